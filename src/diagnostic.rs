@@ -1,0 +1,75 @@
+//! Errors that point into a file.
+
+use std::fmt;
+
+/// The widest excerpt shown, so that a megabyte on one line does not flood the terminal.
+const EXCERPT_CHARACTERS: usize = 120;
+
+/// What is wrong with an input, and where.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    file: String,
+    line: usize,
+    column: usize,
+    message: String,
+    excerpt: String,
+    caret: usize,
+}
+
+impl Diagnostic {
+    /// Blames the character at byte `offset` of `text`.
+    pub(crate) fn at(file: &str, text: &str, offset: usize, message: impl Into<String>) -> Self {
+        let offset =
+            (0..=offset.min(text.len())).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0);
+        let start = text[..offset].rfind('\n').map_or(0, |at| at + 1);
+        let column = text[start..offset].chars().count();
+        let skipped = column.saturating_sub(EXCERPT_CHARACTERS / 2);
+        let excerpt = (text[start..].lines().next().unwrap_or("").chars())
+            .skip(skipped)
+            .take(EXCERPT_CHARACTERS)
+            .map(|c| if c.is_control() { ' ' } else { c });
+        Diagnostic {
+            file: file.to_owned(),
+            line: text[..start].bytes().filter(|&b| b == b'\n').count() + 1,
+            column: column + 1,
+            message: message.into(),
+            excerpt: excerpt.collect(),
+            caret: column - skipped,
+        }
+    }
+
+    /// The line, counted from 1.
+    pub fn line(&self) -> usize {
+        self.line
+    }
+
+    /// The cause, without the position.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Diagnostic { file, line, column, message, excerpt, caret } = self;
+        write!(f, "{file}:{line}:{column}: {message}")?;
+        if !excerpt.trim().is_empty() {
+            write!(f, "\n  | {excerpt}\n  | {:caret$}^", "")?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+/// The end of a message about an unknown `word`: the nearest of `known`, if one is near.
+pub(crate) fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    const SIMILAR_ENOUGH: f64 = 0.75;
+    known
+        .into_iter()
+        .map(|candidate| (strsim::jaro_winkler(word, candidate), candidate))
+        .filter(|(similarity, _)| *similarity > SIMILAR_ENOUGH)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| format!("; did you mean `{candidate}`?"))
+        .unwrap_or_default()
+}

@@ -1,0 +1,224 @@
+//! Pure computations as lists of nodes in which operands come before their users.
+
+use std::ops::Index;
+
+use rustc_hash::FxHashMap;
+
+use super::{Op, Type, evaluate, mask};
+
+/// A node's position in its [`Dag`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(u32);
+
+impl Value {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+bitflags::bitflags! {
+    /// What the source leaves undefined about a node. Most flags make a lane poison when their
+    /// promise is broken, as they do in LLVM.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Flags: u16 {
+        const NUW = 1;
+        const NSW = 1 << 1;
+        const EXACT = 1 << 2;
+        const DISJOINT = 1 << 3;
+        const NNEG = 1 << 4;
+        const SAMESIGN = 1 << 5;
+        /// The operator has only LLVM's domain. Poison comes of a shift by the width or more,
+        /// `ctlz` or `cttz` of zero, `abs` of the least value, a float out of an integer's range,
+        /// and a lane index past the end. Division by zero or with overflow is undefined
+        /// behaviour.
+        const PARTIAL = 1 << 6;
+        const NO_NAN = 1 << 7;
+        const NO_INF = 1 << 8;
+        /// An `fma` that may round its product first, as `llvm.fmuladd` may.
+        const UNFUSED = 1 << 9;
+        /// A fast-math flag allows other results, so a difference shows nothing.
+        const LOOSE = 1 << 10;
+        /// The source promises that this value is neither undef nor poison.
+        const NOUNDEF = 1 << 11;
+    }
+}
+
+/// One operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Node {
+    pub op: Op,
+    pub ty: Type,
+    pub flags: Flags,
+    /// A constant's bits or an input's number.
+    pub payload: u128,
+    operands: [Value; 3],
+}
+
+impl Node {
+    pub fn new(op: Op, ty: Type, operands: &[Value]) -> Node {
+        let operands = std::array::from_fn(|i| operands.get(i).copied().unwrap_or_default());
+        Node { op, ty, flags: Flags::empty(), payload: 0, operands }
+    }
+
+    pub fn leaf(op: Op, ty: Type, payload: u128) -> Node {
+        Node { payload, ..Node::new(op, ty, &[]) }
+    }
+
+    pub fn with_flags(self, flags: Flags) -> Node {
+        Node { flags, ..self }
+    }
+
+    pub fn operands(&self) -> &[Value] {
+        &self.operands[..self.op.arity()]
+    }
+
+    pub fn map_operands(mut self, mut map: impl FnMut(Value) -> Value) -> Node {
+        for operand in &mut self.operands[..self.op.arity()] {
+            *operand = map(*operand);
+        }
+        self
+    }
+}
+
+/// Nodes in an order in which they can be evaluated.
+#[derive(Clone, Debug, Default)]
+pub struct Dag {
+    nodes: Vec<Node>,
+    input_types: Vec<Type>,
+    shared: FxHashMap<Node, Value>,
+}
+
+impl Dag {
+    /// Appends a node even if an equal one exists. Readers use this, because two equal
+    /// computations in different blocks cannot stand for each other.
+    pub fn push(&mut self, node: Node) -> Value {
+        debug_assert!(
+            node.op.accepts(node.ty, &self.operand_types(node.operands())[..node.op.arity()]),
+            "ill-typed {node:?} of {:?}",
+            self.operand_types(node.operands()),
+        );
+        self.nodes.push(node);
+        Value(self.nodes.len() as u32 - 1)
+    }
+
+    /// The value of `node`, which is appended unless an equal one was added before.
+    pub fn add(&mut self, node: Node) -> Value {
+        if let Some(&value) = self.shared.get(&node) {
+            return value;
+        }
+        let value = self.push(node);
+        self.shared.insert(node, value);
+        value
+    }
+
+    /// A new free variable.
+    pub fn input(&mut self, ty: Type) -> Value {
+        self.input_types.push(ty);
+        self.push(Node::leaf(Op::Input, ty, self.input_types.len() as u128 - 1))
+    }
+
+    /// The constant with these bits.
+    pub fn constant(&mut self, ty: Type, bits: u128) -> Value {
+        self.add(Node::leaf(Op::Const, ty, bits & mask(ty.size())))
+    }
+
+    /// The constant with `element` in every lane.
+    pub fn splat(&mut self, ty: Type, element: u128) -> Value {
+        self.constant(ty, ty.splat(element))
+    }
+
+    /// Adds an operation without flags, folded if its operands are constants.
+    pub fn typed(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
+        let mut bits = [0; 3];
+        for (slot, &operand) in bits.iter_mut().zip(operands) {
+            match self.as_constant(operand) {
+                Some(constant) if op != Op::PoisonUnless => *slot = constant,
+                _ => return self.add(Node::new(op, ty, operands)),
+            }
+        }
+        self.constant(ty, evaluate(op, ty, self[operands[0]].ty, bits))
+    }
+
+    /// [`Dag::typed`], for an operator whose operands settle its type.
+    pub fn op(&mut self, op: Op, operands: &[Value]) -> Value {
+        let ty = op.result_type(&self.operand_types(operands)[..operands.len()]);
+        self.typed(op, ty.expect("the operands settle the type"), operands)
+    }
+
+    pub fn not(&mut self, value: Value) -> Value {
+        let ones = self.splat(self[value].ty, u128::MAX);
+        self.op(Op::Xor, &[value, ones])
+    }
+
+    /// `value` with lanes of `bits` bits: truncated, unchanged, or widened by `extension`.
+    pub fn resize(&mut self, value: Value, bits: u32, extension: Op) -> Value {
+        let from = self[value].ty;
+        if from.bits() == bits {
+            return value;
+        }
+        let op = if bits < from.bits() { Op::Trunc } else { extension };
+        self.typed(op, from.with_bits(bits).expect("the result fits"), &[value])
+    }
+
+    /// The bits of `value` as `ty`, which has the same size.
+    pub fn bitcast(&mut self, value: Value, ty: Type) -> Value {
+        if self[value].ty == ty { value } else { self.typed(Op::Bitcast, ty, &[value]) }
+    }
+
+    pub fn as_constant(&self, value: Value) -> Option<u128> {
+        (self[value].op == Op::Const).then_some(self[value].payload)
+    }
+
+    /// The types of the free variables, by number.
+    pub fn input_types(&self) -> &[Type] {
+        &self.input_types
+    }
+
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Value, &Node)> + ExactSizeIterator {
+        self.nodes.iter().enumerate().map(|(index, node)| (Value(index as u32), node))
+    }
+
+    /// For each node, whether one of `roots` depends on it.
+    pub fn reachable(&self, roots: impl IntoIterator<Item = Value>) -> Vec<bool> {
+        let mut live = vec![false; self.len()];
+        roots.into_iter().for_each(|root| live[root.index()] = true);
+        for (value, node) in self.iter().rev() {
+            if live[value.index()] {
+                node.operands().iter().for_each(|operand| live[operand.index()] = true);
+            }
+        }
+        live
+    }
+
+    /// The bits of every node, with flags ignored.
+    pub fn evaluate(&self, inputs: &[u128]) -> Vec<u128> {
+        let mut bits = Vec::with_capacity(self.len());
+        for node in &self.nodes {
+            bits.push(match node.op {
+                Op::Const | Op::Poison => node.payload,
+                Op::Input => inputs[node.payload as usize] & mask(node.ty.size()),
+                op => {
+                    let operands = node.operands.map(|operand| bits[operand.index()]);
+                    evaluate(op, node.ty, self[node.operands[0]].ty, operands)
+                }
+            });
+        }
+        bits
+    }
+
+    fn operand_types(&self, operands: &[Value]) -> [Type; 3] {
+        std::array::from_fn(|i| operands.get(i).map_or(Type::BOOL, |&operand| self[operand].ty))
+    }
+}
+
+impl Index<Value> for Dag {
+    type Output = Node;
+
+    fn index(&self, value: Value) -> &Node {
+        &self.nodes[value.index()]
+    }
+}

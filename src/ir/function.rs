@@ -1,0 +1,123 @@
+//! A function as read from a dump: pure values, and the boundaries between which they stand.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::{Dag, Type, Value};
+
+/// One function. All its pure computation is in one DAG, whose inputs are the parameters and the
+/// results of boundaries.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    /// The symbol, without quotes or escapes.
+    pub name: String,
+    pub dag: Dag,
+    /// What is known of each of the DAG's inputs, by number.
+    pub inputs: Vec<InputFacts>,
+    /// Every block comes after the blocks that dominate it.
+    pub blocks: Vec<Block>,
+    /// The dump's names, with their sigils.
+    pub names: FxHashMap<Value, String>,
+    /// The register class, bank or physical register that MIR gives a value, as it is written.
+    pub register_classes: FxHashMap<Value, String>,
+    /// Present when the function is one block whose only boundary is its return.
+    pub signature: Option<Signature>,
+}
+
+/// What holds of an input on every execution, whether or not it is poison.
+#[derive(Clone, Debug, Default)]
+pub struct InputFacts {
+    /// An inclusive range of each lane, which may wrap round.
+    pub range: Option<(u128, u128)>,
+    /// Whether all threads of a wave see one value.
+    pub uniform: bool,
+    /// The intrinsic or MIR opcode that made the value, about which a target may know more.
+    pub producer: Option<String>,
+}
+
+/// A basic block.
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    pub name: String,
+    /// The indexes of the nodes made while reading it. Leaves among them belong to no block.
+    pub values: Range<usize>,
+    pub boundaries: Vec<Boundary>,
+}
+
+/// An instruction that stays where it is: a load, call, phi or branch, or anything unknown.
+#[derive(Clone, Debug, Default)]
+pub struct Boundary {
+    /// The instruction as written, without its metadata.
+    pub text: String,
+    /// The DAG's length just before it. Nodes below this index come first.
+    pub position: usize,
+    pub uses: Vec<Use>,
+    /// The inputs that it defines.
+    pub results: Vec<Value>,
+    /// Whether it may change the exec mask or the float mode, so that no work may cross it.
+    pub is_barrier: bool,
+}
+
+/// A value that a boundary reads.
+#[derive(Clone, Debug)]
+pub struct Use {
+    pub value: Value,
+    /// The register class, bank or physical register in which MIR wants it.
+    pub register_class: Option<String>,
+    /// Whether it is known to be read as a float, so that one NaN serves for another.
+    pub is_float: bool,
+}
+
+/// How a straight-line function is called.
+#[derive(Clone, Debug, Default)]
+pub struct Signature {
+    /// LLVM's name for the calling convention; `ccc` if none is written.
+    pub convention: String,
+    /// Aggregates are flattened into their members, and wide vectors into 128-bit pieces.
+    pub parameters: Vec<Passed>,
+    /// Flattened likewise.
+    pub results: Vec<Passed>,
+    /// The function's string attributes, such as `InitialPSInputAddr`, with their values.
+    pub attributes: Vec<(String, String)>,
+}
+
+/// A parameter or a result.
+#[derive(Clone, Debug)]
+pub struct Passed {
+    /// For a parameter, an input of the DAG.
+    pub value: Value,
+    /// The position in the source's list of the parameter that this is part of; 0 for a result.
+    pub source_index: usize,
+    pub kind: ElementKind,
+    /// Whether it is declared as a vector, which matters when it has one lane.
+    pub is_vector: bool,
+    pub extension: Option<Extension>,
+    pub inreg: bool,
+}
+
+/// What a calling convention needs to know of an element beyond its [`Type`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ElementKind {
+    /// An integer or a pointer.
+    Integer,
+    Float,
+    BFloat,
+}
+
+/// `zeroext` or `signext`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extension {
+    Zero,
+    Sign,
+}
+
+/// What a reader asks of the target, so that it need not know any.
+pub trait Dialect {
+    /// The width of a pointer into an address space.
+    fn pointer_bits(&self, address_space: u32) -> u32;
+
+    /// Appends the meaning of a target's intrinsic, named with its `llvm.` prefix and its type
+    /// suffixes, if it has one at these types.
+    fn intrinsic(&self, dag: &mut Dag, name: &str, operands: &[Value], ty: Type) -> Option<Value>;
+}

@@ -1,0 +1,18 @@
+//! Types, operators, their meaning, DAGs and functions. This stage knows no other.
+//!
+//! Every operator is defined on all inputs. What LLVM leaves undefined is recorded beside a node
+//! as [`Flags`], so that a DAG without its flags is a refinement of the DAG with them.
+
+mod dag;
+mod eval;
+mod float;
+mod function;
+mod op;
+mod types;
+
+pub use dag::{Dag, Flags, Node, Value};
+pub use eval::evaluate;
+pub use float::is_nan;
+pub use function::*;
+pub use op::{Op, Shape};
+pub use types::{Type, mask, signed};

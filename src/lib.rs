@@ -1,0 +1,4 @@
+//! An equality-saturation superoptimizer for gfx950 and AArch64.
+
+mod diagnostic;
+mod ir;

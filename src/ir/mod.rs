@@ -3,15 +3,21 @@
 //! Every operator is defined on all inputs. What LLVM leaves undefined is recorded beside a node
 //! as [`Flags`], so that a DAG without its flags is a refinement of the DAG with them.
 
+#[cfg(test)]
+pub mod arbitrary;
 mod dag;
 mod eval;
+mod facts;
 mod float;
 mod function;
+pub mod lanes;
 mod op;
+pub mod poison;
 mod types;
 
 pub use dag::{Dag, Flags, Node, Value};
 pub use eval::evaluate;
+pub use facts::Facts;
 pub use float::is_nan;
 pub use function::*;
 pub use op::{Op, Shape};

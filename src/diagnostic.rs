@@ -38,6 +38,11 @@ impl Diagnostic {
         }
     }
 
+    /// The same diagnostic, for a text that starts after `lines` lines of its file.
+    pub(crate) fn below(self, lines: usize) -> Self {
+        Diagnostic { line: self.line + lines, ..self }
+    }
+
     /// The line, counted from 1.
     pub fn line(&self) -> usize {
         self.line

@@ -2,3 +2,4 @@
 
 mod diagnostic;
 mod ir;
+mod read;

@@ -117,6 +117,11 @@ impl Dag {
         self.push(Node::leaf(Op::Input, ty, self.input_types.len() as u128 - 1))
     }
 
+    /// Adds flags to an input or to a node that was appended with [`Dag::push`].
+    pub fn flag(&mut self, value: Value, flags: Flags) {
+        self.nodes[value.index()].flags |= flags;
+    }
+
     /// The constant with these bits.
     pub fn constant(&mut self, ty: Type, bits: u128) -> Value {
         self.add(Node::leaf(Op::Const, ty, bits & mask(ty.size())))

@@ -23,6 +23,8 @@ pub struct Function {
     pub register_classes: FxHashMap<Value, String>,
     /// Present when the function is one block whose only boundary is its return.
     pub signature: Option<Signature>,
+    /// Advice for the user, when the dump is in a form that leaves little to optimize.
+    pub note: Option<String>,
 }
 
 /// What holds of an input on every execution, whether or not it is poison.
@@ -120,4 +122,45 @@ pub trait Dialect {
     /// Appends the meaning of a target's intrinsic, named with its `llvm.` prefix and its type
     /// suffixes, if it has one at these types.
     fn intrinsic(&self, dag: &mut Dag, name: &str, operands: &[Value], ty: Type) -> Option<Value>;
+
+    /// The type of a value in a MIR register class, such as `vgpr_32`.
+    fn register_class_type(&self, _class: &str) -> Option<Type> {
+        None
+    }
+
+    /// The offset and the size in bits of a sub-register, such as `sub1`.
+    fn subregister(&self, _name: &str) -> Option<(u32, u32)> {
+        None
+    }
+
+    /// Whether a physical register, such as `$scc`, holds flags whose value is followed within a
+    /// block. It must overlap no other register.
+    fn is_flag_register(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// The type of a physical register, such as `$wzr`, that reads as zero and ignores writes.
+    fn zero_register(&self, _name: &str) -> Option<Type> {
+        None
+    }
+
+    /// Appends the meaning of a selected instruction. `operands` are its explicit sources, then
+    /// the flag registers that it reads implicitly; other implicit reads are left out. The result
+    /// is its explicit definitions, then its implicit ones, of which dead ones at the end may be
+    /// left out. In `dag`, each operand is a constant or an input.
+    fn instruction(
+        &self,
+        _dag: &mut Dag,
+        _opcode: &str,
+        _operands: &[MachineOperand],
+    ) -> Option<Vec<Value>> {
+        None
+    }
+}
+
+/// A source operand of a selected instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MachineOperand {
+    Value(Value),
+    Immediate(i128),
 }

@@ -1,0 +1,185 @@
+//! Builds a [`Function`] from the operations that LLVM IR and generic MIR have in common.
+//!
+//! Operations take and give [`Wide`] values, so a reader need not care whether a vector fits one
+//! node. Each gives `None` where it has no meaning at the types given, and the reader then makes a
+//! boundary; an ill-typed node is never built. Only constants are shared, because equal nodes in
+//! different blocks cannot stand for each other.
+
+mod arithmetic;
+mod intrinsics;
+mod lanes;
+mod wide;
+
+use std::ops::Range;
+
+pub use intrinsics::{Call, is_barrier, is_ignored};
+use smallvec::SmallVec;
+pub use wide::{Wide, WideType};
+
+use crate::ir::{
+    Block, Boundary, Dag, Dialect, Flags, Function, InputFacts, Node, Op, Type, Use, Value,
+};
+
+/// The scalars and vectors that a value consists of: one, unless it is an aggregate.
+pub type Members = SmallVec<[Wide; 2]>;
+
+pub struct Builder<'d> {
+    pub function: Function,
+    pub dialect: &'d dyn Dialect,
+    /// Whether floats round and keep denormals as the operators do. If not, they are refused.
+    pub has_default_floats: bool,
+    /// The pieces of every [`Wide`], each value's together.
+    pieces: Vec<Value>,
+}
+
+impl<'d> Builder<'d> {
+    pub fn new(dialect: &'d dyn Dialect) -> Self {
+        let function = Function::default();
+        Builder { function, dialect, has_default_floats: true, pieces: Vec::new() }
+    }
+
+    /// Starts a block, which owns the nodes made since the last one ended.
+    pub fn start_block(&mut self, name: String) {
+        let start = self.function.blocks.last().map_or(0, |block| block.values.end);
+        self.function.blocks.push(Block { name, values: start..start, boundaries: Vec::new() });
+    }
+
+    pub fn end_block(&mut self) {
+        self.block().values.end = self.position();
+    }
+
+    /// Adds a boundary to the current block, and returns the indexes of both.
+    pub fn boundary(&mut self, text: String, is_barrier: bool) -> (usize, usize) {
+        let boundary =
+            Boundary { text, position: self.position(), is_barrier, ..Boundary::default() };
+        self.block().boundaries.push(boundary);
+        (self.function.blocks.len() - 1, self.block().boundaries.len() - 1)
+    }
+
+    /// Records that a boundary reads `value`.
+    pub fn add_use(
+        &mut self,
+        (block, boundary): (usize, usize),
+        value: Wide,
+        register_class: Option<&str>,
+        is_float: bool,
+    ) {
+        let uses = self.pieces[value.span()].iter().map(|&value| Use {
+            value,
+            register_class: register_class.map(str::to_owned),
+            is_float,
+        });
+        self.function.blocks[block].boundaries[boundary].uses.extend(uses);
+    }
+
+    /// A new input. It is a result of the latest boundary, or before any block a parameter.
+    pub fn input(&mut self, ty: WideType, facts: &InputFacts) -> Wide {
+        let first = self.pieces.len();
+        for piece in ty.pieces() {
+            let value = self.function.dag.input(piece);
+            self.pieces.push(value);
+            self.function.inputs.push(facts.clone());
+            let block = self.function.blocks.last_mut();
+            if let Some(boundary) = block.and_then(|block| block.boundaries.last_mut()) {
+                boundary.results.push(value);
+            }
+        }
+        Wide { ty, first }
+    }
+
+    /// Gives the dump's name and register class to those pieces that have none. The pieces of a
+    /// value that has several are numbered, and constants, being shared, get neither.
+    pub fn name(&mut self, members: &[Wide], name: &str, register_class: Option<&str>) {
+        let is_split = members.iter().map(|member| member.span().len()).sum::<usize>() > 1;
+        let Function { dag, names, register_classes, .. } = &mut self.function;
+        let pieces = members.iter().flat_map(|member| &self.pieces[member.span()]).enumerate();
+        for (index, &piece) in pieces.filter(|&(_, &piece)| dag[piece].op != Op::Const) {
+            let numbered = || if is_split { format!("{name}[{index}]") } else { name.to_owned() };
+            names.entry(piece).or_insert_with(numbered);
+            if let Some(class) = register_class {
+                register_classes.entry(piece).or_insert_with(|| class.to_owned());
+            }
+        }
+    }
+
+    /// Flags as noundef the pieces of `value` that were made at or after `position`. The promise
+    /// says nothing of an older node on the paths that do not come here.
+    pub fn promise_noundef(&mut self, value: Wide, position: usize) {
+        for &piece in &self.pieces[value.span()] {
+            if piece.index() >= position && self.function.dag[piece].op != Op::Const {
+                self.function.dag.flag(piece, Flags::NOUNDEF);
+            }
+        }
+    }
+
+    /// The index that the next node will have.
+    pub fn position(&self) -> usize {
+        self.function.dag.len()
+    }
+
+    /// Asks the dialect for a meaning. It works on a DAG of its own, in which each operand is a
+    /// constant or an input, so that it may share nodes freely and leaves nothing if it declines.
+    pub fn ask_dialect(
+        &mut self,
+        operands: &[Wide],
+        ask: impl FnOnce(&dyn Dialect, &mut Dag, &[Value]) -> Option<Vec<Value>>,
+    ) -> Option<Members> {
+        let mut scratch = Dag::default();
+        let mut inputs: SmallVec<[(Value, Value); 4]> = SmallVec::new();
+        let mut stand_ins: SmallVec<[Value; 4]> = SmallVec::new();
+        for &operand in operands {
+            let value = self.single(operand)?;
+            let Node { op, ty, payload, .. } = self.function.dag[value];
+            stand_ins.push(match inputs.iter().find(|(earlier, _)| *earlier == value) {
+                Some(&(_, input)) => input,
+                None if op == Op::Const => scratch.constant(ty, payload),
+                None => {
+                    inputs.push((value, scratch.input(ty)));
+                    inputs[inputs.len() - 1].1
+                }
+            });
+        }
+        let results = ask(self.dialect, &mut scratch, &stand_ins)?;
+        if !self.has_default_floats && scratch.iter().any(|(_, node)| node.op.is_float()) {
+            return None;
+        }
+        let mut copies: Vec<Value> = Vec::with_capacity(scratch.len());
+        for (_, node) in scratch.iter() {
+            copies.push(match node.op {
+                Op::Input => inputs.get(node.payload as usize)?.0,
+                Op::Const => self.function.dag.constant(node.ty, node.payload),
+                _ => self.function.dag.push(node.map_operands(|operand| copies[operand.index()])),
+            });
+        }
+        Some(results.iter().map(|result| self.wrap(copies[result.index()])).collect())
+    }
+
+    /// One node, folded if its operands are constants and no poison can come of it.
+    fn node(&mut self, op: Op, ty: Type, flags: Flags, operands: &[Value]) -> Option<Value> {
+        let types: SmallVec<[Type; 3]> = operands.iter().map(|&each| self.type_of(each)).collect();
+        if !op.accepts(ty, &types) || op.is_float() && !self.has_default_floats {
+            return None;
+        }
+        let dag = &mut self.function.dag;
+        let are_constant = operands.iter().all(|&operand| dag[operand].op == Op::Const);
+        Some(if are_constant && flags.is_empty() && op != Op::PoisonUnless {
+            dag.typed(op, ty, operands)
+        } else {
+            dag.push(Node::new(op, ty, operands).with_flags(flags))
+        })
+    }
+
+    fn type_of(&self, value: Value) -> Type {
+        self.function.dag[value].ty
+    }
+
+    fn block(&mut self) -> &mut Block {
+        self.function.blocks.last_mut().expect("a block has been started")
+    }
+}
+
+impl Wide {
+    fn span(self) -> Range<usize> {
+        self.first..self.first + self.ty.lanes.div_ceil(self.ty.piece_lanes()) as usize
+    }
+}

@@ -1,0 +1,102 @@
+//! The flags, attributes and metadata that say something about a value.
+
+use smallvec::SmallVec;
+
+use super::Module;
+use super::types::starts_type;
+use crate::ir::{Extension, Flags};
+use crate::read::lex::{self, Cursor, Kind, Token};
+use crate::read::literal;
+
+#[derive(Default)]
+pub struct Attributes {
+    pub flags: Flags,
+    pub is_noundef: bool,
+    /// The value is poison outside these ranges, whose ends are excluded, if there are any.
+    pub ranges: SmallVec<[(u128, u128); 1]>,
+    pub extension: Option<Extension>,
+    pub inreg: bool,
+    /// Whether a parameter is passed in memory or in a register of its own.
+    pub is_special: bool,
+    pub convention: Option<String>,
+}
+
+impl Attributes {
+    /// Takes every word before the next type or value.
+    pub fn take(cursor: &mut Cursor) -> Attributes {
+        let mut attributes = Attributes::default();
+        while matches!(cursor.kind(), Some(Kind::Word | Kind::String))
+            && !starts_type(cursor)
+            && !starts_constant(cursor.peek())
+        {
+            let word = cursor.take();
+            let arguments = (cursor.peek() == "(").then(|| cursor.group());
+            match word {
+                "noundef" => attributes.is_noundef = true,
+                "range" => attributes.add_ranges(arguments.map_or(&[], |inside| inside.rest())),
+                "zeroext" => attributes.extension = Some(Extension::Zero),
+                "signext" => attributes.extension = Some(Extension::Sign),
+                "inreg" => attributes.inreg = true,
+                "byval" | "byref" | "sret" | "inalloca" | "preallocated" | "nest" | "swiftself"
+                | "swiftasync" | "swifterror" => attributes.is_special = true,
+                "cc" => attributes.convention = Some(format!("cc{}", cursor.take())),
+                "align" if arguments.is_none() => _ = cursor.take(),
+                _ if is_convention(word) => attributes.convention = Some(word.to_owned()),
+                _ if cursor.eat("=") => _ = cursor.take(),
+                _ => attributes.flags |= literal::flag(word).unwrap_or_default(),
+            }
+        }
+        attributes
+    }
+
+    /// Adds what an instruction's `!range` and `!noundef` say.
+    pub fn add_metadata(&mut self, metadata: &[Token], module: &Module) {
+        for mut attachment in Cursor::new(metadata).items() {
+            match attachment.take() {
+                "!noundef" => self.is_noundef = true,
+                "!range" => match module.integer_list(attachment.peek()) {
+                    Some(list) => self.add_ranges(&lex::fragment(list)),
+                    None => self.add_ranges(attachment.rest()),
+                },
+                _ => {}
+            }
+        }
+    }
+
+    /// Reads the integers among `tokens` in pairs. Of two promises the first is kept, which is
+    /// weaker than both.
+    fn add_ranges(&mut self, tokens: &[Token]) {
+        let bounds: SmallVec<[u128; 2]> =
+            tokens.iter().filter_map(|token| literal::integer(token.text)).collect();
+        let is_whole = tokens.iter().fold(0, |depth, token| token.nest(depth)) == 0;
+        if self.ranges.is_empty() && is_whole && bounds.len().is_multiple_of(2) {
+            self.ranges.extend(bounds.chunks(2).map(|pair| (pair[0], pair[1])));
+        }
+    }
+}
+
+/// Takes the flags that follow an opcode.
+pub fn take_flags(cursor: &mut Cursor) -> Flags {
+    let mut flags = Flags::empty();
+    while let Some(flag) = literal::flag(cursor.peek()) {
+        flags |= flag;
+        cursor.take();
+    }
+    flags
+}
+
+fn starts_constant(word: &str) -> bool {
+    word.starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == '+')
+        || matches!(
+            word,
+            "true" | "false" | "null" | "undef" | "poison" | "zeroinitializer" | "splat"
+        )
+        || ["u0x", "s0x", "f0x"].iter().any(|start| word.starts_with(start))
+}
+
+fn is_convention(word: &str) -> bool {
+    let families = ["amdgpu_", "aarch64_", "arm_", "ptx_", "spir_", "riscv_", "x86_"];
+    word.ends_with("cc")
+        || word.strip_prefix("cc").is_some_and(|number| number.parse::<u32>().is_ok())
+        || families.iter().any(|family| word.starts_with(family))
+}

@@ -1,0 +1,284 @@
+//! Reads one function of LLVM IR.
+//!
+//! Blocks are read with dominators first, so a pure instruction finds its operands already built.
+//! What boundaries use is filled in at the end, when the values that phis name exist too.
+
+mod attributes;
+mod instructions;
+mod module;
+mod operands;
+mod statements;
+mod types;
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use attributes::Attributes;
+use instructions::Outcome;
+pub use module::Module;
+use operands::Operand;
+use rustc_hash::{FxHashMap, FxHashSet};
+use statements::{Block, Definition, Numbering, Statement, key};
+use types::Ty;
+
+use super::build::{self, Builder, Members};
+use super::lex::{self, Cursor, Kind, Token};
+use super::order::dominators_first;
+use super::{Fault, fault};
+use crate::ir::{Dialect, ElementKind, Function, InputFacts, Passed, Signature, mask};
+
+/// Reads the function that starts `text[span]`.
+pub fn function<'a>(
+    text: &'a str,
+    span: Range<usize>,
+    module: &'a Module<'a>,
+    dialect: &'a dyn Dialect,
+) -> Result<Function, Fault> {
+    let definition = Definition::new(text, span)?;
+    let mut reader = Reader {
+        builder: Builder::new(dialect),
+        module,
+        named_types: FxHashMap::default(),
+        locals: FxHashMap::default(),
+        returned: Attributes::default(),
+        signature: None,
+        is_reachable: true,
+    };
+    let mut numbering = Numbering::default();
+    reader.header(definition.header(), &mut numbering)?;
+    reader.body(&definition.blocks(&mut numbering)?)?;
+    let Reader { builder: Builder { mut function, .. }, signature, .. } = reader;
+    function.signature = signature.filter(|_| function.blocks.len() == 1);
+    Ok(function)
+}
+
+struct Reader<'a> {
+    builder: Builder<'a>,
+    module: &'a Module<'a>,
+    named_types: FxHashMap<&'a str, Ty>,
+    /// Every name that the function defines, with its value once that has been read.
+    locals: FxHashMap<Cow<'a, str>, Option<Operand>>,
+    /// The attributes of the function's result.
+    returned: Attributes,
+    /// Present for as long as nothing rules it out.
+    signature: Option<Signature>,
+    /// Whether the current block can run. If not, its operands may be defined anywhere.
+    is_reachable: bool,
+}
+
+/// A boundary, by block and position, and the tokens among which its uses are.
+type Mentions<'t, 'a> = ((usize, usize), &'t [Token<'a>]);
+
+impl<'a> Reader<'a> {
+    fn header(&mut self, tokens: &[Token<'a>], numbering: &mut Numbering) -> Result<(), Fault> {
+        let mut cursor = Cursor::new(tokens);
+        self.returned = Attributes::take(&mut cursor);
+        cursor.until(|token| token.kind == Kind::Global);
+        cursor.take();
+        if cursor.peek() != "(" {
+            return cursor.expected("the function's parameters");
+        }
+        let parameters = cursor.group();
+        let attributes = self.module.attributes(cursor.rest());
+        self.builder.has_default_floats = !attributes.has_float_mode;
+        let convention = self.returned.convention.take().unwrap_or_else(|| "ccc".into());
+        let is_kernel = convention == "amdgpu_kernel";
+        let attributes = attributes.strings;
+        self.signature = Some(Signature { convention, attributes, ..Signature::default() });
+
+        for (index, mut item) in parameters.items().enumerate() {
+            if item.eat("...") {
+                self.signature = None;
+                continue;
+            } else if !types::starts_type(&item) {
+                return item.expected("a parameter's type");
+            }
+            let ty = self.ty(&mut item);
+            let attributes = Attributes::take(&mut item);
+            let name = numbering.name(item.rest().last().map(|token| token.text));
+            let facts =
+                InputFacts { uniform: is_kernel || attributes.inreg, ..InputFacts::default() };
+            let parameter = self.inputs(ty, &attributes, facts);
+            let passed = self.passed(&parameter, &attributes, index);
+            match (&mut self.signature, passed) {
+                (Some(signature), Some(passed)) => signature.parameters.extend(passed),
+                _ => self.signature = None,
+            }
+            self.declare(name.clone(), item.offset())?;
+            self.define(&name, parameter, &attributes, 0);
+        }
+        Ok(())
+    }
+
+    fn body(&mut self, blocks: &[Block<'_, 'a>]) -> Result<(), Fault> {
+        self.locals.reserve(blocks.iter().map(|block| block.statements.len()).sum());
+        for statement in blocks.iter().flat_map(|block| &block.statements) {
+            if let Some(name) = &statement.result {
+                self.declare(name.clone(), statement.tokens[0].offset)?;
+            }
+        }
+        let (order, reachable) = dominators_first(successors(blocks)?);
+        let mut mentions = Vec::new();
+        for (position, block) in order.into_iter().map(|index| &blocks[index]).enumerate() {
+            self.is_reachable = position < reachable;
+            self.builder.start_block(block.label.to_string());
+            for statement in &block.statements {
+                mentions.extend(self.statement(statement)?);
+            }
+            self.builder.end_block();
+        }
+        self.add_uses(&mentions);
+        Ok(())
+    }
+
+    fn statement<'t>(
+        &mut self,
+        statement: &Statement<'t, 'a>,
+    ) -> Result<Option<Mentions<'t, 'a>>, Fault> {
+        let mut cursor = Cursor::new(statement.operation);
+        if cursor.eat("ret") {
+            return self.ret(cursor, statement).map(|()| None);
+        }
+        let start = self.builder.position();
+        let Outcome { mut result, mut attributes, callee } = self.instruction(cursor)?;
+        if callee.is_some_and(build::is_ignored) {
+            return Ok(None);
+        }
+        attributes.add_metadata(statement.metadata, self.module);
+        let mut mentions = None;
+        if result.members.is_none() {
+            self.signature = None;
+            let is_barrier = callee.is_some_and(|name| name == "asm" || build::is_barrier(name));
+            let boundary = self.builder.boundary(lex::one_line(statement.tokens), is_barrier);
+            let facts = InputFacts { producer: callee.map(str::to_owned), ..InputFacts::default() };
+            result = self.inputs(result.ty, &attributes, facts);
+            mentions = Some((boundary, statement.operation));
+        }
+        if let Some(name) = &statement.result {
+            self.define(name, result, &attributes, start);
+        }
+        Ok(mentions)
+    }
+
+    fn ret(&mut self, mut cursor: Cursor<'_, 'a>, statement: &Statement) -> Result<(), Fault> {
+        let mut result = match self.ty(&mut cursor) {
+            Ty::Void => Operand::new(Ty::Void, Some(Members::new())),
+            ty => self.value(&mut cursor, ty)?,
+        };
+        if let Some(value) = result.wide() {
+            let restricted = self.builder.restrict(value, &self.returned.ranges);
+            result = Operand::plain(result.ty, restricted);
+        }
+        let boundary = self.builder.boundary(lex::one_line(statement.tokens), false);
+        add_use(&mut self.builder, boundary, &result);
+        let passed = self.passed(&result, &self.returned, 0);
+        match (&mut self.signature, passed) {
+            (Some(signature), Some(passed)) => signature.results = passed,
+            _ => self.signature = None,
+        }
+        Ok(())
+    }
+
+    /// New inputs for a value of type `ty`, if it can be held.
+    fn inputs(&mut self, ty: Ty, attributes: &Attributes, mut facts: InputFacts) -> Operand {
+        // Outside its range a noundef value is undefined behaviour, so the range always holds.
+        if let (true, &[(low, end)], Some(plain)) =
+            (attributes.is_noundef, &attributes.ranges[..], ty.plain().and_then(|ty| ty.wide()))
+        {
+            facts.range = Some((low & mask(plain.bits), end.wrapping_sub(1) & mask(plain.bits)));
+        }
+        let input = |plain: &types::Plain| Some(self.builder.input(plain.wide()?, &facts));
+        let members = ty.members().and_then(|members| members.iter().map(input).collect());
+        Operand { ty, members }
+    }
+
+    fn declare(&mut self, name: Cow<'a, str>, offset: usize) -> Result<(), Fault> {
+        match self.locals.insert(name.clone(), None) {
+            Some(_) => fault(offset, format!("`%{name}` is defined twice")),
+            None => Ok(()),
+        }
+    }
+
+    /// Binds `name` to `value` as its attributes qualify it. Its nodes were made from `start` on.
+    fn define(&mut self, name: &str, mut value: Operand, attributes: &Attributes, start: usize) {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_$.".contains(c);
+        let written = match name.chars().all(is_plain) {
+            true => ["%", name].concat(),
+            false => format!("%\"{name}\""),
+        };
+        let note = |builder: &mut Builder, value: &Operand| {
+            let members = value.members.as_deref().unwrap_or_default();
+            builder.name(members, &written, None);
+            if attributes.is_noundef {
+                members.iter().for_each(|&member| builder.promise_noundef(member, start));
+            }
+        };
+        note(&mut self.builder, &value);
+        if let Some(wide) = value.wide().filter(|_| !attributes.ranges.is_empty()) {
+            value = Operand::plain(value.ty, self.builder.restrict(wide, &attributes.ranges));
+            note(&mut self.builder, &value);
+        }
+        if let Some(local) = self.locals.get_mut(name) {
+            *local = Some(value);
+        }
+    }
+
+    /// How a parameter or result is passed, if it is known and is passed like any other.
+    fn passed(
+        &self,
+        value: &Operand,
+        attributes: &Attributes,
+        index: usize,
+    ) -> Option<Vec<Passed>> {
+        let &Attributes { extension, inreg, is_special: false, .. } = attributes else {
+            return None;
+        };
+        let members = value.members.as_ref()?.iter().zip(value.ty.members()?);
+        let pieces = members.flat_map(|(&member, &types::Plain { kind, is_vector, .. })| {
+            let passed = move |&value| Passed {
+                value,
+                source_index: index,
+                kind,
+                is_vector,
+                extension,
+                inreg,
+            };
+            self.builder.pieces(member).iter().map(passed)
+        });
+        Some(pieces.collect())
+    }
+
+    fn add_uses(&mut self, mentions: &[Mentions<'_, 'a>]) {
+        for &(boundary, tokens) in mentions {
+            let mut seen = FxHashSet::default();
+            for token in tokens.iter().filter(|token| token.kind == Kind::Local) {
+                if let Some(Some(local)) = self.locals.get(key(token.text))
+                    && seen.insert(token.text)
+                {
+                    add_use(&mut self.builder, boundary, local);
+                }
+            }
+        }
+    }
+}
+
+fn add_use(builder: &mut Builder, boundary: (usize, usize), value: &Operand) {
+    for (&member, ty) in value.members.iter().flatten().zip(value.ty.members().unwrap_or_default())
+    {
+        builder.add_use(boundary, member, None, ty.kind == ElementKind::Float);
+    }
+}
+
+fn successors(blocks: &[Block]) -> Result<Vec<Vec<usize>>, Fault> {
+    let mut indexes = FxHashMap::default();
+    for (index, Block { label, offset, .. }) in blocks.iter().enumerate() {
+        if indexes.insert(label.as_ref(), index).is_some() {
+            return fault(*offset, format!("the label `{label}` is defined twice"));
+        }
+    }
+    let index = |target: &Token| match indexes.get(key(target.text)) {
+        Some(&index) => Ok(index),
+        None => fault(target.offset, format!("there is no block `{}`", target.text)),
+    };
+    blocks.iter().map(|block| block.targets().map(index).collect()).collect()
+}

@@ -1,0 +1,143 @@
+//! Operands: named values and constants. Addresses of globals and constant expressions are unknown.
+
+use smallvec::smallvec;
+
+use super::Reader;
+use super::statements::key;
+use super::types::{MAX_NESTING, Plain, Ty};
+use crate::ir::ElementKind;
+use crate::read::build::{Members, Wide};
+use crate::read::lex::{Cursor, Kind};
+use crate::read::{Fault, fault, literal};
+
+/// A value with its type.
+#[derive(Clone, Default)]
+pub struct Operand {
+    pub ty: Ty,
+    /// One for each of the type's members, unless the value is unknown.
+    pub members: Option<Members>,
+}
+
+impl Operand {
+    pub fn unknown(ty: Ty) -> Operand {
+        Operand { ty, members: None }
+    }
+
+    /// A value of type `ty`, which is unknown unless `members` fit that type.
+    pub fn new(ty: Ty, members: Option<Members>) -> Operand {
+        let members = members.filter(|members| fit(members, &ty));
+        Operand { ty, members }
+    }
+
+    pub fn plain(ty: Ty, value: Option<Wide>) -> Operand {
+        Operand::new(ty, value.map(|value| smallvec![value]))
+    }
+
+    /// The value, if it is a known scalar or vector.
+    pub fn wide(&self) -> Option<Wide> {
+        self.ty.plain().and(self.members.as_ref()?.first().copied())
+    }
+}
+
+fn fit(members: &[Wide], ty: &Ty) -> bool {
+    let found = members.iter().map(|member| Some(member.ty));
+    ty.members().is_some_and(|wanted| wanted.iter().map(|plain| plain.wide()).eq(found))
+}
+
+impl<'a> Reader<'a> {
+    /// Takes a type and a value.
+    pub(super) fn operand(&mut self, cursor: &mut Cursor<'_, 'a>) -> Result<Operand, Fault> {
+        let ty = self.ty(cursor);
+        self.value(cursor, ty)
+    }
+
+    /// Takes a comma, a type and a value.
+    pub(super) fn next_operand(&mut self, cursor: &mut Cursor<'_, 'a>) -> Result<Operand, Fault> {
+        cursor.expect(",")?;
+        self.operand(cursor)
+    }
+
+    /// Takes a value whose type has been read.
+    pub(super) fn value(&mut self, cursor: &mut Cursor<'_, 'a>, ty: Ty) -> Result<Operand, Fault> {
+        let written = cursor.until(|token| matches!(token.text, "," | "to"));
+        let token = match written.rest() {
+            [] => return cursor.expected("a value"),
+            [token] if token.kind == Kind::Local => token,
+            [token, extra, ..] if token.kind == Kind::Local => {
+                return fault(extra.offset, format!("expected `,` after `{}`", token.text));
+            }
+            _ => {
+                let members = self.constant(written, &ty, 0);
+                return Ok(Operand::new(ty, members));
+            }
+        };
+        let local = match self.locals.get(key(token.text)) {
+            Some(Some(local)) => local,
+            Some(None) if !self.is_reachable => return Ok(Operand::unknown(ty)),
+            Some(None) => {
+                return fault(
+                    token.offset,
+                    format!("`{}` is used before it is defined", token.text),
+                );
+            }
+            None => return fault(token.offset, format!("`{}` is not defined", token.text)),
+        };
+        // A pointer's address space may be implied by the data layout, so it is not held to this.
+        if let (Some(defined), Some(used)) = (local.ty.plain(), ty.plain())
+            && defined != used
+            && !(defined.is_pointer && used.is_pointer)
+        {
+            return fault(token.offset, format!("`{}` was defined with another type", token.text));
+        }
+        Ok(Operand::new(ty, local.members.clone()))
+    }
+
+    fn constant(&mut self, mut cursor: Cursor<'_, 'a>, ty: &Ty, depth: u32) -> Option<Members> {
+        let types = ty.members().filter(|_| depth < MAX_NESTING)?;
+        if let word @ ("undef" | "poison" | "zeroinitializer") = cursor.peek() {
+            let lane = (word == "zeroinitializer").then_some(0);
+            return types.iter().map(|ty| self.builder.constant(ty.wide()?, |_| lane)).collect();
+        } else if let Some(plain) = ty.plain() {
+            let lanes = lanes(cursor, plain)?;
+            return Some(smallvec![self.builder.constant(plain.wide()?, |i| lanes[i as usize])?]);
+        } else if cursor.kind() != Some(Kind::Open) {
+            return None;
+        } else if cursor.peek() == "<" {
+            cursor = cursor.group();
+        }
+        let mut members = Members::new();
+        for mut item in cursor.group().items() {
+            let ty = self.ty(&mut item);
+            members.extend(self.constant(item, &ty, depth + 1)?);
+        }
+        Some(members)
+    }
+}
+
+/// The lanes of a constant, with `None` for poison.
+pub type Lanes = smallvec::SmallVec<[Option<u128>; 4]>;
+
+/// Reads a constant of a type that can be held.
+pub fn lanes(mut cursor: Cursor, ty: Plain) -> Option<Lanes> {
+    let count = ty.wide()?.lanes as usize;
+    let element = |item: Cursor| match item.rest() {
+        [_, value] => lane(value.text, ty),
+        _ => None,
+    };
+    match cursor.peek() {
+        "<" => cursor.group().items().map(element).collect::<Option<Lanes>>(),
+        "splat" if cursor.eat("splat") => Some(smallvec![element(cursor.group())?; count]),
+        word if cursor.rest().len() == 1 => Some(smallvec![lane(word, ty)?; count]),
+        _ => None,
+    }
+    .filter(|lanes| lanes.len() == count)
+}
+
+fn lane(word: &str, ty: Plain) -> Option<Option<u128>> {
+    match word {
+        "undef" | "poison" => Some(None),
+        "zeroinitializer" => Some(Some(0)),
+        _ if ty.kind == ElementKind::Integer => literal::integer(word).map(Some),
+        _ => literal::float(word, ty.kind, ty.bits).map(Some),
+    }
+}

@@ -1,0 +1,124 @@
+//! Selected instructions. Those that only move registers about are the same on every target, and
+//! the dialect says what the others mean.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::Reader;
+use super::syntax::{Instruction, Operand, OperandKind};
+use crate::ir::{MachineOperand, Op};
+use crate::read::build::{Members, Wide, WideType};
+
+impl<'a> Reader<'a> {
+    pub(super) fn selected(&mut self, instruction: &Instruction<'a>) -> Option<Members> {
+        match instruction.opcode {
+            "COPY" | "REG_SEQUENCE" | "INSERT_SUBREG" | "EXTRACT_SUBREG" | "SUBREG_TO_REG" => {
+                let ty = self.type_of(instruction.defs.first()?)?;
+                let moved = self.moved(instruction.opcode, &instruction.operands, ty)?;
+                Some(smallvec![moved])
+            }
+            // Poison would spread over the register that an undefined part is put into.
+            "PHI" | "IMPLICIT_DEF" => None,
+            _ => self.target_instruction(instruction),
+        }
+    }
+
+    fn moved(&mut self, opcode: &str, operands: &[Operand], ty: WideType) -> Option<Wide> {
+        let value = match (opcode, operands) {
+            // A copy with more operands reads the exec mask, and so is not its source.
+            ("COPY", [source]) => {
+                let register = source.register()?;
+                if self.builder.dialect.is_flag_register(register.name) {
+                    return None;
+                }
+                let value = self.read(register)?;
+                // The dialect may hold a value, such as a lane mask, in a type of its own.
+                if register.subregister.is_none() && self.type_of(register) == Some(ty) {
+                    return Some(value);
+                }
+                value
+            }
+            ("EXTRACT_SUBREG", [source, index]) => {
+                let value = self.read(source.register()?)?;
+                self.subregister(value, subregister_name(index)?)?
+            }
+            ("INSERT_SUBREG", [whole, part, index]) => {
+                let (whole, (offset, part)) =
+                    (self.read(whole.register()?)?, self.part(part, index)?);
+                self.builder.with_bit_field(whole, offset, part)?
+            }
+            ("SUBREG_TO_REG", [Operand { kind: OperandKind::Immediate(0), .. }, part, index])
+            | ("SUBREG_TO_REG", [part, index]) => {
+                let (_, part) = self.part(part, index).filter(|&(offset, _)| offset == 0)?;
+                let part = self.builder.merge(&[part])?;
+                self.builder.resize(part, ty.size(), Op::ZExt)?
+            }
+            ("REG_SEQUENCE", _) if operands.len().is_multiple_of(2) => {
+                let parts = operands.chunks(2).map(|pair| self.part(&pair[0], &pair[1]));
+                let mut parts: SmallVec<[_; 4]> = parts.collect::<Option<_>>()?;
+                parts.sort_by_key(|&(offset, _)| offset);
+                let adjoin =
+                    |end, (at, part): &(u32, Wide)| (*at == end).then(|| end + part.ty.size());
+                parts.iter().try_fold(0, adjoin)?;
+                self.builder.merge(&parts.iter().map(|&(_, part)| part).collect::<Members>())?
+            }
+            _ => return None,
+        };
+        self.builder.bitcast(value, ty)
+    }
+
+    /// A register that fills a sub-register, and that one's offset.
+    fn part(&mut self, register: &Operand, index: &Operand) -> Option<(u32, Wide)> {
+        let (offset, size) = self.builder.dialect.subregister(subregister_name(index)?)?;
+        let value = self.read(register.register()?)?;
+        (value.ty.size() == size).then_some((offset, value))
+    }
+
+    pub(super) fn subregister(&mut self, value: Wide, name: &str) -> Option<Wide> {
+        let (offset, size) = self.builder.dialect.subregister(name)?;
+        self.builder.bit_field(value, offset, size)
+    }
+
+    fn target_instruction(&mut self, instruction: &Instruction<'a>) -> Option<Members> {
+        let mut values = Members::new();
+        // `None` marks the place of the next of `values`.
+        let mut immediates = SmallVec::<[Option<i128>; 8]>::new();
+        for operand in &instruction.operands {
+            match &operand.kind {
+                OperandKind::Immediate(immediate) => immediates.push(Some(*immediate)),
+                OperandKind::Register(register) if register.is_def() => {}
+                OperandKind::Register(register)
+                    if register.is_implicit() && register.is_virtual() =>
+                {
+                    return None;
+                }
+                OperandKind::Register(register) => {
+                    if !register.is_implicit()
+                        || self.builder.dialect.is_flag_register(register.name)
+                    {
+                        values.push(self.read(register)?);
+                        immediates.push(None);
+                    }
+                }
+                _ => return None,
+            }
+        }
+        let mut results = self.builder.ask_dialect(&values, |dialect, dag, values| {
+            let mut values = values.iter().copied().map(MachineOperand::Value);
+            let operands = immediates.iter().map(|immediate| {
+                immediate.map(MachineOperand::Immediate).or_else(|| values.next())
+            });
+            let operands: SmallVec<[_; 8]> = operands.collect::<Option<_>>()?;
+            dialect.instruction(dag, instruction.opcode, &operands)
+        })?;
+        for (result, def) in results.iter_mut().zip(&instruction.defs) {
+            if let Some(ty) = self.type_of(def).filter(|ty| ty.size() == result.ty.size()) {
+                *result = self.builder.bitcast(*result, ty)?;
+            }
+        }
+        Some(results)
+    }
+}
+
+fn subregister_name<'a>(operand: &Operand<'a>) -> Option<&'a str> {
+    if let OperandKind::Subregister(name) = operand.kind { Some(name) } else { None }
+}

@@ -125,7 +125,11 @@ impl Builder<'_> {
         let b = picks.iter().map(|pick| pick.0).find(|&source| source != a).unwrap_or(a);
         let lanes = self.type_of(a).lanes();
         let is_run = (start..).zip(picks).all(|(lane, &pick)| pick == (a, lane));
-        if is_run && start % count == 0 && lanes % count == 0 && (lanes / count).is_power_of_two() {
+        if is_run
+            && start.is_multiple_of(count)
+            && lanes.is_multiple_of(count)
+            && (lanes / count).is_power_of_two()
+        {
             return self.part(a, start, count);
         } else if picks.iter().all(|&pick| pick == (a, start)) {
             let element = self.lane(a, start)?;

@@ -300,7 +300,7 @@ fn is_debug(instruction: &Instruction) -> bool {
 }
 
 /// The successors of each block, by index. Where none are listed, they are the blocks that it
-/// branches to and perhaps the next; an edge too many cannot put a block before its dominator.
+/// branches to, and the next one unless it ends in a jump or a return.
 fn successors(blocks: &[Block]) -> Result<Vec<Vec<usize>>, Fault> {
     let mut indexes = FxHashMap::default();
     for (index, block) in blocks.iter().enumerate() {
@@ -315,7 +315,7 @@ fn successors(blocks: &[Block]) -> Result<Vec<Vec<usize>>, Fault> {
             _ => None,
         });
         let (numbers, falls_through) = match &block.successors[..] {
-            [] => (targets.collect(), index + 1 < blocks.len()),
+            [] => (targets.collect(), index + 1 < blocks.len() && !ends_flow(block)),
             listed => (listed.to_vec(), false),
         };
         let index_of = |number| match indexes.get(&number) {
@@ -327,4 +327,12 @@ fn successors(blocks: &[Block]) -> Result<Vec<Vec<usize>>, Fault> {
         numbers.into_iter().map(index_of).chain(falls_through.then_some(Ok(index + 1))).collect()
     };
     blocks.iter().enumerate().map(of_block).collect()
+}
+
+/// Whether a block ends in a return, or in a branch that reads nothing and so is always taken.
+fn ends_flow(block: &Block) -> bool {
+    block.instructions.last().is_some_and(|last| {
+        matches!(&last.operands[..], [only] if matches!(only.kind, OperandKind::Block(_)))
+            || ["RET", "ENDPGM"].iter().any(|part| last.opcode.contains(part))
+    })
 }

@@ -1,0 +1,103 @@
+//! What is reported of each function. `docs/formats.md` describes the JSON.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// The result for one function.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct FunctionReport {
+    /// The dump that it came from.
+    pub file: String,
+    /// Its symbol.
+    pub name: String,
+    /// What was made of it.
+    pub status: Status,
+    /// How sure the result is: that of its weakest region.
+    pub verdict: Verdict,
+    /// Why it failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// Why it is listed rather than compiled, and why it is tested rather than proved.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// The chosen instructions, without prologue, return or boundaries.
+    pub sequence: Vec<String>,
+    /// How often each rule and searcher changed the e-graph.
+    pub rules: BTreeMap<String, u32>,
+    /// What the sequence costs.
+    pub cost: SequenceCost,
+    /// How the search went.
+    pub egraph: Search,
+}
+
+/// What was made of a function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Status {
+    /// A complete function.
+    Compiled,
+    /// A listing of its regions.
+    Listed,
+    /// Nothing.
+    #[default]
+    Failed,
+}
+
+/// How sure a result is. The weakest sorts first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// It was not compared with the input.
+    #[default]
+    Unchecked,
+    /// It agrees with the input on corner and random values.
+    Tested,
+    /// It refines the input wherever the input is defined.
+    Proved,
+}
+
+/// The cost of a finished sequence.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct SequenceCost {
+    /// Instructions, with copies and waits.
+    pub instructions: u64,
+    /// Issue cycles.
+    pub issue: u64,
+    /// Cycles on the critical path.
+    pub latency: u64,
+    /// Code size.
+    pub bytes: u64,
+    /// All of these under the objective's weights.
+    pub weight: u64,
+}
+
+/// The search for one function, summed over its regions.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Search {
+    /// E-classes after saturation.
+    pub classes: u64,
+    /// E-nodes after saturation.
+    pub nodes: u64,
+    /// The most rounds that a region took.
+    pub rounds: u32,
+    /// Why saturation stopped: `saturated`, `round-limit` or `node-limit`.
+    pub stop: String,
+    /// At a limit, the rule that added the most nodes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grown_by: Option<String>,
+    /// The additive weight of the extraction, before scheduling.
+    pub extracted: u64,
+    /// What no extraction from this e-graph can be below.
+    pub lower_bound: u64,
+    /// Whether those two meet.
+    pub optimal: bool,
+}

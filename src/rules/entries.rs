@@ -1,0 +1,278 @@
+//! Reads the forms that describe instructions and their operands.
+
+use super::expr::{Dimensions, Expr, Numbers};
+use super::syntax::{Arguments, Parsed, Sexp, Span};
+use super::table::*;
+use super::template::{Piece, Template};
+use super::typing::{Scope, Variable};
+use crate::diagnostic::suggestion;
+use crate::ir::Type;
+
+const COST_KEYS: [&str; 4] = ["instructions", "issue", "latency", "bytes"];
+/// The largest figure in a cost, small enough that sums of costs cannot overflow.
+const MAX_COST: u32 = 2_000;
+
+impl Table {
+    /// `(instruction TEXT... :in (PARAMETER...) :out (OUTPUT...) OPTION...)`
+    pub(super) fn add_instruction(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
+        const KEYS: &[&str] = &[
+            "in", "out", "if", "is", "mir", "tie", "build", "searcher", "issue", "latency", "bytes",
+        ];
+        let arguments = Arguments::new(items, KEYS)?;
+        let (parameters, mut scope) = self.parameters(arguments.items("in"))?;
+        let mut names: Vec<&str> = parameters.iter().map(|each| each.name.as_str()).collect();
+        let mut results = Vec::new();
+        for output in arguments.items("out") {
+            let [name, place, ty, meanings @ ..] = output.list()? else {
+                return output.span.fail("expected `(NAME BANK TYPE MEANING...)`");
+            };
+            let (place, ty) = (self.place(place)?, parse_type(ty)?);
+            let meanings = meanings.iter().map(|each| fixed(&mut scope, each, ty));
+            let meanings = meanings.collect::<Parsed<_>>()?;
+            names.push(name.atom()?);
+            results.push(Output { place, ty, meanings, tied: None });
+        }
+        if let Some(tie) = arguments.get("tie") {
+            let tied = parameters.iter().position(|each| Some(&*each.name) == tie.as_atom());
+            match (tied, results.first_mut()) {
+                (Some(_), Some(result)) => result.tied = tied,
+                _ => return tie.span.fail("expected the operand that the first result overwrites"),
+            }
+        }
+        let lines = arguments.positional.iter().map(Sexp::text).collect::<Parsed<Vec<_>>>()?;
+        if lines.is_empty() {
+            return span.fail("expected the instruction's text");
+        }
+        let mut fields = vec![(String::new(), Template::parse(&lines.join("\n"), &names, span)?)];
+        for mir in arguments.all("mir") {
+            fields.push(("mir".to_owned(), Template::parse(mir.text()?, &names, mir.span)?));
+        }
+        let count = lines.len() as u32;
+        let default = Cost { instructions: count, issue: count, latency: count, bytes: 4 * count };
+        let recipes = match results.first() {
+            Some(result) => arguments.all("build").map(|each| recipe(each, &parameters, result.ty)),
+            None => return span.fail("an instruction needs a result under `:out`"),
+        }
+        .collect::<Parsed<_>>()?;
+        let shape = self.shape(&arguments, parameters, fields, &mut scope, default)?;
+        let has = |word| arguments.items("is").any(|each| each.as_atom() == Some(word));
+        self.entries.push(Entry {
+            span,
+            shape,
+            results,
+            recipes,
+            searcher: arguments.get("searcher").map(Sexp::atom).transpose()?.map(str::to_owned),
+            is_selectable: !has("read-only"),
+            keeps_upper_bits: has("keeps-upper"),
+        });
+        Ok(())
+    }
+
+    /// `(mode NAME TYPE (form TEXT (PARAMETER...) MEANING... OPTION...)...)`
+    pub(super) fn add_mode(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
+        let [name, ty, forms @ ..] = items else {
+            return span.fail("expected `(mode NAME TYPE FORM...)`");
+        };
+        let mut mode = Mode { name: name.atom()?.to_owned(), ty: parse_type(ty)?, forms: vec![] };
+        for form in forms {
+            let arguments = match form.as_call() {
+                Some(("form", items)) => Arguments::new(items, &[])?,
+                _ => return form.span.fail("expected `(form ...)`"),
+            };
+            let [text, parameters, meanings @ ..] = arguments.positional else {
+                return form.span.fail("expected `(form TEXT (PARAMETER...) MEANING)`");
+            };
+            if meanings.is_empty() {
+                return form.span.fail("this form has no meaning");
+            }
+            let (parameters, mut scope) = self.parameters(parameters.list()?.iter())?;
+            let names: Vec<&str> = parameters.iter().map(|each| each.name.as_str()).collect();
+            let is_style = |key: &str| !COST_KEYS.contains(&key) && !["if", "is"].contains(&key);
+            let styles = arguments.options().filter(|(key, _)| is_style(key));
+            let fields = ([("", text)].into_iter().chain(styles))
+                .map(|(key, text)| {
+                    Ok((key.into(), Template::parse(text.text()?, &names, text.span)?))
+                })
+                .collect::<Parsed<_>>()?;
+            let meanings = meanings.iter().map(|each| fixed(&mut scope, each, mode.ty));
+            let meanings = meanings.collect::<Parsed<_>>()?;
+            let form = self.shape(&arguments, parameters, fields, &mut scope, Cost::default())?;
+            mode.forms.push((form, meanings));
+        }
+        self.modes.push(mode);
+        Ok(())
+    }
+
+    /// `(intrinsic NAME TYPE ((PARAMETER TYPE)...) MEANING)`
+    pub(super) fn add_intrinsic(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
+        let [name, ty, declared, meaning] = items else {
+            return span.fail("expected `(intrinsic NAME TYPE ((PARAMETER TYPE)...) MEANING)`");
+        };
+        let (mut scope, mut parameters) = (Scope::default(), Vec::new());
+        for parameter in declared.list()? {
+            let [name, ty] = parameter.list()? else {
+                return parameter.span.fail("expected `(NAME TYPE)`");
+            };
+            let (name, ty) = (name.atom()?.to_owned(), parse_type(ty)?);
+            scope.declare(Variable { name, ty: ty.into(), is_constant: false }, span)?;
+            parameters.push(ty);
+        }
+        let meaning = fixed(&mut scope, meaning, parse_type(ty)?)?;
+        self.intrinsics.push(Intrinsic { name: name.atom()?.to_owned(), parameters, meaning });
+        Ok(())
+    }
+
+    /// `(cost MNEMONIC :issue N :latency N :bytes N)` changes every entry with that mnemonic.
+    pub(super) fn override_cost(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
+        let arguments = Arguments::new(items, &COST_KEYS[1..])?;
+        let [name] = arguments.positional else {
+            return span.fail("expected `(cost MNEMONIC :issue N :latency N :bytes N)`");
+        };
+        let mnemonic = name.atom()?;
+        // Encodings of one instruction differ by a suffix, and are all meant by its plain name.
+        let is_meant = |entry: &Entry| {
+            let suffix = entry.mnemonic().strip_prefix(mnemonic);
+            suffix.is_some_and(|suffix| suffix.is_empty() || suffix.rfind('_') == Some(0))
+        };
+        if !self.entries.iter().any(is_meant) {
+            let hint = suggestion(mnemonic, self.entries.iter().map(Entry::mnemonic));
+            return name.span.fail(format!("this processor has no `{mnemonic}`{hint}"));
+        }
+        for entry in self.entries.iter_mut().filter(|entry| is_meant(entry)) {
+            entry.shape.cost = parse_cost(&arguments, entry.shape.cost)?;
+        }
+        Ok(())
+    }
+
+    fn shape(
+        &mut self,
+        arguments: &Arguments,
+        parameters: Vec<Parameter>,
+        fields: Vec<(String, Template)>,
+        scope: &mut Scope,
+        default: Cost,
+    ) -> Parsed<Form> {
+        let guards = arguments.all("if").map(|guard| fixed(scope, guard, Type::BOOL));
+        let guards = guards.collect::<Parsed<_>>()?;
+        let (cost, traits) = (parse_cost(arguments, default)?, self.traits(arguments, "is")?);
+        let mut form = Form { parameters, fields, guards, cost, traits };
+        // A form that only wraps another mode has that mode's other styles too.
+        if let [Parameter { source: Source::Mode(inner), .. }] = form.parameters[..] {
+            let styles = self.modes[inner].forms.iter().flat_map(|(form, _)| &form.fields);
+            for (style, _) in styles {
+                if form.field(style).is_none() {
+                    let hole = Piece::Hole { index: 0, style: style.clone() };
+                    form.fields.push((style.clone(), Template(vec![hole])));
+                }
+            }
+        }
+        Ok(form)
+    }
+
+    /// Reads `(NAME MODE)`, `(NAME BANK TYPE)` and `(NAME imm TYPE [LEAST MOST])`.
+    fn parameters<'a>(
+        &self,
+        declared: impl Iterator<Item = &'a Sexp>,
+    ) -> Parsed<(Vec<Parameter>, Scope)> {
+        let (mut parameters, mut scope) = (Vec::new(), Scope::default());
+        for parameter in declared {
+            let is_imm = |word: &Sexp| word.as_atom() == Some("imm");
+            let (name, ty, source) = match parameter.list()? {
+                [name, mode] => {
+                    let word = mode.atom()?;
+                    let Some(index) = self.modes.iter().rposition(|each| each.name == word) else {
+                        let hint = suggestion(word, self.modes.iter().map(|each| &*each.name));
+                        return mode.span.fail(format!("unknown mode `{word}`{hint}"));
+                    };
+                    (name, self.modes[index].ty, Source::Mode(index))
+                }
+                [name, word, ty] if is_imm(word) => {
+                    (name, parse_type(ty)?, Source::Immediate(None))
+                }
+                [name, word, ty, least, most] if is_imm(word) => {
+                    let range = least.number()?..=most.number()?;
+                    (name, parse_type(ty)?, Source::Immediate(Some(range)))
+                }
+                [name, place, ty] => (name, parse_type(ty)?, Source::Register(self.place(place)?)),
+                _ => return parameter.span.fail("expected `(NAME BANK TYPE)` or `(NAME MODE)`"),
+            };
+            let (name, is_constant) =
+                (name.atom()?.to_owned(), matches!(source, Source::Immediate(_)));
+            let fits = match source {
+                Source::Register(place) => self.bank(place.bank).container(ty).is_some(),
+                _ => !is_constant || ty.size() <= 64,
+            };
+            if !fits {
+                return parameter.span.fail(format!("this operand cannot hold {ty}"));
+            }
+            let variable = Variable { name: name.clone(), ty: ty.into(), is_constant };
+            scope.declare(variable, parameter.span)?;
+            parameters.push(Parameter { name, ty, source });
+        }
+        Ok((parameters, scope))
+    }
+
+    /// Reads `BANK` or `BANK.REGISTER`.
+    pub(super) fn place(&self, sexp: &Sexp) -> Parsed<Place> {
+        let word = sexp.atom()?;
+        let (name, register) = word.split_once('.').unwrap_or((word, ""));
+        let Some(bank) = self.bank_named(name) else {
+            return sexp.span.fail(format!("unknown bank `{name}`"));
+        };
+        let pinned = self.bank(bank).named.iter().find(|(name, _)| name == register);
+        if pinned.is_none() && !register.is_empty() {
+            return sexp.span.fail(format!("`{name}` has no register `{register}`"));
+        }
+        Ok(Place { bank, pinned: pinned.map(|(_, number)| *number) })
+    }
+}
+
+/// `(OPERAND... :if CONDITION...)`, in terms of the constant `wanted`.
+fn recipe(sexp: &Sexp, parameters: &[Parameter], ty: Type) -> Parsed<Recipe> {
+    let arguments = Arguments::new(sexp.list()?, &["if"])?;
+    if arguments.positional.len() != parameters.len() {
+        return sexp.span.fail("a recipe gives one expression for each operand");
+    }
+    let mut scope = Scope::default();
+    scope
+        .declare(Variable { name: "wanted".into(), ty: ty.into(), is_constant: true }, sexp.span)?;
+    let operands = (arguments.positional.iter().zip(parameters))
+        .map(|(each, parameter)| fixed(&mut scope, each, parameter.ty))
+        .collect::<Parsed<_>>()?;
+    let guards = arguments.all("if").map(|guard| fixed(&mut scope, guard, Type::BOOL));
+    Ok(Recipe { operands, guards: guards.collect::<Parsed<_>>()? })
+}
+
+/// An expression of type `ty` in which every type is fixed and well formed.
+fn fixed(scope: &mut Scope, sexp: &Sexp, ty: Type) -> Parsed<Expr> {
+    let mut expr = scope.typed(sexp, ty.into())?;
+    scope.solve(sexp.span)?;
+    scope.finish(&mut expr, sexp.span)?;
+    if scope.unknown_count() > 0 {
+        return sexp.span.fail("a type is open; write one, as in `(trunc:i16 x)`");
+    }
+    match expr.fold(&Dimensions::default(), &mut Numbers(|_| Some(0))) {
+        Some(_) => Ok(expr),
+        None => sexp.span.fail("an operator here does not exist at its types"),
+    }
+}
+
+fn parse_type(sexp: &Sexp) -> Parsed<Type> {
+    sexp.atom()?.parse().or_else(|()| sexp.span.fail("expected a type, such as i32 or v4i16"))
+}
+
+pub(super) fn parse_cost(arguments: &Arguments, default: Cost) -> Parsed<Cost> {
+    let figure = |key, default| match arguments.number(key, default)? {
+        figure @ 0..=MAX_COST => Ok(figure),
+        _ => match arguments.get(key) {
+            Some(value) => value.span.fail(format!("a cost is at most {MAX_COST}")),
+            None => Ok(MAX_COST),
+        },
+    };
+    Ok(Cost {
+        instructions: figure("instructions", default.instructions)?,
+        issue: figure("issue", default.issue)?,
+        latency: figure("latency", default.latency)?,
+        bytes: figure("bytes", default.bytes)?,
+    })
+}

@@ -1,0 +1,184 @@
+//! Families and macros: `for`, `define`, `when` and `unless` are expanded before a form is read.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::syntax::{Kind, MAX_NESTING, Parsed, Sexp, Span};
+
+/// How many items one file may expand to.
+const MAX_ITEMS: usize = 2_000_000;
+/// How long one atom or string may become by substitution.
+const MAX_TEXT_BYTES: usize = 1 << 16;
+
+type Bindings = Vec<(Rc<str>, Sexp)>;
+
+/// The definitions so far, which later files see too.
+pub struct Expander<'a> {
+    features: &'a [&'a str],
+    macros: FxHashMap<Rc<str>, Rc<Macro>>,
+    items_left: usize,
+}
+
+struct Macro {
+    parameters: Vec<Rc<str>>,
+    body: Vec<Sexp>,
+}
+
+impl<'a> Expander<'a> {
+    pub fn new(features: &'a [&'a str]) -> Self {
+        Expander { features, macros: FxHashMap::default(), items_left: MAX_ITEMS }
+    }
+
+    /// Renews the allowance of items.
+    pub fn start_file(&mut self) {
+        self.items_left = MAX_ITEMS;
+    }
+
+    /// The forms that a top-level form stands for.
+    pub fn expand(&mut self, form: &Sexp) -> Parsed<Vec<Sexp>> {
+        let mut forms = Vec::new();
+        match form.as_call() {
+            Some(("define", [head, body @ ..])) => {
+                let mut names = names(head)?.into_iter();
+                let Some(name) = names.next() else { return head.span.fail("expected a name") };
+                let definition = Macro { parameters: names.collect(), body: body.to_vec() };
+                self.macros.insert(name, Rc::new(definition));
+            }
+            _ => self.splice(std::slice::from_ref(form), &mut Vec::new(), 0, &mut forms)?,
+        }
+        Ok(forms)
+    }
+
+    fn splice(
+        &mut self,
+        items: &[Sexp],
+        bindings: &mut Bindings,
+        depth: usize,
+        out: &mut Vec<Sexp>,
+    ) -> Parsed<()> {
+        for item in items {
+            let span = item.span;
+            self.spend(1, span)?;
+            if depth > MAX_NESTING {
+                return span.fail(format!("macros nest more than {MAX_NESTING} deep"));
+            }
+            match &item.kind {
+                Kind::Atom(text) | Kind::Text(text) if text.contains('$') => {
+                    let value = substitute(item, text, bindings)?;
+                    let size = extent(&value, MAX_NESTING - depth);
+                    self.spend(size.unwrap_or(usize::MAX), span)?;
+                    out.push(value);
+                }
+                Kind::Atom(_) | Kind::Text(_) => out.push(item.clone()),
+                Kind::List(list) => self.list(item, list, bindings, depth + 1, out)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn list(
+        &mut self,
+        item: &Sexp,
+        list: &[Sexp],
+        bindings: &mut Bindings,
+        depth: usize,
+        out: &mut Vec<Sexp>,
+    ) -> Parsed<()> {
+        let mut items = Vec::with_capacity(list.len());
+        match item.as_call() {
+            Some(("for", [variables, rows, body @ ..])) => {
+                let names = names(variables)?;
+                self.splice(std::slice::from_ref(rows), bindings, depth, &mut items)?;
+                let [rows] = &items[..] else { return rows.span.fail("expected a list of rows") };
+                for row in rows.list()? {
+                    let is_table = variables.as_list().is_some();
+                    let values = if is_table { row.list()? } else { std::slice::from_ref(row) };
+                    let outer = bindings.len();
+                    bind(&names, values, row.span, bindings)?;
+                    self.splice(body, bindings, depth, out)?;
+                    bindings.truncate(outer);
+                }
+                return Ok(());
+            }
+            Some((word @ ("when" | "unless"), [feature, body @ ..])) => {
+                self.splice(std::slice::from_ref(feature), bindings, depth, &mut items)?;
+                let [feature] = &items[..] else { return feature.span.fail("expected a feature") };
+                let feature = feature.atom()?;
+                if (feature == "yes" || self.features.contains(&feature)) == (word == "when") {
+                    self.splice(body, bindings, depth, out)?;
+                }
+                return Ok(());
+            }
+            _ => self.splice(list, bindings, depth, &mut items)?,
+        }
+        match items.first().and_then(Sexp::as_atom).and_then(|name| self.macros.get(name)) {
+            Some(definition) => {
+                let (definition, mut arguments) = (Rc::clone(definition), Vec::new());
+                bind(&definition.parameters, &items[1..], item.span, &mut arguments)?;
+                let first = out.len();
+                self.splice(&definition.body, &mut arguments, depth, out)?;
+                // The call is where the writer looks for a mistake, or for a rule's source.
+                out[first..].iter_mut().for_each(|each| each.span = item.span);
+            }
+            None => out.push(Sexp { kind: Kind::List(items.into()), span: item.span }),
+        }
+        Ok(())
+    }
+
+    fn spend(&mut self, items: usize, span: Span) -> Parsed<()> {
+        let Some(left) = self.items_left.checked_sub(items) else {
+            let limits = format!("{MAX_ITEMS} items or {MAX_NESTING} levels");
+            return span.fail(format!("the file expands to more than {limits}"));
+        };
+        self.items_left = left;
+        Ok(())
+    }
+}
+
+/// The number of items in `item`, unless it nests more than `depth` deep.
+fn extent(item: &Sexp, depth: usize) -> Option<usize> {
+    let Some(items) = item.as_list() else { return Some(1) };
+    items.iter().try_fold(1, |sum, each| Some(sum + extent(each, depth.checked_sub(1)?)?))
+}
+
+fn names(list: &Sexp) -> Parsed<Vec<Rc<str>>> {
+    list.items().iter().map(|name| name.atom().map(Rc::from)).collect()
+}
+
+fn bind(names: &[Rc<str>], values: &[Sexp], span: Span, bindings: &mut Bindings) -> Parsed<()> {
+    if names.len() != values.len() {
+        let (wanted, names) = (names.len(), names.join(" "));
+        return span.fail(format!("expected {wanted} values ({names}), found {}", values.len()));
+    }
+    bindings.extend(names.iter().cloned().zip(values.iter().cloned()));
+    Ok(())
+}
+
+/// Replaces each `$name` or `${name}`. An atom that is only a variable may become anything.
+fn substitute(item: &Sexp, text: &str, bindings: &Bindings) -> Parsed<Sexp> {
+    let mut result = String::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('$') {
+        let braced = after.strip_prefix('{').and_then(|inner| inner.split_once('}'));
+        let (name, after) = braced.unwrap_or_else(|| {
+            after.split_at(after.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(after.len()))
+        });
+        let Some((_, value)) = bindings.iter().rfind(|(bound, _)| **bound == *name) else {
+            return item.span.fail(format!("no `for` or `define` binds `${name}`"));
+        };
+        let is_whole = rest.len() == text.len() && before.is_empty() && after.is_empty();
+        match &value.kind {
+            _ if is_whole && item.as_atom().is_some() => return Ok(value.clone()),
+            Kind::Atom(piece) | Kind::Text(piece) => result.extend([before, piece]),
+            Kind::List(_) => return item.span.fail(format!("`${name}` is a list, not text")),
+        }
+        if result.len() > MAX_TEXT_BYTES {
+            return item.span.fail(format!("this expands to more than {MAX_TEXT_BYTES} bytes"));
+        }
+        rest = after;
+    }
+    let text = (result + rest).into();
+    let kind = if item.as_atom().is_some() { Kind::Atom(text) } else { Kind::Text(text) };
+    Ok(Sexp { kind, span: item.span })
+}

@@ -1,0 +1,230 @@
+//! Expressions: the one language of patterns, replacements, guards and instruction meanings.
+
+use std::fmt::Write;
+
+use crate::ir::{Dag, Op, Type, Value, evaluate};
+
+/// How many variables one rule or instruction may have.
+pub const MAX_VARIABLES: usize = 12;
+/// How many unknown widths and lane counts one rule may have.
+pub const MAX_DIMENSIONS: usize = 16;
+
+/// A typed expression.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Expr {
+    pub head: Head,
+    pub ty: TypePattern,
+    pub operands: Box<[Expr]>,
+    /// Whether its value is known once its constant variables are.
+    pub is_constant: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Head {
+    Op(Op),
+    Variable(usize),
+    /// This number in every lane.
+    Literal(i128),
+    /// These bits, across the lanes.
+    Bits(u128),
+    /// A width or a lane count, as a number.
+    Dimension(Dimension),
+    /// What the analysis knows of a variable, as a constant.
+    Bound(Bound, usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bound {
+    /// A mask of the bits that are not known to be zero.
+    MaybeOnes,
+    /// An unsigned lower bound.
+    Least,
+    /// An unsigned upper bound.
+    Greatest,
+}
+
+impl Bound {
+    pub const NAMED: [(&str, Bound); 3] =
+        [("maybe-ones", Bound::MaybeOnes), ("least", Bound::Least), ("greatest", Bound::Greatest)];
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TypePattern {
+    pub bits: Dimension,
+    pub lanes: Dimension,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dimension {
+    Fixed(u8),
+    Unknown(u16),
+}
+
+/// The values of a rule's unknown dimensions. Zero is not yet known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Dimensions(pub [u8; MAX_DIMENSIONS]);
+
+impl Dimensions {
+    pub fn value(&self, dimension: Dimension) -> u32 {
+        match dimension {
+            Dimension::Fixed(value) => value.into(),
+            Dimension::Unknown(index) => self.0[usize::from(index)].into(),
+        }
+    }
+
+    pub fn resolve(&self, ty: TypePattern) -> Option<Type> {
+        Type::new(self.value(ty.bits), self.value(ty.lanes))
+    }
+
+    /// Makes `pattern` stand for `ty`, unless it stands for another type already.
+    pub fn bind(&mut self, pattern: TypePattern, ty: Type) -> bool {
+        [(pattern.bits, ty.bits()), (pattern.lanes, ty.lanes())].into_iter().all(|(each, value)| {
+            if let Dimension::Unknown(index) = each
+                && self.0[usize::from(index)] == 0
+            {
+                self.0[usize::from(index)] = value as u8;
+            }
+            self.value(each) == value
+        })
+    }
+}
+
+/// A way to give expressions values: as numbers, facts, e-classes or DAG nodes.
+pub trait Algebra {
+    type Item: Copy;
+
+    fn variable(&mut self, index: usize, ty: Type) -> Option<Self::Item>;
+    fn constant(&mut self, ty: Type, bits: u128) -> Self::Item;
+    fn apply(&mut self, op: Op, ty: Type, operands: &[Self::Item], source: Type) -> Self::Item;
+
+    fn bound(&mut self, _bound: Bound, _variable: usize, _ty: Type) -> Option<Self::Item> {
+        None
+    }
+}
+
+impl Expr {
+    /// The expression's value, unless it is ill-typed at these dimensions or lacks a variable.
+    ///
+    /// A conversion to the same width does nothing, an extension to a smaller one truncates, and
+    /// `lo` of a scalar is `trunc`. That lets one rule serve all widths.
+    pub fn fold<A: Algebra>(&self, dimensions: &Dimensions, algebra: &mut A) -> Option<A::Item> {
+        let ty = dimensions.resolve(self.ty)?;
+        let op = match self.head {
+            Head::Op(op) => op,
+            Head::Variable(index) => return algebra.variable(index, ty),
+            Head::Bound(bound, index) => return algebra.bound(bound, index, ty),
+            Head::Literal(number) => return Some(algebra.constant(ty, ty.splat(number as u128))),
+            Head::Bits(bits) => return Some(algebra.constant(ty, bits)),
+            Head::Dimension(each) => {
+                return Some(algebra.constant(ty, ty.splat(dimensions.value(each).into())));
+            }
+        };
+        let source = dimensions.resolve(self.operands[0].ty)?;
+        let mut items = [self.operands[0].fold(dimensions, algebra)?; 3];
+        let mut types = [source; 3];
+        for (i, operand) in self.operands.iter().enumerate().skip(1) {
+            items[i] = operand.fold(dimensions, algebra)?;
+            types[i] = dimensions.resolve(operand.ty)?;
+        }
+        let op = match op {
+            Op::ZExt | Op::SExt | Op::Trunc | Op::Bitcast if source == ty => return Some(items[0]),
+            Op::ZExt | Op::SExt if source.bits() > ty.bits() => Op::Trunc,
+            Op::Lo if !source.is_vector() => Op::Trunc,
+            _ => op,
+        };
+        let arity = self.operands.len();
+        op.accepts(ty, &types[..arity]).then(|| algebra.apply(op, ty, &items[..arity], source))
+    }
+
+    /// The type of an expression that has no unknown dimensions, as in an instruction table.
+    pub fn fixed_type(&self) -> Type {
+        Dimensions::default().resolve(self.ty).expect("table entries have fixed types")
+    }
+
+    /// The value of an expression of fixed type, given its variables' values.
+    pub fn evaluate(&self, variable: impl FnMut(usize) -> Option<u128>) -> Option<u128> {
+        self.fold(&Dimensions::default(), &mut Numbers(variable))
+    }
+
+    /// Appends an expression of fixed type to `dag`.
+    pub fn build(&self, dag: &mut Dag, variables: &[Value]) -> Value {
+        let built = self.fold(&Dimensions::default(), &mut Nodes { dag, variables });
+        built.expect("table entries are checked on loading")
+    }
+
+    /// The variables that it mentions, as a bit set.
+    pub fn variables(&self) -> u32 {
+        match self.head {
+            Head::Variable(index) | Head::Bound(_, index) => 1 << index,
+            _ => self.operands.iter().fold(0, |all, operand| all | operand.variables()),
+        }
+    }
+
+    pub fn for_each(&self, visit: &mut impl FnMut(&Expr)) {
+        visit(self);
+        self.operands.iter().for_each(|operand| operand.for_each(visit));
+    }
+
+    /// The expression in rule syntax, with each variable shown by `name`.
+    pub fn show(&self, name: &dyn Fn(usize) -> String) -> String {
+        match self.head {
+            Head::Variable(index) => name(index),
+            Head::Literal(number) if number > 0xff => format!("{number:#x}"),
+            Head::Literal(number) => number.to_string(),
+            Head::Bits(bits) => format!("{bits:#x}"),
+            Head::Dimension(Dimension::Fixed(number)) => number.to_string(),
+            Head::Dimension(Dimension::Unknown(_)) => "width".to_owned(),
+            Head::Bound(bound, index) => {
+                format!("({} {})", Bound::NAMED[bound as usize].0, name(index))
+            }
+            Head::Op(op) => {
+                let mut text = format!("({}", op.name());
+                for operand in &self.operands {
+                    let _ = write!(text, " {}", operand.show(name));
+                }
+                text + ")"
+            }
+        }
+    }
+}
+
+/// Expressions as numbers.
+pub struct Numbers<F>(pub F);
+
+impl<F: FnMut(usize) -> Option<u128>> Algebra for Numbers<F> {
+    type Item = u128;
+
+    fn variable(&mut self, index: usize, _: Type) -> Option<u128> {
+        self.0(index)
+    }
+
+    fn constant(&mut self, _: Type, bits: u128) -> u128 {
+        bits
+    }
+
+    fn apply(&mut self, op: Op, ty: Type, operands: &[u128], source: Type) -> u128 {
+        evaluate(op, ty, source, std::array::from_fn(|i| operands.get(i).copied().unwrap_or(0)))
+    }
+}
+
+/// Expressions as nodes of a DAG.
+pub struct Nodes<'a> {
+    pub dag: &'a mut Dag,
+    pub variables: &'a [Value],
+}
+
+impl Algebra for Nodes<'_> {
+    type Item = Value;
+
+    fn variable(&mut self, index: usize, _: Type) -> Option<Value> {
+        self.variables.get(index).copied()
+    }
+
+    fn constant(&mut self, ty: Type, bits: u128) -> Value {
+        self.dag.constant(ty, bits)
+    }
+
+    fn apply(&mut self, op: Op, ty: Type, operands: &[Value], _: Type) -> Value {
+        self.dag.typed(op, ty, operands)
+    }
+}

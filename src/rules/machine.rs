@@ -1,0 +1,142 @@
+//! Reads the forms that describe a processor apart from its instructions.
+
+use super::entries::parse_cost;
+use super::syntax::{Arguments, Parsed, Sexp, Span};
+use super::table::*;
+
+impl Table {
+    /// `(bank NAME :file FILE :holds data|masks|flags OPTION...)`
+    pub(super) fn add_bank(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
+        const KEYS: &[&str] = &[
+            "file",
+            "holds",
+            "unit",
+            "widest",
+            "scalar",
+            "vector",
+            "is",
+            "named",
+            "scratch",
+            "classes",
+            "surcharge",
+        ];
+        let arguments = Arguments::new(items, KEYS)?;
+        let holds = match arguments.get("holds").map_or(Ok("data"), Sexp::atom)? {
+            "data" => Holds::Data {
+                unit: arguments.number("unit", 32)?,
+                widest: arguments.number("widest", 64)?,
+                scalar: arguments.number("scalar", 32)?,
+                vector: arguments.get("vector").map(Sexp::number).transpose()?,
+            },
+            "masks" => Holds::Masks,
+            "flags" => Holds::Flags,
+            _ => return span.fail("a bank holds `data`, `masks` or `flags`"),
+        };
+        let named = arguments.items("named").enumerate().map(|(index, each)| match each.items() {
+            [name, number] => Ok((name.atom()?.to_owned(), number.number()?)),
+            _ => Ok((each.atom()?.to_owned(), index as u16)),
+        });
+        let mut scratch = Vec::new();
+        for run in arguments.items("scratch") {
+            match run.items() {
+                [first, last] => scratch.extend(first.number::<u16>()?..=last.number()?),
+                _ => scratch.push(run.number()?),
+            }
+        }
+        let has = |word| arguments.items("is").any(|each| each.as_atom() == Some(word));
+        let classes = arguments.items("classes").map(|each| each.atom().map(str::to_owned));
+        let bank = Bank {
+            name: name(&arguments, span)?,
+            file: self.file(&arguments, span)?,
+            holds,
+            is_uniform: has("uniform"),
+            clears_upper_bits: has("clears-upper"),
+            surcharge: arguments.number("surcharge", 0)?,
+            named: named.collect::<Parsed<_>>()?,
+            scratch,
+            classes: classes.collect::<Parsed<_>>()?,
+        };
+        self.banks.push(bank);
+        Ok(())
+    }
+
+    /// `(limit NAME :for TRAITS :banks BANKS :forms TRAITS)`
+    pub(super) fn add_limit(&mut self, items: &[Sexp], _: Span) -> Parsed<()> {
+        let arguments = Arguments::new(items, &["for", "banks", "forms"])?;
+        let banks = arguments.items("banks").map(|each| Ok(self.place(each)?.bank));
+        let banks = banks.collect::<Parsed<_>>()?;
+        let (traits, forms) = (self.traits(&arguments, "for")?, self.traits(&arguments, "forms")?);
+        self.limits.push(Limit { traits, banks, forms });
+        Ok(())
+    }
+
+    /// `(hazard NAME :writer TRAITS :user TRAITS :exempt TRAITS :file FILE :waits N :on overwrite)`
+    pub(super) fn add_hazard(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
+        let arguments =
+            Arguments::new(items, &["writer", "user", "exempt", "file", "waits", "on"])?;
+        let hazard = Hazard {
+            name: name(&arguments, span)?,
+            writer: self.traits(&arguments, "writer")?,
+            user: self.traits(&arguments, "user")?,
+            exempt: self.traits(&arguments, "exempt")?,
+            file: self.file(&arguments, span)?,
+            on_overwrite: arguments.get("on").and_then(Sexp::as_atom) == Some("overwrite"),
+            waits: arguments.number("waits", 1)?,
+        };
+        self.hazards.push(hazard);
+        Ok(())
+    }
+
+    /// `(producer PREFIX :at-most N :is uniform)`
+    pub(super) fn add_producer(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
+        let arguments = Arguments::new(items, &["at-most", "is"])?;
+        self.producers.push(Producer {
+            name: name(&arguments, span)?,
+            at_most: arguments.get("at-most").map(Sexp::number).transpose()?,
+            is_uniform: arguments.get("is").and_then(Sexp::as_atom) == Some("uniform"),
+        });
+        Ok(())
+    }
+
+    /// `(objective NAME :instructions N :issue N :latency N :bytes N :path N)`
+    pub(super) fn add_objective(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
+        let keys = ["instructions", "issue", "latency", "bytes", "path"];
+        let arguments = Arguments::new(items, &keys)?;
+        let name = name(&arguments, span)?;
+        let each = parse_cost(&arguments, Cost::default())?;
+        let path = arguments.number::<u8>("path", 0)?.into();
+        self.objectives.retain(|(other, _)| *other != name);
+        self.objectives.push((name, Weights { each, path }));
+        Ok(())
+    }
+
+    pub(super) fn traits(&mut self, arguments: &Arguments, key: &str) -> Parsed<Traits> {
+        arguments.items(key).try_fold(0, |all, each| {
+            match Traits::checked_shl(1, intern(&mut self.traits, each.atom()?) as u32) {
+                Some(bit) => Ok(all | bit),
+                None => each.span.fail(format!("more than {} traits", Traits::BITS)),
+            }
+        })
+    }
+
+    fn file(&mut self, arguments: &Arguments, span: Span) -> Parsed<usize> {
+        match arguments.get("file") {
+            Some(file) => Ok(intern(&mut self.files, file.atom()?)),
+            None => span.fail("`:file` is missing"),
+        }
+    }
+}
+
+fn name(arguments: &Arguments, span: Span) -> Parsed<String> {
+    match arguments.positional {
+        [name] => name.atom().map(str::to_owned),
+        _ => span.fail("expected one name before the options"),
+    }
+}
+
+fn intern(names: &mut Vec<String>, name: &str) -> usize {
+    names.iter().position(|each| each == name).unwrap_or_else(|| {
+        names.push(name.to_owned());
+        names.len() - 1
+    })
+}

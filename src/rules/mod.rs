@@ -1,0 +1,172 @@
+//! The language of rules and instruction tables: parsed, expanded and typed. `rules/README.md` is
+//! its manual. This stage knows no target by name.
+
+mod entries;
+mod expand;
+mod expr;
+mod machine;
+mod rule;
+mod syntax;
+mod table;
+mod template;
+mod typing;
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use include_dir::{Dir, include_dir};
+use rustc_hash::FxHashMap;
+
+pub use expr::*;
+pub use rule::{Guard, Property, Rule, RuleKind};
+pub use syntax::{Span, integer};
+pub use table::*;
+pub use template::{Piece, Template};
+
+use crate::diagnostic::{Diagnostic, suggestion};
+use expand::Expander;
+use syntax::{Mistake, Parsed, Sexp};
+
+static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules");
+
+/// Names a folder to read in place of the built-in `rules/`, so that it can be edited without
+/// building again.
+const FOLDER_VARIABLE: &str = "SATSEL_RULES_DIR";
+
+/// The text of a rule or cost file.
+#[derive(Clone, Debug)]
+pub struct RuleFile {
+    name: String,
+    text: Cow<'static, str>,
+    is_built_in: bool,
+}
+
+impl RuleFile {
+    /// A file whose `name` appears in messages, and whose stem is its rules' group.
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> RuleFile {
+        RuleFile { name: name.into(), text: text.into().into(), is_built_in: false }
+    }
+
+    /// The built-in files of one folder of `rules/`. Those that others build on, the `.defs`
+    /// files, come first.
+    pub(crate) fn built_in(folder: &str) -> Vec<RuleFile> {
+        let file = |path: &Path, text| RuleFile {
+            name: format!("rules/{folder}/{}", path.file_name().unwrap_or_default().display()),
+            text,
+            is_built_in: true,
+        };
+        let mut files: Vec<RuleFile> = match std::env::var_os(FOLDER_VARIABLE) {
+            Some(root) => (std::fs::read_dir(Path::new(&root).join(folder)).into_iter().flatten())
+                .filter_map(|entry| {
+                    let path = entry.ok()?.path();
+                    Some(file(&path, std::fs::read_to_string(&path).ok()?.into()))
+                })
+                .collect(),
+            None => (BUILT_IN.get_dir(folder).into_iter().flat_map(Dir::files))
+                .filter_map(|each| Some(file(each.path(), each.contents_utf8()?.into())))
+                .collect(),
+        };
+        files.sort_by_cached_key(|file| (!file.name.ends_with(".defs"), file.name.clone()));
+        files
+    }
+}
+
+/// Everything that a set of files says, for one processor.
+#[derive(Debug, Default)]
+pub struct Library {
+    pub rules: Vec<Rule>,
+    pub table: Table,
+    files: Vec<RuleFile>,
+}
+
+impl Library {
+    /// Reads `files` in order, and reports all their mistakes at once.
+    pub fn load(files: Vec<RuleFile>, features: &[&str]) -> Result<Library, Vec<Diagnostic>> {
+        let mut library = Library::default();
+        let mut expander = Expander::new(features);
+        let mut mistakes = Vec::new();
+        for (index, file) in files.iter().enumerate() {
+            let mut widths = None;
+            expander.start_file();
+            let forms = syntax::parse(index as u32, &file.text);
+            for form in forms.map_err(|mistake| mistakes.push(mistake)).unwrap_or_default() {
+                // One mistake is enough for all the members of a family.
+                let added = expander.expand(&form).and_then(|forms| {
+                    forms.iter().try_for_each(|form| library.add(form, file, &mut widths))
+                });
+                mistakes.extend(added.err());
+            }
+        }
+        library.files = files;
+        let mut first_uses = FxHashMap::default();
+        for rule in &library.rules {
+            if let Some(first) = first_uses.insert(&rule.name, rule.span) {
+                let (file, line) = library.position(first);
+                let message = format!("`{}` is already a rule, at {file}:{line}", rule.name);
+                mistakes.push(Mistake { span: rule.span, message });
+            }
+        }
+        if mistakes.is_empty() {
+            return Ok(library);
+        }
+        Err(mistakes.into_iter().map(|each| library.blame(each.span, each.message)).collect())
+    }
+
+    fn add(&mut self, form: &Sexp, file: &RuleFile, widths: &mut Option<Vec<u8>>) -> Parsed<()> {
+        type Reader = fn(&mut Table, &[Sexp], Span) -> Parsed<()>;
+        const TABLE_FORMS: [(&str, Reader); 9] = [
+            ("instruction", Table::add_instruction),
+            ("mode", Table::add_mode),
+            ("intrinsic", Table::add_intrinsic),
+            ("cost", Table::override_cost),
+            ("objective", Table::add_objective),
+            ("bank", Table::add_bank),
+            ("limit", Table::add_limit),
+            ("hazard", Table::add_hazard),
+            ("producer", Table::add_producer),
+        ];
+        let Some((word, items)) = form.as_call() else {
+            return form.span.fail("expected a form such as `(rule NAME LEFT => RIGHT)`");
+        };
+        match word {
+            "rule" | "lower" | "refine" => {
+                let kind = match word {
+                    "rule" => RuleKind::Rewrite,
+                    "lower" => RuleKind::Lowering,
+                    _ => RuleKind::Refinement,
+                };
+                let group = Path::new(&file.name).file_stem().unwrap_or_default().to_string_lossy();
+                let rule = Rule::parse(items, form.span, &group, kind, widths.as_deref());
+                self.rules.push(rule?);
+            }
+            "widths" => *widths = rule::parse_widths(items)?,
+            "bank" if !file.is_built_in => {
+                return form.span.fail("only a target's own files may declare a bank");
+            }
+            _ => match TABLE_FORMS.iter().find(|(name, _)| *name == word) {
+                Some((_, read)) => read(&mut self.table, items, form.span)?,
+                None => {
+                    let known = ["rule", "lower", "widths", "define", "for"].into_iter();
+                    let hint = suggestion(word, known.chain(TABLE_FORMS.map(|(name, _)| name)));
+                    return form.span.fail(format!("unknown form `{word}`{hint}"));
+                }
+            },
+        }
+        Ok(())
+    }
+
+    /// An error that points at `span`.
+    pub fn blame(&self, span: Span, message: impl Into<String>) -> Diagnostic {
+        let file = &self.files[span.file as usize];
+        Diagnostic::at(&file.name, &file.text, span.offset as usize, message)
+    }
+
+    /// The file and line of `span`.
+    pub fn position(&self, span: Span) -> (&str, usize) {
+        (&self.files[span.file as usize].name, self.blame(span, "").line())
+    }
+
+    pub fn is_built_in(&self, span: Span) -> bool {
+        self.files[span.file as usize].is_built_in
+    }
+}

@@ -1,0 +1,189 @@
+//! The surface of rule files: s-expressions that remember where they were written.
+
+use std::rc::Rc;
+
+/// How deeply lists and macro calls may nest. Later passes recurse over expressions.
+pub const MAX_NESTING: usize = 200;
+
+/// A place in one of a library's files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub file: u32,
+    pub offset: u32,
+}
+
+/// A mistake in a rule file.
+#[derive(Clone, Debug)]
+pub struct Mistake {
+    pub span: Span,
+    pub message: String,
+}
+
+pub type Parsed<T> = Result<T, Mistake>;
+
+#[derive(Clone, Debug)]
+pub struct Sexp {
+    pub kind: Kind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Atom(Rc<str>),
+    Text(Rc<str>),
+    List(Rc<[Sexp]>),
+}
+
+/// Reads all the top-level forms of a file.
+pub fn parse(file: u32, text: &str) -> Parsed<Vec<Sexp>> {
+    let mut open: Vec<(Span, Vec<Sexp>)> = Vec::new();
+    let mut items = Vec::new();
+    let mut rest = text.trim_start();
+    while let Some(first) = rest.chars().next() {
+        let span = Span { file, offset: (text.len() - rest.len()) as u32 };
+        let length = match first {
+            ';' => rest.find('\n').unwrap_or(rest.len()),
+            '(' if open.len() == MAX_NESTING => {
+                return span.fail(format!("lists nest more than {MAX_NESTING} deep"));
+            }
+            '(' => {
+                open.push((span, std::mem::take(&mut items)));
+                1
+            }
+            ')' => {
+                let Some((span, outer)) = open.pop() else {
+                    return span.fail("this `)` closes nothing");
+                };
+                let list = std::mem::replace(&mut items, outer);
+                items.push(Sexp { kind: Kind::List(list.into()), span });
+                1
+            }
+            '"' => {
+                let Some(length) = rest[1..].find('"') else {
+                    return span.fail("this string is never closed");
+                };
+                items.push(Sexp { kind: Kind::Text(rest[1..=length].into()), span });
+                length + 2
+            }
+            _ => {
+                let ends = |c: char| c.is_whitespace() || matches!(c, '(' | ')' | ';' | '"');
+                let length = rest.find(ends).unwrap_or(rest.len());
+                items.push(Sexp { kind: Kind::Atom(rest[..length].into()), span });
+                length
+            }
+        };
+        rest = rest[length..].trim_start();
+    }
+    match open.first() {
+        Some((span, _)) => span.fail("this `(` is never closed"),
+        None => Ok(items),
+    }
+}
+
+impl Span {
+    pub fn fail<T>(self, message: impl Into<String>) -> Parsed<T> {
+        Err(Mistake { span: self, message: message.into() })
+    }
+}
+
+impl Sexp {
+    pub fn as_atom(&self) -> Option<&str> {
+        if let Kind::Atom(atom) = &self.kind { Some(atom) } else { None }
+    }
+
+    pub fn as_list(&self) -> Option<&[Sexp]> {
+        if let Kind::List(items) = &self.kind { Some(items) } else { None }
+    }
+
+    /// The first atom of a list, and the items after it.
+    pub fn as_call(&self) -> Option<(&str, &[Sexp])> {
+        let (head, rest) = self.as_list()?.split_first()?;
+        Some((head.as_atom()?, rest))
+    }
+
+    pub fn atom(&self) -> Parsed<&str> {
+        self.as_atom().map_or_else(|| self.span.fail("expected a name"), Ok)
+    }
+
+    pub fn list(&self) -> Parsed<&[Sexp]> {
+        self.as_list().map_or_else(|| self.span.fail("expected a list"), Ok)
+    }
+
+    pub fn text(&self) -> Parsed<&str> {
+        match &self.kind {
+            Kind::Text(text) => Ok(text),
+            _ => self.span.fail("expected a string"),
+        }
+    }
+
+    /// A list's items, or anything else as a list of one.
+    pub fn items(&self) -> &[Sexp] {
+        self.as_list().unwrap_or(std::slice::from_ref(self))
+    }
+
+    pub fn number<T: TryFrom<i128>>(&self) -> Parsed<T> {
+        match self.as_atom().and_then(integer).map(T::try_from) {
+            Some(Ok(number)) => Ok(number),
+            Some(Err(_)) => self.span.fail("this number is out of range"),
+            None => self.span.fail("expected a number"),
+        }
+    }
+}
+
+/// Reads a decimal or `0x` integer with an optional minus sign.
+pub fn integer(text: &str) -> Option<i128> {
+    let digits = text.strip_prefix('-').unwrap_or(text);
+    if !digits.starts_with(|c: char| c.is_ascii_digit()) {
+        return None;
+    }
+    let magnitude = match digits.strip_prefix("0x") {
+        Some(hex) => u128::from_str_radix(hex, 16).ok()?,
+        None => digits.parse().ok()?,
+    } as i128;
+    Some(if text.starts_with('-') { magnitude.wrapping_neg() } else { magnitude })
+}
+
+/// A form's leading items, and its `:key value` options.
+pub struct Arguments<'a> {
+    pub positional: &'a [Sexp],
+    options: Vec<(&'a str, &'a Sexp)>,
+}
+
+impl<'a> Arguments<'a> {
+    /// Splits `items`, and rejects any key that is not `known`. An empty list admits every key.
+    pub fn new(items: &'a [Sexp], known: &[&str]) -> Parsed<Self> {
+        let key = |item: &'a Sexp| item.as_atom()?.strip_prefix(':');
+        let first = items.iter().position(|item| key(item).is_some()).unwrap_or(items.len());
+        let options = items[first..].chunks(2).map(|pair| match (key(&pair[0]), pair.get(1)) {
+            (None, _) => pair[0].span.fail("expected an option, which starts with `:`"),
+            (Some(name), _) if !known.is_empty() && !known.contains(&name) => {
+                let hint = crate::diagnostic::suggestion(name, known.iter().copied());
+                pair[0].span.fail(format!("unknown option `:{name}`{hint}"))
+            }
+            (Some(name), None) => pair[0].span.fail(format!("`:{name}` needs a value")),
+            (Some(name), Some(value)) => Ok((name, value)),
+        });
+        Ok(Arguments { positional: &items[..first], options: options.collect::<Parsed<_>>()? })
+    }
+
+    pub fn options(&self) -> impl Iterator<Item = (&'a str, &'a Sexp)> {
+        self.options.iter().copied()
+    }
+
+    pub fn all(&self, key: &str) -> impl Iterator<Item = &'a Sexp> {
+        self.options().filter(move |(name, _)| *name == key).map(|(_, value)| value)
+    }
+
+    pub fn get(&self, key: &str) -> Option<&'a Sexp> {
+        self.all(key).last()
+    }
+
+    /// The items of every value of `key`.
+    pub fn items(&self, key: &str) -> impl Iterator<Item = &'a Sexp> {
+        self.all(key).flat_map(Sexp::items)
+    }
+
+    pub fn number<T: TryFrom<i128>>(&self, key: &str, default: T) -> Parsed<T> {
+        self.get(key).map_or(Ok(default), Sexp::number)
+    }
+}

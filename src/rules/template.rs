@@ -1,0 +1,64 @@
+//! The text of an instruction, with holes for its operands.
+
+use super::syntax::{Parsed, Span};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Template(pub Vec<Piece>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Piece {
+    Text(String),
+    /// `{name}` or `{name:style}`. The index counts operands, then results.
+    Hole {
+        index: usize,
+        style: String,
+    },
+    /// `<<inner=default>>` is left out when `inner` reads as `default`.
+    Optional {
+        inner: Template,
+        default: String,
+    },
+}
+
+impl Template {
+    pub(super) fn parse(text: &str, names: &[&str], span: Span) -> Parsed<Template> {
+        let mut pieces = Vec::new();
+        let mut rest = text;
+        while !rest.is_empty() {
+            let (piece, after) = if let Some(opened) = rest.strip_prefix("<<") {
+                let parts = opened.split_once(">>").and_then(|(group, after)| {
+                    group.split_once('=').map(|(inner, default)| (inner, default, after))
+                });
+                let Some((inner, default, after)) = parts else {
+                    return span.fail("expected `<<TEXT=DEFAULT>>`");
+                };
+                let inner = Template::parse(inner, names, span)?;
+                (Piece::Optional { inner, default: default.to_owned() }, after)
+            } else if let Some(opened) = rest.strip_prefix('{') {
+                let Some((hole, after)) = opened.split_once('}') else {
+                    return span.fail("a `{` is never closed");
+                };
+                let (name, style) = hole.split_once(':').unwrap_or((hole, ""));
+                let Some(index) = names.iter().position(|each| *each == name) else {
+                    return span.fail(format!("`{{{name}}}` names no operand"));
+                };
+                (Piece::Hole { index, style: style.to_owned() }, after)
+            } else {
+                let end = [rest.find('{'), rest.find("<<")].into_iter().flatten().min();
+                let (text, after) = rest.split_at(end.unwrap_or(rest.len()));
+                (Piece::Text(text.to_owned()), after)
+            };
+            pieces.push(piece);
+            rest = after;
+        }
+        Ok(Template(pieces))
+    }
+
+    /// The first word.
+    pub fn mnemonic(&self) -> &str {
+        match self.0.first() {
+            Some(Piece::Text(text)) => text.split_whitespace().next().unwrap_or(""),
+            _ => "",
+        }
+    }
+}

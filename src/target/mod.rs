@@ -1,0 +1,198 @@
+//! What a table cannot say about a processor: its calling convention, the names of its registers
+//! and the text around a function. Each family has a folder, and nothing else names one.
+
+mod aarch64;
+mod dialect;
+mod gfx950;
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::diagnostic::{Diagnostic, suggestion};
+use crate::ir::{Extension, Function, Signature, Type};
+use crate::rules::{BankId, Holds, Library, RuleFile, Table};
+
+/// A processor that satsel can compile for.
+#[derive(Clone, Copy)]
+pub struct Target {
+    name: &'static str,
+    pub(crate) family: &'static dyn Family,
+    /// What `when` and `unless` test in rule files.
+    features: &'static [&'static str],
+}
+
+impl Target {
+    /// Every target.
+    pub const ALL: [Target; 4] = [gfx950::GFX950, gfx950::GFX942, gfx950::GFX900, aarch64::ARMV8];
+
+    /// The name that `--target` takes.
+    pub fn name(self) -> &'static str {
+        self.name
+    }
+
+    /// The target that a dump's triple and processor name, if they name one.
+    pub(crate) fn from_hint(triple: Option<&str>, cpu: Option<&str>) -> Option<Target> {
+        let by_cpu = Target::ALL.into_iter().find(|target| Some(target.name) == cpu);
+        by_cpu.or_else(|| Target::ALL.into_iter().find(|each| each.family.is_implied_by(triple)))
+    }
+
+    /// Loads the built-in rules and table, then `extra`.
+    pub(crate) fn load(self, extra: &[RuleFile]) -> Result<Machine, Vec<Diagnostic>> {
+        let files = ["common", self.family.folder()].into_iter().flat_map(RuleFile::built_in);
+        let library = Library::load(files.chain(extra.iter().cloned()).collect(), self.features)?;
+        Ok(Machine { target: self, spellings: crate::asm::Spellings::of(&library.table), library })
+    }
+}
+
+impl FromStr for Target {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Target, String> {
+        Target::ALL.into_iter().find(|target| target.name == name).ok_or_else(|| {
+            let names = Target::ALL.map(Target::name);
+            format!("the targets are {}{}", names.join(", "), suggestion(name, names))
+        })
+    }
+}
+
+impl PartialEq for Target {
+    fn eq(&self, other: &Target) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Target {}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+/// A target with its rules and table loaded.
+#[derive(Debug)]
+pub struct Machine {
+    pub target: Target,
+    pub library: Library,
+    pub spellings: crate::asm::Spellings,
+}
+
+impl Machine {
+    pub fn table(&self) -> &Table {
+        &self.library.table
+    }
+
+    pub fn family(&self) -> &'static dyn Family {
+        self.target.family
+    }
+
+    /// Where a value is held when nothing says otherwise: the first bank that can hold it.
+    pub fn default_bank(&self, ty: Type, is_uniform: bool, is_float: bool) -> Option<BankId> {
+        let table = self.table();
+        let preferred = self.family().float_bank().filter(|_| is_float);
+        let mut banks = (0..table.banks.len()).map(|index| BankId(index as u8));
+        preferred.and_then(|name| table.bank_named(name)).into_iter().chain(&mut banks).find(
+            |&id| {
+                let bank = table.bank(id);
+                let can_hold = bank.holds != Holds::Flags && bank.container(ty).is_some();
+                can_hold && (is_uniform || !bank.is_uniform)
+            },
+        )
+    }
+
+    /// The bank that a MIR register class, bank or physical register stands for.
+    pub fn bank_of_class(&self, class: &str) -> Option<BankId> {
+        let class = class.trim_start_matches('$');
+        let is_named = |prefix: &String| class.starts_with(prefix.as_str());
+        let index = self.table().banks.iter().position(|bank| bank.classes.iter().any(is_named))?;
+        Some(BankId(index as u8))
+    }
+}
+
+/// The code that a family of processors needs beside its files under `rules/`.
+pub trait Family: Sync {
+    /// Its folder under `rules/`.
+    fn folder(&self) -> &'static str;
+
+    /// Whether a triple alone settles that this is the target.
+    fn is_implied_by(&self, triple: Option<&str>) -> bool;
+
+    /// Whether it computes on whole vectors. Otherwise vectors are split into their lanes.
+    fn has_vectors(&self) -> bool;
+
+    /// The bank for floats, if they have their own.
+    fn float_bank(&self) -> Option<&'static str>;
+
+    fn pointer_bits(&self, address_space: u32) -> u32;
+
+    /// The type of a value in a MIR register class or physical register.
+    fn register_class_type(&self, class: &str) -> Option<Type>;
+
+    /// The offset and size, in bits, of a MIR sub-register index.
+    fn subregister(&self, name: &str) -> Option<(u32, u32)>;
+
+    /// Where a function's parameters and results are, or why they are not all in registers.
+    fn layout(&self, function: &Function, signature: &Signature) -> Result<Layout, String>;
+
+    /// Appends the name of a register that holds a `ty`, in a template's `style`.
+    fn write_register(&self, out: &mut String, bank: &str, number: u16, ty: Type, style: &str);
+
+    /// The instruction that copies one register.
+    fn copy(&self, bank: &str, to: u16, from: u16) -> String;
+
+    /// Instructions, to be tried in turn, that fill the aligned pair at `to` at once.
+    fn pair_copies(&self, _bank: &str, _to: u16, _from: [u16; 2]) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The instruction that idles for `states` wait states.
+    fn wait(&self, states: u32) -> String;
+
+    /// How many wait states an instruction idles for, if that is all it does.
+    fn waited(&self, instruction: &str) -> Option<u32>;
+
+    /// A shorter encoding's spelling, which the table accepts only if the registers allow it.
+    fn shortened(&self, _instruction: &str) -> Option<String> {
+        None
+    }
+
+    /// What the table may call a mnemonic that a person wrote.
+    fn spellings(&self, mnemonic: &str) -> Vec<String> {
+        vec![mnemonic.to_owned()]
+    }
+
+    /// What starts a comment.
+    fn comment(&self) -> &'static str;
+
+    /// The power of two to which a function is aligned.
+    fn alignment(&self, layout: &Layout) -> u32;
+}
+
+/// What a calling convention says about one function.
+#[derive(Debug, Default)]
+pub struct Layout {
+    /// One for each of the signature's parameters. An unused one may have no registers.
+    pub parameters: Vec<Slot>,
+    pub results: Vec<Slot>,
+    /// The instruction that must come first, if any.
+    pub prologue: Option<&'static str>,
+    /// The return, unless the function falls off its end.
+    pub epilogue: Option<&'static str>,
+}
+
+/// Where one parameter or result is.
+#[derive(Debug)]
+pub struct Slot {
+    pub bank: &'static str,
+    /// The type of the piece in each of `registers`. The pieces hold the value, lowest bits first.
+    pub piece: Type,
+    pub registers: Vec<u16>,
+    /// How a scalar is extended, and to how many bits.
+    pub extension: Option<(Extension, u32)>,
+}

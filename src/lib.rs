@@ -2,7 +2,10 @@
 
 mod asm;
 mod diagnostic;
+mod extract;
 mod ir;
+mod prove;
+mod sat;
 mod optimize;
 mod read;
 mod report;

@@ -4,12 +4,12 @@ mod asm;
 mod diagnostic;
 mod extract;
 mod ir;
-mod prove;
-mod sat;
 mod optimize;
+mod prove;
 mod read;
 mod report;
 mod rules;
+mod sat;
 mod target;
 
 pub use diagnostic::Diagnostic;

@@ -111,6 +111,11 @@ impl Dag {
         value
     }
 
+    /// The value that [`Dag::add`] gave an equal node.
+    pub fn find(&self, node: Node) -> Option<Value> {
+        self.shared.get(&node).copied()
+    }
+
     /// A new free variable.
     pub fn input(&mut self, ty: Type) -> Value {
         self.input_types.push(ty);

@@ -11,6 +11,7 @@ pub enum Doubt {
     /// It is a NaN, but could be another.
     SomeNan,
     NanBits,
+    Signalling,
     Unfused,
     Loose,
     FrozenPoison,
@@ -21,6 +22,7 @@ impl Doubt {
         Some(match self {
             Doubt::None => return None,
             Doubt::SomeNan | Doubt::NanBits => "the results differ in the bits of a computed NaN",
+            Doubt::Signalling => "the results differ where minnum or maxnum meets a signalling NaN",
             Doubt::Unfused => "the results differ where a product may or may not be rounded",
             Doubt::Loose => "the results differ where fast-math flags allow it",
             Doubt::FrozenPoison => "the results differ where poison is frozen",
@@ -86,6 +88,10 @@ impl<'a> Doubts<'a> {
 
     fn own(&self, node: Node, value: u128, lane: u32) -> Doubt {
         let (ty, result) = (node.ty.element(), node.ty.lane(value, lane));
+        let signals = |operand: &Value| {
+            let float = node.ty.lane(self.values[operand.index()], lane);
+            is_nan(float, ty.bits()) && !is_quiet(float, ty)
+        };
         let rounded_twice = || {
             let [a, b, c] =
                 [0, 1, 2].map(|i| node.ty.lane(self.values[node.operands()[i].index()], lane));
@@ -96,6 +102,7 @@ impl<'a> Doubts<'a> {
             Op::Fma if node.flags.contains(Flags::UNFUSED) && rounded_twice() != result => {
                 Doubt::Unfused
             }
+            Op::MinNum | Op::MaxNum if node.operands().iter().any(signals) => Doubt::Signalling,
             Op::ToBf16 if !is_nan(result << 16, 32) => Doubt::None,
             op if makes_float(op) && is_nan(result, ty.bits()) => Doubt::SomeNan,
             _ => Doubt::None,

@@ -3,17 +3,34 @@
 //! `Proved` rests on circuits and algebra. `Differs` rests on [`evaluate`](crate::ir::evaluate)
 //! alone, because every counterexample is run before it is believed.
 
+mod algebra;
+mod blast;
+mod circuit;
 mod doubt;
+mod floats;
 mod knowledge;
+mod ledger;
 mod obligation;
+mod polynomial;
+mod smt;
+mod strategy;
+mod sweep;
 mod testing;
+#[cfg(test)]
+mod tests;
+mod words;
 
 use crate::ir::{Dag, Value};
 use obligation::Obligation;
+pub use smt::smt;
+use strategy::Prover;
 use testing::Trials;
 
 /// The rounds of testing that come before a proof.
 const ROUNDS_BEFORE_PROOF: u32 = 48;
+
+/// The further rounds for a claim that could not be proved.
+const ROUNDS_AFTER_FAILURE: u32 = 512;
 
 /// Wherever the assumptions hold and the expected values have no undefined behaviour, each lane of
 /// an expected value is poison or equals that of the actual value.
@@ -70,5 +87,35 @@ pub fn test(claim: &Claim, rounds: u32) -> Verdict {
 
 /// Tests the claim and then tries to prove it. The budget counts SAT conflicts and like work.
 pub fn prove(claim: &Claim, budget: u64) -> Verdict {
-    test(claim, ROUNDS_BEFORE_PROOF + budget.min(200) as u32)
+    let obligation = Obligation::new(claim);
+    let mut trials = Trials::new(claim, &obligation);
+    trials.run(ROUNDS_BEFORE_PROOF);
+    let mut result = Err("");
+    if !trials.has_differed() {
+        let mut prover = Prover::new(&obligation, &trials, budget);
+        result = prover.prove(&mut trials);
+    }
+    if result.is_err() && !trials.is_refuted() {
+        trials.run(ROUNDS_AFTER_FAILURE);
+    }
+    let is_untried = trials.defined_inputs.is_empty();
+    let is_vacuous = is_untried
+        && Prover::new(&obligation, &trials, budget).find_input(&mut trials, result.is_err())
+            == Some(false);
+    match result {
+        Ok(()) if !is_vacuous && !trials.has_differed() => Verdict::Proved,
+        _ => trials.verdict(result.err().unwrap_or_default()),
+    }
+}
+
+/// Whether some input makes all lanes of the `assumptions` true, unless the budget runs out first.
+pub fn satisfiable(dag: &Dag, assumptions: &[Value], budget: u64) -> Option<bool> {
+    let claim = Claim { dag: dag.clone(), assumptions: assumptions.to_vec(), pairs: Vec::new() };
+    let obligation = Obligation::new(&claim);
+    let mut trials = Trials::new(&claim, &obligation);
+    trials.run(ROUNDS_BEFORE_PROOF);
+    if !trials.defined_inputs.is_empty() {
+        return Some(true);
+    }
+    Prover::new(&obligation, &trials, budget).find_input(&mut trials, false)
 }

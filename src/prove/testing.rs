@@ -40,7 +40,7 @@ impl<'a> Trials<'a> {
 
     pub fn run(&mut self, rounds: u32) {
         let obligation = self.obligation;
-        let mut source = Source::new(obligation);
+        let mut source = Source::new(obligation, rounds.into());
         let mut repairs = rounds.saturating_mul(REPAIRS_PER_ROUND);
         for _ in 0..rounds {
             let mut inputs = source.draw();
@@ -150,7 +150,7 @@ struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    fn new(obligation: &'a Obligation) -> Source<'a> {
+    fn new(obligation: &'a Obligation, seed: u64) -> Source<'a> {
         let (mut constants, mut floats) = (vec![0], Vec::new());
         for (_, node) in obligation.dag.iter() {
             let ty = node.ty;
@@ -163,7 +163,7 @@ impl<'a> Source<'a> {
             }
         }
         let conditions = [&obligation.care[..], &obligation.promises].concat();
-        Source { obligation, rng: Rng::with_seed(0), constants, floats, conditions, facts: None }
+        Source { obligation, rng: Rng::with_seed(seed), constants, floats, conditions, facts: None }
     }
 
     fn draw(&mut self) -> Vec<u128> {

@@ -1,0 +1,182 @@
+//! The link between circuits and algebra: which bits are the low bits of which polynomial.
+//!
+//! Any word is read back as a polynomial by finding runs of recorded bits in it, so shifts, masks,
+//! extensions and packing need no algebraic rules of their own.
+
+use dashu_int::IBig;
+use dashu_int::ops::BitTest;
+use rustc_hash::FxHashSet;
+
+use super::algebra::{Algebra, Bounds};
+use super::circuit::Bit;
+use super::polynomial::Polynomial;
+use super::words::{self, Word};
+
+/// A word whose polynomial would have more terms than this is taken as a new unknown.
+const MAX_TERMS: usize = 160;
+
+/// Words and their polynomials.
+#[derive(Default)]
+pub struct Ledger {
+    pub algebra: Algebra,
+    /// Of two entries that explain a run equally well, the first is used.
+    entries: Vec<Entry>,
+    /// The gates that some entry has among its bits.
+    recorded: FxHashSet<usize>,
+    renamed: FxHashSet<Word>,
+}
+
+struct Entry {
+    polynomial: Polynomial,
+    bits: Word,
+}
+
+/// The `len` bits of a word from `start` are those of an entry from `offset`, or their complements.
+#[derive(Clone, Copy)]
+struct Run {
+    entry: usize,
+    start: usize,
+    offset: usize,
+    len: usize,
+    is_flipped: bool,
+}
+
+impl Ledger {
+    /// Notes that `bits` are the low bits of `polynomial`.
+    pub fn record(&mut self, polynomial: Polynomial, bits: &[Bit]) {
+        if polynomial.terms().len() > MAX_TERMS {
+            return;
+        }
+        // A machine with narrower registers will ask for the high half on its own.
+        let half = matches!(bits.len(), 64 | 128).then_some(bits.len() / 2);
+        let high = half.map(|half| (self.algebra.floor(&polynomial, half), &bits[half..]));
+        self.push(polynomial, bits);
+        if let Some((polynomial, bits)) = high {
+            self.push(polynomial, bits);
+        }
+    }
+
+    /// Makes `bits` a new unknown within `bounds`, in preference to all else known of them.
+    pub fn rename(&mut self, bits: &[Bit], bounds: Bounds) {
+        if !self.renamed.insert(bits.to_vec()) {
+            return;
+        }
+        let polynomial = self.algebra.unknown(bounds);
+        self.push(polynomial, bits);
+        self.entries.rotate_right(1);
+    }
+
+    /// As many of the polynomial's low `width` bits as are known.
+    pub fn recall(&self, polynomial: &Polynomial, width: usize) -> Word {
+        let constant = polynomial.constant_term();
+        let mut best: Word =
+            (0..polynomial.constant_bits().min(width)).map(|i| constant.bit(i).into()).collect();
+        for entry in &self.entries {
+            let most = entry.bits.len().min(width);
+            if most > best.len() {
+                let common = entry.polynomial.common_bits(polynomial).min(most);
+                best.extend(entry.bits[..common].iter().skip(best.len()));
+            }
+        }
+        best
+    }
+
+    /// A polynomial that equals the word modulo two to its width.
+    pub fn modular(&mut self, bits: &[Bit]) -> Polynomial {
+        self.read(bits, false).reduced(bits.len())
+    }
+
+    /// The integer that the word stands for.
+    pub fn exact(&mut self, bits: &[Bit], is_signed: bool) -> Polynomial {
+        if !is_signed {
+            return self.read(bits, true);
+        }
+        // Twice the sign's weight comes off when one more copy of it is read and then negated.
+        let (plain, extended) =
+            (self.read(bits, true), self.read(&words::resize(bits, bits.len() + 1, true), true));
+        &(&plain << 1) - &extended
+    }
+
+    fn read(&mut self, bits: &[Bit], is_exact: bool) -> Polynomial {
+        let (mut total, mut at) = (Polynomial::default(), 0);
+        let mut constants = bits.to_vec();
+        while let Some(anchor) = (at..bits.len()).find(|&i| !bits[i].is_constant()) {
+            let run =
+                self.longest_run(bits, at, anchor).unwrap_or_else(|| self.new_run(bits, anchor));
+            at = run.start + run.len;
+            total = &total + &(&self.value(run, is_exact || at < bits.len()) << run.start);
+            let copies = bits[at..]
+                .iter()
+                .take_while(|&&bit| bit == bits[at - 1] && !bit.is_constant())
+                .count();
+            if copies > 0 {
+                let last =
+                    self.value(Run { offset: run.offset + run.len - 1, len: 1, ..run }, true);
+                total = &total + &(&(&last << (at + copies)) - &(&last << at));
+                at += copies;
+            }
+            constants[run.start..at].fill(Bit::FALSE);
+        }
+        let ones = constants.iter().enumerate().filter(|(_, bit)| **bit == Bit::TRUE);
+        &total + &Polynomial::constant(ones.map(|(place, _)| IBig::ONE << place).sum::<IBig>())
+    }
+
+    /// The run's bits as a number, exactly or else modulo two to its length.
+    fn value(&mut self, run: Run, is_exact: bool) -> Polynomial {
+        let polynomial = &self.entries[run.entry].polynomial;
+        let mut value = self.algebra.floor(polynomial, run.offset);
+        if is_exact {
+            value = &value - &(&self.algebra.floor(polynomial, run.offset + run.len) << run.len);
+        }
+        if run.is_flipped {
+            &Polynomial::constant((IBig::ONE << run.len) - IBig::ONE) - &value
+        } else {
+            value
+        }
+    }
+
+    /// The longest run that takes in `anchor` and starts no lower than `from`.
+    fn longest_run(&self, bits: &[Bit], from: usize, anchor: usize) -> Option<Run> {
+        let mut best: Option<Run> = None;
+        for (entry, Entry { bits: known, .. }) in self.entries.iter().enumerate() {
+            let Some(place) = known.iter().position(|bit| bit.gate() == bits[anchor].gate()) else {
+                continue;
+            };
+            let is_flipped = known[place] != bits[anchor];
+            let agrees = |(bit, known): &(&Bit, &Bit)| **bit == known.flipped_if(is_flipped);
+            let below = bits[from..anchor]
+                .iter()
+                .rev()
+                .zip(known[..place].iter().rev())
+                .take_while(agrees)
+                .count();
+            let len = below + bits[anchor..].iter().zip(&known[place..]).take_while(agrees).count();
+            if best.is_none_or(|best| len > best.len) {
+                best = Some(Run {
+                    entry,
+                    start: anchor - below,
+                    offset: place - below,
+                    len,
+                    is_flipped,
+                });
+            }
+        }
+        best
+    }
+
+    /// Makes a new unknown of the unrecorded bits from `start` up.
+    fn new_run(&mut self, bits: &[Bit], start: usize) -> Run {
+        let len = bits[start..]
+            .iter()
+            .take_while(|bit| !bit.is_constant() && self.recorded.insert(bit.gate()))
+            .count();
+        let polynomial = self.algebra.unknown((IBig::ZERO, (IBig::ONE << len) - IBig::ONE));
+        self.push(polynomial, &bits[start..start + len]);
+        Run { entry: self.entries.len() - 1, start, offset: 0, len, is_flipped: false }
+    }
+
+    fn push(&mut self, polynomial: Polynomial, bits: &[Bit]) {
+        self.recorded.extend(bits.iter().map(|bit| bit.gate()));
+        self.entries.push(Entry { polynomial, bits: bits.to_vec() });
+    }
+}

@@ -1,0 +1,233 @@
+//! The order in which proofs are attempted: cheap abstractions first, then cases, then everything.
+
+use super::blast::Mode;
+use super::obligation::{Check, Obligation};
+use super::sweep::{Attempt, Goal, Outcome};
+use super::testing::Trials;
+use crate::ir::{Dag, Op, Type, Value, lanes, mask};
+
+/// How many tested inputs guide sweeping.
+const MAX_SAMPLES: usize = 64;
+
+/// The most cases into which a goal is split.
+const MAX_CASES: usize = 8192;
+
+/// How many signed dividends a goal is split on.
+const MAX_SIGNS: usize = 4;
+
+/// A split is tried only if the budget allows this much for each case.
+const UNITS_PER_CASE: u64 = 4;
+
+const OUT_OF_BUDGET: &str = "the proof's budget ran out";
+const UNINTERPRETED: &str = "the results may be equal, but not by the known laws of floats";
+
+/// An obligation as scalar goals.
+pub struct Prover {
+    dag: Dag,
+    care: Vec<Value>,
+    /// One for each lane of each pair.
+    checks: Vec<Check>,
+    samples: Vec<Vec<u128>>,
+    budget: u64,
+}
+
+impl Prover {
+    pub fn new(obligation: &Obligation, trials: &Trials, budget: u64) -> Prover {
+        let (dag, care, checks) = scalars(obligation);
+        let samples = trials
+            .defined_inputs
+            .iter()
+            .take(MAX_SAMPLES)
+            .map(|inputs| dag.evaluate(inputs))
+            .collect();
+        Prover { dag, care, checks, samples, budget }
+    }
+
+    /// Proves the obligation, or says why not. Inputs that may refute it are run on `trials`.
+    pub fn prove(&mut self, trials: &mut Trials) -> Result<(), &'static str> {
+        let mut goals: Vec<Goal> = Vec::new();
+        for &check in &self.checks {
+            if check.expected == check.actual || self.dag.as_constant(check.defined) == Some(0) {
+                continue;
+            }
+            match goals.iter_mut().find(|goal| goal.checks[0].defined == check.defined) {
+                Some(goal) => goal.checks.push(check),
+                None => goals.push(Goal {
+                    hypotheses: [&self.care[..], &[check.defined]].concat(),
+                    checks: vec![check],
+                }),
+            }
+        }
+        // A lane that cannot be proved does not end the search for one that differs.
+        let mut result = Ok(());
+        for goal in &goals {
+            result = result.and(self.settle(goal, &mut |inputs| {
+                trials.try_input(inputs);
+                trials.has_differed()
+            }));
+            if trials.is_refuted() {
+                break;
+            }
+        }
+        result
+    }
+
+    /// Whether some input meets the assumptions, and has a defined result if `needs_result`. Such
+    /// an input is run on `trials`.
+    pub fn find_input(&mut self, trials: &mut Trials, needs_result: bool) -> Option<bool> {
+        let [no, yes] = [0, 1].map(|truth| self.dag.constant(Type::BOOL, truth));
+        let mut hypotheses = self.care.clone();
+        if needs_result {
+            hypotheses.extend(
+                self.checks
+                    .iter()
+                    .map(|check| check.defined)
+                    .reduce(|a, b| self.dag.op(Op::Or, &[a, b])),
+            );
+        }
+        let goal = Goal {
+            hypotheses,
+            checks: vec![Check { expected: no, actual: yes, defined: yes, excused: no }],
+        };
+        let (dag, mut is_found) = (self.dag.clone(), false);
+        let result = self.settle(&goal, &mut |inputs| {
+            let bits = dag.evaluate(inputs);
+            is_found = goal.hypotheses.iter().all(|each| bits[each.index()] == 1);
+            trials.try_input(inputs);
+            is_found
+        });
+        (is_found || result.is_ok()).then_some(is_found)
+    }
+
+    /// `confirm` says whether the inputs of a model really break the goal.
+    fn settle(
+        &mut self,
+        goal: &Goal,
+        confirm: &mut impl FnMut(&[u128]) -> bool,
+    ) -> Result<(), &'static str> {
+        let live =
+            self.dag.reachable(goal.checks.iter().flat_map(|check| [check.expected, check.actual]));
+        let (signs, amounts) = (self.dividend_signs(&live), self.shift_amounts(&live));
+        let mut plans: Vec<(Mode, &[Vec<Value>])> = vec![(Mode::Sketch, &signs)];
+        let cases = amounts.iter().fold(1usize, |count, each| count.saturating_mul(each.len()));
+        if (2..=MAX_CASES).contains(&cases) && cases as u64 * UNITS_PER_CASE <= self.budget / 2 {
+            plans.push((Mode::Sketch, &amounts));
+        }
+        plans.push((Mode::Full, &[]));
+        let mut reason = OUT_OF_BUDGET;
+        for (step, &(mode, splits)) in plans.iter().enumerate() {
+            // Until the last step, some of the budget is held back for the later ones.
+            let mut share = match plans.len() - step {
+                1 => self.budget,
+                2 => self.budget - self.budget / 4,
+                _ => cases as u64 * UNITS_PER_CASE,
+            };
+            self.budget -= share;
+            let outcome = self.by_cases(goal, splits, mode, &mut share);
+            self.budget += share;
+            reason = match outcome {
+                Outcome::Holds => return Ok(()),
+                Outcome::Model(inputs) if confirm(&inputs) => return Err(UNINTERPRETED),
+                Outcome::Model(_) => UNINTERPRETED,
+                Outcome::OutOfBudget => OUT_OF_BUDGET,
+            };
+        }
+        Err(reason)
+    }
+
+    /// Attempts the goal under every choice of one condition from each of the `splits`.
+    fn by_cases(
+        &self,
+        goal: &Goal,
+        splits: &[Vec<Value>],
+        mode: Mode,
+        budget: &mut u64,
+    ) -> Outcome {
+        for mut number in 0..splits.iter().map(Vec::len).product() {
+            let mut case = goal.clone();
+            for conditions in splits {
+                case.hypotheses.push(conditions[number % conditions.len()]);
+                number /= conditions.len();
+            }
+            let outcome = Attempt::run(&self.dag, &case, &self.samples, mode, budget);
+            if outcome != Outcome::Holds {
+                return outcome;
+            }
+        }
+        Outcome::Holds
+    }
+
+    /// Signed division by a constant rounds towards zero, so its algebra depends on the sign.
+    fn dividend_signs(&mut self, live: &[bool]) -> Vec<Vec<Value>> {
+        let dividends = self.operands(live, |dag, op, operands| {
+            (matches!(op, Op::SDiv | Op::SRem) && dag.as_constant(operands[1]).is_some())
+                .then(|| operands[0])
+        });
+        let split = |&dividend: &Value| {
+            let zero = self.dag.constant(self.dag[dividend].ty, 0);
+            let cases = [
+                (Op::Slt, [zero, dividend]),
+                (Op::Slt, [dividend, zero]),
+                (Op::Eq, [dividend, zero]),
+            ];
+            cases.iter().map(|(op, operands)| self.dag.op(*op, operands)).collect()
+        };
+        dividends.iter().take(MAX_SIGNS).map(split).collect()
+    }
+
+    /// The values of the low bits of the inputs that shift amounts are made from.
+    fn shift_amounts(&mut self, live: &[bool]) -> Vec<Vec<Value>> {
+        let amounts = self.operands(live, |dag, op, operands| {
+            let is_shift = matches!(op, Op::Shl | Op::LShr | Op::AShr | Op::Fshl | Op::Fshr);
+            operands.last().copied().filter(|&amount| is_shift && dag[amount].op != Op::Const)
+        });
+        let widest = amounts.iter().map(|&amount| self.dag[amount].ty.bits()).max().unwrap_or(1);
+        let feeds = self.dag.reachable(amounts);
+        let inputs = self.dag.iter().filter(|(value, node)| {
+            node.op == Op::Input && !node.ty.is_vector() && feeds[value.index()]
+        });
+        let inputs: Vec<Value> = inputs.map(|(value, _)| value).collect();
+        let split = |input: Value| {
+            let ty = self.dag[input].ty;
+            let last = u128::from(widest.next_power_of_two() - 1) & mask(ty.bits());
+            let low_bits = self.dag.constant(ty, last);
+            let low = self.dag.op(Op::And, &[input, low_bits]);
+            let case = |amount| {
+                let amount = self.dag.constant(ty, amount);
+                self.dag.op(Op::Eq, &[low, amount])
+            };
+            (0..=last).map(case).collect()
+        };
+        inputs.into_iter().map(split).collect()
+    }
+
+    /// The distinct values that `pick` finds among the operands of live nodes.
+    fn operands(
+        &self,
+        live: &[bool],
+        pick: impl Fn(&Dag, Op, &[Value]) -> Option<Value>,
+    ) -> Vec<Value> {
+        let nodes = self.dag.iter().zip(live).filter(|(_, is_live)| **is_live);
+        let mut found: Vec<Value> =
+            nodes.filter_map(|((_, node), _)| pick(&self.dag, node.op, node.operands())).collect();
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+}
+
+/// The obligation's DAG, conditions and checks, lane by lane.
+pub fn scalars(obligation: &Obligation) -> (Dag, Vec<Value>, Vec<Check>) {
+    let (dag, lanes) = lanes::scalarize(&obligation.dag);
+    let care = obligation.care.iter().flat_map(|each| &lanes[each.index()]).copied().collect();
+    let mut checks = Vec::new();
+    for check in &obligation.checks {
+        for lane in 0..lanes[check.expected.index()].len() {
+            let [expected, actual, defined, excused] =
+                [check.expected, check.actual, check.defined, check.excused]
+                    .map(|each| lanes[each.index()][lane]);
+            checks.push(Check { expected, actual, defined, excused });
+        }
+    }
+    (dag, care, checks)
+}

@@ -1,0 +1,324 @@
+//! One attempt at a proof. The actual side is blasted after the expected one, and each of its
+//! words that behaves like an expected word on the samples is proved equal and replaced by it.
+//! Equal inner values then lead to shared circuits, and every query stays local.
+
+use dashu_int::IBig;
+
+use super::blast::{Blaster, Mode};
+use super::circuit::{Bit, Clauses};
+use super::knowledge;
+use super::ledger::Ledger;
+use super::obligation::Check;
+use super::words::{self, Word};
+use crate::ir::{Dag, Op, Value, evaluate, mask, signed};
+
+/// With fewer samples than this, too many words look alike to be worth a query.
+const MIN_SAMPLES: usize = 4;
+
+/// How many look-alikes of one word are tried.
+const MAX_CANDIDATES: usize = 2;
+
+/// One inner query may spend one part in this many of what is left of the budget.
+const SWEEP_SHARE: u64 = 3;
+
+/// Where two sides share more gates than this, they are first compared without them.
+const MIN_GATES_TO_CUT: usize = 256;
+
+/// Making this many gates takes one from the budget.
+const GATES_PER_UNIT: usize = 256;
+
+/// Scalar checks that must hold wherever some scalar hypotheses do.
+#[derive(Clone)]
+pub struct Goal {
+    pub hypotheses: Vec<Value>,
+    pub checks: Vec<Check>,
+}
+
+/// The end of an attempt, or of a query in it.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Holds,
+    /// Inputs on which the circuits differ. With free gates in them, the nodes may not.
+    Model(Vec<u128>),
+    OutOfBudget,
+}
+
+/// The state of an attempt.
+pub struct Attempt<'a> {
+    blaster: Blaster<'a>,
+    /// The values of all nodes on some inputs that meet the hypotheses.
+    samples: Vec<&'a [u128]>,
+    /// The nodes that later ones may be replaced by.
+    targets: Vec<Value>,
+    clauses: Option<Clauses>,
+}
+
+/// The `len` bits of a word from `start` look like those of `target` from `offset`.
+struct Likeness {
+    target: Value,
+    start: usize,
+    offset: usize,
+    len: usize,
+    is_flipped: bool,
+}
+
+impl<'a> Attempt<'a> {
+    pub fn run(
+        dag: &'a Dag,
+        goal: &Goal,
+        samples: &'a [Vec<u128>],
+        mode: Mode,
+        budget: &mut u64,
+    ) -> Outcome {
+        let hypotheses = || goal.hypotheses.iter().copied();
+        let premises = dag.reachable(hypotheses());
+        let expected =
+            dag.reachable(hypotheses().chain(goal.checks.iter().map(|check| check.expected)));
+        let live = dag.reachable(hypotheses().chain(
+            goal.checks.iter().flat_map(|check| [check.expected, check.actual, check.excused]),
+        ));
+        let is_met =
+            |bits: &&Vec<u128>| hypotheses().all(|each| bits.get(each.index()) == Some(&1));
+        let mut attempt = Attempt {
+            blaster: Blaster::new(dag, knowledge::given(dag, &live, &goal.hypotheses), mode),
+            samples: samples.iter().filter(is_met).map(|bits| &bits[..]).collect(),
+            targets: Vec::new(),
+            clauses: None,
+        };
+        let among = |set: &[bool], known: &[bool]| -> Vec<Value> {
+            let is_new =
+                |value: &Value| set[value.index()] && known.get(value.index()) != Some(&true);
+            dag.iter().map(|(value, _)| value).filter(is_new).collect()
+        };
+        among(&premises, &[]).into_iter().for_each(|value| attempt.blaster.blast(value));
+        for hypothesis in hypotheses() {
+            attempt.blaster.equate(attempt.blaster.word(hypothesis)[0], Bit::TRUE);
+        }
+        attempt.blaster.is_in_hypotheses = false;
+        let outcome = if attempt.blaster.premises.contains(&Bit::FALSE) {
+            Outcome::Holds
+        } else {
+            among(&expected, &premises).into_iter().for_each(|value| attempt.blaster.blast(value));
+            attempt.targets = among(&expected, &[]);
+            attempt.finish(&among(&live, &expected), goal, mode, budget)
+        };
+        *budget =
+            budget.saturating_sub(1 + (attempt.blaster.circuit.len() / GATES_PER_UNIT) as u64);
+        outcome
+    }
+
+    fn finish(&mut self, actual: &[Value], goal: &Goal, mode: Mode, budget: &mut u64) -> Outcome {
+        let is_computed = self.blaster.dag.reachable(goal.checks.iter().map(|check| check.actual));
+        for &value in actual {
+            let gates = self.blaster.circuit.len();
+            self.blaster.blast(value);
+            self.match_quotients(value);
+            let is_new = self.blaster.word(value).iter().any(|bit| bit.gate() >= gates);
+            let is_result = goal.checks.iter().any(|check| check.actual == value);
+            if is_new
+                && is_computed[value.index()]
+                && !is_result
+                && self.samples.len() >= MIN_SAMPLES
+            {
+                self.sweep(value, budget);
+            }
+        }
+        if mode != Mode::Sketch {
+            let congruences = self.blaster.floats.congruences(&mut self.blaster.circuit);
+            self.blaster.premises.extend(congruences);
+        }
+        for check in &goal.checks {
+            let [expected, actual, excused] =
+                [check.expected, check.actual, check.excused].map(|each| self.blaster.word(each));
+            match self.compare(&actual, &expected, excused[0], budget) {
+                Outcome::Holds => {}
+                other => return other,
+            }
+        }
+        Outcome::Holds
+    }
+
+    fn sweep(&mut self, value: Value, budget: &mut u64) {
+        let mut alike: Vec<Likeness> =
+            self.targets.iter().flat_map(|&target| self.likenesses(value, target)).collect();
+        alike.sort_by_key(|likeness| std::cmp::Reverse(likeness.len));
+        let bits_of = |this: &Self, like: &Likeness| -> [Word; 2] {
+            let theirs = &this.blaster.word(like.target)[like.offset..][..like.len];
+            let theirs = theirs.iter().map(|bit| bit.flipped_if(like.is_flipped)).collect();
+            [this.blaster.word(value)[like.start..][..like.len].to_vec(), theirs]
+        };
+        let mut tried: Vec<Word> = Vec::new();
+        for likeness in &alike {
+            let [ours, theirs] = bits_of(self, likeness);
+            if ours == theirs || tried.len() == MAX_CANDIDATES {
+                return;
+            } else if tried.contains(&theirs) {
+                continue;
+            }
+            let mut share = *budget / SWEEP_SHARE;
+            *budget -= share;
+            let outcome = self.compare(&ours, &theirs, Bit::FALSE, &mut share);
+            *budget += share;
+            if outcome == Outcome::Holds {
+                return ours
+                    .iter()
+                    .zip(&theirs)
+                    .for_each(|(&bit, &kept)| self.blaster.equate(bit, kept));
+            }
+            tried.push(theirs);
+        }
+    }
+
+    /// The ways in which the two agree on all samples, as far as they overlap: from their lowest
+    /// bits, or with one of them as the other's high half.
+    fn likenesses(&self, value: Value, target: Value) -> impl Iterator<Item = Likeness> {
+        let dag = self.blaster.dag;
+        let [ours, theirs] = [value, target].map(|each| dag[each].ty.size() as usize);
+        let ways = [
+            (0, 0, false, ours == theirs || ours.min(theirs) >= 8),
+            (0, 0, true, ours == 1 && theirs == 1),
+            (0, ours, false, theirs == 2 * ours),
+            (theirs, 0, false, ours == 2 * theirs),
+        ];
+        let len = ours.min(theirs);
+        let ways = ways.into_iter().filter(move |way| way.3 && dag[target].op != Op::Const);
+        ways.map(move |(start, offset, is_flipped, _)| Likeness {
+            target,
+            start,
+            offset,
+            len,
+            is_flipped,
+        })
+        .filter(move |like| {
+            let part =
+                |bits: &[u128], of: Value, from: usize| bits[of.index()] >> from & mask(len as u32);
+            let agrees = |bits: &&[u128]| {
+                (part(bits, value, like.start) == part(bits, target, like.offset))
+                    != like.is_flipped
+            };
+            self.samples.iter().all(agrees)
+        })
+    }
+
+    /// Replaces `value` by any expected quotient by a constant that algebra shows it to be.
+    fn match_quotients(&mut self, value: Value) {
+        let dag = self.blaster.dag;
+        for &target in &self.targets {
+            let (node, is_signed) = (dag[target], matches!(dag[target].op, Op::SDiv | Op::SRem));
+            let (Op::UDiv | Op::SDiv | Op::URem | Op::SRem, &[dividend, divisor]) =
+                (node.op, node.operands())
+            else {
+                continue;
+            };
+            let Some(divisor @ 1..) = dag.as_constant(divisor) else { continue };
+            let (len, op) = (
+                node.ty.bits().min(dag[value].ty.size()),
+                if is_signed { Op::SDiv } else { Op::UDiv },
+            );
+            let agrees = |bits: &&[u128]| {
+                (evaluate(op, node.ty, node.ty, [bits[dividend.index()], divisor, 0])
+                    ^ bits[value.index()])
+                    & mask(len)
+                    == 0
+            };
+            if len < 8 || dag[value].op == Op::Const || !self.samples.iter().all(agrees) {
+                continue;
+            }
+            let (ours, x) = (self.blaster.word(value), self.blaster.word(dividend));
+            let theirs = self.blaster.quotient_of(node);
+            let divisor =
+                if is_signed { signed(divisor, node.ty.bits()).into() } else { divisor.into() };
+            let ledger = self.blaster.ledger.as_mut();
+            if ledger.is_some_and(|ledger| {
+                is_quotient(ledger, &ours[..len as usize], &x, divisor, is_signed)
+            }) {
+                ours.iter().zip(&theirs).for_each(|(&bit, &kept)| self.blaster.equate(bit, kept));
+            }
+        }
+    }
+
+    /// Whether the words are equal wherever the premises hold and they are not `excused`.
+    fn compare(&mut self, a: &[Bit], b: &[Bit], excused: Bit, budget: &mut u64) -> Outcome {
+        if a == b {
+            return Outcome::Holds;
+        }
+        let common = self
+            .blaster
+            .ledger
+            .as_mut()
+            .map_or(0, |ledger| ledger.modular(a).common_bits(&ledger.modular(b)));
+        let circuit = &mut self.blaster.circuit;
+        let mut differences = circuit.zip(a, b, |circuit, a, b| circuit.xor(a, b));
+        let known: Word = differences.drain(..common.min(a.len())).collect();
+        differences.retain(|&bit| bit != Bit::FALSE);
+        if differences.is_empty() {
+            return Outcome::Holds;
+        }
+        let circuit = &self.blaster.circuit;
+        let [left, right] = [a, b].map(|word| circuit.cone(word.iter().copied()));
+        let shared = || left.iter().zip(&right).map(|(&left, &right)| left && right);
+        if shared().filter(|&both| both).count() > MIN_GATES_TO_CUT {
+            let cut =
+                shared().zip(self.blaster.outputs()).map(|(both, is_output)| both && is_output);
+            let mut share = *budget / SWEEP_SHARE;
+            *budget -= share;
+            let answer =
+                Clauses::new(cut.collect()).any(circuit, &differences, excused, &mut share);
+            *budget += share;
+            if answer == Some(false) {
+                return Outcome::Holds;
+            }
+        }
+        let clauses = self.clauses.get_or_insert_with(|| Clauses::new(Vec::new()));
+        for premise in self.blaster.premises.drain(..).chain(words::not(&known)) {
+            let literal = clauses.literal(circuit, premise);
+            clauses.solver.add([literal]);
+        }
+        match clauses.any(circuit, &differences, excused, budget) {
+            Some(false) => Outcome::Holds,
+            Some(true) => Outcome::Model(inputs(&self.blaster, clauses)),
+            None => Outcome::OutOfBudget,
+        }
+    }
+}
+
+/// The inputs in the model just found.
+fn inputs(blaster: &Blaster, clauses: &Clauses) -> Vec<u128> {
+    let mut inputs = vec![0; blaster.dag.input_types().len()];
+    for (value, node) in blaster.dag.iter().filter(|(_, node)| node.op == Op::Input) {
+        let bits = blaster.word(value).into_iter().rev();
+        inputs[node.payload as usize] =
+            bits.fold(0, |high, bit| high << 1 | u128::from(clauses.value(bit)));
+    }
+    inputs
+}
+
+/// Whether `word` holds the low bits of `dividend / divisor`. It does if it is the low bits of an
+/// integer `q` with `0 <= dividend - divisor * q < divisor`, in sizes. For a multiplication by a
+/// rounded-up reciprocal, these bounds are the usual condition on the rounding error.
+fn is_quotient(
+    ledger: &mut Ledger,
+    word: &[Bit],
+    dividend: &[Bit],
+    divisor: IBig,
+    is_signed: bool,
+) -> bool {
+    let sign = if is_signed { words::sign(dividend) } else { Bit::FALSE };
+    if !sign.is_constant() {
+        return false;
+    }
+    let unit = |is_negative: bool| if is_negative { IBig::NEG_ONE } else { IBig::ONE };
+    let size = ledger.exact(dividend, is_signed).scaled(&unit(sign == Bit::TRUE));
+    let direction = unit((sign == Bit::TRUE) != (divisor < IBig::ZERO));
+    let divisor = &divisor * unit(divisor < IBig::ZERO);
+    let readings = [ledger.modular(word), ledger.exact(word, false), ledger.exact(word, true)];
+    // Factors of two may have been shifted out of the dividend first.
+    (0..=divisor.trailing_zeros().unwrap_or(0)).any(|twos| {
+        let (size, divisor) = (ledger.algebra.floor(&size, twos), &divisor >> twos);
+        readings.iter().any(|quotient| {
+            let (least, most) =
+                ledger.algebra.bounds(&(&size - &quotient.scaled(&(&divisor * &direction))));
+            least >= IBig::ZERO && most < divisor
+        })
+    })
+}

@@ -2,18 +2,22 @@
 
 mod asm;
 mod diagnostic;
+mod egraph;
+mod emit;
 mod extract;
 mod ir;
 mod optimize;
 mod prove;
 mod read;
+mod region;
 mod report;
 mod rules;
 mod sat;
+mod select;
 mod target;
 
 pub use diagnostic::Diagnostic;
-pub use optimize::{Level, Objective, Options, Verify};
+pub use optimize::{Level, Objective, Optimizer, Options, Verify};
 pub use report::{FunctionReport, Search, SequenceCost, Status, Verdict};
 pub use rules::RuleFile;
 pub use target::Target;

@@ -78,6 +78,17 @@ pub struct SequenceCost {
     pub weight: u64,
 }
 
+impl std::ops::AddAssign for SequenceCost {
+    /// The cost of two sequences that run in turn.
+    fn add_assign(&mut self, other: SequenceCost) {
+        self.instructions += other.instructions;
+        self.issue += other.issue;
+        self.latency += other.latency;
+        self.bytes += other.bytes;
+        self.weight += other.weight;
+    }
+}
+
 /// The search for one function, summed over its regions.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

@@ -1,5 +1,135 @@
-//! The pipeline from a function to its checked assembly.
+//! The pipeline from a function to its checked assembly. It takes values and returns values.
 
+mod check;
+mod export;
+mod listing;
 mod options;
+mod solve;
 
+pub use check::claim;
 pub use options::{Level, Objective, Options, Verify};
+
+use crate::diagnostic::Diagnostic;
+use crate::egraph::{self, RuleSet};
+use crate::emit::{self, Step};
+use crate::ir::Function;
+use crate::prove::Claim;
+use crate::region;
+use crate::report::{FunctionReport, Status, Verdict};
+use crate::rules::Weights;
+use crate::select::{self, Index};
+use crate::target::{Machine, Target};
+
+/// A target's rules and table, ready to optimize any number of functions on any number of threads.
+pub struct Optimizer {
+    machine: Machine,
+    options: Options,
+    filing: egraph::Filing,
+    index: Index,
+    weights: Weights,
+}
+
+/// What became of one function.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    /// Its `file` is left empty.
+    pub report: FunctionReport,
+    /// A complete function or a listing in comments, unless it failed.
+    pub assembly: String,
+    /// What was checked, one for each region.
+    pub claims: Vec<Claim>,
+}
+
+impl Optimizer {
+    /// Loads the rules, or reports every mistake in the files among `options`.
+    pub fn new(target: Target, options: Options) -> Result<Optimizer, Vec<Diagnostic>> {
+        let machine = target.load(&options.files)?;
+        let is_wanted = |name: &str, group: &str, is_required: bool| {
+            let is_among =
+                |names: &[String]| names.iter().any(|each| each == name || each == group);
+            !is_among(&options.disabled)
+                && (options.only.is_empty() || is_required || is_among(&options.only))
+        };
+        let filing = egraph::Filing::new(&machine.library.rules, options.level as u8, is_wanted);
+        let index =
+            Index::new(machine.table(), |name| is_wanted(name, egraph::SEARCHER_GROUP, false));
+        let objective = options.objective.name();
+        let weights = machine.table().objectives.iter().find(|(name, _)| name == objective);
+        let weights = weights.expect("every target has every objective").1;
+        Ok(Optimizer { machine, options, filing, index, weights })
+    }
+
+    pub(crate) fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    fn rules(&self) -> RuleSet<'_> {
+        RuleSet { rules: &self.machine.library.rules, filing: &self.filing }
+    }
+
+    /// The name and group of every rule and searcher.
+    pub(crate) fn rule_names(&self) -> Vec<(&str, &str)> {
+        let rules = self.machine.library.rules.iter().map(|rule| (&*rule.name, &*rule.group));
+        rules.chain(searchers().map(|(name, _)| (name, egraph::SEARCHER_GROUP))).collect()
+    }
+
+    /// Compiles a function whole if it can be, and lists its regions otherwise.
+    pub(crate) fn optimize(&self, function: &Function) -> Outcome {
+        let start = || {
+            let (name, verdict) = (function.name.clone(), self.strongest_verdict());
+            let report = FunctionReport { name, verdict, ..FunctionReport::default() };
+            Outcome { report, ..Outcome::default() }
+        };
+        let mut outcome = start();
+        let done = match self.compile(function, &mut outcome) {
+            Err(Refusal::Listed(reason)) => {
+                outcome = start();
+                outcome.report.notes.push(format!("listed, because {reason}"));
+                outcome.report.notes.extend(function.note.clone());
+                self.list(function, &mut outcome)
+            }
+            done => done,
+        };
+        if let Err(Refusal::Failed(error) | Refusal::Listed(error)) = done {
+            let report = FunctionReport {
+                verdict: Verdict::Unchecked,
+                error: Some(error),
+                ..start().report
+            };
+            return Outcome { report, claims: outcome.claims, assembly: String::new() };
+        }
+        outcome
+    }
+
+    fn compile(&self, function: &Function, outcome: &mut Outcome) -> Result<(), Refusal> {
+        let (region, layout) = region::frame(&self.machine, function, self.options.assume_noundef)
+            .map_err(Refusal::Listed)?;
+        let mut finished =
+            self.solve_whole(&region, &mut outcome.report).map_err(Refusal::Listed)?;
+        finished.shorten(&self.machine);
+        let lines = finished.steps.iter().filter_map(|step| match step {
+            Step::Run(line) => Some(line.clone()),
+            Step::Wait(_) => None,
+        });
+        let lines: Vec<_> = lines.collect();
+        let sequence = finished.sequence(&self.machine);
+        self.check(outcome, &lines, &sequence, || claim(&self.machine, &region, &lines))?;
+        outcome.assembly = emit::function(&self.machine, &function.name, &layout, &sequence);
+        let report = &mut outcome.report;
+        (report.status, report.sequence, report.cost) = (Status::Compiled, sequence, finished.cost);
+        Ok(())
+    }
+}
+
+/// The name and summary of every searcher.
+pub(crate) fn searchers() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let saturating = egraph::SEARCHERS.iter().map(|each| (each.name, each.summary));
+    saturating.chain(select::SEARCHERS.iter().map(|each| (each.name, each.summary)))
+}
+
+/// Why a function is not compiled.
+enum Refusal {
+    /// Its regions can still be listed.
+    Listed(String),
+    Failed(String),
+}

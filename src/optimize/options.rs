@@ -1,5 +1,6 @@
 //! What a user can choose, and the budgets that each level stands for.
 
+use crate::egraph::Budget;
 use crate::rules::RuleFile;
 
 /// How to optimize. Start from the default and set what differs.
@@ -72,4 +73,76 @@ pub enum Verify {
     Test,
     /// Check nothing.
     Off,
+}
+
+impl Objective {
+    /// Its name in a table's `objective` forms.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Objective::Speed => "speed",
+            Objective::Count => "count",
+            Objective::Bytes => "bytes",
+        }
+    }
+}
+
+/// The budgets of a level. They count work, never time.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Effort {
+    /// How many operations share an e-graph when a region is split.
+    pub window: usize,
+    rounds: u32,
+    /// Saturation may add this many nodes, and `growth` more for each that was imported.
+    nodes: usize,
+    growth: usize,
+    /// The work of the first extraction, and of each later one. Zero is greedy.
+    pub extraction: u64,
+    pub reextraction: u64,
+    /// How often extraction is repeated after copies and waits have been counted.
+    pub rescorings: u32,
+    /// How many schedules are tried for each extraction.
+    pub schedules: u64,
+    /// The prover's budget for one region.
+    pub proof: u64,
+    /// How many inputs `Verify::Test` runs.
+    pub test_rounds: u32,
+}
+
+impl Level {
+    pub(super) fn effort(self) -> Effort {
+        let quick = Effort {
+            window: 24,
+            rounds: 4,
+            nodes: 40,
+            growth: 2,
+            extraction: 0,
+            reextraction: 0,
+            rescorings: 0,
+            schedules: 2,
+            proof: 4_000,
+            test_rounds: 32,
+        };
+        match self {
+            Level::Quick => quick,
+            Level::Default => Effort {
+                rounds: 10,
+                nodes: 250,
+                growth: 8,
+                extraction: 2_000,
+                reextraction: 200,
+                rescorings: 3,
+                schedules: 6,
+                test_rounds: 128,
+                ..quick
+            },
+        }
+    }
+}
+
+impl Effort {
+    /// The budget for an e-graph that starts with `size` nodes.
+    pub fn saturation(&self, size: usize) -> Budget {
+        let nodes = self.nodes + self.growth * size;
+        Budget { rounds: self.rounds, nodes, matches: nodes }
+    }
 }

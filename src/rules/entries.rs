@@ -62,7 +62,6 @@ impl Table {
             results,
             recipes,
             searcher: arguments.get("searcher").map(Sexp::atom).transpose()?.map(str::to_owned),
-            is_selectable: !has("read-only"),
             keeps_upper_bits: has("keeps-upper"),
         });
         Ok(())
@@ -155,7 +154,8 @@ impl Table {
         let guards = arguments.all("if").map(|guard| fixed(scope, guard, Type::BOOL));
         let guards = guards.collect::<Parsed<_>>()?;
         let (cost, traits) = (parse_cost(arguments, default)?, self.traits(arguments, "is")?);
-        let mut form = Form { parameters, fields, guards, cost, traits };
+        let is_selectable = arguments.items("is").all(|each| each.as_atom() != Some("read-only"));
+        let mut form = Form { parameters, fields, guards, cost, traits, is_selectable };
         // A form that only wraps another mode has that mode's other styles too.
         if let [Parameter { source: Source::Mode(inner), .. }] = form.parameters[..] {
             let styles = self.modes[inner].forms.iter().flat_map(|(form, _)| &form.fields);

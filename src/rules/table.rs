@@ -108,8 +108,6 @@ pub struct Entry {
     pub recipes: Vec<Recipe>,
     /// The searcher that proposes its operands, where no pattern can.
     pub searcher: Option<String>,
-    /// False for an entry that only serves to read other compilers' code.
-    pub is_selectable: bool,
     /// Whether it leaves the bits above its result alone, in a bank that usually clears them.
     pub keeps_upper_bits: bool,
 }
@@ -135,6 +133,8 @@ pub struct Form {
     pub guards: Vec<Expr>,
     pub cost: Cost,
     pub traits: Traits,
+    /// False if it only serves to read other compilers' code.
+    pub is_selectable: bool,
 }
 
 impl Form {

@@ -1,0 +1,167 @@
+//! egg's language and analysis: nodes of exact type, and what is known of each class.
+
+use egg::{Analysis, DidMerge, EGraph, Id, Language};
+
+use crate::ir::{Facts, Op, Type, evaluate};
+
+/// How often a class's ranges may narrow. Round a cycle they could do so one number at a time.
+const MAX_NARROWINGS: u8 = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ENode {
+    pub op: Op,
+    pub ty: Type,
+    operands: [Id; 3],
+    /// A constant's bits or an input's number.
+    pub payload: u128,
+}
+
+impl ENode {
+    pub fn new(op: Op, ty: Type, operands: &[Id]) -> ENode {
+        let operands = std::array::from_fn(|i| operands.get(i).copied().unwrap_or_default());
+        ENode { op, ty, operands, payload: 0 }
+    }
+
+    pub fn leaf(op: Op, ty: Type, payload: u128) -> ENode {
+        ENode { payload, ..ENode::new(op, ty, &[]) }
+    }
+
+    /// The node with its first two operands exchanged, if that is another spelling of it.
+    pub fn commuted(mut self) -> Option<ENode> {
+        self.operands.swap(0, 1);
+        (self.op.is_commutative() && self.operands[0] != self.operands[1]).then_some(self)
+    }
+}
+
+impl Language for ENode {
+    type Discriminant = Op;
+
+    fn discriminant(&self) -> Op {
+        self.op
+    }
+
+    fn matches(&self, other: &Self) -> bool {
+        (self.op, self.ty, self.payload) == (other.op, other.ty, other.payload)
+    }
+
+    fn children(&self) -> &[Id] {
+        &self.operands[..self.op.arity()]
+    }
+
+    fn children_mut(&mut self) -> &mut [Id] {
+        &mut self.operands[..self.op.arity()]
+    }
+}
+
+/// What is known of a class.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Knowledge {
+    pub ty: Type,
+    pub constant: Option<u128>,
+    pub facts: Facts,
+    /// Whether all threads of a wave see one value.
+    pub is_uniform: bool,
+    /// Whether the source makes it neither undef nor poison. That depends on flags which the
+    /// e-graph has dropped, so it is set on import and never derived.
+    pub is_noundef: bool,
+    narrowings: u8,
+}
+
+impl Knowledge {
+    pub fn new(ty: Type, facts: Facts, is_uniform: bool) -> Knowledge {
+        let constant = facts.as_constant(ty);
+        let is_uniform = is_uniform || constant.is_some();
+        Knowledge { ty, constant, facts, is_uniform, is_noundef: false, narrowings: 0 }
+    }
+
+    pub fn constant(ty: Type, bits: u128) -> Knowledge {
+        let known = Knowledge::new(ty, Facts::constant(ty, bits), true);
+        Knowledge { constant: Some(bits), is_noundef: true, ..known }
+    }
+
+    /// What follows for the result of `op` from what is known of its operands.
+    pub fn of(op: Op, ty: Type, operands: &[&Knowledge]) -> Knowledge {
+        let at = |i: usize| operands[i.min(operands.len() - 1)];
+        if let [Some(a), Some(b), Some(c)] = [0, 1, 2].map(|i| at(i).constant) {
+            return Knowledge::constant(ty, evaluate(op, ty, at(0).ty, [a, b, c]));
+        }
+        let facts =
+            Facts::of(op, ty, &[0, 1, 2].map(|i| (at(i).ty, at(i).facts))[..operands.len()]);
+        Knowledge::new(ty, facts, operands.iter().all(|operand| operand.is_uniform))
+    }
+
+    /// What is known when both are. Assumptions that cannot hold may make them contradict, and
+    /// then either will do.
+    pub fn meet(mut self, other: &Knowledge) -> Knowledge {
+        debug_assert_eq!(self.ty, other.ty, "only values of one type are equal");
+        if self.constant.is_none() && other.constant.is_some() {
+            return *other;
+        }
+        if self.facts != other.facts && self.constant.is_none() {
+            let facts = self.facts.meet(other.facts, self.ty);
+            let has_new_bits = (facts.zeros, facts.ones) != (self.facts.zeros, self.facts.ones);
+            if facts != self.facts && (has_new_bits || self.narrowings < MAX_NARROWINGS) {
+                (self.facts, self.constant) = (facts, facts.as_constant(self.ty));
+                self.narrowings = self.narrowings.saturating_add(1);
+            }
+        }
+        self.is_uniform |= other.is_uniform || self.constant.is_some();
+        self.is_noundef |= other.is_noundef;
+        self
+    }
+
+    /// What is known, as labelled texts.
+    pub fn described(&self) -> Vec<(&'static str, String)> {
+        let Knowledge { ty, facts, .. } = *self;
+        let ((least, most), (lowest, highest)) =
+            (facts.unsigned_bounds(ty), facts.signed_bounds(ty));
+        let mut texts = vec![
+            ("maybe-ones", format!("{:#x}", facts.maybe_ones(ty))),
+            ("known-ones", format!("{:#x}", facts.known_ones(ty))),
+            ("unsigned", format!("{least}..={most}")),
+            ("signed", format!("{lowest}..={highest}")),
+            ("uniform", self.is_uniform.to_string()),
+            ("noundef", self.is_noundef.to_string()),
+        ];
+        texts.extend(self.constant.map(|bits| ("constant", format!("{bits:#x}"))));
+        texts
+    }
+
+    fn says_more_than(&self, other: &Knowledge) -> bool {
+        Knowledge { narrowings: other.narrowings, ..*self } != *other
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Analyses;
+
+impl Analysis<ENode> for Analyses {
+    type Data = Knowledge;
+
+    fn make(egraph: &mut EGraph<ENode, Self>, node: &ENode, _: Id) -> Knowledge {
+        match node.children() {
+            [] if node.op == Op::Const => Knowledge::constant(node.ty, node.payload),
+            [] => Knowledge::new(node.ty, Facts::unknown(node.ty), false),
+            children => {
+                let first = &egraph[children[0]].data;
+                let rest = |i: usize| children.get(i).map_or(first, |&id| &egraph[id].data);
+                Knowledge::of(node.op, node.ty, &[first, rest(1), rest(2)][..children.len()])
+            }
+        }
+    }
+
+    fn merge(&mut self, into: &mut Knowledge, other: Knowledge) -> DidMerge {
+        let both = into.meet(&other);
+        let changed = DidMerge(both.says_more_than(into), both.says_more_than(&other));
+        *into = both;
+        changed
+    }
+
+    fn modify(egraph: &mut EGraph<ENode, Self>, id: Id) {
+        let Knowledge { ty, constant, .. } = egraph[id].data;
+        if let Some(bits) = constant {
+            let constant = egraph.add(ENode::leaf(Op::Const, ty, bits));
+            egraph.union(constant, id);
+        }
+    }
+}

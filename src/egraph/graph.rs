@@ -1,0 +1,178 @@
+//! egg's e-graph, with commutative operators stored once and a record of every change.
+
+use std::ops::Range;
+
+use egg::{EGraph, Id, Language};
+use smallvec::SmallVec;
+
+use super::analysis::{Analyses, ENode, Knowledge};
+use crate::ir::{Op, Type};
+use crate::rules::{Algebra, Bound};
+
+#[derive(Clone, Debug, Default)]
+pub struct Graph {
+    pub egraph: EGraph<ENode, Analyses>,
+    /// The applications that changed it, in order.
+    pub history: Vec<Application>,
+    /// The round of saturation under way. Import is round 0.
+    pub round: u32,
+}
+
+/// One use of a rule or searcher that joined two classes.
+#[derive(Clone, Debug)]
+pub struct Application {
+    /// An index into the [`RuleSet`](super::RuleSet)'s names.
+    pub rule: usize,
+    pub round: u32,
+    pub matched: Id,
+    pub result: Id,
+    /// The classes of the rule's variables.
+    pub bindings: SmallVec<[Id; 4]>,
+    /// The ids of the nodes that it added.
+    pub added: Range<usize>,
+}
+
+impl Graph {
+    pub fn known(&self, id: Id) -> &Knowledge {
+        &self.egraph[id].data
+    }
+
+    /// How many nodes have ever been added.
+    pub fn size(&self) -> usize {
+        self.egraph.nodes().len()
+    }
+
+    pub fn lookup(&self, node: ENode) -> Option<Id> {
+        self.egraph.lookup(node).or_else(|| self.egraph.lookup(node.commuted()?))
+    }
+
+    pub fn constant(&mut self, ty: Type, bits: u128) -> Id {
+        self.egraph.add(ENode::leaf(Op::Const, ty, bits))
+    }
+
+    /// The constant with `element` in every lane.
+    pub fn splat(&mut self, ty: Type, element: u128) -> Id {
+        self.constant(ty, ty.splat(element))
+    }
+
+    /// The class of an operation. One on constants is folded without leaving a node.
+    pub fn add(&mut self, op: Op, ty: Type, operands: &[Id]) -> Id {
+        if operands.iter().all(|&id| self.known(id).constant.is_some()) {
+            let bits =
+                |i: usize| operands.get(i).and_then(|&id| self.known(id).constant).unwrap_or(0);
+            let bits = crate::ir::evaluate(op, ty, self.known(operands[0]).ty, [0, 1, 2].map(bits));
+            return self.constant(ty, bits);
+        }
+        let node = ENode::new(op, ty, operands);
+        let commuted = node.commuted().and_then(|node| self.egraph.lookup(node));
+        commuted.unwrap_or_else(|| self.egraph.add(node))
+    }
+
+    /// Adds to what is known of a class.
+    pub fn learn(&mut self, id: Id, more: &Knowledge) {
+        let both = self.known(id).meet(more);
+        if both != *self.known(id) {
+            self.egraph.set_analysis_data(id, both);
+        }
+    }
+
+    /// Unites `matched` with the class that `build` makes, and records that `rule` did it.
+    pub fn equate(
+        &mut self,
+        rule: usize,
+        matched: Id,
+        bindings: &[Id],
+        build: impl FnOnce(&mut Graph) -> Option<Id>,
+    ) {
+        let first = self.size();
+        if let Some(result) = build(self)
+            && self.egraph.union(matched, result)
+        {
+            let (round, bindings, added) = (self.round, bindings.into(), first..self.size());
+            self.history.push(Application { rule, round, matched, result, bindings, added });
+        }
+    }
+
+    /// Restores congruence, also between nodes that unions have made each other's mirror image.
+    pub fn rebuild(&mut self) {
+        self.egraph.rebuild();
+        let mut mirrored = Vec::new();
+        for class in self.egraph.classes().filter(|class| class.data.constant.is_none()) {
+            let ordered = class.iter().filter(|node| node.children().is_sorted());
+            let others = ordered.filter_map(|node| self.egraph.lookup(node.commuted()?));
+            mirrored.extend(others.filter(|&id| id != class.id).map(|id| (class.id, id)));
+        }
+        if !mirrored.is_empty() {
+            mirrored.into_iter().for_each(|(a, b)| _ = self.egraph.union(a, b));
+            self.egraph.rebuild();
+        }
+    }
+}
+
+/// Expressions as classes.
+pub struct Classes<'a> {
+    pub graph: &'a mut Graph,
+    pub bindings: &'a [Id],
+}
+
+/// A constant becomes a class only when something needs one, so that folding leaves no litter.
+#[derive(Clone, Copy)]
+pub enum Built {
+    Class(Id),
+    Constant(Type, u128),
+}
+
+impl Classes<'_> {
+    pub fn class(&mut self, built: Built) -> Id {
+        match built {
+            Built::Class(id) => id,
+            Built::Constant(ty, bits) => self.graph.constant(ty, bits),
+        }
+    }
+}
+
+impl Algebra for Classes<'_> {
+    type Item = Built;
+
+    fn variable(&mut self, index: usize, ty: Type) -> Option<Built> {
+        let id = self.bindings[index];
+        Some(
+            self.graph
+                .known(id)
+                .constant
+                .map_or(Built::Class(id), |bits| Built::Constant(ty, bits)),
+        )
+    }
+
+    fn constant(&mut self, ty: Type, bits: u128) -> Built {
+        Built::Constant(ty, bits)
+    }
+
+    fn apply(&mut self, op: Op, ty: Type, operands: &[Built], source: Type) -> Built {
+        let bits = |i: usize| match operands.get(i) {
+            Some(Built::Class(_)) => None,
+            Some(Built::Constant(_, bits)) => Some(*bits),
+            None => Some(0),
+        };
+        if let [Some(a), Some(b), Some(c)] = [0, 1, 2].map(bits) {
+            return Built::Constant(ty, crate::ir::evaluate(op, ty, source, [a, b, c]));
+        }
+        let ids: SmallVec<[Id; 3]> = operands.iter().map(|&each| self.class(each)).collect();
+        Built::Class(self.graph.add(op, ty, &ids))
+    }
+
+    fn bound(&mut self, bound: Bound, variable: usize, ty: Type) -> Option<Built> {
+        Some(Built::Constant(ty, bound_of(bound, self.graph.known(self.bindings[variable]))))
+    }
+}
+
+pub(super) fn bound_of(bound: Bound, known: &Knowledge) -> u128 {
+    let Knowledge { ty, facts, .. } = *known;
+    ty.splat(match bound {
+        Bound::MaybeOnes => facts.maybe_ones(ty),
+        Bound::Least if ty.bits() <= 64 => facts.umin.into(),
+        Bound::Greatest if ty.bits() <= 64 => facts.umax.into(),
+        Bound::Least => 0,
+        Bound::Greatest => u128::MAX,
+    })
+}

@@ -1,0 +1,19 @@
+//! The e-graph of values: its language, its analyses, and saturation by rules and searchers.
+//!
+//! Only equalities enter it. They hold on every input that meets the region's assumptions. It
+//! holds no instructions: `select` matches those against a [`Snapshot`] afterwards.
+
+mod analysis;
+mod demanded;
+mod graph;
+mod guards;
+mod import;
+mod matcher;
+mod saturate;
+mod snapshot;
+mod sums;
+
+pub use graph::{Application, Graph};
+pub use import::{Imported, import};
+pub use saturate::{Budget, Filing, RuleSet, SEARCHER_GROUP, SEARCHERS, Stop, saturate};
+pub use snapshot::{Class, Member, Snapshot};

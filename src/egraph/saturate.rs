@@ -1,0 +1,282 @@
+//! Applies rules and searchers in rounds, until nothing changes or the budget is spent.
+
+use egg::Id;
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use super::analysis::Knowledge;
+use super::graph::{Classes, Graph};
+use super::matcher::{Match, Matcher};
+use super::snapshot::{Member, Snapshot};
+use super::{demanded, guards, sums};
+use crate::ir::Op;
+use crate::rules::{Dimensions, Expr, Head, Rule, RuleKind};
+
+/// Lowering is outside the budget, but a user's lowering rules may still never end.
+const LOWERING: Budget = Budget { rounds: 24, nodes: 50_000, matches: 50_000 };
+
+/// What no finite pattern can say. A searcher is listed, switched and counted like a rule.
+pub struct Searcher {
+    pub name: &'static str,
+    pub summary: &'static str,
+    search: fn(&Round, &mut Graph, usize),
+}
+
+/// The group of all searchers, for switching them off.
+pub const SEARCHER_GROUP: &str = "searchers";
+
+pub const SEARCHERS: [Searcher; 2] = [
+    Searcher {
+        name: "demanded-bits",
+        summary: "simplifies an operand on the bits that its user reads",
+        search: demanded::search,
+    },
+    Searcher {
+        name: "sums",
+        summary: "regroups sums by way of their normal form",
+        search: sums::search,
+    },
+];
+
+/// What a searcher sees.
+pub(super) struct Round<'a> {
+    pub snapshot: &'a Snapshot,
+    pub simplest: &'a [(u32, Option<Member>)],
+    /// For each class, how many operands down the nearest change since the last round is.
+    pub distances: &'a [u8],
+    /// The size at which to stop adding nodes.
+    pub node_limit: usize,
+    /// Whether the level is the quick one.
+    pub is_quick: bool,
+}
+
+/// The limits of one saturation. They count work, so the result is the same on any machine.
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    pub rounds: u32,
+    /// How many nodes may be added after lowering.
+    pub nodes: usize,
+    /// How many matches one rule may have in one round.
+    pub matches: usize,
+}
+
+/// Why saturation ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stop {
+    Saturated,
+    RoundLimit,
+    NodeLimit,
+}
+
+impl Stop {
+    pub fn name(self) -> &'static str {
+        ["saturated", "round-limit", "node-limit"][self as usize]
+    }
+}
+
+/// A library's rules, with the filing of those in use.
+#[derive(Clone, Copy)]
+pub struct RuleSet<'a> {
+    pub rules: &'a [Rule],
+    pub filing: &'a Filing,
+}
+
+/// The rules in use, by the operator at the top of their patterns.
+pub struct Filing {
+    level: u8,
+    is_enabled: Vec<bool>,
+    by_op: Vec<Vec<usize>>,
+    /// The rules whose pattern is a lone variable.
+    on_classes: Vec<usize>,
+    depths: Vec<u8>,
+}
+
+impl Filing {
+    /// `is_wanted` is asked with each rule's and searcher's name and group, and whether selection
+    /// relies on it.
+    pub fn new(rules: &[Rule], level: u8, is_wanted: impl Fn(&str, &str, bool) -> bool) -> Self {
+        let is_enabled: Vec<bool> = (rules.iter())
+            .map(|rule| {
+                rule.level <= level
+                    && is_wanted(&rule.name, &rule.group, rule.kind != RuleKind::Rewrite)
+            })
+            .chain(SEARCHERS.iter().map(|searcher| is_wanted(searcher.name, SEARCHER_GROUP, false)))
+            .collect();
+        let (mut by_op, mut on_classes) = (vec![Vec::new(); Op::ALL.len()], Vec::new());
+        for (index, rule) in rules.iter().enumerate().filter(|(index, _)| is_enabled[*index]) {
+            match rule.left.head {
+                Head::Op(Op::Lo) => {
+                    by_op[Op::Lo as usize].push(index);
+                    by_op[Op::Trunc as usize].push(index);
+                }
+                Head::Op(op) => by_op[op as usize].push(index),
+                _ => on_classes.push(index),
+            }
+        }
+        let depths = rules.iter().map(|rule| depth(&rule.left)).collect();
+        Filing { level, is_enabled, by_op, on_classes, depths }
+    }
+}
+
+impl<'a> RuleSet<'a> {
+    /// The name of a rule or, past the rules, of a searcher.
+    pub fn name(&self, index: usize) -> &'a str {
+        self.rules.get(index).map_or_else(|| SEARCHERS[index - self.rules.len()].name, |r| &r.name)
+    }
+
+    pub(super) fn refinements(&self, op: Op) -> impl Iterator<Item = (usize, &'a Rule)> {
+        let rules = self.filing.by_op[op as usize].iter().map(|&index| (index, &self.rules[index]));
+        rules.filter(|(_, rule)| rule.kind == RuleKind::Refinement)
+    }
+}
+
+fn depth(pattern: &Expr) -> u8 {
+    pattern.operands.iter().map(|operand| depth(operand).saturating_add(1)).max().unwrap_or(0)
+}
+
+/// Lowers, so that selection can succeed whatever the budget, and then saturates.
+pub fn saturate(graph: &mut Graph, roots: &[Id], rules: &RuleSet, budget: Budget) -> Stop {
+    let mut runner = Runner { roots, rules, seen: Vec::new(), applied: FxHashSet::default() };
+    runner.run(graph, LOWERING, true);
+    runner.seen.clear();
+    runner.run(graph, budget, false)
+}
+
+type Bindings = SmallVec<[Id; 4]>;
+
+struct Runner<'a> {
+    roots: &'a [Id],
+    rules: &'a RuleSet<'a>,
+    /// For each id, its class's member count and knowledge when it was last searched.
+    seen: Vec<Option<(usize, Knowledge)>>,
+    applied: FxHashSet<(usize, Id, Bindings)>,
+}
+
+impl Runner<'_> {
+    fn run(&mut self, graph: &mut Graph, budget: Budget, is_lowering: bool) -> Stop {
+        let node_limit = graph.size() + budget.nodes;
+        for _ in 0..budget.rounds {
+            let snapshot = Snapshot::of(graph, self.roots);
+            let distances = self.distances(graph, &snapshot);
+            let changes = graph.history.len();
+            let mut matches = self.search(graph, &snapshot, &distances, budget, is_lowering);
+            graph.round += 1;
+            if !is_lowering {
+                let simplest = &snapshot.simplest(graph);
+                let (snapshot, distances) = (&snapshot, &distances[..]);
+                let is_quick = self.rules.filing.level < 2;
+                let round = Round { snapshot, simplest, distances, node_limit, is_quick };
+                for (index, searcher) in (self.rules.rules.len()..).zip(&SEARCHERS) {
+                    if self.rules.filing.is_enabled[index] {
+                        (searcher.search)(&round, graph, index);
+                    }
+                }
+            }
+            // When the budget ends within a round, it is the rules that grow terms that miss out.
+            matches.sort_by_key(|(index, ..)| {
+                let rule = &self.rules.rules[*index];
+                !rule.right.operands.is_empty() && rule.kind != RuleKind::Lowering
+            });
+            for (index, class, bindings, dimensions) in matches {
+                let right = &self.rules.rules[index].right;
+                if graph.size() < node_limit || right.operands.is_empty() {
+                    graph.equate(index, class, &bindings, |graph| {
+                        instantiate(right, graph, &bindings, &dimensions)
+                    });
+                }
+            }
+            if graph.history.len() == changes && graph.egraph.clean {
+                graph.round -= 1;
+                return if graph.size() < node_limit { Stop::Saturated } else { Stop::NodeLimit };
+            }
+            graph.rebuild();
+            if graph.size() >= node_limit {
+                return Stop::NodeLimit;
+            }
+        }
+        Stop::RoundLimit
+    }
+
+    /// A pattern can only match anew where a class within its depth has changed.
+    fn distances(&mut self, graph: &Graph, snapshot: &Snapshot) -> Vec<u8> {
+        const PASSES: usize = 4;
+        self.seen.resize(graph.size(), None);
+        let mut distances: Vec<u8> = (snapshot.classes.iter().enumerate())
+            .map(|(number, class)| {
+                let now = Some((snapshot.members(number).len(), class.known));
+                let before = std::mem::replace(&mut self.seen[usize::from(class.id)], now);
+                if before == now { PASSES as u8 + 1 } else { 0 }
+            })
+            .collect();
+        for _ in 0..PASSES {
+            for class in (0..distances.len()).rev() {
+                let operands = snapshot.members(class).iter().flat_map(Member::operands);
+                let nearest = operands.map(|operand| distances[operand] + 1).min();
+                distances[class] = distances[class].min(nearest.unwrap_or(u8::MAX));
+            }
+        }
+        distances
+    }
+
+    fn search(
+        &mut self,
+        graph: &Graph,
+        snapshot: &Snapshot,
+        distances: &[u8],
+        budget: Budget,
+        is_lowering: bool,
+    ) -> Vec<(usize, Id, Bindings, Dimensions)> {
+        let set = self.rules;
+        let mut matches = Vec::new();
+        let mut counts = vec![0; set.rules.len()];
+        for (number, class) in snapshot.classes.iter().enumerate().rev() {
+            let whole = class.known.constant.is_none().then_some(None);
+            for member in snapshot.members(number).iter().copied().map(Some).chain(whole) {
+                let below =
+                    member.iter().flat_map(Member::operands).map(|each| distances[each] + 1);
+                let distance = if distances[number] == 0 { 0 } else { below.min().unwrap_or(1) };
+                for &index in member
+                    .map_or(&set.filing.on_classes, |each| &set.filing.by_op[each.op as usize])
+                {
+                    let rule = &set.rules[index];
+                    let is_due = rule.kind == RuleKind::Lowering
+                        || rule.kind == RuleKind::Rewrite && !is_lowering;
+                    if !is_due
+                        || distance > set.filing.depths[index]
+                        || counts[index] >= budget.matches
+                    {
+                        continue;
+                    }
+                    let found = &mut |found: &Match| {
+                        let mut dimensions = found.dimensions;
+                        if rule.complete(&mut dimensions) {
+                            let classes = found.classes[..rule.variables.len()].iter();
+                            let ids: Bindings = classes.map(|&n| snapshot[n as usize].id).collect();
+                            let holds = |guard| guards::holds(guard, graph, &ids, &dimensions);
+                            if rule.guards.iter().all(holds)
+                                && self.applied.insert((index, class.id, ids.clone()))
+                            {
+                                matches.push((index, class.id, ids, dimensions));
+                                counts[index] += 1;
+                            }
+                        }
+                        counts[index] < budget.matches
+                    };
+                    Matcher { snapshot, found }.search(&rule.left, number, member);
+                }
+            }
+        }
+        matches
+    }
+}
+
+pub(super) fn instantiate(
+    expr: &Expr,
+    graph: &mut Graph,
+    bindings: &[Id],
+    dimensions: &Dimensions,
+) -> Option<Id> {
+    let mut classes = Classes { graph, bindings };
+    let built = expr.fold(dimensions, &mut classes)?;
+    Some(classes.class(built))
+}

@@ -1,0 +1,140 @@
+//! The part of an e-graph that its roots reach, frozen into arrays that are quick to match on.
+
+use std::ops::{Index, Range};
+
+use egg::{Id, Language};
+
+use super::Graph;
+use super::analysis::Knowledge;
+use crate::ir::Op;
+
+/// Classes are numbered in the order in which they are reached from the roots.
+#[derive(Debug, Default)]
+pub struct Snapshot {
+    pub classes: Vec<Class>,
+    /// The first so many classes are the roots.
+    pub root_count: usize,
+    members: Vec<Member>,
+    /// For each of egg's ids, its class's number, if it was reached.
+    numbers: Vec<Option<u32>>,
+}
+
+#[derive(Debug)]
+pub struct Class {
+    pub id: Id,
+    pub known: Knowledge,
+    /// The operators of its members, as a bit set.
+    pub ops: u128,
+    members: Range<usize>,
+}
+
+/// An operation in a class. A constant class shows none, and inputs are not shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Member {
+    pub op: Op,
+    operands: [u32; 3],
+}
+
+impl Member {
+    pub fn operand(&self, index: usize) -> usize {
+        self.operands[index] as usize
+    }
+
+    pub fn operands(&self) -> impl Iterator<Item = usize> {
+        self.operands[..self.op.arity()].iter().map(|&number| number as usize)
+    }
+
+    /// The member, then its mirror image if it has one.
+    pub fn orders(self) -> impl Iterator<Item = Member> {
+        let [a, b, c] = self.operands;
+        let count = if self.op.is_commutative() && a != b { 2 } else { 1 };
+        [self, Member { operands: [b, a, c], ..self }].into_iter().take(count)
+    }
+}
+
+impl Snapshot {
+    /// `graph` must have been rebuilt.
+    pub fn of(graph: &Graph, roots: &[Id]) -> Snapshot {
+        let mut snapshot = Snapshot { numbers: vec![None; graph.size()], ..Snapshot::default() };
+        for &root in roots {
+            snapshot.reach(graph, graph.egraph.find(root));
+        }
+        snapshot.root_count = snapshot.classes.len();
+        let mut next = 0;
+        while let Some(class) = snapshot.classes.get(next) {
+            let (first, mut ops) = (snapshot.members.len(), 0);
+            let is_constant = class.known.constant.is_some();
+            for node in graph.egraph[class.id].iter().take_while(|_| !is_constant) {
+                let mut operands = [0; 3];
+                for (slot, &child) in operands.iter_mut().zip(node.children()) {
+                    *slot = snapshot.reach(graph, child);
+                }
+                // A node that needs its own value can never compute it.
+                if !node.is_leaf() && !operands[..node.len()].contains(&(next as u32)) {
+                    snapshot.members.push(Member { op: node.op, operands });
+                    ops |= 1 << node.op as u32;
+                }
+            }
+            snapshot.classes[next].members = first..snapshot.members.len();
+            snapshot.classes[next].ops = ops;
+            next += 1;
+        }
+        snapshot
+    }
+
+    fn reach(&mut self, graph: &Graph, id: Id) -> u32 {
+        *self.numbers[usize::from(id)].get_or_insert_with(|| {
+            self.classes.push(Class { id, known: *graph.known(id), ops: 0, members: 0..0 });
+            self.classes.len() as u32 - 1
+        })
+    }
+
+    /// The number of the class with this canonical id, if the roots reach it.
+    pub fn number(&self, id: Id) -> Option<usize> {
+        self.numbers.get(usize::from(id)).copied().flatten().map(|number| number as usize)
+    }
+
+    pub fn members(&self, class: usize) -> &[Member] {
+        &self.members[self.classes[class].members.clone()]
+    }
+
+    /// A class's members with one operator.
+    pub fn with_op(&self, class: usize, op: Op) -> impl Iterator<Item = Member> {
+        let has_any = self.classes[class].ops >> op as u32 & 1 != 0;
+        let members = if has_any { self.members(class) } else { &[] };
+        members.iter().copied().filter(move |member| member.op == op)
+    }
+
+    /// For each class, the size of its smallest term as a tree, and the member at that term's top
+    /// unless it is a leaf. Following these members never leads round a cycle.
+    pub fn simplest(&self, graph: &Graph) -> Vec<(u32, Option<Member>)> {
+        let is_leaf = |class: &Class| {
+            class.known.constant.is_some() || graph.egraph[class.id].iter().any(Language::is_leaf)
+        };
+        let size = |class| if is_leaf(class) { 0 } else { u32::MAX };
+        let mut best: Vec<_> = self.classes.iter().map(|class| (size(class), None)).collect();
+        let mut has_changed = true;
+        while std::mem::take(&mut has_changed) {
+            for class in (0..best.len()).rev() {
+                for &member in self.members(class) {
+                    // Narrowing is usually free.
+                    let own = if member.op == Op::Trunc { 1 } else { 4 };
+                    let size =
+                        member.operands().map(|each| best[each].0).fold(own, u32::saturating_add);
+                    if size < best[class].0 {
+                        (best[class], has_changed) = ((size, Some(member)), true);
+                    }
+                }
+            }
+        }
+        best
+    }
+}
+
+impl Index<usize> for Snapshot {
+    type Output = Class;
+
+    fn index(&self, class: usize) -> &Class {
+        &self.classes[class]
+    }
+}

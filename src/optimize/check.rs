@@ -1,0 +1,204 @@
+//! Compares final instructions with the region that they were made for. Nothing of the e-graph is
+//! used, so a wrong rule, match or register is caught alike.
+
+use super::{Optimizer, Outcome, Refusal, Verify};
+use crate::asm::{Lifter, Line, Register};
+use crate::emit::{Program, Scheduled};
+use crate::ir::{Dag, Facts, Op, Type, Value, mask};
+use crate::prove::{self, Claim, Pair};
+use crate::region::{self, Port, Region};
+use crate::report::Verdict;
+use crate::rules::Holds;
+use crate::target::Machine;
+
+/// That `lines` compute the outputs of a region whose ports are physical registers. The error is
+/// the index of a line that cannot be lifted, or the number of lines if an output cannot be read.
+pub fn claim(machine: &Machine, region: &Region, lines: &[Line]) -> Result<Claim, usize> {
+    let register = |port: &Port| {
+        let units = machine.table().bank(port.bank).units(region.dag[port.value].ty);
+        Register::new(port.bank, port.register.unwrap_or(0).into(), units)
+    };
+    let mut run = Run::new(machine, region);
+    region.inputs.iter().for_each(|input| run.write(register(&input.port), input.port.value));
+    for (index, line) in lines.iter().enumerate() {
+        run.lifter.execute(&mut run.dag, line).ok_or(index)?;
+    }
+    for (index, output) in region.outputs.iter().enumerate() {
+        for (part, port) in output.parts.iter().enumerate() {
+            run.read((index, part), register(port)).ok_or(lines.len())?;
+        }
+    }
+    Ok(run.claim())
+}
+
+/// The same for lines on virtual registers, where each port is written or read at its stage.
+pub(super) fn virtual_claim(
+    machine: &Machine,
+    region: &Region,
+    program: &Program,
+    scheduled: &Scheduled,
+) -> Result<Claim, usize> {
+    enum Event<'a> {
+        Write(Register, Value),
+        Execute(usize, &'a Line),
+        Read((usize, usize), Register),
+    }
+    let physical = |register: Register| match machine.table().bank(register.bank).holds {
+        Holds::Flags => register.map(|unit| program.conditions[unit as usize].unwrap_or(0).into()),
+        _ => register,
+    };
+    let writes = program.inputs.iter().map(|&(index, port, register)| {
+        (port.stage, Event::Write(physical(register), region.inputs[index].port.value))
+    });
+    let lines = scheduled.lines.iter().enumerate();
+    let lines = lines.map(|(index, line)| (scheduled.stages[index], Event::Execute(index, line)));
+    let reads = program
+        .outputs
+        .iter()
+        .map(|&(part, port, at)| (port.stage, Event::Read(part, physical(at))));
+    let mut events: Vec<_> = writes.chain(lines).chain(reads).collect();
+    events.sort_by_key(|(stage, _)| *stage);
+    let mut run = Run::new(machine, region);
+    for (_, event) in events {
+        match event {
+            Event::Write(register, value) => run.write(register, value),
+            Event::Execute(index, line) => run.lifter.execute(&mut run.dag, line).ok_or(index)?,
+            Event::Read(part, register) => run.read(part, register).ok_or(scheduled.lines.len())?,
+        }
+    }
+    Ok(run.claim())
+}
+
+/// A symbolic run of some instructions, in a copy of the region's DAG.
+struct Run<'a> {
+    region: &'a Region,
+    dag: Dag,
+    lifter: Lifter<'a>,
+    parts: Vec<Vec<Option<Value>>>,
+}
+
+impl<'a> Run<'a> {
+    fn new(machine: &'a Machine, region: &'a Region) -> Self {
+        let parts = region.outputs.iter().map(|output| vec![None; output.parts.len()]).collect();
+        Run { region, dag: region.dag.clone(), lifter: Lifter::new(machine.table()), parts }
+    }
+
+    fn write(&mut self, register: Register, value: Value) {
+        self.lifter.write(&mut self.dag, register, value);
+    }
+
+    fn read(&mut self, (output, part): (usize, usize), register: Register) -> Option<()> {
+        let ty = self.dag[self.region.outputs[output].parts[part].value].ty;
+        self.parts[output][part] = Some(self.lifter.read(&mut self.dag, register, ty)?);
+        Some(())
+    }
+
+    fn claim(self) -> Claim {
+        let Run { region, mut dag, parts, .. } = self;
+        let pair = |(output, parts): (&region::Output, Vec<Option<Value>>)| {
+            let or_garbage = |(part, port): (Option<Value>, &Port)| {
+                part.unwrap_or_else(|| dag.input(region.dag[port.value].ty))
+            };
+            let parts: Vec<_> = parts.into_iter().zip(&output.parts).map(or_garbage).collect();
+            let actual = region::assemble(&mut dag, &parts, region.dag[output.value].ty);
+            Pair { expected: output.value, actual, is_float: output.is_float }
+        };
+        let pairs = region.outputs.iter().zip(parts).map(pair).collect();
+        let known = region.known.iter();
+        let assumptions =
+            known.flat_map(|&(value, facts)| conditions(&mut dag, value, facts)).collect();
+        Claim { dag, assumptions, pairs }
+    }
+}
+
+/// What `facts` say of `value`, as conditions.
+fn conditions(dag: &mut Dag, value: Value, facts: Facts) -> Vec<Value> {
+    let ty: Type = dag[value].ty;
+    let unknown = Facts::unknown(ty);
+    let ((least, most), (lowest, highest)) = (facts.unsigned_bounds(ty), facts.signed_bounds(ty));
+    let mut conditions = Vec::new();
+    let mut between = |op, least: u128, most: u128| {
+        let [least, most] = [least, most].map(|bound| dag.splat(ty, bound));
+        conditions.extend([dag.op(op, &[least, value]), dag.op(op, &[value, most])]);
+    };
+    if (least, most) != unknown.unsigned_bounds(ty) {
+        between(Op::Ule, least, most);
+    }
+    if (lowest, highest) != unknown.signed_bounds(ty) {
+        between(Op::Sle, lowest as u128, highest as u128);
+    }
+    let ones = facts.known_ones(ty);
+    let fixed = (!facts.maybe_ones(ty) | ones) & mask(ty.bits());
+    if fixed != 0 {
+        let [fixed, ones] = [fixed, ones].map(|bits| dag.splat(ty, bits));
+        let masked = dag.op(Op::And, &[value, fixed]);
+        conditions.push(dag.op(Op::Eq, &[masked, ones]));
+    }
+    conditions
+}
+
+impl Optimizer {
+    /// The verdict of a function none of whose regions has been checked yet.
+    pub(super) fn strongest_verdict(&self) -> Verdict {
+        match self.options.verify {
+            Verify::Prove | Verify::Require => Verdict::Proved,
+            Verify::Test => Verdict::Tested,
+            Verify::Off => Verdict::Unchecked,
+        }
+    }
+
+    /// Checks one region's lines, whose text is `sequence`, and lowers the verdict to suit.
+    pub(super) fn check(
+        &self,
+        outcome: &mut Outcome,
+        lines: &[Line],
+        sequence: &[String],
+        claim: impl FnOnce() -> Result<Claim, usize>,
+    ) -> Result<(), Refusal> {
+        let bug = |what: String| {
+            Refusal::Failed(format!("this is a bug in satsel: `{}` {what}", sequence.join("; ")))
+        };
+        if self.options.verify == Verify::Off {
+            return Ok(());
+        }
+        let claim = claim().map_err(|_| bug("mixes up lane masks and data".to_owned()))?;
+        let verdict = match self.options.verify {
+            Verify::Test => prove::test(&claim, self.effort().test_rounds),
+            _ => prove::prove(&claim, self.effort().proof),
+        };
+        outcome.claims.push(claim);
+        let entries = &self.machine.table().entries;
+        let doubt = match verdict {
+            prove::Verdict::Differs(prove::Counterexample {
+                inputs, lane, expected, got, ..
+            }) => {
+                let inputs: Vec<_> = inputs.iter().map(|each| format!("{each:#x}")).collect();
+                let inputs = inputs.join(", ");
+                return Err(bug(format!(
+                    "gives {got:#x} for {expected:#x} in lane {lane} on ({inputs})"
+                )));
+            }
+            prove::Verdict::Proved
+                if lines.iter().any(|line| entries[line.instruction.entry].is_expansion()) =>
+            {
+                "a fixed expansion is trusted".to_owned()
+            }
+            prove::Verdict::Proved => return Ok(()),
+            prove::Verdict::Tested(_) if self.options.verify == Verify::Test => return Ok(()),
+            prove::Verdict::Tested(reason) => reason,
+            prove::Verdict::Vacuous => {
+                outcome.report.verdict = Verdict::Unchecked;
+                "no input was found on which the source is defined".to_owned()
+            }
+        };
+        if self.options.verify == Verify::Require {
+            return Err(Refusal::Failed(format!("not proved: {doubt}")));
+        }
+        let note = format!("not proved: {doubt}");
+        outcome.report.verdict = outcome.report.verdict.min(Verdict::Tested);
+        if !outcome.report.notes.contains(&note) {
+            outcome.report.notes.push(note);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,182 @@
+//! From a region to its cheapest program: saturate, select, extract, and score the finished code.
+
+use super::Optimizer;
+use super::options::Effort;
+use crate::egraph::{self, Imported, Snapshot, Stop};
+use crate::emit::{self, Finished, Program};
+use crate::extract::{self, Solution};
+use crate::region::{Region, Task};
+use crate::report::FunctionReport;
+use crate::select::{self, Catalogue, Selection};
+
+/// What is added to an instruction's cost, for the next extraction, when it needed a copy or a wait.
+const PENALTY: u32 = 70;
+
+/// A task's e-graph after saturation.
+pub(crate) struct Saturated {
+    pub imported: Imported,
+    pub snapshot: Snapshot,
+    pub stop: Stop,
+}
+
+impl Optimizer {
+    pub(super) fn effort(&self) -> Effort {
+        self.options.level.effort()
+    }
+
+    /// The windows of a region. Vectors stay whole if the target has them, unless `in_lanes`.
+    pub(super) fn tasks(&self, region: &Region, in_lanes: bool) -> Vec<Task> {
+        let in_lanes = in_lanes || !self.machine.family().has_vectors();
+        Task::new(region, in_lanes).windows(&self.machine, self.effort().window)
+    }
+
+    pub(super) fn saturate(&self, task: &Task) -> Saturated {
+        let has_vectors = self.machine.family().has_vectors();
+        let is_packed = |op, ty| !has_vectors && self.index.is_packed(op, ty);
+        let mut imported = egraph::import(task, &self.rules(), &is_packed);
+        let budget = self.effort().saturation(imported.graph.size());
+        let stop = egraph::saturate(&mut imported.graph, &imported.outputs, &self.rules(), budget);
+        Saturated { snapshot: Snapshot::of(&imported.graph, &imported.outputs), imported, stop }
+    }
+
+    pub(super) fn select<'a>(&'a self, task: &Task, saturated: &'a Saturated) -> Selection<'a> {
+        let Saturated { imported, snapshot, .. } = saturated;
+        let class = |&id: &egg::Id| snapshot.number(imported.graph.egraph.find(id));
+        let inputs: Vec<_> = imported.inputs.iter().map(class).collect();
+        let outputs: Vec<_> = imported.outputs.iter().filter_map(class).collect();
+        let catalogue =
+            Catalogue { table: self.machine.table(), index: &self.index, weights: self.weights };
+        select::select(catalogue, snapshot, task, &inputs, &outputs)
+    }
+
+    /// The program for a region, on virtual registers.
+    pub(super) fn solve(
+        &self,
+        region: &Region,
+        report: &mut FunctionReport,
+    ) -> Result<Program, String> {
+        self.with_fallback(region, report, |tasks, report| self.solve_windows(&tasks, report))
+    }
+
+    /// The finished code for a region whose ports are physical registers.
+    pub(super) fn solve_whole(
+        &self,
+        region: &Region,
+        report: &mut FunctionReport,
+    ) -> Result<Finished, String> {
+        self.with_fallback(region, report, |tasks, report| match &tasks[..] {
+            [task] => self.solve_and_rescore(task, report),
+            _ => emit::finish(&self.machine, &self.solve_windows(&tasks, report)?, self.weights, 1),
+        })
+    }
+
+    /// A vector operation that the table lacks can still be done a lane at a time.
+    fn with_fallback<T>(
+        &self,
+        region: &Region,
+        report: &mut FunctionReport,
+        solve: impl Fn(Vec<Task>, &mut FunctionReport) -> Result<T, String>,
+    ) -> Result<T, String> {
+        let has_vectors = region.dag.iter().any(|(_, node)| node.ty.is_vector());
+        solve(self.tasks(region, false), report).or_else(|error| {
+            let may_help = has_vectors && self.machine.family().has_vectors();
+            if may_help { solve(self.tasks(region, true), report) } else { Err(error) }
+        })
+    }
+
+    fn solve_windows(
+        &self,
+        tasks: &[Task],
+        report: &mut FunctionReport,
+    ) -> Result<Program, String> {
+        let mut program = Program::default();
+        for task in tasks {
+            let saturated = self.saturate(task);
+            let selection = self.select(task, &saturated);
+            let solution = self.extract(&saturated, &selection, report)?;
+            program.append(self.machine.table(), task, &selection, &solution);
+        }
+        Ok(program)
+    }
+
+    /// Extracts again and again, each time against the instructions that brought copies or waits.
+    fn solve_and_rescore(
+        &self,
+        task: &Task,
+        report: &mut FunctionReport,
+    ) -> Result<Finished, String> {
+        let effort = self.effort();
+        let saturated = self.saturate(task);
+        let mut selection = self.select(task, &saturated);
+        let finish = |selection: &Selection, solution: &Solution| {
+            let mut program = Program::default();
+            program.append(self.machine.table(), task, selection, solution);
+            emit::finish(&self.machine, &program, self.weights, effort.schedules)
+        };
+        let mut solution = self.extract(&saturated, &selection, report)?;
+        let mut best = finish(&selection, &solution)?;
+        let (floor, mut blamed) = (solution.cost, best.blamed.clone());
+        for _ in 0..effort.rescorings {
+            if blamed.is_empty() || best.cost.weight <= floor {
+                break;
+            }
+            blamed.iter().for_each(|&action| selection.problem.actions[action].cost += PENALTY);
+            let Some(next) = extract::solve(&selection.problem, effort.reextraction) else { break };
+            if next.chosen != solution.chosen {
+                let Ok(finished) = finish(&selection, &next) else { break };
+                (solution, blamed) = (next, finished.blamed.clone());
+                if finished.cost.weight < best.cost.weight {
+                    best = finished;
+                }
+            }
+        }
+        Ok(best)
+    }
+
+    pub(super) fn extract(
+        &self,
+        saturated: &Saturated,
+        selection: &Selection,
+        report: &mut FunctionReport,
+    ) -> Result<Solution, String> {
+        let solution = extract::solve(&selection.problem, self.effort().extraction);
+        let solution = solution.ok_or_else(|| selection.obstacle(self.machine.table()))?;
+        self.record(saturated, selection, &solution, report);
+        Ok(solution)
+    }
+
+    fn record(
+        &self,
+        saturated: &Saturated,
+        selection: &Selection,
+        solution: &Solution,
+        report: &mut FunctionReport,
+    ) {
+        let (graph, rules) = (&saturated.imported.graph, self.rules());
+        let mut uses = std::collections::BTreeMap::<usize, (u32, usize)>::new();
+        for application in &graph.history {
+            let (count, nodes) = uses.entry(application.rule).or_default();
+            (*count, *nodes) = (*count + 1, *nodes + application.added.len());
+        }
+        let proposals =
+            select::SEARCHERS.iter().zip(&selection.proposals).map(|(s, &n)| (s.name, n));
+        let counts = uses.iter().map(|(&rule, &(count, _))| (rules.name(rule), count));
+        for (name, count) in counts.chain(proposals).filter(|(_, count)| *count > 0) {
+            *report.rules.entry(name.to_owned()).or_default() += count;
+        }
+        let search = &mut report.egraph;
+        search.classes += graph.egraph.number_of_classes() as u64;
+        search.nodes += graph.egraph.total_number_of_nodes() as u64;
+        search.rounds = search.rounds.max(graph.round);
+        search.extracted += solution.cost;
+        search.lower_bound += solution.lower_bound;
+        search.optimal = search.extracted == search.lower_bound;
+        if search.stop.is_empty() || saturated.stop != Stop::Saturated {
+            saturated.stop.name().clone_into(&mut search.stop);
+        }
+        if saturated.stop != Stop::Saturated {
+            let grower = uses.iter().max_by_key(|(_, (_, nodes))| *nodes);
+            search.grown_by = grower.map(|(&rule, _)| rules.name(rule).to_owned());
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! A straight-line function as one region, with its ports where the calling convention says.
+
+use rustc_hash::FxHashMap;
+
+use super::pieces::{assemble, disassemble};
+use super::{Input, Output, Port, Region, copy_cone};
+use crate::ir::{ElementKind, Extension, Facts, Flags, Function, Node, Op, Type, Value, mask};
+use crate::target::{Layout, Machine, Slot};
+
+/// The region and its layout, or why the function cannot be compiled whole.
+pub fn frame(
+    machine: &Machine,
+    function: &Function,
+    assume_noundef: bool,
+) -> Result<(Region, Layout), String> {
+    let Some(signature) = &function.signature else {
+        return Err("it is not straight-line code from registers to registers".to_owned());
+    };
+    let layout = machine.family().layout(function, signature)?;
+    let mut region = Region::default();
+    let mut parameters = FxHashMap::default();
+    for (passed, slot) in signature.parameters.iter().zip(&layout.parameters) {
+        let source = &function.dag[passed.value];
+        let flags = if assume_noundef { Flags::NOUNDEF } else { source.flags };
+        let value = region.parameter(machine, passed.value, source.ty, slot, flags);
+        if let Some((least, most)) = function.inputs[source.payload as usize].range {
+            region.known.push((value, Facts::range(source.ty, least, most)));
+        }
+        parameters.insert(passed.value, value);
+    }
+    let results = signature.results.iter().map(|result| result.value);
+    let mut reads_other_input = false;
+    let copies = copy_cone(&function.dag, results, &mut region.dag, |value, dag| {
+        let Node { op, ty, .. } = function.dag[value];
+        parameters.get(&value).copied().or_else(|| {
+            reads_other_input |= op == Op::Input;
+            (op == Op::Input).then(|| dag.input(ty))
+        })
+    });
+    if reads_other_input {
+        return Err("it uses a value that is no parameter".to_owned());
+    }
+    for (passed, slot) in signature.results.iter().zip(&layout.results) {
+        let bank = machine.table().bank_named(slot.bank).expect("conventions name real banks");
+        let (mut value, mut piece) = (copies[&passed.value], slot.piece);
+        if let Some((how, bits)) = slot.extension {
+            let op = if how == Extension::Zero { Op::ZExt } else { Op::SExt };
+            value = region.dag.resize(value, bits, op);
+            piece = Type::int(bits / slot.registers.len() as u32);
+        }
+        let parts = disassemble(&mut region.dag, value, piece).into_iter().zip(&slot.registers);
+        let parts = parts.map(|(value, &at)| Port { value, bank, register: Some(at), stage: 0 });
+        let is_float = passed.kind != ElementKind::Integer;
+        region.outputs.push(Output {
+            value,
+            is_float,
+            parts: parts.collect(),
+            origin: passed.value,
+        });
+    }
+    Ok((region, layout))
+}
+
+impl Region {
+    /// A parameter, as a view of whole registers with whatever garbage they hold.
+    fn parameter(
+        &mut self,
+        machine: &Machine,
+        origin: Value,
+        ty: Type,
+        slot: &Slot,
+        flags: Flags,
+    ) -> Value {
+        if slot.registers.is_empty() {
+            return self.dag.add(Node::leaf(Op::Poison, ty, 0));
+        }
+        let id = machine.table().bank_named(slot.bank).expect("conventions name real banks");
+        let bank = machine.table().bank(id);
+        let container = bank.container(slot.piece).expect("conventions use real registers");
+        let mut registers = Vec::new();
+        for &number in &slot.registers {
+            let value = self.dag.input(container);
+            self.dag.flag(value, flags);
+            let port = Port { value, bank: id, register: Some(number), stage: 0 };
+            self.inputs.push(Input { port, origin, name: String::new() });
+            self.uniform.extend(bank.is_uniform.then_some(value));
+            registers.push(value);
+        }
+        if let Some((how, bits)) = slot.extension.filter(|(_, bits)| *bits > ty.bits()) {
+            let extended = assemble(&mut self.dag, &registers, Type::int(bits));
+            let (least, most) = match how {
+                Extension::Zero => (0, mask(ty.bits())),
+                Extension::Sign => (mask(bits) & !mask(ty.bits() - 1), mask(ty.bits() - 1)),
+            };
+            self.known.push((extended, Facts::range(Type::int(bits), least, most)));
+        }
+        let narrowed = |&each: &Value| self.dag.resize(each, slot.piece.bits(), Op::ZExt);
+        let parts: Vec<Value> = registers.iter().map(narrowed).collect();
+        assemble(&mut self.dag, &parts, ty)
+    }
+}

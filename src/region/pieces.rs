@@ -1,0 +1,62 @@
+//! Values that take several registers: cut into pieces, and put together again.
+
+use crate::ir::{Dag, Op, Type, Value, lanes};
+
+/// The value of type `ty` that `parts` hold, lowest first. Bits or lanes past it are ignored.
+pub fn assemble(dag: &mut Dag, parts: &[Value], ty: Type) -> Value {
+    let piece = dag[parts[0]].ty;
+    match *parts {
+        [whole] if piece.size() == ty.size() => dag.bitcast(whole, ty),
+        [padded] if piece.is_vector() => with_lanes(dag, padded, ty.lanes()),
+        _ => {
+            let parts: Vec<_> =
+                parts.iter().map(|&p| dag.resize(p, piece.bits(), Op::ZExt)).collect();
+            let joined = lanes::join(dag, &parts);
+            let bits = dag.resize(joined, ty.size(), Op::ZExt);
+            dag.bitcast(bits, ty)
+        }
+    }
+}
+
+/// `value` in pieces of type `piece`, lowest first. The last may be narrower.
+pub fn disassemble(dag: &mut Dag, value: Value, piece: Type) -> Vec<Value> {
+    let ty = dag[value].ty;
+    if piece.size() == ty.size() {
+        return vec![dag.bitcast(value, piece)];
+    }
+    if piece.is_vector() {
+        return vec![with_lanes(dag, value, piece.lanes())];
+    }
+    if piece == ty.element() {
+        return (0..ty.lanes()).map(|index| extract(dag, value, index)).collect();
+    }
+    let bits = dag.bitcast(value, Type::int(ty.size()));
+    if ty.size().is_multiple_of(piece.size()) {
+        return lanes::split(dag, bits, ty.size() / piece.size());
+    }
+    let part = |offset: u32| {
+        let amount = dag.constant(dag[bits].ty, offset.into());
+        let shifted = if offset == 0 { bits } else { dag.op(Op::LShr, &[bits, amount]) };
+        dag.resize(shifted, piece.size().min(ty.size() - offset), Op::ZExt)
+    };
+    (0..ty.size()).step_by(piece.size() as usize).map(part).collect()
+}
+
+pub fn extract(dag: &mut Dag, vector: Value, index: u32) -> Value {
+    let index = dag.constant(Type::int(8), index.into());
+    dag.op(Op::Extract, &[vector, index])
+}
+
+/// The first `count` lanes of `value`, of which those that it lacks repeat its last.
+fn with_lanes(dag: &mut Dag, value: Value, count: u32) -> Value {
+    let ty = dag[value].ty;
+    let shaped = |bits| Type::new(bits, count).expect("a register holds at most 16 lanes");
+    match (ty.lanes(), count) {
+        (_, 1) => extract(dag, value, 0),
+        (1, _) => dag.typed(Op::Splat, shaped(ty.bits()), &[value]),
+        (lanes, _) => {
+            let indexes = dag.constant(shaped(8), shaped(8).pack(|i| i.min(lanes - 1).into()));
+            dag.op(Op::Shuffle, &[value, value, indexes])
+        }
+    }
+}

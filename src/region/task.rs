@@ -1,0 +1,203 @@
+//! A region as the e-graph takes it: with its assumptions spelled out, and split into lanes where
+//! the target wants that.
+
+use super::pieces::extract;
+use super::{Port, Region, facts_of};
+use crate::ir::{Dag, Facts, Flags, Node, Op, Type, Value, lanes, poison};
+
+/// What one e-graph is made from.
+#[derive(Clone, Debug, Default)]
+pub struct Task {
+    pub dag: Dag,
+    /// What is known of each value.
+    pub notes: Vec<Note>,
+    /// Conditions that hold unless every output is poison.
+    pub assumptions: Vec<Value>,
+    /// Pairs of values that are equal.
+    pub aliases: Vec<(Value, Value)>,
+    pub inputs: Vec<(Wire, Port)>,
+    pub outputs: Vec<(Wire, Port)>,
+}
+
+/// Names a port across the tasks of a region.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Wire {
+    /// The region's input with this index.
+    Input(usize),
+    /// A part of one of the region's outputs.
+    Output(usize, usize),
+    /// A value that one window computes for later ones.
+    Between(Value),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Note {
+    pub facts: Facts,
+    /// For an input, whether all threads share it.
+    pub is_uniform: bool,
+    pub is_noundef: bool,
+    /// Whether its flags' conditions are among the assumptions.
+    pub is_assumed: bool,
+    /// The lane below it in the source's vector, which a packed instruction could compute with it.
+    pub twin: Option<Value>,
+}
+
+impl Task {
+    /// With `in_lanes`, all arithmetic is scalar, and vectors appear only at the ports.
+    pub fn new(region: &Region, in_lanes: bool) -> Task {
+        let mut task = Task { dag: region.dag.clone(), ..Task::default() };
+        let inputs = region.inputs.iter().enumerate();
+        task.inputs = inputs.map(|(index, input)| (Wire::Input(index), input.port)).collect();
+        for (index, output) in region.outputs.iter().enumerate() {
+            let parts = output.parts.iter().enumerate();
+            task.outputs.extend(parts.map(|(part, port)| (Wire::Output(index, part), *port)));
+        }
+        let roots: Vec<Value> = region.outputs.iter().map(|output| output.value).collect();
+        // A boundary between two outputs may not return, and then the later code never runs.
+        let is_one_stage = task.outputs.is_sorted_by(|a, b| a.1.stage == b.1.stage);
+        let assumed = poison::assumed(&region.dag, if is_one_stage { &roots } else { &[] });
+        let noundef = poison::noundef(&region.dag);
+        for (value, node) in region.dag.iter() {
+            if is_one_stage && assumed[value.index()] {
+                task.assumptions.extend(poison::conditions(&mut task.dag, *node));
+            }
+        }
+        let is = |set: &[bool], value: Value| set.get(value.index()) == Some(&true);
+        let note = |(value, node): (Value, &Node)| Note {
+            facts: Facts::unknown(node.ty),
+            is_uniform: false,
+            is_noundef: is(&noundef, value),
+            is_assumed: is_one_stage && is(&assumed, value),
+            twin: None,
+        };
+        task.notes = task.dag.iter().map(note).collect();
+        region.uniform.iter().for_each(|value| task.notes[value.index()].is_uniform = true);
+        for &(value, facts) in &region.known {
+            let note = &mut task.notes[value.index()];
+            note.facts = note.facts.meet(facts, task.dag[value].ty);
+        }
+        if in_lanes && task.dag.iter().any(|(_, node)| node.ty.is_vector()) {
+            task = task.in_lanes();
+        }
+        task.drop_poison_outputs();
+        task.spread_assumptions();
+        task
+    }
+
+    fn in_lanes(mut self) -> Task {
+        let (mut dag, lanes) = lanes::scalarize(&self.dag);
+        let inputs: Vec<_> =
+            dag.iter().filter(|(_, node)| node.op == Op::Input).map(|(v, _)| v).collect();
+        let mut notes = Vec::new();
+        for (_, port) in &mut self.inputs {
+            let (source, scalars) = (&self.dag[port.value], &lanes[port.value.index()]);
+            notes.extend(
+                (source.op == Op::Input)
+                    .then(|| (inputs[source.payload as usize], self.notes[port.value.index()])),
+            );
+            port.value = match source.op {
+                Op::Input => inputs[source.payload as usize],
+                _ => gather(&mut dag, scalars, source.ty),
+            };
+            for (index, &lane) in (0..).zip(scalars).filter(|_| source.ty.is_vector()) {
+                self.aliases.push((lane, extract(&mut dag, port.value, index)));
+            }
+        }
+        for (_, port) in &mut self.outputs {
+            port.value = gather(&mut dag, &lanes[port.value.index()], self.dag[port.value].ty);
+        }
+        for (scalars, note) in lanes.iter().zip(&self.notes) {
+            notes.extend(scalars.iter().enumerate().map(|(index, &lane)| {
+                (lane, Note { twin: (index % 2 == 1).then(|| scalars[index - 1]), ..*note })
+            }));
+        }
+        self.assumptions =
+            self.assumptions.iter().flat_map(|v| &lanes[v.index()]).copied().collect();
+        self.notes = dag.iter().map(|(_, node)| Note::blank(node.ty)).collect();
+        let mut is_noted = vec![false; dag.len()];
+        for (value, more) in notes {
+            let note = &mut self.notes[value.index()];
+            note.facts = note.facts.meet(more.facts, dag[value].ty);
+            note.is_uniform |= more.is_uniform;
+            // A later node with this lane only moves or freezes it, and says nothing of its flags.
+            if !std::mem::replace(&mut is_noted[value.index()], true) {
+                *note = Note { facts: note.facts, ..more };
+            }
+        }
+        Task { dag, ..self }
+    }
+
+    /// A register that may hold anything needs no instruction.
+    fn drop_poison_outputs(&mut self) {
+        let mut is_poison: Vec<bool> = Vec::with_capacity(self.dag.len());
+        for (_, node) in self.dag.iter() {
+            let mut operands = node.operands().iter().map(|each| is_poison[each.index()]);
+            is_poison.push(match node.op {
+                Op::Poison => true,
+                Op::PoisonUnless if self.dag.as_constant(node.operands()[0]) == Some(0) => true,
+                Op::Concat => operands.all(|is| is),
+                Op::Select => operands.skip(1).all(|is| is),
+                Op::Freeze => false,
+                op => {
+                    op.is_lanewise()
+                        && !node.flags.contains(Flags::PARTIAL)
+                        && operands.any(|is| is)
+                }
+            });
+        }
+        self.outputs.retain(|(_, port)| !is_poison[port.value.index()]);
+    }
+
+    /// Turns the assumptions into facts about the values that they mention.
+    fn spread_assumptions(&mut self) {
+        let given = self.dag.iter().map(|(value, _)| (value, self.notes[value.index()].facts));
+        let truths = self.assumptions.iter().map(|&each| {
+            let ty = self.dag[each].ty;
+            (each, Facts::constant(ty, ty.splat(1)))
+        });
+        let stated: Vec<_> = given.chain(truths).collect();
+        let mut is_news = vec![false; self.dag.len()];
+        for (value, facts) in &stated {
+            is_news[value.index()] |= *facts != Facts::unknown(self.dag[*value].ty);
+        }
+        let mut facts = facts_of(&self.dag, stated, |value| self.notes[value.index()].is_assumed);
+        for (value, node) in self.dag.iter().rev() {
+            let is_total =
+                !node.flags.contains(Flags::PARTIAL) || self.notes[value.index()].is_assumed;
+            if !is_news[value.index()] || node.operands().is_empty() || !is_total {
+                continue;
+            }
+            let operands: Vec<_> = node
+                .operands()
+                .iter()
+                .map(|&each| (self.dag[each].ty, facts[each.index()]))
+                .collect();
+            let implied = Facts::of_operands(node.op, node.ty, facts[value.index()], &operands);
+            for (operand, implied) in node.operands().iter().zip(implied) {
+                let both = facts[operand.index()].meet(implied, self.dag[*operand].ty);
+                is_news[operand.index()] |= both != facts[operand.index()];
+                facts[operand.index()] = both;
+            }
+        }
+        self.notes.iter_mut().zip(facts).for_each(|(note, facts)| note.facts = facts);
+    }
+}
+
+impl Note {
+    pub(super) fn blank(ty: Type) -> Note {
+        let facts = Facts::unknown(ty);
+        Note { facts, is_uniform: false, is_noundef: false, is_assumed: false, twin: None }
+    }
+}
+
+/// The value of type `ty` with these lanes.
+fn gather(dag: &mut Dag, lanes: &[Value], ty: Type) -> Value {
+    if !ty.is_vector() {
+        return lanes[0];
+    }
+    let first = dag.typed(Op::Splat, ty, &lanes[..1]);
+    (0..).zip(lanes).filter(|(_, lane)| **lane != lanes[0]).fold(first, |vector, (index, &lane)| {
+        let index = dag.constant(Type::int(8), index);
+        dag.op(Op::Insert, &[vector, lane, index])
+    })
+}

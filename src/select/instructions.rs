@@ -1,0 +1,262 @@
+//! Finds the instructions that compute a value in a bank, with each way of writing their operands.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::index::{By, Pattern};
+use super::matcher::{self, Binding, Bindings};
+use super::searchers::{SEARCHERS, State};
+use super::subjects::{Subject, Subjects};
+use super::{Catalogue, Goal, Need};
+use crate::egraph::Snapshot;
+use crate::rules::{BankId, Cost, Entry, Form, Holds, Instruction, Operand, Source};
+
+/// How many combinations of operand forms are tried for one match.
+const MAX_COMBINATIONS: usize = 48;
+/// A little is added for a register that is tied or fixed, since it may turn out to need a copy.
+const CONSTRAINED: u32 = 2;
+
+pub struct Candidate {
+    pub instruction: Instruction<Goal>,
+    pub result: usize,
+    pub cost: u32,
+    /// Whether it only copies the value within its bank.
+    pub is_move: bool,
+    needs: SmallVec<[Goal; 4]>,
+}
+
+type Operands = SmallVec<[Operand<Goal>; 3]>;
+
+pub struct Finder<'a> {
+    catalogue: Catalogue<'a>,
+    pub subjects: Subjects<'a>,
+    candidates: FxHashMap<(Subject, BankId), Rc<[Candidate]>>,
+    forms: FxHashMap<(usize, Subject), Rc<[Operand<Goal>]>>,
+    searchers: State,
+    proposals: Vec<u32>,
+}
+
+impl<'a> Finder<'a> {
+    pub fn new(catalogue: Catalogue<'a>, snapshot: &'a Snapshot) -> Self {
+        let (candidates, forms, searchers) = Default::default();
+        let (subjects, proposals) = (Subjects::new(snapshot), vec![0; SEARCHERS.len()]);
+        Finder { catalogue, subjects, candidates, forms, searchers, proposals }
+    }
+
+    pub fn finish(self) -> (Subjects<'a>, Vec<u32>) {
+        (self.subjects, self.proposals)
+    }
+
+    pub fn weight(&self, cost: Cost) -> u32 {
+        self.catalogue.weights.of(cost)
+    }
+
+    /// The instructions that put `subject` in `bank`, without those that another makes pointless.
+    pub fn candidates(&mut self, subject: Subject, bank: BankId) -> Rc<[Candidate]> {
+        if let Some(found) = self.candidates.get(&(subject, bank)) {
+            return Rc::clone(found);
+        }
+        let Catalogue { table, index, .. } = self.catalogue;
+        let (ty, ops) = (self.subjects.ty(subject), self.subjects.ops(subject));
+        let container = table.bank(bank).container(ty);
+        let mut found = Vec::new();
+        for pattern in container.map_or(&[][..], |container| index.patterns(bank, container)) {
+            if pattern.ops & ops != 0 || pattern.ops == u128::MAX {
+                let entry = &table.entries[pattern.entry];
+                for bindings in self.bindings(pattern, entry, subject) {
+                    for operands in self.operands(&entry.shape, &bindings) {
+                        let instruction = Instruction { entry: pattern.entry, operands };
+                        if table.permits(&instruction) {
+                            found.extend(self.candidate(
+                                instruction,
+                                pattern.result,
+                                subject,
+                                bank,
+                            ));
+                        }
+                    }
+                }
+            }
+        }
+        found.sort_by_key(|each: &Candidate| (each.cost, each.needs.len()));
+        let mut kept: Vec<Candidate> = Vec::new();
+        for candidate in found {
+            if !kept.iter().any(|other| self.dominates(other, &candidate)) {
+                kept.push(candidate);
+            }
+        }
+        let kept: Rc<[Candidate]> = kept.into();
+        self.candidates.insert((subject, bank), Rc::clone(&kept));
+        kept
+    }
+
+    /// Whether `other` can be dropped for `cheaper`. One with a second result may pay for itself.
+    fn dominates(&self, cheaper: &Candidate, other: &Candidate) -> bool {
+        let table = self.catalogue.table;
+        let [a, b] = [cheaper, other].map(|each| &table.entries[each.instruction.entry]);
+        let (first, second) = (&a.results[cheaper.result], &b.results[other.result]);
+        let is_flags = table.bank(second.place.bank).holds == Holds::Flags;
+        let has_one_use = b.results.iter().filter(|each| !each.meanings.is_empty()).count() == 1;
+        let clears = |entry: &Entry| !entry.keeps_upper_bits;
+        let serves_same_needs = (first.ty, clears(a)) == (second.ty, clears(b))
+            || !table.bank(first.place.bank).clears_upper_bits;
+        has_one_use
+            && serves_same_needs
+            && !cheaper.is_move
+            && (!is_flags || first.place == second.place)
+            && cheaper.needs.iter().all(|need| other.needs.contains(need))
+    }
+
+    fn bindings(&mut self, pattern: &Pattern, entry: &Entry, subject: Subject) -> Vec<Bindings> {
+        let (table, result) = (self.catalogue.table, &entry.results[pattern.result]);
+        if self.subjects.ty(subject).bits() > result.ty.bits() {
+            return Vec::new();
+        }
+        match pattern.by {
+            By::Meaning(index) => {
+                let meaning = &result.meanings[index];
+                matcher::matches(table, &mut self.subjects, &entry.shape, meaning, subject)
+            }
+            By::Searcher(index) => {
+                let proposed =
+                    (SEARCHERS[index].propose)(&mut self.searchers, &mut self.subjects, subject);
+                self.proposals[index] += proposed.len() as u32;
+                proposed
+            }
+            By::Recipes if self.subjects.ty(subject) == result.ty => {
+                self.follow_recipes(entry, subject)
+            }
+            By::Recipes => Vec::new(),
+        }
+    }
+
+    /// A recipe is a guess: it counts only where the instruction's meaning gives the constant.
+    fn follow_recipes(&mut self, entry: &Entry, subject: Subject) -> Vec<Bindings> {
+        let wanted = self.subjects.constant(subject);
+        let follow = |recipe: &crate::rules::Recipe| {
+            recipe.guards.iter().all(|guard| guard.evaluate(|_| wanted) == Some(1)).then_some(())?;
+            let values = recipe.operands.iter().map(|each| each.evaluate(|_| wanted));
+            let values = values.collect::<Option<SmallVec<[u128; 4]>>>()?;
+            let value = |index: usize| Some(values[index]);
+            let is_right = entry.shape.admits(value)
+                && entry.results[0].meanings.first()?.evaluate(value) == wanted;
+            let bindings =
+                entry.shape.parameters.iter().zip(&values).map(|(each, &bits)| match each.source {
+                    Source::Immediate(_) => Binding::Immediate(bits as u64),
+                    _ => Binding::Subject(self.subjects.intern(each.ty, bits)),
+                });
+            is_right.then(|| bindings.collect())
+        };
+        entry.recipes.iter().filter_map(follow).collect()
+    }
+
+    /// Every combination of the ways to write each operand.
+    fn operands(&mut self, form: &Form, bindings: &[Binding]) -> Vec<Operands> {
+        let mut combinations = vec![Operands::new()];
+        for (index, (parameter, &binding)) in form.parameters.iter().zip(bindings).enumerate() {
+            let only = match (binding, &parameter.source) {
+                (Binding::Immediate(bits), _) => Operand::Immediate(bits),
+                (Binding::Subject(subject), Source::Register(place)) => {
+                    let bank = self.catalogue.table.bank(place.bank);
+                    let fits =
+                        matcher::fits(self.catalogue.table, form, index, self.subjects.ty(subject));
+                    if !fits || bank.is_uniform && !self.subjects.is_uniform(subject) {
+                        return Vec::new();
+                    }
+                    let condition = place.pinned.filter(|_| bank.holds == Holds::Flags);
+                    let need = condition.map_or(Need::Any, Need::At);
+                    Operand::Register(Goal { subject, bank: place.bank, need })
+                }
+                (Binding::Subject(subject), Source::Mode(mode)) => {
+                    let forms = self.forms(*mode, subject);
+                    let extended = combinations.iter().flat_map(|earlier| {
+                        forms.iter().map(|form| earlier.iter().chain([form]).cloned().collect())
+                    });
+                    combinations = extended.take(MAX_COMBINATIONS).collect();
+                    continue;
+                }
+                (Binding::Subject(_), Source::Immediate(_)) => return Vec::new(),
+            };
+            combinations.iter_mut().for_each(|operands| operands.push(only.clone()));
+        }
+        combinations
+    }
+
+    /// The ways to write `subject` as an operand of a mode.
+    fn forms(&mut self, mode: usize, subject: Subject) -> Rc<[Operand<Goal>]> {
+        if let Some(found) = self.forms.get(&(mode, subject)) {
+            return Rc::clone(found);
+        }
+        let table = self.catalogue.table;
+        let mut found = Vec::new();
+        for (index, (form, meanings)) in table.modes[mode].forms.iter().enumerate() {
+            for meaning in meanings.iter().filter(|_| form.is_selectable) {
+                for bindings in matcher::matches(table, &mut self.subjects, form, meaning, subject)
+                {
+                    for operands in self.operands(form, &bindings) {
+                        let operand = Operand::Form(index, operands.into_iter().collect());
+                        if !found.contains(&operand) {
+                            found.push(operand);
+                        }
+                    }
+                }
+            }
+        }
+        if let Some(free) = found.iter().position(|operand| self.is_free(mode, operand)) {
+            found = vec![found.swap_remove(free)];
+        }
+        let found: Rc<[_]> = found.into();
+        self.forms.insert((mode, subject), Rc::clone(&found));
+        found
+    }
+
+    /// Whether an operand needs no register, costs nothing and counts against no limit.
+    fn is_free(&self, mode: usize, operand: &Operand<Goal>) -> bool {
+        let Operand::Form(index, operands) = operand else { return false };
+        let form = &self.catalogue.table.modes[mode].forms[*index].0;
+        let mut parameters = form.parameters.iter().zip(operands.iter());
+        (form.cost, form.traits) == (Cost::default(), 0)
+            && parameters.all(|(parameter, operand)| match parameter.source {
+                Source::Immediate(_) => true,
+                Source::Mode(inner) => self.is_free(inner, operand),
+                Source::Register(_) => false,
+            })
+    }
+
+    fn candidate(
+        &self,
+        instruction: Instruction<Goal>,
+        result: usize,
+        subject: Subject,
+        bank: BankId,
+    ) -> Option<Candidate> {
+        let table = self.catalogue.table;
+        let entry = &table.entries[instruction.entry];
+        let is_fixed = |place: crate::rules::Place| {
+            place.pinned.is_some() && table.bank(place.bank).holds != Holds::Flags
+        };
+        let mut is_pinned = entry.results.iter().any(|each| is_fixed(each.place));
+        let (mut needs, mut extra) = (SmallVec::<[Goal; 4]>::new(), 0);
+        let (mut cost, _) = table.walk(&instruction, |leaf| {
+            if let (Operand::Register(goal), Source::Register(place)) =
+                (leaf.operand, &leaf.parameter.source)
+            {
+                is_pinned |= is_fixed(*place);
+                if !needs.contains(goal) {
+                    needs.push(*goal);
+                    extra += table.bank(goal.bank).surcharge;
+                }
+            }
+        });
+        // A fixed register makes an encoding short. The free form is shortened after allocation
+        // whenever it can be, so the fixed one must not win by its size alone.
+        cost.bytes += if is_pinned { 4 } else { 0 };
+        extra += if is_pinned || entry.results[0].tied.is_some() { CONSTRAINED } else { 0 };
+        let is_move = needs.contains(&Goal { subject, bank, need: Need::Any });
+        let is_useful = !is_move || table.bank(bank).clears_upper_bits && needs.len() == 1;
+        let cost = self.weight(cost) + extra;
+        is_useful.then_some(Candidate { instruction, result, cost, is_move, needs })
+    }
+}

@@ -1,0 +1,291 @@
+//! Matches an instruction's meaning against the e-graph.
+//!
+//! A match says that the *low bits* of each of the pattern's lanes are the subject, which may be
+//! narrower. So a 32-bit `add` serves an `i8` sum whose operands have garbage above them, and no
+//! table entry or rule has to say so. Beyond structure, the matcher knows that a mask or an
+//! extension does nothing to a value that already fits, and that `zext` is a mask.
+
+use smallvec::SmallVec;
+
+use super::immediates::{self, Equation};
+use super::subjects::{Subject, Subjects};
+use crate::egraph::Member;
+use crate::ir::{Op, Type, mask};
+use crate::rules::{Expr, Form, Head, MAX_VARIABLES, Source, Table};
+
+/// How many ways of matching one pattern on one class are kept.
+const MAX_MATCHES: usize = 12;
+
+/// What a form's operand stands for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Binding {
+    Subject(Subject),
+    Immediate(u64),
+}
+
+pub type Bindings = SmallVec<[Binding; 4]>;
+
+/// The ways in which `pattern`, a meaning of `form`, computes `subject`.
+pub fn matches(
+    table: &Table,
+    subjects: &mut Subjects,
+    form: &Form,
+    pattern: &Expr,
+    subject: Subject,
+) -> Vec<Bindings> {
+    let (bound, equations, found) = ([None; MAX_VARIABLES], SmallVec::new(), Vec::new());
+    let mut matcher = Matcher { table, subjects, form, bound, equations, found };
+    matcher.pattern(pattern, subject, None);
+    matcher.found
+}
+
+/// Whether a register that holds `ty` can be read as the operand at `index`.
+pub fn fits(table: &Table, form: &Form, index: usize, ty: Type) -> bool {
+    let parameter = &form.parameters[index];
+    let Source::Register(place) = parameter.source else { return true };
+    let bank = table.bank(place.bank);
+    bank.container(ty).is_some_and(|container| match ty.is_vector() {
+        true => Some(container) == bank.container(parameter.ty),
+        false => bank.units(ty) == bank.units(parameter.ty),
+    })
+}
+
+struct Pending<'p, 'e> {
+    pattern: &'e Expr,
+    subject: Subject,
+    rest: Option<&'p Pending<'p, 'e>>,
+}
+
+type Rest<'p, 'e> = Option<&'p Pending<'p, 'e>>;
+
+struct Matcher<'e, 's, 'g> {
+    table: &'e Table,
+    subjects: &'s mut Subjects<'g>,
+    form: &'e Form,
+    bound: [Option<Subject>; MAX_VARIABLES],
+    equations: SmallVec<[Equation<'e>; 4]>,
+    found: Vec<Bindings>,
+}
+
+impl<'e> Matcher<'e, '_, '_> {
+    fn resume(&mut self, rest: Rest<'_, 'e>) {
+        if let Some(next) = rest {
+            return self.pattern(next.pattern, next.subject, next.rest);
+        }
+        let Some(immediates) = immediates::solve(self.form, &self.equations) else { return };
+        let binding = |index: usize| {
+            let immediate = immediates[index].map(|bits| Binding::Immediate(bits as u64));
+            immediate.or(self.bound[index].map(Binding::Subject))
+        };
+        if let Some(bindings) = (0..self.form.parameters.len()).map(binding).collect()
+            && !self.found.contains(&bindings)
+        {
+            self.found.push(bindings);
+        }
+    }
+
+    fn pattern(&mut self, pattern: &'e Expr, subject: Subject, rest: Rest<'_, 'e>) {
+        let (ty, wide) = (self.subjects.ty(subject), pattern.fixed_type());
+        if ty.lanes() != wide.lanes() || ty.bits() > wide.bits() || self.found.len() >= MAX_MATCHES
+        {
+            return;
+        }
+        if pattern.is_constant {
+            let Some(bits) = self.subjects.constant(subject) else { return };
+            let equation = Equation { pattern, ty, bits };
+            if pattern.variables() != 0 {
+                self.equations.push(equation);
+                self.resume(rest);
+                self.equations.pop();
+            } else if equation.holds(|_| None) == Some(true) {
+                self.resume(rest);
+            }
+            return;
+        }
+        let op = match pattern.head {
+            Head::Variable(index) if fits(self.table, self.form, index, ty) => {
+                return self.bind(index, subject, rest);
+            }
+            Head::Op(op) => Some(op),
+            _ => None,
+        };
+        if let Some(op) = op {
+            if self.through_width_change(op, pattern, subject, rest) {
+                return;
+            }
+            if op == Op::And {
+                self.as_mask(pattern, subject, rest);
+            }
+            match self.subjects.constant(subject) {
+                Some(bits) if ty == wide => self.on_constant(op, pattern, bits, rest),
+                _ => self.on_members(op, pattern, subject, rest),
+            }
+        }
+        // The low bits of a wider value are the narrow one.
+        for member in self.subjects.with_op(subject, Op::Trunc).filter(|_| ty != wide) {
+            self.pattern(pattern, self.subjects.of(member.operand(0)), rest);
+        }
+    }
+
+    fn bind(&mut self, index: usize, subject: Subject, rest: Rest<'_, 'e>) {
+        let before = self.bound[index].replace(subject);
+        if before.is_none_or(|before| before == subject) {
+            self.resume(rest);
+        }
+        self.bound[index] = before;
+    }
+
+    /// Looks through a conversion that leaves the subject's bits as they are. True if no other
+    /// match is possible.
+    fn through_width_change(
+        &mut self,
+        op: Op,
+        pattern: &'e Expr,
+        subject: Subject,
+        rest: Rest<'_, 'e>,
+    ) -> bool {
+        if !matches!(op, Op::ZExt | Op::SExt | Op::Trunc) {
+            return false;
+        }
+        let (ty, inner) = (self.subjects.ty(subject), &pattern.operands[0]);
+        let kept = inner.fixed_type();
+        if kept.bits() >= ty.bits() {
+            self.pattern(inner, subject, rest);
+            return true;
+        }
+        let facts = self.subjects.facts(subject);
+        let is_extended = match op {
+            Op::ZExt => facts.maybe_ones(ty) <= mask(kept.bits()),
+            _ => facts.sign_bits(ty) > ty.bits() - kept.bits(),
+        };
+        match (self.subjects.constant(subject), inner.head) {
+            (Some(bits), _) if is_extended => {
+                let narrowed = self.subjects.intern(kept, kept.pack(|lane| ty.lane(bits, lane)));
+                self.pattern(inner, narrowed, rest);
+            }
+            (None, Head::Op(Op::Trunc)) if is_extended => {
+                self.pattern(&inner.operands[0], subject, rest);
+            }
+            _ => {}
+        }
+        false
+    }
+
+    /// Matches `(and value mask)` where the e-graph has no `and`.
+    fn as_mask(&mut self, pattern: &'e Expr, subject: Subject, rest: Rest<'_, 'e>) {
+        let (ty, wide) = (self.subjects.ty(subject), pattern.fixed_type());
+        let [value, masking] = &pattern.operands[..] else { return };
+        let fixed = masking.evaluate(|_| None).and_then(|bits| wide.splatted(bits));
+        let maybe_ones = || self.subjects.facts(subject).maybe_ones(ty);
+        if fixed.is_some_and(|bits| maybe_ones() & !bits != 0) {
+            return;
+        }
+        if fixed.is_some() {
+            self.pattern(value, subject, rest);
+        }
+        for member in self.subjects.with_op(subject, Op::ZExt) {
+            let narrow = self.subjects.of(member.operand(0));
+            let low_bits = mask(self.subjects.ty(narrow).bits());
+            match fixed {
+                Some(bits) if bits & mask(ty.bits()) <= low_bits => {
+                    self.pattern(value, narrow, rest)
+                }
+                Some(_) => {}
+                None => {
+                    let low_bits = self.subjects.intern(ty, ty.splat(low_bits));
+                    for (a, b) in [(narrow, low_bits), (low_bits, narrow)] {
+                        self.pattern(
+                            value,
+                            a,
+                            Some(&Pending { pattern: masking, subject: b, rest }),
+                        );
+                    }
+                }
+            }
+        }
+    }
+
+    /// Takes a constant apart for an operator that only moves bits.
+    fn on_constant(&mut self, op: Op, pattern: &'e Expr, bits: u128, rest: Rest<'_, 'e>) {
+        let first = &pattern.operands[0];
+        let part = first.fixed_type();
+        let is_splat = op == Op::Splat && pattern.fixed_type().splatted(bits).is_some();
+        if is_splat || matches!(op, Op::Bitcast | Op::Concat) {
+            let low = self.subjects.intern(part, bits & mask(part.size()));
+            let high = pattern.operands.get(1).map(|pattern| Pending {
+                pattern,
+                subject: self.subjects.intern(part, bits >> part.size()),
+                rest,
+            });
+            self.pattern(first, low, high.as_ref().or(rest));
+        }
+    }
+
+    fn on_members(&mut self, op: Op, pattern: &'e Expr, subject: Subject, rest: Rest<'_, 'e>) {
+        let is_narrow = self.subjects.ty(subject) != pattern.fixed_type();
+        if is_narrow
+            && !(0..op.arity()).any(|index| keeps_low_bits(op, index))
+            && !matches!(op, Op::ZExt | Op::SExt)
+        {
+            return;
+        }
+        for member in self.subjects.with_op(subject, op).flat_map(Member::orders) {
+            let operands = pattern.operands.iter().zip(member.operands()).enumerate();
+            let operands = operands.map(|(index, (pattern, class))| {
+                Some((pattern, self.operand(op, index, pattern, self.subjects.of(class))?))
+            });
+            if let Some(operands) = operands.collect::<Option<SmallVec<[_; 3]>>>() {
+                self.all(&operands, rest);
+            }
+        }
+    }
+
+    /// The subject against which an operand's pattern is matched, if it can be at its width.
+    fn operand(
+        &mut self,
+        op: Op,
+        index: usize,
+        pattern: &Expr,
+        subject: Subject,
+    ) -> Option<Subject> {
+        let (ty, wide) = (self.subjects.ty(subject), pattern.fixed_type());
+        let constant = self.subjects.constant(subject);
+        if pattern.is_constant && constant.is_none() {
+            return None;
+        }
+        if ty == wide || keeps_low_bits(op, index) {
+            return Some(subject);
+        }
+        // A shift's amount must be right in all its bits.
+        match (op, constant, pattern.head) {
+            (Op::Shl, Some(bits), _) => {
+                Some(self.subjects.intern(wide, wide.pack(|lane| ty.lane(bits, lane))))
+            }
+            (Op::Shl, None, Head::Op(Op::And)) => {
+                let bits = wide.splatted(pattern.operands[1].evaluate(|_| None)?)?;
+                (bits <= mask(ty.bits())).then_some(subject)
+            }
+            _ => None,
+        }
+    }
+
+    fn all(&mut self, operands: &[(&'e Expr, Subject)], rest: Rest<'_, 'e>) {
+        match operands.split_last() {
+            Some((&(pattern, subject), earlier)) => {
+                self.all(earlier, Some(&Pending { pattern, subject, rest }));
+            }
+            None => self.resume(rest),
+        }
+    }
+}
+
+/// Whether the low bits of a lane of the result depend on only the low bits of this operand.
+fn keeps_low_bits(op: Op, operand: usize) -> bool {
+    match op {
+        Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor | Op::SelfXor => true,
+        Op::Shl | Op::Splat | Op::Extract => operand == 0,
+        Op::Insert | Op::Shuffle => operand < 2,
+        Op::Select => operand > 0,
+        _ => false,
+    }
+}

@@ -1,0 +1,26 @@
+//! Searchers that propose an instruction's operands where no finite pattern can. A table entry
+//! names one with `:searcher`, and gives the meaning against which its results are checked.
+
+mod truth_table;
+
+use super::matcher::Bindings;
+use super::subjects::{Subject, Subjects};
+
+pub struct Searcher {
+    pub name: &'static str,
+    pub summary: &'static str,
+    /// The operands with which the instruction computes the low bits of a subject.
+    pub(super) propose: fn(&mut State, &mut Subjects, Subject) -> Vec<Bindings>,
+}
+
+pub const SEARCHERS: [Searcher; 1] = [Searcher {
+    name: "truth-table",
+    summary: "covers a bitwise function of up to three values with its truth table",
+    propose: truth_table::propose,
+}];
+
+/// What the searchers have worked out about one e-graph.
+#[derive(Default)]
+pub(super) struct State {
+    cuts: Option<truth_table::Cuts>,
+}

@@ -1,0 +1,77 @@
+//! What patterns are matched against: the e-graph's classes, and constants that it need not hold.
+
+use rustc_hash::FxHashMap;
+
+use crate::egraph::{Member, Snapshot};
+use crate::ir::{Facts, Op, Type};
+
+/// A class that is not constant, or a constant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Subject(u32);
+
+pub struct Subjects<'a> {
+    pub snapshot: &'a Snapshot,
+    of_classes: Vec<Subject>,
+    /// Numbered after the classes.
+    constants: Vec<(Type, u128)>,
+    interned: FxHashMap<(Type, u128), Subject>,
+}
+
+impl<'a> Subjects<'a> {
+    pub fn new(snapshot: &'a Snapshot) -> Self {
+        let (of_classes, constants, interned) = Default::default();
+        let mut subjects = Subjects { snapshot, of_classes, constants, interned };
+        for (number, class) in (0..).zip(&snapshot.classes) {
+            let constant = class.known.constant.map(|bits| subjects.intern(class.known.ty, bits));
+            subjects.of_classes.push(constant.unwrap_or(Subject(number)));
+        }
+        subjects
+    }
+
+    pub fn of(&self, class: usize) -> Subject {
+        self.of_classes[class]
+    }
+
+    pub fn intern(&mut self, ty: Type, bits: u128) -> Subject {
+        *self.interned.entry((ty, bits)).or_insert_with(|| {
+            self.constants.push((ty, bits));
+            Subject((self.snapshot.classes.len() + self.constants.len() - 1) as u32)
+        })
+    }
+
+    pub fn class(&self, subject: Subject) -> Option<usize> {
+        Some(subject.0 as usize).filter(|&number| number < self.snapshot.classes.len())
+    }
+
+    pub fn constant(&self, subject: Subject) -> Option<u128> {
+        self.as_constant(subject).map(|(_, bits)| bits)
+    }
+
+    fn as_constant(&self, subject: Subject) -> Option<(Type, u128)> {
+        (subject.0 as usize).checked_sub(self.snapshot.classes.len()).map(|at| self.constants[at])
+    }
+
+    pub fn ty(&self, subject: Subject) -> Type {
+        let class = || self.snapshot[subject.0 as usize].known.ty;
+        self.as_constant(subject).map_or_else(class, |(ty, _)| ty)
+    }
+
+    pub fn facts(&self, subject: Subject) -> Facts {
+        let class = || self.snapshot[subject.0 as usize].known.facts;
+        self.as_constant(subject).map_or_else(class, |(ty, bits)| Facts::constant(ty, bits))
+    }
+
+    pub fn is_uniform(&self, subject: Subject) -> bool {
+        self.class(subject).is_none_or(|class| self.snapshot[class].known.is_uniform)
+    }
+
+    /// The operators of its members as a bit set, with `Const` for a constant.
+    pub fn ops(&self, subject: Subject) -> u128 {
+        self.class(subject).map_or(1 << Op::Const as u32, |class| self.snapshot[class].ops)
+    }
+
+    pub fn with_op(&self, subject: Subject, op: Op) -> impl Iterator<Item = Member> + use<'a> {
+        let snapshot = self.snapshot;
+        self.class(subject).into_iter().flat_map(move |class| snapshot.with_op(class, op))
+    }
+}

@@ -48,7 +48,18 @@ pub struct Blaster<'a> {
     /// The polynomials of the word being made, which are recorded when its bits are final.
     unrecorded: Vec<(Polynomial, Word)>,
     zero_tests: FxHashMap<(Polynomial, usize), Bit>,
+    /// The quotients of sizes, by their operands without leading zeros.
     quotients: FxHashMap<[Word; 2], Word>,
+    /// The operands, signedness and quotient of each division.
+    divisions: Vec<([Word; 2], bool, Word)>,
+    orders: Vec<Order>,
+}
+
+/// A bit that says whether one word is less than another.
+struct Order {
+    bit: Bit,
+    sides: [Word; 2],
+    is_signed: bool,
 }
 
 impl<'a> Blaster<'a> {
@@ -69,6 +80,8 @@ impl<'a> Blaster<'a> {
             unrecorded: Vec::new(),
             zero_tests: FxHashMap::default(),
             quotients: FxHashMap::default(),
+            divisions: Vec::new(),
+            orders: Vec::new(),
         }
     }
 
@@ -150,12 +163,16 @@ impl<'a> Blaster<'a> {
         let (op, width) = (node.op, node.ty.size() as usize);
         let operands: Vec<Word> = node.operands().iter().map(|&each| self.word(each)).collect();
         let [a, b] = [0, 1].map(|i| operands.get(i).map_or(&[][..], |word| word));
+        self.assume_no_overflow(node, a, b);
         match op {
             Op::Const => constant(node.payload, width),
             Op::Input => self.circuit.free_word(width),
             Op::Add | Op::Sub | Op::Mul => {
-                self.assume_no_overflow(node, a, b);
-                if op == Op::Mul { self.product(a, b) } else { self.sum(a, b, op == Op::Sub) }
+                if op == Op::Mul {
+                    self.product(a, b)
+                } else {
+                    self.sum(a, b, op == Op::Sub)
+                }
             }
             Op::Or | Op::Xor if width > 1 && self.fact(Op::And, node.operands()) == Some(0) => {
                 let word =
@@ -195,6 +212,14 @@ impl<'a> Blaster<'a> {
                 })
             }
             Op::Eq | Op::Ne => vec![self.equal(a, b).flipped_if(op == Op::Ne)],
+            Op::Slt => vec![self.less(a, b, true)],
+            Op::Sle => vec![!self.less(b, a, true)],
+            Op::Select => self.select(a[0], b, &operands[2]),
+            Op::UMin | Op::UMax | Op::SMin | Op::SMax => {
+                let is_less = self.less(a, b, matches!(op, Op::SMin | Op::SMax));
+                self.select(is_less.flipped_if(matches!(op, Op::UMax | Op::SMax)), a, b)
+            }
+            Op::UAddSat | Op::USubSat | Op::SAddSat | Op::SSubSat => self.saturated(op, a, b),
             Op::Ult => self.borrow(a, b),
             Op::Ule => not(&self.borrow(b, a)),
             Op::UAddO => {
@@ -232,8 +257,47 @@ impl<'a> Blaster<'a> {
         self.identify(word, |_| polynomial)
     }
 
+    fn saturated(&mut self, op: Op, a: &[Bit], b: &[Bit]) -> Word {
+        let signed_limit = with_sign(&vec![!sign(a); a.len()], sign(a));
+        let (wraps, limit) = match op {
+            Op::UAddSat => (self.circuit.carry(a, b, Bit::FALSE), vec![Bit::TRUE; a.len()]),
+            Op::USubSat => (self.less(a, b, false), constant(0, a.len())),
+            Op::SAddSat => (self.circuit.overflows(a, b, Bit::FALSE), signed_limit),
+            _ => (self.circuit.overflows(a, &not(b), Bit::TRUE), signed_limit),
+        };
+        let sum = self.sum(a, b, matches!(op, Op::USubSat | Op::SSubSat));
+        self.select(wraps, &limit, &sum)
+    }
+
+    fn less(&mut self, a: &[Bit], b: &[Bit], is_signed: bool) -> Bit {
+        let bit = self.circuit.less(a, b, is_signed);
+        self.orders.push(Order { bit, sides: [a.to_vec(), b.to_vec()], is_signed });
+        self.resolve(bit)
+    }
+
+    /// In choosing between parts of the very words that were compared, `a < b` is as good as
+    /// `a <= b`. Always using the same one makes all ways of writing a minimum alike.
+    fn select(&mut self, condition: Bit, yes: &[Bit], no: &[Bit]) -> Word {
+        let mut condition = self.resolve(condition);
+        let is_choice = |order: &&Order| {
+            let [a, b] = &order.sides;
+            let mut parts = a.chunks(yes.len()).zip(b.chunks(yes.len()));
+            self.resolve(order.bit).gate() == condition.gate()
+                && parts.any(|part| part == (yes, no) || part == (no, yes))
+        };
+        if let Some(order) = self.orders.iter().filter(|_| !condition.is_constant()).find(is_choice)
+        {
+            let [a, b] = &order.sides;
+            let other = !self.circuit.less(b, a, order.is_signed);
+            if b < a || self.resolve(other).is_constant() {
+                condition = self.resolve(other).flipped_if(condition != self.resolve(order.bit));
+            }
+        }
+        self.circuit.select(condition, yes, no)
+    }
+
     fn borrow(&mut self, a: &[Bit], b: &[Bit]) -> Word {
-        let word = vec![self.circuit.less(a, b, false)];
+        let word = vec![self.less(a, b, false)];
         self.identify(word, |ledger| {
             let difference = &ledger.exact(a, false) - &ledger.exact(b, false);
             Some(ledger.algebra.floor(&difference, a.len()).scaled(&IBig::NEG_ONE))
@@ -255,8 +319,21 @@ impl<'a> Blaster<'a> {
 
     /// The quotient of a division or remainder `node`.
     pub fn quotient_of(&mut self, node: Node) -> Word {
-        let [a, b] = &[0, 1].map(|i| self.word(node.operands()[i]));
+        let sides = [0, 1].map(|i| self.word(node.operands()[i]));
         let is_signed = matches!(node.op, Op::SDiv | Op::SRem);
+        let is_same =
+            |known: &[Word; 2]| known.iter().zip(&sides).all(|(x, y)| self.resolved(x) == *y);
+        if let Some((.., word)) =
+            self.divisions.iter().find(|each| each.1 == is_signed && is_same(&each.0))
+        {
+            return self.resolved(word);
+        }
+        let word = self.new_quotient(node, &sides[0], &sides[1], is_signed);
+        self.divisions.push((sides, is_signed, word.clone()));
+        word
+    }
+
+    fn new_quotient(&mut self, node: Node, a: &[Bit], b: &[Bit], is_signed: bool) -> Word {
         let [x, y] = [a, b].map(|word| {
             self.circuit.negate_if(if is_signed { sign(word) } else { Bit::FALSE }, word)
         });
@@ -311,13 +388,22 @@ impl<'a> Blaster<'a> {
 
     /// Tells the algebra when an addition, subtraction or multiplication is known not to wrap.
     fn assume_no_overflow(&mut self, node: Node, a: &[Bit], b: &[Bit]) {
-        let (operands, width) = (node.operands(), a.len());
-        let fits = match node.op {
+        // A test for overflow comes before the operation if it is a hypothesis.
+        let (op, operands, a, b) = match (node.op, node.operands()) {
             _ if self.ledger.is_none() => return,
+            (Op::Add | Op::UAddO | Op::SAddO, &[x, y]) => (Op::Add, [x, y], a, b),
+            (Op::Mul | Op::UMulO | Op::SMulO, &[x, y]) => (Op::Mul, [x, y], a, b),
+            (Op::Sub | Op::SSubO | Op::Ult, &[x, y]) => (Op::Sub, [x, y], a, b),
+            (Op::Ule, &[x, y]) => (Op::Sub, [y, x], b, a),
+            _ => return,
+        };
+        let (operands, width) = (&operands, a.len());
+        let fits = match op {
             Op::Add => [Op::UAddO, Op::SAddO].map(|op| self.fact(op, operands) == Some(0)),
             Op::Mul => [Op::UMulO, Op::SMulO].map(|op| self.fact(op, operands) == Some(0)),
             _ => [
-                self.fact(Op::Ule, &[operands[1], operands[0]]) == Some(1),
+                self.fact(Op::Ule, &[operands[1], operands[0]]) == Some(1)
+                    || self.fact(Op::Ult, operands) == Some(0),
                 self.fact(Op::SSubO, operands) == Some(0),
             ],
         };
@@ -325,7 +411,7 @@ impl<'a> Blaster<'a> {
         for is_signed in [false, true].into_iter().filter(|&is_signed| fits[usize::from(is_signed)])
         {
             let (x, y) = (ledger.exact(a, is_signed), ledger.exact(b, is_signed));
-            let exact = match node.op {
+            let exact = match op {
                 Op::Add => &x + &y,
                 Op::Sub => &x - &y,
                 _ if x.terms().len() * y.terms().len() > MAX_PRODUCT_TERMS => continue,
@@ -397,34 +483,14 @@ fn gates(circuit: &mut Circuit, op: Op, width: usize, operands: &[Word]) -> Word
                 ),
             }
         }
-        Op::UMin | Op::UMax | Op::SMin | Op::SMax => {
-            let (a, b) = (a.min(b), a.max(b));
-            let is_less = circuit.less(a, b, matches!(op, Op::SMin | Op::SMax));
-            circuit.select(is_less.flipped_if(matches!(op, Op::UMax | Op::SMax)), a, b)
-        }
         Op::Abs => circuit.negate_if(sign(a), a),
-        Op::UAddSat | Op::USubSat | Op::SAddSat | Op::SSubSat => {
-            let subtracts = matches!(op, Op::USubSat | Op::SSubSat);
-            let (b, carry) = (if subtracts { not(b) } else { b.to_vec() }, Bit::from(subtracts));
-            let (wraps, limit) = match op {
-                Op::UAddSat | Op::USubSat => {
-                    (circuit.carry(a, &b, carry).flipped_if(subtracts), vec![!carry; width])
-                }
-                _ => (circuit.overflows(a, &b, carry), with_sign(&vec![!sign(a); width], sign(a))),
-            };
-            let sum = circuit.add(a, &b, carry);
-            circuit.select(wraps, &limit, &sum)
-        }
         Op::Ctpop => circuit.count_ones(a),
         Op::Ctlz => circuit.leading_zeros(a),
         Op::Cttz => circuit.leading_zeros(&words::reverse(a)),
         Op::Bswap => a.rchunks(8).flatten().copied().collect(),
         Op::Bitreverse => words::reverse(a),
-        Op::Slt => vec![circuit.less(a, b, true)],
-        Op::Sle => vec![!circuit.less(b, a, true)],
         Op::SAddO => vec![circuit.overflows(a, b, Bit::FALSE)],
         Op::SSubO => vec![circuit.overflows(a, &not(b), Bit::TRUE)],
-        Op::Select => circuit.select(a[0], b, c),
         Op::ZExt | Op::SExt | Op::Trunc | Op::Bitcast => resize(a, width, op == Op::SExt),
         Op::Concat => [a, b].concat(),
         Op::Hi => a[width..].to_vec(),

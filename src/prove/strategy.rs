@@ -2,9 +2,9 @@
 
 use super::blast::Mode;
 use super::obligation::{Check, Obligation};
-use super::sweep::{Attempt, Goal, Outcome};
+use super::sweep::{Attempt, Goal, Outcome, inner_nodes};
 use super::testing::Trials;
-use crate::ir::{Dag, Op, Type, Value, lanes, mask};
+use crate::ir::{Dag, Node, Op, Type, Value, lanes, mask};
 
 /// How many tested inputs guide sweeping.
 const MAX_SAMPLES: usize = 64;
@@ -15,11 +15,27 @@ const MAX_CASES: usize = 8192;
 /// How many signed dividends a goal is split on.
 const MAX_SIGNS: usize = 4;
 
+/// How many of the expected side's choices a goal is split on.
+const MAX_CHOICES: usize = 3;
+
 /// A split is tried only if the budget allows this much for each case.
 const UNITS_PER_CASE: u64 = 4;
 
+/// What is spent before a goal is split, at the least.
+const UNITS_BEFORE_SPLIT: u64 = 300;
+
 const OUT_OF_BUDGET: &str = "the proof's budget ran out";
 const UNINTERPRETED: &str = "the results may be equal, but not by the known laws of floats";
+
+/// The attempts at a goal, in order.
+enum Step {
+    Whole,
+    ByChoices,
+    ByAmounts,
+    /// The whole goal again with more of the budget, before products get their large circuits.
+    Patiently,
+    InFull,
+}
 
 /// An obligation as scalar goals.
 pub struct Prover {
@@ -27,19 +43,18 @@ pub struct Prover {
     care: Vec<Value>,
     /// One for each lane of each pair.
     checks: Vec<Check>,
+    /// Inputs that meet the assumptions.
     samples: Vec<Vec<u128>>,
     budget: u64,
 }
 
 impl Prover {
     pub fn new(obligation: &Obligation, trials: &Trials, budget: u64) -> Prover {
-        let (dag, care, checks) = scalars(obligation);
-        let samples = trials
-            .defined_inputs
-            .iter()
-            .take(MAX_SAMPLES)
-            .map(|inputs| dag.evaluate(inputs))
-            .collect();
+        let (mut dag, care, checks) = scalars(obligation);
+        for node in dag.iter().flat_map(|(_, node)| inner_nodes(node)).collect::<Vec<_>>() {
+            dag.add(node);
+        }
+        let samples = trials.defined_inputs.iter().take(MAX_SAMPLES).cloned().collect();
         Prover { dag, care, checks, samples, budget }
     }
 
@@ -107,28 +122,43 @@ impl Prover {
     ) -> Result<(), &'static str> {
         let live =
             self.dag.reachable(goal.checks.iter().flat_map(|check| [check.expected, check.actual]));
-        let (signs, amounts) = (self.dividend_signs(&live), self.shift_amounts(&live));
-        let mut plans: Vec<(Mode, &[Vec<Value>])> = vec![(Mode::Sketch, &signs)];
-        let cases = amounts.iter().fold(1usize, |count, each| count.saturating_mul(each.len()));
-        if (2..=MAX_CASES).contains(&cases) && cases as u64 * UNITS_PER_CASE <= self.budget / 2 {
-            plans.push((Mode::Sketch, &amounts));
-        }
-        plans.push((Mode::Full, &[]));
-        let mut reason = OUT_OF_BUDGET;
-        for (step, &(mode, splits)) in plans.iter().enumerate() {
-            // Until the last step, some of the budget is held back for the later ones.
-            let mut share = match plans.len() - step {
-                1 => self.budget,
-                2 => self.budget - self.budget / 4,
-                _ => cases as u64 * UNITS_PER_CASE,
+        let count = |splits: &[Vec<Value>]| {
+            splits.iter().fold(1usize, |count, each| count.saturating_mul(each.len()))
+        };
+        let (mut reason, mut is_spurious) = (OUT_OF_BUDGET, false);
+        let signs = self.dividend_signs(&live);
+        let amounts = self.shift_amounts(&live);
+        let amounts_cost = (count(&amounts) as u64).saturating_mul(UNITS_PER_CASE);
+        let can_split =
+            (2..=MAX_CASES).contains(&count(&amounts)) && amounts_cost <= self.budget / 2;
+        for step in [Step::Whole, Step::ByChoices, Step::ByAmounts, Step::Patiently, Step::InFull] {
+            let (mode, splits, mut share) = match step {
+                Step::Whole => {
+                    (Mode::Sketch, signs.clone(), UNITS_BEFORE_SPLIT.min(self.budget / 2))
+                }
+                Step::ByChoices => match self.choices(goal) {
+                    choices if choices.is_empty() => continue,
+                    choices => (Mode::Sketch, [signs.clone(), choices].concat(), self.budget / 3),
+                },
+                Step::ByAmounts if can_split => {
+                    (Mode::Sketch, amounts.clone(), self.budget / 3 * 2)
+                }
+                Step::Patiently if !is_spurious && self.has_products(&live) => {
+                    (Mode::Sketch, signs.clone(), self.budget / 2)
+                }
+                Step::InFull => (Mode::Full, Vec::new(), self.budget),
+                _ => continue,
             };
             self.budget -= share;
-            let outcome = self.by_cases(goal, splits, mode, &mut share);
+            let outcome = self.by_cases(goal, &splits, mode, &mut share);
             self.budget += share;
             reason = match outcome {
                 Outcome::Holds => return Ok(()),
                 Outcome::Model(inputs) if confirm(&inputs) => return Err(UNINTERPRETED),
-                Outcome::Model(_) => UNINTERPRETED,
+                Outcome::Model(_) => {
+                    is_spurious = true;
+                    UNINTERPRETED
+                }
                 Outcome::OutOfBudget => OUT_OF_BUDGET,
             };
         }
@@ -143,13 +173,14 @@ impl Prover {
         mode: Mode,
         budget: &mut u64,
     ) -> Outcome {
+        let samples: Vec<_> = self.samples.iter().map(|inputs| self.dag.evaluate(inputs)).collect();
         for mut number in 0..splits.iter().map(Vec::len).product() {
             let mut case = goal.clone();
             for conditions in splits {
                 case.hypotheses.push(conditions[number % conditions.len()]);
                 number /= conditions.len();
             }
-            let outcome = Attempt::run(&self.dag, &case, &self.samples, mode, budget);
+            let outcome = Attempt::run(&self.dag, &case, &samples, mode, budget);
             if outcome != Outcome::Holds {
                 return outcome;
             }
@@ -157,9 +188,31 @@ impl Prover {
         Outcome::Holds
     }
 
+    fn has_products(&self, live: &[bool]) -> bool {
+        self.dag
+            .iter()
+            .zip(live)
+            .any(|((_, node), &is_live)| is_live && (Op::Mul..=Op::SRem).contains(&node.op))
+    }
+
+    /// Once a choice is made, algebra sees through it.
+    fn choices(&mut self, goal: &Goal) -> Vec<Vec<Value>> {
+        let expected = self.dag.reachable(goal.checks.iter().map(|check| check.expected));
+        let conditions = self.operands(&expected, |dag, node| match node.op {
+            Op::Select => Some(node.operands()[0]),
+            _ => dag.find(*inner_nodes(node).first()?),
+        });
+        conditions
+            .iter()
+            .take(MAX_CHOICES)
+            .map(|&condition| vec![condition, self.dag.not(condition)])
+            .collect()
+    }
+
     /// Signed division by a constant rounds towards zero, so its algebra depends on the sign.
     fn dividend_signs(&mut self, live: &[bool]) -> Vec<Vec<Value>> {
-        let dividends = self.operands(live, |dag, op, operands| {
+        let dividends = self.operands(live, |dag, node| {
+            let (op, operands) = (node.op, node.operands());
             (matches!(op, Op::SDiv | Op::SRem) && dag.as_constant(operands[1]).is_some())
                 .then(|| operands[0])
         });
@@ -177,7 +230,8 @@ impl Prover {
 
     /// The values of the low bits of the inputs that shift amounts are made from.
     fn shift_amounts(&mut self, live: &[bool]) -> Vec<Vec<Value>> {
-        let amounts = self.operands(live, |dag, op, operands| {
+        let amounts = self.operands(live, |dag, node| {
+            let (op, operands) = (node.op, node.operands());
             let is_shift = matches!(op, Op::Shl | Op::LShr | Op::AShr | Op::Fshl | Op::Fshr);
             operands.last().copied().filter(|&amount| is_shift && dag[amount].op != Op::Const)
         });
@@ -201,15 +255,11 @@ impl Prover {
         inputs.into_iter().map(split).collect()
     }
 
-    /// The distinct values that `pick` finds among the operands of live nodes.
-    fn operands(
-        &self,
-        live: &[bool],
-        pick: impl Fn(&Dag, Op, &[Value]) -> Option<Value>,
-    ) -> Vec<Value> {
+    /// The distinct values that `pick` finds for the live nodes.
+    fn operands(&self, live: &[bool], pick: impl Fn(&Dag, &Node) -> Option<Value>) -> Vec<Value> {
         let nodes = self.dag.iter().zip(live).filter(|(_, is_live)| **is_live);
         let mut found: Vec<Value> =
-            nodes.filter_map(|((_, node), _)| pick(&self.dag, node.op, node.operands())).collect();
+            nodes.filter_map(|((_, node), _)| pick(&self.dag, node)).collect();
         found.sort_unstable();
         found.dedup();
         found

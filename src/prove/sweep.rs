@@ -3,6 +3,7 @@
 //! Equal inner values then lead to shared circuits, and every query stays local.
 
 use dashu_int::IBig;
+use smallvec::SmallVec;
 
 use super::blast::{Blaster, Mode};
 use super::circuit::{Bit, Clauses};
@@ -10,7 +11,7 @@ use super::knowledge;
 use super::ledger::Ledger;
 use super::obligation::Check;
 use super::words::{self, Word};
-use crate::ir::{Dag, Op, Value, evaluate, mask, signed};
+use crate::ir::{Dag, Node, Op, Value, evaluate, mask, signed};
 
 /// With fewer samples than this, too many words look alike to be worth a query.
 const MIN_SAMPLES: usize = 4;
@@ -32,6 +33,23 @@ const GATES_PER_UNIT: usize = 256;
 pub struct Goal {
     pub hypotheses: Vec<Value>,
     pub checks: Vec<Check>,
+}
+
+/// The operations that `node` has inside it and other code may have as values of their own. The
+/// first is the condition on which `node` chooses.
+pub fn inner_nodes(node: &Node) -> SmallVec<[Node; 2]> {
+    let &[a, b] = node.operands() else { return SmallVec::new() };
+    let test = |op, operands: [Value; 2]| Node::new(op, node.ty.condition(), &operands);
+    let value = |op| Node::new(op, node.ty, &[a, b]);
+    SmallVec::from_buf(match node.op {
+        Op::UMin | Op::UMax => [test(Op::Ult, [a, b]), test(Op::Ult, [b, a])],
+        Op::SMin | Op::SMax => [test(Op::Slt, [a, b]), test(Op::Slt, [b, a])],
+        Op::UAddSat => [test(Op::UAddO, [a, b]), value(Op::Add)],
+        Op::USubSat => [test(Op::Ult, [a, b]), value(Op::Sub)],
+        Op::SAddSat => [test(Op::SAddO, [a, b]), value(Op::Add)],
+        Op::SSubSat => [test(Op::SSubO, [a, b]), value(Op::Sub)],
+        _ => return SmallVec::new(),
+    })
 }
 
 /// The end of an attempt, or of a query in it.
@@ -72,13 +90,18 @@ impl<'a> Attempt<'a> {
     ) -> Outcome {
         let hypotheses = || goal.hypotheses.iter().copied();
         let premises = dag.reachable(hypotheses());
-        let expected =
+        let mut expected =
             dag.reachable(hypotheses().chain(goal.checks.iter().map(|check| check.expected)));
-        let live = dag.reachable(hypotheses().chain(
-            goal.checks.iter().flat_map(|check| [check.expected, check.actual, check.excused]),
-        ));
-        let is_met =
-            |bits: &&Vec<u128>| hypotheses().all(|each| bits.get(each.index()) == Some(&1));
+        let inner = dag
+            .iter()
+            .filter(|(value, _)| expected[value.index()])
+            .flat_map(|(_, node)| inner_nodes(node));
+        let inner: Vec<Value> = inner.filter_map(|node| dag.find(node)).collect();
+        inner.iter().for_each(|value| expected[value.index()] = true);
+        let sides =
+            goal.checks.iter().flat_map(|check| [check.expected, check.actual, check.excused]);
+        let live = dag.reachable(hypotheses().chain(sides).chain(inner));
+        let is_met = |bits: &&Vec<u128>| hypotheses().all(|each| bits[each.index()] == 1);
         let mut attempt = Attempt {
             blaster: Blaster::new(dag, knowledge::given(dag, &live, &goal.hypotheses), mode),
             samples: samples.iter().filter(is_met).map(|bits| &bits[..]).collect(),

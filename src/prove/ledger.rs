@@ -23,7 +23,6 @@ pub struct Ledger {
     entries: Vec<Entry>,
     /// The gates that some entry has among its bits.
     recorded: FxHashSet<usize>,
-    renamed: FxHashSet<Word>,
 }
 
 struct Entry {
@@ -47,18 +46,20 @@ impl Ledger {
         if polynomial.terms().len() > MAX_TERMS {
             return;
         }
-        // A machine with narrower registers will ask for the high half on its own.
-        let half = matches!(bits.len(), 64 | 128).then_some(bits.len() / 2);
-        let high = half.map(|half| (self.algebra.floor(&polynomial, half), &bits[half..]));
+        // A machine with narrower registers will ask for the high halves on their own.
+        let halves = [32, 64].into_iter().filter(|half| bits.len() >= 2 * half);
+        let highs: Vec<_> =
+            halves.map(|half| (self.algebra.floor(&polynomial, half), half)).collect();
         self.push(polynomial, bits);
-        if let Some((polynomial, bits)) = high {
-            self.push(polynomial, bits);
-        }
+        highs.into_iter().for_each(|(high, half)| self.push(high, &bits[half..2 * half]));
     }
 
-    /// Makes `bits` a new unknown within `bounds`, in preference to all else known of them.
-    pub fn rename(&mut self, bits: &[Bit], bounds: Bounds) {
-        if !self.renamed.insert(bits.to_vec()) {
+    /// Sees to it that the word's polynomial is known to be within `bounds`, if need be by making
+    /// it a new unknown in preference to all else known of it.
+    pub fn bound(&mut self, bits: &[Bit], bounds: Bounds) {
+        let known = self.exact(bits, false);
+        let (least, most) = self.algebra.bounds(&known);
+        if least >= bounds.0 && most <= bounds.1 {
             return;
         }
         let polynomial = self.algebra.unknown(bounds);

@@ -1,8 +1,8 @@
 //! The order in which proofs are attempted: cheap abstractions first, then cases, then everything.
 
-use super::blast::Mode;
+use super::blast::{Mode, inner_nodes};
 use super::obligation::{Check, Obligation};
-use super::sweep::{Attempt, Goal, Outcome, inner_nodes};
+use super::sweep::{Attempt, Goal, Outcome};
 use super::testing::Trials;
 use crate::ir::{Dag, Node, Op, Type, Value, lanes, mask};
 
@@ -125,7 +125,7 @@ impl Prover {
         let count = |splits: &[Vec<Value>]| {
             splits.iter().fold(1usize, |count, each| count.saturating_mul(each.len()))
         };
-        let (mut reason, mut is_spurious) = (OUT_OF_BUDGET, false);
+        let mut reason = OUT_OF_BUDGET;
         let signs = self.dividend_signs(&live);
         let amounts = self.shift_amounts(&live);
         let amounts_cost = (count(&amounts) as u64).saturating_mul(UNITS_PER_CASE);
@@ -143,7 +143,7 @@ impl Prover {
                 Step::ByAmounts if can_split => {
                     (Mode::Sketch, amounts.clone(), self.budget / 3 * 2)
                 }
-                Step::Patiently if !is_spurious && self.has_products(&live) => {
+                Step::Patiently if self.has_products(&live) => {
                     (Mode::Sketch, signs.clone(), self.budget / 2)
                 }
                 Step::InFull => (Mode::Full, Vec::new(), self.budget),
@@ -155,10 +155,7 @@ impl Prover {
             reason = match outcome {
                 Outcome::Holds => return Ok(()),
                 Outcome::Model(inputs) if confirm(&inputs) => return Err(UNINTERPRETED),
-                Outcome::Model(_) => {
-                    is_spurious = true;
-                    UNINTERPRETED
-                }
+                Outcome::Model(_) => UNINTERPRETED,
                 Outcome::OutOfBudget => OUT_OF_BUDGET,
             };
         }

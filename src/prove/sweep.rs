@@ -3,15 +3,14 @@
 //! Equal inner values then lead to shared circuits, and every query stays local.
 
 use dashu_int::IBig;
-use smallvec::SmallVec;
 
-use super::blast::{Blaster, Mode};
+use super::blast::{Blaster, Mode, inner_nodes};
 use super::circuit::{Bit, Clauses};
 use super::knowledge;
 use super::ledger::Ledger;
 use super::obligation::Check;
 use super::words::{self, Word};
-use crate::ir::{Dag, Node, Op, Value, evaluate, mask, signed};
+use crate::ir::{Dag, Op, Value, evaluate, mask, signed};
 
 /// With fewer samples than this, too many words look alike to be worth a query.
 const MIN_SAMPLES: usize = 4;
@@ -33,23 +32,6 @@ const GATES_PER_UNIT: usize = 256;
 pub struct Goal {
     pub hypotheses: Vec<Value>,
     pub checks: Vec<Check>,
-}
-
-/// The operations that `node` has inside it and other code may have as values of their own. The
-/// first is the condition on which `node` chooses.
-pub fn inner_nodes(node: &Node) -> SmallVec<[Node; 2]> {
-    let &[a, b] = node.operands() else { return SmallVec::new() };
-    let test = |op, operands: [Value; 2]| Node::new(op, node.ty.condition(), &operands);
-    let value = |op| Node::new(op, node.ty, &[a, b]);
-    SmallVec::from_buf(match node.op {
-        Op::UMin | Op::UMax => [test(Op::Ult, [a, b]), test(Op::Ult, [b, a])],
-        Op::SMin | Op::SMax => [test(Op::Slt, [a, b]), test(Op::Slt, [b, a])],
-        Op::UAddSat => [test(Op::UAddO, [a, b]), value(Op::Add)],
-        Op::USubSat => [test(Op::Ult, [a, b]), value(Op::Sub)],
-        Op::SAddSat => [test(Op::SAddO, [a, b]), value(Op::Add)],
-        Op::SSubSat => [test(Op::SSubO, [a, b]), value(Op::Sub)],
-        _ => return SmallVec::new(),
-    })
 }
 
 /// The end of an attempt, or of a query in it.

@@ -48,6 +48,11 @@ fn sums_in_any_order_and_by_halves() {
         "(add (add (xor (trunc:i16 a:i32) (trunc:i16 b:i32)) (trunc:i16 c:i32)) (trunc:i16 d:i32))",
         "(trunc:i16 (add (add d c) (xor a b)))",
     );
+    proves(
+        "(add (or (add a:i64 23) 7) b:i64)",
+        &add64(&format!("(or {} 7)", add64("a", "23:i64")), "b"),
+    );
+    proves("(ult (sub a:i64 (umin a b:i64)) c:i64)", "(ult (usub.sat a b) c)");
     proves("(slt a:i64 b:i64)", "(xor (slt (sub a b) 0) (ssubo a b))");
 }
 

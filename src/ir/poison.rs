@@ -315,7 +315,7 @@ mod tests {
             (Flags::PARTIAL, Op::Ctlz | Op::Cttz) => x != 0,
             (Flags::PARTIAL, Op::Abs) => x != 8,
             (Flags::PARTIAL, _) => b != 0 && fits(a / b),
-            (Flags::EXACT, Op::LShr | Op::AShr) => x % (1 << y) == 0,
+            (Flags::EXACT, Op::LShr | Op::AShr) => x.is_multiple_of(1 << y),
             (Flags::EXACT, _) => a.checked_rem(b).unwrap_or(a) == 0,
             (Flags::DISJOINT, _) => x & y == 0,
             (Flags::SAMESIGN, _) => (x < 8) == (y < 8),

@@ -269,10 +269,10 @@ pub fn scalars(obligation: &Obligation) -> (Dag, Vec<Value>, Vec<Check>) {
     let care = obligation.care.iter().flat_map(|each| &lanes[each.index()]).copied().collect();
     let mut checks = Vec::new();
     for check in &obligation.checks {
-        for lane in 0..lanes[check.expected.index()].len() {
+        for lane in 0..obligation.dag[check.expected].ty.lanes() {
             let [expected, actual, defined, excused] =
                 [check.expected, check.actual, check.defined, check.excused]
-                    .map(|each| lanes[each.index()][lane]);
+                    .map(|each| lanes[each.index()][lane as usize]);
             checks.push(Check { expected, actual, defined, excused });
         }
     }

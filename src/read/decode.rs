@@ -36,6 +36,20 @@ pub fn decode(bytes: &[u8]) -> Result<String, DecodeError> {
     Ok(text.chars().filter(|c| !is_invisible(c)).map(plain).collect())
 }
 
+/// Blanks all that is outside Markdown fences, if there are any, and keeps the line numbers.
+pub fn unfence(text: String) -> String {
+    let is_fence = |line: &str| ["```", "~~~"].iter().any(|mark| line.trim().starts_with(mark));
+    if !text.lines().any(is_fence) {
+        return text;
+    }
+    let mut is_inside = false;
+    let kept = text.lines().map(|line| {
+        is_inside ^= is_fence(line);
+        if is_inside && !is_fence(line) { line } else { "" }
+    });
+    kept.collect::<Vec<_>>().join("\n")
+}
+
 /// The encoding to use unless a byte order mark names one.
 fn guess_encoding(bytes: &[u8]) -> &'static Encoding {
     let head = &bytes[..bytes.len().min(SNIFFED_BYTES)];

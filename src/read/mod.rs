@@ -18,7 +18,7 @@ mod tests;
 
 use std::ops::Range;
 
-pub use decode::{DecodeError, decode};
+pub use decode::{DecodeError, decode, unfence};
 pub use hint::{TargetHint, target_hint};
 
 use crate::diagnostic::Diagnostic;
@@ -28,7 +28,9 @@ use crate::ir::{Dialect, Function};
 pub fn functions<'a>(file: &'a str, text: &'a str) -> Dump<'a> {
     let (entries, modules) = split::split(text);
     let mut diagnostics = Vec::new();
-    if entries.is_empty() {
+    // A module may hold only data or declarations.
+    let is_module = || text.lines().any(|line| line.trim_start().starts_with("source_filename"));
+    if entries.is_empty() && !is_module() {
         let message = "found no function: expected LLVM IR (`define`) or MIR (`name:` and `body:`)";
         diagnostics.push(Diagnostic::at(file, text, 0, message));
     }

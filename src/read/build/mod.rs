@@ -23,11 +23,29 @@ use crate::ir::{
 /// The scalars and vectors that a value consists of: one, unless it is an aggregate.
 pub type Members = SmallVec<[Wide; 2]>;
 
+/// A set of float formats. The larger sorts last.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Floats {
+    #[default]
+    None,
+    /// `float` alone, which GPUs can flush apart from the others.
+    Single,
+    All,
+}
+
+impl Floats {
+    /// Whether an operation from `source` to `ty` may compute on one of these.
+    fn are_in(self, op: Op, ty: Type, source: Type) -> bool {
+        let is_single = ty.bits() == 32 || source.bits() == 32 || op == Op::ToBf16;
+        op.is_float() && self >= if is_single { Floats::Single } else { Floats::All }
+    }
+}
+
 pub struct Builder<'d> {
     pub function: Function,
     pub dialect: &'d dyn Dialect,
-    /// Whether floats round and keep denormals as the operators do. If not, they are refused.
-    pub has_default_floats: bool,
+    /// The floats that do not round and keep denormals as the operators do, and so are refused.
+    pub refused_floats: Floats,
     /// The pieces of every [`Wide`], each value's together.
     pieces: Vec<Value>,
 }
@@ -35,7 +53,7 @@ pub struct Builder<'d> {
 impl<'d> Builder<'d> {
     pub fn new(dialect: &'d dyn Dialect) -> Self {
         let function = Function::default();
-        Builder { function, dialect, has_default_floats: true, pieces: Vec::new() }
+        Builder { function, dialect, refused_floats: Floats::None, pieces: Vec::new() }
     }
 
     /// Starts a block, which owns the nodes made since the last one ended.
@@ -140,7 +158,11 @@ impl<'d> Builder<'d> {
             });
         }
         let results = ask(self.dialect, &mut scratch, &stand_ins)?;
-        if !self.has_default_floats && scratch.iter().any(|(_, node)| node.op.is_float()) {
+        let is_refused = |(_, node): (Value, &Node)| {
+            let source = node.operands().first().map_or(node.ty, |&first| scratch[first].ty);
+            self.refused_floats.are_in(node.op, node.ty, source)
+        };
+        if scratch.iter().any(is_refused) {
             return None;
         }
         let mut copies: Vec<Value> = Vec::with_capacity(scratch.len());
@@ -157,7 +179,7 @@ impl<'d> Builder<'d> {
     /// One node, folded if its operands are constants and no poison can come of it.
     fn node(&mut self, op: Op, ty: Type, flags: Flags, operands: &[Value]) -> Option<Value> {
         let types: SmallVec<[Type; 3]> = operands.iter().map(|&each| self.type_of(each)).collect();
-        if !op.accepts(ty, &types) || op.is_float() && !self.has_default_floats {
+        if !op.accepts(ty, &types) || self.refused_floats.are_in(op, ty, *types.first()?) {
             return None;
         }
         let dag = &mut self.function.dag;

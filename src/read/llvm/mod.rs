@@ -43,6 +43,8 @@ pub fn function<'a>(
         returned: Attributes::default(),
         signature: None,
         is_reachable: true,
+        addresses: FxHashMap::default(),
+        computes_on_addresses: false,
     };
     let mut numbering = Numbering::default();
     reader.header(definition.header(), &mut numbering)?;
@@ -64,6 +66,10 @@ struct Reader<'a> {
     signature: Option<Signature>,
     /// Whether the current block can run. If not, its operands may be defined anywhere.
     is_reachable: bool,
+    /// The inputs that stand for globals' addresses in the current block.
+    addresses: FxHashMap<&'a str, Operand>,
+    /// Whether the current instruction is pure once its globals' addresses are inputs.
+    computes_on_addresses: bool,
 }
 
 /// A boundary, by block and position, and the tokens among which its uses are.
@@ -80,7 +86,7 @@ impl<'a> Reader<'a> {
         }
         let parameters = cursor.group();
         let attributes = self.module.attributes(cursor.rest());
-        self.builder.has_default_floats = !attributes.has_float_mode;
+        self.builder.refused_floats = attributes.unusual_floats;
         let convention = self.returned.convention.take().unwrap_or_else(|| "ccc".into());
         let is_kernel = convention == "amdgpu_kernel";
         let attributes = attributes.strings;
@@ -121,6 +127,7 @@ impl<'a> Reader<'a> {
         let mut mentions = Vec::new();
         for (position, block) in order.into_iter().map(|index| &blocks[index]).enumerate() {
             self.is_reachable = position < reachable;
+            self.addresses.clear();
             self.builder.start_block(block.label.to_string());
             for statement in &block.statements {
                 mentions.extend(self.statement(statement)?);
@@ -136,6 +143,8 @@ impl<'a> Reader<'a> {
         statement: &Statement<'t, 'a>,
     ) -> Result<Option<Mentions<'t, 'a>>, Fault> {
         let mut cursor = Cursor::new(statement.operation);
+        self.computes_on_addresses =
+            matches!(cursor.peek(), "getelementptr" | "ptrtoint" | "icmp" | "select");
         if cursor.eat("ret") {
             return self.ret(cursor, statement).map(|()| None);
         }

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::read::build::Floats;
 use crate::read::lex::{self, Cursor, Kind, Token};
 
 #[derive(Debug, Default)]
@@ -22,8 +23,8 @@ pub struct Module<'a> {
 #[derive(Default)]
 pub struct FunctionAttributes {
     pub strings: Vec<(String, String)>,
-    /// Whether floats may round or flush in another way than the operators do.
-    pub has_float_mode: bool,
+    /// The floats that may round or flush in another way than the operators do.
+    pub unusual_floats: Floats,
 }
 
 impl<'a> Module<'a> {
@@ -56,10 +57,10 @@ impl<'a> Module<'a> {
         self.definitions.insert(name, line);
     }
 
-    /// Whether the embedded definition of a MIR function asks for a float mode.
-    pub fn has_float_mode(&self, function: &str) -> bool {
+    /// The floats for which the embedded definition of a MIR function asks for a mode.
+    pub fn unusual_floats(&self, function: &str) -> Floats {
         let line = self.definitions.get(function);
-        line.is_some_and(|line| self.attributes(&lex::fragment(line)).has_float_mode)
+        line.map_or(Floats::None, |line| self.attributes(&lex::fragment(line)).unusual_floats)
     }
 
     /// The text of a metadata node that lists integers.
@@ -85,13 +86,17 @@ impl FunctionAttributes {
         let mut cursor = Cursor::new(tokens);
         while let Some(kind) = cursor.kind() {
             match cursor.take() {
-                "strictfp" | "denormal_fpenv" => self.has_float_mode = true,
+                "strictfp" | "denormal_fpenv" => self.unusual_floats = Floats::All,
                 "section" | "partition" | "gc" => _ = cursor.take(),
                 key if kind == Kind::String => {
                     let key = lex::unquote(key);
                     let value = lex::unquote(if cursor.eat("=") { cursor.take() } else { "" });
-                    self.has_float_mode |= key.starts_with("denormal-fp-math")
-                        && value.split(',').any(|mode| mode != "ieee");
+                    self.unusual_floats = self.unusual_floats.max(match &*key {
+                        _ if value.split(',').all(|mode| mode == "ieee") => Floats::None,
+                        "denormal-fp-math-f32" => Floats::Single,
+                        "denormal-fp-math" => Floats::All,
+                        _ => Floats::None,
+                    });
                     self.strings.push((key.into_owned(), value.into_owned()));
                 }
                 _ => {}

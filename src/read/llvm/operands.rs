@@ -1,11 +1,12 @@
-//! Operands: named values and constants. Addresses of globals and constant expressions are unknown.
+//! Operands: named values and constants. Constant expressions are unknown.
 
 use smallvec::smallvec;
 
 use super::Reader;
+use super::attributes::Attributes;
 use super::statements::key;
 use super::types::{MAX_NESTING, Plain, Ty};
-use crate::ir::ElementKind;
+use crate::ir::{ElementKind, InputFacts};
 use crate::read::build::{Members, Wide};
 use crate::read::lex::{Cursor, Kind};
 use crate::read::{Fault, fault, literal};
@@ -63,6 +64,9 @@ impl<'a> Reader<'a> {
         let token = match written.rest() {
             [] => return cursor.expected("a value"),
             [token] if token.kind == Kind::Local => token,
+            [token] if token.kind == Kind::Global && self.computes_on_addresses => {
+                return Ok(self.global_address(token.text, ty));
+            }
             [token, extra, ..] if token.kind == Kind::Local => {
                 return fault(extra.offset, format!("expected `,` after `{}`", token.text));
             }
@@ -90,6 +94,24 @@ impl<'a> Reader<'a> {
             return fault(token.offset, format!("`{}` was defined with another type", token.text));
         }
         Ok(Operand::new(ty, local.members.clone()))
+    }
+
+    /// The result of a boundary that stands for the linker's work, once in each block.
+    fn global_address(&mut self, name: &'a str, ty: Ty) -> Operand {
+        if let Some(known) = self.addresses.get(name) {
+            return Operand::new(ty, known.members.clone());
+        }
+        self.signature = None;
+        let start = self.builder.position();
+        self.builder.boundary(format!("address of {name}"), false);
+        let facts = InputFacts { uniform: true, ..InputFacts::default() };
+        let address = self.inputs(ty, &Attributes::default(), facts);
+        if let Some(wide) = address.wide() {
+            self.builder.name(&[wide], name, None);
+            self.builder.promise_noundef(wide, start);
+        }
+        self.addresses.insert(name, address.clone());
+        address
     }
 
     fn constant(&mut self, mut cursor: Cursor<'_, 'a>, ty: &Ty, depth: u32) -> Option<Members> {

@@ -13,7 +13,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use syntax::{Block, Instruction, LowLevelType, OperandKind, Register, RegisterFlags};
 
-use super::build::{self, Builder, Members, Wide, WideType};
+use super::build::{self, Builder, Floats, Members, Wide, WideType};
 use super::llvm::Module;
 use super::order::dominators_first;
 use super::{Entry, Fault, fault};
@@ -45,7 +45,7 @@ pub(super) fn function<'a>(
     }
     let builder = Builder::new(dialect);
     let mut reader = Reader { text, builder, registers: FxHashMap::default(), flags: Vec::new() };
-    reader.builder.has_default_floats = !module.has_float_mode(&entry.name);
+    reader.builder.refused_floats = module.unusual_floats(&entry.name);
     reader.declare_registers(&blocks)?;
     reader.read_keys(&text[entry.span.start..body.start]);
     reader.read_keys(&text[body.end..entry.span.end]);
@@ -94,7 +94,7 @@ impl<'a> Reader<'a> {
                     known.definitions += 1 + usize::from(register.subregister.is_some());
                 }
             } else if register.is_def() && MODE_REGISTERS.contains(&register.name) {
-                self.builder.has_default_floats = false;
+                self.builder.refused_floats = Floats::All;
             }
         }
         let mut read = all.filter(|r| r.is_virtual() && !r.flags.contains(RegisterFlags::UNDEF));
@@ -120,7 +120,9 @@ impl<'a> Reader<'a> {
                     }
                 }
                 (key, "false") if key.ends_with("-denormals") => {
-                    self.builder.has_default_floats = false;
+                    let flushed =
+                        if key.starts_with("fp32") { Floats::Single } else { Floats::All };
+                    self.builder.refused_floats = self.builder.refused_floats.max(flushed);
                 }
                 _ => {}
             }

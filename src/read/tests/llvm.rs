@@ -191,6 +191,31 @@ fn float_arithmetic_is_a_boundary_under_a_float_mode() {
 }
 
 #[test]
+fn flushing_floats_alone_leaves_doubles_pure() {
+    let function = read(
+        r#"define float @f(double %a) "denormal-fp-math-f32"="preserve-sign" {
+             %s = fadd double %a, %a  %r = fptrunc double %s to float  ret float %r }"#,
+    );
+    let texts: Vec<_> = function.blocks[0].boundaries.iter().map(|each| &each.text).collect();
+    assert_eq!(texts, ["%r = fptrunc double %s to float", "ret float %r"]);
+}
+
+#[test]
+fn arithmetic_on_the_address_of_a_global_is_pure() {
+    let function = read(
+        "define i1 @f(i64 %i) {
+           %p = getelementptr i32, ptr @table, i64 %i
+           %r = icmp eq ptr %p, @table
+           store i32 0, ptr @other
+           ret i1 %r
+         }",
+    );
+    let texts: Vec<_> = function.blocks[0].boundaries.iter().map(|each| &each.text).collect();
+    assert_eq!(texts, ["address of @table", "store i32 0, ptr @other", "ret i1 %r"]);
+    assert!(function.signature.is_none());
+}
+
+#[test]
 fn a_signature_describes_a_straight_line_function() {
     let function = read(
         r#"define amdgpu_ps signext i8 @f(i8 inreg zeroext %a, <8 x float> %v) "key"="1" {

@@ -1,6 +1,9 @@
 //! An equality-saturation superoptimizer for gfx950 and AArch64.
 
 mod asm;
+mod audit;
+mod check;
+mod cli;
 mod diagnostic;
 mod egraph;
 mod emit;
@@ -15,9 +18,13 @@ mod rules;
 mod sat;
 mod select;
 mod target;
+mod text;
 
+#[doc(hidden)]
+pub use cli::run as run_command_line;
 pub use diagnostic::Diagnostic;
 pub use optimize::{Level, Objective, Optimizer, Options, Verify};
 pub use report::{FunctionReport, Search, SequenceCost, Status, Verdict};
 pub use rules::RuleFile;
 pub use target::Target;
+pub use text::Optimized;

@@ -22,6 +22,7 @@ pub use rule::{Guard, Property, Rule, RuleKind};
 pub use syntax::{Span, integer};
 pub use table::*;
 pub use template::{Piece, Template};
+pub use typing::Variable;
 
 use crate::diagnostic::{Diagnostic, suggestion};
 use expand::Expander;

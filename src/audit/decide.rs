@@ -1,0 +1,162 @@
+//! Decides an equation at one shape, by cases on its constants if it is too hard as a whole.
+//!
+//! A split is sound whatever the guards say: the listed values are proved one by one, and all the
+//! others together. It pays when the guards leave nothing, or nothing hard, among the others.
+
+use super::Standing;
+use super::equation::{Equation, Instance};
+use crate::ir::{Op, mask};
+use crate::prove::{self, Claim, Verdict};
+use crate::rules::Dimensions;
+
+/// The prover's budget for one question.
+const BUDGET: u64 = 20_000;
+/// Its budget where a split may be cheaper, and where a proof is out of reach already so that only
+/// a counterexample is of interest.
+const QUICK_BUDGET: u64 = 200;
+/// The most cases into which one equation is split, over all its shapes.
+const MAX_CASES: usize = 250_000;
+
+#[derive(Clone)]
+pub struct Decision {
+    pub standing: Standing,
+    pub detail: String,
+}
+
+impl Decision {
+    fn new(standing: Standing, detail: impl Into<String>) -> Decision {
+        Decision { standing, detail: detail.into() }
+    }
+
+    fn is_open(&self) -> bool {
+        matches!(self.standing, Standing::Unknown | Standing::Tested)
+    }
+}
+
+/// Lists values that guards often confine a constant of some width to.
+type Family = fn(u32) -> Vec<u128>;
+
+const FAMILIES: [Family; 4] = [
+    |bits| (0..=u128::from(bits)).collect(),
+    |bits| near_powers(bits, &[0]),
+    |bits| near_powers(bits, &[0, 1, u128::MAX]),
+    |bits| {
+        near_powers(bits, &[0, 1, u128::MAX]).iter().flat_map(|c| [*c, c.wrapping_neg()]).collect()
+    },
+];
+
+/// Zero and each power of two, plus each of `offsets`.
+fn near_powers(bits: u32, offsets: &[u128]) -> Vec<u128> {
+    let powers = (0..bits).map(|bit| 1u128 << bit).chain([0]);
+    powers.flat_map(|power| offsets.iter().map(move |offset| power.wrapping_add(*offset))).collect()
+}
+
+/// Carries what worked at one shape of an equation to the next.
+pub struct Decider<'a> {
+    equation: &'a Equation<'a>,
+    /// The constants on which to split, outermost first.
+    splits: Vec<(usize, Family)>,
+    cases_left: usize,
+    has_given_up: bool,
+}
+
+impl<'a> Decider<'a> {
+    pub fn new(equation: &'a Equation) -> Decider<'a> {
+        Decider { equation, splits: Vec::new(), cases_left: MAX_CASES, has_given_up: false }
+    }
+
+    pub fn decide(&mut self, dimensions: &Dimensions) -> Decision {
+        let decision = self.case(dimensions, &mut Vec::new());
+        self.has_given_up |= decision.is_open();
+        decision
+    }
+
+    /// Decides the case in which some constants have `fixed` values.
+    fn case(&mut self, dimensions: &Dimensions, fixed: &mut Vec<(usize, u128)>) -> Decision {
+        let instance = self.equation.instance(dimensions, fixed).expect("shapes are well-typed");
+        let Claim { dag, assumptions, .. } = &instance.claim;
+        if assumptions.iter().any(|&each| dag.as_constant(each) == Some(0)) {
+            return Decision::new(Standing::Useless, "");
+        }
+        if self.has_given_up {
+            return self.ask(&instance, QUICK_BUDGET);
+        }
+        if let Some(&split) = self.splits.get(fixed.len())
+            && let Some(decision) = self.split(dimensions, fixed, &instance, split)
+        {
+            return decision;
+        }
+        let constants = self.equation.variables.iter().enumerate().filter(|(index, each)| {
+            each.is_constant && fixed.iter().all(|(other, _)| other != index)
+        });
+        let constants: Vec<usize> = constants.map(|(index, _)| index).collect();
+        let whole = self.ask(&instance, if constants.is_empty() { BUDGET } else { QUICK_BUDGET });
+        if !whole.is_open() || constants.is_empty() {
+            return whole;
+        }
+        for split in constants.into_iter().flat_map(|index| FAMILIES.map(|each| (index, each))) {
+            self.splits.truncate(fixed.len());
+            self.splits.push(split);
+            if let Some(decision) = self.split(dimensions, fixed, &instance, split) {
+                return decision;
+            }
+        }
+        self.splits.truncate(fixed.len());
+        self.ask(&instance, BUDGET)
+    }
+
+    /// Decides by cases, unless the values outside the family are still too hard.
+    fn split(
+        &mut self,
+        dimensions: &Dimensions,
+        fixed: &mut Vec<(usize, u128)>,
+        instance: &Instance,
+        (variable, family): (usize, Family),
+    ) -> Option<Decision> {
+        let (mut others, value) = (instance.clone(), instance.variables[variable]);
+        let Claim { dag, assumptions, .. } = &mut others.claim;
+        let ty = Some(dag[value].ty).filter(|ty| !ty.is_vector())?;
+        let mut values: Vec<u128> = family(ty.bits()).iter().map(|c| c & mask(ty.bits())).collect();
+        values.sort_unstable();
+        values.dedup();
+        self.cases_left = self.cases_left.checked_sub(values.len())?;
+        for &bits in &values {
+            let constant = dag.constant(ty, bits);
+            assumptions.push(dag.op(Op::Ne, &[value, constant]));
+        }
+        let mut weakest = match prove::satisfiable(dag, assumptions, BUDGET) {
+            Some(false) => Decision::new(Standing::Useless, ""),
+            _ => Some(self.ask(&others, BUDGET / 10)).filter(|each| !each.is_open())?,
+        };
+        for bits in values {
+            if weakest.standing == Standing::Refuted {
+                break;
+            }
+            fixed.push((variable, bits));
+            let decision = self.case(dimensions, fixed);
+            fixed.pop();
+            self.has_given_up |= decision.is_open();
+            weakest = std::cmp::min_by_key(weakest, decision, |each| each.standing);
+        }
+        Some(weakest)
+    }
+
+    fn ask(&self, instance: &Instance, budget: u64) -> Decision {
+        let Claim { dag, assumptions, .. } = &instance.claim;
+        match prove::prove(&instance.claim, budget) {
+            Verdict::Proved => Decision::new(Standing::Proved, ""),
+            // A difference that a function's result might be excused is no pass for an equality.
+            Verdict::Tested(reason) if reason.contains("differ") => {
+                Decision::new(Standing::Unknown, reason)
+            }
+            Verdict::Tested(reason) => Decision::new(Standing::Tested, reason),
+            Verdict::Differs(found) => {
+                Decision::new(Standing::Refuted, self.equation.describe(instance, &found))
+            }
+            Verdict::Vacuous => match prove::satisfiable(dag, assumptions, BUDGET) {
+                Some(false) => Decision::new(Standing::Useless, ""),
+                _ => Decision::new(Standing::Unknown, "no input was found that meets the guards"),
+            },
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! The groups of arguments that several commands take.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::{Result, input};
+use crate::{Level, Objective, Options, RuleFile, Target, Verify};
+
+/// Which functions to work on, and for which processor.
+#[derive(Args, Default)]
+pub struct Selection {
+    /// The processor [default: the one that each dump names]
+    #[arg(short, long, value_parser = target_parser())]
+    pub target: Option<Target>,
+    /// Take only the functions of this name (repeatable)
+    #[arg(short, long = "function", value_name = "NAME")]
+    pub functions: Vec<String>,
+}
+
+/// Parses a target, and lets help and completions list them all.
+pub fn target_parser() -> impl TypedValueParser<Value = Target> {
+    PossibleValuesParser::new(Target::ALL.map(Target::name)).try_map(|name| name.parse::<Target>())
+}
+
+/// How to optimize.
+#[derive(Args)]
+#[command(next_help_heading = "Optimization")]
+pub struct Tuning {
+    /// How much work to spend
+    #[arg(short = 'O', default_value = "2")]
+    level: Level,
+    /// What counts as cheap
+    #[arg(long, default_value = "speed")]
+    objective: Objective,
+    /// How results are checked
+    #[arg(long, default_value = "prove", value_name = "HOW")]
+    verify: Verify,
+    /// Take every input as neither undef nor poison
+    #[arg(long)]
+    assume_noundef: bool,
+    /// Add the rules in this file, once they are checked (repeatable)
+    #[arg(long, value_name = "FILE")]
+    rules: Vec<PathBuf>,
+    /// Override costs with those in this file (repeatable)
+    #[arg(long, value_name = "FILE")]
+    costs: Vec<PathBuf>,
+    /// Switch off these rules, searchers or groups
+    #[arg(long, value_name = "RULE|GROUP", value_delimiter = ',')]
+    disable: Vec<String>,
+    /// Use only these rules, searchers or groups, beside the lowering rules
+    #[arg(long, value_name = "RULE|GROUP", value_delimiter = ',')]
+    only: Vec<String>,
+}
+
+impl Tuning {
+    /// The options, with the rule and cost files read.
+    pub fn options(&self) -> Result<Options> {
+        Ok(Options {
+            level: self.level,
+            objective: self.objective,
+            verify: self.verify,
+            assume_noundef: self.assume_noundef,
+            files: rule_files(self.paths())?,
+            disabled: self.disable.clone(),
+            only: self.only.clone(),
+        })
+    }
+
+    /// The files that it reads.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.rules.iter().chain(&self.costs).map(PathBuf::as_path)
+    }
+}
+
+pub fn rule_files<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Result<Vec<RuleFile>> {
+    let read = |path| Ok(RuleFile::new(input::name(path), input::unfenced_text(path)?));
+    paths.into_iter().map(read).collect()
+}
+
+/// One of `count` parts of a set of dumps. Part 0 is part `count`, so both ways of counting work.
+#[derive(Clone, Copy)]
+pub struct Shard {
+    index: u64,
+    count: u64,
+}
+
+impl Shard {
+    /// Whether the dump at `relative`, below its input directory, belongs to this part.
+    pub fn holds(self, relative: &Path) -> bool {
+        let parts = relative.iter().map(|part| part.as_encoded_bytes());
+        stable_hash(parts) % self.count == self.index % self.count
+    }
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Shard, &'static str> {
+        let numbers = text.split_once('/').and_then(|(i, n)| i.parse().ok().zip(n.parse().ok()));
+        match numbers {
+            Some((index, count @ 1..)) if index <= count => Ok(Shard { index, count }),
+            _ => Err("expected I/N with I at most N, as in 2/8"),
+        }
+    }
+}
+
+/// A hash that is the same on every machine and in every release: FNV-1a, with the high half
+/// folded into the low bits, which it mixes poorly.
+pub fn stable_hash<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> u64 {
+    let bytes = parts.into_iter().flat_map(|part| part.iter().chain(&[0]));
+    let hash = bytes.fold(0xcbf2_9ce4_8422_2325, |hash: u64, &byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    });
+    hash ^ hash >> 32
+}

@@ -1,0 +1,313 @@
+//! Runs some work on every function of a set of dumps, on all threads.
+//!
+//! Results arrive in the order of the input, whatever the number of threads. Memory holds one
+//! group of files and a window of results. A file that cannot be read, a function that cannot be
+//! parsed and a panic each spoil only themselves.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
+
+use super::arguments::Selection;
+use super::console::Console;
+use super::input::{self, Source};
+use super::workers::{contain, in_order};
+use super::{Error, Result, rules};
+use crate::diagnostic::suggestion;
+use crate::ir::Function;
+use crate::read::{self, Dump};
+use crate::{Optimizer, Options, Target};
+
+/// Files are read until they hold this much text, so that small ones still fill the threads.
+const GROUP_BYTES: usize = 8 << 20;
+
+/// A set of dumps, and how to treat them.
+pub struct Batch<'a> {
+    pub sources: &'a [Source],
+    pub selection: &'a Selection,
+    pub options: &'a Options,
+    pub console: &'a Console,
+    /// Whether the results go into one file of assembly. Then all must be for one target, and a
+    /// function is renamed if an earlier file has its symbol.
+    pub is_joined: bool,
+    /// Whether other runs do the rest of the set, so that finding nothing here is no error.
+    pub is_part: bool,
+}
+
+/// One function to work on.
+pub struct Job<'a> {
+    pub optimizer: &'a Optimizer,
+    pub function: &'a Function,
+    /// An index into [`Batch::sources`].
+    pub source: usize,
+    /// The function's position in its file.
+    pub position: usize,
+}
+
+/// The results for one file. Waiting for the next function is what drives the work.
+pub struct File<'a, R> {
+    /// An index into [`Batch::sources`].
+    pub source: usize,
+    /// Its target, or why it has no results. The user has been told of that.
+    pub target: Result<Target, String>,
+    pub functions: &'a mut dyn Iterator<Item = Done<R>>,
+}
+
+/// What the work gave for one function, or why it gave nothing.
+pub struct Done<R> {
+    pub name: String,
+    pub result: Result<R, String>,
+}
+
+impl<'a> Batch<'a> {
+    /// A batch that is the whole set, and whose results are not joined.
+    pub fn new(
+        sources: &'a [Source],
+        selection: &'a Selection,
+        options: &'a Options,
+        console: &'a Console,
+    ) -> Batch<'a> {
+        Batch { sources, selection, options, console, is_joined: false, is_part: false }
+    }
+
+    /// Hands the results of `work` to `deliver`, file by file, and returns how many files could
+    /// not be read. It is an error if none could, or if a function asked for is in none.
+    pub fn run<R: Send>(
+        &self,
+        work: impl Fn(Job) -> R + Sync,
+        mut deliver: impl FnMut(File<R>) -> Result<()>,
+    ) -> Result<usize> {
+        let optimizers = Optimizers { options: self.options, loaded: Default::default() };
+        let mut census = Census::default();
+        let mut sources = self.sources.iter().enumerate().peekable();
+        while sources.peek().is_some() {
+            let (mut texts, mut bytes) = (Vec::new(), 0);
+            while let Some((index, source)) = sources.next_if(|_| bytes < GROUP_BYTES) {
+                let text = input::text(&source.path);
+                bytes += text.as_ref().map_or(0, String::len);
+                texts.push((index, text));
+            }
+            let mut group = Vec::new();
+            for (index, text) in &texts {
+                let text = text.as_deref().map_err(String::clone);
+                let plan = text.and_then(|text| self.plan(*index, text, &mut census));
+                if let Ok(plan) = &plan {
+                    optimizers.load(plan.target, self.console)?;
+                    self.console.expect(plan.functions.len());
+                }
+                group.push((*index, plan));
+            }
+            self.run_group(&group, &optimizers, &work, &mut |file: File<R>| {
+                if let Err(error) = &file.target {
+                    census.unread += 1;
+                    if census.unread == self.sources.len() && !self.is_part {
+                        return Err(Error::new(error));
+                    }
+                    self.console.error(error);
+                }
+                deliver(file)
+            })?;
+        }
+        if !self.is_part {
+            census.find_all(&self.selection.functions)?;
+        }
+        Ok(census.unread)
+    }
+
+    /// Runs `work` on the first function selected from the first source, for a command that shows
+    /// only one.
+    pub fn first<R>(&self, work: impl Fn(Job) -> R) -> Result<Result<R, String>> {
+        let (source, mut census) = (&self.sources[0], Census::default());
+        let text = input::text(&source.path)?;
+        let plan = self.plan(0, &text, &mut census)?;
+        census.find_all(&self.selection.functions)?;
+        let Some(&(position, _)) = plan.functions.first() else {
+            return Err(Error::new("there is nothing to show"));
+        };
+        let done = plan.run(&load(plan.target, self.options, self.console)?, position, None, work);
+        if let count @ 2.. = plan.functions.len() {
+            self.console.warning(format_args!(
+                "this is `{}`, the first of {count} functions; choose with `--function`",
+                done.name
+            ));
+        }
+        Ok(done.result)
+    }
+
+    /// Finds a file's target and the functions wanted from it.
+    fn plan<'t>(
+        &'t self,
+        source: usize,
+        text: &'t str,
+        census: &mut Census,
+    ) -> Result<Plan<'t>, String> {
+        let name = &self.sources[source].name;
+        let dump = read::functions(name, text);
+        if let Some(diagnostic) = dump.diagnostics.first() {
+            return Err(diagnostic.to_string());
+        }
+        let target = self.selection.target.map_or_else(|| named_target(name, text), Ok)?;
+        let first = *census.first_target.get_or_insert(target);
+        if self.is_joined && first != target {
+            return Err(format!(
+                "{name} is for {target}, and the output so far is for {first}; \
+                 give `-o DIRECTORY` or `--target`"
+            ));
+        }
+        if dump.entries.is_empty() {
+            self.console.warning(format_args!("{name} defines no function"));
+        }
+        let wanted = &self.selection.functions;
+        if !wanted.is_empty() {
+            census.names.extend(dump.entries.iter().map(|entry| entry.name.clone()));
+        }
+        let may_clash = self.is_joined && self.sources.len() > 1;
+        let functions = (dump.entries.iter().enumerate())
+            .filter(|(_, entry)| wanted.is_empty() || wanted.contains(&entry.name))
+            .map(|(at, entry)| (at, may_clash.then(|| census.free_symbol(&entry.name, source))))
+            .collect();
+        Ok(Plan { source, target, dump, functions })
+    }
+
+    fn run_group<R: Send>(
+        &self,
+        group: &[(usize, Result<Plan, String>)],
+        optimizers: &Optimizers,
+        work: &(impl Fn(Job) -> R + Sync),
+        deliver: &mut dyn FnMut(File<R>) -> Result<()>,
+    ) -> Result<()> {
+        let jobs = group.iter().filter_map(|(_, plan)| plan.as_ref().ok()).flat_map(|plan| {
+            let optimizer = optimizers.get(plan.target);
+            plan.functions.iter().map(move |(position, symbol)| {
+                move || plan.run(optimizer, *position, symbol.as_deref(), work)
+            })
+        });
+        in_order(jobs, |results| {
+            group.iter().try_for_each(|(source, plan)| {
+                self.console.working_on(&self.sources[*source].name);
+                let count = plan.as_ref().map_or(0, |plan| plan.functions.len());
+                let mut functions = results.take(count).inspect(|_| self.console.step());
+                let target = plan.as_ref().map(|plan| plan.target).map_err(String::clone);
+                deliver(File { source: *source, target, functions: &mut functions })?;
+                functions.for_each(drop);
+                Ok(())
+            })
+        })
+    }
+}
+
+/// What is remembered from file to file.
+#[derive(Default)]
+struct Census {
+    unread: usize,
+    first_target: Option<Target>,
+    /// Every function's name, if some were asked for by name.
+    names: BTreeSet<String>,
+    symbols: FxHashSet<String>,
+}
+
+impl Census {
+    fn find_all(&self, wanted: &[String]) -> Result<()> {
+        wanted.iter().filter(|name| !self.names.contains(*name)).try_for_each(|name| {
+            let hint = suggestion(name, self.names.iter().map(String::as_str));
+            Err(format!("no function is named `{name}`{hint}").into())
+        })
+    }
+
+    /// Takes `name`, or else the name with the number of its file after it.
+    fn free_symbol(&mut self, name: &str, source: usize) -> String {
+        let mut symbol = name.to_owned();
+        while !self.symbols.insert(symbol.clone()) {
+            symbol = format!("{symbol}.{source}");
+        }
+        symbol
+    }
+}
+
+/// A file that is ready to be worked on.
+struct Plan<'a> {
+    source: usize,
+    target: Target,
+    dump: Dump<'a>,
+    /// The position of each function wanted, and the symbol that it is to have.
+    functions: Vec<(usize, Option<String>)>,
+}
+
+impl Plan<'_> {
+    fn run<R>(
+        &self,
+        optimizer: &Optimizer,
+        position: usize,
+        symbol: Option<&str>,
+        work: impl Fn(Job) -> R,
+    ) -> Done<R> {
+        let result = contain(|| {
+            let parsed = self.dump.parse(position, optimizer.machine());
+            let mut function = parsed.map_err(|diagnostic| diagnostic.to_string())?;
+            if let Some(symbol) = symbol {
+                function.name = symbol.to_owned();
+            }
+            Ok(work(Job { optimizer, function: &function, source: self.source, position }))
+        });
+        Done { name: self.dump.entries[position].name.clone(), result: result.and_then(|it| it) }
+    }
+}
+
+fn named_target(file: &str, text: &str) -> Result<Target, String> {
+    let read::TargetHint { triple, cpu } = read::target_hint(text);
+    Target::from_hint(triple.as_deref(), cpu.as_deref()).ok_or_else(|| {
+        let said = match cpu.or(triple) {
+            Some(other) => format!("names only `{other}`"),
+            None => "names no target".to_owned(),
+        };
+        let targets = Target::ALL.map(Target::name).join("|");
+        format!("{file} {said}; choose one with `--target {targets}`")
+    })
+}
+
+/// An optimizer, once the rules that the options name or add have been checked.
+pub fn load(target: Target, options: &Options, console: &Console) -> Result<Optimizer> {
+    let optimizer = Optimizer::new(target, options.clone())?;
+    let knows = |optimizer: &Optimizer, word: &str| {
+        optimizer.rule_names().iter().any(|(name, group)| [name, group].contains(&&word))
+    };
+    for word in options.disabled.iter().chain(&options.only) {
+        // One command line may serve several targets, so another's rule is no mistake.
+        let mut others =
+            Target::ALL.into_iter().flat_map(|each| Optimizer::new(each, options.clone()));
+        if !knows(&optimizer, word) && !others.any(|other| knows(&other, word)) {
+            let known = optimizer.rule_names().into_iter().flat_map(<[&str; 2]>::from);
+            let hint = suggestion(word, known);
+            return Err(format!("no rule or group is named `{word}`{hint}").into());
+        }
+    }
+    if !options.files.is_empty() {
+        rules::vet(optimizer.machine(), console)?;
+    }
+    Ok(optimizer)
+}
+
+/// An optimizer for each target, made when a dump first needs it.
+struct Optimizers<'a> {
+    options: &'a Options,
+    loaded: [OnceCell<Optimizer>; Target::ALL.len()],
+}
+
+impl Optimizers<'_> {
+    fn load(&self, target: Target, console: &Console) -> Result<()> {
+        if self.cell(target).get().is_none() {
+            let optimizer = load(target, self.options, console)?;
+            self.cell(target).get_or_init(|| optimizer);
+        }
+        Ok(())
+    }
+
+    fn get(&self, target: Target) -> &Optimizer {
+        self.cell(target).get().expect("planning a file loads its target")
+    }
+
+    fn cell(&self, target: Target) -> &OnceCell<Optimizer> {
+        &self.loaded[Target::ALL.iter().position(|&each| each == target).expect("ALL is all")]
+    }
+}

@@ -1,0 +1,103 @@
+//! `satsel check`: whether someone else's assembly does what the IR says.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use serde::Serialize;
+
+use super::arguments::{Selection, rule_files};
+use super::batch::{Batch, Done, Job};
+use super::console::{Console, counted};
+use super::input::{self, Source};
+use super::output::{self, Output};
+use super::{Ending, Result, report};
+use crate::Options;
+use crate::check::{self, Judgement, Listing, Verdict};
+
+/// Prove that straight-line assembly computes what the IR says
+///
+/// Each function is proved, tested, differs or is unsupported. A missing wait state and a
+/// clobbered callee-saved register are differences too. Exits with 1 if any differs.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  llc -O3 f.ll -o f.s && satsel check f.ll f.s --target aarch64")]
+pub struct Arguments {
+    /// The functions, as LLVM IR or bitcode
+    #[arg(value_name = "IR")]
+    input: PathBuf,
+    /// Their assembly, with a label for each
+    assembly: PathBuf,
+    #[command(flatten)]
+    selection: Selection,
+    /// Write a JSON report of every function
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// Add the instructions that this file describes (repeatable)
+    #[arg(long, value_name = "FILE")]
+    rules: Vec<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    version: u32,
+    functions: Vec<FunctionReport<'a>>,
+}
+
+#[derive(Serialize)]
+struct FunctionReport<'a> {
+    file: &'a str,
+    name: String,
+    #[serde(flatten)]
+    judgement: Judgement,
+}
+
+impl Arguments {
+    pub fn run(self, console: &Console) -> Result<Ending> {
+        let rules = || self.rules.iter().map(PathBuf::as_path);
+        let inputs = rules().chain([&*self.input, &*self.assembly]);
+        output::refuse_overwriting(inputs, self.report.as_deref())?;
+        let sources = [Source::file(&self.input)];
+        let options = Options { files: rule_files(rules())?, ..Options::default() };
+        let (text, listing) = (input::unfenced_text(&self.assembly)?, OnceLock::new());
+        let report = self.report.as_deref().map(|path| Output::create(Some(path))).transpose()?;
+        let work = |job: Job| {
+            let machine = job.optimizer.machine();
+            let listing = listing.get_or_init(|| Listing::parse(&text, machine.family().comment()));
+            check::check(machine, job.function, listing)
+        };
+        let (mut output, mut functions, mut faults) = (Output::create(None)?, Vec::new(), 0);
+        Batch::new(&sources, &self.selection, &options, console).run(work, |file| {
+            for Done { name, result } in file.functions {
+                let judgement = result.unwrap_or_else(|error| {
+                    faults += 1;
+                    Judgement::new(Verdict::Unsupported, error)
+                });
+                let verdict = format!("{:?}", judgement.verdict).to_lowercase();
+                let reason = judgement.reason.iter().map(|reason| format!(": {reason}"));
+                let line = format!("{name}: {verdict}{}\n", reason.collect::<String>());
+                console.aside(|| output.write(line))?;
+                functions.push(FunctionReport { file: &sources[0].name, name, judgement });
+            }
+            Ok(())
+        })?;
+        let [proved, tested, differing, unsupported] =
+            [Verdict::Proved, Verdict::Tested, Verdict::Differs, Verdict::Unsupported].map(
+                |verdict| {
+                    functions
+                        .iter()
+                        .filter(|function| function.judgement.verdict == verdict)
+                        .count()
+                },
+            );
+        let all = counted(functions.len(), "function");
+        if let Some(mut output) = report {
+            output.write_json(&Report { version: report::VERSION, functions })?;
+            output.finish()?;
+        }
+        console.summary(format_args!(
+            "{all}: {proved} proved, {tested} tested, {differing} differing, {unsupported} unsupported"
+        ));
+        Ok(Ending::with_failures(differing + faults))
+    }
+}

@@ -1,0 +1,87 @@
+//! Standard error: messages, and on a terminal a progress bar. Failing to write them is no fault.
+
+use std::fmt::Display;
+use std::io::Write;
+
+use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressStyle};
+
+pub struct Console {
+    is_quiet: bool,
+    pub is_verbose: bool,
+    bar: ProgressBar,
+}
+
+impl Console {
+    pub fn new(is_quiet: bool, is_verbose: bool) -> Console {
+        let bar = if is_quiet { ProgressBar::hidden() } else { ProgressBar::new(0) };
+        let style = ProgressStyle::with_template("[{bar:30}] {pos}/{len} {wide_msg}");
+        bar.set_style(style.expect("the template is valid").progress_chars("=> "));
+        Console { is_quiet, is_verbose, bar }
+    }
+
+    pub fn error(&self, message: impl Display) {
+        self.labelled("error", AnsiColor::Red, message);
+    }
+
+    pub fn warning(&self, message: impl Display) {
+        if !self.is_quiet {
+            self.labelled("warning", AnsiColor::Yellow, message);
+        }
+    }
+
+    /// What only `--verbose` shows.
+    pub fn detail(&self, message: impl Display) {
+        if self.is_verbose {
+            self.print(message);
+        }
+    }
+
+    /// The closing line, which takes the bar's place.
+    pub fn summary(&self, message: impl Display) {
+        self.clear();
+        if !self.is_quiet {
+            self.print(message);
+        }
+    }
+
+    /// Takes the bar away.
+    pub fn clear(&self) {
+        self.bar.finish_and_clear();
+    }
+
+    /// Announces `steps` more steps of work.
+    pub fn expect(&self, steps: usize) {
+        self.bar.inc_length(steps as u64);
+    }
+
+    /// Names what is being worked on.
+    pub fn working_on(&self, subject: &str) {
+        self.bar.set_message(subject.to_owned());
+    }
+
+    pub fn step(&self) {
+        self.bar.inc(1);
+    }
+
+    /// Runs `write` with the bar out of the way.
+    pub fn aside<T>(&self, write: impl FnOnce() -> T) -> T {
+        self.bar.suspend(write)
+    }
+
+    fn labelled(&self, label: &str, color: AnsiColor, message: impl Display) {
+        let style = Style::new().bold().fg_color(Some(color.into()));
+        self.print(format_args!("{style}{label}:{style:#} {message}"));
+    }
+
+    /// `anstream` drops the colours off a terminal and under `NO_COLOR`.
+    fn print(&self, message: impl Display) {
+        let line = format!("{message}\n");
+        let _ = self.aside(|| anstream::stderr().write_all(line.as_bytes()));
+    }
+}
+
+/// `1 rule` or `2 rules`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,158 @@
+//! Finds dumps and reads files as text. The path `-` is standard input.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use walkdir::{DirEntry, WalkDir};
+
+use super::Result;
+use crate::read::{self, DecodeError};
+
+/// The largest file that is read.
+const MAX_FILE_BYTES: u64 = 1 << 30;
+/// How far into a file with an unfamiliar extension a function is looked for, in a directory.
+const SNIFFED_BYTES: u64 = 1 << 20;
+
+const DUMP_EXTENSIONS: [&str; 4] = ["ll", "llir", "mir", "bc"];
+/// What satsel writes is never taken for a dump, though it quotes them.
+const OUTPUT_EXTENSIONS: [&str; 5] = ["s", "json", "smt2", "html", "svg"];
+
+/// Names the program that turns bitcode into text.
+const DISASSEMBLER_VARIABLE: &str = "LLVM_DIS";
+const DISASSEMBLERS: [&str; 2] = ["llvm-dis-22", "llvm-dis"];
+
+/// A dump to read.
+#[derive(Clone)]
+pub struct Source {
+    pub path: PathBuf,
+    /// What messages and reports call it.
+    pub name: String,
+    /// Its place below the directory that was given, and so below one that mirrors it.
+    pub relative: PathBuf,
+}
+
+impl Source {
+    pub fn file(path: &Path) -> Source {
+        let relative = path.file_name().filter(|_| !is_stdin(path)).unwrap_or("stdin".as_ref());
+        Source { path: path.to_owned(), name: name(path), relative: relative.into() }
+    }
+}
+
+/// The files among `inputs` and the dumps below its directories, each once.
+pub fn discover(inputs: &[PathBuf]) -> Result<Vec<Source>> {
+    let mut sources = Vec::new();
+    for input in inputs {
+        if is_stdin(input) || !input.is_dir() {
+            sources.push(Source::file(input));
+            continue;
+        }
+        // Several directories are told apart by their own names.
+        let base = input.parent().filter(|_| inputs.len() > 1 && input.file_name().is_some());
+        let walk = WalkDir::new(input).follow_links(true).sort_by_file_name().into_iter();
+        let before = sources.len();
+        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry)) {
+            let path = match entry {
+                Ok(entry) if entry.file_type().is_file() && is_dump(entry.path()) => {
+                    entry.into_path()
+                }
+                // Reading it will say what is wrong, and the other files are still done.
+                Err(error) if error.loop_ancestor().is_none() => match error.path() {
+                    Some(path) if path.is_dir() || is_dump(path) => path.to_owned(),
+                    _ => continue,
+                },
+                _ => continue,
+            };
+            let relative = path.strip_prefix(base.unwrap_or(input)).expect("it is below its root");
+            sources.push(Source { relative: relative.to_owned(), name: name(&path), path });
+        }
+        if inputs.len() == 1 && sources.len() == before {
+            return Err(format!("{} holds no LLVM IR or MIR", input.display()).into());
+        }
+    }
+    let mut seen = rustc_hash::FxHashSet::default();
+    sources.retain(|source| seen.insert(source.path.clone()));
+    Ok(sources)
+}
+
+fn is_hidden(entry: &DirEntry) -> bool {
+    entry.file_name().as_encoded_bytes().starts_with(b".")
+}
+
+fn is_dump(path: &Path) -> bool {
+    let holds_function = || {
+        let mut head = Vec::new();
+        File::open(path).ok()?.take(SNIFFED_BYTES).read_to_end(&mut head).ok()?;
+        Some(match read::decode(&head) {
+            Ok(text) => !read::functions("", &text).entries.is_empty(),
+            Err(error) => error == DecodeError::Bitcode,
+        })
+    };
+    let extension = path.extension().and_then(|each| each.to_str()).unwrap_or("");
+    DUMP_EXTENSIONS.contains(&extension)
+        || !OUTPUT_EXTENSIONS.contains(&extension) && holds_function() == Some(true)
+}
+
+pub fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+pub fn name(path: &Path) -> String {
+    if is_stdin(path) { "<stdin>".to_owned() } else { path.display().to_string() }
+}
+
+/// The text of a file, however it was saved. An error names the file.
+pub fn text(path: &Path) -> Result<String, String> {
+    let decoded = bytes(path).and_then(|bytes| match read::decode(&bytes) {
+        Err(DecodeError::Bitcode) => disassemble(&bytes),
+        decoded => decoded.map_err(io::Error::other),
+    });
+    decoded.map_err(|error| format!("{}: {error}", name(path)))
+}
+
+/// [`text`], for a language whose reader cannot skip the prose round a Markdown fence.
+pub fn unfenced_text(path: &Path) -> Result<String, String> {
+    text(path).map(read::unfence)
+}
+
+pub fn bytes(path: &Path) -> io::Result<Vec<u8>> {
+    let too_large = || {
+        let limit = MAX_FILE_BYTES >> 30;
+        io::Error::other(format!("larger than {limit} GiB, the limit; split it with `llvm-split`"))
+    };
+    let (reader, size): (Box<dyn Read>, u64) = if is_stdin(path) {
+        (Box::new(io::stdin()), 0)
+    } else {
+        (Box::new(File::open(path)?), path.metadata()?.len())
+    };
+    if size > MAX_FILE_BYTES {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(size as usize)?;
+    match reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 {
+        0..=MAX_FILE_BYTES => Ok(bytes),
+        _ => Err(too_large()),
+    }
+}
+
+fn disassemble(bitcode: &[u8]) -> io::Result<String> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(bitcode)?;
+    let chosen = std::env::var(DISASSEMBLER_VARIABLE).ok();
+    let programs = chosen.as_deref().map_or(DISASSEMBLERS.to_vec(), |program| vec![program]);
+    for program in programs {
+        file.rewind()?;
+        let Ok(output) = Command::new(program).stdin(file.try_clone()?).output() else { continue };
+        if !output.status.success() {
+            let said = String::from_utf8_lossy(&output.stderr);
+            return Err(io::Error::other(format!("cannot read this bitcode: {}", said.trim())));
+        }
+        return read::decode(&output.stdout).map_err(io::Error::other);
+    }
+    Err(io::Error::other(format!(
+        "this is LLVM bitcode, and `llvm-dis` was not found; install it, or name it in \
+         {DISASSEMBLER_VARIABLE}"
+    )))
+}

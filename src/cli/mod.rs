@@ -1,0 +1,152 @@
+//! The command line: arguments, files, threads and messages. No other stage does any I/O.
+//!
+//! Each command has a file with its `Arguments` and its `run`. Those that work on dumps share the
+//! argument groups in `arguments` and the driver in `batch`. `docs/commands.md` is the manual.
+
+mod arguments;
+mod batch;
+mod check;
+mod console;
+mod egraph;
+mod input;
+mod manual;
+mod opt;
+mod output;
+mod report;
+mod resume;
+mod rules;
+mod workers;
+
+use std::fmt::Display;
+use std::io;
+use std::num::NonZeroU16;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::diagnostic::Diagnostic;
+use console::Console;
+
+/// The stack of a worker thread: what the main thread has, since it does the work under `-j 1`.
+const STACK_BYTES: usize = 8 << 20;
+
+/// Runs the command that the process's arguments name.
+pub fn run() -> ExitCode {
+    let Cli { command, jobs, quiet, verbose } = Cli::parse();
+    let console = Console::new(quiet, verbose);
+    match start_threads(jobs).and_then(|()| command.run(&console)) {
+        Ok(Ending::Success) | Err(Error::ClosedPipe) => ExitCode::SUCCESS,
+        Ok(Ending::SomeFailed) => ExitCode::from(1),
+        Err(Error::Fatal(messages)) => {
+            messages.iter().for_each(|message| console.error(message));
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// Finds the cheapest gfx950 or AArch64 instructions for LLVM IR and MIR, and proves them right.
+#[derive(Parser)]
+#[command(name = "satsel", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// How many threads to use [default: one for each core]
+    #[arg(short, long, global = true, value_name = "N", help_heading = "General")]
+    jobs: Option<NonZeroU16>,
+    /// Print only errors to standard error
+    #[arg(short, long, global = true, conflicts_with = "verbose", help_heading = "General")]
+    quiet: bool,
+    /// Print a line for each function or rule
+    #[arg(short, long, global = true, help_heading = "General")]
+    verbose: bool,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  satsel opt kernel.ll --target gfx950
+  satsel opt dumps/ --target aarch64 -o out/ --report out.json
+  satsel check f.ll f.s --target gfx950
+  satsel rules check mine.rules
+
+Exit status: 0 if all went well, 1 if some function or rule failed, 2 if nothing could be done.";
+
+#[derive(Subcommand)]
+enum Command {
+    Opt(opt::Arguments),
+    Check(check::Arguments),
+    Egraph(egraph::Arguments),
+    /// List and check rewrite rules
+    #[command(subcommand)]
+    Rules(rules::Command),
+    Report(report::Arguments),
+    Completions(manual::Completions),
+    Man(manual::Man),
+}
+
+impl Command {
+    fn run(self, console: &Console) -> Result<Ending> {
+        match self {
+            Command::Opt(arguments) => arguments.run(console),
+            Command::Check(arguments) => arguments.run(console),
+            Command::Egraph(arguments) => arguments.run(console),
+            Command::Rules(command) => command.run(console),
+            Command::Report(arguments) => arguments.run(),
+            Command::Completions(arguments) => arguments.run(),
+            Command::Man(arguments) => arguments.run(),
+        }
+    }
+}
+
+fn start_threads(jobs: Option<NonZeroU16>) -> Result<()> {
+    let count = jobs.map_or(0, |jobs| jobs.get().into());
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_BYTES);
+    pool.build_global().map_err(|error| Error::new(format!("cannot start threads: {error}")))
+}
+
+/// How a command that ran to its end went.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ending {
+    Success,
+    SomeFailed,
+}
+
+impl Ending {
+    fn with_failures(count: usize) -> Ending {
+        if count == 0 { Ending::Success } else { Ending::SomeFailed }
+    }
+}
+
+type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a command stopped early.
+enum Error {
+    Fatal(Vec<String>),
+    /// Whoever read the output has seen enough.
+    ClosedPipe,
+}
+
+impl Error {
+    fn new(message: impl Display) -> Error {
+        Error::Fatal(vec![message.to_string()])
+    }
+
+    fn writing(path: &Path, error: io::Error) -> Error {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Error::ClosedPipe,
+            _ => Error::new(format!("cannot write {}: {error}", path.display())),
+        }
+    }
+}
+
+impl From<String> for Error {
+    fn from(message: String) -> Error {
+        Error::new(message)
+    }
+}
+
+impl From<Vec<Diagnostic>> for Error {
+    fn from(diagnostics: Vec<Diagnostic>) -> Error {
+        Error::Fatal(diagnostics.iter().map(Diagnostic::to_string).collect())
+    }
+}

@@ -1,0 +1,264 @@
+//! `satsel opt`: from dumps to assembly and a report.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use super::arguments::{Selection, Shard, Tuning};
+use super::batch::{Batch, Done, File, Job};
+use super::console::{Console, counted};
+use super::input::{self, Source};
+use super::output::{self, Output};
+use super::report::Report;
+use super::resume::Ledger;
+use super::{Ending, Result};
+use crate::{FunctionReport, Options, Status, Verdict, prove};
+
+/// The longest part of a file's name that is taken from a function's.
+const NAME_CHARACTERS: usize = 100;
+
+/// Find the cheapest instructions for each function
+///
+/// A straight-line function whose arguments and result are in registers becomes a complete
+/// function. Any other becomes a listing of its regions, in comments.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  satsel opt kernel.ll --target gfx950
+  clang -O2 -S -emit-llvm f.c -o - | satsel opt - --target aarch64
+  satsel opt dumps/ -o out/ --report out.json --resume
+  satsel opt f.mir --target gfx950 --function main --rules mine.rules")]
+pub struct Arguments {
+    /// LLVM IR, bitcode or MIR: files, directories, or - for standard input
+    #[arg(required = true, value_name = "FILE|DIR")]
+    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
+    /// A file for all the assembly, or a directory that mirrors the input
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// Write a JSON report of every function
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// Write each result's proof obligation as SMT-LIB, for another solver
+    #[arg(long, value_name = "DIR")]
+    emit_smt: Option<PathBuf>,
+    /// Do only part I of N of the files
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Skip the files that an earlier run into the same directory finished
+    #[arg(long, requires = "output")]
+    resume: bool,
+    #[command(flatten)]
+    tuning: Tuning,
+}
+
+impl Arguments {
+    pub fn run(self, console: &Console) -> Result<Ending> {
+        let options = self.tuning.options()?;
+        let sources = input::discover(&self.inputs)?;
+        let folder = self.folder();
+        if self.resume && folder.is_none() {
+            return Err("`--resume` needs a directory for `-o`".to_owned().into());
+        }
+        let mirrored = folder.map(|folder| output::mirror(&sources, folder, "s"));
+        let joined = self.output.iter().filter(|_| folder.is_none());
+        let outputs = mirrored.iter().flatten().chain(joined).chain(&self.report);
+        let inputs = sources.iter().map(|source| &*source.path).chain(self.tuning.paths());
+        output::refuse_overwriting(inputs, outputs.map(PathBuf::as_path))?;
+
+        let report = self.report.as_deref().map(|path| Output::create(Some(path))).transpose()?;
+        let settings =
+            format!("{:?}", (self.selection.target, &self.selection.functions, &options));
+        let keeps_records = self.resume || report.is_some();
+        let mut run = Run {
+            console,
+            started: Instant::now(),
+            joined: folder.is_none().then(|| Output::create(self.output.as_deref())).transpose()?,
+            ledger: Ledger::new(&settings, keeps_records),
+            report: report.is_some().then(Report::default),
+            tally: Tally::default(),
+        };
+        let (mut pending, mut paths) = (Vec::new(), Vec::new());
+        for (index, source) in sources.iter().enumerate() {
+            let path = mirrored.as_ref().map(|paths| &*paths[index]);
+            if self.shard.is_none_or(|shard| shard.holds(&source.relative))
+                && !path.is_some_and(|path| self.resume && run.skip(source, path))
+            {
+                pending.push(source.clone());
+                paths.push(path);
+            }
+        }
+        let unread = self.optimize(&pending, &paths, &options, &mut run)?;
+        run.finish(report, unread)
+    }
+
+    /// The directory that mirrors the input, if `-o` names one.
+    fn folder(&self) -> Option<&Path> {
+        self.output.as_deref().filter(|path| {
+            let names_file = path.exists()
+                || input::is_stdin(path)
+                || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("s"));
+            let has_many = self.inputs.len() > 1 || self.inputs[0].is_dir();
+            let has_slash = path.to_string_lossy().ends_with(std::path::is_separator);
+            path.is_dir() || has_slash || has_many && !names_file
+        })
+    }
+
+    fn optimize(
+        &self,
+        sources: &[Source],
+        paths: &[Option<&Path>],
+        options: &Options,
+        run: &mut Run,
+    ) -> Result<usize> {
+        let (selection, is_joined) = (&self.selection, run.joined.is_some());
+        let is_part = self.shard.is_some() || run.tally.skipped > 0;
+        let batch = Batch { sources, selection, options, console: run.console, is_joined, is_part };
+        let work = |job: Job| {
+            let outcome = job.optimizer.optimize(job.function);
+            let obligations = self.emit_smt.iter().flat_map(|folder| {
+                let folder = folder.join(&sources[job.source].relative);
+                outcome.claims.iter().enumerate().map(move |(region, claim)| {
+                    let name = format!("{}-{}-{region}.smt2", job.position, plain(job.function));
+                    (folder.join(name), prove::smt(claim))
+                })
+            });
+            let obligations = obligations.collect();
+            Optimized { report: outcome.report, assembly: outcome.assembly, obligations }
+        };
+        batch.run(work, |file| run.write(&sources[file.source], paths[file.source], file))
+    }
+}
+
+/// A function's name as part of a file's.
+fn plain(function: &crate::ir::Function) -> String {
+    let safe = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
+    function.name.chars().take(NAME_CHARACTERS).map(safe).collect()
+}
+
+/// All that is kept of one function's outcome.
+#[derive(Default)]
+struct Optimized {
+    report: FunctionReport,
+    assembly: String,
+    obligations: Vec<(PathBuf, String)>,
+}
+
+/// Where the results go, and what they have come to.
+struct Run<'a> {
+    console: &'a Console,
+    started: Instant,
+    joined: Option<Output>,
+    ledger: Ledger,
+    report: Option<Report>,
+    tally: Tally,
+}
+
+impl Run<'_> {
+    /// Takes an earlier run's word for a file, if that will do.
+    fn skip(&mut self, source: &Source, path: &Path) -> bool {
+        let part = match self.ledger.finished(source, path) {
+            Some(part) => part,
+            None if self.report.is_none() && Ledger::looks_finished(source, path) => {
+                Report::default()
+            }
+            None => return false,
+        };
+        part.functions.iter().for_each(|function| self.note(function));
+        self.tally.skipped += 1;
+        if let Some(report) = &mut self.report {
+            report.append(part);
+        }
+        true
+    }
+
+    /// Writes one file's functions to `path`, or else to the joined output.
+    fn write(&mut self, source: &Source, path: Option<&Path>, file: File<Optimized>) -> Result<()> {
+        let mut part = Report::of_file(&source.name, &file.target);
+        let path = path.filter(|_| file.target.is_ok());
+        let mut own = path.map(|path| Output::create(Some(path))).transpose()?;
+        for Done { name, result } in file.functions {
+            let Optimized { report, assembly, obligations } = result.unwrap_or_else(|error| {
+                let report = FunctionReport { error: Some(error), ..FunctionReport::default() };
+                Optimized { report, ..Optimized::default() }
+            });
+            let report = FunctionReport { file: source.name.clone(), name, ..report };
+            self.note(&report);
+            if let Some(output) = own.as_mut().or(self.joined.as_mut()) {
+                self.console.aside(|| output.write(assembly))?;
+            }
+            obligations.iter().try_for_each(|(path, text)| output::write(Some(path), text))?;
+            if self.ledger.keeps_records {
+                part.functions.push(report);
+            }
+        }
+        if let Some((path, output)) = path.zip(own) {
+            self.ledger.finish(source, path, output, &part)?;
+        }
+        if let Some(report) = &mut self.report {
+            report.append(part);
+        }
+        Ok(())
+    }
+
+    /// Counts a function, and tells the user what they should know of it.
+    fn note(&mut self, report: &FunctionReport) {
+        let FunctionReport { file, name, status, verdict, sequence, notes, .. } = report;
+        self.tally.outcomes.push((*status, *verdict));
+        self.tally.instructions += sequence.len();
+        match &report.error {
+            Some(error) if error.starts_with(file) => self.console.error(error),
+            Some(error) => self.console.error(format_args!("{file}: `{name}`: {error}")),
+            None if self.console.is_verbose => {
+                let outcome = format!("{status:?}, {verdict:?}").to_lowercase();
+                let size = counted(sequence.len(), "instruction");
+                let notes: String = notes.iter().map(|note| format!("; {note}")).collect();
+                self.console.detail(format_args!("{file}: `{name}`: {outcome}, {size}{notes}"));
+            }
+            None => {}
+        }
+    }
+
+    fn finish(self, report_output: Option<Output>, unread: usize) -> Result<Ending> {
+        self.joined.map(Output::finish).transpose()?;
+        if let Some((report, output)) = self.report.zip(report_output) {
+            report.write(output)?;
+        }
+        let seconds = self.started.elapsed().as_secs_f64();
+        self.console.summary(format_args!("{} in {seconds:.2} s", self.tally.summary(unread)));
+        Ok(Ending::with_failures(unread + self.tally.with_status(Status::Failed)))
+    }
+}
+
+#[derive(Default)]
+struct Tally {
+    outcomes: Vec<(Status, Verdict)>,
+    instructions: usize,
+    skipped: usize,
+}
+
+impl Tally {
+    fn with_status(&self, status: Status) -> usize {
+        self.outcomes.iter().filter(|outcome| outcome.0 == status).count()
+    }
+
+    fn summary(&self, unread: usize) -> String {
+        let written = || self.outcomes.iter().filter(|outcome| outcome.0 != Status::Failed);
+        let with_verdict = |verdict| written().filter(|outcome| outcome.1 == verdict).count();
+        let counts = [
+            (self.with_status(Status::Compiled), "compiled"),
+            (self.with_status(Status::Listed), "listed"),
+            (self.with_status(Status::Failed), "failed"),
+            (with_verdict(Verdict::Proved), "proved"),
+            (with_verdict(Verdict::Tested), "tested"),
+            (with_verdict(Verdict::Unchecked), "unchecked"),
+        ];
+        let functions = counts.map(|(count, what)| (count, format!("{count} {what}")));
+        let files = [(unread, "not read"), (self.skipped, "done before")]
+            .map(|(count, what)| (count, format!("{} {what}", counted(count, "file"))));
+        let parts = functions.into_iter().chain(files).filter(|(count, _)| *count > 0);
+        let mut parts: Vec<String> = parts.map(|(_, text)| text).collect();
+        parts.push(counted(self.instructions, "instruction"));
+        format!("{}: {}", counted(self.outcomes.len(), "function"), parts.join(", "))
+    }
+}

@@ -1,0 +1,144 @@
+//! Writes files whole or not at all, and never over an input.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use tempfile::{NamedTempFile, SpooledTempFile};
+
+use super::input::Source;
+use super::{Error, Result};
+
+/// How much of an unfinished output is held in memory. The rest waits in a file with no name.
+const SPOOLED_BYTES: usize = 16 << 20;
+
+/// Standard output or a file. A file does not exist until [`Output::finish`].
+pub struct Output {
+    path: PathBuf,
+    sink: Sink,
+}
+
+enum Sink {
+    /// Standard output, a device or a pipe, which cannot be replaced.
+    Stream(BufWriter<Box<dyn Write>>),
+    /// Nothing has a name while the work goes on, so a killed run leaves nothing behind.
+    Spool(BufWriter<SpooledTempFile>),
+}
+
+impl Output {
+    /// No path and `-` are standard output. What cannot be written is found out at once.
+    pub fn create(path: Option<&Path>) -> Result<Output> {
+        let Some(path) = path.filter(|path| path.as_os_str() != "-") else {
+            let sink = Sink::Stream(BufWriter::new(Box::new(io::stdout())));
+            return Ok(Output { path: "standard output".into(), sink });
+        };
+        let open = || {
+            if path.exists() && !path.is_file() {
+                let stream = File::options().write(true).open(path)?;
+                return Ok(Sink::Stream(BufWriter::new(Box::new(stream))));
+            }
+            fs::create_dir_all(folder_of(path))?;
+            let folder = folder_of(&resolved(path)).to_owned();
+            tempfile::tempfile_in(&folder)?;
+            Ok(Sink::Spool(BufWriter::new(SpooledTempFile::new_in(SPOOLED_BYTES, folder))))
+        };
+        let sink = open().map_err(|error| Error::writing(path, error))?;
+        Ok(Output { path: path.to_owned(), sink })
+    }
+
+    pub fn write(&mut self, text: impl AsRef<[u8]>) -> Result<()> {
+        self.write_with(|writer| writer.write_all(text.as_ref()))
+    }
+
+    pub fn write_json(&mut self, value: &impl serde::Serialize) -> Result<()> {
+        self.write_with(|writer| Ok(serde_json::to_writer_pretty(writer, value)?))?;
+        self.write("\n")
+    }
+
+    fn write_with(&mut self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        let written = match &mut self.sink {
+            Sink::Stream(stream) => write(stream).and_then(|()| stream.flush()),
+            Sink::Spool(spool) => write(spool),
+        };
+        written.map_err(|error| Error::writing(&self.path, error))
+    }
+
+    pub fn finish(self) -> Result<()> {
+        let Sink::Spool(spool) = self.sink else { return Ok(()) };
+        let replace = || {
+            let (mut spool, path) = (spool.into_inner()?, resolved(&self.path));
+            let mut file = temporary_in(folder_of(&path))?;
+            spool.rewind()?;
+            io::copy(&mut spool, file.as_file_mut())?;
+            file.persist(path).map(drop).map_err(io::Error::from)
+        };
+        replace().map_err(|error| Error::writing(&self.path, error))
+    }
+}
+
+/// Writes a whole file, or standard output.
+pub fn write(path: Option<&Path>, text: impl AsRef<[u8]>) -> Result<()> {
+    let mut output = Output::create(path)?;
+    output.write(text)?;
+    output.finish()
+}
+
+/// A hidden file with the permissions of any new file.
+fn temporary_in(folder: &Path) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new().prefix(".satsel-").make_in(folder, |path| File::create_new(path))
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(".".as_ref())
+}
+
+/// The path with its links followed, as far as it exists.
+fn resolved(path: &Path) -> PathBuf {
+    let follow = |existing: &Path| {
+        let rest = path.strip_prefix(existing).ok()?;
+        let real = Path::new(".").join(existing).canonicalize().ok()?;
+        Some(rest.components().fold(real, |mut all, part| {
+            match part {
+                std::path::Component::ParentDir => drop(all.pop()),
+                _ => all.push(part),
+            }
+            all
+        }))
+    };
+    path.ancestors().find_map(follow).unwrap_or_else(|| path.to_owned())
+}
+
+/// Refuses an output that is an input or another output, under whatever name.
+pub fn refuse_overwriting<'a>(
+    inputs: impl IntoIterator<Item = &'a Path>,
+    outputs: impl IntoIterator<Item = &'a Path>,
+) -> Result<()> {
+    let inputs: FxHashSet<PathBuf> = inputs.into_iter().map(resolved).collect();
+    let mut written = FxHashSet::default();
+    for output in outputs.into_iter().filter(|path| path.is_file() || !path.exists()) {
+        let (real, name) = (resolved(output), output.display());
+        if inputs.contains(&real) && real.is_file() {
+            return Err(format!("{name} is an input, and would be overwritten").into());
+        }
+        if !written.insert(real) {
+            return Err(format!("two outputs would be written to {name}").into());
+        }
+    }
+    Ok(())
+}
+
+/// Where each source goes below `folder`. `a.ll` gives `a.s`, or `a.ll.s` beside an `a.mir`.
+pub fn mirror(sources: &[Source], folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let mut stems = FxHashMap::<PathBuf, usize>::default();
+    for source in sources {
+        *stems.entry(source.relative.with_extension("")).or_default() += 1;
+    }
+    let place = |source: &Source| {
+        let stem = source.relative.with_extension("");
+        let mut path = folder.join(if stems[&stem] == 1 { &stem } else { &source.relative });
+        path.as_mut_os_string().push(format!(".{extension}"));
+        path
+    };
+    sources.iter().map(place).collect()
+}

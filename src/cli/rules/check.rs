@@ -1,0 +1,195 @@
+//! `satsel rules check`, and the same check on the rules that `--rules` adds.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use rustc_hash::FxHashSet;
+
+use crate::audit::{self, Coverage, Equation, Finding, Standing};
+use crate::cli::arguments::{rule_files, target_parser};
+use crate::cli::console::{Console, counted};
+use crate::cli::output::Output;
+use crate::cli::workers::{contain, in_order};
+use crate::cli::{Ending, Error, Result};
+use crate::diagnostic::suggestion;
+use crate::rules::Library;
+use crate::target::{Machine, Target};
+
+/// Prove rules at every width that they claim
+///
+/// Also proves that each further meaning of an instruction equals its first; those are the group
+/// `table`. Exits with 1 if anything is refuted.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  satsel rules check
+  satsel rules check mine.rules
+  satsel rules check --target aarch64 --only table --verbose")]
+pub struct Arguments {
+    /// Rule files [default: the built-in rules]
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Read the rules for this processor only
+    #[arg(short, long, value_parser = target_parser())]
+    target: Option<Target>,
+    /// Check only these rules, groups or mnemonics
+    #[arg(long, value_name = "RULE|GROUP", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Try every width up to 128, and far more combinations of independent widths
+    #[arg(long)]
+    thorough: bool,
+    /// Also fail if a rule is unknown or never applies
+    #[arg(long)]
+    strict: bool,
+}
+
+impl Arguments {
+    pub fn run(self, console: &Console) -> Result<Ending> {
+        let machines = self.machines()?;
+        let subjects = self.select(&machines)?;
+        let coverage = if self.thorough { Coverage::Thorough } else { Coverage::Usual };
+        let (mut output, mut findings) = (Output::create(None)?, Vec::new());
+        console.expect(subjects.len());
+        let jobs = subjects.iter().map(|subject| move || (subject, subject.check(coverage)));
+        in_order(jobs, |results| {
+            for (subject, (finding, seconds)) in results {
+                console.step();
+                if finding.standing != Standing::Proved || console.is_verbose {
+                    let time =
+                        if console.is_verbose { format!(" [{seconds:.2} s]") } else { "".into() };
+                    let line = format!("{}{time}\n", subject.describe(&finding));
+                    console.aside(|| output.write(line))?;
+                }
+                findings.push(finding);
+            }
+            Ok::<(), Error>(())
+        })?;
+        console.clear();
+        output.write(summary(&findings))?;
+        let is_failure = |finding: &&Finding| match finding.standing {
+            Standing::Refuted => true,
+            Standing::Unknown | Standing::Useless => self.strict,
+            Standing::Tested | Standing::Proved => false,
+        };
+        Ok(Ending::with_failures(findings.iter().filter(is_failure).count()))
+    }
+
+    /// A user's files may name one family's banks or instructions, so they need load for only one.
+    fn machines(&self) -> Result<Vec<Machine>> {
+        let files = rule_files(self.files.iter().map(PathBuf::as_path))?;
+        let targets = self.target.map_or(Target::ALL.to_vec(), |target| vec![target]);
+        let (mut machines, mut mistakes) = (Vec::new(), Vec::new());
+        for target in targets {
+            match target.load(&files) {
+                Ok(machine) => machines.push(machine),
+                Err(found) => mistakes.push(found),
+            }
+        }
+        match mistakes.into_iter().min_by_key(Vec::len) {
+            Some(fewest) if machines.is_empty() || files.is_empty() => Err(fewest.into()),
+            _ => Ok(machines),
+        }
+    }
+
+    /// The equations asked for, each once however many targets have it.
+    fn select<'a>(&self, machines: &'a [Machine]) -> Result<Vec<Subject<'a>>> {
+        let all = machines.iter().flat_map(|machine| subjects(&machine.library));
+        let mut subjects: Vec<Subject> =
+            all.filter(|subject| self.files.is_empty() || !subject.is_built_in()).collect();
+        for word in &self.only {
+            let known = || subjects.iter().flat_map(Subject::labels);
+            if !known().any(|label| label == word) {
+                let hint = suggestion(word, known());
+                return Err(format!("no rule or group is named `{word}`{hint}").into());
+            }
+        }
+        let mut seen = FxHashSet::default();
+        subjects.retain(|subject| {
+            let is_named = |word: &String| subject.labels().contains(&word.as_str());
+            (self.only.is_empty() || self.only.iter().any(is_named))
+                && seen.insert(subject.equation.identity())
+        });
+        Ok(subjects)
+    }
+}
+
+/// Refuses a machine with a refuted rule from a user's file, and warns of those not proved.
+pub fn vet(machine: &Machine, console: &Console) -> Result<()> {
+    let added: Vec<Subject> =
+        subjects(&machine.library).filter(|each| !each.is_built_in()).collect();
+    let jobs = added.iter().map(|subject| move || (subject, subject.check(Coverage::Usual).0));
+    let mut refuted = Vec::new();
+    for (subject, finding) in in_order(jobs, |results| results.collect::<Vec<_>>()) {
+        match finding.standing {
+            Standing::Proved => {}
+            Standing::Refuted => refuted.push(subject.describe(&finding)),
+            _ => console.warning(subject.describe(&finding)),
+        }
+    }
+    if refuted.is_empty() { Ok(()) } else { Err(Error::Fatal(refuted)) }
+}
+
+/// An equation with the files that it comes from.
+struct Subject<'a> {
+    library: &'a Library,
+    equation: Equation<'a>,
+}
+
+fn subjects(library: &Library) -> impl Iterator<Item = Subject<'_>> {
+    audit::equations(library).into_iter().map(move |equation| Subject { library, equation })
+}
+
+impl Subject<'_> {
+    fn is_built_in(&self) -> bool {
+        self.library.is_built_in(self.equation.span)
+    }
+
+    /// The words by which `--only` may ask for it.
+    fn labels(&self) -> [&str; 2] {
+        [self.equation.name.split(' ').next().unwrap_or_default(), self.equation.group]
+    }
+
+    /// What is found, and the seconds that it took.
+    fn check(&self, coverage: Coverage) -> (Finding, f64) {
+        let started = Instant::now();
+        let finding = contain(|| audit::check(&self.equation, coverage)).unwrap_or_else(|detail| {
+            Finding { standing: Standing::Unknown, detail, shapes: 0, is_sampled: false }
+        });
+        (finding, started.elapsed().as_secs_f64())
+    }
+
+    fn describe(&self, finding: &Finding) -> String {
+        let Finding { standing, detail, shapes, is_sampled } = finding;
+        let (file, line) = self.library.position(self.equation.span);
+        let sampled = if *is_sampled { ", a sample" } else { "" };
+        let found = match standing {
+            Standing::Refuted => format!("is refuted {detail}"),
+            Standing::Unknown => format!("is unknown {detail}"),
+            Standing::Tested => format!("is only tested {detail}"),
+            Standing::Proved => format!("is proved at {}{sampled}", counted(*shapes, "shape")),
+            Standing::Useless => format!("never applies: {detail}"),
+        };
+        format!("{file}:{line}: `{}` {found}", self.equation.name)
+    }
+}
+
+fn summary(findings: &[Finding]) -> String {
+    let with = |standing| findings.iter().filter(move |each| each.standing == standing);
+    let [proved, tested, refuted, unknown, useless] = [
+        Standing::Proved,
+        Standing::Tested,
+        Standing::Refuted,
+        Standing::Unknown,
+        Standing::Useless,
+    ]
+    .map(|standing| with(standing).count());
+    let sampled = match with(Standing::Proved).filter(|each| each.is_sampled).count() {
+        0 => String::new(),
+        count => format!(" ({count} at a sample of their widths)"),
+    };
+    let useless = if useless == 0 { String::new() } else { format!(", {useless} never applying") };
+    format!(
+        "{}: {proved} proved{sampled}, {tested} tested, {refuted} refuted, {unknown} unknown{useless}\n",
+        counted(findings.len(), "rule")
+    )
+}

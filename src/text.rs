@@ -1,0 +1,66 @@
+//! The library's entry: from the text of a dump to assembly.
+
+use crate::{Diagnostic, FunctionReport, Optimizer, read};
+
+/// What was made of one function of a dump.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Optimized {
+    /// Its status, verdict, instructions and costs.
+    pub report: FunctionReport,
+    /// A complete function or a listing in comments. It is empty if the function failed.
+    pub assembly: String,
+}
+
+impl Optimizer {
+    /// Optimizes each function in `text`, which is LLVM IR or MIR, on this thread. `name` stands
+    /// for the text in reports and messages.
+    ///
+    /// A function that cannot be read or compiled has the status [`Failed`](crate::Status::Failed).
+    ///
+    /// # Errors
+    ///
+    /// If the text is not a dump at all.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use satsel::{Optimizer, Options, Verdict};
+    ///
+    /// let optimizer = Optimizer::new("gfx950".parse()?, Options::default()).unwrap();
+    /// let functions = optimizer.optimize_text(
+    ///     "parity.ll",
+    ///     "define i32 @parity(i32 %a, i32 %b, i32 %c) {
+    ///        %t = xor i32 %a, %b
+    ///        %r = xor i32 %t, %c
+    ///        ret i32 %r
+    ///      }",
+    /// )?;
+    /// assert_eq!(functions[0].report.sequence, ["v_bitop3_b32 v0, v0, v1, v2 bitop3:0x96"]);
+    /// assert_eq!(functions[0].report.verdict, Verdict::Proved);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn optimize_text(&self, name: &str, text: &str) -> Result<Vec<Optimized>, Diagnostic> {
+        let text = read::decode(text.as_bytes())
+            .map_err(|error| Diagnostic::at(name, "", 0, error.to_string()))?;
+        let mut dump = read::functions(name, &text);
+        if let Some(diagnostic) = dump.diagnostics.pop() {
+            return Err(diagnostic);
+        }
+        let optimize = |(index, entry): (usize, &read::Entry)| {
+            let (report, assembly) = match dump.parse(index, self.machine()) {
+                Ok(function) => {
+                    let outcome = self.optimize(&function);
+                    (outcome.report, outcome.assembly)
+                }
+                Err(fault) => {
+                    let error = Some(fault.to_string());
+                    (FunctionReport { error, ..FunctionReport::default() }, String::new())
+                }
+            };
+            let (file, name) = (name.to_owned(), entry.name.clone());
+            Optimized { report: FunctionReport { file, name, ..report }, assembly }
+        };
+        Ok(dump.entries.iter().enumerate().map(optimize).collect())
+    }
+}

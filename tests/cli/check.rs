@@ -1,0 +1,83 @@
+//! `satsel check` on assembly that is right, wrong and beyond it.
+
+use super::*;
+
+/// Checks lines of assembly, separated by `|`, and expects the verdict's line to start so.
+#[track_caller]
+fn expect(target: &str, ir: &str, code: &str, start: &str) -> Sandbox {
+    let end = if target == "aarch64" { "ret" } else { "s_setpc_b64 s[30:31]" };
+    let assembly = format!("f:\n{}\n{end}\n", code.replace('|', "\n"));
+    let sandbox = Sandbox::with(&[("f.ll", ir), ("f.s", &assembly)]);
+    let line = format!("satsel check f.ll f.s --target {target} --report r.json");
+    let said = sandbox.run(&line, start.starts_with("differs").into()).out;
+    assert!(said.starts_with(&format!("f: {start}")), "{said}");
+    sandbox
+}
+
+#[test]
+fn right_code_is_proved() {
+    expect("aarch64", &function("f", "sub"), "neg w8, w1 | add w0, w0, w8", "proved");
+    expect("gfx950", &function("f", "sub"), "s_waitcnt 0 | v_subrev_u32 v0, v1, v0", "proved");
+}
+
+#[test]
+fn wrong_code_gets_inputs_on_which_it_is_wrong() {
+    let sandbox = expect("aarch64", &function("f", "add"), "orr w0, w0, w1", "differs: with %a = ");
+    let found = &sandbox.json("r.json")["functions"][0]["counterexample"];
+    let number = |value: &Value| u32::from_str_radix(&value.as_str().unwrap()[2..], 16).unwrap();
+    let [a, b] = [0, 1].map(|index| number(&found["inputs"][index]["value"]));
+    assert_eq!([number(&found["expected"]), number(&found["got"])], [a.wrapping_add(b), a | b]);
+}
+
+#[test]
+fn an_unknown_instruction_is_named() {
+    expect(
+        "aarch64",
+        &function("f", "add"),
+        "ldr w0, [x0]",
+        "unsupported: `ldr w0, [x0]` (line 2)",
+    );
+    expect("aarch64", &function("f", "add"), ".inst 0", "unsupported: `.inst");
+}
+
+#[test]
+fn a_callee_saved_register_must_be_restored() {
+    let (ir, work) = (function("f", "add"), "add w19, w0, w1 | mov w0, w19");
+    expect("aarch64", &ir, work, "differs: `add w19, w0, w1` (line 2) overwrites");
+    expect("aarch64", &ir, &format!("mov x9, x19 | {work} | mov x19, x9"), "proved");
+    expect("gfx950", &ir, "v_add_u32 v40, v0, v1 | v_mov_b32 v0, v40", "differs");
+}
+
+#[test]
+fn a_missing_wait_state_is_a_difference_where_the_processor_needs_it() {
+    let ir = "define i32 @f(i32 %a, i32 %b, i32 %c) {
+                %is = icmp eq i32 %a, %b
+                %r = select i1 %is, i32 %c, i32 %a
+                ret i32 %r
+              }";
+    let code = |wait| format!("v_cmp_eq_u32 vcc, v0, v1 | {wait} | v_cndmask_b32 v0, v0, v2, vcc");
+    expect("gfx950", ir, &code("s_nop 1"), "proved");
+    expect(
+        "gfx950",
+        ir,
+        &code("s_nop 0"),
+        "differs: `v_cndmask_b32 v0, v0, v2, vcc` (line 4) lacks 1",
+    );
+    expect("gfx900", ir, &code(""), "proved");
+}
+
+#[test]
+fn one_threads_value_does_not_stand_for_all() {
+    let code = "v_readfirstlane_b32 s0, v1 | s_nop 4 | v_add_u32 v0, s0, v0";
+    expect("gfx950", &function("f", "add"), code, "unsupported: `v_readfirstlane_b32 s0, v1`");
+}
+
+#[test]
+fn what_opt_writes_is_proved() {
+    let ir = ["add", "mul", "lshr"].map(|operator| function(operator, operator)).concat();
+    let sandbox = Sandbox::with(&[("f.ll", &ir)]);
+    for target in ["gfx950", "aarch64"] {
+        sandbox.run(&format!("satsel opt f.ll -t {target} -o f.s"), 0);
+        assert_has(&sandbox.run(&format!("satsel check f.ll f.s -t {target}"), 0).err, "3 proved");
+    }
+}

@@ -1,0 +1,62 @@
+//! Listing, checking and adding rules.
+
+use super::*;
+
+const TRUE: &str = "(rule trial (sub (or ?x ?y) (and ?x ?y)) => (xor ?x ?y))";
+const FALSE: &str = "(rule trial (lshr (shl ?x 1) 1) => ?x)";
+
+fn sandbox() -> Sandbox {
+    Sandbox::with(&[("true.rules", TRUE), ("false.rules", FALSE), ("f.ll", &function("f", "add"))])
+}
+
+#[test]
+fn the_list_has_built_in_and_added_rules() {
+    let listed = sandbox().run("satsel rules list -t aarch64 --rules true.rules", 0).out;
+    assert_has(&listed, "xor-self");
+    assert_has(&listed, "(sub (or ?x ?y) (and ?x ?y)) => (xor ?x ?y)");
+}
+
+#[test]
+fn a_refuted_rule_fails_the_check_and_is_refused_on_loading() {
+    let sandbox = sandbox();
+    let counterexample = "false.rules:1: `trial` is refuted at i1: with ?x = 0x1";
+    assert_has(&sandbox.run("satsel rules check true.rules", 0).out, "1 rule: 1 proved, 0 tested");
+    assert_has(&sandbox.run("satsel rules check false.rules", 1).out, counterexample);
+    assert_has(
+        &sandbox.run("satsel opt f.ll -t gfx950 --rules false.rules", 2).err,
+        counterexample,
+    );
+    sandbox.run("satsel opt f.ll -t gfx950 --rules true.rules", 0);
+}
+
+#[test]
+fn a_rule_that_never_applies_fails_only_a_strict_check() {
+    let sandbox = Sandbox::with(&[("idle.rules", "(rule idle (add ?x #c) => 0 :if (ne #c #c))")]);
+    assert_has(&sandbox.run("satsel rules check idle.rules", 0).out, "can never hold");
+    sandbox.run("satsel rules check idle.rules --strict", 1);
+}
+
+#[test]
+fn built_in_rules_are_checked_by_name_and_once() {
+    let sandbox = sandbox();
+    assert_has(&sandbox.run("satsel rules check --only xor-self", 0).out, "1 rule: 1 proved");
+    assert_has(&sandbox.run("satsel rules check --only xor-slef", 2).err, "`xor-self`");
+}
+
+#[test]
+fn a_pasted_rule_file_keeps_its_line_numbers() {
+    let sandbox = sandbox();
+    let pasted = format!("Is this right (I doubt it?\r\n\r\n```lisp\r\n{FALSE}\r\n```\r\nThanks");
+    let units = [0xfeff].into_iter().chain(pasted.encode_utf16());
+    sandbox.write("pasted", units.flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    assert_has(&sandbox.run("satsel rules check pasted", 1).out, "pasted:4: `trial` is refuted");
+}
+
+#[test]
+fn a_cost_file_changes_costs() {
+    let sandbox = sandbox();
+    sandbox.write("slow.costs", "(cost v_xor_b32 :latency 77)");
+    sandbox.write("f.ll", function("f", "xor"));
+    sandbox.run("satsel opt f.ll -t gfx900 --objective count --costs slow.costs --report r", 0);
+    assert_ne!(sandbox.json("r")["functions"][0]["cost"]["latency"], 1);
+}

@@ -1,7 +1,7 @@
 //! Decides an equation at one shape, by cases on its constants if it is too hard as a whole.
 //!
 //! A split is sound whatever the guards say: the listed values are proved one by one, and all the
-//! others together. It pays when the guards leave nothing, or nothing hard, among the others.
+//! others together. It is tried when the guards leave no others, and on the amount of a shift.
 
 use super::Standing;
 use super::equation::{Equation, Instance};
@@ -33,16 +33,17 @@ impl Decision {
     }
 }
 
-/// Lists values that guards often confine a constant of some width to.
+/// Lists values that guards often confine a constant of some width to. Each list has zero.
+/// Shift amounts come last, because they are tried even where the guards allow other values.
 type Family = fn(u32) -> Vec<u128>;
 
 const FAMILIES: [Family; 4] = [
-    |bits| (0..=u128::from(bits)).collect(),
     |bits| near_powers(bits, &[0]),
     |bits| near_powers(bits, &[0, 1, u128::MAX]),
     |bits| {
         near_powers(bits, &[0, 1, u128::MAX]).iter().flat_map(|c| [*c, c.wrapping_neg()]).collect()
     },
+    |bits| (0..=u128::from(bits)).collect(),
 ];
 
 /// Zero and each power of two, plus each of `offsets`.
@@ -120,13 +121,19 @@ impl<'a> Decider<'a> {
         values.sort_unstable();
         values.dedup();
         self.cases_left = self.cases_left.checked_sub(values.len())?;
-        for &bits in &values {
+        // One comparison is far easier on the prover than a run of exclusions.
+        let run = (0..).zip(&values).take_while(|(index, bits)| index == *bits).count();
+        for (index, &bits) in values.iter().enumerate().skip(run - 1) {
             let constant = dag.constant(ty, bits);
-            assumptions.push(dag.op(Op::Ne, &[value, constant]));
+            assumptions
+                .push(dag.op(if index < run { Op::Ult } else { Op::Ne }, &[constant, value]));
         }
         let mut weakest = match prove::satisfiable(dag, assumptions, BUDGET) {
             Some(false) => Decision::new(Standing::Useless, ""),
-            _ => Some(self.ask(&others, BUDGET / 10)).filter(|each| !each.is_open())?,
+            _ if run == values.len() && self.equation.shifts_by(variable) => {
+                Some(self.ask(&others, BUDGET)).filter(|each| !each.is_open())?
+            }
+            _ => return None,
         };
         for bits in values {
             if weakest.standing == Standing::Refuted {

@@ -119,6 +119,19 @@ impl<'a> Equation<'a> {
         [self.left, self.right].into_iter().chain(self.hypotheses.clone())
     }
 
+    /// Whether a variable has a part in the amount of some shift.
+    pub(super) fn shifts_by(&self, variable: usize) -> bool {
+        let mut amounts = 0;
+        for expr in self.expressions() {
+            expr.for_each(&mut |each| {
+                if let Head::Op(Op::Shl | Op::LShr | Op::AShr | Op::Fshl | Op::Fshr) = each.head {
+                    amounts |= each.operands.last().map_or(0, Expr::variables);
+                }
+            });
+        }
+        amounts >> variable & 1 == 1
+    }
+
     /// The types in the pattern, as in `i32` or `i16 and i8`.
     pub(super) fn describe_shape(&self, dimensions: &Dimensions) -> String {
         let mut types = Vec::new();

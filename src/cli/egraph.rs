@@ -7,7 +7,7 @@ use super::batch::{Batch, Job};
 use super::console::Console;
 use super::input::Source;
 use super::output::{self, Output};
-use super::{Ending, Result};
+use super::{Ending, Error, Result};
 
 /// Write the saturated e-graph of a function, with its costs, facts and chosen nodes
 #[derive(clap::Args)]
@@ -45,7 +45,12 @@ impl Arguments {
         match batch.first(work)?.and_then(|graph| graph) {
             Ok(graph) => {
                 match self.format {
-                    Format::Json => console.aside(|| output.write_json(&graph))?,
+                    Format::Json => {
+                        // Its facts are in a hash map, whose order would change from run to run.
+                        let mut json = serde_json::to_value(&graph).map_err(Error::new)?;
+                        json.sort_all_objects();
+                        console.aside(|| output.write_json(&json))?;
+                    }
                 }
                 output.finish().map(|()| Ending::Success)
             }

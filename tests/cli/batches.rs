@@ -44,7 +44,8 @@ fn joined_output_is_the_same_on_any_number_of_threads_and_defines_each_symbol_on
 fn joined_output_assembles() {
     let sandbox = sandbox();
     sandbox.run(&format!("{OPT} -o all.s"), 0);
-    sandbox.run("llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu=gfx950 -filetype=obj all.s -o all.o", 0);
+    sandbox
+        .run("llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu=gfx950 -filetype=obj all.s -o all.o", 0);
 }
 
 #[test]

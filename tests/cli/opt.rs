@@ -71,11 +71,12 @@ fn errors_are_plain_under_no_color() {
 }
 
 #[test]
-fn the_egraph_is_json_with_roots() {
+fn the_egraph_is_repeatable_json_with_roots() {
     let sandbox = sandbox();
     let ran = sandbox.run("satsel egraph f.ll -t gfx950 -o g.json", 0);
     assert_has(&ran.err, "`sum`, the first of 2");
     assert!(!sandbox.json("g.json")["root_eclasses"].as_array().unwrap().is_empty());
+    assert_eq!(sandbox.run("satsel egraph f.ll -t gfx950 -f sum", 0).out, sandbox.read("g.json"));
 }
 
 #[test]

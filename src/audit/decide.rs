@@ -3,8 +3,8 @@
 //! A split is sound whatever the guards say: the listed values are proved one by one, and all the
 //! others together. It is tried when the guards leave no others, and on the amount of a shift.
 
-use super::Standing;
 use super::equation::{Equation, Instance};
+use super::{Coverage, Standing};
 use crate::ir::{Op, mask};
 use crate::prove::{self, Claim, Verdict};
 use crate::rules::Dimensions;
@@ -14,8 +14,11 @@ const BUDGET: u64 = 20_000;
 /// Its budget where a split may be cheaper, and where a proof is out of reach already so that only
 /// a counterexample is of interest.
 const QUICK_BUDGET: u64 = 200;
-/// The most cases into which one equation is split, over all its shapes.
-const MAX_CASES: usize = 250_000;
+/// The most cases into which one equation is split over all its shapes, unless the check is
+/// thorough. It keeps a rule with two shift amounts at every width to seconds.
+const MAX_CASES: usize = 100_000;
+/// How many cases the question about all larger shift amounts counts as.
+const CASES_PER_REMAINDER: usize = 150;
 
 #[derive(Clone)]
 pub struct Decision {
@@ -62,8 +65,9 @@ pub struct Decider<'a> {
 }
 
 impl<'a> Decider<'a> {
-    pub fn new(equation: &'a Equation) -> Decider<'a> {
-        Decider { equation, splits: Vec::new(), cases_left: MAX_CASES, has_given_up: false }
+    pub fn new(equation: &'a Equation, coverage: Coverage) -> Decider<'a> {
+        let cases_left = if coverage == Coverage::Usual { MAX_CASES } else { usize::MAX };
+        Decider { equation, splits: Vec::new(), cases_left, has_given_up: false }
     }
 
     pub fn decide(&mut self, dimensions: &Dimensions) -> Decision {
@@ -79,7 +83,7 @@ impl<'a> Decider<'a> {
         if assumptions.iter().any(|&each| dag.as_constant(each) == Some(0)) {
             return Decision::new(Standing::Useless, "");
         }
-        if self.has_given_up {
+        if self.has_given_up || self.cases_left == 0 && fixed.is_empty() {
             return self.ask(&instance, QUICK_BUDGET);
         }
         if let Some(&split) = self.splits.get(fixed.len())
@@ -120,7 +124,6 @@ impl<'a> Decider<'a> {
         let mut values: Vec<u128> = family(ty.bits()).iter().map(|c| c & mask(ty.bits())).collect();
         values.sort_unstable();
         values.dedup();
-        self.cases_left = self.cases_left.checked_sub(values.len())?;
         // One comparison is far easier on the prover than a run of exclusions.
         let run = (0..).zip(&values).take_while(|(index, bits)| index == *bits).count();
         for (index, &bits) in values.iter().enumerate().skip(run - 1) {
@@ -131,10 +134,12 @@ impl<'a> Decider<'a> {
         let mut weakest = match prove::satisfiable(dag, assumptions, BUDGET) {
             Some(false) => Decision::new(Standing::Useless, ""),
             _ if run == values.len() && self.equation.shifts_by(variable) => {
+                self.cases_left = self.cases_left.saturating_sub(CASES_PER_REMAINDER);
                 Some(self.ask(&others, BUDGET)).filter(|each| !each.is_open())?
             }
             _ => return None,
         };
+        self.cases_left = self.cases_left.saturating_sub(values.len());
         for bits in values {
             if weakest.standing == Standing::Refuted {
                 break;

@@ -44,7 +44,7 @@ pub struct Finding {
 pub enum Coverage {
     /// Widths 1 to 64 and 128, or a sample of them where several are independent.
     Usual,
-    /// Widths 1 to 128, and a far larger sample.
+    /// Widths 1 to 128, a far larger sample, and any number of cases.
     Thorough,
 }
 
@@ -57,7 +57,7 @@ pub fn check(equation: &Equation, coverage: Coverage) -> Finding {
     };
     let (detail, is_sampled) = (detail.to_owned(), shapes.is_sampled);
     let mut finding = Finding { standing: Standing::Useless, detail, shapes: 0, is_sampled };
-    let mut decider = Decider::new(equation);
+    let mut decider = Decider::new(equation, coverage);
     for dimensions in &shapes.all {
         let Decision { standing, detail } = decider.decide(dimensions);
         finding.shapes += usize::from(standing != Standing::Useless);

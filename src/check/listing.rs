@@ -35,7 +35,7 @@ pub struct Listing {
     labels: FxHashMap<String, usize>,
 }
 
-/// An instruction or a directive, in lower case and with single spaces.
+/// An instruction or a directive, with single spaces and its first word in lower case.
 pub struct Statement {
     pub line: usize,
     pub text: String,
@@ -57,9 +57,9 @@ impl Listing {
                     continue;
                 }
                 let (statement, after) = rest.split_once(';').unwrap_or((rest, ""));
-                let text =
-                    statement.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
-                if !text.is_empty() {
+                let mut text = statement.split_whitespace().collect::<Vec<_>>().join(" ");
+                if let Some(length) = statement.split_whitespace().next().map(str::len) {
+                    text[..length].make_ascii_lowercase();
                     let starts_symbol = std::mem::take(&mut starts_symbol);
                     listing.statements.push(Statement { line: index + 1, text, starts_symbol });
                 }
@@ -83,7 +83,7 @@ impl Listing {
         for (index, statement) in self.statements[start..].iter().enumerate() {
             if is_end(index, statement) {
                 break;
-            } else if layout.epilogue == Some(&statement.text) {
+            } else if layout.epilogue.is_some_and(|end| end.eq_ignore_ascii_case(&statement.text)) {
                 return Ok(body);
             } else if !INERT_DIRECTIVES.iter().any(|each| statement.text.starts_with(each)) {
                 body.push(statement);

@@ -102,10 +102,11 @@ fn steps<'a>(
             waited = waited.saturating_add(states);
             continue;
         }
-        let readings = asm::parse(machine, &statement.text);
-        if readings.is_empty() {
-            return Err(format!("{statement} is not in the instruction table"));
-        }
+        // Registers may be in capitals, and some keywords must be.
+        let spellings = [statement.text.clone(), statement.text.to_lowercase()];
+        let readings = (spellings.iter().map(|text| asm::parse(machine, text)))
+            .find(|readings| !readings.is_empty())
+            .ok_or_else(|| format!("{statement} is not in the instruction table"))?;
         steps.push(Step { statement, readings, waited: std::mem::take(&mut waited) });
     }
     Ok(steps)

@@ -76,7 +76,7 @@ impl Arguments {
                 let verdict = format!("{:?}", judgement.verdict).to_lowercase();
                 let reason = judgement.reason.iter().map(|reason| format!(": {reason}"));
                 let line = format!("{name}: {verdict}{}\n", reason.collect::<String>());
-                console.aside(|| output.write(line))?;
+                output.write_beside(console, line)?;
                 functions.push(FunctionReport { file: &sources[0].name, name, judgement });
             }
             Ok(())

@@ -49,7 +49,7 @@ impl Arguments {
                         // Its facts are in a hash map, whose order would change from run to run.
                         let mut json = serde_json::to_value(&graph).map_err(Error::new)?;
                         json.sort_all_objects();
-                        console.aside(|| output.write_json(&json))?;
+                        output.write_json(&json)?;
                     }
                 }
                 output.finish().map(|()| Ending::Success)

@@ -185,7 +185,7 @@ impl Run<'_> {
             let report = FunctionReport { file: source.name.clone(), name, ..report };
             self.note(&report);
             if let Some(output) = own.as_mut().or(self.joined.as_mut()) {
-                self.console.aside(|| output.write(assembly))?;
+                output.write_beside(self.console, assembly)?;
             }
             obligations.iter().try_for_each(|(path, text)| output::write(Some(path), text))?;
             if self.ledger.keeps_records {

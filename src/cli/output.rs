@@ -1,12 +1,13 @@
 //! Writes files whole or not at all, and never over an input.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Seek, Write};
+use std::io::{self, BufWriter, IsTerminal, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tempfile::{NamedTempFile, SpooledTempFile};
 
+use super::console::Console;
 use super::input::Source;
 use super::{Error, Result};
 
@@ -34,8 +35,9 @@ impl Output {
             return Ok(Output { path: "standard output".into(), sink });
         };
         let open = || {
-            if path.exists() && !path.is_file() {
-                let stream = File::options().write(true).open(path)?;
+            // `/dev/stdout` may lead to a regular file, which is the shell's to truncate or not.
+            if path.exists() && !path.is_file() || path == Path::new("/dev/stdout") {
+                let stream = File::options().append(true).open(path)?;
                 return Ok(Sink::Stream(BufWriter::new(Box::new(stream))));
             }
             fs::create_dir_all(folder_of(path))?;
@@ -49,6 +51,14 @@ impl Output {
 
     pub fn write(&mut self, text: impl AsRef<[u8]>) -> Result<()> {
         self.write_with(|writer| writer.write_all(text.as_ref()))
+    }
+
+    /// [`Output::write`], while a progress bar may be on the same terminal.
+    pub fn write_beside(&mut self, console: &Console, text: impl AsRef<[u8]>) -> Result<()> {
+        if matches!(self.sink, Sink::Stream(_)) && io::stdout().is_terminal() {
+            return console.aside(|| self.write(text));
+        }
+        self.write(text)
     }
 
     pub fn write_json(&mut self, value: &impl serde::Serialize) -> Result<()> {

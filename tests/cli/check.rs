@@ -17,7 +17,7 @@ fn expect(target: &str, ir: &str, code: &str, start: &str) -> Sandbox {
 #[test]
 fn right_code_is_proved() {
     expect("aarch64", &function("f", "sub"), "neg w8, w1 | add w0, w0, w8", "proved");
-    expect("gfx950", &function("f", "sub"), "s_waitcnt 0 | v_subrev_u32 v0, v1, v0", "proved");
+    expect("gfx950", &function("f", "sub"), "s_waitcnt 0 | V_SUBREV_U32 V0, V1, V0", "proved");
 }
 
 #[test]

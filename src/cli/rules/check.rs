@@ -58,7 +58,7 @@ impl Arguments {
                     let time =
                         if console.is_verbose { format!(" [{seconds:.2} s]") } else { "".into() };
                     let line = format!("{}{time}\n", subject.describe(&finding));
-                    console.aside(|| output.write(line))?;
+                    output.write_beside(console, line)?;
                 }
                 findings.push(finding);
             }

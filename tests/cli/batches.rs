@@ -86,5 +86,5 @@ fn resuming_does_only_what_is_missing_or_changed_and_reports_everything() {
     assert_has(&sandbox.read("out/0/0.s"), "v_add_u32");
     assert_eq!(sandbox.read("first.json"), sandbox.read("second.json"));
     sandbox.run("satsel opt in --target aarch64 -o out --resume", 0);
-    assert_has(&sandbox.read("out/0/4.s"), "eor w0");
+    assert!(!sandbox.read("out/0/0.s").contains("v_add_u32"));
 }

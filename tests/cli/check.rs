@@ -2,13 +2,19 @@
 
 use super::*;
 
+/// AArch64 instructions of a user's own.
+const MORE: &str = r#"
+(instruction "plus {d}, {a}, {b}" :in ((a gpr i32) (b gpr i32)) :out ((d gpr i32 (add a b))))
+(instruction "copy {d}, {a}" :in ((a gpr i64)) :out ((d gpr i64 a)))"#;
+
 /// Checks lines of assembly, separated by `|`, and expects the verdict's line to start so.
 #[track_caller]
 fn expect(target: &str, ir: &str, code: &str, start: &str) -> Sandbox {
     let end = if target == "aarch64" { "ret" } else { "s_setpc_b64 s[30:31]" };
     let assembly = format!("f:\n{}\n{end}\n", code.replace('|', "\n"));
-    let sandbox = Sandbox::with(&[("f.ll", ir), ("f.s", &assembly)]);
-    let line = format!("satsel check f.ll f.s --target {target} --report r.json");
+    let sandbox = Sandbox::with(&[("f.ll", ir), ("f.s", &assembly), ("more", MORE)]);
+    let more = if target == "aarch64" { "--rules more" } else { "" };
+    let line = format!("satsel check f.ll f.s --target {target} --report r.json {more}");
     let said = sandbox.run(&line, start.starts_with("differs").into()).out;
     assert!(said.starts_with(&format!("f: {start}")), "{said}");
     sandbox
@@ -16,13 +22,14 @@ fn expect(target: &str, ir: &str, code: &str, start: &str) -> Sandbox {
 
 #[test]
 fn right_code_is_proved() {
-    expect("aarch64", &function("f", "sub"), "neg w8, w1 | add w0, w0, w8", "proved");
+    expect("aarch64", &function("f", "add"), "copy x8, x1 | plus w0, w0, w8", "proved");
     expect("gfx950", &function("f", "sub"), "s_waitcnt 0 | V_SUBREV_U32 V0, V1, V0", "proved");
 }
 
 #[test]
 fn wrong_code_gets_inputs_on_which_it_is_wrong() {
-    let sandbox = expect("aarch64", &function("f", "add"), "orr w0, w0, w1", "differs: with %a = ");
+    let sandbox =
+        expect("gfx950", &function("f", "add"), "v_or_b32 v0, v0, v1", "differs: with %a = ");
     let found = &sandbox.json("r.json")["functions"][0]["counterexample"];
     let number = |value: &Value| u32::from_str_radix(&value.as_str().unwrap()[2..], 16).unwrap();
     let [a, b] = [0, 1].map(|index| number(&found["inputs"][index]["value"]));
@@ -42,9 +49,9 @@ fn an_unknown_instruction_is_named() {
 
 #[test]
 fn a_callee_saved_register_must_be_restored() {
-    let (ir, work) = (function("f", "add"), "add w19, w0, w1 | mov w0, w19");
-    expect("aarch64", &ir, work, "differs: `add w19, w0, w1` (line 2) overwrites");
-    expect("aarch64", &ir, &format!("mov x9, x19 | {work} | mov x19, x9"), "proved");
+    let (ir, work) = (function("f", "add"), "plus w19, w0, w1 | copy x0, x19");
+    expect("aarch64", &ir, work, "differs: `plus w19, w0, w1` (line 2) overwrites");
+    expect("aarch64", &ir, &format!("copy x9, x19 | {work} | copy x19, x9"), "proved");
     expect("gfx950", &ir, "v_add_u32 v40, v0, v1 | v_mov_b32 v0, v40", "differs");
 }
 
@@ -76,7 +83,7 @@ fn one_threads_value_does_not_stand_for_all() {
 fn what_opt_writes_is_proved() {
     let ir = ["add", "mul", "lshr"].map(|operator| function(operator, operator)).concat();
     let sandbox = Sandbox::with(&[("f.ll", &ir)]);
-    for target in ["gfx950", "aarch64"] {
+    for target in ["gfx950", "gfx900"] {
         sandbox.run(&format!("satsel opt f.ll -t {target} -o f.s"), 0);
         assert_has(&sandbox.run(&format!("satsel check f.ll f.s -t {target}"), 0).err, "3 proved");
     }

@@ -9,12 +9,12 @@ fn sandbox() -> Sandbox {
 #[test]
 fn assembly_goes_to_standard_output_and_a_summary_to_standard_error() {
     let sandbox = sandbox();
-    let ran = sandbox.run("satsel opt f.ll --target aarch64 --report r.json", 0);
+    let ran = sandbox.run("satsel opt f.ll --target gfx950 --report r.json", 0);
     assert_has(&ran.out, "sum:");
     assert_has(&ran.err, "2 functions: 2 compiled, 2 proved, 2 instructions");
     assert_eq!(sandbox.column("r.json", "file"), ["f.ll", "f.ll"]);
-    assert_eq!(sandbox.run("satsel opt f.ll --target aarch64 --quiet", 0).err, "");
-    let verbose = sandbox.run("satsel opt f.ll --target aarch64 --verbose", 0).err;
+    assert_eq!(sandbox.run("satsel opt f.ll --target gfx950 --quiet", 0).err, "");
+    let verbose = sandbox.run("satsel opt f.ll --target gfx950 --verbose", 0).err;
     assert_has(&verbose, "f.ll: `sum`: compiled, proved, 1 instruction");
 }
 
@@ -31,8 +31,10 @@ fn the_verdict_says_how_a_result_was_checked() {
 fn the_dump_names_the_target_unless_the_flag_does() {
     let sandbox = sandbox();
     let dump = format!("target triple = \"aarch64-linux-gnu\"\n{}", function("f", "add"));
-    assert_has(&finish(&mut sandbox.command("satsel opt -"), &dump, 0).out, "add w0");
-    assert_has(&finish(&mut sandbox.command("satsel opt - -t gfx950"), &dump, 0).out, "v_add_u32");
+    for (flags, target) in [("", "aarch64"), ("-t gfx942", "gfx942")] {
+        finish(&mut sandbox.command(&format!("satsel opt - --report r {flags}")), &dump, 0);
+        assert_eq!(sandbox.json("r")["files"]["<stdin>"]["target"], target);
+    }
     assert_has(&sandbox.run("satsel opt f.ll", 2).err, "--target");
 }
 

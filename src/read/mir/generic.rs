@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::Reader;
-use super::syntax::{Instruction, OperandKind};
+use super::syntax::{Instruction, Operand};
 use crate::ir::{ElementKind, Flags, Op, Type, mask};
 use crate::read::build::{Builder, Call, Members, Wide, WideType};
 use crate::read::literal;
@@ -21,25 +21,25 @@ impl<'a> Reader<'a> {
         let types = instruction.defs.iter().map(|def| self.type_of(def));
         let types: SmallVec<[WideType; 2]> = types.collect::<Option<_>>()?;
         let flags = instruction.flags.iter().filter_map(|flag| literal::flag(flag)).collect();
-        let (mut operands, mut detail) = (Members::new(), &OperandKind::Other);
+        let (mut operands, mut detail) = (Members::new(), &Operand::Other);
         for operand in &instruction.operands {
-            match &operand.kind {
-                OperandKind::Register(register) if register.is_implicit() => return None,
-                OperandKind::Register(register) => operands.push(self.read(register)?),
-                OperandKind::Immediate(immediate) => {
+            match operand {
+                Operand::Register(register) if register.is_implicit() => return None,
+                Operand::Register(register) => operands.push(self.read(register)?),
+                Operand::Immediate(immediate) => {
                     operands.push(self.builder.repeat(Type::int(32).into(), *immediate as u128)?);
                 }
-                OperandKind::Other | OperandKind::Block(_) => return None,
+                Operand::Other | Operand::Block(_) => return None,
                 other => detail = other,
             }
         }
         let call = Call { flags, operands: &operands, kind: KIND, result: *types.first()? };
         let builder = &mut self.builder;
         let results = match (opcode, detail) {
-            ("INTRINSIC", OperandKind::Intrinsic(name)) => builder.intrinsic(name, call)?,
+            ("INTRINSIC", Operand::Intrinsic(name)) => builder.intrinsic(name, call)?,
             ("UNMERGE_VALUES", _) => unmerge(builder, *operands.first()?, &types)?,
             _ if types.len() == 2 => with_carry(builder, opcode, &operands, types[1])?,
-            (_, OperandKind::Other) => smallvec![operation(builder, opcode, call)?],
+            (_, Operand::Other) => smallvec![operation(builder, opcode, call)?],
             _ => smallvec![detailed(builder, opcode, detail, call)?],
         };
         results.iter().map(|result| result.ty).eq(types).then_some(results)
@@ -67,17 +67,17 @@ pub fn loaded_range(instruction: &Instruction, ty: WideType) -> Option<(u128, u1
 }
 
 /// An opcode with an operand that is neither a register nor an immediate.
-fn detailed(builder: &mut Builder, opcode: &str, detail: &OperandKind, call: Call) -> Option<Wide> {
+fn detailed(builder: &mut Builder, opcode: &str, detail: &Operand, call: Call) -> Option<Wide> {
     let Call { flags, operands, result, .. } = call;
     let condition = match (opcode, detail, operands) {
-        ("CONSTANT" | "FCONSTANT", &OperandKind::Constant(bits), []) => {
+        ("CONSTANT" | "FCONSTANT", &Operand::Constant(bits), []) => {
             return builder.repeat(result, bits);
         }
-        ("SHUFFLE_VECTOR", OperandKind::ShuffleMask(indexes), _) => {
+        ("SHUFFLE_VECTOR", Operand::ShuffleMask(indexes), _) => {
             return builder.shuffle(operands, indexes);
         }
-        ("ICMP", OperandKind::Predicate(test), &[a, b]) => builder.compare(test, flags, a, b)?,
-        ("FCMP", OperandKind::Predicate(test), &[a, b]) => {
+        ("ICMP", Operand::Predicate(test), &[a, b]) => builder.compare(test, flags, a, b)?,
+        ("FCMP", Operand::Predicate(test), &[a, b]) => {
             builder.compare_floats(test, flags, [a, b], KIND)?
         }
         _ => return None,

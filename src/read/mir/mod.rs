@@ -11,7 +11,7 @@ pub mod syntax;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use syntax::{Block, Instruction, LowLevelType, OperandKind, Register, RegisterFlags};
+use syntax::{Block, Instruction, LowLevelType, Operand, Register, RegisterFlags};
 
 use super::build::{self, Builder, Floats, Members, Wide, WideType};
 use super::llvm::Module;
@@ -206,8 +206,8 @@ impl<'a> Reader<'a> {
 
     fn boundary(&mut self, instruction: &Instruction<'a>, mentions: &mut Vec<Mention<'a>>) {
         let (defs, reads): (Vec<_>, Vec<_>) = instruction.registers().partition(|r| r.is_def());
-        let intrinsic = instruction.operands.iter().find_map(|operand| match operand.kind {
-            OperandKind::Intrinsic(name) => Some(name),
+        let intrinsic = instruction.operands.iter().find_map(|operand| match *operand {
+            Operand::Intrinsic(name) => Some(name),
             _ => None,
         });
         let is_barrier = defs.iter().any(|def| is_barrier_register(def.name))
@@ -312,8 +312,8 @@ fn successors(blocks: &[Block]) -> Result<Vec<Vec<usize>>, Fault> {
     }
     let of_block = |(index, block): (usize, &Block)| {
         let branches = block.instructions.iter().filter(|each| !each.opcode.ends_with("PHI"));
-        let targets = branches.flat_map(|each| &each.operands).filter_map(|each| match each.kind {
-            OperandKind::Block(number) => Some(number),
+        let targets = branches.flat_map(|each| &each.operands).filter_map(|each| match *each {
+            Operand::Block(number) => Some(number),
             _ => None,
         });
         let (numbers, falls_through) = match &block.successors[..] {
@@ -334,7 +334,7 @@ fn successors(blocks: &[Block]) -> Result<Vec<Vec<usize>>, Fault> {
 /// Whether a block ends in a return, or in a branch that reads nothing and so is always taken.
 fn ends_flow(block: &Block) -> bool {
     block.instructions.last().is_some_and(|last| {
-        matches!(&last.operands[..], [only] if matches!(only.kind, OperandKind::Block(_)))
+        matches!(&last.operands[..], [Operand::Block(_)])
             || ["RET", "ENDPGM"].iter().any(|part| last.opcode.contains(part))
     })
 }

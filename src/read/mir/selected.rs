@@ -4,7 +4,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::Reader;
-use super::syntax::{Instruction, Operand, OperandKind};
+use super::syntax::{Instruction, Operand};
 use crate::ir::{MachineOperand, Op};
 use crate::read::build::{Members, Wide, WideType};
 
@@ -46,7 +46,7 @@ impl<'a> Reader<'a> {
                     (self.read(whole.register()?)?, self.part(part, index)?);
                 self.builder.with_bit_field(whole, offset, part)?
             }
-            ("SUBREG_TO_REG", [Operand { kind: OperandKind::Immediate(0), .. }, part, index])
+            ("SUBREG_TO_REG", [Operand::Immediate(0), part, index])
             | ("SUBREG_TO_REG", [part, index]) => {
                 let (_, part) = self.part(part, index).filter(|&(offset, _)| offset == 0)?;
                 let part = self.builder.merge(&[part])?;
@@ -83,15 +83,13 @@ impl<'a> Reader<'a> {
         // `None` marks the place of the next of `values`.
         let mut immediates = SmallVec::<[Option<i128>; 8]>::new();
         for operand in &instruction.operands {
-            match &operand.kind {
-                OperandKind::Immediate(immediate) => immediates.push(Some(*immediate)),
-                OperandKind::Register(register) if register.is_def() => {}
-                OperandKind::Register(register)
-                    if register.is_implicit() && register.is_virtual() =>
-                {
+            match operand {
+                Operand::Immediate(immediate) => immediates.push(Some(*immediate)),
+                Operand::Register(register) if register.is_def() => {}
+                Operand::Register(register) if register.is_implicit() && register.is_virtual() => {
                     return None;
                 }
-                OperandKind::Register(register) => {
+                Operand::Register(register) => {
                     if !register.is_implicit()
                         || self.builder.dialect.is_flag_register(register.name)
                     {
@@ -120,5 +118,5 @@ impl<'a> Reader<'a> {
 }
 
 fn subregister_name<'a>(operand: &Operand<'a>) -> Option<&'a str> {
-    if let OperandKind::Subregister(name) = operand.kind { Some(name) } else { None }
+    if let Operand::Subregister(name) = operand { Some(name) } else { None }
 }

@@ -81,13 +81,7 @@ pub struct Instruction<'a> {
 }
 
 #[derive(Clone, Debug)]
-pub struct Operand<'a> {
-    pub span: Range<usize>,
-    pub kind: OperandKind<'a>,
-}
-
-#[derive(Clone, Debug)]
-pub enum OperandKind<'a> {
+pub enum Operand<'a> {
     Register(Register<'a>),
     Immediate(i128),
     /// The bits of a typed constant, such as `i32 -1` or `float 1.0`, with any above its width.
@@ -116,8 +110,6 @@ pub struct Register<'a> {
     pub class: Option<&'a str>,
     pub ty: Option<LowLevelType>,
     pub flags: RegisterFlags,
-    /// The operand that `(tied-def N)` names.
-    pub tied_def: Option<u32>,
 }
 
 bitflags::bitflags! {
@@ -159,7 +151,7 @@ impl<'a> Instruction<'a> {
 
 impl<'a> Operand<'a> {
     pub fn register(&self) -> Option<&Register<'a>> {
-        if let OperandKind::Register(register) = &self.kind { Some(register) } else { None }
+        if let Operand::Register(register) = self { Some(register) } else { None }
     }
 }
 
@@ -212,8 +204,8 @@ fn instruction<'a>(
         } else if is_annotation(item.peek()) {
             annotations.push(&text[span_of(item)]);
         } else {
-            let kind = operand(item).unwrap_or(OperandKind::Other);
-            operands.push(Operand { span: span_of(item), kind });
+            let kind = operand(item).unwrap_or(Operand::Other);
+            operands.push(kind);
         }
     }
     cursor.take();
@@ -230,22 +222,22 @@ fn instruction<'a>(
     })
 }
 
-fn operand<'a>(mut cursor: Cursor<'_, 'a>) -> Option<OperandKind<'a>> {
+fn operand<'a>(mut cursor: Cursor<'_, 'a>) -> Option<Operand<'a>> {
     if let Some(register) = register(cursor) {
-        return Some(OperandKind::Register(register));
+        return Some(Operand::Register(register));
     }
     let word = cursor.take();
     Some(match word {
-        "intpred" | "floatpred" => OperandKind::Predicate(cursor.group().peek()),
-        "intrinsic" => OperandKind::Intrinsic(cursor.group().peek().strip_prefix('@')?),
+        "intpred" | "floatpred" => Operand::Predicate(cursor.group().peek()),
+        "intrinsic" => Operand::Intrinsic(cursor.group().peek().strip_prefix('@')?),
         "shufflemask" => {
             let index = |item: Cursor| item.peek().parse().ok();
-            OperandKind::ShuffleMask(cursor.group().items().map(index).collect())
+            Operand::ShuffleMask(cursor.group().items().map(index).collect())
         }
-        _ if word.starts_with("%subreg.") => OperandKind::Subregister(word.split_once('.')?.1),
-        _ if word.starts_with('%') => OperandKind::Block(block_reference(word)?),
-        _ if cursor.is_empty() => OperandKind::Immediate(word.parse().ok()?),
-        _ => OperandKind::Constant(match literal::float_type(word) {
+        _ if word.starts_with("%subreg.") => Operand::Subregister(word.split_once('.')?.1),
+        _ if word.starts_with('%') => Operand::Block(block_reference(word)?),
+        _ if cursor.is_empty() => Operand::Immediate(word.parse().ok()?),
+        _ => Operand::Constant(match literal::float_type(word) {
             Some((kind, bits)) => literal::float(cursor.peek(), kind, bits)?,
             None => word.strip_prefix('i').and(literal::integer(cursor.peek()))?,
         }),
@@ -268,15 +260,14 @@ fn register<'a>(mut cursor: Cursor<'_, 'a>) -> Option<Register<'a>> {
         None => (word, None),
     };
     let class = cursor.eat(":").then(|| cursor.take()).filter(|&class| class != "_");
-    let (mut ty, mut tied_def) = (None, None);
+    let mut ty = None;
     while cursor.peek() == "(" {
         let mut inside = cursor.group();
-        match inside.eat("tied-def") {
-            true => tied_def = inside.peek().parse().ok(),
-            false => ty = Some(low_level_type(inside).unwrap_or(LowLevelType::Other)),
+        if !inside.eat("tied-def") {
+            ty = Some(low_level_type(inside).unwrap_or(LowLevelType::Other));
         }
     }
-    Some(Register { span, name, subregister, class, ty, flags, tied_def })
+    Some(Register { span, name, subregister, class, ty, flags })
 }
 
 fn low_level_type(mut cursor: Cursor) -> Option<LowLevelType> {

@@ -2,7 +2,7 @@
 
 use super::{boundaries, named, outcomes, read, used_bits};
 use crate::ir::Function;
-use crate::read::mir::syntax::{self, OperandKind, RegisterFlags};
+use crate::read::mir::syntax::{self, Operand, RegisterFlags};
 
 fn body(instructions: &str) -> Function {
     read(&format!("name: f\nbody: |\nbb.0:\n{instructions}\n"))
@@ -20,9 +20,9 @@ fn instructions_keep_their_parts_and_their_places() {
     assert_eq!((&instruction.flags[..], instruction.opcode), (&["nsw"][..], "OP"));
     assert_eq!(instruction.defs[0].flags, RegisterFlags::DEF | RegisterFlags::DEAD);
     let source = instruction.operands[0].register().unwrap();
-    assert_eq!((source.name, source.subregister, source.tied_def), ("%0", Some("sub1"), Some(0)));
-    assert!(matches!(instruction.operands[1].kind, OperandKind::Immediate(-3)));
-    assert_eq!(&text[instruction.operands[2].span.clone()], "@g + 4");
+    assert_eq!((source.name, source.subregister), ("%0", Some("sub1")));
+    assert!(matches!(instruction.operands[1], Operand::Immediate(-3)));
+    assert!(matches!(instruction.operands[2], Operand::Other));
     assert_eq!(instruction.annotations, ["debug-location !4"]);
     assert_eq!(instruction.memory_operands, ["(load (s8) from %ir.p, align 2)", "(store 1)"]);
 }

@@ -29,14 +29,14 @@ impl Optimizer {
     ///
     /// let optimizer = Optimizer::new("gfx950".parse()?, Options::default()).unwrap();
     /// let functions = optimizer.optimize_text(
-    ///     "parity.ll",
-    ///     "define i32 @parity(i32 %a, i32 %b, i32 %c) {
-    ///        %t = xor i32 %a, %b
-    ///        %r = xor i32 %t, %c
-    ///        ret i32 %r
+    ///     "top.ll",
+    ///     "define i32 @top_byte(i32 %x) {
+    ///        %shifted = lshr i32 %x, 24
+    ///        %masked = and i32 %shifted, 255
+    ///        ret i32 %masked
     ///      }",
     /// )?;
-    /// assert_eq!(functions[0].report.sequence, ["v_bitop3_b32 v0, v0, v1, v2 bitop3:0x96"]);
+    /// assert_eq!(functions[0].report.sequence, ["v_lshrrev_b32_e32 v0, 24, v0"]);
     /// assert_eq!(functions[0].report.verdict, Verdict::Proved);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```

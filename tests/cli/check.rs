@@ -23,7 +23,7 @@ fn expect(target: &str, ir: &str, code: &str, start: &str) -> Sandbox {
 #[test]
 fn right_code_is_proved() {
     expect("aarch64", &function("f", "add"), "copy x8, x1 | plus w0, w0, w8", "proved");
-    expect("gfx950", &function("f", "sub"), "s_waitcnt 0 | V_SUBREV_U32 V0, V1, V0", "proved");
+    expect("gfx950", &function("f", "sub"), "s_waitcnt 0 | V_SUB_U32 V0, V0, V1", "proved");
 }
 
 #[test]

@@ -24,7 +24,8 @@ use crate::target::{Machine, Target};
 Examples:
   satsel rules check
   satsel rules check mine.rules
-  satsel rules check --target aarch64 --only table --verbose")]
+  satsel rules check --target aarch64 --only table --verbose
+  SATSEL_RULES_DIR=rules satsel rules check --only shifts    # an edited built-in file")]
 pub struct Arguments {
     /// Rule files [default: the built-in rules]
     #[arg(value_name = "FILE")]

@@ -19,20 +19,24 @@ pub struct Equation<'e> {
     pub pattern: &'e Expr,
     pub ty: Type,
     pub bits: u128,
+    /// The bits of the constant that matter.
+    pub care: u128,
 }
 
 impl Equation<'_> {
     /// Whether it holds, unless it has an immediate whose value is not given.
     pub fn holds(&self, value: impl FnMut(usize) -> Option<u128>) -> Option<bool> {
         let (wide, bits) = (self.pattern.fixed_type(), self.pattern.evaluate(value)?);
-        Some(self.ty.pack(|lane| wide.lane(bits, lane)) == self.bits)
+        Some(self.ty.pack(|lane| wide.lane(bits, lane)) & self.care == self.bits)
     }
 
     /// The whole values that the pattern could have.
     fn targets(&self) -> SmallVec<[u128; 2]> {
         let wide = self.pattern.fixed_type();
-        let extended = |op| evaluate(op, wide, self.ty, [self.bits, 0, 0]);
-        let mut targets: SmallVec<_> = smallvec![extended(Op::ZExt), extended(Op::SExt)];
+        let extended = |op, bits| evaluate(op, wide, self.ty, [bits, 0, 0]);
+        let filled = (self.bits | !self.care) & mask(self.ty.size());
+        let mut targets: SmallVec<_> =
+            smallvec![extended(Op::ZExt, self.bits), extended(Op::SExt, filled)];
         targets.dedup();
         targets
     }

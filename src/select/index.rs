@@ -109,7 +109,7 @@ fn top_ops(pattern: &Expr) -> u128 {
             bit(Op::And) | bit(Op::ZExt) | bit(Op::Trunc) | top_ops(inner)
         }
         (Head::Op(Op::And), _) => bit(Op::And) | bit(Op::ZExt) | bit(Op::Trunc),
-        (Head::Op(op @ (Op::Bitcast | Op::Splat | Op::Concat)), _) => {
+        (Head::Op(op @ (Op::Bitcast | Op::Splat | Op::Concat | Op::Xor)), _) => {
             bit(op) | bit(Op::Const) | bit(Op::Trunc)
         }
         (Head::Op(op), _) => bit(op) | bit(Op::Trunc),

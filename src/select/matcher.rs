@@ -34,7 +34,7 @@ pub fn matches(
     subject: Subject,
 ) -> Vec<Bindings> {
     let (bound, equations, found) = ([None; MAX_VARIABLES], SmallVec::new(), Vec::new());
-    let mut matcher = Matcher { table, subjects, form, bound, equations, found };
+    let mut matcher = Matcher { table, subjects, form, root: pattern, bound, equations, found };
     matcher.pattern(pattern, subject, None);
     matcher.found
 }
@@ -62,6 +62,7 @@ struct Matcher<'e, 's, 'g> {
     table: &'e Table,
     subjects: &'s mut Subjects<'g>,
     form: &'e Form,
+    root: &'e Expr,
     bound: [Option<Subject>; MAX_VARIABLES],
     equations: SmallVec<[Equation<'e>; 4]>,
     found: Vec<Bindings>,
@@ -92,7 +93,7 @@ impl<'e> Matcher<'e, '_, '_> {
         }
         if pattern.is_constant {
             let Some(bits) = self.subjects.constant(subject) else { return };
-            let equation = Equation { pattern, ty, bits };
+            let equation = Equation { pattern, ty, bits, care: u128::MAX };
             if pattern.variables() != 0 {
                 self.equations.push(equation);
                 self.resume(rest);
@@ -176,8 +177,10 @@ impl<'e> Matcher<'e, '_, '_> {
         let (ty, wide) = (self.subjects.ty(subject), pattern.fixed_type());
         let [value, masking] = &pattern.operands[..] else { return };
         let fixed = masking.evaluate(|_| None).and_then(|bits| wide.splatted(bits));
-        let maybe_ones = || self.subjects.facts(subject).maybe_ones(ty);
-        if fixed.is_some_and(|bits| maybe_ones() & !bits != 0) {
+        if fixed.is_none() && masking.is_constant && !std::ptr::eq(pattern, self.root) {
+            self.with_mask(pattern, subject, u128::MAX, rest);
+        }
+        if fixed.is_some_and(|bits| self.subjects.facts(subject).maybe_ones(ty) & !bits != 0) {
             return;
         }
         if fixed.is_some() {
@@ -205,10 +208,28 @@ impl<'e> Matcher<'e, '_, '_> {
         }
     }
 
+    /// Matches `(and value mask)`, for a mask of immediates, with `subject` masked by `bits`. What
+    /// the mask does to bits that are zero anyway is left open.
+    fn with_mask(&mut self, pattern: &'e Expr, subject: Subject, bits: u128, rest: Rest<'_, 'e>) {
+        let ty = self.subjects.ty(subject);
+        let care = ty.splat(self.subjects.facts(subject).maybe_ones(ty));
+        if care & bits != mask(ty.size()) {
+            let (value, pattern) = (&pattern.operands[0], &pattern.operands[1]);
+            self.equations.push(Equation { pattern, ty, bits: bits & care, care });
+            self.pattern(value, subject, rest);
+            self.equations.pop();
+        }
+    }
+
     /// Takes a constant apart for an operator that only moves bits.
     fn on_constant(&mut self, op: Op, pattern: &'e Expr, bits: u128, rest: Rest<'_, 'e>) {
         let first = &pattern.operands[0];
         let part = first.fixed_type();
+        let other = pattern.operands.get(1).and_then(|other| other.evaluate(|_| None));
+        if let (Op::Xor, Some(other)) = (op, other) {
+            let flipped = self.subjects.intern(part, bits ^ other);
+            return self.pattern(first, flipped, rest);
+        }
         let is_splat = op == Op::Splat && pattern.fixed_type().splatted(bits).is_some();
         if is_splat || matches!(op, Op::Bitcast | Op::Concat) {
             let low = self.subjects.intern(part, bits & mask(part.size()));
@@ -230,6 +251,13 @@ impl<'e> Matcher<'e, '_, '_> {
             return;
         }
         for member in self.subjects.with_op(subject, op).flat_map(Member::orders) {
+            if op == Op::And
+                && pattern.operands[1].is_constant
+                && let Some(bits) = self.subjects.constant(self.subjects.of(member.operand(1)))
+            {
+                self.with_mask(pattern, self.subjects.of(member.operand(0)), bits, rest);
+                continue;
+            }
             let operands = pattern.operands.iter().zip(member.operands()).enumerate();
             let operands = operands.map(|(index, (pattern, class))| {
                 Some((pattern, self.operand(op, index, pattern, self.subjects.of(class))?))

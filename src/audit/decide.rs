@@ -11,6 +11,8 @@ use crate::rules::Dimensions;
 
 /// The prover's budget for one question.
 const BUDGET: u64 = 20_000;
+/// Its budget for whether guards can hold.
+const GUARD_BUDGET: u64 = 3_000;
 /// Its budget where a split may be cheaper, and where a proof is out of reach already so that only
 /// a counterexample is of interest.
 const QUICK_BUDGET: u64 = 200;
@@ -19,6 +21,11 @@ const QUICK_BUDGET: u64 = 200;
 const MAX_CASES: usize = 100_000;
 /// How many cases the question about all larger shift amounts counts as.
 const CASES_PER_REMAINDER: usize = 150;
+/// Where there is no proof, each constant is tested at every value up to this.
+const MAX_PROBED: u128 = 1024;
+const PROBE_ROUNDS: u32 = 16;
+
+const UNMET: &str = "no input was found that meets the guards";
 
 #[derive(Clone)]
 pub struct Decision {
@@ -73,14 +80,35 @@ impl<'a> Decider<'a> {
     pub fn decide(&mut self, dimensions: &Dimensions) -> Decision {
         let decision = self.case(dimensions, &mut Vec::new());
         self.has_given_up |= decision.is_open();
+        if decision.is_open() { self.probe(dimensions, decision) } else { decision }
+    }
+
+    /// Tests each constant at small values. Random ones seldom meet guards that do arithmetic.
+    fn probe(&self, dimensions: &Dimensions, mut decision: Decision) -> Decision {
+        let variables = self.equation.variables.iter().enumerate();
+        for (index, _) in variables.filter(|(_, variable)| variable.is_constant) {
+            for bits in 0..=MAX_PROBED {
+                let instance = self.equation.instance(dimensions, &[(index, bits)]);
+                let Some(instance) = instance.filter(|each| !each.is_ruled_out()) else { continue };
+                match prove::test(&instance.claim, PROBE_ROUNDS) {
+                    Verdict::Differs(found) => {
+                        let detail = self.equation.describe(&instance, &found);
+                        return Decision::new(Standing::Refuted, detail);
+                    }
+                    Verdict::Tested(reason) if decision.detail == UNMET && !is_doubt(&reason) => {
+                        decision = Decision::new(Standing::Tested, "few constants meet the guards");
+                    }
+                    _ => {}
+                }
+            }
+        }
         decision
     }
 
     /// Decides the case in which some constants have `fixed` values.
     fn case(&mut self, dimensions: &Dimensions, fixed: &mut Vec<(usize, u128)>) -> Decision {
         let instance = self.equation.instance(dimensions, fixed).expect("shapes are well-typed");
-        let Claim { dag, assumptions, .. } = &instance.claim;
-        if assumptions.iter().any(|&each| dag.as_constant(each) == Some(0)) {
+        if instance.is_ruled_out() {
             return Decision::new(Standing::Useless, "");
         }
         if self.has_given_up || self.cases_left == 0 && fixed.is_empty() {
@@ -131,7 +159,7 @@ impl<'a> Decider<'a> {
             assumptions
                 .push(dag.op(if index < run { Op::Ult } else { Op::Ne }, &[constant, value]));
         }
-        let mut weakest = match prove::satisfiable(dag, assumptions, BUDGET) {
+        let mut weakest = match prove::satisfiable(dag, assumptions, GUARD_BUDGET) {
             Some(false) => Decision::new(Standing::Useless, ""),
             _ if run == values.len() && self.equation.shifts_by(variable) => {
                 self.cases_left = self.cases_left.saturating_sub(CASES_PER_REMAINDER);
@@ -157,18 +185,22 @@ impl<'a> Decider<'a> {
         let Claim { dag, assumptions, .. } = &instance.claim;
         match prove::prove(&instance.claim, budget) {
             Verdict::Proved => Decision::new(Standing::Proved, ""),
-            // A difference that a function's result might be excused is no pass for an equality.
-            Verdict::Tested(reason) if reason.contains("differ") => {
+            Verdict::Tested(reason) if is_doubt(&reason) => {
                 Decision::new(Standing::Unknown, reason)
             }
             Verdict::Tested(reason) => Decision::new(Standing::Tested, reason),
             Verdict::Differs(found) => {
                 Decision::new(Standing::Refuted, self.equation.describe(instance, &found))
             }
-            Verdict::Vacuous => match prove::satisfiable(dag, assumptions, BUDGET) {
+            Verdict::Vacuous => match prove::satisfiable(dag, assumptions, GUARD_BUDGET) {
                 Some(false) => Decision::new(Standing::Useless, ""),
-                _ => Decision::new(Standing::Unknown, "no input was found that meets the guards"),
+                _ => Decision::new(Standing::Unknown, UNMET),
             },
         }
     }
+}
+
+/// Whether a test met a difference that a function's result is excused, as an equality is not.
+fn is_doubt(reason: &str) -> bool {
+    reason.contains("differ")
 }

@@ -211,6 +211,11 @@ pub struct Instance {
 }
 
 impl Instance {
+    /// Whether a hypothesis is false on constants alone.
+    pub fn is_ruled_out(&self) -> bool {
+        self.claim.assumptions.iter().any(|&each| self.claim.dag.as_constant(each) == Some(0))
+    }
+
     /// Assumes that a variable is in `range`, read as signed if that starts below zero.
     fn confine(&mut self, variable: usize, range: &RangeInclusive<i128>) {
         let (dag, value) = (&mut self.claim.dag, self.variables[variable]);

@@ -57,6 +57,12 @@ fn a_constant_is_split_into_cases_when_the_whole_is_too_hard() {
 }
 
 #[test]
+fn guards_that_few_constants_meet_do_not_hide_a_fault() {
+    let guards = ":if (eq (urem (add (shl 1 32) 1) #c) 0) :if (ult 1 #c) :if (ult #c 0xffff)";
+    expect(&format!("(udiv ?x #c) => 0 {guards} :widths (64)"), Standing::Refuted, "#c = 0x281");
+}
+
+#[test]
 fn independent_widths_are_sampled_and_extensions_really_widen() {
     assert!(expect("(slt (zext ?x) 0) => 0", Standing::Proved, "").is_sampled);
 }

@@ -83,7 +83,7 @@ fn one_threads_value_does_not_stand_for_all() {
 fn what_opt_writes_is_proved() {
     let ir = ["add", "mul", "lshr"].map(|operator| function(operator, operator)).concat();
     let sandbox = Sandbox::with(&[("f.ll", &ir)]);
-    for target in ["gfx950", "gfx900"] {
+    for target in ["gfx950", "aarch64"] {
         sandbox.run(&format!("satsel opt f.ll -t {target} -o f.s"), 0);
         assert_has(&sandbox.run(&format!("satsel check f.ll f.s -t {target}"), 0).err, "3 proved");
     }

@@ -13,9 +13,10 @@ use serde::Serialize;
 pub use listing::Listing;
 
 use crate::asm::{self, Effects, Line};
-use crate::ir::Function;
+use crate::ir::{Function, Op};
 use crate::prove::{self, Claim};
 use crate::region::{self, Region};
+use crate::rules::Holds;
 use crate::target::{Layout, Machine};
 use listing::Statement;
 use witness::Witness;
@@ -70,6 +71,14 @@ pub fn check(machine: &Machine, function: &Function, listing: &Listing) -> Judge
             }
             prove::Verdict::Tested(reason) => Ok(Judgement::new(Verdict::Tested, reason)),
             prove::Verdict::Differs(found) => {
+                if let Some(index) = lines.iter().position(|line| is_partial(machine, line))
+                    && reads_garbage(&region, &claim, found.pair)
+                {
+                    let statement = steps[index].statement;
+                    return Err(format!(
+                        "the result may rely on bits that {statement} leaves alone"
+                    ));
+                }
                 let witness = Witness::new(machine, function, &region, &claim, &found);
                 let judgement = Judgement::new(Verdict::Differs, witness.to_string());
                 Ok(Judgement { counterexample: Some(witness), ..judgement })
@@ -78,6 +87,23 @@ pub fn check(machine: &Machine, function: &Function, listing: &Listing) -> Judge
         }
     });
     judged.unwrap_or_else(|reason| Judgement::new(Verdict::Unsupported, reason))
+}
+
+/// Whether a line writes part of a register and keeps the rest, which lifting takes for garbage.
+fn is_partial(machine: &Machine, line: &Line) -> bool {
+    let entry = &machine.table().entries[line.instruction.entry];
+    let result = &entry.results[0];
+    let Holds::Data { unit, .. } = machine.table().bank(result.place.bank).holds else {
+        return false;
+    };
+    entry.keeps_upper_bits && result.ty.size() < unit
+}
+
+/// Whether the code's side of a pair depends on an input that lifting made up.
+fn reads_garbage(region: &Region, claim: &Claim, pair: usize) -> bool {
+    let is_live = claim.dag.reachable([claim.pairs[pair].actual]);
+    let mut made = claim.dag.iter().skip(region.dag.len());
+    made.any(|(value, node)| node.op == Op::Input && is_live[value.index()])
 }
 
 /// An instruction that does some work.
@@ -104,9 +130,10 @@ fn steps<'a>(
         }
         // Registers may be in capitals, and some keywords must be.
         let spellings = [statement.text.clone(), statement.text.to_lowercase()];
-        let readings = (spellings.iter().map(|text| asm::parse(machine, text)))
+        let mut readings = (spellings.iter().map(|text| asm::parse(machine, text)))
             .find(|readings| !readings.is_empty())
             .ok_or_else(|| format!("{statement} is not in the instruction table"))?;
+        readings.sort_by_key(|line| is_partial(machine, line));
         steps.push(Step { statement, readings, waited: std::mem::take(&mut waited) });
     }
     Ok(steps)

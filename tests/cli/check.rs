@@ -80,6 +80,16 @@ fn one_threads_value_does_not_stand_for_all() {
 }
 
 #[test]
+fn inserting_a_low_lane_keeps_the_high_ones() {
+    let ir = "define <4 x i32> @f(<4 x i32> %v, i32 %x) {
+                %r = insertelement <4 x i32> %v, i32 %x, i32 0
+                ret <4 x i32> %r
+              }";
+    expect("aarch64", ir, "mov v0.s[0], w0", "proved");
+    expect("aarch64", ir, "mov v0.s[1], w0", "differs");
+}
+
+#[test]
 fn what_opt_writes_is_proved() {
     let ir = ["add", "mul", "lshr"].map(|operator| function(operator, operator)).concat();
     let sandbox = Sandbox::with(&[("f.ll", &ir)]);

@@ -115,7 +115,12 @@ impl<'t> Lifter<'t> {
         }
         for (unit, &number) in register.numbers().iter().enumerate() {
             let is_mask = bank.holds == Holds::Masks;
-            self.cells.insert((bank.file, number), Cell { value, unit, is_mask, is_cleared });
+            let cell = Cell { value, unit, is_mask, is_cleared };
+            let replaced = self.cells.insert((bank.file, number), cell);
+            // What is left of a lane mask is garbage.
+            if replaced.is_some_and(|old| old.is_mask) && register.numbers().len() == 1 {
+                self.cells.remove(&(bank.file, number ^ 1));
+            }
         }
     }
 

@@ -17,6 +17,8 @@ use crate::target::Machine;
 
 /// Each line spans six points: copies read and write, it reads and writes, and copies again.
 const POINTS: u32 = 6;
+/// Stands for the variable of a virtual register that nothing writes.
+const UNWRITTEN: u32 = u32::MAX;
 
 /// A line on physical registers, with its action. A copy has the action that needed it, if any.
 pub struct Allocated {
@@ -37,7 +39,7 @@ pub fn allocate(
         table,
         webs: Vec::new(),
         variables: Vec::new(),
-        of_units: vec![0; scheduled.units],
+        of_units: vec![UNWRITTEN; scheduled.units],
         copies: Vec::new(),
         occupied: FxHashMap::default(),
     };
@@ -157,9 +159,12 @@ impl Allocator<'_> {
     }
 
     fn copy(&mut self, to: Register, from: Register, point: u32, action: Option<usize>) {
-        self.read(from, point);
-        let units = to.numbers().iter().zip(from.numbers());
-        self.copies.extend(units.map(|(&to, &from)| Copy { point, to, from, action }));
+        for (&to, &from) in to.numbers().iter().zip(from.numbers()) {
+            if from != UNWRITTEN {
+                self.variables[from as usize].stay.end = point;
+                self.copies.push(Copy { point, to, from, action });
+            }
+        }
     }
 
     /// Copies a virtual register at `point` into new variables.
@@ -229,7 +234,8 @@ impl Allocator<'_> {
     }
 
     fn record_stays(&mut self) {
-        for variable in &self.variables {
+        let is_written = |each: &&Variable| self.of_units[each.stay.value as usize] != UNWRITTEN;
+        for variable in self.variables.iter().filter(is_written) {
             self.webs[variable.web].timelines[variable.offset as usize].insert(variable.stay);
         }
         for web in 0..self.webs.len() {

@@ -1,4 +1,5 @@
-//! The chosen instructions on virtual registers, each of which is written once.
+//! The chosen instructions on virtual registers, each of which is written once. The ignored half
+//! of a pair is a register that nothing writes.
 
 use rustc_hash::FxHashMap;
 
@@ -59,6 +60,14 @@ impl Program {
                 Choice::Low => need(0),
                 Choice::High => need(0).unit(1),
                 Choice::Pair => Register::pair(need(0), need(1)),
+                Choice::Half(half) => {
+                    let unwritten = Register::new(wanted.bank, self.conditions.len() as u32, 1);
+                    self.conditions.push(None);
+                    match half {
+                        0 => Register::pair(need(0), unwritten),
+                        _ => Register::pair(unwritten, need(0)),
+                    }
+                }
                 Choice::Stage => unreachable!("a stage gives no value"),
                 Choice::Run(instruction, results) => {
                     let line = *lines.entry(action).or_insert_with(|| {
@@ -72,7 +81,9 @@ impl Program {
                     });
                     let given =
                         selection.problem.actions[action].gives.iter().position(|&g| g == goal);
-                    self.lines[line].results[results[given.expect("the action gives the goal")]]
+                    let result = results[given.expect("the action gives the goal")];
+                    let register = self.lines[line].results[result];
+                    if units == 1 { register.unit(0) } else { register }
                 }
             });
         }

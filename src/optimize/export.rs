@@ -118,6 +118,7 @@ impl Optimizer {
             Choice::Low => "low".to_owned(),
             Choice::High => "high".to_owned(),
             Choice::Pair => "pair".to_owned(),
+            Choice::Half(_) => "half of a pair".to_owned(),
             Choice::Run(instruction, _) => self.describe_instruction(instruction, selection),
         }
     }

@@ -63,6 +63,7 @@ impl Table {
             recipes,
             searcher: arguments.get("searcher").map(Sexp::atom).transpose()?.map(str::to_owned),
             keeps_upper_bits: has("keeps-upper"),
+            serves_low_half: has("serves-low-half"),
         });
         Ok(())
     }

@@ -155,7 +155,8 @@ fn bind(names: &[Rc<str>], values: &[Sexp], span: Span, bindings: &mut Bindings)
     Ok(())
 }
 
-/// Replaces each `$name` or `${name}`. An atom that is only a variable may become anything.
+/// Replaces each `$name` or `${name}`, and `${name^}` in capitals. An atom that is only a variable
+/// may become anything.
 fn substitute(item: &Sexp, text: &str, bindings: &Bindings) -> Parsed<Sexp> {
     let mut result = String::new();
     let mut rest = text;
@@ -164,11 +165,15 @@ fn substitute(item: &Sexp, text: &str, bindings: &Bindings) -> Parsed<Sexp> {
         let (name, after) = braced.unwrap_or_else(|| {
             after.split_at(after.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(after.len()))
         });
+        let (name, in_capitals) = name.strip_suffix('^').map_or((name, false), |name| (name, true));
         let Some((_, value)) = bindings.iter().rfind(|(bound, _)| **bound == *name) else {
             return item.span.fail(format!("no `for` or `define` binds `${name}`"));
         };
         let is_whole = rest.len() == text.len() && before.is_empty() && after.is_empty();
         match &value.kind {
+            Kind::Atom(piece) | Kind::Text(piece) if in_capitals => {
+                result.extend([before, &piece.to_ascii_uppercase()]);
+            }
             _ if is_whole && item.as_atom().is_some() => return Ok(value.clone()),
             Kind::Atom(piece) | Kind::Text(piece) => result.extend([before, piece]),
             Kind::List(_) => return item.span.fail(format!("`${name}` is a list, not text")),

@@ -110,6 +110,8 @@ pub struct Entry {
     pub searcher: Option<String>,
     /// Whether it leaves the bits above its result alone, in a bank that usually clears them.
     pub keeps_upper_bits: bool,
+    /// Whether it is worth running for the low register alone of the pair that it writes.
+    pub serves_low_half: bool,
 }
 
 impl Entry {

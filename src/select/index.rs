@@ -1,5 +1,6 @@
 //! The table's meanings, filed so that few are tried on each goal.
 
+use super::matcher::is_comparison;
 use super::searchers::SEARCHERS;
 use crate::ir::{Op, Type};
 use crate::rules::{BankId, Expr, Head, Table};
@@ -45,8 +46,11 @@ impl Index {
             });
             for (result, output) in entry.results.iter().enumerate() {
                 let mut add = |by, ops| {
-                    let pattern = Pattern { entry: number, result, by, ops };
-                    index.file(table, output.place.bank, output.ty, pattern);
+                    let half = output.ty.halved().filter(|_| entry.serves_low_half);
+                    for ty in [output.ty].into_iter().chain(half) {
+                        let pattern = Pattern { entry: number, result, by, ops };
+                        index.file(table, output.place.bank, ty, pattern);
+                    }
                 };
                 match &entry.searcher {
                     Some(name) => {
@@ -111,6 +115,9 @@ fn top_ops(pattern: &Expr) -> u128 {
         (Head::Op(Op::And), _) => bit(Op::And) | bit(Op::ZExt) | bit(Op::Trunc),
         (Head::Op(op @ (Op::Bitcast | Op::Splat | Op::Concat | Op::Xor)), _) => {
             bit(op) | bit(Op::Const) | bit(Op::Trunc)
+        }
+        (Head::Op(Op::Select), [condition, yes, no]) if is_comparison(condition) => {
+            bit(Op::Select) | bit(Op::Trunc) | top_ops(yes) | top_ops(no)
         }
         (Head::Op(op), _) => bit(op) | bit(Op::Trunc),
         _ => u128::MAX,

@@ -11,7 +11,7 @@ use super::searchers::{SEARCHERS, State};
 use super::subjects::{Subject, Subjects};
 use super::{Catalogue, Goal, Need};
 use crate::egraph::Snapshot;
-use crate::rules::{BankId, Cost, Entry, Form, Holds, Instruction, Operand, Source};
+use crate::rules::{BankId, Cost, Entry, Form, Holds, Instruction, Operand, Place, Source, Traits};
 
 /// How many combinations of operand forms are tried for one match.
 const MAX_COMBINATIONS: usize = 48;
@@ -25,6 +25,14 @@ pub struct Candidate {
     /// Whether it only copies the value within its bank.
     pub is_move: bool,
     needs: SmallVec<[Goal; 4]>,
+}
+
+/// All that matters to the cost of an operand, and to the limits that it counts against.
+#[derive(Default, PartialEq)]
+struct Price {
+    cost: Cost,
+    traits: Traits,
+    needs: SmallVec<[Goal; 2]>,
 }
 
 type Operands = SmallVec<[Operand<Goal>; 3]>;
@@ -177,34 +185,43 @@ impl<'a> Finder<'a> {
                     combinations = extended.take(MAX_COMBINATIONS).collect();
                     continue;
                 }
-                (Binding::Subject(_), Source::Immediate(_)) => return Vec::new(),
+                (Binding::Half(subject, half), Source::Register(Place { bank, .. })) => {
+                    let is_uniform = self.catalogue.table.bank(*bank).is_uniform;
+                    if is_uniform && !self.subjects.is_uniform(subject) {
+                        return Vec::new();
+                    }
+                    Operand::Register(Goal { subject, bank: *bank, need: Need::Half(half) })
+                }
+                (Binding::Subject(_) | Binding::Half(..), _) => return Vec::new(),
             };
             combinations.iter_mut().for_each(|operands| operands.push(only.clone()));
         }
         combinations
     }
 
-    /// The ways to write `subject` as an operand of a mode.
+    /// The ways to write `subject` as an operand of a mode: the first at each price.
     fn forms(&mut self, mode: usize, subject: Subject) -> Rc<[Operand<Goal>]> {
         if let Some(found) = self.forms.get(&(mode, subject)) {
             return Rc::clone(found);
         }
         let table = self.catalogue.table;
-        let mut found = Vec::new();
+        let (mut found, mut prices) = (Vec::new(), Vec::new());
         for (index, (form, meanings)) in table.modes[mode].forms.iter().enumerate() {
             for meaning in meanings.iter().filter(|_| form.is_selectable) {
                 for bindings in matcher::matches(table, &mut self.subjects, form, meaning, subject)
                 {
                     for operands in self.operands(form, &bindings) {
                         let operand = Operand::Form(index, operands.into_iter().collect());
-                        if !found.contains(&operand) {
+                        let price = self.price(mode, &operand);
+                        if !prices.contains(&price) {
+                            prices.push(price);
                             found.push(operand);
                         }
                     }
                 }
             }
         }
-        if let Some(free) = found.iter().position(|operand| self.is_free(mode, operand)) {
+        if let Some(free) = prices.iter().position(|price| *price == Price::default()) {
             found = vec![found.swap_remove(free)];
         }
         let found: Rc<[_]> = found.into();
@@ -212,17 +229,20 @@ impl<'a> Finder<'a> {
         found
     }
 
-    /// Whether an operand needs no register, costs nothing and counts against no limit.
-    fn is_free(&self, mode: usize, operand: &Operand<Goal>) -> bool {
-        let Operand::Form(index, operands) = operand else { return false };
+    fn price(&self, mode: usize, operand: &Operand<Goal>) -> Price {
+        let Operand::Form(index, operands) = operand else { return Price::default() };
         let form = &self.catalogue.table.modes[mode].forms[*index].0;
-        let mut parameters = form.parameters.iter().zip(operands.iter());
-        (form.cost, form.traits) == (Cost::default(), 0)
-            && parameters.all(|(parameter, operand)| match parameter.source {
-                Source::Immediate(_) => true,
-                Source::Mode(inner) => self.is_free(inner, operand),
-                Source::Register(_) => false,
-            })
+        let mut price = Price { cost: form.cost, traits: form.traits, needs: SmallVec::new() };
+        for (parameter, operand) in form.parameters.iter().zip(operands.iter()) {
+            if let Source::Mode(inner) = parameter.source {
+                let Price { cost, traits, needs } = self.price(inner, operand);
+                (price.cost, price.traits) = (price.cost + cost, price.traits | traits);
+                price.needs.extend(needs);
+            } else if let Operand::Register(goal) = operand {
+                price.needs.push(*goal);
+            }
+        }
+        price
     }
 
     fn candidate(
@@ -234,9 +254,8 @@ impl<'a> Finder<'a> {
     ) -> Option<Candidate> {
         let table = self.catalogue.table;
         let entry = &table.entries[instruction.entry];
-        let is_fixed = |place: crate::rules::Place| {
-            place.pinned.is_some() && table.bank(place.bank).holds != Holds::Flags
-        };
+        let is_fixed =
+            |place: Place| place.pinned.is_some() && table.bank(place.bank).holds != Holds::Flags;
         let mut is_pinned = entry.results.iter().any(|each| is_fixed(each.place));
         let (mut needs, mut extra) = (SmallVec::<[Goal; 4]>::new(), 0);
         let (mut cost, _) = table.walk(&instruction, |leaf| {

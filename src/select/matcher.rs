@@ -3,15 +3,17 @@
 //! A match says that the *low bits* of each of the pattern's lanes are the subject, which may be
 //! narrower. So a 32-bit `add` serves an `i8` sum whose operands have garbage above them, and no
 //! table entry or rule has to say so. Beyond structure, the matcher knows that a mask or an
-//! extension does nothing to a value that already fits, and that `zext` is a mask.
+//! extension does nothing to a value that already fits, that `zext` is a mask, and that a choice
+//! whose condition the facts settle is one of its arms. An operand that is a pair of registers may
+//! be read for one half alone.
 
 use smallvec::SmallVec;
 
 use super::immediates::{self, Equation};
 use super::subjects::{Subject, Subjects};
 use crate::egraph::Member;
-use crate::ir::{Op, Type, mask};
-use crate::rules::{Expr, Form, Head, MAX_VARIABLES, Source, Table};
+use crate::ir::{Facts, Op, Shape, Type, mask};
+use crate::rules::{Algebra, Dimensions, Expr, Form, Head, MAX_VARIABLES, Source, Table};
 
 /// How many ways of matching one pattern on one class are kept.
 const MAX_MATCHES: usize = 12;
@@ -21,6 +23,8 @@ const MAX_MATCHES: usize = 12;
 pub enum Binding {
     Subject(Subject),
     Immediate(u64),
+    /// The low (0) or the high (1) half of a pair whose other half is ignored.
+    Half(Subject, u16),
 }
 
 pub type Bindings = SmallVec<[Binding; 4]>;
@@ -50,6 +54,10 @@ pub fn fits(table: &Table, form: &Form, index: usize, ty: Type) -> bool {
     })
 }
 
+pub fn is_comparison(pattern: &Expr) -> bool {
+    matches!(pattern.head, Head::Op(op) if op.shape() == Shape::Compare)
+}
+
 struct Pending<'p, 'e> {
     pattern: &'e Expr,
     subject: Subject,
@@ -63,7 +71,7 @@ struct Matcher<'e, 's, 'g> {
     subjects: &'s mut Subjects<'g>,
     form: &'e Form,
     root: &'e Expr,
-    bound: [Option<Subject>; MAX_VARIABLES],
+    bound: [Option<Binding>; MAX_VARIABLES],
     equations: SmallVec<[Equation<'e>; 4]>,
     found: Vec<Bindings>,
 }
@@ -76,7 +84,7 @@ impl<'e> Matcher<'e, '_, '_> {
         let Some(immediates) = immediates::solve(self.form, &self.equations) else { return };
         let binding = |index: usize| {
             let immediate = immediates[index].map(|bits| Binding::Immediate(bits as u64));
-            immediate.or(self.bound[index].map(Binding::Subject))
+            immediate.or(self.bound[index])
         };
         if let Some(bindings) = (0..self.form.parameters.len()).map(binding).collect()
             && !self.found.contains(&bindings)
@@ -105,7 +113,16 @@ impl<'e> Matcher<'e, '_, '_> {
         }
         let op = match pattern.head {
             Head::Variable(index) if fits(self.table, self.form, index, ty) => {
-                return self.bind(index, subject, rest);
+                return self.bind(index, Binding::Subject(subject), rest);
+            }
+            Head::Variable(index) if self.fits_half(index, ty) => {
+                return self.bind(index, Binding::Half(subject, 0), rest);
+            }
+            Head::Op(Op::Hi)
+                if let Head::Variable(index) = pattern.operands[0].head
+                    && self.fits_half(index, ty) =>
+            {
+                return self.bind(index, Binding::Half(subject, 1), rest);
             }
             Head::Op(op) => Some(op),
             _ => None,
@@ -117,7 +134,11 @@ impl<'e> Matcher<'e, '_, '_> {
             if op == Op::And {
                 self.as_mask(pattern, subject, rest);
             }
+            if op == Op::Select && is_comparison(&pattern.operands[0]) {
+                self.as_settled_choice(pattern, subject, rest);
+            }
             match self.subjects.constant(subject) {
+                Some(bits) if is_comparison(pattern) => self.by_facts(pattern, bits, rest),
                 Some(bits) if ty == wide => self.on_constant(op, pattern, bits, rest),
                 _ => self.on_members(op, pattern, subject, rest),
             }
@@ -128,9 +149,36 @@ impl<'e> Matcher<'e, '_, '_> {
         }
     }
 
-    fn bind(&mut self, index: usize, subject: Subject, rest: Rest<'_, 'e>) {
-        let before = self.bound[index].replace(subject);
-        if before.is_none_or(|before| before == subject) {
+    /// Whether the operand at `index` is a pair of registers, one of which would hold `ty`.
+    fn fits_half(&self, index: usize, ty: Type) -> bool {
+        let parameter = &self.form.parameters[index];
+        let Source::Register(place) = parameter.source else { return false };
+        let bank = self.table.bank(place.bank);
+        !ty.is_vector() && bank.units(ty) == 1 && bank.units(parameter.ty) == 2
+    }
+
+    /// Matches one arm of a `select`, and then shows that the condition always picks it.
+    fn as_settled_choice(&mut self, pattern: &'e Expr, subject: Subject, rest: Rest<'_, 'e>) {
+        let [condition, yes, no] = &pattern.operands[..] else { return };
+        let ty = condition.fixed_type();
+        for (arm, truth) in [(yes, 1), (no, 0)].into_iter().filter(|(arm, _)| !arm.is_constant) {
+            let truth = self.subjects.intern(ty, ty.splat(truth));
+            self.pattern(arm, subject, Some(&Pending { pattern: condition, subject: truth, rest }));
+        }
+    }
+
+    /// Goes on if the facts of the operands bound so far make `pattern` the constant `bits`.
+    fn by_facts(&mut self, pattern: &'e Expr, bits: u128, rest: Rest<'_, 'e>) {
+        let mut estimates = Estimates { subjects: self.subjects, bound: &self.bound };
+        let found = pattern.fold(&Dimensions::default(), &mut estimates);
+        if found.is_some_and(|(ty, facts)| facts.as_constant(ty) == Some(bits)) {
+            self.resume(rest);
+        }
+    }
+
+    fn bind(&mut self, index: usize, binding: Binding, rest: Rest<'_, 'e>) {
+        let before = self.bound[index].replace(binding);
+        if before.is_none_or(|before| before == binding) {
             self.resume(rest);
         }
         self.bound[index] = before;
@@ -304,6 +352,29 @@ impl<'e> Matcher<'e, '_, '_> {
             }
             None => self.resume(rest),
         }
+    }
+}
+
+/// Patterns as what is known of them. An operand counts only if its subject fills it.
+struct Estimates<'a, 'g> {
+    subjects: &'a Subjects<'g>,
+    bound: &'a [Option<Binding>],
+}
+
+impl Algebra for Estimates<'_, '_> {
+    type Item = (Type, Facts);
+
+    fn variable(&mut self, index: usize, ty: Type) -> Option<Self::Item> {
+        let Binding::Subject(subject) = self.bound[index]? else { return None };
+        (self.subjects.ty(subject) == ty).then(|| (ty, self.subjects.facts(subject)))
+    }
+
+    fn constant(&mut self, ty: Type, bits: u128) -> Self::Item {
+        (ty, Facts::constant(ty, bits))
+    }
+
+    fn apply(&mut self, op: Op, ty: Type, operands: &[Self::Item], _: Type) -> Self::Item {
+        (ty, Facts::of(op, ty, operands))
     }
 }
 

@@ -49,6 +49,8 @@ pub enum Need {
     At(u16),
     /// The bits above the value are zero.
     Cleared,
+    /// It is the low (0) or the high (1) half of a pair whose other half is ignored.
+    Half(u16),
 }
 
 /// What an action does.
@@ -64,6 +66,8 @@ pub enum Choice {
     High,
     /// Takes two registers as a pair.
     Pair,
+    /// Takes a register as the low (0) or the high (1) half of a pair. Nothing writes the other.
+    Half(u16),
     /// Runs an instruction, and gives each goal from the result with the index beside it.
     Run(Instruction<Goal>, SmallVec<[usize; 2]>),
 }
@@ -201,6 +205,10 @@ impl Selector<'_> {
     }
 
     fn expand(&mut self, goal: Goal, number: usize, is_output: bool) {
+        if let Need::Half(half) = goal.need {
+            let needs = smallvec![self.goal(Goal { need: Need::Parity(half), ..goal })];
+            return self.act(Choice::Half(half), 0, needs, number);
+        }
         for input in self.inputs.get(&goal.subject).cloned().unwrap_or_default() {
             let suits = match (goal.need, input.port.register) {
                 (Need::Cleared, _) => false,
@@ -233,7 +241,7 @@ impl Selector<'_> {
                 _ if candidate.is_move => false,
                 Need::At(wanted) if !is_data => result.place.pinned.is_none_or(|at| at == wanted),
                 Need::At(at) | Need::Parity(at) => bank.units(result.ty) == 1 || at % 2 == 0,
-                Need::Any => true,
+                Need::Any | Need::Half(_) => true,
             };
             if suits {
                 self.run(&candidate.instruction, candidate.cost, candidate.result, number);

@@ -1,6 +1,7 @@
 //! Searchers that propose an instruction's operands where no finite pattern can. A table entry
 //! names one with `:searcher`, and gives the meaning against which its results are checked.
 
+mod byte_permutation;
 mod truth_table;
 
 use super::matcher::Bindings;
@@ -13,14 +14,22 @@ pub struct Searcher {
     pub(super) propose: fn(&mut State, &mut Subjects, Subject) -> Vec<Bindings>,
 }
 
-pub const SEARCHERS: [Searcher; 1] = [Searcher {
-    name: "truth-table",
-    summary: "covers a bitwise function of up to three values with its truth table",
-    propose: truth_table::propose,
-}];
+pub const SEARCHERS: [Searcher; 2] = [
+    Searcher {
+        name: "truth-table",
+        summary: "covers a bitwise function of up to three values with its truth table",
+        propose: truth_table::propose,
+    },
+    Searcher {
+        name: "byte-permutation",
+        summary: "finds a word whose bytes are zeros, ones and bytes of up to two others",
+        propose: byte_permutation::propose,
+    },
+];
 
 /// What the searchers have worked out about one e-graph.
 #[derive(Default)]
 pub(super) struct State {
     cuts: Option<truth_table::Cuts>,
+    layouts: byte_permutation::Layouts,
 }

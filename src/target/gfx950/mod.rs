@@ -68,9 +68,12 @@ impl Family for Gfx9 {
         convention::layout(function, signature)
     }
 
-    fn write_register(&self, out: &mut String, bank: &str, number: u16, ty: Type, _: &str) {
+    /// The styles `lo` and `hi` name one register of a pair.
+    fn write_register(&self, out: &mut String, bank: &str, number: u16, ty: Type, style: &str) {
         let letter = if bank == "vgpr" { 'v' } else { 's' };
-        let _ = match (letter, number, bank == "mask" || ty.size() > 32) {
+        let is_pair = (bank == "mask" || ty.size() > 32) && !matches!(style, "lo" | "hi");
+        let number = number + u16::from(style == "hi");
+        let _ = match (letter, number, is_pair) {
             ('s', VCC, true) => write!(out, "vcc"),
             ('s', VCC, false) => write!(out, "vcc_lo"),
             ('s', 107, false) => write!(out, "vcc_hi"),

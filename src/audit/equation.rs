@@ -169,7 +169,9 @@ impl<'a> Equation<'a> {
             _ => self.left.fold(dimensions, &mut instance)?,
         };
         let actual = self.right.fold(dimensions, &mut instance)?;
-        instance.claim.pairs.push(Pair { expected, actual, is_float: false });
+        // A NaN that arithmetic makes stands for any NaN.
+        let is_float = matches!(self.left.head, Head::Op(op) if op.makes_float());
+        instance.claim.pairs.push(Pair { expected, actual, is_float });
         for hypothesis in &self.hypotheses {
             let condition = hypothesis.fold(dimensions, &mut instance)?;
             instance.claim.assumptions.push(condition);

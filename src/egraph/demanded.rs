@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::graph::Graph;
 use super::saturate::Round;
 use super::snapshot::{Member, Snapshot};
-use crate::ir::{Op, Type, mask};
+use crate::ir::{Op, Type, mask, signed};
 
 /// How many operations below the user are looked at.
 const MAX_DEPTH: u32 = 6;
@@ -153,9 +153,18 @@ impl Simplifier<'_> {
             Op::Select => [None, Some(wanted), Some(wanted)],
             _ => [Some(demand(snapshot, member, ty, wanted)?), None, None],
         };
-        let replaced: [Option<Id>; 3] = std::array::from_fn(|index| {
+        let mut replaced: [Option<Id>; 3] = std::array::from_fn(|index| {
             self.simplify(graph, member.operand(index), demands[index]?, depth + 1)
         });
+        // Of the constants that agree on the low bits, the one nearest zero is the cheapest.
+        let constant =
+            snapshot[member.operand(1)].known.constant.and_then(|bits| ty.splatted(bits));
+        if let (Op::Add | Op::Mul, Some(bits), 1..) = (member.op, constant, wanted) {
+            let nearest = signed(bits, up_to_top.count_ones());
+            if nearest.unsigned_abs() < signed(bits, ty.bits()).unsigned_abs() {
+                replaced[1] = Some(graph.splat(ty, nearest as u128));
+            }
+        }
         // A sign that nothing reads need not be spread.
         let sign = 1 << (snapshot[member.operand(0)].known.ty.bits() - 1);
         let op = match member.op {

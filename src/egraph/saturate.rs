@@ -185,11 +185,11 @@ impl Runner<'_> {
                     });
                 }
             }
-            if graph.history.len() == changes && graph.egraph.clean {
+            graph.rebuild();
+            if graph.history.len() == changes {
                 graph.round -= 1;
                 return if graph.size() < node_limit { Stop::Saturated } else { Stop::NodeLimit };
             }
-            graph.rebuild();
             if graph.size() >= node_limit {
                 return Stop::NodeLimit;
             }

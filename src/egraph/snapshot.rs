@@ -117,8 +117,12 @@ impl Snapshot {
         while std::mem::take(&mut has_changed) {
             for class in (0..best.len()).rev() {
                 for &member in self.members(class) {
-                    // Narrowing is usually free.
-                    let own = if member.op == Op::Trunc { 1 } else { 4 };
+                    // Narrowing is usually free, and a remainder is always a quotient's product.
+                    let own = match member.op {
+                        Op::Trunc => 1,
+                        Op::URem | Op::SRem => 16,
+                        _ => 4,
+                    };
                     let size =
                         member.operands().map(|each| best[each].0).fold(own, u32::saturating_add);
                     if size < best[class].0 {

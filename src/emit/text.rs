@@ -24,8 +24,19 @@ pub fn function(machine: &Machine, name: &str, layout: &Layout, sequence: &[Stri
         "\t.globl\t{symbol}\n\t.p2align\t{alignment}\n\t.type\t{symbol},@function\n{symbol}:\n"
     );
     let body = sequence.iter().map(String::as_str);
+    let mut literals = Vec::new();
     for instruction in layout.prologue.into_iter().chain(body).chain(layout.epilogue) {
-        let _ = writeln!(text, "\t{instruction}");
+        // A table writes a constant that is loaded from after the function as `=WORD:WORD`.
+        let _ = match instruction.split_once(", =") {
+            Some((load, words)) => {
+                literals.push(words.replace(':', ", "));
+                writeln!(text, "\t{load}, {}f", literals.len())
+            }
+            None => writeln!(text, "\t{instruction}"),
+        };
+    }
+    for (label, words) in (1..).zip(literals) {
+        let _ = writeln!(text, "\t.p2align\t3\n{label}:\t.quad\t{words}");
     }
     text + &format!("\t.size\t{symbol}, .-{symbol}\n\n")
 }

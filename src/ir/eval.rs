@@ -3,14 +3,19 @@
 use super::{Op, Type, float, mask, signed};
 
 /// Applies `op`, which is no leaf. `source` is the type of its first operand.
+#[inline]
 pub fn evaluate(op: Op, result: Type, source: Type, [a, b, c]: [u128; 3]) -> u128 {
     if !op.is_lanewise() {
         return structure(op, result, source, [a, b, c]);
     }
-    let (to, from) = (result.bits(), source.bits());
-    if !result.is_vector() {
-        return scalar(op, to, from, [a, b, c]) & mask(to);
+    if result.is_vector() {
+        return lanewise(op, result, source, [a, b, c]);
     }
+    scalar(op, result.bits(), source.bits(), [a, b, c]) & mask(result.bits())
+}
+
+fn lanewise(op: Op, result: Type, source: Type, [a, b, c]: [u128; 3]) -> u128 {
+    let (to, from) = (result.bits(), source.bits());
     let later = if matches!(op, Op::Select | Op::PoisonUnless) { result } else { source };
     result.pack(|i| scalar(op, to, from, [source.lane(a, i), later.lane(b, i), later.lane(c, i)]))
 }

@@ -213,6 +213,13 @@ impl Op {
             && !matches!(self, Op::FNeg | Op::FAbs | Op::CopySign)
     }
 
+    /// Whether its result is a float made by arithmetic.
+    pub fn makes_float(self) -> bool {
+        self.is_float()
+            && self.shape() != Shape::Compare
+            && !matches!(self, Op::FpToSi | Op::FpToUi)
+    }
+
     /// The operator that a reduction folds its lanes with.
     pub fn reduces_with(self) -> Option<Op> {
         Some(match self {

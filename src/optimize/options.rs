@@ -119,7 +119,7 @@ impl Level {
             reextraction: 0,
             rescorings: 0,
             schedules: 2,
-            proof: 4_000,
+            proof: 2_000,
             test_rounds: 32,
         };
         match self {
@@ -128,8 +128,8 @@ impl Level {
                 rounds: 10,
                 nodes: 250,
                 growth: 8,
-                extraction: 2_000,
-                reextraction: 200,
+                extraction: 300,
+                reextraction: 30,
                 rescorings: 3,
                 schedules: 6,
                 test_rounds: 128,

@@ -5,6 +5,7 @@ use super::options::Effort;
 use crate::egraph::{self, Imported, Snapshot, Stop};
 use crate::emit::{self, Finished, Program};
 use crate::extract::{self, Solution};
+use crate::ir::Op;
 use crate::region::{Region, Task};
 use crate::report::FunctionReport;
 use crate::select::{self, Catalogue, Selection};
@@ -64,10 +65,28 @@ impl Optimizer {
         region: &Region,
         report: &mut FunctionReport,
     ) -> Result<Finished, String> {
-        self.with_fallback(region, report, |tasks, report| match &tasks[..] {
+        let solve = |tasks: Vec<Task>, report: &mut FunctionReport| match &tasks[..] {
             [task] => self.solve_and_rescore(task, report),
             _ => emit::finish(&self.machine, &self.solve_windows(&tasks, report)?, self.weights, 1),
-        })
+        };
+        let whole = self.with_fallback(region, report, solve)?;
+        // Code that reads few lanes of its vectors may be cheaper without them.
+        let reads_lanes = region.dag.iter().any(|(_, node)| node.op == Op::Extract);
+        if !(reads_lanes && self.machine.family().has_vectors() && self.effort().rescorings > 0) {
+            return Ok(whole);
+        }
+        let mut other = FunctionReport {
+            rules: Default::default(),
+            egraph: Default::default(),
+            ..report.clone()
+        };
+        match solve(self.tasks(region, true), &mut other) {
+            Ok(in_lanes) if in_lanes.cost.weight < whole.cost.weight => {
+                *report = other;
+                Ok(in_lanes)
+            }
+            _ => Ok(whole),
+        }
     }
 
     /// A vector operation that the table lacks can still be done a lane at a time.

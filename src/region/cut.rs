@@ -149,8 +149,7 @@ impl<'a> Cutter<'a> {
             let parts = disassemble(&mut region.dag, value, piece).into_iter();
             let parts = parts.map(|value| Port { value, bank, register: None, stage }).collect();
             // A NaN's bits matter to no one if arithmetic made it.
-            let is_float = is_float || dag[origin].op.is_float() && dag[origin].ty.bits() >= 16;
-            let is_float = is_float && !matches!(dag[origin].op, Op::FpToSi | Op::FpToUi);
+            let is_float = is_float || dag[origin].op.makes_float();
             region.outputs.push(Output { value, is_float, parts, origin });
         }
         Some((stretch, region))
@@ -187,7 +186,7 @@ impl<'a> Cutter<'a> {
     /// The bank that holds a value, and the type of its pieces.
     fn place(&self, value: Value, wanted: Option<BankId>, is_float: bool) -> (BankId, Type) {
         let (machine, node) = (self.machine, &self.function.dag[value]);
-        let is_float = is_float || node.op.is_float() && node.ty.bits() > 1;
+        let is_float = is_float || node.op.makes_float();
         let default = |ty| machine.default_bank(ty, self.is_scalar[value.index()], is_float);
         let given = wanted.or_else(|| class_bank(machine, self.function, value));
         let packed = (node.ty.is_vector() && node.ty.bits() == 16 && node.ty.lanes() % 2 == 0)

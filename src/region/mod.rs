@@ -8,6 +8,7 @@ mod cut;
 mod frame;
 mod pieces;
 mod task;
+mod unused_lanes;
 mod window;
 
 use rustc_hash::{FxHashMap, FxHashSet};

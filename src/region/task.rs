@@ -76,8 +76,8 @@ impl Task {
             let note = &mut task.notes[value.index()];
             note.facts = note.facts.meet(facts, task.dag[value].ty);
         }
-        if in_lanes && task.dag.iter().any(|(_, node)| node.ty.is_vector()) {
-            task = task.in_lanes();
+        if task.dag.iter().any(|(_, node)| node.ty.is_vector()) {
+            task = if in_lanes { task.in_lanes() } else { task.without_unused_lanes() };
         }
         task.drop_poison_outputs();
         task.spread_assumptions();

@@ -15,7 +15,7 @@ impl Task {
         let is_scalar = scalar_values(&self.dag, |value| self.notes[value.index()].is_uniform);
         let bank = |value: Value| {
             let node = &self.dag[value];
-            let is_float = node.op.is_float() && node.ty.bits() > 1;
+            let is_float = node.op.makes_float();
             machine.default_bank(node.ty, is_scalar[value.index()], is_float)
         };
         // What is free, or fits no register, is repeated in each window that wants it.

@@ -1,6 +1,6 @@
 //! Reads the forms that describe instructions and their operands.
 
-use super::expr::{Dimensions, Expr, Numbers};
+use super::expr::{Dimensions, Expr};
 use super::syntax::{Arguments, Parsed, Sexp, Span};
 use super::table::*;
 use super::template::{Piece, Template};
@@ -16,7 +16,18 @@ impl Table {
     /// `(instruction TEXT... :in (PARAMETER...) :out (OUTPUT...) OPTION...)`
     pub(super) fn add_instruction(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
         const KEYS: &[&str] = &[
-            "in", "out", "if", "is", "mir", "tie", "build", "searcher", "issue", "latency", "bytes",
+            "in",
+            "out",
+            "if",
+            "is",
+            "mir",
+            "tie",
+            "build",
+            "searcher",
+            "instructions",
+            "issue",
+            "latency",
+            "bytes",
         ];
         let arguments = Arguments::new(items, KEYS)?;
         let (parameters, mut scope) = self.parameters(arguments.items("in"))?;
@@ -62,6 +73,7 @@ impl Table {
             results,
             recipes,
             searcher: arguments.get("searcher").map(Sexp::atom).transpose()?.map(str::to_owned),
+            line_count: lines.len(),
             keeps_upper_bits: has("keeps-upper"),
             serves_low_half: has("serves-low-half"),
         });
@@ -252,10 +264,10 @@ fn fixed(scope: &mut Scope, sexp: &Sexp, ty: Type) -> Parsed<Expr> {
     if scope.unknown_count() > 0 {
         return sexp.span.fail("a type is open; write one, as in `(trunc:i16 x)`");
     }
-    match expr.fold(&Dimensions::default(), &mut Numbers(|_| Some(0))) {
-        Some(_) => Ok(expr),
-        None => sexp.span.fail("an operator here does not exist at its types"),
+    if !expr.is_well_typed(&Dimensions::default()) {
+        return sexp.span.fail("an operator here does not exist at its types");
     }
+    Ok(expr)
 }
 
 fn parse_type(sexp: &Sexp) -> Parsed<Type> {

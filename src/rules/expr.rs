@@ -97,6 +97,11 @@ pub trait Algebra {
     fn constant(&mut self, ty: Type, bits: u128) -> Self::Item;
     fn apply(&mut self, op: Op, ty: Type, operands: &[Self::Item], source: Type) -> Self::Item;
 
+    /// Whether `first` is the result of `op` whatever the other operand is.
+    fn settles(&self, _op: Op, _ty: Type, _first: Self::Item) -> bool {
+        false
+    }
+
     fn bound(&mut self, _bound: Bound, _variable: usize, _ty: Type) -> Option<Self::Item> {
         None
     }
@@ -121,19 +126,53 @@ impl Expr {
         };
         let source = dimensions.resolve(self.operands[0].ty)?;
         let mut items = [self.operands[0].fold(dimensions, algebra)?; 3];
-        let mut types = [source; 3];
+        if algebra.settles(op, ty, items[0]) {
+            return Some(items[0]);
+        }
         for (i, operand) in self.operands.iter().enumerate().skip(1) {
             items[i] = operand.fold(dimensions, algebra)?;
-            types[i] = dimensions.resolve(operand.ty)?;
         }
+        Some(match self.operator(op, ty, source, dimensions)? {
+            Some(op) => algebra.apply(op, ty, &items[..self.operands.len()], source),
+            None => items[0],
+        })
+    }
+
+    /// What `op` stands for at these types: no operator if it does nothing, and `None` if it does
+    /// not exist.
+    fn operator(
+        &self,
+        op: Op,
+        ty: Type,
+        source: Type,
+        dimensions: &Dimensions,
+    ) -> Option<Option<Op>> {
         let op = match op {
-            Op::ZExt | Op::SExt | Op::Trunc | Op::Bitcast if source == ty => return Some(items[0]),
+            // Typing has shown that these exist at any dimensions.
+            _ if op < Op::Bswap || (Op::Bitreverse..=Op::Select).contains(&op) => {
+                return Some(Some(op));
+            }
+            Op::ZExt | Op::SExt | Op::Trunc | Op::Bitcast if source == ty => return Some(None),
             Op::ZExt | Op::SExt if source.bits() > ty.bits() => Op::Trunc,
             Op::Lo if !source.is_vector() => Op::Trunc,
             _ => op,
         };
-        let arity = self.operands.len();
-        op.accepts(ty, &types[..arity]).then(|| algebra.apply(op, ty, &items[..arity], source))
+        let mut types = [source; 3];
+        for (slot, operand) in types.iter_mut().zip(&self.operands) {
+            *slot = dimensions.resolve(operand.ty)?;
+        }
+        op.accepts(ty, &types[..self.operands.len()]).then_some(Some(op))
+    }
+
+    /// Whether every operator in it exists at its types.
+    pub fn is_well_typed(&self, dimensions: &Dimensions) -> bool {
+        let exists = |ty| match (self.head, self.operands.first()) {
+            (Head::Op(op), Some(first)) => (dimensions.resolve(first.ty))
+                .is_some_and(|source| self.operator(op, ty, source, dimensions).is_some()),
+            _ => true,
+        };
+        dimensions.resolve(self.ty).is_some_and(exists)
+            && self.operands.iter().all(|operand| operand.is_well_typed(dimensions))
     }
 
     /// The type of an expression that has no unknown dimensions, as in an instruction table.
@@ -202,6 +241,11 @@ impl<F: FnMut(usize) -> Option<u128>> Algebra for Numbers<F> {
         bits
     }
 
+    fn settles(&self, op: Op, ty: Type, first: u128) -> bool {
+        ty == Type::BOOL && matches!((op, first), (Op::And, 0) | (Op::Or, 1))
+    }
+
+    #[inline]
     fn apply(&mut self, op: Op, ty: Type, operands: &[u128], source: Type) -> u128 {
         evaluate(op, ty, source, std::array::from_fn(|i| operands.get(i).copied().unwrap_or(0)))
     }

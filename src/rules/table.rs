@@ -112,6 +112,7 @@ pub struct Entry {
     pub keeps_upper_bits: bool,
     /// Whether it is worth running for the low register alone of the pair that it writes.
     pub serves_low_half: bool,
+    pub line_count: usize,
 }
 
 impl Entry {
@@ -121,7 +122,7 @@ impl Entry {
 
     /// Whether it stands for several instructions, whose meaning as a whole is trusted.
     pub fn is_expansion(&self) -> bool {
-        self.shape.cost.instructions > 1
+        self.line_count > 1
     }
 }
 

@@ -10,7 +10,8 @@ use super::matcher::{self, Binding, Bindings};
 use super::searchers::{SEARCHERS, State};
 use super::subjects::{Subject, Subjects};
 use super::{Catalogue, Goal, Need};
-use crate::egraph::Snapshot;
+use crate::egraph::{Member, Snapshot};
+use crate::ir::{Op, Type};
 use crate::rules::{BankId, Cost, Entry, Form, Holds, Instruction, Operand, Place, Source, Traits};
 
 /// How many combinations of operand forms are tried for one match.
@@ -70,8 +71,12 @@ impl<'a> Finder<'a> {
         let (ty, ops) = (self.subjects.ty(subject), self.subjects.ops(subject));
         let container = table.bank(bank).container(ty);
         let mut found = Vec::new();
-        for pattern in container.map_or(&[][..], |container| index.patterns(bank, container)) {
-            if pattern.ops & ops != 0 || pattern.ops == u128::MAX {
+        let patterns =
+            |container: Option<Type>| container.map_or(&[][..], |each| index.patterns(bank, each));
+        for pattern in patterns(container).iter().chain(patterns(self.wider_shape(subject, bank))) {
+            let is_free = |each: &Candidate| each.needs.is_empty();
+            let is_pointless = matches!(pattern.by, By::Recipes) && found.iter().any(is_free);
+            if (pattern.ops & ops != 0 || pattern.ops == u128::MAX) && !is_pointless {
                 let entry = &table.entries[pattern.entry];
                 for bindings in self.bindings(pattern, entry, subject) {
                     for operands in self.operands(&entry.shape, &bindings) {
@@ -100,6 +105,24 @@ impl<'a> Finder<'a> {
         kept
     }
 
+    /// The shape of a whole register, where an operand is the low part of a computed value that
+    /// fills one. An instruction of that width may fold the computation.
+    fn wider_shape(&self, subject: Subject, bank: BankId) -> Option<Type> {
+        let (bank, snapshot) = (self.catalogue.table.bank(bank), self.subjects.snapshot);
+        let held = bank.container(self.subjects.ty(subject)).filter(|ty| !ty.is_vector())?;
+        let operands =
+            snapshot.members(self.subjects.class(subject)?).iter().flat_map(Member::operands);
+        let sources = operands
+            .flat_map(|each| snapshot.with_op(each, Op::Trunc))
+            .map(|each| &snapshot[each.operand(0)]);
+        let shifts = 1 << Op::LShr as u32 | 1 << Op::AShr as u32;
+        let mut types =
+            sources.filter(|source| source.ops & shifts != 0).map(|source| source.known.ty);
+        types.find(|&ty| {
+            ty.bits() > held.bits() && bank.container(ty) == Some(ty) && bank.units(ty) == 1
+        })
+    }
+
     /// Whether `other` can be dropped for `cheaper`. One with a second result may pay for itself.
     fn dominates(&self, cheaper: &Candidate, other: &Candidate) -> bool {
         let table = self.catalogue.table;
@@ -107,12 +130,14 @@ impl<'a> Finder<'a> {
         let (first, second) = (&a.results[cheaper.result], &b.results[other.result]);
         let is_flags = table.bank(second.place.bank).holds == Holds::Flags;
         let has_one_use = b.results.iter().filter(|each| !each.meanings.is_empty()).count() == 1;
+        let tied = |of: &Candidate, at: Option<usize>| Some(of.instruction.operands[at?].clone());
         let clears = |entry: &Entry| !entry.keeps_upper_bits;
         let serves_same_needs = (first.ty, clears(a)) == (second.ty, clears(b))
             || !table.bank(first.place.bank).clears_upper_bits;
         has_one_use
             && serves_same_needs
             && !cheaper.is_move
+            && (first.tied.is_none() || tied(cheaper, first.tied) == tied(other, second.tied))
             && (!is_flags || first.place == second.place)
             && cheaper.needs.iter().all(|need| other.needs.contains(need))
     }

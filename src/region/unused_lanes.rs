@@ -1,0 +1,173 @@
+//! Simplifies a task's vectors on the lanes that nothing reads or that are poison.
+//!
+//! The e-graph has only whole values, so this choice is made once, before import, with the demands
+//! of all users.
+
+use super::Task;
+use super::pieces::extract;
+use super::task::Note;
+use crate::ir::{Dag, Node, Op, Type, Value, mask};
+
+/// A set of lanes.
+type Lanes = u128;
+
+impl Task {
+    pub(super) fn without_unused_lanes(mut self) -> Task {
+        let poison = poison_lanes(&self.dag);
+        let mut used = vec![0; self.dag.len()];
+        let all = |value: Value| mask(self.dag[value].ty.lanes());
+        for (_, port) in &self.outputs {
+            used[port.value.index()] = all(port.value);
+        }
+        let whole = self.assumptions.iter().chain(self.inputs.iter().map(|(_, port)| &port.value));
+        whole.for_each(|&value| used[value.index()] = all(value));
+        for (value, node) in self.dag.iter().rev() {
+            used[value.index()] &= !poison[value.index()];
+            for (index, &operand) in node.operands().iter().enumerate() {
+                let lanes = demand(&self.dag, node, index, used[value.index()]);
+                used[operand.index()] |= lanes & all(operand);
+            }
+        }
+
+        let (mut dag, mut copies, mut notes) = (Dag::default(), Vec::<Value>::new(), Vec::new());
+        for (value, node) in self.dag.iter() {
+            let (used, node) =
+                (used[value.index()], node.map_operands(|each| copies[each.index()]));
+            let simpler = node.ty.is_vector().then(|| simplified(&mut dag, &node, used)).flatten();
+            copies.push(match node.op {
+                Op::Input => dag.input(node.ty),
+                _ => simpler.unwrap_or_else(|| dag.push(node)),
+            });
+            notes.extend(dag.iter().skip(notes.len()).map(|(_, node)| Note::blank(node.ty)));
+            if simpler.is_none() {
+                notes[dag.len() - 1] = self.notes[value.index()];
+            }
+        }
+        for (_, port) in &mut self.outputs {
+            let (used, ty) = (used[port.value.index()], self.dag[port.value].ty);
+            port.value = copies[port.value.index()];
+            if used == 1 && ty.is_vector() {
+                port.value = extract(&mut dag, port.value, 0);
+            } else if ty.size() == Type::MAX_SIZE && ty.lanes() > 2 && used >> (ty.lanes() / 2) == 0
+            {
+                port.value = dag.op(Op::Lo, &[port.value]);
+            }
+        }
+        notes.extend(dag.iter().skip(notes.len()).map(|(_, node)| Note::blank(node.ty)));
+        self.inputs.iter_mut().for_each(|(_, port)| port.value = copies[port.value.index()]);
+        self.assumptions.iter_mut().for_each(|value| *value = copies[value.index()]);
+        Task { dag, notes, ..self }
+    }
+}
+
+/// The lane that a constant index names.
+fn index_of(dag: &Dag, value: Value) -> Option<Lanes> {
+    1u128.checked_shl(dag.as_constant(value)? as u32)
+}
+
+/// The lanes of a shuffle's result, each with its index.
+fn picks(dag: &Dag, node: &Node) -> Option<Vec<u32>> {
+    let indexes = node.operands()[2];
+    let bits = dag.as_constant(indexes)?;
+    Some((0..node.ty.lanes()).map(|lane| dag[indexes].ty.lane(bits, lane) as u32).collect())
+}
+
+fn has(lanes: Lanes, lane: u32) -> bool {
+    lanes.checked_shr(lane).is_some_and(|rest| rest & 1 == 1)
+}
+
+/// The lanes of each value that are poison on every input.
+fn poison_lanes(dag: &Dag) -> Vec<Lanes> {
+    let mut poison: Vec<Lanes> = Vec::with_capacity(dag.len());
+    for (_, node) in dag.iter() {
+        let of = |index: usize| poison[node.operands()[index].index()];
+        let half = || dag[node.operands()[0]].ty.lanes();
+        poison.push(
+            match node.op {
+                _ if !node.ty.is_vector() => 0,
+                Op::Poison => mask(node.ty.lanes()),
+                Op::PoisonUnless => {
+                    dag.as_constant(node.operands()[0]).map_or(0, |bits| !bits) | of(1)
+                }
+                Op::Insert => index_of(dag, node.operands()[2]).map_or(0, |lane| of(0) & !lane),
+                Op::Concat => of(0) | of(1) << half(),
+                Op::Shuffle => {
+                    (0..).zip(picks(dag, node).unwrap_or_default()).fold(0, |all, (lane, pick)| {
+                        all | Lanes::from(
+                            has(of(0), pick) || pick >= half() && has(of(1), pick - half()),
+                        ) << lane
+                    })
+                }
+                Op::Select => of(1) & of(2),
+                Op::Freeze => 0,
+                op if op.is_lanewise() => (0..op.arity()).fold(0, |all, index| all | of(index)),
+                _ => 0,
+            } & mask(node.ty.lanes()),
+        );
+    }
+    poison
+}
+
+/// The lanes of an operand on which the `used` lanes of `node` depend.
+fn demand(dag: &Dag, node: &Node, operand: usize, used: Lanes) -> Lanes {
+    let count = dag[node.operands()[0]].ty.lanes();
+    let is_vector = count > 1;
+    match (node.op, operand) {
+        _ if used == 0 => 0,
+        (op, _) if op.is_lanewise() => used,
+        (Op::Extract, 0) => index_of(dag, node.operands()[1]).unwrap_or(Lanes::MAX),
+        (Op::Insert, 0) => used & !index_of(dag, node.operands()[2]).unwrap_or(0),
+        (Op::Insert, 1) => {
+            index_of(dag, node.operands()[2]).map_or(1, |lane| (used & lane != 0).into())
+        }
+        (Op::Concat, _) if is_vector => used >> (count * operand as u32),
+        (Op::Lo, _) => used,
+        (Op::Hi, _) if is_vector => used << (count / 2),
+        (Op::Shuffle, 0 | 1) => picks(dag, node).map_or(Lanes::MAX, |picks| {
+            let read = (0..)
+                .zip(picks)
+                .filter(|&(lane, pick)| has(used, lane) && pick / count == operand as u32);
+            read.fold(0, |all, (_, pick)| all | 1 << (pick % count))
+        }),
+        _ => Lanes::MAX,
+    }
+}
+
+/// A simpler vector that agrees with `node` in the `used` lanes.
+fn simplified(dag: &mut Dag, node: &Node, used: Lanes) -> Option<Value> {
+    let (ty, operands) = (node.ty, node.operands());
+    let lanes = || (0..ty.lanes()).filter(|&lane| has(used, lane));
+    match node.op {
+        Op::Const if used != mask(ty.lanes()) => {
+            let first = ty.lane(node.payload, lanes().next()?);
+            let bits =
+                ty.pack(|lane| if has(used, lane) { ty.lane(node.payload, lane) } else { first });
+            (ty.bits() > 1).then(|| dag.constant(ty, bits))
+        }
+        Op::Insert => match index_of(dag, operands[2])? {
+            lane if used & lane == 0 => Some(operands[0]),
+            lane if used == lane => Some(dag.typed(Op::Splat, ty, &operands[1..2])),
+            _ => None,
+        },
+        Op::Shuffle if used != mask(ty.lanes()) => {
+            let (picks, count) = (picks(dag, node)?, dag[operands[0]].ty.lanes());
+            let lane = lanes().next()?;
+            let first = picks[lane as usize];
+            // The free lanes continue a run or a repetition, or else stay where they are.
+            let run = |each: u32| (first + 2 * count + each - lane) % (2 * count);
+            let fills: [&dyn Fn(u32) -> u32; 4] =
+                [&|each| each, &|each| each + count, &|_| first, &run];
+            let fits = |fill: &&&dyn Fn(u32) -> u32| {
+                lanes().all(|each| fill(each) == picks[each as usize])
+            };
+            let fill = fills.iter().find(fits).unwrap_or(&fills[0]);
+            let index = |each| {
+                if has(used, each) { picks[each as usize] } else { fill(each) % (2 * count) }
+            };
+            let indexes = dag[operands[2]].ty;
+            let indexes = dag.constant(indexes, indexes.pack(|each| index(each).into()));
+            Some(dag.op(Op::Shuffle, &[operands[0], operands[1], indexes]))
+        }
+        _ => None,
+    }
+}

@@ -27,25 +27,35 @@ pub struct Allocated {
     pub is_copy: bool,
 }
 
-/// With `results_first`, results get their registers before other copies are coalesced.
+/// Attempts differ in whether results get their registers before other copies are coalesced, and
+/// in whether arguments are paired on entry, which frees their registers, or at their first use.
 pub fn allocate(
     machine: &Machine,
     program: &Program,
     scheduled: &Scheduled,
-    results_first: bool,
+    attempt: u64,
 ) -> Result<Vec<Allocated>, String> {
-    let table = machine.table();
+    let (table, results_first, pairs_early) = (machine.table(), attempt % 2 == 1, attempt % 3 != 1);
     let mut allocator = Allocator {
         table,
         webs: Vec::new(),
         variables: Vec::new(),
         of_units: vec![UNWRITTEN; scheduled.units],
+        pairs: FxHashMap::default(),
         copies: Vec::new(),
         occupied: FxHashMap::default(),
     };
     for (_, port, register) in &program.inputs {
         let variables = allocator.variables(*register, 0, port.register);
         allocator.define(*register, variables);
+    }
+    for (line, &action) in scheduled.lines.iter().zip(&scheduled.actions).filter(|_| pairs_early) {
+        for (_, register) in reads(table, line) {
+            let is_given = |&unit: &u32| allocator.of_units[unit as usize] != UNWRITTEN;
+            if register.numbers().len() > 1 && register.numbers().iter().all(is_given) {
+                allocator.paired(register, 1, Some(action));
+            }
+        }
     }
     let lines = (1..).zip(&scheduled.lines).zip(&scheduled.actions);
     let lines: Vec<Line> =
@@ -122,6 +132,8 @@ struct Allocator<'a> {
     variables: Vec<Variable>,
     /// The variable in which each virtual register is defined.
     of_units: Vec<u32>,
+    /// The variables into which each virtual pair has been copied, for all its readers.
+    pairs: FxHashMap<Register, Register>,
     copies: Vec<Copy>,
     /// The timelines of the physical registers, by file and number.
     occupied: FxHashMap<(usize, u32), Timeline>,
@@ -180,6 +192,16 @@ impl Allocator<'_> {
         variables
     }
 
+    /// The variables that hold a virtual pair, which are made at `point` if there are none yet.
+    fn paired(&mut self, register: Register, point: u32, action: Option<usize>) -> Register {
+        if let Some(&variables) = self.pairs.get(&register) {
+            return variables;
+        }
+        let variables = self.copy_in(register, point, None, action);
+        self.pairs.insert(register, variables);
+        variables
+    }
+
     /// The line on variables that meet its constraints.
     fn constrain(&mut self, line: &Line, point: u32, action: usize) -> Line {
         let (table, action) = (self.table, Some(action));
@@ -196,8 +218,10 @@ impl Allocator<'_> {
                 return operands.push(*register);
             }
             let is_tied = entry.results[0].tied == Some(leaf.position);
-            let variables = if is_tied || place.pinned.is_some() || register.numbers().len() > 1 {
+            let variables = if is_tied || place.pinned.is_some() {
                 self.copy_in(*register, point, place.pinned, action)
+            } else if register.numbers().len() > 1 {
+                self.paired(*register, point, action)
             } else {
                 register.map(|unit| self.of_units[unit as usize])
             };

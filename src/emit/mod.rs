@@ -51,7 +51,7 @@ pub fn finish(
     let mut best: Result<Finished, String> = Err(String::new());
     for attempt in 0..attempts.max(2) {
         let scheduled = schedule(machine.table(), program, attempt);
-        let finished = allocate::allocate(machine, program, &scheduled, attempt % 2 == 1);
+        let finished = allocate::allocate(machine, program, &scheduled, attempt);
         let finished = finished.map(|allocated| {
             let (steps, blamed) = waits::insert(machine, allocated);
             Finished { cost: cost(machine.table(), weights, &steps), steps, blamed }

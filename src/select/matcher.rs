@@ -113,17 +113,28 @@ impl<'e> Matcher<'e, '_, '_> {
         }
         let op = match pattern.head {
             Head::Variable(index) if fits(self.table, self.form, index, ty) => {
-                return self.bind(index, Binding::Subject(subject), rest);
+                self.bind(index, Binding::Subject(subject), rest);
+                // Another part of the pattern may read more of the same register.
+                if ty == wide || !self.is_repeated(index) {
+                    return;
+                }
+                None
             }
             Head::Variable(index) if self.fits_half(index, ty) => {
-                return self.bind(index, Binding::Half(subject, 0), rest);
+                self.bind(index, Binding::Half(subject, 0), rest);
+                if !self.is_repeated(index) {
+                    return;
+                }
+                None
             }
             Head::Op(Op::Hi)
                 if let Head::Variable(index) = pattern.operands[0].head
                     && self.fits_half(index, ty) =>
             {
-                return self.bind(index, Binding::Half(subject, 1), rest);
+                self.bind(index, Binding::Half(subject, 1), rest);
+                Some(Op::Hi)
             }
+            Head::Op(Op::Lo) if !pattern.operands[0].fixed_type().is_vector() => Some(Op::Trunc),
             Head::Op(op) => Some(op),
             _ => None,
         };
@@ -147,6 +158,12 @@ impl<'e> Matcher<'e, '_, '_> {
         for member in self.subjects.with_op(subject, Op::Trunc).filter(|_| ty != wide) {
             self.pattern(pattern, self.subjects.of(member.operand(0)), rest);
         }
+    }
+
+    fn is_repeated(&self, index: usize) -> bool {
+        let mut uses = 0;
+        self.root.for_each(&mut |each| uses += usize::from(each.head == Head::Variable(index)));
+        uses > 1
     }
 
     /// Whether the operand at `index` is a pair of registers, one of which would hold `ty`.

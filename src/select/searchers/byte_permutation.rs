@@ -24,6 +24,8 @@ enum Byte {
     Zeros,
     Ones,
     Of(Subject, u8),
+    /// A mixture, which is of use only if it is masked away.
+    Mixed,
 }
 
 #[derive(Clone)]
@@ -46,14 +48,15 @@ pub fn propose(state: &mut State, subjects: &mut Subjects, subject: Subject) -> 
         let sources = layout.sources();
         let (low, high) = (*sources.first()?, *sources.last()?);
         let selector = layout.bytes.map(|byte| match byte {
-            Byte::Zeros => 12,
+            Byte::Zeros | Byte::Mixed => 12,
             Byte::Ones => 13,
             Byte::Of(source, index) => index + if source == low { 0 } else { 4 },
         });
         let selector = subjects.intern(WORD, u32::from_le_bytes(selector).into());
         Some([high, low, selector].map(Binding::Subject).into_iter().collect())
     };
-    layouts.iter().filter(|layout| layout.size > 1).filter_map(operands).collect()
+    let is_useful = |layout: &&Layout| layout.size > 1 && !layout.bytes.contains(&Byte::Mixed);
+    layouts.iter().filter(is_useful).filter_map(operands).collect()
 }
 
 impl Layouts {
@@ -71,8 +74,11 @@ impl Layouts {
         for &member in subjects.snapshot.members(class) {
             found.extend(self.of_member(subjects, member, subjects.ty(subject), depth));
         }
-        found.retain(|each| each.sources().len() <= 2 && !each.sources().contains(&subject));
-        found.sort_by_key(|each| std::cmp::Reverse(each.size));
+        found.retain(|each| {
+            let sources = each.sources();
+            matches!(sources.len(), 1 | 2) && !sources.contains(&subject)
+        });
+        found.sort_by_key(|each| (each.bytes.contains(&Byte::Mixed), std::cmp::Reverse(each.size)));
         let mut kept = Found::new();
         for layout in found {
             if kept.len() < MAX_LAYOUTS && kept.iter().all(|each| each.bytes != layout.bytes) {
@@ -100,17 +106,23 @@ impl Layouts {
         };
         let Some(by) = by else { return Found::new() };
         let byte = |a: &[Byte; 4], b: &[Byte; 4], at: usize| match (member.op, a[at], b[at]) {
-            _ if at >= count => Some(Byte::Zeros),
-            (Op::ZExt | Op::Trunc, byte, _) => Some(byte),
-            (Op::Bswap, ..) => Some(a[count - 1 - at]),
-            (Op::Shl, ..) => Some(at.checked_sub(by).map_or(Byte::Zeros, |from| a[from])),
-            (Op::LShr, ..) => Some(*a.get(at + by).unwrap_or(&Byte::Zeros)),
-            (Op::Fshr, ..) => Some(if at + by < count { b[at + by] } else { a[at + by - count] }),
-            (Op::And, Byte::Ones, byte) | (Op::And, byte, Byte::Ones) => Some(byte),
-            (Op::And, Byte::Zeros, _) | (Op::And, _, Byte::Zeros) => Some(Byte::Zeros),
-            (Op::Or, Byte::Ones, _) | (Op::Or, _, Byte::Ones) => Some(Byte::Ones),
-            (_, Byte::Zeros, byte) | (_, byte, Byte::Zeros) => Some(byte),
-            _ => None,
+            _ if at >= count => Byte::Zeros,
+            (Op::ZExt | Op::Trunc, byte, _) => byte,
+            (Op::Bswap, ..) => a[count - 1 - at],
+            (Op::Shl, ..) => at.checked_sub(by).map_or(Byte::Zeros, |from| a[from]),
+            (Op::LShr, ..) => *a.get(at + by).unwrap_or(&Byte::Zeros),
+            (Op::Fshr, ..) => {
+                if at + by < count {
+                    b[at + by]
+                } else {
+                    a[at + by - count]
+                }
+            }
+            (Op::And, Byte::Ones, byte) | (Op::And, byte, Byte::Ones) => byte,
+            (Op::And, Byte::Zeros, _) | (Op::And, _, Byte::Zeros) => Byte::Zeros,
+            (Op::Or, Byte::Ones, _) | (Op::Or, _, Byte::Ones) => Byte::Ones,
+            (_, Byte::Zeros, byte) | (_, byte, Byte::Zeros) => byte,
+            _ => Byte::Mixed,
         };
         let firsts = self.of(subjects, operand(0), depth + 1);
         let seconds = match arity {
@@ -118,11 +130,13 @@ impl Layouts {
             _ => smallvec![Layout { bytes: [Byte::Zeros; 4], size: 0 }],
         };
         let combine = |a: &Layout, b: &Layout| {
-            let [w, x, y, z] = [0, 1, 2, 3].map(|at| byte(&a.bytes, &b.bytes, at));
+            let bytes = [0, 1, 2, 3].map(|at| byte(&a.bytes, &b.bytes, at));
             // A truncation is free, and a byte swap is worth an instruction by itself.
             let size = 1 + u8::from(member.op == Op::Bswap) - u8::from(member.op == Op::Trunc);
             let size = a.size.saturating_add(b.size).saturating_add(size);
-            Some(Layout { bytes: [w?, x?, y?, z?], size })
+            // A sum of mixed bytes may carry into the others.
+            (member.op != Op::Add || !bytes.contains(&Byte::Mixed))
+                .then_some(Layout { bytes, size })
         };
         firsts.iter().flat_map(|a| seconds.iter().filter_map(|b| combine(a, b))).collect()
     }

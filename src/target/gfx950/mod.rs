@@ -7,11 +7,16 @@ use std::fmt::Write;
 use super::{Family, Layout, Target};
 use crate::ir::{Function, Signature, Type};
 
-pub const GFX950: Target =
-    Target { name: "gfx950", family: &Gfx9, features: &["gfx9", "gfx942-insts", "gfx950-insts"] };
+// The feature `word-machine` tells the common rules that 64 bits are a pair of 32-bit registers,
+// and that minima, maxima and saturating sums of 32 bits are instructions.
+pub const GFX950: Target = Target {
+    name: "gfx950",
+    family: &Gfx9,
+    features: &["word-machine", "gfx942-insts", "gfx950-insts"],
+};
 pub const GFX942: Target =
-    Target { name: "gfx942", family: &Gfx9, features: &["gfx9", "gfx942-insts"] };
-pub const GFX900: Target = Target { name: "gfx900", family: &Gfx9, features: &["gfx9"] };
+    Target { name: "gfx942", family: &Gfx9, features: &["word-machine", "gfx942-insts"] };
+pub const GFX900: Target = Target { name: "gfx900", family: &Gfx9, features: &["word-machine"] };
 
 /// The number of the first of the two scalar registers that are called `vcc`.
 const VCC: u16 = 106;

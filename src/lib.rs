@@ -9,6 +9,7 @@ mod egraph;
 mod emit;
 mod extract;
 mod ir;
+mod merge;
 mod optimize;
 mod prove;
 mod read;
@@ -17,6 +18,7 @@ mod report;
 mod rules;
 mod sat;
 mod select;
+mod splice;
 mod target;
 mod text;
 

@@ -13,6 +13,10 @@ use crate::target::Machine;
 pub struct Spellings(FxHashMap<String, Vec<usize>>);
 
 impl Spellings {
+    pub fn knows(&self, mnemonic: &str) -> bool {
+        self.0.contains_key(mnemonic)
+    }
+
     pub fn of(table: &Table) -> Spellings {
         let mut spellings = Spellings::default();
         for (index, entry) in table.entries.iter().enumerate() {

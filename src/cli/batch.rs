@@ -254,7 +254,7 @@ impl Plan<'_> {
     }
 }
 
-fn named_target(file: &str, text: &str) -> Result<Target, String> {
+pub fn named_target(file: &str, text: &str) -> Result<Target, String> {
     let read::TargetHint { triple, cpu } = read::target_hint(text);
     Target::from_hint(triple.as_deref(), cpu.as_deref()).ok_or_else(|| {
         let said = match cpu.or(triple) {

@@ -6,6 +6,7 @@
 mod arguments;
 mod batch;
 mod check;
+mod compile;
 mod console;
 mod egraph;
 mod input;
@@ -74,6 +75,7 @@ Exit status: 0 if all went well, 1 if some function or rule failed, 2 if nothing
 #[derive(Subcommand)]
 enum Command {
     Opt(opt::Arguments),
+    Compile(compile::Arguments),
     Check(check::Arguments),
     Egraph(egraph::Arguments),
     /// List and check rewrite rules
@@ -88,6 +90,7 @@ impl Command {
     fn run(self, console: &Console) -> Result<Ending> {
         match self {
             Command::Opt(arguments) => arguments.run(console),
+            Command::Compile(arguments) => arguments.run(console),
             Command::Check(arguments) => arguments.run(console),
             Command::Egraph(arguments) => arguments.run(console),
             Command::Rules(command) => command.run(console),

@@ -10,7 +10,7 @@ use super::input::{self, Source};
 use super::output::{self, Output};
 use super::report::Report;
 use super::resume::Ledger;
-use super::{Ending, Result};
+use super::{Ending, Result, compile};
 use crate::{FunctionReport, Options, Status, Verdict, prove};
 
 /// The longest part of a file's name that is taken from a function's.
@@ -36,6 +36,9 @@ pub struct Arguments {
     /// A file for all the assembly, or a directory that mirrors the input
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
+    /// What to write
+    #[arg(long, default_value = "assembly", conflicts_with_all = ["emit_smt", "resume", "shard"])]
+    emit: Emit,
     /// Write a JSON report of every function
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
@@ -52,6 +55,14 @@ pub struct Arguments {
     tuning: Tuning,
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Emit {
+    /// Complete functions and listings
+    Assembly,
+    /// The selected MIR that was read, with its regions replaced where ours are cheaper
+    Mir,
+}
+
 impl Arguments {
     pub fn run(self, console: &Console) -> Result<Ending> {
         let options = self.tuning.options()?;
@@ -60,12 +71,22 @@ impl Arguments {
         if self.resume && folder.is_none() {
             return Err("`--resume` needs a directory for `-o`".to_owned().into());
         }
-        let mirrored = folder.map(|folder| output::mirror(&sources, folder, "s"));
+        let extension = if self.emit == Emit::Mir { "mir" } else { "s" };
+        let mirrored = folder.map(|folder| output::mirror(&sources, folder, extension));
         let joined = self.output.iter().filter(|_| folder.is_none());
         let outputs = mirrored.iter().flatten().chain(joined).chain(&self.report);
         let inputs = sources.iter().map(|source| &*source.path).chain(self.tuning.paths());
         output::refuse_overwriting(inputs, outputs.map(PathBuf::as_path))?;
 
+        if self.emit == Emit::Mir {
+            let alone = || vec![self.output.clone().unwrap_or_else(|| "-".into())];
+            let files: Vec<_> = sources.iter().zip(mirrored.unwrap_or_else(alone)).collect();
+            if files.len() < sources.len() {
+                return Err("several files of MIR need a directory for `-o`".to_owned().into());
+            }
+            let report = self.report.as_deref();
+            return compile::mir::rewrite(&files, &self.selection, &options, report, console);
+        }
         let report = self.report.as_deref().map(|path| Output::create(Some(path))).transpose()?;
         let settings =
             format!("{:?}", (self.selection.target, &self.selection.functions, &options));

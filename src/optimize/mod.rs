@@ -4,10 +4,12 @@ mod check;
 mod export;
 mod listing;
 mod options;
+mod replace;
 mod solve;
 
 pub use check::claim;
 pub use options::{Level, Objective, Options, Verify};
+pub use replace::Replacement;
 
 use crate::diagnostic::Diagnostic;
 use crate::egraph::{self, RuleSet};
@@ -43,7 +45,10 @@ pub(crate) struct Outcome {
 impl Optimizer {
     /// Loads the rules, or reports every mistake in the files among `options`.
     pub fn new(target: Target, options: Options) -> Result<Optimizer, Vec<Diagnostic>> {
-        let machine = target.load(&options.files)?;
+        Ok(Optimizer::for_machine(target.load(&options.files)?, options))
+    }
+
+    pub(crate) fn for_machine(machine: Machine, options: Options) -> Optimizer {
         let is_wanted = |name: &str, group: &str, is_required: bool| {
             let is_among =
                 |names: &[String]| names.iter().any(|each| each == name || each == group);
@@ -56,7 +61,7 @@ impl Optimizer {
         let objective = options.objective.name();
         let weights = machine.table().objectives.iter().find(|(name, _)| name == objective);
         let weights = weights.expect("every target has every objective").1;
-        Ok(Optimizer { machine, options, filing, index, weights })
+        Optimizer { machine, options, filing, index, weights }
     }
 
     pub(crate) fn machine(&self) -> &Machine {

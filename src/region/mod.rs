@@ -97,7 +97,7 @@ fn copy_cone(
 
 /// What holds of each value, however the operations that LLVM leaves undefined are refined.
 /// `is_in_domain` tells which of them are known to stay within their domain.
-fn facts_of(
+pub fn facts_of(
     dag: &Dag,
     known: impl IntoIterator<Item = (Value, Facts)>,
     is_in_domain: impl Fn(Value) -> bool,

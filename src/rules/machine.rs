@@ -98,6 +98,15 @@ impl Table {
         Ok(())
     }
 
+    /// `(spelling KIND "MIR" "ASSEMBLY")`
+    pub(super) fn add_spelling(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
+        let [kind, mir, assembly] = items else {
+            return span.fail("expected `(spelling KIND \"MIR\" \"ASSEMBLY\")`");
+        };
+        self.spellings.push((kind.atom()?.into(), mir.text()?.into(), assembly.text()?.into()));
+        Ok(())
+    }
+
     /// `(objective NAME :instructions N :issue N :latency N :bytes N :path N)`
     pub(super) fn add_objective(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
         let keys = ["instructions", "issue", "latency", "bytes", "path"];

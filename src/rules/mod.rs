@@ -115,7 +115,7 @@ impl Library {
 
     fn add(&mut self, form: &Sexp, file: &RuleFile, widths: &mut Option<Vec<u8>>) -> Parsed<()> {
         type Reader = fn(&mut Table, &[Sexp], Span) -> Parsed<()>;
-        const TABLE_FORMS: [(&str, Reader); 9] = [
+        const TABLE_FORMS: [(&str, Reader); 10] = [
             ("instruction", Table::add_instruction),
             ("mode", Table::add_mode),
             ("intrinsic", Table::add_intrinsic),
@@ -124,6 +124,7 @@ impl Library {
             ("bank", Table::add_bank),
             ("limit", Table::add_limit),
             ("hazard", Table::add_hazard),
+            ("spelling", Table::add_spelling),
             ("producer", Table::add_producer),
         ];
         let Some((word, items)) = form.as_call() else {

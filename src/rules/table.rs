@@ -22,6 +22,8 @@ pub struct Table {
     pub hazards: Vec<Hazard>,
     pub intrinsics: Vec<Intrinsic>,
     pub producers: Vec<Producer>,
+    /// How MIR spells assembly: a kind, its MIR and its assembly.
+    pub spellings: Vec<(String, String, String)>,
     /// Each objective's name and weights.
     pub objectives: Vec<(String, Weights)>,
     /// The names of the bits of [`Traits`].

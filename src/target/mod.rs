@@ -4,9 +4,12 @@
 mod aarch64;
 mod dialect;
 mod gfx950;
+mod llc;
 
 use std::fmt;
 use std::str::FromStr;
+
+pub use llc::Llc;
 
 use crate::diagnostic::{Diagnostic, suggestion};
 use crate::ir::{Extension, Function, Signature, Type};
@@ -18,7 +21,7 @@ pub struct Target {
     name: &'static str,
     pub(crate) family: &'static dyn Family,
     /// What `when` and `unless` test in rule files.
-    features: &'static [&'static str],
+    pub(crate) features: &'static [&'static str],
 }
 
 impl Target {
@@ -119,6 +122,8 @@ impl Machine {
 pub trait Family: Sync {
     /// Its folder under `rules/`.
     fn folder(&self) -> &'static str;
+
+    fn llc(&self) -> &'static Llc;
 
     /// Whether a triple alone settles that this is the target.
     fn is_implied_by(&self, triple: Option<&str>) -> bool;

@@ -1,10 +1,11 @@
 //! Armv8-A with NEON.
 
 mod convention;
+mod llc;
 
 use std::fmt::Write;
 
-use super::{Family, Layout, Target};
+use super::{Family, Layout, Llc, Target};
 use crate::ir::{Function, Signature, Type};
 
 pub const ARMV8: Target = Target { name: "aarch64", family: &AArch64, features: &["aarch64"] };
@@ -18,6 +19,10 @@ impl Family for AArch64 {
 
     fn is_implied_by(&self, triple: Option<&str>) -> bool {
         matches!(triple.and_then(|triple| triple.split('-').next()), Some("aarch64" | "arm64"))
+    }
+
+    fn llc(&self) -> &'static Llc {
+        &llc::LLC
     }
 
     fn has_vectors(&self) -> bool {

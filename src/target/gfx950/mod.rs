@@ -1,10 +1,11 @@
 //! AMD's gfx9 GPUs: gfx950, and gfx942 and gfx900 with fewer features.
 
 mod convention;
+mod llc;
 
 use std::fmt::Write;
 
-use super::{Family, Layout, Target};
+use super::{Family, Layout, Llc, Target};
 use crate::ir::{Function, Signature, Type};
 
 // The feature `word-machine` tells the common rules that 64 bits are a pair of 32-bit registers,
@@ -31,6 +32,10 @@ impl Family for Gfx9 {
     /// The triple does not say which processor is meant.
     fn is_implied_by(&self, _: Option<&str>) -> bool {
         false
+    }
+
+    fn llc(&self) -> &'static Llc {
+        &llc::LLC
     }
 
     fn has_vectors(&self) -> bool {

@@ -1,0 +1,197 @@
+//! One module's way through llc: plain for reference, and again with its MIR rewritten.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use super::llc::{Llc, with_functions_named};
+use crate::check::{self, Listing};
+use crate::cli::workers::contain;
+use crate::merge::{self, Measures, Merged};
+use crate::optimize::Outcome;
+use crate::splice::{self, Change, Spliced, Splicer};
+use crate::{Optimizer, Status, Verdict, read};
+
+/// The most instructions that llc may need for a function that is also compiled whole.
+const MAX_WHOLE_INSTRUCTIONS: u64 = 64;
+/// Features that take away registers which `opt` uses freely.
+const RESTRICTIONS: [&str; 3] = ["-neon", "-fp-armv8", "+reserve-"];
+
+/// What compiles the modules of one target.
+pub struct Compiler {
+    pub llc: Llc,
+    pub optimizer: Optimizer,
+    pub splicer: Splicer,
+    /// If not empty, the only functions to improve.
+    pub wanted: Vec<String>,
+}
+
+pub struct Compiled {
+    pub assembly: String,
+    pub functions: Vec<Function>,
+    pub warnings: Vec<String>,
+    pub llc: Llc,
+}
+
+/// What became of one function. `docs/compile.md` describes the JSON.
+#[derive(Default, Serialize)]
+pub struct Function {
+    pub file: String,
+    pub name: String,
+    pub code: Origin,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
+    /// What the verdict compares our instructions with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub relative_to: Option<&'static str>,
+    pub before: Measures,
+    pub after: Measures,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<String>,
+    /// How llc's code differs from the IR.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub llc_differs: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<Change>,
+    pub rules: Vec<String>,
+    /// llc's instructions and ours.
+    #[serde(skip)]
+    pub sequences: [Vec<String>; 2],
+}
+
+/// Whose code a function has.
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    #[default]
+    Llc,
+    Spliced,
+    Whole,
+}
+
+impl Compiler {
+    /// Only a failure of plain llc is an error. After any other, llc's own code is used.
+    pub fn compile(&self, file: &str, module: &str) -> Result<Compiled, String> {
+        let (llc, module) = (self.llc.for_module(module), with_functions_named(module));
+        let (plain, mir) = rayon::join(|| llc.compile(&module), || llc.select(&module));
+        let plain = plain?;
+        let mut warnings: Vec<String> = [plain.warnings].into_iter().filter(|it| !it.is_empty()).collect();
+        let Ok(plain) = String::from_utf8(plain.output) else {
+            return Err("llc did not write assembly as text; for an object file, give `-c`".into());
+        };
+        let mir = mir.map_err(|error| warnings.push(format!("MIR is not rewritten: {error}")));
+        let documents = splice::documents(mir.as_deref().unwrap_or(""));
+        let mut edits = rewrite(&self.splicer, &documents, &self.wanted);
+        let facts = self.optimizer.machine().family().llc();
+        let mut fallbacks = FxHashMap::<String, String>::default();
+        let mut build = |fallbacks: &FxHashMap<String, String>| {
+            let edit = |name: Option<&str>| {
+                let edit = edits.get(name?).filter(|it| !it.changes.is_empty());
+                edit.filter(|_| !fallbacks.contains_key(name.unwrap_or(""))).map(|it| &*it.text)
+            };
+            documents.iter().any(|document| edit(document.0).is_some()).then_some(())?;
+            let mir: String = documents.iter().map(|(name, text)| edit(*name).unwrap_or(text)).collect();
+            llc.finish(&mir).map_err(|error| warnings.push(format!("MIR is not rewritten: {error}"))).ok()
+        };
+        let is_edited = |name: &str| edits.get(name).is_some_and(|it| !it.changes.is_empty());
+
+        let mut ours = build(&fallbacks).unwrap_or_else(|| plain.clone());
+        // A function that came out worse drags down those tied to it, so they get a second try.
+        let first = merge::merge(facts, &plain, &ours, is_edited).functions;
+        let edited = || first.iter().filter(|function| is_edited(function.name));
+        if edited().any(|it| it.fallback.as_ref().is_some_and(|why| why.contains("tied"))) {
+            let worse = edited().filter(|function| function.is_worse);
+            fallbacks.extend(worse.filter_map(|it| Some((it.name.to_owned(), it.fallback.clone()?))));
+            if !fallbacks.is_empty() {
+                ours = build(&fallbacks).unwrap_or_else(|| plain.clone());
+            }
+        }
+        let is_kept = |name: &str| is_edited(name) && !fallbacks.contains_key(name);
+        let mut merged = merge::merge(facts, &plain, &ours, is_kept);
+
+        let describe = |chosen: &merge::Chosen| {
+            let Spliced { changes, refusals, .. } = edits.remove(chosen.name).unwrap_or_default();
+            let (file, name) = (file.to_owned(), chosen.name.to_owned());
+            let fallback = fallbacks.remove(&name).or(chosen.fallback.clone());
+            let function = Function { file, name, notes: refusals, ..Function::default() };
+            match fallback {
+                _ if changes.is_empty() => function,
+                Some(_) => Function { fallback, ..function },
+                None => spliced(function, changes),
+            }
+        };
+        let mut functions: Vec<Function> = merged.functions.iter().map(describe).collect();
+        if llc.is_conventional() && !RESTRICTIONS.iter().any(|it| module.contains(it)) {
+            self.compile_whole(file, &module, &mut merged, &mut functions);
+        }
+        for (index, function) in functions.iter_mut().enumerate() {
+            let codes = [merged.functions[index].reference, merged.code(index)];
+            [function.before, function.after] = codes.map(Measures::of);
+            function.sequences = codes.map(|it| merge::instructions(it).map(tidy).collect());
+        }
+        Ok(Compiled { assembly: merged.text(), functions, warnings, llc })
+    }
+
+    /// Gives `opt`'s code to each function for which it is shorter, or llc's is wrong.
+    fn compile_whole(&self, file: &str, module: &str, merged: &mut Merged, all: &mut [Function]) {
+        let (dump, machine) = (read::functions(file, module), self.optimizer.machine());
+        let entries: FxHashMap<&str, usize> = dump.entries.iter().map(|it| &*it.name).zip(0..).collect();
+        let attempt = |index: usize| -> Option<(Outcome, Option<String>)> {
+            let merge::Chosen { name, reference, .. } = merged.functions[index];
+            let is_small = Measures::of(reference).instructions <= MAX_WHOLE_INSTRUCTIONS;
+            (is_small && is_wanted(&self.wanted, name) && merged.is_exchangeable(index)).then_some(())?;
+            let function = dump.parse(*entries.get(name)?, machine).ok()?;
+            function.signature.as_ref()?;
+            let outcome = self.optimizer.optimize(&function);
+            let judgement = check::check(machine, &function, &Listing::new(machine, reference));
+            let differs = judgement.counterexample.and(judgement.reason);
+            Some((outcome, differs))
+        };
+        let attempts = (0..all.len()).into_par_iter().map(|index| contain(|| attempt(index)).ok()?);
+        for (index, attempt) in attempts.collect::<Vec<_>>().into_iter().enumerate() {
+            let Some((Outcome { report, assembly, .. }, differs)) = attempt else { continue };
+            let length = |code: &str| Measures::of(code).instructions;
+            let is_better = differs.is_some() || length(&assembly) < length(merged.code(index));
+            let function = &mut all[index];
+            function.llc_differs = differs;
+            if report.status == Status::Compiled && is_better && merged.exchange(index, &assembly) {
+                (function.code, function.verdict) = (Origin::Whole, Some(report.verdict));
+                (function.relative_to, function.fallback) = (Some("ir"), None);
+                (function.changes, function.rules) = (Vec::new(), report.rules.into_keys().collect());
+            }
+        }
+    }
+}
+
+/// Each wanted function of some MIR, rewritten. One that cannot be is left alone, with a note.
+pub fn rewrite<'a>(
+    splicer: &Splicer,
+    documents: &[(Option<&'a str>, &str)],
+    wanted: &[String],
+) -> FxHashMap<&'a str, Spliced> {
+    let rewritten = documents.par_iter().filter_map(|&(name, text)| {
+        let name = name.filter(|name| is_wanted(wanted, name))?;
+        let attempt = contain(|| splicer.function(text).map_err(|(_, cause)| cause));
+        let untouched = |why| Spliced { text: text.into(), changes: Vec::new(), refusals: vec![why] };
+        Some((name, attempt.and_then(|result| result).unwrap_or_else(untouched)))
+    });
+    rewritten.collect()
+}
+
+pub fn spliced(function: Function, changes: Vec<Change>) -> Function {
+    let mut rules: Vec<String> = changes.iter().flat_map(|it| it.rules.iter().cloned()).collect();
+    rules.sort_unstable();
+    rules.dedup();
+    let verdict = changes.iter().map(|change| change.verdict).min();
+    Function { code: Origin::Spliced, verdict, relative_to: Some("mir"), changes, rules, ..function }
+}
+
+fn is_wanted(wanted: &[String], name: &str) -> bool {
+    wanted.is_empty() || wanted.iter().any(|each| each == name)
+}
+
+fn tidy(instruction: &str) -> String {
+    instruction.replace('\t', " ")
+}

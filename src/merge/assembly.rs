@@ -120,7 +120,8 @@ impl Measures {
 
 /// The instruction on a line, without its comment.
 pub fn instruction(line: &str) -> Option<&str> {
-    let text = line.strip_prefix('\t').filter(|it| it.starts_with(|c: char| c.is_ascii_alphabetic()));
+    let text =
+        line.strip_prefix('\t').filter(|it| it.starts_with(|c: char| c.is_ascii_alphabetic()));
     Some(text?.split(';').next()?.split("//").next()?.trim_end())
 }
 

@@ -69,7 +69,8 @@ pub fn merge<'a>(
                 (is_one_group, is_module_spoiled) = (true, is_module_spoiled || is_spoiled);
             }
             Owner::Code(_) => {
-                is_one_group |= MODULE_WIDE.iter().any(|it| old.text.contains(it) || new.text.contains(it));
+                is_one_group |=
+                    MODULE_WIDE.iter().any(|it| old.text.contains(it) || new.text.contains(it));
             }
             Owner::Maximum => {}
         }
@@ -79,7 +80,8 @@ pub fn merge<'a>(
 
     let mut calls = Vec::new();
     for (caller, function) in functions.iter().enumerate().filter(|_| llc.allocates_across_calls) {
-        calls.extend(symbols(function.reference).filter_map(|it| Some((caller, *numbers.get(it)?))));
+        calls
+            .extend(symbols(function.reference).filter_map(|it| Some((caller, *numbers.get(it)?))));
     }
     calls.iter().for_each(|&(_, callee)| functions[callee].is_tied = true);
     functions.iter_mut().for_each(|function| function.is_tied |= has_indirect_calls);
@@ -89,7 +91,8 @@ pub fn merge<'a>(
     for ((function, &group), fault) in functions.iter().zip(&groups).zip(&faults) {
         culprits[group] = culprits[group].or(fault.map(|_| function.name));
         gains[group] |= is_edited(function.name)
-            && Measures::of(new[function.part].text).weighted < Measures::of(function.reference).weighted;
+            && Measures::of(new[function.part].text).weighted
+                < Measures::of(function.reference).weighted;
     }
     for ((function, &group), fault) in functions.iter_mut().zip(&groups).zip(faults) {
         function.is_worse = fault.is_some();
@@ -170,7 +173,8 @@ impl Merged<'_> {
     /// Whether `functions[index]` is plain instructions, about which nothing else knows anything.
     pub fn is_exchangeable(&self, index: usize) -> bool {
         let Chosen { reference, is_tied, .. } = self.functions[index];
-        let marks = ["Ltmp", "\t.loc\t", "LBB", "LCPI", ".amdhsa_kernel", "\thint", "\tbti", "\tpac"];
+        let marks =
+            ["Ltmp", "\t.loc\t", "LBB", "LCPI", ".amdhsa_kernel", "\thint", "\tbti", "\tpac"];
         !is_tied
             && frame(self.llc, reference).is_empty()
             && !marks.iter().any(|mark| reference.contains(mark))
@@ -191,9 +195,13 @@ impl Merged<'_> {
         let (mut text, mut new) = (String::new(), Some(new));
         for line in declared.split_inclusive('\n') {
             match instruction(line) {
-                Some(_) => text.extend(new.take().into_iter().flatten().flat_map(|it| ["\t", it, "\n"])),
+                Some(_) => {
+                    text.extend(new.take().into_iter().flatten().flat_map(|it| ["\t", it, "\n"]))
+                }
                 // These comments spoke of the old instructions.
-                None if ["kill:", "implicit-def:", "codeLenInByte"].iter().any(|it| line.contains(it)) => {}
+                None if ["kill:", "implicit-def:", "codeLenInByte"]
+                    .iter()
+                    .any(|it| line.contains(it)) => {}
                 None => text += line,
             }
         }

@@ -121,7 +121,8 @@ impl<'a> Body<'a> {
             return false;
         };
         let table = machine.table();
-        let holds = table.entries[run.entry].results.iter().map(|it| table.bank(it.place.bank).holds);
+        let holds =
+            table.entries[run.entry].results.iter().map(|it| table.bank(it.place.bank).holds);
         let mut written = holds.filter(|&holds| holds != Holds::Flags).zip(writes);
         written.any(|(holds, &written)| written == name && holds == Holds::Masks)
     }
@@ -157,8 +158,10 @@ impl<'a> Body<'a> {
             for read in &self.nodes[index].reads {
                 let name = &mut self.names[read.name];
                 let is_new = name.users.last() != Some(&index) && !name.text.starts_with('$');
- name.users.extend(is_new.then_some(index));
-                pending.extend(name.definition.filter(|&at| !std::mem::replace(&mut is_live[at], true)));
+                name.users.extend(is_new.then_some(index));
+                pending.extend(
+                    name.definition.filter(|&at| !std::mem::replace(&mut is_live[at], true)),
+                );
             }
         }
     }
@@ -227,7 +230,8 @@ impl<'a> Reader<'a, '_> {
                 let mut writes_flags = false;
                 for register in source.registers().filter(|_| !is_debug) {
                     let is_flags = register.name == flag_register;
-                    let name = body.numbers.get(register.name).copied().or(is_flags.then_some(flags));
+                    let name =
+                        body.numbers.get(register.name).copied().or(is_flags.then_some(flags));
                     match name {
                         _ if is_flags && register.is_def() => writes_flags = true,
                         Some(name) if !register.is_def() => {
@@ -240,7 +244,9 @@ impl<'a> Reader<'a, '_> {
                             writes.push(name);
                         }
                         Some(name) => writes.push(name),
-                        None => stretch += usize::from(register.is_def() && is_barrier(register.name)),
+                        None => {
+                            stretch += usize::from(register.is_def() && is_barrier(register.name))
+                        }
                     }
                 }
                 if writes_flags {
@@ -250,7 +256,16 @@ impl<'a> Reader<'a, '_> {
                 }
                 let mentions = reads.iter().map(|read| read.name).collect();
                 let (kind, cost, flags_after) = (Kind::Opaque, Cost::default(), flags);
-                body.nodes.push(Node { source, kind, reads, mentions, writes, stretch, cost, flags_after });
+                body.nodes.push(Node {
+                    source,
+                    kind,
+                    reads,
+                    mentions,
+                    writes,
+                    stretch,
+                    cost,
+                    flags_after,
+                });
                 stretch += usize::from(source.opcode.starts_with("INLINEASM"));
             }
             let is_wanted = |next: &Block| {
@@ -299,7 +314,8 @@ impl<'a> Reader<'a, '_> {
         let bank = machine.table().bank(result.bank?);
         let all = |bank: &dyn Fn(BankId) -> bool, size| {
             node.reads.iter().all(|&read| {
-                body.names[read.name].bank.is_some_and(bank) && body.size(machine, read) == Some(size)
+                body.names[read.name].bank.is_some_and(bank)
+                    && body.size(machine, read) == Some(size)
             })
         };
         let is_same = |bank| Some(bank) == result.bank;
@@ -309,7 +325,8 @@ impl<'a> Reader<'a, '_> {
             _ if result.size > 64 || result.size < 32 => return None,
             ("COPY", [Register(_)]) if all(&is_same, result.size) => (Kind::Copy, free),
             ("COPY", [Register(_), ..])
-                if !bank.is_uniform && all(&|it| machine.table().bank(it).is_uniform, result.size) =>
+                if !bank.is_uniform
+                    && all(&|it| machine.table().bank(it).is_uniform, result.size) =>
             {
                 (Kind::Broadcast, MOVE)
             }
@@ -378,14 +395,19 @@ impl<'a> Reader<'a, '_> {
         // Scalar logic reads as data or as lane masks, and follows what its operands are.
         let has_masks = node.reads.iter().any(|read| body.is_mask(machine, read.name));
         let gives_mask = |line: &&Line| holds(line.results[0].bank) == Holds::Masks;
-        let line = lines.iter().filter(is_whole).min_by_key(|line| gives_mask(line) != has_masks)?;
+        let line =
+            lines.iter().filter(is_whole).min_by_key(|line| gives_mask(line) != has_masks)?;
         let mut is_found = true;
         let instruction = table.rename(&line.instruction, |register| {
             let (bank, number) = (register.bank, register.first() as usize);
             let is_flags = holds(bank) == Holds::Flags;
             let read = if is_flags { flags } else { number.checked_sub(defs) };
             is_found &= read.is_some();
-            Slot { read: read.unwrap_or(0), bank, condition: if is_flags { number as u16 } else { 0 } }
+            Slot {
+                read: read.unwrap_or(0),
+                bank,
+                condition: if is_flags { number as u16 } else { 0 },
+            }
         });
         let cost = table.walk(&instruction, |_| {}).0;
         is_found.then_some((Kind::Run(instruction), cost))

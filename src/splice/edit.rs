@@ -21,7 +21,8 @@ pub fn apply(
         let span = node.source.span.clone();
         let line_start = text[..span.start].rfind('\n').unwrap_or(0);
         if let Some(lines) = replaced.get(&index) {
-            let location: String = node.source.annotations.iter().flat_map(|it| [", ", it]).collect();
+            let location: String =
+                node.source.annotations.iter().flat_map(|it| [", ", it]).collect();
             let located = |line: &String| match line.ends_with("IMPLICIT_DEF") {
                 true => line.clone(),
                 false => format!("{line}{location}"),
@@ -41,7 +42,10 @@ pub fn apply(
                     edits.push((span, "$noreg".to_owned()));
                 } else if is_gone {
                     // Only a lane that nothing reads can still mention a register that is gone.
-                    edits.push((span.clone(), format!("undef {}", text[span].replace("killed ", ""))));
+                    edits.push((
+                        span.clone(),
+                        format!("undef {}", text[span].replace("killed ", "")),
+                    ));
                 } else if register.flags.contains(RegisterFlags::KILLED) {
                     // New code may read a register after what was its last use.
                     edits.push((span.clone(), text[span].replace("killed ", "")));
@@ -66,7 +70,8 @@ fn defines(lines: &[String], name: &str) -> bool {
 fn survivors(body: &Body, replaced: &FxHashMap<usize, Vec<String>>, reads: &[usize]) -> Vec<bool> {
     let mut is_kept: Vec<bool> = body.nodes.iter().map(|node| node.is_opaque()).collect();
     let opaque = body.nodes.iter().filter(|node| node.is_opaque());
-    let mut pending: Vec<usize> = opaque.flat_map(|it| &it.mentions).chain(reads).copied().collect();
+    let mut pending: Vec<usize> =
+        opaque.flat_map(|it| &it.mentions).chain(reads).copied().collect();
     while let Some(name) = pending.pop() {
         if let Some((index, node)) = body.definition(name)
             && !replaced.contains_key(&index)

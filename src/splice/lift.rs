@@ -68,9 +68,8 @@ pub fn lift<'a>(
         _ => body.names[name].bank,
     };
     let results = folded.iter().map(|&index| body.nodes[index].writes[0]);
-    let results = results.filter_map(|name| {
-        Some((Read { name, subregister: None }, *run.values.get(&(name, 0))?))
-    });
+    let results = results
+        .filter_map(|name| Some((Read { name, subregister: None }, *run.values.get(&(name, 0))?)));
     let (mut region, mut inputs, mut outputs) = (Region::default(), Vec::new(), Vec::new());
     for (position, (read, value)) in run.leaves.iter().copied().chain(results).enumerate() {
         let (ty, is_leaf) = (run.dag[value].ty, position < run.leaves.len());
@@ -218,7 +217,11 @@ impl<'a, 'b> Run<'a, 'b> {
         match (self.values.get(&(read.name, 0)).map(|&value| (value, dag[value].ty)), part) {
             (Some((value, held)), None) if held == ty => Some(value),
             (Some((value, held)), Some((offset, 32))) if held.size() == 64 && !as_mask => {
-                Some(if offset == 0 { dag.resize(value, 32, Op::ZExt) } else { dag.op(Op::Hi, &[value]) })
+                Some(if offset == 0 {
+                    dag.resize(value, 32, Op::ZExt)
+                } else {
+                    dag.op(Op::Hi, &[value])
+                })
             }
             _ => Some(*self.known_leaves.entry((read, ty)).or_insert_with(|| {
                 let value = dag.input(ty);

@@ -127,15 +127,20 @@ impl Splicer {
             let Some(written) = writer.write(replacement) else { continue };
             let sources = written.reads.iter().filter_map(|&name| body.names[name].definition);
             let is_inner = |member: &usize| !lifted.roots.contains(member);
-            let conflicts = sources.clone().any(|at| gone.contains(&at) && !replaced.contains_key(&at))
-                || cone.members.iter().any(|it| gone.contains(it) || is_inner(it) && pinned.contains(it));
+            let conflicts =
+                sources.clone().any(|at| gone.contains(&at) && !replaced.contains_key(&at))
+                    || cone
+                        .members
+                        .iter()
+                        .any(|it| gone.contains(it) || is_inner(it) && pinned.contains(it));
             let old: Vec<_> = dying(&body, cone, lifted, &written.reads).collect();
             let Some(saved) = self.saving(cone, &old, written.cost).filter(|_| !conflicts) else {
                 continue;
             };
             pinned.extend(sources);
             gone.extend(&cone.members);
-            let line = |&(index, _): &(usize, Cost)| text[body.nodes[index].source.span.clone()].into();
+            let line =
+                |&(index, _): &(usize, Cost)| text[body.nodes[index].source.span.clone()].into();
             spliced.changes.push(Change {
                 before: old.iter().map(line).collect(),
                 after: written.stages.concat(),

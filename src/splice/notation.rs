@@ -22,7 +22,9 @@ pub struct Notation {
 impl Notation {
     pub fn new(machine: &Machine) -> Notation {
         let computed = (machine.family().llc().computed_spellings)();
-        Notation { grammar: Grammar::new(machine.table().spellings.iter().cloned().chain(computed)) }
+        Notation {
+            grammar: Grammar::new(machine.table().spellings.iter().cloned().chain(computed)),
+        }
     }
 
     /// Takes out of selection whatever cannot be written as MIR.

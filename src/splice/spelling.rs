@@ -92,7 +92,8 @@ impl Grammar {
                 }
                 states = next;
             }
-            found.extend(states.into_iter().filter_map(|(all, rest)| Some((fill(to, &all)?, rest))));
+            found
+                .extend(states.into_iter().filter_map(|(all, rest)| Some((fill(to, &all)?, rest))));
         }
         found
     }

@@ -37,24 +37,24 @@ struct Held<'m> {
     is_spare: bool,
 }
 
-pub struct Writer<'m> {
+pub struct Writer<'m, 'a> {
     pub machine: &'m Machine,
     pub notation: &'m Notation,
-    pub body: &'m Body<'m>,
+    pub body: &'m Body<'a>,
     pub cone: &'m Cone,
-    pub lifted: &'m Lifted<'m>,
+    pub lifted: &'m Lifted<'a>,
     /// The number of the function's next virtual register.
     pub next: &'m mut usize,
 }
 
-struct State<'m> {
-    writer: Writer<'m>,
+struct State<'m, 'a> {
+    writer: Writer<'m, 'a>,
     held: FxHashMap<u32, Held<'m>>,
     lines: Vec<String>,
     cost: Cost,
 }
 
-impl Writer<'_> {
+impl Writer<'_, '_> {
     /// Fails if an instruction has no MIR, or if the code around it relies on more than the value.
     pub fn write(self, replacement: &Replacement) -> Option<Written> {
         let (Replacement { program, scheduled, .. }, lifted) = (replacement, self.lifted);
@@ -81,7 +81,7 @@ impl Writer<'_> {
     }
 }
 
-impl<'m> State<'m> {
+impl<'m> State<'m, '_> {
     fn input(&mut self, index: usize, register: Register) -> Option<()> {
         let Writer { machine, body, cone, lifted, .. } = self.writer;
         let read = lifted.inputs[index];
@@ -265,7 +265,8 @@ impl<'m> State<'m> {
     fn hold(&mut self, register: Register, held: Held<'m>) {
         let units = register.numbers();
         for (half, &unit) in units.iter().enumerate() {
-            self.held.insert(unit, Held { half: (units.len() == 2).then_some(half), ..held.clone() });
+            self.held
+                .insert(unit, Held { half: (units.len() == 2).then_some(half), ..held.clone() });
         }
     }
 

@@ -32,10 +32,13 @@ impl Llc {
         let programs = chosen.map_or(PROGRAMS.map(PathBuf::from).to_vec(), |it| vec![it.into()]);
         let mut problem = None;
         for program in programs {
-            let llc = Llc { program, machine: Vec::new(), extra: Vec::new(), target }.for_module("");
+            let llc =
+                Llc { program, machine: Vec::new(), extra: Vec::new(), target }.for_module("");
             let name = llc.program.display();
             match llc.run(&llc.program, &llc.machine, "") {
-                Ok(ran) if ran.warnings.is_empty() => return Ok(Llc { extra: extra.into(), ..llc }),
+                Ok(ran) if ran.warnings.is_empty() => {
+                    return Ok(Llc { extra: extra.into(), ..llc });
+                }
                 Err(error) if error.starts_with("cannot run") => {
                     problem = problem.or(chosen.map(|_| error));
                 }
@@ -52,7 +55,10 @@ impl Llc {
         let own = module.contains("target triple").then(|| target_hint(module).triple).flatten();
         let triple = own.filter(is_ours).unwrap_or_else(|| (facts.triple)(module).to_owned());
         let cpu = facts.names_cpu.then(|| format!("-mcpu={}", self.target));
-        Llc { machine: [format!("-mtriple={triple}")].into_iter().chain(cpu).collect(), ..self.clone() }
+        Llc {
+            machine: [format!("-mtriple={triple}")].into_iter().chain(cpu).collect(),
+            ..self.clone()
+        }
     }
 
     /// Whether llc is left to follow the conventions that `opt` knows.
@@ -139,7 +145,10 @@ pub fn with_functions_named(module: &str) -> String {
         for (at, c) in line.char_indices() {
             out.push(c);
             is_quoted ^= c == '"';
-            if c == '@' && !is_quoted && unnamed.contains(&line[at + 1..][..number(&line[at + 1..])]) {
+            if c == '@'
+                && !is_quoted
+                && unnamed.contains(&line[at + 1..][..number(&line[at + 1..])])
+            {
                 out += "__unnamed_function_";
             }
         }

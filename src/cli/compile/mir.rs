@@ -32,7 +32,8 @@ pub fn rewrite(
         let (dump, documents) = (read::functions(file, &text), splice::documents(&text));
         if documents.iter().all(|(name, _)| name.is_none()) {
             let pass = target.family.llc().stop_after;
-            let advice = format!("make some with `llc -stop-after={pass}`, or use `satsel compile`");
+            let advice =
+                format!("make some with `llc -stop-after={pass}`, or use `satsel compile`");
             return Err(Error::new(format!("{file} is not MIR in its YAML form; {advice}")));
         }
         for index in 0..dump.entries.len() {

@@ -76,16 +76,21 @@ impl Arguments {
             is_many || path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator)
         };
         let paths = match self.output.as_deref().filter(is_folder) {
-            Some(folder) => output::mirror(&sources, folder, if self.is_object { "o" } else { "s" }),
+            Some(folder) => {
+                output::mirror(&sources, folder, if self.is_object { "o" } else { "s" })
+            }
             None if sources.len() > 1 => {
                 return Err(Error::new("several modules need a directory for `-o`"));
             }
-            None if self.is_object && self.output.is_none() => return Err(Error::new("`-c` needs `-o`")),
+            None if self.is_object && self.output.is_none() => {
+                return Err(Error::new("`-c` needs `-o`"));
+            }
             None => vec![self.output.clone().unwrap_or_else(|| "-".into())],
         };
         let inputs = sources.iter().map(|source| &*source.path).chain(self.modules.tuning.paths());
         output::refuse_overwriting(inputs, paths.iter().chain(&self.report).map(PathBuf::as_path))?;
-        let report_output = self.report.as_deref().map(|it| Output::create(Some(it))).transpose()?;
+        let report_output =
+            self.report.as_deref().map(|it| Output::create(Some(it))).transpose()?;
 
         let mut report = Report::default();
         let failures = self.modules.each(&sources, console, |index, _, compiled| {
@@ -130,7 +135,8 @@ impl Modules {
         for (index, Source { path, name, .. }) in sources.iter().enumerate() {
             console.working_on(name);
             let read = input::unfenced_text(path).and_then(|text| {
-                let target = self.selection.target.map_or_else(|| batch::named_target(name, &text), Ok);
+                let target =
+                    self.selection.target.map_or_else(|| batch::named_target(name, &text), Ok);
                 Ok((target?, text))
             });
             if let Ok((target, _)) = read
@@ -141,12 +147,16 @@ impl Modules {
             let compiled = read.and_then(|(target, text)| {
                 let compiler = compilers.iter().find(|known| known.0 == target);
                 let compiler = &compiler.expect("it was just loaded").1;
-                let compiled = compiler.compile(name, &text).map_err(|it| format!("{name}: {it}"))?;
+                let compiled =
+                    compiler.compile(name, &text).map_err(|it| format!("{name}: {it}"))?;
                 Ok((text, compiler.optimizer.machine(), compiled))
             });
             match compiled {
                 Ok((text, machine, compiled)) => {
-                    compiled.warnings.iter().for_each(|it| console.warning(format_args!("{name}: {it}")));
+                    compiled
+                        .warnings
+                        .iter()
+                        .for_each(|it| console.warning(format_args!("{name}: {it}")));
                     compiled.functions.iter().for_each(|function| tell(console, function));
                     unseen.retain(|wanted| compiled.functions.iter().all(|it| it.name != *wanted));
                     deliver(index, (&text, machine), compiled)?;
@@ -159,7 +169,9 @@ impl Modules {
             }
             console.step();
         }
-        unseen.iter().for_each(|name| console.warning(format_args!("no function is named `{name}`")));
+        unseen
+            .iter()
+            .for_each(|name| console.warning(format_args!("no function is named `{name}`")));
         Ok(failures)
     }
 
@@ -180,5 +192,6 @@ fn tell(console: &Console, function: &Function) {
     let (before, after) = (before.instructions, after.instructions);
     let fallback = fallback.iter().map(|why| format!("llc's code is kept, because ours: {why}"));
     let notes: String = fallback.chain(notes.iter().cloned()).map(|it| format!("; {it}")).collect();
-    console.detail(format_args!("{file}: `{name}`: {after} instructions for llc's {before}{notes}"));
+    console
+        .detail(format_args!("{file}: `{name}`: {after} instructions for llc's {before}{notes}"));
 }

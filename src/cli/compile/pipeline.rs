@@ -77,7 +77,8 @@ impl Compiler {
         let (llc, module) = (self.llc.for_module(module), with_functions_named(module));
         let (plain, mir) = rayon::join(|| llc.compile(&module), || llc.select(&module));
         let plain = plain?;
-        let mut warnings: Vec<String> = [plain.warnings].into_iter().filter(|it| !it.is_empty()).collect();
+        let mut warnings: Vec<String> =
+            [plain.warnings].into_iter().filter(|it| !it.is_empty()).collect();
         let Ok(plain) = String::from_utf8(plain.output) else {
             return Err("llc did not write assembly as text; for an object file, give `-c`".into());
         };
@@ -92,8 +93,11 @@ impl Compiler {
                 edit.filter(|_| !fallbacks.contains_key(name.unwrap_or(""))).map(|it| &*it.text)
             };
             documents.iter().any(|document| edit(document.0).is_some()).then_some(())?;
-            let mir: String = documents.iter().map(|(name, text)| edit(*name).unwrap_or(text)).collect();
-            llc.finish(&mir).map_err(|error| warnings.push(format!("MIR is not rewritten: {error}"))).ok()
+            let mir: String =
+                documents.iter().map(|(name, text)| edit(*name).unwrap_or(text)).collect();
+            llc.finish(&mir)
+                .map_err(|error| warnings.push(format!("MIR is not rewritten: {error}")))
+                .ok()
         };
         let is_edited = |name: &str| edits.get(name).is_some_and(|it| !it.changes.is_empty());
 
@@ -103,7 +107,8 @@ impl Compiler {
         let edited = || first.iter().filter(|function| is_edited(function.name));
         if edited().any(|it| it.fallback.as_ref().is_some_and(|why| why.contains("tied"))) {
             let worse = edited().filter(|function| function.is_worse);
-            fallbacks.extend(worse.filter_map(|it| Some((it.name.to_owned(), it.fallback.clone()?))));
+            fallbacks
+                .extend(worse.filter_map(|it| Some((it.name.to_owned(), it.fallback.clone()?))));
             if !fallbacks.is_empty() {
                 ours = build(&fallbacks).unwrap_or_else(|| plain.clone());
             }
@@ -137,19 +142,26 @@ impl Compiler {
     /// Gives `opt`'s code to each function for which it is shorter, or llc's is wrong.
     fn compile_whole(&self, file: &str, module: &str, merged: &mut Merged, all: &mut [Function]) {
         let (dump, machine) = (read::functions(file, module), self.optimizer.machine());
-        let entries: FxHashMap<&str, usize> = dump.entries.iter().map(|it| &*it.name).zip(0..).collect();
+        let entries: FxHashMap<&str, usize> =
+            dump.entries.iter().map(|it| &*it.name).zip(0..).collect();
         let attempt = |index: usize| -> Option<(Outcome, Option<String>)> {
             let merge::Chosen { name, reference, .. } = merged.functions[index];
             let is_small = Measures::of(reference).instructions <= MAX_WHOLE_INSTRUCTIONS;
-            (is_small && is_wanted(&self.wanted, name) && merged.is_exchangeable(index)).then_some(())?;
+            (is_small && is_wanted(&self.wanted, name) && merged.is_exchangeable(index))
+                .then_some(())?;
             let function = dump.parse(*entries.get(name)?, machine).ok()?;
             function.signature.as_ref()?;
             let outcome = self.optimizer.optimize(&function);
-            let judgement = check::check(machine, &function, &Listing::new(machine, reference));
+            let judgement = check::check(
+                machine,
+                &function,
+                &Listing::parse(reference, machine.family().comment()),
+            );
             let differs = judgement.counterexample.and(judgement.reason);
             Some((outcome, differs))
         };
-        let attempts = (0..all.len()).into_par_iter().map(|index| contain(|| attempt(index)).ok()?);
+        let attempts =
+            (0..all.len()).into_par_iter().map(|index| contain(|| attempt(index)).ok()?);
         for (index, attempt) in attempts.collect::<Vec<_>>().into_iter().enumerate() {
             let Some((Outcome { report, assembly, .. }, differs)) = attempt else { continue };
             let length = |code: &str| Measures::of(code).instructions;
@@ -159,7 +171,8 @@ impl Compiler {
             if report.status == Status::Compiled && is_better && merged.exchange(index, &assembly) {
                 (function.code, function.verdict) = (Origin::Whole, Some(report.verdict));
                 (function.relative_to, function.fallback) = (Some("ir"), None);
-                (function.changes, function.rules) = (Vec::new(), report.rules.into_keys().collect());
+                (function.changes, function.rules) =
+                    (Vec::new(), report.rules.into_keys().collect());
             }
         }
     }
@@ -174,7 +187,8 @@ pub fn rewrite<'a>(
     let rewritten = documents.par_iter().filter_map(|&(name, text)| {
         let name = name.filter(|name| is_wanted(wanted, name))?;
         let attempt = contain(|| splicer.function(text).map_err(|(_, cause)| cause));
-        let untouched = |why| Spliced { text: text.into(), changes: Vec::new(), refusals: vec![why] };
+        let untouched =
+            |why| Spliced { text: text.into(), changes: Vec::new(), refusals: vec![why] };
         Some((name, attempt.and_then(|result| result).unwrap_or_else(untouched)))
     });
     rewritten.collect()
@@ -185,7 +199,14 @@ pub fn spliced(function: Function, changes: Vec<Change>) -> Function {
     rules.sort_unstable();
     rules.dedup();
     let verdict = changes.iter().map(|change| change.verdict).min();
-    Function { code: Origin::Spliced, verdict, relative_to: Some("mir"), changes, rules, ..function }
+    Function {
+        code: Origin::Spliced,
+        verdict,
+        relative_to: Some("mir"),
+        changes,
+        rules,
+        ..function
+    }
 }
 
 fn is_wanted(wanted: &[String], name: &str) -> bool {

@@ -38,7 +38,8 @@ fn computed_spellings() -> Vec<(String, String, String)> {
             add("shift", (code * 64 + by).to_string(), format!(", {name} #{by}"));
         }
     }
-    for (code, name) in [(0, "uxtb"), (1, "uxth"), (2, "uxtw"), (4, "sxtb"), (5, "sxth"), (6, "sxtw")]
+    for (code, name) in
+        [(0, "uxtb"), (1, "uxth"), (2, "uxtw"), (4, "sxtb"), (5, "sxth"), (6, "sxtw")]
     {
         add("extend", (code * 8).to_string(), name.to_owned());
         (1..=4).for_each(|by| add("extend", (code * 8 + by).to_string(), format!("{name} #{by}")));

@@ -2,6 +2,8 @@
 
 mod convention;
 mod llc;
+#[cfg(test)]
+mod tests;
 
 use std::fmt::Write;
 

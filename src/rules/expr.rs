@@ -176,6 +176,7 @@ impl Expr {
     }
 
     /// The type of an expression that has no unknown dimensions, as in an instruction table.
+    #[inline]
     pub fn fixed_type(&self) -> Type {
         Dimensions::default().resolve(self.ty).expect("table entries have fixed types")
     }

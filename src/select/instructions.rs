@@ -73,13 +73,18 @@ impl<'a> Finder<'a> {
         let mut found = Vec::new();
         let patterns =
             |container: Option<Type>| container.map_or(&[][..], |each| index.patterns(bank, each));
+        let mut matches = Vec::new();
+        // What computes a wider value serves its truncation by a view, so it is not matched again.
         for pattern in patterns(container).iter().chain(patterns(self.wider_shape(subject, bank))) {
             let is_free = |each: &Candidate| each.needs.is_empty();
-            let is_pointless = matches!(pattern.by, By::Recipes) && found.iter().any(is_free);
-            if (pattern.ops & ops != 0 || pattern.ops == u128::MAX) && !is_pointless {
+            let is_pointless = || matches!(pattern.by, By::Recipes) && found.iter().any(is_free);
+            if (pattern.ops & ops != 0 || pattern.ops == u128::MAX) && !is_pointless() {
                 let entry = &table.entries[pattern.entry];
-                for bindings in self.bindings(pattern, entry, subject) {
-                    for operands in self.operands(&entry.shape, &bindings) {
+                if !pattern.is_like_last {
+                    matches = self.bindings(pattern, entry, subject);
+                }
+                for bindings in &matches {
+                    for operands in self.operands(&entry.shape, bindings) {
                         let instruction = Instruction { entry: pattern.entry, operands };
                         if table.permits(&instruction) {
                             found.extend(self.candidate(

@@ -7,7 +7,7 @@
 //! whose condition the facts settle is one of its arms. An operand that is a pair of registers may
 //! be read for one half alone.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::immediates::{self, Equation};
 use super::subjects::{Subject, Subjects};
@@ -37,6 +37,17 @@ pub fn matches(
     pattern: &Expr,
     subject: Subject,
 ) -> Vec<Bindings> {
+    // Most forms of most modes are a register or a number as it is.
+    if let (Head::Variable(0), [parameter]) = (pattern.head, &form.parameters[..]) {
+        let ty = subjects.ty(subject);
+        match parameter.source {
+            Source::Immediate(_) if subjects.constant(subject).is_none() => return Vec::new(),
+            Source::Register(_) | Source::Mode(_) if ty == parameter.ty => {
+                return vec![smallvec![Binding::Subject(subject)]];
+            }
+            _ => {}
+        }
+    }
     let (bound, equations, found) = ([None; MAX_VARIABLES], SmallVec::new(), Vec::new());
     let mut matcher = Matcher { table, subjects, form, root: pattern, bound, equations, found };
     matcher.pattern(pattern, subject, None);

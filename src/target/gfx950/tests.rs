@@ -68,7 +68,8 @@ fn every_bitwise_function_of_three_values_takes_one_instruction_a_word() {
         for (table, report) in (0..=u8::MAX).zip(&reports) {
             let is_right = report.verdict == Verdict::Proved && report.sequence.len() <= most;
             assert!(is_right, "{ty} {table:#x}: {:?} {:?}", report.sequence, report.error);
-            if let (1, Some(found)) = (most, report.sequence.first().and_then(|s| table_of(s))) {
+            let only = report.sequence.first().filter(|_| most == 1);
+            if let Some(found) = only.and_then(|each| table_of(each)) {
                 assert_eq!(found, table, "{:?}", report.sequence);
                 fused += 1;
             }
@@ -169,7 +170,8 @@ fn listing(machine: &Machine) -> Vec<(String, u32)> {
                 let bytes = table.walk(&instruction, |_| {}).0.bytes;
                 let text = asm::print(machine, &Line { instruction, results });
                 // Two sources that are the same literal share it, and are counted twice.
-                let shared = 4 * text.lines().filter(|line| line.ends_with("0x1234, 0x1234")).count();
+                let shared =
+                    4 * text.lines().filter(|line| line.ends_with("0x1234, 0x1234")).count();
                 listing.push((text, bytes - shared as u32));
             }
         }

@@ -7,6 +7,7 @@ mod cli;
 mod diagnostic;
 mod egraph;
 mod emit;
+mod explore;
 mod extract;
 mod ir;
 mod merge;

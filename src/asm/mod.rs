@@ -5,6 +5,8 @@ mod hazards;
 mod lift;
 mod parse;
 mod print;
+#[cfg(test)]
+mod samples;
 
 use smallvec::SmallVec;
 
@@ -12,6 +14,8 @@ pub use hazards::{Effects, Pipeline};
 pub use lift::{Lifter, meanings};
 pub use parse::{Spellings, parse, parse_with};
 pub use print::{print, print_with};
+#[cfg(test)]
+pub use samples::samples;
 
 use crate::rules::{BankId, Instruction};
 

@@ -6,7 +6,12 @@ use std::str::FromStr;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::{Result, input};
+use super::batch::{Batch, Job};
+use super::console::Console;
+use super::input::Source;
+use super::output::Output;
+use super::{Ending, Result, input};
+use crate::explore::{self, Part};
 use crate::{Level, Objective, Options, RuleFile, Target, Verify};
 
 /// Which functions to work on, and for which processor.
@@ -72,6 +77,56 @@ impl Tuning {
     /// The files that it reads.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.rules.iter().chain(&self.costs).map(PathBuf::as_path)
+    }
+}
+
+/// The function that a question is about.
+#[derive(Args)]
+pub struct OneFunction {
+    /// LLVM IR, bitcode or MIR, or - for standard input
+    #[arg(value_name = "FILE")]
+    input: PathBuf,
+    #[command(flatten)]
+    selection: Selection,
+    /// Only this one of the function's regions, counted from 0
+    #[arg(long, value_name = "N")]
+    region: Option<usize>,
+    #[command(flatten)]
+    tuning: Tuning,
+}
+
+impl OneFunction {
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.tuning.paths().chain([&*self.input])
+    }
+
+    /// Writes what `ask` says about the function and its numbered regions.
+    pub fn answer(
+        &self,
+        console: &Console,
+        mut output: Output,
+        ask: impl Fn(Job, Vec<(usize, Part)>) -> Result<String, String>,
+    ) -> Result<Ending> {
+        let (sources, options) = ([Source::file(&self.input)], self.tuning.options()?);
+        let work = |job: Job| {
+            let mut parts: Vec<_> =
+                explore::parts(job.optimizer, job.function).into_iter().enumerate().collect();
+            let count = parts.len();
+            parts.retain(|(number, _)| self.region.is_none_or(|wanted| wanted == *number));
+            if self.region.is_some() && parts.is_empty() {
+                return Err(format!("the function has {count} regions, counted from 0"));
+            }
+            ask(job, parts)
+        };
+        match Batch::new(&sources, &self.selection, &options, console).first(work)? {
+            Ok(answer) => {
+                output.write(answer?).and_then(|()| output.finish()).map(|()| Ending::Success)
+            }
+            Err(error) => {
+                console.error(error);
+                Ok(Ending::SomeFailed)
+            }
+        }
     }
 }
 

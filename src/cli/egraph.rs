@@ -2,62 +2,73 @@
 
 use std::path::PathBuf;
 
-use super::arguments::{Selection, Tuning};
-use super::batch::{Batch, Job};
+use super::arguments::OneFunction;
 use super::console::Console;
-use super::input::Source;
 use super::output::{self, Output};
-use super::{Ending, Error, Result};
+use super::{Ending, Result};
+use crate::explore;
 
 /// Write the saturated e-graph of a function, with its costs, facts and chosen nodes
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  satsel egraph f.ll --target gfx950 --function f -o f.json")]
+#[command(after_help = "\
+Examples:
+  satsel egraph f.ll --target gfx950 --function f -o f.json
+  satsel egraph f.ll --target aarch64 --format html -o f.html")]
 pub struct Arguments {
-    /// LLVM IR, bitcode or MIR, or - for standard input
-    #[arg(value_name = "FILE")]
-    input: PathBuf,
-    #[command(flatten)]
-    selection: Selection,
-    /// What to write
-    #[arg(long, default_value = "json")]
-    format: Format,
+    /// What to write [default: by the extension of OUT, or else json]
+    #[arg(long)]
+    format: Option<Format>,
+    /// Show the state after this round of saturation; 0 is the input
+    #[arg(long, value_name = "N")]
+    iteration: Option<u32>,
     /// Write here instead of to standard output
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    tuning: Tuning,
+    function: OneFunction,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
     /// The format of egraph-serialize.
     Json,
+    /// For Graphviz.
+    Dot,
+    /// A picture.
+    Svg,
+    /// A page on which to step through the rounds.
+    Html,
 }
 
 impl Arguments {
     pub fn run(self, console: &Console) -> Result<Ending> {
-        let inputs = self.tuning.paths().chain([&*self.input]);
-        output::refuse_overwriting(inputs, self.output.as_deref())?;
-        let (sources, options) = ([Source::file(&self.input)], self.tuning.options()?);
-        let mut output = Output::create(self.output.as_deref())?;
-        let batch = Batch::new(&sources, &self.selection, &options, console);
-        let work = |job: Job| job.optimizer.egraph(job.function);
-        match batch.first(work)?.and_then(|graph| graph) {
-            Ok(graph) => {
-                match self.format {
-                    Format::Json => {
-                        // Its facts are in a hash map, whose order would change from run to run.
-                        let mut json = serde_json::to_value(&graph).map_err(Error::new)?;
-                        json.sort_all_objects();
-                        output.write_json(&json)?;
-                    }
-                }
-                output.finish().map(|()| Ending::Success)
+        output::refuse_overwriting(self.function.paths(), self.output.as_deref())?;
+        let extension = self.output.as_ref().and_then(|path| path.extension()?.to_str());
+        let implied = extension.and_then(|name| clap::ValueEnum::from_str(name, true).ok());
+        let format = self.format.or(implied).unwrap_or(Format::Json);
+        let output = Output::create(self.output.as_deref())?;
+        self.function.answer(console, output, |job, parts| {
+            let optimizer = job.optimizer;
+            if format == Format::Json {
+                let parts = parts.iter().map(|(number, part)| (*number, part));
+                let graph = explore::serialized(optimizer, parts, self.iteration);
+                // Its facts are in a hash map, whose order would change from run to run.
+                let mut json = serde_json::to_value(&graph).map_err(|error| error.to_string())?;
+                json.sort_all_objects();
+                return Ok(format!("{json:#}\n"));
             }
-            Err(error) => {
-                console.error(error);
-                Ok(Ending::SomeFailed)
+            let (_, part) = parts.first().ok_or("the function computes nothing")?;
+            if let count @ 2.. = parts.len() {
+                console.warning(format_args!(
+                    "this is the first of {count} regions; choose with `--region`"
+                ));
             }
-        }
+            let diagram = || explore::picture(optimizer, part, self.iteration).diagram();
+            Ok(match format {
+                Format::Dot => diagram().dot(),
+                Format::Svg => diagram().svg(),
+                _ => explore::egraph_page(optimizer, part, &job.function.name),
+            })
+        })
     }
 }

@@ -9,6 +9,7 @@ mod check;
 mod compile;
 mod console;
 mod egraph;
+mod explain;
 mod input;
 mod manual;
 mod opt;
@@ -16,6 +17,7 @@ mod output;
 mod report;
 mod resume;
 mod rules;
+mod table;
 mod workers;
 
 use std::fmt::Display;
@@ -77,8 +79,9 @@ enum Command {
     Opt(opt::Arguments),
     Compile(compile::Arguments),
     Check(check::Arguments),
+    Explain(explain::Arguments),
     Egraph(egraph::Arguments),
-    /// List and check rewrite rules
+    /// List, check and study rewrite rules
     #[command(subcommand)]
     Rules(rules::Command),
     Report(report::Arguments),
@@ -92,6 +95,7 @@ impl Command {
             Command::Opt(arguments) => arguments.run(console),
             Command::Compile(arguments) => arguments.run(console),
             Command::Check(arguments) => arguments.run(console),
+            Command::Explain(arguments) => arguments.run(console),
             Command::Egraph(arguments) => arguments.run(console),
             Command::Rules(command) => command.run(console),
             Command::Report(arguments) => arguments.run(),

@@ -39,7 +39,7 @@ pub struct Arguments {
     /// What to write
     #[arg(long, default_value = "assembly", conflicts_with_all = ["emit_smt", "resume", "shard"])]
     emit: Emit,
-    /// Write a JSON report of every function
+    /// Write a report of every function: JSON, or a page if the name ends in .html
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
     /// Write each result's proof obligation as SMT-LIB, for another solver

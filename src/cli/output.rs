@@ -49,6 +49,10 @@ impl Output {
         Ok(Output { path: path.to_owned(), sink })
     }
 
+    pub fn has_extension(&self, extension: &str) -> bool {
+        self.path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+    }
+
     pub fn write(&mut self, text: impl AsRef<[u8]>) -> Result<()> {
         self.write_with(|writer| writer.write_all(text.as_ref()))
     }

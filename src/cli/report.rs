@@ -105,7 +105,11 @@ impl Report {
 
     pub fn write(mut self, mut output: Output) -> Result<()> {
         self.functions.sort_by(|a, b| Path::new(&a.file).cmp(Path::new(&b.file)));
-        output.write_json(&self)?;
+        if output.has_extension("html") {
+            output.write(crate::explore::report_page(&self))?;
+        } else {
+            output.write_json(&self)?;
+        }
         output.finish()
     }
 }

@@ -29,7 +29,7 @@ pub(super) fn search(round: &Round, graph: &mut Graph, rule: usize) {
                 || matches!(member.op, Op::Shl | Op::LShr | Op::AShr | Op::Mul);
             let demanded = demand(snapshot, member, ty, mask(ty.bits()));
             let Some(demanded) = demanded.filter(|&bits| is_user && bits != all) else { continue };
-            graph.equate(rule, class.id, &[snapshot[operand].id], |graph| {
+            graph.equate(rule, class.id, (&[snapshot[operand].id], Default::default()), |graph| {
                 let simpler = simplifier.simplify(graph, operand, demanded, 0)?;
                 Some(with_operands(graph, snapshot, member, ty, [Some(simpler), None, None]))
             });

@@ -1,13 +1,14 @@
 //! egg's e-graph, with commutative operators stored once and a record of every change.
 
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use egg::{EGraph, Id, Language};
 use smallvec::SmallVec;
 
 use super::analysis::{Analyses, ENode, Knowledge};
 use crate::ir::{Op, Type};
-use crate::rules::{Algebra, Bound};
+use crate::rules::{Algebra, Bound, Dimensions};
 
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
@@ -16,6 +17,38 @@ pub struct Graph {
     pub history: Vec<Application>,
     /// The round of saturation under way. Import is round 0.
     pub round: u32,
+    pub probe: Probe,
+}
+
+/// What someone who studies saturation asks of it.
+#[derive(Clone, Debug, Default)]
+pub struct Probe {
+    /// The round after which to stop.
+    pub last_round: Option<u32>,
+    /// For each rule and searcher, its matches and its time.
+    pub profile: Option<Vec<(u64, Duration)>>,
+}
+
+impl Probe {
+    pub fn until(last_round: Option<u32>) -> Probe {
+        Probe { last_round, profile: None }
+    }
+
+    pub fn profiling() -> Probe {
+        Probe { last_round: None, profile: Some(Vec::new()) }
+    }
+
+    /// Starts a clock, if there is a profile to [`charge`](Probe::charge).
+    pub(super) fn start(&self) -> Option<Instant> {
+        self.profile.is_some().then(Instant::now)
+    }
+
+    pub(super) fn charge(&mut self, rule: usize, matches: usize, start: Option<Instant>) {
+        if let (Some(profile), Some(start)) = (&mut self.profile, start) {
+            profile.resize(profile.len().max(rule + 1), Default::default());
+            profile[rule] = (profile[rule].0 + matches as u64, profile[rule].1 + start.elapsed());
+        }
+    }
 }
 
 /// One use of a rule or searcher that joined two classes.
@@ -28,6 +61,7 @@ pub struct Application {
     pub result: Id,
     /// The classes of the rule's variables.
     pub bindings: SmallVec<[Id; 4]>,
+    pub dimensions: Dimensions,
     /// The ids of the nodes that it added.
     pub added: Range<usize>,
 }
@@ -81,7 +115,7 @@ impl Graph {
         &mut self,
         rule: usize,
         matched: Id,
-        bindings: &[Id],
+        (bindings, dimensions): (&[Id], Dimensions),
         build: impl FnOnce(&mut Graph) -> Option<Id>,
     ) {
         let first = self.size();
@@ -89,13 +123,28 @@ impl Graph {
             && self.egraph.union(matched, result)
         {
             let (round, bindings, added) = (self.round, bindings.into(), first..self.size());
-            self.history.push(Application { rule, round, matched, result, bindings, added });
+            self.history.push(Application {
+                rule,
+                round,
+                matched,
+                result,
+                bindings,
+                dimensions,
+                added,
+            });
         }
+    }
+
+    /// egg times each rebuild with a clock that takes tens of milliseconds to calibrate, which is
+    /// more than all the rest of start-up. A stopped clock serves as well.
+    fn restore_congruence(&mut self) {
+        thread_local!(static STOPPED: quanta::Clock = quanta::Clock::mock().0);
+        STOPPED.with(|clock| quanta::with_clock(clock, || self.egraph.rebuild()));
     }
 
     /// Restores congruence, also between nodes that unions have made each other's mirror image.
     pub fn rebuild(&mut self) {
-        self.egraph.rebuild();
+        self.restore_congruence();
         let mut mirrored = Vec::new();
         for class in self.egraph.classes().filter(|class| class.data.constant.is_none()) {
             let ordered = class.iter().filter(|node| node.children().is_sorted());
@@ -104,7 +153,7 @@ impl Graph {
         }
         if !mirrored.is_empty() {
             mirrored.into_iter().for_each(|(a, b)| _ = self.egraph.union(a, b));
-            self.egraph.rebuild();
+            self.restore_congruence();
         }
     }
 }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::analysis::{ENode, Knowledge};
 use super::graph::{Graph, bound_of};
 use crate::ir::{Op, Type};
-use crate::rules::{Algebra, Bound, Dimensions, Guard, Numbers, Property};
+use crate::rules::{Algebra, Bound, Dimensions, Expr, Guard, Numbers, Property};
 
 /// Whether a guard is known to hold. Knowledge only grows, so what holds now always will.
 pub fn holds(guard: &Guard, graph: &Graph, bindings: &[Id], dimensions: &Dimensions) -> bool {
@@ -80,4 +80,14 @@ impl Algebra for Estimates<'_> {
     fn bound(&mut self, bound: Bound, variable: usize, ty: Type) -> Option<Estimate> {
         Some(self.constant(ty, bound_of(bound, self.graph.known(self.bindings[variable]))))
     }
+}
+
+/// What is known of an expression's value.
+pub fn estimate(
+    expr: &Expr,
+    graph: &Graph,
+    bindings: &[Id],
+    dimensions: &Dimensions,
+) -> Option<Knowledge> {
+    Some(expr.fold(dimensions, &mut Estimates { graph, bindings })?.known)
 }

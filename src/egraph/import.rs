@@ -17,8 +17,6 @@ pub struct Imported {
     pub graph: Graph,
     pub inputs: Vec<Id>,
     pub outputs: Vec<Id>,
-    /// The class of each of the task's values that was needed.
-    pub classes: Vec<Option<Id>>,
 }
 
 /// `is_packed` tells whether the target can do an operation on two lanes of a type at once.
@@ -48,7 +46,7 @@ pub fn import(task: &Task, rules: &RuleSet, is_packed: &dyn Fn(Op, Type) -> bool
         ports.iter().map(|(_, port)| importer.class(port.value)).collect()
     };
     let (inputs, outputs) = (classes(&task.inputs), classes(&task.outputs));
-    Imported { graph: importer.graph, inputs, outputs, classes: importer.classes }
+    Imported { graph: importer.graph, inputs, outputs }
 }
 
 struct Importer<'a> {
@@ -103,7 +101,7 @@ impl Importer<'_> {
             let build = |graph: &mut Graph| instantiate(&rule.right, graph, operands, &dimensions);
             if applies && is_assumed {
                 let plain = self.graph.add(node.op, node.ty, operands);
-                self.graph.equate(index, plain, operands, build);
+                self.graph.equate(index, plain, (operands, dimensions), build);
                 return plain;
             }
             if applies && let Some(refined) = build(&mut self.graph) {

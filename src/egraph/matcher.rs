@@ -1,8 +1,9 @@
 //! Finds the ways in which a rule's pattern matches. egg's own patterns have no types.
 
+use super::Application;
 use super::snapshot::{Member, Snapshot};
 use crate::ir::Op;
-use crate::rules::{Dimensions, Expr, Head, MAX_VARIABLES};
+use crate::rules::{Dimensions, Expr, Head, MAX_VARIABLES, Rule};
 
 const UNBOUND: u32 = u32::MAX;
 
@@ -19,6 +20,33 @@ struct Pending<'a> {
     member: Member,
     next: usize,
     outer: Option<&'a Pending<'a>>,
+}
+
+/// Every match of the rule at `index`, whatever its guards say, as an application that did nothing.
+pub fn matches(rule: &Rule, index: usize, snapshot: &Snapshot) -> Vec<Application> {
+    let mut all = Vec::new();
+    for (number, class) in snapshot.classes.iter().enumerate() {
+        let found = &mut |found: &Match| {
+            let (mut dimensions, classes) =
+                (found.dimensions, &found.classes[..rule.variables.len()]);
+            if rule.complete(&mut dimensions) {
+                let bindings = classes.iter().map(|&each| snapshot[each as usize].id).collect();
+                let (matched, result) = (class.id, class.id);
+                all.push(Application {
+                    rule: index,
+                    round: 0,
+                    matched,
+                    result,
+                    bindings,
+                    dimensions,
+                    added: 0..0,
+                });
+            }
+            true
+        };
+        Matcher { snapshot, found }.search(&rule.left, number, None);
+    }
+    all
 }
 
 pub struct Matcher<'a> {

@@ -13,7 +13,10 @@ mod saturate;
 mod snapshot;
 mod sums;
 
-pub use graph::{Application, Graph};
+pub use analysis::ENode;
+pub use graph::{Application, Graph, Probe};
+pub use guards::{estimate, holds};
 pub use import::{Imported, import};
+pub use matcher::matches;
 pub use saturate::{Budget, Filing, RuleSet, SEARCHER_GROUP, SEARCHERS, Stop, saturate};
 pub use snapshot::{Class, Member, Snapshot};

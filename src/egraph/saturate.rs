@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::analysis::Knowledge;
-use super::graph::{Classes, Graph};
+use super::graph::{Classes, Graph, Probe};
 use super::matcher::{Match, Matcher};
 use super::snapshot::{Member, Snapshot};
 use super::{demanded, guards, sums};
@@ -84,7 +84,8 @@ pub struct RuleSet<'a> {
 /// The rules in use, by the operator at the top of their patterns.
 pub struct Filing {
     level: u8,
-    is_enabled: Vec<bool>,
+    /// For each rule, and then each searcher.
+    pub is_enabled: Vec<bool>,
     by_op: Vec<Vec<usize>>,
     /// The rules whose pattern is a lone variable.
     on_classes: Vec<usize>,
@@ -156,10 +157,16 @@ impl Runner<'_> {
     fn run(&mut self, graph: &mut Graph, budget: Budget, is_lowering: bool) -> Stop {
         let node_limit = graph.size() + budget.nodes;
         for _ in 0..budget.rounds {
+            if graph.probe.last_round.is_some_and(|last| graph.round >= last) {
+                break;
+            }
             let snapshot = Snapshot::of(graph, self.roots);
             let distances = self.distances(graph, &snapshot);
             let changes = graph.history.len();
-            let mut matches = self.search(graph, &snapshot, &distances, budget, is_lowering);
+            let mut probe = std::mem::take(&mut graph.probe);
+            let mut matches =
+                self.search(graph, &mut probe, &snapshot, &distances, budget, is_lowering);
+            graph.probe = probe;
             graph.round += 1;
             if !is_lowering {
                 let simplest = &snapshot.simplest(graph);
@@ -168,7 +175,9 @@ impl Runner<'_> {
                 let round = Round { snapshot, simplest, distances, node_limit, is_quick };
                 for (index, searcher) in (self.rules.rules.len()..).zip(&SEARCHERS) {
                     if self.rules.filing.is_enabled[index] {
+                        let start = graph.probe.start();
                         (searcher.search)(&round, graph, index);
+                        graph.probe.charge(index, 0, start);
                     }
                 }
             }
@@ -180,7 +189,7 @@ impl Runner<'_> {
             for (index, class, bindings, dimensions) in matches {
                 let right = &self.rules.rules[index].right;
                 if graph.size() < node_limit || right.operands.is_empty() {
-                    graph.equate(index, class, &bindings, |graph| {
+                    graph.equate(index, class, (&bindings, dimensions), |graph| {
                         instantiate(right, graph, &bindings, &dimensions)
                     });
                 }
@@ -221,6 +230,7 @@ impl Runner<'_> {
     fn search(
         &mut self,
         graph: &Graph,
+        probe: &mut Probe,
         snapshot: &Snapshot,
         distances: &[u8],
         budget: Budget,
@@ -247,6 +257,7 @@ impl Runner<'_> {
                     {
                         continue;
                     }
+                    let (start, before) = (probe.start(), counts[index]);
                     let found = &mut |found: &Match| {
                         let mut dimensions = found.dimensions;
                         if rule.complete(&mut dimensions) {
@@ -263,6 +274,7 @@ impl Runner<'_> {
                         counts[index] < budget.matches
                     };
                     Matcher { snapshot, found }.search(&rule.left, number, member);
+                    probe.charge(index, counts[index] - before, start);
                 }
             }
         }

@@ -109,7 +109,7 @@ pub(super) fn search(round: &Round, graph: &mut Graph, rule: usize) {
     {
         let id = snapshot[class].id;
         let first = builder.built.entry(sum.clone()).or_insert((id, false)).0;
-        graph.equate(rule, id, &[], |_| Some(first));
+        graph.equate(rule, id, Default::default(), |_| Some(first));
     }
     let is_changed = |class: usize| round.distances[class] <= 3;
     for &class in order.iter().filter(|&&class| is_outermost[class] && is_changed(class)) {
@@ -167,7 +167,8 @@ impl Builder<'_> {
             let build =
                 |graph: &mut Graph, builder: &mut Self| builder.build(graph, sum, &grouping);
             match class {
-                Some(id) => graph.equate(self.rule, id, &[], |graph| Some(build(graph, self))),
+                Some(id) => graph
+                    .equate(self.rule, id, Default::default(), |graph| Some(build(graph, self))),
                 None => class = Some(build(graph, self)),
             }
         }

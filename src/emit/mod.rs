@@ -53,7 +53,8 @@ pub fn finish(
         let scheduled = schedule(machine.table(), program, attempt);
         let finished = allocate::allocate(machine, program, &scheduled, attempt);
         let finished = finished.map(|allocated| {
-            let (steps, blamed) = waits::insert(machine, allocated);
+            let (steps, mut blamed) = waits::insert(machine, allocated);
+            blamed.extend(&scheduled.starved);
             Finished { cost: cost(machine.table(), weights, &steps), steps, blamed }
         });
         match (finished, &best) {

@@ -18,6 +18,8 @@ pub struct Scheduled {
     /// For each line, its action, and how many boundaries come before it.
     pub actions: Vec<usize>,
     pub stages: Vec<usize>,
+    /// The actions of the lines whose flags had to be computed again.
+    pub starved: Vec<usize>,
     /// How many virtual registers there are.
     pub units: usize,
 }
@@ -241,7 +243,11 @@ impl Scheduler<'_> {
         let (table, line) = (self.table, &self.program.lines[index]);
         for (_, register) in reads(table, line) {
             if self.is_flags(register) {
+                let before = self.scheduled.lines.len();
                 self.restore(register, stage);
+                self.scheduled.starved.extend(
+                    (self.scheduled.lines.len() > before).then_some(self.program.actions[index]),
+                );
             }
         }
         let mut results = match is_repeat {

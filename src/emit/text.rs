@@ -7,6 +7,15 @@ use crate::asm;
 use crate::target::{Layout, Machine};
 
 impl Finished {
+    /// The instructions, without the waits.
+    pub fn lines(&self) -> Vec<asm::Line> {
+        let lines = self.steps.iter().filter_map(|step| match step {
+            Step::Run(line) => Some(line.clone()),
+            Step::Wait(_) => None,
+        });
+        lines.collect()
+    }
+
     /// One string for each instruction.
     pub fn sequence(&self, machine: &Machine) -> Vec<String> {
         let texts = self.steps.iter().map(|step| match step {

@@ -1,19 +1,24 @@
 //! The pipeline from a function to its checked assembly. It takes values and returns values.
 
 mod check;
-mod export;
 mod listing;
 mod options;
 mod replace;
 mod solve;
+#[cfg(test)]
+mod tests;
+mod timing;
+
+use std::sync::Arc;
 
 pub use check::claim;
 pub use options::{Level, Objective, Options, Verify};
 pub use replace::Replacement;
+pub(crate) use solve::Saturated;
 
 use crate::diagnostic::Diagnostic;
 use crate::egraph::{self, RuleSet};
-use crate::emit::{self, Step};
+use crate::emit::{self};
 use crate::ir::Function;
 use crate::prove::Claim;
 use crate::region;
@@ -24,7 +29,7 @@ use crate::target::{Machine, Target};
 
 /// A target's rules and table, ready to optimize any number of functions on any number of threads.
 pub struct Optimizer {
-    machine: Machine,
+    machine: Arc<Machine>,
     options: Options,
     filing: egraph::Filing,
     index: Index,
@@ -48,7 +53,15 @@ impl Optimizer {
         Ok(Optimizer::for_machine(target.load(&options.files)?, options))
     }
 
-    pub(crate) fn for_machine(machine: Machine, options: Options) -> Optimizer {
+    /// The same, with one more rule, searcher or group switched off.
+    pub(crate) fn without(&self, name: &str) -> Optimizer {
+        let mut options = self.options.clone();
+        options.disabled.push(name.to_owned());
+        Optimizer::for_machine(Arc::clone(&self.machine), options)
+    }
+
+    pub(crate) fn for_machine(machine: impl Into<Arc<Machine>>, options: Options) -> Optimizer {
+        let machine = machine.into();
         let is_wanted = |name: &str, group: &str, is_required: bool| {
             let is_among =
                 |names: &[String]| names.iter().any(|each| each == name || each == group);
@@ -68,7 +81,17 @@ impl Optimizer {
         &self.machine
     }
 
-    fn rules(&self) -> RuleSet<'_> {
+    pub(crate) fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// Whether the rule or searcher at `index` among [`Optimizer::rule_names`] is in use.
+    pub(crate) fn is_enabled(&self, index: usize) -> bool {
+        let is_indexed = || self.index.has_searcher(index - self.filing.is_enabled.len());
+        self.filing.is_enabled.get(index).copied().unwrap_or_else(is_indexed)
+    }
+
+    pub(crate) fn rules(&self) -> RuleSet<'_> {
         RuleSet { rules: &self.machine.library.rules, filing: &self.filing }
     }
 
@@ -112,11 +135,7 @@ impl Optimizer {
         let mut finished =
             self.solve_whole(&region, &mut outcome.report).map_err(Refusal::Listed)?;
         finished.shorten(&self.machine);
-        let lines = finished.steps.iter().filter_map(|step| match step {
-            Step::Run(line) => Some(line.clone()),
-            Step::Wait(_) => None,
-        });
-        let lines: Vec<_> = lines.collect();
+        let lines = finished.lines();
         let sequence = finished.sequence(&self.machine);
         self.check(outcome, &lines, &sequence, || claim(&self.machine, &region, &lines))?;
         outcome.assembly = emit::function(&self.machine, &function.name, &layout, &sequence);

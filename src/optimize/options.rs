@@ -88,7 +88,7 @@ impl Objective {
 
 /// The budgets of a level. They count work, never time.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Effort {
+pub(crate) struct Effort {
     /// How many operations share an e-graph when a region is split.
     pub window: usize,
     rounds: u32,
@@ -112,15 +112,15 @@ impl Level {
     pub(super) fn effort(self) -> Effort {
         let quick = Effort {
             window: 24,
-            rounds: 4,
-            nodes: 40,
-            growth: 2,
+            rounds: 2,
+            nodes: 8,
+            growth: 1,
             extraction: 0,
             reextraction: 0,
             rescorings: 0,
             schedules: 2,
             proof: 2_000,
-            test_rounds: 32,
+            test_rounds: 24,
         };
         match self {
             Level::Quick => quick,

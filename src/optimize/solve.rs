@@ -2,7 +2,7 @@
 
 use super::Optimizer;
 use super::options::Effort;
-use crate::egraph::{self, Imported, Snapshot, Stop};
+use crate::egraph::{self, Imported, Probe, Snapshot, Stop};
 use crate::emit::{self, Finished, Program};
 use crate::extract::{self, Solution};
 use crate::ir::Op;
@@ -21,26 +21,31 @@ pub(crate) struct Saturated {
 }
 
 impl Optimizer {
-    pub(super) fn effort(&self) -> Effort {
+    pub(crate) fn effort(&self) -> Effort {
         self.options.level.effort()
     }
 
     /// The windows of a region. Vectors stay whole if the target has them, unless `in_lanes`.
-    pub(super) fn tasks(&self, region: &Region, in_lanes: bool) -> Vec<Task> {
+    pub(crate) fn tasks(&self, region: &Region, in_lanes: bool) -> Vec<Task> {
         let in_lanes = in_lanes || !self.machine.family().has_vectors();
         Task::new(region, in_lanes).windows(&self.machine, self.effort().window)
     }
 
     pub(super) fn saturate(&self, task: &Task) -> Saturated {
+        self.saturate_with(task, Probe::default())
+    }
+
+    pub(crate) fn saturate_with(&self, task: &Task, probe: Probe) -> Saturated {
         let has_vectors = self.machine.family().has_vectors();
         let is_packed = |op, ty| !has_vectors && self.index.is_packed(op, ty);
         let mut imported = egraph::import(task, &self.rules(), &is_packed);
+        imported.graph.probe = probe;
         let budget = self.effort().saturation(imported.graph.size());
         let stop = egraph::saturate(&mut imported.graph, &imported.outputs, &self.rules(), budget);
         Saturated { snapshot: Snapshot::of(&imported.graph, &imported.outputs), imported, stop }
     }
 
-    pub(super) fn select<'a>(&'a self, task: &Task, saturated: &'a Saturated) -> Selection<'a> {
+    pub(crate) fn select<'a>(&'a self, task: &Task, saturated: &'a Saturated) -> Selection<'a> {
         let Saturated { imported, snapshot, .. } = saturated;
         let class = |&id: &egg::Id| snapshot.number(imported.graph.egraph.find(id));
         let inputs: Vec<_> = imported.inputs.iter().map(class).collect();

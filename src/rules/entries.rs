@@ -141,11 +141,7 @@ impl Table {
             return span.fail("expected `(cost MNEMONIC :issue N :latency N :bytes N)`");
         };
         let mnemonic = name.atom()?;
-        // Encodings of one instruction differ by a suffix, and are all meant by its plain name.
-        let is_meant = |entry: &Entry| {
-            let suffix = entry.mnemonic().strip_prefix(mnemonic);
-            suffix.is_some_and(|suffix| suffix.is_empty() || suffix.rfind('_') == Some(0))
-        };
+        let is_meant = |entry: &Entry| entry.is_called(mnemonic);
         if !self.entries.iter().any(is_meant) {
             let hint = suggestion(mnemonic, self.entries.iter().map(Entry::mnemonic));
             return name.span.fail(format!("this processor has no `{mnemonic}`{hint}"));
@@ -267,6 +263,7 @@ fn fixed(scope: &mut Scope, sexp: &Sexp, ty: Type) -> Parsed<Expr> {
     if !expr.is_well_typed(&Dimensions::default()) {
         return sexp.span.fail("an operator here does not exist at its types");
     }
+    expr.fold_constants(&Dimensions::default(), &|_| None);
     Ok(expr)
 }
 

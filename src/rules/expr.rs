@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::ir::{Dag, Op, Type, Value, evaluate};
+use crate::ir::{Dag, Op, Type, Value, evaluate, signed};
 
 /// How many variables one rule or instruction may have.
 pub const MAX_VARIABLES: usize = 12;
@@ -78,14 +78,19 @@ impl Dimensions {
 
     /// Makes `pattern` stand for `ty`, unless it stands for another type already.
     pub fn bind(&mut self, pattern: TypePattern, ty: Type) -> bool {
-        [(pattern.bits, ty.bits()), (pattern.lanes, ty.lanes())].into_iter().all(|(each, value)| {
-            if let Dimension::Unknown(index) = each
-                && self.0[usize::from(index)] == 0
-            {
-                self.0[usize::from(index)] = value as u8;
+        self.bind_one(pattern.bits, ty.bits() as u8)
+            && self.bind_one(pattern.lanes, ty.lanes() as u8)
+    }
+
+    fn bind_one(&mut self, dimension: Dimension, value: u8) -> bool {
+        match dimension {
+            Dimension::Fixed(fixed) => fixed == value,
+            Dimension::Unknown(index) => {
+                let slot = &mut self.0[usize::from(index)];
+                *slot = if *slot == 0 { value } else { *slot };
+                *slot == value
             }
-            self.value(each) == value
-        })
+        }
     }
 }
 
@@ -190,6 +195,37 @@ impl Expr {
     pub fn build(&self, dag: &mut Dag, variables: &[Value]) -> Value {
         let built = self.fold(&Dimensions::default(), &mut Nodes { dag, variables });
         built.expect("table entries are checked on loading")
+    }
+
+    /// The expression with each part that is constant, given these variables, as a literal.
+    pub fn folded(
+        &self,
+        dimensions: &Dimensions,
+        variable: &dyn Fn(usize) -> Option<u128>,
+    ) -> Expr {
+        let mut expr = self.clone();
+        expr.fold_constants(dimensions, variable);
+        expr
+    }
+
+    pub(super) fn fold_constants(
+        &mut self,
+        dimensions: &Dimensions,
+        variable: &dyn Fn(usize) -> Option<u128>,
+    ) {
+        self.operands.iter_mut().for_each(|operand| operand.fold_constants(dimensions, variable));
+        let is_literal = |each: &Expr| matches!(each.head, Head::Literal(_) | Head::Bits(_));
+        if self.is_constant
+            && !is_literal(self)
+            && self.operands.iter().all(is_literal)
+            && let Some((ty, bits)) =
+                dimensions.resolve(self.ty).zip(self.fold(dimensions, &mut Numbers(variable)))
+        {
+            let number = |lane| if ty.bits() == 1 { lane as i128 } else { signed(lane, ty.bits()) };
+            self.head =
+                ty.splatted(bits).map_or(Head::Bits(bits), |lane| Head::Literal(number(lane)));
+            self.operands = Box::default();
+        }
     }
 
     /// The variables that it mentions, as a bit set.

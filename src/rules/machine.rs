@@ -50,6 +50,7 @@ impl Table {
             file: self.file(&arguments, span)?,
             holds,
             is_uniform: has("uniform"),
+            is_for_floats: has("floats"),
             clears_upper_bits: has("clears-upper"),
             surcharge: arguments.number("surcharge", 0)?,
             named: named.collect::<Parsed<_>>()?,

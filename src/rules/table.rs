@@ -47,6 +47,8 @@ pub struct Bank {
     pub holds: Holds,
     /// Whether it holds only values that all threads share.
     pub is_uniform: bool,
+    /// Whether it is where floats and vectors go, in a processor that has another for integers.
+    pub is_for_floats: bool,
     /// Whether writing part of a register clears the rest.
     pub clears_upper_bits: bool,
     /// A weight added for each read, as a guess at the wait states that it brings.
@@ -120,6 +122,12 @@ pub struct Entry {
 impl Entry {
     pub fn mnemonic(&self) -> &str {
         self.shape.field("").map_or("", Template::mnemonic)
+    }
+
+    /// Encodings of one instruction differ by a suffix, and are all meant by its plain name.
+    pub fn is_called(&self, name: &str) -> bool {
+        let suffix = self.mnemonic().strip_prefix(name);
+        suffix.is_some_and(|suffix| suffix.is_empty() || suffix.rfind('_') == Some(0))
     }
 
     /// Whether it stands for several instructions, whose meaning as a whole is trusted.
@@ -317,6 +325,10 @@ pub struct Leaf<'a, R> {
 impl Table {
     pub fn bank(&self, id: BankId) -> &Bank {
         &self.banks[usize::from(id.0)]
+    }
+
+    pub fn float_bank(&self) -> Option<BankId> {
+        self.banks.iter().position(|bank| bank.is_for_floats).map(|index| BankId(index as u8))
     }
 
     pub fn bank_named(&self, name: &str) -> Option<BankId> {

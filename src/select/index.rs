@@ -2,15 +2,28 @@
 
 use super::matcher::is_comparison;
 use super::searchers::SEARCHERS;
+use super::subjects::Outline;
 use crate::ir::{Op, Type};
 use crate::rules::{BankId, Expr, Head, Parameter, Source, Table};
 
 #[derive(Debug, Default)]
 pub struct Index {
     /// For each bank, the patterns that compute each shape of register.
-    patterns: Vec<Vec<(Type, Vec<Pattern>)>>,
+    patterns: Vec<Vec<(Type, Shelf)>>,
     /// The operations that some instruction does on two lanes at once.
     packed: Vec<(Op, Type)>,
+    /// For each mode, its selectable forms' meanings, by form and meaning.
+    forms: Vec<Vec<(usize, usize, Filter)>>,
+    /// Which of [`SEARCHERS`] are in use.
+    searchers: Vec<bool>,
+}
+
+/// Patterns, in the table's order.
+#[derive(Debug)]
+struct Shelf {
+    patterns: Vec<Pattern>,
+    /// For each operator, the patterns that a subject with it may match, as a bit set.
+    by_op: Vec<Vec<u64>>,
 }
 
 /// One way in which an entry can compute a goal.
@@ -19,10 +32,36 @@ pub struct Pattern {
     pub entry: usize,
     pub result: usize,
     pub by: By,
-    /// A class can match only if it has one of these operators. All ones admits any class.
-    pub ops: u128,
     /// Whether its matches are those of the pattern filed before it.
     pub is_like_last: bool,
+    pub filter: Filter,
+    /// Whether it is the plain result of an entry that is worth having only for its flags.
+    pub is_by_product: bool,
+}
+
+/// A quick test that most subjects fail. Each field is a set of operators.
+#[derive(Clone, Copy, Debug)]
+pub struct Filter {
+    /// The subject must have one of these.
+    top: u128,
+    /// So must one of its operands.
+    below: u128,
+}
+
+impl Filter {
+    const ANY: Filter = Filter { top: u128::MAX, below: u128::MAX };
+    const CONSTANTS: Filter = Filter { top: 1 << Op::Const as u32, ..Filter::ANY };
+
+    fn of(pattern: &Expr) -> Filter {
+        let top = top_ops(pattern);
+        let is_plain = matches!(pattern.head, Head::Op(op) if top == 1 << op as u32);
+        let operands = pattern.operands.iter().filter(|_| is_plain).map(top_ops);
+        Filter { top, below: operands.min_by_key(|ops| ops.count_ones()).unwrap_or(u128::MAX) }
+    }
+
+    pub fn admits(&self, outline: &Outline) -> bool {
+        self.top & outline.top != 0 && self.below & outline.below != 0
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -38,6 +77,19 @@ impl Index {
     /// `is_wanted` is asked with each searcher's name.
     pub fn new(table: &Table, is_wanted: impl Fn(&str) -> bool) -> Index {
         let mut index = Index::default();
+        index.searchers = SEARCHERS.iter().map(|each| is_wanted(each.name)).collect();
+        for mode in &table.modes {
+            let forms = mode.forms.iter().enumerate().filter(|(_, (form, _))| form.is_selectable);
+            let meanings = forms.flat_map(|(form, (_, meanings))| {
+                meanings
+                    .iter()
+                    .enumerate()
+                    .map(move |(meaning, expr)| (form, meaning, Filter::of(expr)))
+            });
+            index.forms.push(meanings.collect());
+        }
+        let for_flags =
+            table.traits.iter().position(|name| name == "for-flags").map_or(0, |bit| 1 << bit);
         index.patterns.resize_with(table.banks.len(), Vec::new);
         for (number, entry) in
             table.entries.iter().enumerate().filter(|(_, e)| e.shape.is_selectable)
@@ -47,11 +99,18 @@ impl Index {
                 all | u32::from(!matches!(each.source, Source::Immediate(_))) << index
             });
             for (result, output) in entry.results.iter().enumerate() {
-                let mut add = |by, ops| {
+                let is_by_product = result == 0 && entry.shape.traits & for_flags != 0;
+                let mut add = |by, filter| {
                     let half = output.ty.halved().filter(|_| entry.serves_low_half);
                     for ty in [output.ty].into_iter().chain(half) {
-                        let pattern =
-                            Pattern { entry: number, result, by, ops, is_like_last: false };
+                        let pattern = Pattern {
+                            entry: number,
+                            result,
+                            by,
+                            filter,
+                            is_by_product,
+                            is_like_last: false,
+                        };
                         index.file(table, output.place.bank, ty, pattern);
                     }
                 };
@@ -60,19 +119,19 @@ impl Index {
                         let searcher = SEARCHERS.iter().position(|each| each.name == name);
                         if let Some(searcher) = searcher.filter(|_| result == 0 && is_wanted(name))
                         {
-                            add(By::Searcher(searcher), u128::MAX);
+                            add(By::Searcher(searcher), Filter::ANY);
                         }
                     }
                     None => {
                         for (meaning, expr) in output.meanings.iter().enumerate() {
                             if expr.variables() & needed == needed {
-                                add(By::Meaning(meaning), top_ops(expr));
+                                add(By::Meaning(meaning), Filter::of(expr));
                             }
                         }
                     }
                 }
                 if result == 0 && !entry.recipes.is_empty() {
-                    add(By::Recipes, 1 << Op::Const as u32);
+                    add(By::Recipes, Filter::CONSTANTS);
                 }
                 for meaning in output.meanings.iter().filter(|_| output.ty.lanes() == 2) {
                     index.packed.extend(match meaning.head {
@@ -88,19 +147,51 @@ impl Index {
     fn file(&mut self, table: &Table, bank: BankId, ty: Type, mut pattern: Pattern) {
         let Some(container) = table.bank(bank).container(ty) else { return };
         let shapes = &mut self.patterns[usize::from(bank.0)];
-        match shapes.iter_mut().find(|(shape, _)| *shape == container) {
-            Some((_, patterns)) => {
-                let is_like = |last| match_alike(table, [last, &pattern]);
-                pattern.is_like_last = patterns.last().is_some_and(is_like);
-                patterns.push(pattern);
-            }
-            None => shapes.push((container, vec![pattern])),
+        let at = shapes.iter().position(|(shape, _)| *shape == container).unwrap_or_else(|| {
+            shapes.push((
+                container,
+                Shelf { patterns: Vec::new(), by_op: vec![Vec::new(); Op::ALL.len()] },
+            ));
+            shapes.len() - 1
+        });
+        let Shelf { patterns, by_op } = &mut shapes[at].1;
+        pattern.is_like_last = patterns
+            .last()
+            .is_some_and(|last| !last.is_by_product && match_alike(table, [last, &pattern]));
+        let top = pattern.filter.top;
+        for op in bits(if top == u128::MAX { 1 << Op::Input as u32 } else { top }) {
+            by_op[op].resize(patterns.len() / 64 + 1, 0);
+            by_op[op][patterns.len() / 64] |= 1 << (patterns.len() % 64);
         }
+        patterns.push(pattern);
     }
 
-    pub fn patterns(&self, bank: BankId, container: Type) -> &[Pattern] {
-        let mut shapes = self.patterns[usize::from(bank.0)].iter();
-        shapes.find(|(shape, _)| *shape == container).map_or(&[], |(_, patterns)| patterns)
+    /// The patterns for a shape of register whose filters admit a subject. What computes a wider
+    /// value serves its truncation by a view, so it is not matched again.
+    pub fn patterns(
+        &self,
+        bank: BankId,
+        container: Type,
+        outline: Outline,
+    ) -> impl Iterator<Item = &Pattern> {
+        let shelves =
+            self.patterns[usize::from(bank.0)].iter().filter(move |each| each.0 == container);
+        shelves.flat_map(move |(_, Shelf { patterns, by_op })| {
+            let admitted = (0..patterns.len().div_ceil(64)).flat_map(move |word| {
+                let set =
+                    bits(outline.own).fold(0, |all, op| all | by_op[op].get(word).unwrap_or(&0));
+                bits(set.into()).map(move |bit| &patterns[64 * word + bit])
+            });
+            admitted.filter(move |pattern| pattern.filter.admits(&outline))
+        })
+    }
+
+    pub fn forms(&self, mode: usize) -> &[(usize, usize, Filter)] {
+        &self.forms[mode]
+    }
+
+    pub fn has_searcher(&self, index: usize) -> bool {
+        self.searchers[index]
     }
 
     pub fn is_packed(&self, op: Op, ty: Type) -> bool {
@@ -155,4 +246,13 @@ fn top_ops(pattern: &Expr) -> u128 {
         (Head::Op(op), _) => bit(op),
         _ => u128::MAX,
     }
+}
+
+/// The positions of the bits that are set.
+fn bits(mut set: u128) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (set != 0).then(|| set.trailing_zeros() as usize);
+        set &= set.wrapping_sub(1);
+        lowest
+    })
 }

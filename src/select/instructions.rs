@@ -45,13 +45,15 @@ pub struct Finder<'a> {
     forms: FxHashMap<(usize, Subject), Rc<[Operand<Goal>]>>,
     searchers: State,
     proposals: Vec<u32>,
+    /// A bank that has nothing to offer here, so that no value need be tried in it.
+    pub idle_bank: Option<BankId>,
 }
 
 impl<'a> Finder<'a> {
     pub fn new(catalogue: Catalogue<'a>, snapshot: &'a Snapshot) -> Self {
         let (candidates, forms, searchers) = Default::default();
         let (subjects, proposals) = (Subjects::new(snapshot), vec![0; SEARCHERS.len()]);
-        Finder { catalogue, subjects, candidates, forms, searchers, proposals }
+        Finder { catalogue, subjects, candidates, forms, searchers, proposals, idle_bank: None }
     }
 
     pub fn finish(self) -> (Subjects<'a>, Vec<u32>) {
@@ -68,17 +70,17 @@ impl<'a> Finder<'a> {
             return Rc::clone(found);
         }
         let Catalogue { table, index, .. } = self.catalogue;
-        let (ty, ops) = (self.subjects.ty(subject), self.subjects.ops(subject));
+        let (ty, outline) = (self.subjects.ty(subject), self.subjects.outline(subject));
         let container = table.bank(bank).container(ty);
         let mut found = Vec::new();
-        let patterns =
-            |container: Option<Type>| container.map_or(&[][..], |each| index.patterns(bank, each));
         let mut matches = Vec::new();
-        // What computes a wider value serves its truncation by a view, so it is not matched again.
-        for pattern in patterns(container).iter().chain(patterns(self.wider_shape(subject, bank))) {
-            let is_free = |each: &Candidate| each.needs.is_empty();
-            let is_pointless = || matches!(pattern.by, By::Recipes) && found.iter().any(is_free);
-            if (pattern.ops & ops != 0 || pattern.ops == u128::MAX) && !is_pointless() {
+        let shapes = container.into_iter().chain(self.wider_shape(subject, bank));
+        for pattern in shapes.flat_map(|shape| index.patterns(bank, shape, outline)) {
+            let is_pointless = || match pattern.by {
+                By::Recipes => found.iter().any(|each: &Candidate| each.needs.is_empty()),
+                _ => pattern.is_by_product && !outline.is_compared,
+            };
+            if !is_pointless() {
                 let entry = &table.entries[pattern.entry];
                 if !pattern.is_like_last {
                     matches = self.bindings(pattern, entry, subject);
@@ -191,8 +193,8 @@ impl<'a> Finder<'a> {
     }
 
     /// Every combination of the ways to write each operand.
-    fn operands(&mut self, form: &Form, bindings: &[Binding]) -> Vec<Operands> {
-        let mut combinations = vec![Operands::new()];
+    fn operands(&mut self, form: &Form, bindings: &[Binding]) -> SmallVec<[Operands; 2]> {
+        let mut combinations: SmallVec<[Operands; 2]> = smallvec::smallvec![Operands::new()];
         for (index, (parameter, &binding)) in form.parameters.iter().zip(bindings).enumerate() {
             let only = match (binding, &parameter.source) {
                 (Binding::Immediate(bits), _) => Operand::Immediate(bits),
@@ -200,8 +202,11 @@ impl<'a> Finder<'a> {
                     let bank = self.catalogue.table.bank(place.bank);
                     let fits =
                         matcher::fits(self.catalogue.table, form, index, self.subjects.ty(subject));
-                    if !fits || bank.is_uniform && !self.subjects.is_uniform(subject) {
-                        return Vec::new();
+                    if !fits
+                        || self.idle_bank == Some(place.bank)
+                        || bank.is_uniform && !self.subjects.is_uniform(subject)
+                    {
+                        return SmallVec::new();
                     }
                     let condition = place.pinned.filter(|_| bank.holds == Holds::Flags);
                     let need = condition.map_or(Need::Any, Need::At);
@@ -209,6 +214,10 @@ impl<'a> Finder<'a> {
                 }
                 (Binding::Subject(subject), Source::Mode(mode)) => {
                     let forms = self.forms(*mode, subject);
+                    if let [only] = &forms[..] {
+                        combinations.iter_mut().for_each(|operands| operands.push(only.clone()));
+                        continue;
+                    }
                     let extended = combinations.iter().flat_map(|earlier| {
                         forms.iter().map(|form| earlier.iter().chain([form]).cloned().collect())
                     });
@@ -218,11 +227,11 @@ impl<'a> Finder<'a> {
                 (Binding::Half(subject, half), Source::Register(Place { bank, .. })) => {
                     let is_uniform = self.catalogue.table.bank(*bank).is_uniform;
                     if is_uniform && !self.subjects.is_uniform(subject) {
-                        return Vec::new();
+                        return SmallVec::new();
                     }
                     Operand::Register(Goal { subject, bank: *bank, need: Need::Half(half) })
                 }
-                (Binding::Subject(_) | Binding::Half(..), _) => return Vec::new(),
+                (Binding::Subject(_) | Binding::Half(..), _) => return SmallVec::new(),
             };
             combinations.iter_mut().for_each(|operands| operands.push(only.clone()));
         }
@@ -236,8 +245,11 @@ impl<'a> Finder<'a> {
         }
         let table = self.catalogue.table;
         let (mut found, mut prices) = (Vec::new(), Vec::new());
-        for (index, (form, meanings)) in table.modes[mode].forms.iter().enumerate() {
-            for meaning in meanings.iter().filter(|_| form.is_selectable) {
+        let outline = self.subjects.outline(subject);
+        for &(index, meaning, filter) in self.catalogue.index.forms(mode) {
+            if filter.admits(&outline) {
+                let (form, meanings) = &table.modes[mode].forms[index];
+                let meaning = &meanings[meaning];
                 for bindings in matcher::matches(table, &mut self.subjects, form, meaning, subject)
                 {
                     for operands in self.operands(form, &bindings) {

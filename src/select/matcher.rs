@@ -16,7 +16,7 @@ use crate::ir::{Facts, Op, Shape, Type, mask};
 use crate::rules::{Algebra, Dimensions, Expr, Form, Head, MAX_VARIABLES, Source, Table};
 
 /// How many ways of matching one pattern on one class are kept.
-const MAX_MATCHES: usize = 12;
+const MAX_MATCHES: usize = 32;
 
 /// What a form's operand stands for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,10 +59,11 @@ pub fn fits(table: &Table, form: &Form, index: usize, ty: Type) -> bool {
     let parameter = &form.parameters[index];
     let Source::Register(place) = parameter.source else { return true };
     let bank = table.bank(place.bank);
-    bank.container(ty).is_some_and(|container| match ty.is_vector() {
-        true => Some(container) == bank.container(parameter.ty),
-        false => bank.units(ty) == bank.units(parameter.ty),
-    })
+    ty == parameter.ty
+        || bank.container(ty).is_some_and(|container| match ty.is_vector() {
+            true => Some(container) == bank.container(parameter.ty),
+            false => bank.units(ty) == bank.units(parameter.ty),
+        })
 }
 
 pub fn is_comparison(pattern: &Expr) -> bool {
@@ -92,14 +93,20 @@ impl<'e> Matcher<'e, '_, '_> {
         if let Some(next) = rest {
             return self.pattern(next.pattern, next.subject, next.rest);
         }
-        let Some(immediates) = immediates::solve(self.form, &self.equations) else { return };
-        let binding = |index: usize| {
-            let immediate = immediates[index].map(|bits| Binding::Immediate(bits as u64));
-            immediate.or(self.bound[index])
-        };
-        if let Some(bindings) = (0..self.form.parameters.len()).map(binding).collect()
-            && !self.found.contains(&bindings)
-        {
+        let is_open = |(bound, _): (&Option<Binding>, _)| bound.is_none();
+        let parameters = &self.form.parameters;
+        let mut bindings: Bindings = self.bound.iter().flatten().copied().collect();
+        if self.bound.iter().zip(parameters).any(is_open) {
+            let Some(immediates) = immediates::solve(self.form, &self.equations) else { return };
+            let immediate =
+                |index: usize| immediates[index].map(|bits| Binding::Immediate(bits as u64));
+            bindings = (0..parameters.len())
+                .filter_map(|index| immediate(index).or(self.bound[index]))
+                .collect();
+        } else if self.equations.iter().any(|each| each.holds(|_| None) != Some(true)) {
+            return;
+        }
+        if bindings.len() == parameters.len() && !self.found.contains(&bindings) {
             self.found.push(bindings);
         }
     }
@@ -334,12 +341,14 @@ impl<'e> Matcher<'e, '_, '_> {
                 self.with_mask(pattern, self.subjects.of(member.operand(0)), bits, rest);
                 continue;
             }
-            let operands = pattern.operands.iter().zip(member.operands()).enumerate();
-            let operands = operands.map(|(index, (pattern, class))| {
-                Some((pattern, self.operand(op, index, pattern, self.subjects.of(class))?))
+            let mut operands = [(pattern, subject); 3];
+            let is_possible = pattern.operands.iter().enumerate().all(|(index, pattern)| {
+                let subject =
+                    self.operand(op, index, pattern, self.subjects.of(member.operand(index)));
+                subject.map(|subject| operands[index] = (pattern, subject)).is_some()
             });
-            if let Some(operands) = operands.collect::<Option<SmallVec<[_; 3]>>>() {
-                self.all(&operands, rest);
+            if is_possible {
+                self.all(&operands[..op.arity()], rest);
             }
         }
     }

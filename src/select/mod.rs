@@ -120,6 +120,7 @@ pub fn select<'a>(
         inputs: FxHashMap::default(),
         bitcasts: views::bitcasts(snapshot),
     };
+    selector.finder.idle_bank = idle_bank(catalogue.table, snapshot, task);
     let mut wanted = Vec::new();
     for ((_, port), &class) in task.outputs.iter().zip(outputs) {
         let (subject, need) =
@@ -147,6 +148,18 @@ pub fn select<'a>(
     let problem = Problem { goals: goals.len(), roots: outputs.clone(), ..problem };
     let (subjects, proposals) = finder.finish();
     Selection { problem, choices, goals, subjects, outputs, proposals, numbers }
+}
+
+/// The bank for floats and vectors, if there are none. Trying every integer in it would double the
+/// work for nothing.
+fn idle_bank(table: &Table, snapshot: &Snapshot, task: &Task) -> Option<BankId> {
+    let bank = table.float_bank()?;
+    let is_port = task.inputs.iter().chain(&task.outputs).any(|(_, port)| port.bank == bank);
+    let is_its = |class: usize| {
+        snapshot[class].known.ty.is_vector()
+            || snapshot.members(class).iter().any(|each| each.op.is_float())
+    };
+    (!is_port && !(0..snapshot.classes.len()).any(is_its)).then_some(bank)
 }
 
 #[derive(Clone, Copy)]

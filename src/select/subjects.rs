@@ -3,15 +3,36 @@
 use rustc_hash::FxHashMap;
 
 use crate::egraph::{Member, Snapshot};
-use crate::ir::{Facts, Op, Type};
+use crate::ir::{Facts, Op, Shape, Type};
 
 /// A class that is not constant, or a constant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Subject(u32);
 
+/// The operators at the top of a subject and one level down, as bit sets. A `trunc` shows those of
+/// its source too, as the matcher sees it. `Input` is always there, so that no set is empty.
+#[derive(Clone, Copy, Debug)]
+pub struct Outline {
+    pub top: u128,
+    /// The top, without looking through a `trunc`.
+    pub own: u128,
+    pub below: u128,
+    /// Whether a comparison reads it, or the operands of one of its members.
+    pub is_compared: bool,
+}
+
+const ANYTHING: u128 = 1 << Op::Input as u32;
+const CONSTANT: Outline = Outline {
+    top: ANYTHING | 1 << Op::Const as u32,
+    own: ANYTHING | 1 << Op::Const as u32,
+    below: ANYTHING,
+    is_compared: false,
+};
+
 pub struct Subjects<'a> {
     pub snapshot: &'a Snapshot,
     of_classes: Vec<Subject>,
+    outlines: Vec<Outline>,
     /// Numbered after the classes.
     constants: Vec<(Type, u128)>,
     interned: FxHashMap<(Type, u128), Subject>,
@@ -20,7 +41,8 @@ pub struct Subjects<'a> {
 impl<'a> Subjects<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
         let (of_classes, constants, interned) = Default::default();
-        let mut subjects = Subjects { snapshot, of_classes, constants, interned };
+        let mut subjects =
+            Subjects { snapshot, of_classes, outlines: outlines(snapshot), constants, interned };
         for (number, class) in (0..).zip(&snapshot.classes) {
             let constant = class.known.constant.map(|bits| subjects.intern(class.known.ty, bits));
             subjects.of_classes.push(constant.unwrap_or(Subject(number)));
@@ -70,8 +92,42 @@ impl<'a> Subjects<'a> {
         self.class(subject).map_or(1 << Op::Const as u32, |class| self.snapshot[class].ops)
     }
 
+    pub fn outline(&self, subject: Subject) -> Outline {
+        self.class(subject).map_or(CONSTANT, |class| self.outlines[class])
+    }
+
     pub fn with_op(&self, subject: Subject, op: Op) -> impl Iterator<Item = Member> + use<'a> {
         let snapshot = self.snapshot;
         self.class(subject).into_iter().flat_map(move |class| snapshot.with_op(class, op))
     }
+}
+
+fn outlines(snapshot: &Snapshot) -> Vec<Outline> {
+    let classes = 0..snapshot.classes.len();
+    let with_sources = |class: usize, of: &dyn Fn(usize) -> u128| {
+        snapshot
+            .with_op(class, Op::Trunc)
+            .fold(of(class), |all, member| all | of(member.operand(0)))
+    };
+    let own = |class: usize| {
+        snapshot[class].known.constant.map_or(ANYTHING | snapshot[class].ops, |_| CONSTANT.top)
+    };
+    let tops: Vec<u128> = classes.clone().map(|class| with_sources(class, &own)).collect();
+    let operands = |class: usize| snapshot.members(class).iter().flat_map(Member::operands);
+    let below: Vec<u128> = classes
+        .clone()
+        .map(|class| operands(class).fold(ANYTHING, |all, each| all | tops[each]))
+        .collect();
+    let mut is_read = vec![false; tops.len()];
+    for member in classes.clone().flat_map(|class| snapshot.members(class)) {
+        member.operands().for_each(|each| is_read[each] |= member.op.shape() == Shape::Compare);
+    }
+    let outline = |class: usize| Outline {
+        top: tops[class],
+        own: own(class),
+        below: with_sources(class, &|each| below[each]),
+        is_compared: is_read[class]
+            || snapshot.members(class).iter().any(|each| each.operands().all(|at| is_read[at])),
+    };
+    classes.map(outline).collect()
 }

@@ -98,15 +98,13 @@ impl Machine {
     /// Where a value is held when nothing says otherwise: the first bank that can hold it.
     pub fn default_bank(&self, ty: Type, is_uniform: bool, is_float: bool) -> Option<BankId> {
         let table = self.table();
-        let preferred = self.family().float_bank().filter(|_| is_float);
+        let preferred = table.float_bank().filter(|_| is_float);
         let mut banks = (0..table.banks.len()).map(|index| BankId(index as u8));
-        preferred.and_then(|name| table.bank_named(name)).into_iter().chain(&mut banks).find(
-            |&id| {
-                let bank = table.bank(id);
-                let can_hold = bank.holds != Holds::Flags && bank.container(ty).is_some();
-                can_hold && (is_uniform || !bank.is_uniform)
-            },
-        )
+        preferred.into_iter().chain(&mut banks).find(|&id| {
+            let bank = table.bank(id);
+            let can_hold = bank.holds != Holds::Flags && bank.container(ty).is_some();
+            can_hold && (is_uniform || !bank.is_uniform)
+        })
     }
 
     /// The bank that a MIR register class, bank or physical register stands for.
@@ -130,9 +128,6 @@ pub trait Family: Sync {
 
     /// Whether it computes on whole vectors. Otherwise vectors are split into their lanes.
     fn has_vectors(&self) -> bool;
-
-    /// The bank for floats, if they have their own.
-    fn float_bank(&self) -> Option<&'static str>;
 
     fn pointer_bits(&self, address_space: u32) -> u32;
 

@@ -1,7 +1,10 @@
 //! Runs the `satsel` binary as a user would. All these tests share one binary to save linking.
 
 mod batches;
+mod cases;
 mod check;
+mod docs;
+mod explore;
 mod files;
 mod opt;
 mod rules;

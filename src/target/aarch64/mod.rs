@@ -2,6 +2,8 @@
 
 mod convention;
 mod llc;
+#[cfg(test)]
+mod tests;
 
 use std::fmt::Write;
 
@@ -27,10 +29,6 @@ impl Family for AArch64 {
 
     fn has_vectors(&self) -> bool {
         true
-    }
-
-    fn float_bank(&self) -> Option<&'static str> {
-        Some("fpr")
     }
 
     fn pointer_bits(&self, _: u32) -> u32 {

@@ -44,10 +44,6 @@ impl Family for Gfx9 {
         false
     }
 
-    fn float_bank(&self) -> Option<&'static str> {
-        None
-    }
-
     /// Region, local, private and 32-bit constant pointers are short, and buffer pointers long.
     fn pointer_bits(&self, address_space: u32) -> u32 {
         match address_space {

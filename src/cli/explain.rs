@@ -1,0 +1,62 @@
+//! `satsel explain`: why a function got its instructions, and why not others.
+
+use super::arguments::OneFunction;
+use super::console::Console;
+use super::output::Output;
+use super::{Ending, Result};
+use crate::explore;
+
+/// Show the rules that lead from a function to its instructions, or why one is not among them
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  satsel explain f.ll --target gfx950 --function f
+  satsel explain f.ll --target aarch64 --function f --why-not bfi")]
+pub struct Arguments {
+    /// Say why this rule or instruction is not in the result
+    #[arg(long, value_name = "RULE|INSTRUCTION")]
+    why_not: Option<String>,
+    /// What to write
+    #[arg(long, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    function: OneFunction,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl Arguments {
+    pub fn run(self, console: &Console) -> Result<Ending> {
+        self.function.answer(console, Output::create(None)?, |job, parts| {
+            let (optimizer, name) = (job.optimizer, &job.function.name);
+            let (numbers, parts): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+            let (text, json) = match &self.why_not {
+                Some(subject) => {
+                    let answer = explore::why_not(optimizer, &parts, subject)?;
+                    (
+                        format!("{answer}\n"),
+                        serde_json::json!({ "name": name, "why_not": subject, "answer": answer }),
+                    )
+                }
+                None => {
+                    let regions: Vec<_> =
+                        parts.iter().map(|part| explore::explain(optimizer, part)).collect();
+                    let texts =
+                        numbers.iter().zip(&regions).map(|(number, region)| match regions.len() {
+                            1 => region.to_string(),
+                            _ => format!("== region {number}\n{region}"),
+                        });
+                    (texts.collect(), serde_json::json!({ "name": name, "regions": regions }))
+                }
+            };
+            Ok(match self.format {
+                Format::Text => text,
+                Format::Json => format!("{json:#}\n"),
+            })
+        })
+    }
+}

@@ -1,0 +1,154 @@
+//! The chain of rules from a function's input to its instructions.
+
+use std::fmt;
+
+use egg::Id;
+use serde::Serialize;
+
+use super::derivation::Provenance;
+use super::{Part, Study};
+use crate::egraph::{Application, Probe};
+use crate::optimize::Optimizer;
+use crate::rules::{Expr, Guard, Property, Rule};
+
+/// How one part of a function got its instructions.
+#[derive(Serialize)]
+pub struct Explanation {
+    /// The input's terms, each defined once.
+    input: Vec<String>,
+    steps: Vec<Step>,
+    /// The further terms that the steps mention.
+    terms: Vec<String>,
+    result: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Step {
+    rule: String,
+    /// The rule's file and line. A searcher has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<String>,
+    round: u32,
+    class: String,
+    from: String,
+    to: String,
+    /// The guards, each with what was known.
+    because: Vec<String>,
+}
+
+pub fn explain(optimizer: &Optimizer, part: &Part) -> Explanation {
+    part.study(optimizer, Probe::default(), |study| {
+        let used = study.solution.iter().flat_map(|each| Provenance::new(study).of_solution(each));
+        let used: Vec<&Application> = used.map(|index| &study.graph.history[index]).collect();
+        let input = study.terms.definitions(study.saturated.imported.outputs.iter().copied());
+        let mentioned = used.iter().flat_map(|each| study.mentioned(each));
+        let mut terms = study.terms.definitions(mentioned);
+        terms.retain(|term| !input.contains(term));
+        let steps = used.into_iter().map(|application| study.step(application)).collect();
+        Explanation { input, steps, terms, result: study.result() }
+    })
+}
+
+impl Study<'_> {
+    pub(super) fn rule_of(&self, application: &Application) -> Option<&Rule> {
+        self.optimizer.machine().library.rules.get(application.rule)
+    }
+
+    fn mentioned(&self, application: &Application) -> Vec<Id> {
+        let made = self.graph.egraph.id_to_node(application.result);
+        let operands =
+            egg::Language::children(made).iter().filter(|_| self.rule_of(application).is_none());
+        application.bindings.iter().chain(operands).copied().chain([application.matched]).collect()
+    }
+
+    fn step(&self, application: &Application) -> Step {
+        let (terms, bindings) = (&self.terms, &application.bindings[..]);
+        let node = |id: Id| match self.graph.egraph.id_to_node(id) {
+            node if egg::Language::is_leaf(node) => terms.name(id),
+            node => terms.node(node),
+        };
+        let mut step = Step {
+            rule: self.optimizer.rules().name(application.rule).to_owned(),
+            source: None,
+            round: application.round,
+            class: terms.name(application.matched),
+            from: node(application.matched),
+            to: node(application.result),
+            because: Vec::new(),
+        };
+        if let Some(rule) = self.rule_of(application) {
+            let (file, line) = self.optimizer.machine().library.position(rule.span);
+            step.source = Some(format!("{file}:{line}"));
+            [step.from, step.to] =
+                [&rule.left, &rule.right].map(|each| self.show(each, application));
+            let varies = |guard: &&Guard| !matches!(guard, Guard::Holds(each) if each.is_constant);
+            step.because = (rule.guards.iter().filter(varies))
+                .map(|guard| match guard {
+                    Guard::Holds(each) => {
+                        format!("{}{}", self.show(each, application), self.facts(each, bindings))
+                    }
+                    Guard::Exists(each) => {
+                        format!("{} is there already", self.show(each, application))
+                    }
+                    Guard::Is(property, index) => {
+                        format!(
+                            "{} is {}",
+                            terms.name(bindings[*index]),
+                            Property::NAMED[*property as usize].0
+                        )
+                    }
+                })
+                .collect();
+        }
+        step
+    }
+
+    /// An expression of a rule, on the names of what it matched and with its constants computed.
+    pub(super) fn show(&self, expr: &Expr, application: &Application) -> String {
+        let Application { bindings, dimensions, .. } = application;
+        let constant = |index: usize| self.graph.known(bindings[index]).constant;
+        let folded = expr.folded(dimensions, &constant);
+        folded.show(&|index| self.terms.name(bindings[index]))
+    }
+
+    /// What is known of the variables in a guard, as the end of a sentence.
+    pub(super) fn facts(&self, guard: &Expr, bindings: &[Id]) -> String {
+        let mentioned =
+            bindings.iter().enumerate().filter(|(index, _)| guard.variables() >> index & 1 != 0);
+        let facts = mentioned.filter_map(|(_, &id)| {
+            let (known, name) = (self.graph.known(id), self.terms.name(id));
+            let (least, most) = known.facts.unsigned_bounds(known.ty);
+            let maybe_ones = known.facts.maybe_ones(known.ty);
+            let is_unknown = known.facts == crate::ir::Facts::unknown(known.ty);
+            known.constant.is_none().then(|| match is_unknown {
+                true => format!("{name} may be any {}", known.ty),
+                false => {
+                    format!("{name} is in {least}..={most} with no bit outside {maybe_ones:#x}")
+                }
+            })
+        });
+        let facts: Vec<String> = facts.collect();
+        if facts.is_empty() { String::new() } else { format!(", where {}", facts.join(" and ")) }
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let section = |f: &mut fmt::Formatter<'_>, title: &str, lines: &[String]| {
+            writeln!(f, "{title}:")?;
+            lines.iter().try_for_each(|line| writeln!(f, "  {line}"))
+        };
+        section(f, "input", &self.input)?;
+        writeln!(f, "{}", if self.steps.is_empty() { "no rule was needed" } else { "rules:" })?;
+        for (number, Step { rule, source, class, from, to, because, .. }) in (1..).zip(&self.steps)
+        {
+            writeln!(f, "  {number}. {rule} ({})", source.as_deref().unwrap_or("a searcher"))?;
+            writeln!(f, "     {class}: {from} => {to}")?;
+            because.iter().try_for_each(|guard| writeln!(f, "     because {guard}"))?;
+        }
+        if !self.terms.is_empty() {
+            section(f, "where", &self.terms)?;
+        }
+        section(f, "result", &self.result)
+    }
+}

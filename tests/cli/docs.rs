@@ -1,0 +1,102 @@
+//! Runs the examples in the README and the docs.
+//!
+//! A fenced block whose language is followed by a name is saved as that file. In a `console` block,
+//! each `$ satsel` line is run, and what follows it must be its output, where `...` is any text.
+
+use std::fs;
+use std::path::Path;
+
+use crate::{Sandbox, finish};
+
+#[test]
+fn the_readme_is_true() {
+    run_examples("README.md");
+}
+
+#[test]
+fn the_tutorial_is_true() {
+    run_examples("docs/exploring.md");
+}
+
+fn run_examples(page: &str) {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let sandbox = Sandbox::with(&[]);
+    for example in fs::read_dir(root.join("examples")).unwrap().map(Result::unwrap) {
+        let name = format!("examples/{}", example.file_name().to_str().unwrap());
+        sandbox.write(&name, fs::read(example.path()).unwrap());
+    }
+    let (text, mut commands) = (fs::read_to_string(root.join(page)).unwrap(), 0);
+    for block in text.split("```").skip(1).step_by(2) {
+        let (info, body) = block.split_once('\n').unwrap();
+        if let Some((_, name)) = info.split_once(' ') {
+            sandbox.write(name, body);
+        }
+        for session in body.split("$ ").skip(1).filter(|_| info == "console") {
+            let (command, expected) = session.split_once('\n').unwrap();
+            let status = i32::from(expected.contains("refuted at"));
+            let ran = finish(&mut sandbox.command(command), "", status);
+            let printed = (ran.out + &ran.err).replace('\t', " ");
+            assert!(is_like(&printed, expected), "`{command}` printed:\n{printed}");
+            commands += 1;
+        }
+    }
+    assert!(commands > 0, "{page} has no example");
+}
+
+/// Whether the pieces of `expected` occur in order, whatever the spacing.
+fn is_like(printed: &str, expected: &str) -> bool {
+    let spaced = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let printed = spaced(printed);
+    let mut pieces = expected.split("...").map(spaced);
+    pieces.try_fold(&printed[..], |rest, piece| Some(rest.split_once(&piece)?.1)).is_some()
+}
+
+/// Each stage may import only those after it.
+#[test]
+fn imports_run_one_way() {
+    const STAGES: [&[&str]; 15] = [
+        &["cli"],
+        &["text", "explore", "check", "audit", "splice", "merge"],
+        &["optimize"],
+        &["emit"],
+        &["select"],
+        &["egraph"],
+        &["region"],
+        &["target", "asm"],
+        &["rules"],
+        &["extract", "prove"],
+        &["read"],
+        &["ir"],
+        &["sat"],
+        &["report"],
+        &["diagnostic"],
+    ];
+    let level = |name: &str| STAGES.iter().position(|stage| stage.contains(&name));
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let mut pending = vec![source.clone()];
+    while let Some(path) = pending.pop() {
+        if path.is_dir() {
+            pending.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
+            continue;
+        }
+        let relative = path.strip_prefix(&source).unwrap().with_extension("");
+        let stage = relative.iter().next().unwrap().to_str().unwrap();
+        if ["lib", "main"].contains(&stage) || relative.iter().any(|part| part == "tests") {
+            continue;
+        }
+        let own = level(stage).unwrap_or_else(|| panic!("`{stage}` has no place in the order"));
+        let text = fs::read_to_string(&path).unwrap();
+        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        for path_text in code.split("crate::").skip(1) {
+            let end = if path_text.starts_with('{') { '}' } else { ':' };
+            let names = path_text.split([end, ';']).next().unwrap().split(['{', ',']);
+            for name in names.map(|name| name.trim().split("::").next().unwrap()) {
+                assert!(
+                    level(name).is_none_or(|used| used >= own),
+                    "{} imports `{name}`",
+                    path.display()
+                );
+            }
+        }
+    }
+}

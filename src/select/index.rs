@@ -76,8 +76,8 @@ pub enum By {
 impl Index {
     /// `is_wanted` is asked with each searcher's name.
     pub fn new(table: &Table, is_wanted: impl Fn(&str) -> bool) -> Index {
-        let mut index = Index::default();
-        index.searchers = SEARCHERS.iter().map(|each| is_wanted(each.name)).collect();
+        let searchers = SEARCHERS.iter().map(|each| is_wanted(each.name)).collect();
+        let mut index = Index { searchers, ..Index::default() };
         for mode in &table.modes {
             let forms = mode.forms.iter().enumerate().filter(|(_, (form, _))| form.is_selectable);
             let meanings = forms.flat_map(|(form, (_, meanings))| {

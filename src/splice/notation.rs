@@ -31,7 +31,6 @@ impl Notation {
     pub fn restrict(&self, machine: &mut Machine) {
         let llc = machine.family().llc();
         let (float_bank, table) = (machine.table().float_bank(), &machine.library.table);
-        let float_bank = float_bank;
         let is_writable = |entry: &Entry| {
             let reads = entry.shape.parameters.iter().flat_map(|each| banks(table, &each.source));
             let mut all = entry.results.iter().map(|each| each.place.bank).chain(reads);

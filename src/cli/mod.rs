@@ -6,6 +6,7 @@
 mod arguments;
 mod batch;
 mod check;
+mod compare;
 mod compile;
 mod console;
 mod egraph;
@@ -78,6 +79,7 @@ Exit status: 0 if all went well, 1 if some function or rule failed, 2 if nothing
 enum Command {
     Opt(opt::Arguments),
     Compile(compile::Arguments),
+    Compare(compare::Arguments),
     Check(check::Arguments),
     Explain(explain::Arguments),
     Egraph(egraph::Arguments),
@@ -94,6 +96,7 @@ impl Command {
         match self {
             Command::Opt(arguments) => arguments.run(console),
             Command::Compile(arguments) => arguments.run(console),
+            Command::Compare(arguments) => arguments.run(console),
             Command::Check(arguments) => arguments.run(console),
             Command::Explain(arguments) => arguments.run(console),
             Command::Egraph(arguments) => arguments.run(console),

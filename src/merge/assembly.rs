@@ -28,7 +28,7 @@ pub struct Part<'a> {
     pub text: &'a str,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Owner<'a> {
     Module,
     /// The most registers of some kind that any function uses.
@@ -141,7 +141,28 @@ pub fn settings(text: &str) -> impl Iterator<Item = &str> {
         let is_yaml = line.starts_with("  ") && line.trim_start().starts_with(['.', '-']);
         is_yaml || ["\t\t.amdhsa_", "\t.section", "\t.text"].iter().any(|it| line.starts_with(it))
     };
-    text.lines().filter(is_setting).filter(|line| !RESOURCES.iter().any(|it| line.contains(it)))
+    text.lines().filter(is_setting).filter(|line| !is_resource(line))
+}
+
+fn is_resource(line: &str) -> bool {
+    RESOURCES.iter().any(|word| line.contains(word))
+}
+
+/// A kernel's `old` metadata without the hidden argument that the round trip forgets, if `new`
+/// lacks it. The code and the place of every other argument are the same either way.
+pub fn without_lost_argument(old: &str, new: &str) -> String {
+    const LOST: &str = "hidden_dynamic_lds_size\n";
+    let found = old.split_once(LOST).filter(|_| !new.contains(LOST));
+    let kept = found.and_then(|(before, after)| Some([&before[..before.rfind("      - .")?], after]));
+    kept.map_or_else(|| old.to_owned(), |kept| kept.concat())
+}
+
+/// A kernel's `old` metadata, with the counts of registers and scratch that `new` has.
+pub fn with_resources_of(old: &str, new: &str) -> String {
+    let counts: Vec<&str> = new.split_inclusive('\n').filter(|line| is_resource(line)).collect();
+    let mut counts = counts.into_iter();
+    let line = |line| if is_resource(line) { counts.next().unwrap_or(line) } else { line };
+    old.split_inclusive('\n').map(line).collect()
 }
 
 /// The words of the code that could be symbols.

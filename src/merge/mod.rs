@@ -5,13 +5,15 @@
 //! on each other's text are taken together or not at all.
 
 mod assembly;
+mod labels;
 
 use rustc_hash::FxHashMap;
 
 pub use assembly::{Measures, instructions};
+pub use labels::renumbered;
 
 use crate::target::Llc;
-use assembly::{Owner, Part, frame, instruction, parts, settings, symbols};
+use assembly::{Owner, Part, frame, instruction, parts, settings, symbols, with_resources_of, without_lost_argument};
 
 /// What ties all functions of a module together: labels that are numbered throughout it, and the
 /// register counts that an indirect call assumes.
@@ -19,18 +21,20 @@ const MODULE_WIDE: &[&str] = &["Ltmp", ".Lpost_getpc", "amdgpu.max_num_", "OUTLI
 
 pub struct Merged<'a> {
     llc: &'a Llc,
-    parts: Vec<(Owner<'a>, String)>,
+    parts: Vec<String>,
     pub functions: Vec<Chosen<'a>>,
 }
 
 /// One function, with plain llc's code.
+#[derive(Default)]
 pub struct Chosen<'a> {
     pub name: &'a str,
     pub reference: &'a str,
     /// Why our build's code is not taken.
     pub fallback: Option<String>,
-    /// Whether that code is itself to blame, rather than code that it is tied to.
+    /// Whether that code is itself to blame, and whether code that it is tied to is.
     pub is_worse: bool,
+    pub is_dragged: bool,
     part: usize,
     /// Whether another function may rely on the registers that it uses.
     is_tied: bool,
@@ -43,16 +47,13 @@ pub fn merge<'a>(
     ours: &'a str,
     is_edited: impl Fn(&str) -> bool,
 ) -> Merged<'a> {
-    let (old, mut new) = (parts(plain), parts(ours));
-    let is_alike = old.iter().map(|part| part.owner).eq(new.iter().map(|part| part.owner));
-    if !is_alike {
-        new.clone_from(&old);
-    }
+    let old = parts(plain);
+    let new = counterparts(&old, parts(ours));
+    let (is_alike, new) = (new.is_some(), new.unwrap_or_else(|| old.clone()));
     let mut functions = Vec::new();
     for (part, Part { owner, text }) in old.iter().copied().enumerate() {
         if let Owner::Code(name) = owner {
-            let (fallback, is_worse, is_tied) = (None, false, false);
-            functions.push(Chosen { name, reference: text, fallback, is_worse, part, is_tied });
+            functions.push(Chosen { name, reference: text, part, ..Chosen::default() });
         }
     }
     let numbers: FxHashMap<&str, usize> = functions.iter().map(|it| it.name).zip(0..).collect();
@@ -60,7 +61,7 @@ pub fn merge<'a>(
         functions.iter().map(|it| fault(llc, it.reference, new[it.part].text)).collect();
     let (mut is_one_group, mut is_module_spoiled) = (false, false);
     for (old, new) in old.iter().zip(&new).filter(|(old, new)| old.text != new.text) {
-        let is_spoiled = !settings(old.text).eq(settings(new.text));
+        let is_spoiled = !settings(&without_lost_argument(old.text, new.text)).eq(settings(new.text));
         match old.owner {
             Owner::Metadata(name) if numbers.contains_key(name) => {
                 faults[numbers[name]] = faults[numbers[name]].or(is_spoiled.then_some(METADATA));
@@ -96,6 +97,7 @@ pub fn merge<'a>(
     }
     for ((function, &group), fault) in functions.iter_mut().zip(&groups).zip(faults) {
         function.is_worse = fault.is_some();
+        function.is_dragged = fault.is_none() && culprits[group].is_some();
         function.fallback = match (fault, culprits[group]) {
             _ if !is_alike || is_module_spoiled => Some("the module's metadata differs".to_owned()),
             (Some(fault), _) => Some(fault.to_owned()),
@@ -116,9 +118,24 @@ pub fn merge<'a>(
             }
             _ => is_all_taken,
         };
-        (old.owner, if takes_new { new.text } else { old.text }.to_owned())
+        match old.owner {
+            _ if !takes_new => old.text.to_owned(),
+            Owner::Metadata(_) => with_resources_of(old.text, new.text),
+            _ => new.text.to_owned(),
+        }
     };
     Merged { llc, parts: old.iter().zip(&new).map(choose).collect(), functions }
+}
+
+/// For each of the `old` parts, the one of `new` that stands for it. Functions may have moved,
+/// unless debug information describes their order.
+fn counterparts<'a>(old: &[Part<'a>], new: Vec<Part<'a>>) -> Option<Vec<Part<'a>>> {
+    let has_moved = !old.iter().map(|part| part.owner).eq(new.iter().map(|part| part.owner));
+    let is_described = || old.iter().any(|part| part.text.contains(".debug_"));
+    (old.len() == new.len() && !(has_moved && is_described())).then_some(())?;
+    let mut owned = FxHashMap::<Owner, Vec<Part>>::default();
+    new.into_iter().rev().for_each(|part| owned.entry(part.owner).or_default().push(part));
+    old.iter().map(|part| owned.get_mut(&part.owner)?.pop()).collect()
 }
 
 const METADATA: &str = "its metadata differs";
@@ -162,12 +179,12 @@ fn last_number(line: &str) -> Option<u64> {
 
 impl Merged<'_> {
     pub fn text(&self) -> String {
-        self.parts.iter().map(|(_, text)| text.as_str()).collect()
+        self.parts.concat()
     }
 
     /// The code that `functions[index]` has now.
     pub fn code(&self, index: usize) -> &str {
-        &self.parts[self.functions[index].part].1
+        &self.parts[self.functions[index].part]
     }
 
     /// Whether `functions[index]` is plain instructions, about which nothing else knows anything.
@@ -205,7 +222,7 @@ impl Merged<'_> {
                 None => text += line,
             }
         }
-        self.parts[part].1 = text;
+        self.parts[part] = text;
         true
     }
 }

@@ -25,7 +25,8 @@ use crate::region::{Port, Region};
 use crate::report::Verdict;
 use crate::rules::{BankId, Cost};
 use crate::target::{Machine, Target};
-use body::{Body, Kind, MOVE};
+pub use body::MOVE;
+use body::{Body, Kind};
 use cone::{Cone, Shape};
 use lift::Lifted;
 use notation::Notation;
@@ -47,8 +48,28 @@ type Solved = Arc<OnceLock<Result<Option<Replacement>, String>>>;
 pub struct Spliced {
     pub text: String,
     pub changes: Vec<Change>,
+    /// The text and the number of changes before shared definitions were undone, which can take
+    /// more registers.
+    modest: Option<(String, usize)>,
     /// Why a cheaper sequence was not used, where that is a failed check.
     pub refusals: Vec<String>,
+}
+
+impl Spliced {
+    pub fn untouched(text: &str, why: String) -> Spliced {
+        Spliced { text: text.to_owned(), refusals: vec![why], ..Spliced::default() }
+    }
+
+    /// Takes back the boldest changes, or else all. The text means nothing once none is left.
+    pub fn retreat(&mut self) {
+        let (text, count) = self.modest.take().unwrap_or_default();
+        self.text = text;
+        self.changes.truncate(count);
+    }
+
+    pub fn can_retreat_in_part(&self) -> bool {
+        self.modest.as_ref().is_some_and(|(_, count)| *count > 0)
+    }
 }
 
 /// One replaced cone.
@@ -57,6 +78,9 @@ pub struct Change {
     pub before: Vec<String>,
     pub after: Vec<String>,
     pub saved: u32,
+    /// Before and after.
+    #[serde(skip)]
+    pub costs: [Cost; 2],
     pub verdict: Verdict,
     #[serde(skip)]
     pub rules: Vec<String>,
@@ -80,7 +104,11 @@ impl Splicer {
         let mut spliced = Spliced { text: text.to_owned(), ..Spliced::default() };
         for shape in [Shape::Trees, Shape::Fans] {
             let text = std::mem::take(&mut spliced.text);
-            spliced.text = self.round(&text, shape, &mut spliced)?.unwrap_or(text);
+            let count = spliced.changes.len();
+            match self.round(&text, shape, &mut spliced)? {
+                Some(new) => (spliced.text, spliced.modest) = (new, Some((text, count))),
+                None => spliced.text = text,
+            }
         }
         Ok(spliced)
     }
@@ -145,6 +173,7 @@ impl Splicer {
                 before: old.iter().map(line).collect(),
                 after: written.stages.concat(),
                 saved,
+                costs: [old.iter().fold(Cost::default(), |all, it| all + it.1), written.cost],
                 verdict: replacement.verdict,
                 rules: replacement.rules.clone(),
             });

@@ -9,6 +9,8 @@ use crate::Target;
 use crate::read::target_hint;
 
 const PROGRAMS: [&str; 2] = ["llc-22", "llc"];
+/// The first version of LLVM whose opcodes and operands are those of the tables.
+const MIR_VERSION: u32 = 22;
 const ADVICE: &str = "install LLVM 22, as with `apt install llvm-22`, or name an llc with `--llc`";
 
 /// An llc that knows the target, with the arguments for one module.
@@ -19,6 +21,7 @@ pub struct Llc {
     machine: Vec<String>,
     extra: Vec<String>,
     target: Target,
+    version: u32,
 }
 
 /// What a tool wrote to standard output and to standard error.
@@ -33,7 +36,7 @@ impl Llc {
         let mut problem = None;
         for program in programs {
             let llc =
-                Llc { program, machine: Vec::new(), extra: Vec::new(), target }.for_module("");
+                Llc { version: version(&program), program, machine: Vec::new(), extra: Vec::new(), target }.for_module("");
             let name = llc.program.display();
             match llc.run(&llc.program, &llc.machine, "") {
                 Ok(ran) if ran.warnings.is_empty() => {
@@ -84,6 +87,9 @@ impl Llc {
 
     /// The module's selected MIR.
     pub fn select(&self, module: &str) -> Result<String, String> {
+        if self.version < MIR_VERSION {
+            return Err(format!("it needs LLVM {MIR_VERSION} or later, and this llc is older"));
+        }
         self.text(&[format!("-stop-after={}", self.target.family.llc().stop_after)], module)
     }
 
@@ -101,6 +107,13 @@ impl Llc {
         let more = self.target.family.llc().assembler_arguments.iter().chain(&["-filetype=obj"]);
         let arguments: Vec<String> = machine.chain(more.map(|it| it.to_string())).collect();
         Ok(self.run(&self.beside("llvm-mc"), &arguments, assembly)?.output)
+    }
+
+    /// The module with nothing but one function and the declarations that it needs.
+    pub fn extract(&self, module: &str, function: &str) -> Result<String, String> {
+        let arguments = ["-S".to_owned(), format!("-func={function}")];
+        let ran = self.run(&self.beside("llvm-extract"), &arguments, module)?;
+        Ok(String::from_utf8_lossy(&ran.output).into_owned())
     }
 
     fn text(&self, more: &[String], input: &str) -> Result<String, String> {
@@ -129,6 +142,14 @@ impl Llc {
             false => Err(format!("{name} failed ({}): {warnings}", ran.status)),
         }
     }
+}
+
+/// The major version that the program states, or 0.
+fn version(program: &Path) -> u32 {
+    let said = Command::new(program).arg("--version").output().map(|ran| ran.stdout);
+    let said = String::from_utf8_lossy(said.as_deref().unwrap_or_default());
+    let number = said.split_once("LLVM version ").and_then(|(_, rest)| rest.split('.').next());
+    number.and_then(|number| number.parse().ok()).unwrap_or(0)
 }
 
 /// The module with a name for each function that has only a number, since MIR cannot refer to one.

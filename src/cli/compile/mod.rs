@@ -121,13 +121,13 @@ impl Modules {
         input::discover(&self.inputs)
     }
 
-    /// Hands each source's index, text and result to `deliver`, and returns how many failed. It is
+    /// Hands each source's index, machine and result to `deliver`, and returns how many failed. It is
     /// an error if all do.
     pub fn each(
         &self,
         sources: &[Source],
         console: &Console,
-        mut deliver: impl FnMut(usize, (&str, &crate::target::Machine), Compiled) -> Result<()>,
+        mut deliver: impl FnMut(usize, &crate::target::Machine, Compiled) -> Result<()>,
     ) -> Result<usize> {
         let mut compilers: Vec<(Target, Compiler)> = Vec::new();
         let (mut failures, mut unseen) = (0, self.selection.functions.clone());
@@ -149,17 +149,17 @@ impl Modules {
                 let compiler = &compiler.expect("it was just loaded").1;
                 let compiled =
                     compiler.compile(name, &text).map_err(|it| format!("{name}: {it}"))?;
-                Ok((text, compiler.optimizer.machine(), compiled))
+                Ok((compiler.optimizer.machine(), compiled))
             });
             match compiled {
-                Ok((text, machine, compiled)) => {
+                Ok((machine, compiled)) => {
                     compiled
                         .warnings
                         .iter()
                         .for_each(|it| console.warning(format_args!("{name}: {it}")));
                     compiled.functions.iter().for_each(|function| tell(console, function));
                     unseen.retain(|wanted| compiled.functions.iter().all(|it| it.name != *wanted));
-                    deliver(index, (&text, machine), compiled)?;
+                    deliver(index, machine, compiled)?;
                 }
                 Err(error) if failures + 1 == sources.len() => return Err(error.into()),
                 Err(error) => {
@@ -190,7 +190,7 @@ fn tell(console: &Console, function: &Function) {
         console.warning(format_args!("{file}: `{name}`: llc's code differs from the IR: {how}"));
     }
     let (before, after) = (before.instructions, after.instructions);
-    let fallback = fallback.iter().map(|why| format!("llc's code is kept, because ours: {why}"));
+    let fallback = fallback.iter().map(|why| format!("our code is not used: {why}"));
     let notes: String = fallback.chain(notes.iter().cloned()).map(|it| format!("; {it}")).collect();
     console
         .detail(format_args!("{file}: `{name}`: {after} instructions for llc's {before}{notes}"));

@@ -14,6 +14,8 @@ use crate::{Optimizer, Status, Verdict, read};
 
 /// The most instructions that llc may need for a function that is also compiled whole.
 const MAX_WHOLE_INSTRUCTIONS: u64 = 64;
+/// How often llc may finish a module.
+const MAX_BUILDS: u32 = 3;
 /// Features that take away registers which `opt` uses freely.
 const RESTRICTIONS: [&str; 3] = ["-neon", "-fp-armv8", "+reserve-"];
 
@@ -27,6 +29,8 @@ pub struct Compiler {
 }
 
 pub struct Compiled {
+    /// The module, as llc read it.
+    pub text: String,
     pub assembly: String,
     pub functions: Vec<Function>,
     pub warnings: Vec<String>,
@@ -56,7 +60,9 @@ pub struct Function {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
     pub rules: Vec<String>,
-    /// llc's instructions and ours.
+    /// llc's text and ours, and the instructions in each.
+    #[serde(skip)]
+    pub codes: [String; 2],
     #[serde(skip)]
     pub sequences: [Vec<String>; 2],
 }
@@ -86,43 +92,23 @@ impl Compiler {
         let documents = splice::documents(mir.as_deref().unwrap_or(""));
         let mut edits = rewrite(&self.splicer, &documents, &self.wanted);
         let facts = self.optimizer.machine().family().llc();
-        let mut fallbacks = FxHashMap::<String, String>::default();
-        let mut build = |fallbacks: &FxHashMap<String, String>| {
-            let edit = |name: Option<&str>| {
-                let edit = edits.get(name?).filter(|it| !it.changes.is_empty());
-                edit.filter(|_| !fallbacks.contains_key(name.unwrap_or(""))).map(|it| &*it.text)
-            };
-            documents.iter().any(|document| edit(document.0).is_some()).then_some(())?;
-            let mir: String =
-                documents.iter().map(|(name, text)| edit(*name).unwrap_or(text)).collect();
-            llc.finish(&mir)
-                .map_err(|error| warnings.push(format!("MIR is not rewritten: {error}")))
-                .ok()
-        };
-        let is_edited = |name: &str| edits.get(name).is_some_and(|it| !it.changes.is_empty());
-
-        let mut ours = build(&fallbacks).unwrap_or_else(|| plain.clone());
-        // A function that came out worse drags down those tied to it, so they get a second try.
-        let first = merge::merge(facts, &plain, &ours, is_edited).functions;
-        let edited = || first.iter().filter(|function| is_edited(function.name));
-        if edited().any(|it| it.fallback.as_ref().is_some_and(|why| why.contains("tied"))) {
-            let worse = edited().filter(|function| function.is_worse);
-            fallbacks
-                .extend(worse.filter_map(|it| Some((it.name.to_owned(), it.fallback.clone()?))));
-            if !fallbacks.is_empty() {
-                ours = build(&fallbacks).unwrap_or_else(|| plain.clone());
+        let (ours, mut fallbacks) = match finish(&llc, facts, &plain, &documents, &mut edits) {
+            Ok(finished) => finished,
+            Err(error) => {
+                warnings.push(format!("MIR is not rewritten: {error}"));
+                edits.clear();
+                (plain.clone(), FxHashMap::default())
             }
-        }
-        let is_kept = |name: &str| is_edited(name) && !fallbacks.contains_key(name);
-        let mut merged = merge::merge(facts, &plain, &ours, is_kept);
+        };
+        let mut merged = merge::merge(facts, &plain, &ours, |name| is_edited(&edits, name));
 
         let describe = |chosen: &merge::Chosen| {
             let Spliced { changes, refusals, .. } = edits.remove(chosen.name).unwrap_or_default();
             let (file, name) = (file.to_owned(), chosen.name.to_owned());
-            let fallback = fallbacks.remove(&name).or(chosen.fallback.clone());
+            let fallback = chosen.fallback.clone();
             let function = Function { file, name, notes: refusals, ..Function::default() };
             match fallback {
-                _ if changes.is_empty() => function,
+                _ if changes.is_empty() => Function { fallback: fallbacks.remove(chosen.name), ..function },
                 Some(_) => Function { fallback, ..function },
                 None => spliced(function, changes),
             }
@@ -134,9 +120,10 @@ impl Compiler {
         for (index, function) in functions.iter_mut().enumerate() {
             let codes = [merged.functions[index].reference, merged.code(index)];
             [function.before, function.after] = codes.map(Measures::of);
+            function.codes = codes.map(str::to_owned);
             function.sequences = codes.map(|it| merge::instructions(it).map(tidy).collect());
         }
-        Ok(Compiled { assembly: merged.text(), functions, warnings, llc })
+        Ok(Compiled { text: module, assembly: merged.text(), functions, warnings, llc })
     }
 
     /// Gives `opt`'s code to each function for which it is shorter, or llc's is wrong.
@@ -178,6 +165,41 @@ impl Compiler {
     }
 }
 
+/// The assembly for the edited MIR. A function that comes out worse has changes taken back and is
+/// built again, if that can help it or those tied to it. The map says why each was.
+fn finish(
+    llc: &Llc,
+    facts: &crate::target::Llc,
+    plain: &str,
+    documents: &[(Option<&str>, &str)],
+    edits: &mut FxHashMap<&str, Spliced>,
+) -> Result<(String, FxHashMap<String, String>), String> {
+    let (mut fallbacks, mut builds) = (FxHashMap::default(), 0);
+    while edits.values().any(|edit| !edit.changes.is_empty()) {
+        let texts = documents.iter().map(|&(name, text)| match name {
+            Some(name) if is_edited(edits, name) => &edits[name].text,
+            _ => text,
+        });
+        let ours = merge::renumbered(plain, &llc.finish(&texts.collect::<String>())?);
+        builds += 1;
+        let mut functions = merge::merge(facts, plain, &ours, |it| is_edited(edits, it)).functions;
+        functions.retain(|it| it.fallback.is_some() && is_edited(edits, it.name));
+        let may_help = |it: &merge::Chosen| it.is_dragged || it.is_worse && edits[it.name].can_retreat_in_part();
+        if builds == MAX_BUILDS || !functions.iter().any(may_help) || !functions.iter().any(|it| it.is_worse) {
+            return Ok((ours, fallbacks));
+        }
+        for function in functions.into_iter().filter(|function| function.is_worse) {
+            edits.get_mut(function.name).into_iter().for_each(Spliced::retreat);
+            fallbacks.extend(function.fallback.map(|why| (function.name.to_owned(), why)));
+        }
+    }
+    Ok((plain.to_owned(), fallbacks))
+}
+
+fn is_edited(edits: &FxHashMap<&str, Spliced>, name: &str) -> bool {
+    edits.get(name).is_some_and(|edit| !edit.changes.is_empty())
+}
+
 /// Each wanted function of some MIR, rewritten. One that cannot be is left alone, with a note.
 pub fn rewrite<'a>(
     splicer: &Splicer,
@@ -187,8 +209,7 @@ pub fn rewrite<'a>(
     let rewritten = documents.par_iter().filter_map(|&(name, text)| {
         let name = name.filter(|name| is_wanted(wanted, name))?;
         let attempt = contain(|| splicer.function(text).map_err(|(_, cause)| cause));
-        let untouched =
-            |why| Spliced { text: text.into(), changes: Vec::new(), refusals: vec![why] };
+        let untouched = |why| Spliced::untouched(text, why);
         Some((name, attempt.and_then(|result| result).unwrap_or_else(untouched)))
     });
     rewritten.collect()

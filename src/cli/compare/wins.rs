@@ -1,0 +1,129 @@
+//! Wins, grouped by the operations that go and those that come.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use serde::Serialize;
+
+use crate::cli::compile::{Compiled, Origin};
+use crate::report::Verdict;
+use crate::rules::Cost;
+use crate::splice::MOVE;
+use crate::target::Machine;
+
+/// MIR's instructions that only move values about, and so say nothing of a shape.
+const PLUMBING: [&str; 5] = ["COPY", "REG_SEQUENCE", "SUBREG_TO_REG", "INSERT_SUBREG", "IMPLICIT_DEF"];
+
+#[derive(Default)]
+pub struct Wins(BTreeMap<String, Group>);
+
+#[derive(Serialize)]
+pub struct Group {
+    pub shape: String,
+    pub count: usize,
+    /// Instructions, over all the wins of this shape.
+    pub saved: u32,
+    /// The win in the shortest function.
+    pub example: Win,
+}
+
+#[derive(Serialize)]
+pub struct Win {
+    pub file: String,
+    pub name: String,
+    pub verdict: Option<Verdict>,
+    pub llc: Code,
+    pub satsel: Code,
+    pub rules: Vec<String>,
+    /// Its module, and the index of its function there.
+    #[serde(skip)]
+    pub place: (Rc<Compiled>, usize),
+}
+
+/// The assembly of a whole function, or the MIR of a region.
+#[derive(Serialize)]
+pub struct Code {
+    pub instructions: Vec<String>,
+    pub cost: Cost,
+}
+
+impl Wins {
+    pub fn add(&mut self, machine: &Machine, compiled: Compiled) {
+        let compiled = Rc::new(compiled);
+        for (index, function) in compiled.functions.iter().enumerate() {
+            let win = |[llc, satsel]: [Code; 2], verdict, rules: &[String]| {
+                let (file, name) = (function.file.clone(), function.name.clone());
+                let place = (Rc::clone(&compiled), index);
+                Win { file, name, verdict, llc, satsel, rules: rules.into(), place }
+            };
+            if function.code == Origin::Whole {
+                let codes = function.sequences.clone().map(|instructions| {
+                    let costs = instructions.iter().map(|text| cost(machine, text));
+                    Code { cost: costs.fold(Cost::default(), |all, each| all + each), instructions }
+                });
+                self.count(win(codes, function.verdict, &function.rules));
+            }
+            for change in &function.changes {
+                let sides = [(&change.before, change.costs[0]), (&change.after, change.costs[1])];
+                let codes = sides.map(|(lines, cost)| Code { instructions: lines.clone(), cost });
+                self.count(win(codes, Some(change.verdict), &change.rules));
+            }
+        }
+    }
+
+    fn count(&mut self, win: Win) {
+        let shape = shape(&win);
+        let saved = win.llc.cost.instructions.saturating_sub(win.satsel.cost.instructions);
+        let size = |Win { place: (module, index), .. }: &Win| module.functions[*index].before.instructions;
+        match self.0.get_mut(&shape) {
+            Some(group) => {
+                (group.count, group.saved) = (group.count + 1, group.saved + saved);
+                if size(&win) < size(&group.example) {
+                    group.example = win;
+                }
+            }
+            None => drop(self.0.insert(shape.clone(), Group { shape, count: 1, saved, example: win })),
+        }
+    }
+
+    pub fn ranked(self) -> Vec<Group> {
+        let mut groups: Vec<Group> = self.0.into_values().collect();
+        groups.sort_by_key(|group| std::cmp::Reverse(group.saved));
+        groups
+    }
+}
+
+/// An instruction that the table lacks, such as a return, counts as a plain one.
+fn cost(machine: &Machine, text: &str) -> Cost {
+    let line = crate::asm::parse(machine, text).into_iter().next();
+    line.map_or(MOVE, |line| machine.table().walk(&line.instruction, |_| {}).0)
+}
+
+/// The operations that only llc's code has, and those that only ours has.
+fn shape(win: &Win) -> String {
+    let mut balance = BTreeMap::<&str, i32>::new();
+    for (code, sign) in [(&win.llc, 1), (&win.satsel, -1)] {
+        let operations = code.instructions.iter().filter_map(|text| operation(text));
+        operations.for_each(|operation| *balance.entry(operation).or_default() += sign);
+    }
+    let side = |sign: i32| {
+        let named = balance.iter().filter_map(|(operation, &count)| match count * sign {
+            ..=0 => None,
+            1 => Some(operation.to_string()),
+            count => Some(format!("{count} {operation}")),
+        });
+        let named: Vec<String> = named.collect();
+        if named.is_empty() { "nothing".to_owned() } else { named.join(", ") }
+    };
+    format!("{} => {}", side(1), side(-1))
+}
+
+/// A mnemonic or an opcode, without its encoding.
+fn operation(text: &str) -> Option<&str> {
+    let mut words = text.split_once(" = ").map_or(text, |(_, rest)| rest).split([' ', ',']);
+    let word = match text.contains('%') {
+        true => words.find(|word| word.starts_with(char::is_uppercase))?,
+        false => words.next()?,
+    };
+    (!PLUMBING.contains(&word)).then(|| word.trim_end_matches("_e32").trim_end_matches("_e64"))
+}

@@ -153,7 +153,8 @@ fn is_resource(line: &str) -> bool {
 pub fn without_lost_argument(old: &str, new: &str) -> String {
     const LOST: &str = "hidden_dynamic_lds_size\n";
     let found = old.split_once(LOST).filter(|_| !new.contains(LOST));
-    let kept = found.and_then(|(before, after)| Some([&before[..before.rfind("      - .")?], after]));
+    let kept =
+        found.and_then(|(before, after)| Some([&before[..before.rfind("      - .")?], after]));
     kept.map_or_else(|| old.to_owned(), |kept| kept.concat())
 }
 

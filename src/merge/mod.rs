@@ -13,7 +13,10 @@ pub use assembly::{Measures, instructions};
 pub use labels::renumbered;
 
 use crate::target::Llc;
-use assembly::{Owner, Part, frame, instruction, parts, settings, symbols, with_resources_of, without_lost_argument};
+use assembly::{
+    Owner, Part, frame, instruction, parts, settings, symbols, with_resources_of,
+    without_lost_argument,
+};
 
 /// What ties all functions of a module together: labels that are numbered throughout it, and the
 /// register counts that an indirect call assumes.
@@ -61,7 +64,8 @@ pub fn merge<'a>(
         functions.iter().map(|it| fault(llc, it.reference, new[it.part].text)).collect();
     let (mut is_one_group, mut is_module_spoiled) = (false, false);
     for (old, new) in old.iter().zip(&new).filter(|(old, new)| old.text != new.text) {
-        let is_spoiled = !settings(&without_lost_argument(old.text, new.text)).eq(settings(new.text));
+        let is_spoiled =
+            !settings(&without_lost_argument(old.text, new.text)).eq(settings(new.text));
         match old.owner {
             Owner::Metadata(name) if numbers.contains_key(name) => {
                 faults[numbers[name]] = faults[numbers[name]].or(is_spoiled.then_some(METADATA));

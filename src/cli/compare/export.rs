@@ -11,7 +11,8 @@ pub fn write(folder: &Path, win: &Win) -> Result<()> {
     let input = module.llc.extract(&module.text, name)?;
     let arguments = module.llc.arguments().join(" ");
     let [current, expected] = function.codes.each_ref();
-    let mut test = format!("; RUN: llc {arguments} < %s | FileCheck %s\n\n; CHECK-LABEL: {name}:\n");
+    let mut test =
+        format!("; RUN: llc {arguments} < %s | FileCheck %s\n\n; CHECK-LABEL: {name}:\n");
     // Labels are numbered by the function's place in its module, so they cannot be checked.
     for instruction in function.sequences[1].iter().filter(|it| !it.contains(".L")) {
         test += &format!("; CHECK: {instruction}\n");

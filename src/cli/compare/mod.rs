@@ -102,9 +102,14 @@ impl Comparison {
             let _ = writeln!(out, "\nllc's code for `{name}` in {file} differs from the IR: {how}");
         }
         for (rank, Group { shape, count, saved, example }) in (1..).zip(&self.groups) {
-            let (saved, places) = (counted(*saved as usize, "instruction"), counted(*count, "place"));
+            let (saved, places) =
+                (counted(*saved as usize, "instruction"), counted(*count, "place"));
             let _ = writeln!(out, "\n{heading}{rank}. {shape}\n");
-            let _ = writeln!(out, "Saves {saved} in {places}, as in `{}` of {}:\n", example.name, example.file);
+            let _ = writeln!(
+                out,
+                "Saves {saved} in {places}, as in `{}` of {}:\n",
+                example.name, example.file
+            );
             let code = |side: &wins::Code, row: usize| match side.instructions.get(row) {
                 Some(text) if is_markdown => format!("`{}`", text.replace('|', "\\|")),
                 text => text.cloned().unwrap_or_default(),
@@ -116,7 +121,11 @@ impl Comparison {
             rows.extend((0..length).map(|row| sides.map(|side| code(side, row))));
             rows.push(sides.map(|wins::Code { cost, .. }| {
                 let instructions = counted(cost.instructions as usize, "instruction");
-                format!("{instructions}, {} bytes, {}", cost.bytes, counted(cost.issue as usize, "cycle"))
+                format!(
+                    "{instructions}, {} bytes, {}",
+                    cost.bytes,
+                    counted(cost.issue as usize, "cycle")
+                )
             }));
             let width = rows.iter().map(|[left, _]| left.len()).max().unwrap_or(0);
             for [left, right] in rows {

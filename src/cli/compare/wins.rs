@@ -12,7 +12,8 @@ use crate::splice::MOVE;
 use crate::target::Machine;
 
 /// MIR's instructions that only move values about, and so say nothing of a shape.
-const PLUMBING: [&str; 5] = ["COPY", "REG_SEQUENCE", "SUBREG_TO_REG", "INSERT_SUBREG", "IMPLICIT_DEF"];
+const PLUMBING: [&str; 5] =
+    ["COPY", "REG_SEQUENCE", "SUBREG_TO_REG", "INSERT_SUBREG", "IMPLICIT_DEF"];
 
 #[derive(Default)]
 pub struct Wins(BTreeMap<String, Group>);
@@ -74,7 +75,8 @@ impl Wins {
     fn count(&mut self, win: Win) {
         let shape = shape(&win);
         let saved = win.llc.cost.instructions.saturating_sub(win.satsel.cost.instructions);
-        let size = |Win { place: (module, index), .. }: &Win| module.functions[*index].before.instructions;
+        let size =
+            |Win { place: (module, index), .. }: &Win| module.functions[*index].before.instructions;
         match self.0.get_mut(&shape) {
             Some(group) => {
                 (group.count, group.saved) = (group.count + 1, group.saved + saved);
@@ -82,7 +84,9 @@ impl Wins {
                     group.example = win;
                 }
             }
-            None => drop(self.0.insert(shape.clone(), Group { shape, count: 1, saved, example: win })),
+            None => {
+                drop(self.0.insert(shape.clone(), Group { shape, count: 1, saved, example: win }))
+            }
         }
     }
 

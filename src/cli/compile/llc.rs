@@ -35,8 +35,14 @@ impl Llc {
         let programs = chosen.map_or(PROGRAMS.map(PathBuf::from).to_vec(), |it| vec![it.into()]);
         let mut problem = None;
         for program in programs {
-            let llc =
-                Llc { version: version(&program), program, machine: Vec::new(), extra: Vec::new(), target }.for_module("");
+            let llc = Llc {
+                version: version(&program),
+                program,
+                machine: Vec::new(),
+                extra: Vec::new(),
+                target,
+            }
+            .for_module("");
             let name = llc.program.display();
             match llc.run(&llc.program, &llc.machine, "") {
                 Ok(ran) if ran.warnings.is_empty() => {

@@ -108,7 +108,9 @@ impl Compiler {
             let fallback = chosen.fallback.clone();
             let function = Function { file, name, notes: refusals, ..Function::default() };
             match fallback {
-                _ if changes.is_empty() => Function { fallback: fallbacks.remove(chosen.name), ..function },
+                _ if changes.is_empty() => {
+                    Function { fallback: fallbacks.remove(chosen.name), ..function }
+                }
                 Some(_) => Function { fallback, ..function },
                 None => spliced(function, changes),
             }
@@ -184,8 +186,13 @@ fn finish(
         builds += 1;
         let mut functions = merge::merge(facts, plain, &ours, |it| is_edited(edits, it)).functions;
         functions.retain(|it| it.fallback.is_some() && is_edited(edits, it.name));
-        let may_help = |it: &merge::Chosen| it.is_dragged || it.is_worse && edits[it.name].can_retreat_in_part();
-        if builds == MAX_BUILDS || !functions.iter().any(may_help) || !functions.iter().any(|it| it.is_worse) {
+        let may_help = |it: &merge::Chosen| {
+            it.is_dragged || it.is_worse && edits[it.name].can_retreat_in_part()
+        };
+        if builds == MAX_BUILDS
+            || !functions.iter().any(may_help)
+            || !functions.iter().any(|it| it.is_worse)
+        {
             return Ok((ours, fallbacks));
         }
         for function in functions.into_iter().filter(|function| function.is_worse) {

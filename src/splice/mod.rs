@@ -10,6 +10,8 @@ mod edit;
 mod lift;
 mod notation;
 mod spelling;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::sync::{Arc, Mutex, OnceLock};
@@ -99,8 +101,8 @@ impl Splicer {
         self.optimizer.machine()
     }
 
-    /// Rewrites one function's YAML document. The error is the offset and cause of a fault in it.
-    pub fn function(&self, text: &str) -> Result<Spliced, (usize, String)> {
+    /// Rewrites one function's YAML document. The error is a line that cannot be read.
+    pub fn function(&self, text: &str) -> Result<Spliced, String> {
         let mut spliced = Spliced { text: text.to_owned(), ..Spliced::default() };
         for shape in [Shape::Trees, Shape::Fans] {
             let text = std::mem::take(&mut spliced.text);
@@ -118,9 +120,12 @@ impl Splicer {
         text: &str,
         shape: Shape,
         spliced: &mut Spliced,
-    ) -> Result<Option<String>, (usize, String)> {
+    ) -> Result<Option<String>, String> {
         let Some(span) = body_span(text) else { return Ok(None) };
-        let blocks = syntax::parse(text, span.clone()).map_err(|it| (it.offset, it.message))?;
+        let blocks = syntax::parse(text, span.clone()).map_err(|fault| {
+            let start = text[..fault.offset].rfind('\n').map_or(0, |at| at + 1);
+            format!("{} in `{}`", fault.message, text[start..].lines().next().unwrap_or("").trim())
+        })?;
         let (machine, yaml) = (self.machine(), &text[..span.start]);
         let mut opcodes = blocks.iter().flat_map(|it| &it.instructions).map(|it| it.opcode);
         let marks = machine.family().llc().whole_wave_marks;

@@ -5,6 +5,7 @@ mod cases;
 mod check;
 mod docs;
 mod explore;
+mod compile;
 mod files;
 mod opt;
 mod rules;

@@ -215,7 +215,7 @@ pub fn rewrite<'a>(
 ) -> FxHashMap<&'a str, Spliced> {
     let rewritten = documents.par_iter().filter_map(|&(name, text)| {
         let name = name.filter(|name| is_wanted(wanted, name))?;
-        let attempt = contain(|| splicer.function(text).map_err(|(_, cause)| cause));
+        let attempt = contain(|| splicer.function(text));
         let untouched = |why| Spliced::untouched(text, why);
         Some((name, attempt.and_then(|result| result).unwrap_or_else(untouched)))
     });

@@ -38,6 +38,8 @@ pub struct Chosen<'a> {
     /// Whether that code is itself to blame, and whether code that it is tied to is.
     pub is_worse: bool,
     pub is_dragged: bool,
+    /// Whether it is worse only by the registers that it takes.
+    pub lacks_registers: bool,
     part: usize,
     /// Whether another function may rely on the registers that it uses.
     is_tied: bool,
@@ -101,6 +103,7 @@ pub fn merge<'a>(
     }
     for ((function, &group), fault) in functions.iter_mut().zip(&groups).zip(faults) {
         function.is_worse = fault.is_some();
+        function.lacks_registers = matches!(fault, Some(SCRATCH | OCCUPANCY));
         function.is_dragged = fault.is_none() && culprits[group].is_some();
         function.fallback = match (fault, culprits[group]) {
             _ if !is_alike || is_module_spoiled => Some("the module's metadata differs".to_owned()),
@@ -142,6 +145,8 @@ fn counterparts<'a>(old: &[Part<'a>], new: Vec<Part<'a>>) -> Option<Vec<Part<'a>
     old.iter().map(|part| owned.get_mut(&part.owner)?.pop()).collect()
 }
 
+const SCRATCH: &str = "it uses more scratch";
+const OCCUPANCY: &str = "it has lower occupancy";
 const METADATA: &str = "its metadata differs";
 
 /// The first way in which `new` is worse than `old`.
@@ -155,8 +160,8 @@ fn fault(llc: &Llc, old: &str, new: &str) -> Option<&'static str> {
         (!settings(old).eq(settings(new)), METADATA),
         (after.instructions > before.instructions, "it is longer"),
         (after.weighted > before.weighted, "it is dearer, with loops weighted by depth"),
-        (after.scratch > before.scratch, "it uses more scratch"),
-        (after.occupancy < before.occupancy, "it has lower occupancy"),
+        (after.scratch > before.scratch, SCRATCH),
+        (after.occupancy < before.occupancy, OCCUPANCY),
     ];
     faults.into_iter().find_map(|(holds, fault)| holds.then_some(fault))
 }

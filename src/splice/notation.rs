@@ -36,7 +36,7 @@ impl Notation {
             let mut all = entry.results.iter().map(|each| each.place.bank).chain(reads);
             let is_spelled =
                 self.grammar.knows(entry.mnemonic()) && all.all(|bank| Some(bank) != float_bank);
-            (entry.shape.field("mir").is_some() || is_spelled)
+            (has_template(entry) || is_spelled)
                 && !entry.is_expansion()
                 && !has_trait(table, entry, llc.cross_lane_trait)
         };
@@ -106,7 +106,7 @@ impl Notation {
                 _ => write!(out, "%{}:{size}", register.first()),
             };
         };
-        if entry.shape.field("mir").is_none() {
+        if !has_template(entry) {
             let assembly = asm::print(machine, line);
             let text = self.grammar.translate(&assembly, Side::Assembly).into_iter().next()?;
             let Some(tied) = entry.results[0].tied else { return Some(text) };
@@ -130,6 +130,11 @@ impl Notation {
         let sources = sources.strip_suffix(FLAGS).map_or(&*sources, |s| s.trim_end_matches(", "));
         (!sources.contains(FLAGS)).then(|| text + sources)
     }
+}
+
+/// An entry of one operand also has the styles of that operand, which name no opcode.
+fn has_template(entry: &Entry) -> bool {
+    entry.shape.field("mir").is_some_and(|template| !template.mnemonic().is_empty())
 }
 
 /// How many bits the register has that holds a `ty`.

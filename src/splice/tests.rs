@@ -16,6 +16,7 @@ const DRAWS: usize = 12;
 #[test]
 #[ignore = "needs LLVM 22"]
 fn llc_encodes_our_mir_as_the_assembler_encodes_our_assembly() {
+    let mut faults = Vec::new();
     for (name, pass) in [("gfx950", "branch-relaxation"), ("aarch64", "aarch64-expand-pseudo")] {
         let machine = name.parse::<Target>().unwrap().load(&[]).unwrap();
         let (notation, table) = (Notation::new(&machine), machine.table());
@@ -50,8 +51,9 @@ fn llc_encodes_our_mir_as_the_assembler_encodes_our_assembly() {
         assert_eq!(theirs.len(), ours.len(), "{name}");
         let all = pairs.iter().zip(theirs.iter().zip(&ours));
         let wrong: Vec<_> = all.filter(|(_, (a, b))| a != b).map(|it| format!("{it:?}")).collect();
-        assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+        faults.extend(wrong);
     }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
 /// A line of an entry that splicing may read or write, on registers of even numbers.

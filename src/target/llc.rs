@@ -14,6 +14,8 @@ pub struct Llc {
     /// The last pass before MIR is rewritten, and the pass after which llc takes it up again.
     pub stop_after: &'static str,
     pub start_after: &'static str,
+    /// Arguments with which llc may finish the MIR in fewer registers.
+    pub frugal_arguments: &'static [&'static str],
 
     /// The physical register of the flags.
     pub flags: &'static str,

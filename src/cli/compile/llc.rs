@@ -100,9 +100,10 @@ impl Llc {
     }
 
     /// The assembly for MIR from [`Llc::select`].
-    pub fn finish(&self, mir: &str) -> Result<String, String> {
+    pub fn finish(&self, mir: &str, more: &[&str]) -> Result<String, String> {
         let start = format!("-start-after={}", self.target.family.llc().start_after);
-        self.text(&["-x=mir".to_owned(), start], mir)
+        let arguments = ["-x=mir", &start].into_iter().chain(more.iter().copied());
+        self.text(&arguments.map(String::from).collect::<Vec<_>>(), mir)
     }
 
     pub fn assemble(&self, assembly: &str) -> Result<Vec<u8>, String> {

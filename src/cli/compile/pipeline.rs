@@ -182,7 +182,18 @@ fn finish(
             Some(name) if is_edited(edits, name) => &edits[name].text,
             _ => text,
         });
-        let ours = merge::renumbered(plain, &llc.finish(&texts.collect::<String>())?);
+        let mir: String = texts.collect();
+        let build = |more| llc.finish(&mir, more).map(|text| merge::renumbered(plain, &text));
+        let judge = |ours: &str| {
+            let merged = merge::merge(facts, plain, ours, |name| is_edited(edits, name));
+            let lacks_registers = merged.functions.iter().any(|it| it.lacks_registers);
+            (Measures::of(&merged.text()).weighted, lacks_registers)
+        };
+        let mut ours = build(&[])?;
+        if let ((cost, true), [_, ..]) = (judge(&ours), facts.frugal_arguments) {
+            ours =
+                build(facts.frugal_arguments).ok().filter(|it| judge(it).0 < cost).unwrap_or(ours);
+        }
         builds += 1;
         let mut functions = merge::merge(facts, plain, &ours, |it| is_edited(edits, it)).functions;
         functions.retain(|it| it.fallback.is_some() && is_edited(edits, it.name));

@@ -10,6 +10,7 @@ pub const LLC: Llc = Llc {
     assembler_arguments: &["-mattr=+all"],
     stop_after: "aarch64-mi-peephole-opt",
     start_after: "aarch64-mi-peephole-opt",
+    frugal_arguments: &[],
     flags: "$nzcv",
     zero_registers: &["$wzr", "$xzr"],
     constants: &["MOVi32imm", "MOVi64imm"],

@@ -10,6 +10,7 @@ pub const LLC: Llc = Llc {
     assembler_arguments: &[],
     stop_after: "si-shrink-instructions",
     start_after: "si-shrink-instructions",
+    frugal_arguments: &["-amdgpu-use-amdgpu-trackers"],
     flags: "$scc",
     zero_registers: &[],
     constants: &["S_MOV_B64_IMM_PSEUDO", "V_MOV_B64_PSEUDO"],

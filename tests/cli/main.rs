@@ -3,9 +3,9 @@
 mod batches;
 mod cases;
 mod check;
+mod compile;
 mod docs;
 mod explore;
-mod compile;
 mod files;
 mod opt;
 mod rules;

@@ -51,7 +51,7 @@ pub struct Bank {
     pub is_for_floats: bool,
     /// Whether writing part of a register clears the rest.
     pub clears_upper_bits: bool,
-    /// A weight added for each read, as a guess at the wait states that it brings.
+    /// A weight added for each read that may have to wait, as a guess at the wait states.
     pub surcharge: u32,
     /// The registers that have names of their own, with their numbers.
     pub named: Vec<(String, u16)>,

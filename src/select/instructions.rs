@@ -307,7 +307,10 @@ impl<'a> Finder<'a> {
                 is_pinned |= is_fixed(*place);
                 if !needs.contains(goal) {
                     needs.push(*goal);
-                    extra += table.bank(goal.bank).surcharge;
+                    let bank = table.bank(goal.bank);
+                    let mut hazards = table.hazards.iter().filter(|each| each.file == bank.file);
+                    let may_wait = hazards.any(|each| each.user & entry.shape.traits != 0);
+                    extra += if may_wait { bank.surcharge } else { 0 };
                 }
             }
         });

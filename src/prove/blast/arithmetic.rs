@@ -211,7 +211,7 @@ impl Blaster<'_> {
     }
 
     /// Says that `word` holds the low bits of a polynomial, and takes over any bits known for it.
-    fn identify(
+    pub(super) fn identify(
         &mut self,
         word: Word,
         polynomial: impl FnOnce(&mut Ledger) -> Option<Polynomial>,

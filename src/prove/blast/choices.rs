@@ -43,7 +43,45 @@ impl Blaster<'_> {
         };
         let sum = self.sum(a, b, matches!(op, Op::USubSat | Op::SSubSat));
         let wraps = self.decided(node, wraps);
-        self.select(wraps, &limit, &sum)
+        let word = self.select(wraps, &limit, &sum);
+        // Code without flags compares by testing a saturated difference.
+        let (test, order) = match op {
+            Op::USubSat => {
+                (!self.circuit.equal(&word, &constant(0, a.len())), self.less(b, a, false))
+            }
+            Op::SSubSat => (sign(&word), self.less(a, b, true)),
+            _ => return word,
+        };
+        self.equate(test, order);
+        word
+    }
+
+    pub(super) fn absolute(&mut self, a: &[Bit]) -> Word {
+        let negated = self.sum(&constant(0, a.len()), a, true);
+        self.select(sign(a), &negated, a)
+    }
+
+    /// The word of a node that spells an absolute value or a saturated difference with a minimum
+    /// or a maximum, made as that operator's own is.
+    pub(super) fn respelled(&mut self, node: Node) -> Option<Word> {
+        let (dag, &[a, b]) = (self.dag, node.operands()) else { return None };
+        let other = |of: Value, op: Op, known: Value| match (dag[of].op == op, dag[of].operands()) {
+            (true, &[x, y]) if x == known => Some(y),
+            (true, &[x, y]) if y == known && op.is_commutative() => Some(x),
+            _ => None,
+        };
+        let negates = |of: Value, x: Value| matches!((dag[of].op, dag[of].operands()), (Op::Sub, &[zero, y]) if y == x && dag.as_constant(zero) == Some(0));
+        let [x, y] = match node.op {
+            Op::SMax if negates(b, a) => return Some(self.absolute(&self.word(a))),
+            Op::SMax if negates(a, b) => return Some(self.absolute(&self.word(b))),
+            Op::Sub => (other(b, Op::UMin, a).map(|y| [a, y]))
+                .or_else(|| other(a, Op::UMax, b).map(|x| [x, b]))?,
+            _ => return None,
+        };
+        let saturating = Node::new(Op::USubSat, node.ty, &[x, y]);
+        let word = self.saturated(saturating, &self.word(x), &self.word(y));
+        let (a, b) = (self.word(a), self.word(b));
+        Some(self.identify(word, |ledger| Some(&ledger.modular(&a) - &ledger.modular(&b))))
     }
 
     /// `bit`, which is the condition inside `node`, or its value if the hypotheses settle it.

@@ -28,7 +28,6 @@ pub fn gates(circuit: &mut Circuit, op: Op, width: usize, operands: &[Word]) -> 
                 ),
             }
         }
-        Op::Abs => circuit.negate_if(sign(a), a),
         Op::Ctpop => circuit.count_ones(a),
         Op::Ctlz => circuit.leading_zeros(a),
         Op::Cttz => circuit.leading_zeros(&words::reverse(a)),

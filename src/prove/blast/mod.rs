@@ -157,7 +157,11 @@ impl<'a> Blaster<'a> {
         let operands: Vec<Word> = node.operands().iter().map(|&each| self.word(each)).collect();
         let [a, b] = [0, 1].map(|i| operands.get(i).map_or(&[][..], |word| word));
         self.assume_no_overflow(node, a, b);
+        if let Some(word) = self.respelled(node) {
+            return word;
+        }
         match op {
+            Op::Abs => self.absolute(a),
             Op::Const => constant(node.payload, width),
             Op::Input => self.circuit.free_word(width),
             Op::Add | Op::Sub => self.sum(a, b, op == Op::Sub),

@@ -9,6 +9,8 @@ mod rule;
 mod syntax;
 mod table;
 mod template;
+#[cfg(test)]
+mod tests;
 mod typing;
 
 use std::borrow::Cow;
@@ -101,7 +103,9 @@ impl Library {
         library.files = files;
         let mut first_uses = FxHashMap::default();
         for rule in &library.rules {
-            if let Some(first) = first_uses.insert(&rule.name, rule.span) {
+            // A user's name may be a built-in one, or a new built-in rule could break their file.
+            let key = (&rule.name, library.is_built_in(rule.span));
+            if let Some(first) = first_uses.insert(key, rule.span) {
                 let (file, line) = library.position(first);
                 let message = format!("`{}` is already a rule, at {file}:{line}", rule.name);
                 mistakes.push(Mistake { span: rule.span, message });

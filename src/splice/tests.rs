@@ -25,6 +25,10 @@ fn llc_encodes_our_mir_as_the_assembler_encodes_our_assembly() {
         for entry in (0..table.entries.len()).flat_map(|entry| [entry; DRAWS]) {
             let Some(line) = draw(&machine, entry, &mut random) else { continue };
             let assembly = asm::print(&machine, &line);
+            // llc writes a short literal from -16 to -1 inline, where the assembler keeps it.
+            if assembly.split([' ', ',']).any(|word| word.len() == 6 && word.starts_with("0xfff")) {
+                continue;
+            }
             let mir = notation.write(&machine, &line).map(|mir| physical(&machine, &line, &mir));
             // Only one of the encodings of a constant can be what llc chooses.
             pairs.extend(mir.filter(|mir| !mir.contains("imm ")).map(|mir| (mir, assembly)));

@@ -177,12 +177,15 @@ impl Node<'_> {
     }
 }
 
+/// An instruction's text, the banks of its registers, and whether it reads the flags.
+type Spelled = (String, SmallVec<[BankId; 4]>, bool);
+
 struct Reader<'a, 'm> {
     machine: &'m Machine,
     notation: &'m Notation,
     body: Body<'a>,
     has_usual_floats: bool,
-    seen: FxHashMap<(String, SmallVec<[BankId; 4]>, bool), Vec<Line>>,
+    seen: FxHashMap<Spelled, Vec<Line>>,
 }
 
 impl<'a> Reader<'a, '_> {

@@ -313,6 +313,11 @@ impl<'e> Matcher<'e, '_, '_> {
             let flipped = self.subjects.intern(part, bits ^ other);
             return self.pattern(first, flipped, rest);
         }
+        if op == Op::Sub && first.head == Head::Literal(0) {
+            let negated =
+                self.subjects.intern(part, crate::ir::evaluate(op, part, part, [0, bits, 0]));
+            return self.pattern(&pattern.operands[1], negated, rest);
+        }
         let is_splat = op == Op::Splat && pattern.fixed_type().splatted(bits).is_some();
         if is_splat || matches!(op, Op::Bitcast | Op::Concat) {
             let low = self.subjects.intern(part, bits & mask(part.size()));

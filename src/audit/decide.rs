@@ -10,15 +10,15 @@ use crate::prove::{self, Claim, Verdict};
 use crate::rules::Dimensions;
 
 /// The prover's budget for one question.
-const BUDGET: u64 = 20_000;
+const BUDGET: u64 = 4_000;
 /// Its budget for whether guards can hold.
-const GUARD_BUDGET: u64 = 3_000;
+const GUARD_BUDGET: u64 = 1_000;
 /// Its budget where a split may be cheaper, and where a proof is out of reach already so that only
 /// a counterexample is of interest.
 const QUICK_BUDGET: u64 = 200;
 /// The most cases into which one equation is split over all its shapes, unless the check is
 /// thorough. It keeps a rule with two shift amounts at every width to seconds.
-const MAX_CASES: usize = 100_000;
+const MAX_CASES: usize = 20_000;
 /// How many cases the question about all larger shift amounts counts as.
 const CASES_PER_REMAINDER: usize = 150;
 /// Where there is no proof, each constant is tested at every value up to this.

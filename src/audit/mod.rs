@@ -42,7 +42,7 @@ pub struct Finding {
 /// How many shapes to try.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Coverage {
-    /// Widths 1 to 64 and 128, or a sample of them where several are independent.
+    /// Widths 1 to 64, 96 and 128, or a sample of them where several are independent.
     Usual,
     /// Widths 1 to 128, a far larger sample, and any number of cases.
     Thorough,

@@ -13,8 +13,8 @@ const STEPS_PER_SHAPE: usize = 200;
 
 /// Ever smaller samples, which keep the widths that machines have and some awkward ones.
 const SAMPLES: [&[u8]; 5] = [
-    &[1, 2, 3, 4, 5, 7, 8, 12, 16, 24, 31, 32, 33, 48, 64, 128],
-    &[1, 2, 3, 7, 8, 16, 32, 64, 128],
+    &[1, 2, 3, 4, 5, 7, 8, 12, 16, 24, 31, 32, 33, 48, 64, 96, 128],
+    &[1, 2, 3, 7, 8, 16, 32, 64, 96, 128],
     &[1, 3, 8, 16, 32, 64],
     &[1, 8, 16, 32],
     &[8, 32],
@@ -37,7 +37,7 @@ pub fn of(equation: &Equation, coverage: Coverage) -> Shapes {
     };
     let (claimed, limit): (Vec<u8>, _) = match (&rule.widths, coverage) {
         (Some(widths), _) => (widths.clone(), MAX_LISTED_SHAPES),
-        (None, Coverage::Usual) => ((1..=64).chain([128]).collect(), MAX_SHAPES),
+        (None, Coverage::Usual) => ((1..=64).chain([96, 128]).collect(), MAX_SHAPES),
         (None, Coverage::Thorough) => ((1..=128).collect(), MAX_LISTED_SHAPES),
     };
     let mut search = Search::new(equation, rule);

@@ -70,10 +70,6 @@ impl Floats {
         }
     }
 
-    pub fn has_uninterpreted(&self) -> bool {
-        !self.applications.is_empty()
-    }
-
     /// Bits that say that equal arguments give equal results.
     pub fn congruences(&self, circuit: &mut Circuit) -> Vec<Bit> {
         let mut found = Vec::new();

@@ -20,7 +20,7 @@ fn expect(rule: &str, standing: Standing, detail: &str) -> Finding {
 #[test]
 fn a_true_rule_is_proved_at_every_width() {
     let finding = expect("(sub (or ?x ?y) (and ?x ?y)) => (xor ?x ?y)", Standing::Proved, "");
-    assert_eq!((finding.shapes, finding.is_sampled), (65, false));
+    assert_eq!((finding.shapes, finding.is_sampled), (66, false));
 }
 
 #[test]

@@ -13,7 +13,8 @@ use crate::target::{Machine, Target};
 use crate::{Optimizer, Options};
 
 /// Values for immediates. Those that need a literal come first, so that a literal's size is right.
-const IMMEDIATES: [u64; 7] = [0x1234, 0x4000, 0x4000_0000, 0x4000_0000_0000_0000, 5, 3, 0x8_0004];
+const IMMEDIATES: [u64; 8] =
+    [0x1234, 0x4000, 0x4000_0000, 0x4000_0000_0000_0000, 5, 3, 0x8_0004, 0x1235];
 
 fn compile(target: Target, source: &str) -> Vec<FunctionReport> {
     let optimizer = Optimizer::new(target, Options::default()).unwrap();

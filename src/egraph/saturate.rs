@@ -169,7 +169,7 @@ impl Runner<'_> {
             graph.probe = probe;
             graph.round += 1;
             if !is_lowering {
-                let simplest = &snapshot.simplest(graph);
+                let simplest = &snapshot.simplest();
                 let (snapshot, distances) = (&snapshot, &distances[..]);
                 let is_quick = self.rules.filing.level < 2;
                 let round = Round { snapshot, simplest, distances, node_limit, is_quick };

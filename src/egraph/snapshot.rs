@@ -25,6 +25,8 @@ pub struct Class {
     pub known: Knowledge,
     /// The operators of its members, as a bit set.
     pub ops: u128,
+    /// Whether it is a constant or an input. Neither is among the members.
+    pub is_leaf: bool,
     members: Range<usize>,
 }
 
@@ -84,7 +86,10 @@ impl Snapshot {
 
     fn reach(&mut self, graph: &Graph, id: Id) -> u32 {
         *self.numbers[usize::from(id)].get_or_insert_with(|| {
-            self.classes.push(Class { id, known: *graph.known(id), ops: 0, members: 0..0 });
+            let known = *graph.known(id);
+            let is_leaf =
+                known.constant.is_some() || graph.egraph[id].iter().any(Language::is_leaf);
+            self.classes.push(Class { id, known, ops: 0, is_leaf, members: 0..0 });
             self.classes.len() as u32 - 1
         })
     }
@@ -107,11 +112,8 @@ impl Snapshot {
 
     /// For each class, the size of its smallest term as a tree, and the member at that term's top
     /// unless it is a leaf. Following these members never leads round a cycle.
-    pub fn simplest(&self, graph: &Graph) -> Vec<(u32, Option<Member>)> {
-        let is_leaf = |class: &Class| {
-            class.known.constant.is_some() || graph.egraph[class.id].iter().any(Language::is_leaf)
-        };
-        let size = |class| if is_leaf(class) { 0 } else { u32::MAX };
+    pub fn simplest(&self) -> Vec<(u32, Option<Member>)> {
+        let size = |class: &Class| if class.is_leaf { 0 } else { u32::MAX };
         let mut best: Vec<_> = self.classes.iter().map(|class| (size(class), None)).collect();
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {

@@ -4,6 +4,8 @@
 //! for those bits of the three. Tables are computed from a cut's leaves, so a term that is shared
 //! or that occurs on both sides needs no special case.
 
+use std::cmp::Reverse;
+
 use smallvec::{SmallVec, smallvec};
 
 use super::State;
@@ -11,7 +13,8 @@ use crate::ir::{Op, mask};
 use crate::select::matcher::{Binding, Bindings};
 use crate::select::subjects::{Subject, Subjects};
 
-/// How many cuts are kept for a class. Those that cover the most operations are kept.
+/// How many cuts are kept for a class. Those nearest the inputs are kept: saturation makes many
+/// cuts over complements and other inner terms, which cover much and save nothing.
 const MAX_CUTS: usize = 14;
 /// Cuts grow by at least one level in each pass over the classes.
 const MAX_PASSES: usize = 6;
@@ -50,6 +53,10 @@ impl Cuts {
     fn of(subjects: &Subjects) -> Cuts {
         let snapshot = subjects.snapshot;
         let mut cuts = Cuts(vec![Vec::new(); snapshot.classes.len()]);
+        let simplest = snapshot.simplest();
+        let uncovered = |cut: &Cut| {
+            cut.leaves.iter().filter_map(|&leaf| Some(simplest[subjects.class(leaf)?].0)).max()
+        };
         for _ in 0..MAX_PASSES {
             let mut has_changed = false;
             for class in (0..snapshot.classes.len()).rev() {
@@ -71,7 +78,9 @@ impl Cuts {
                         }
                     }
                 }
-                found.sort_by_key(|cut| (cut.leaves.len() == 3, std::cmp::Reverse(cut.size)));
+                found.sort_by_cached_key(|cut| {
+                    (uncovered(cut), cut.leaves.len(), Reverse(cut.size))
+                });
                 found.truncate(MAX_CUTS);
                 has_changed |= found != cuts.0[class];
                 cuts.0[class] = found;

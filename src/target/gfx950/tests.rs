@@ -62,6 +62,20 @@ fn table_of(instruction: &str) -> Option<u8> {
 }
 
 #[test]
+fn cuts_over_inner_terms_do_not_crowd_out_the_cut_over_the_inputs() {
+    let code = proved(
+        "define i32 @f(i32 %x, i32 %y, i32 %z) {
+           %either = or i32 %y, %z
+           %neither = xor i32 %either, -1
+           %wider = or i32 %neither, %x
+           %r = xor i32 %neither, %wider
+           ret i32 %r
+         }",
+    );
+    assert_eq!(table_of(&code), Some(0xf0 & (0xcc | 0xaa)), "{code}");
+}
+
+#[test]
 fn every_bitwise_function_of_three_values_takes_one_instruction_a_word() {
     for (ty, most) in [("i16", 1), ("i32", 1), ("i64", 2)] {
         let source: String = (0..=u8::MAX).map(|table| sum_of_rows(table, ty)).collect();

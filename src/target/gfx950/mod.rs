@@ -3,6 +3,8 @@
 mod convention;
 mod llc;
 #[cfg(test)]
+mod sequences;
+#[cfg(test)]
 mod tests;
 
 use std::fmt::Write;

@@ -120,6 +120,37 @@ fn a_choice_does_not_extend_a_sign() {
     assert!(!code.contains("sext("), "{code}");
 }
 
+#[test]
+fn a_mixed_product_takes_no_inline_constant_that_a_half_would_change() {
+    for constant in ["0x3FC45F3060000000", "0x36A0000000000000"] {
+        let code = proved(&format!(
+            "define float @f(half %a, half %b) {{
+               %x = fpext half %a to float
+               %y = fpext half %b to float
+               %r = call float @llvm.fma.f32(float %x, float %y, float {constant})
+               ret float %r
+             }}"
+        ));
+        let mut mixed = code.split("; ").filter(|line| line.starts_with("v_fma_mix"));
+        assert!(!mixed.any(|line| line.contains(", 0.159") || line.contains(", 1 ")), "{code}");
+    }
+}
+
+#[test]
+fn what_no_source_vouches_for_is_not_relied_on() {
+    let code = proved(
+        "define i32 @f(half %a) {
+           %short = fptoui half %a to i16
+           %r = zext i16 %short to i32
+           ret i32 %r
+         }",
+    );
+    assert!(!code.starts_with("v_cvt_u16_f16_e") || code.contains("; "), "{code}");
+    let machine = GFX950.load(&[]).unwrap();
+    let shifted = |by| asm::parse(&machine, &format!("v_lshl_add_u64 v[0:1], v[0:1], {by}, 1"));
+    assert!(!shifted(4).is_empty() && shifted(5).is_empty());
+}
+
 fn register(table: &Table, place: Place, ty: crate::ir::Type, position: usize) -> Register {
     let bank = table.bank(place.bank);
     let free = if bank.holds == Holds::Flags { 0 } else { 2 * position as u32 };

@@ -5,9 +5,10 @@ use egg::Id;
 use smallvec::SmallVec;
 
 use super::analysis::{ENode, Knowledge};
+use super::filing::RuleSet;
 use super::graph::Graph;
 use super::guards;
-use super::saturate::{RuleSet, instantiate};
+use super::saturate::instantiate;
 use crate::ir::{Flags, Node, Op, Type, Value};
 use crate::region::Task;
 use crate::rules::Dimensions;

@@ -5,6 +5,7 @@
 
 mod analysis;
 mod demanded;
+mod filing;
 mod graph;
 mod guards;
 mod import;
@@ -14,9 +15,10 @@ mod snapshot;
 mod sums;
 
 pub use analysis::ENode;
+pub use filing::{Filing, RuleSet};
 pub use graph::{Application, Graph, Probe};
 pub use guards::{estimate, holds};
 pub use import::{Imported, import};
 pub use matcher::matches;
-pub use saturate::{Budget, Filing, RuleSet, SEARCHER_GROUP, SEARCHERS, Stop, saturate};
+pub use saturate::{Budget, SEARCHER_GROUP, SEARCHERS, Stop, saturate};
 pub use snapshot::{Class, Member, Snapshot};

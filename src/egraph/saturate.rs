@@ -5,12 +5,12 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::analysis::Knowledge;
+use super::filing::RuleSet;
 use super::graph::{Classes, Graph, Probe};
 use super::matcher::{Match, Matcher};
 use super::snapshot::{Member, Snapshot};
 use super::{demanded, guards, sums};
-use crate::ir::Op;
-use crate::rules::{Dimensions, Expr, Head, Rule, RuleKind};
+use crate::rules::{Dimensions, Expr, RuleKind};
 
 /// Lowering is outside the budget, but a user's lowering rules may still never end.
 const LOWERING: Budget = Budget { rounds: 24, nodes: 50_000, matches: 50_000 };
@@ -72,67 +72,6 @@ impl Stop {
     pub fn name(self) -> &'static str {
         ["saturated", "round-limit", "node-limit"][self as usize]
     }
-}
-
-/// A library's rules, with the filing of those in use.
-#[derive(Clone, Copy)]
-pub struct RuleSet<'a> {
-    pub rules: &'a [Rule],
-    pub filing: &'a Filing,
-}
-
-/// The rules in use, by the operator at the top of their patterns.
-pub struct Filing {
-    level: u8,
-    /// For each rule, and then each searcher.
-    pub is_enabled: Vec<bool>,
-    by_op: Vec<Vec<usize>>,
-    /// The rules whose pattern is a lone variable.
-    on_classes: Vec<usize>,
-    depths: Vec<u8>,
-}
-
-impl Filing {
-    /// `is_wanted` is asked with each rule's and searcher's name and group, and whether selection
-    /// relies on it.
-    pub fn new(rules: &[Rule], level: u8, is_wanted: impl Fn(&str, &str, bool) -> bool) -> Self {
-        let is_enabled: Vec<bool> = (rules.iter())
-            .map(|rule| {
-                rule.level <= level
-                    && is_wanted(&rule.name, &rule.group, rule.kind != RuleKind::Rewrite)
-            })
-            .chain(SEARCHERS.iter().map(|searcher| is_wanted(searcher.name, SEARCHER_GROUP, false)))
-            .collect();
-        let (mut by_op, mut on_classes) = (vec![Vec::new(); Op::ALL.len()], Vec::new());
-        for (index, rule) in rules.iter().enumerate().filter(|(index, _)| is_enabled[*index]) {
-            match rule.left.head {
-                Head::Op(Op::Lo) => {
-                    by_op[Op::Lo as usize].push(index);
-                    by_op[Op::Trunc as usize].push(index);
-                }
-                Head::Op(op) => by_op[op as usize].push(index),
-                _ => on_classes.push(index),
-            }
-        }
-        let depths = rules.iter().map(|rule| depth(&rule.left)).collect();
-        Filing { level, is_enabled, by_op, on_classes, depths }
-    }
-}
-
-impl<'a> RuleSet<'a> {
-    /// The name of a rule or, past the rules, of a searcher.
-    pub fn name(&self, index: usize) -> &'a str {
-        self.rules.get(index).map_or_else(|| SEARCHERS[index - self.rules.len()].name, |r| &r.name)
-    }
-
-    pub(super) fn refinements(&self, op: Op) -> impl Iterator<Item = (usize, &'a Rule)> {
-        let rules = self.filing.by_op[op as usize].iter().map(|&index| (index, &self.rules[index]));
-        rules.filter(|(_, rule)| rule.kind == RuleKind::Refinement)
-    }
-}
-
-fn depth(pattern: &Expr) -> u8 {
-    pattern.operands.iter().map(|operand| depth(operand).saturating_add(1)).max().unwrap_or(0)
 }
 
 /// Lowers, so that selection can succeed whatever the budget, and then saturates.
@@ -245,16 +184,11 @@ impl Runner<'_> {
                 let below =
                     member.iter().flat_map(Member::operands).map(|each| distances[each] + 1);
                 let distance = if distances[number] == 0 { 0 } else { below.min().unwrap_or(1) };
-                for &index in member
-                    .map_or(&set.filing.on_classes, |each| &set.filing.by_op[each.op as usize])
-                {
-                    let rule = &set.rules[index];
-                    let is_due = rule.kind == RuleKind::Lowering
-                        || rule.kind == RuleKind::Rewrite && !is_lowering;
-                    if !is_due
-                        || distance > set.filing.depths[index]
-                        || counts[index] >= budget.matches
-                    {
+                for card in set.filing.cards(snapshot, class.known.ty, member) {
+                    let (index, rule) = (card.rule, &set.rules[card.rule]);
+                    let is_due = card.kind == RuleKind::Lowering
+                        || card.kind == RuleKind::Rewrite && !is_lowering;
+                    if !is_due || distance > card.depth || counts[index] >= budget.matches {
                         continue;
                     }
                     let (start, before) = (probe.start(), counts[index]);

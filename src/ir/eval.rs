@@ -14,12 +14,14 @@ pub fn evaluate(op: Op, result: Type, source: Type, [a, b, c]: [u128; 3]) -> u12
     scalar(op, result.bits(), source.bits(), [a, b, c]) & mask(result.bits())
 }
 
+#[inline(never)]
 fn lanewise(op: Op, result: Type, source: Type, [a, b, c]: [u128; 3]) -> u128 {
     let (to, from) = (result.bits(), source.bits());
     let later = if matches!(op, Op::Select | Op::PoisonUnless) { result } else { source };
     result.pack(|i| scalar(op, to, from, [source.lane(a, i), later.lane(b, i), later.lane(c, i)]))
 }
 
+#[inline(never)]
 fn structure(op: Op, result: Type, source: Type, [a, b, c]: [u128; 3]) -> u128 {
     let lanes = u128::from(source.lanes());
     let pick = |index: u128| match index / lanes {
@@ -46,16 +48,38 @@ fn structure(op: Op, result: Type, source: Type, [a, b, c]: [u128; 3]) -> u128 {
 }
 
 /// One lane, from `bits` bits to `to` bits. The result may have stray bits above its width.
+#[inline]
 fn scalar(op: Op, to: u32, bits: u32, [a, b, c]: [u128; 3]) -> u128 {
-    let (sa, sb) = (signed(a, bits), signed(b, bits));
-    let (ones, sign) = (mask(bits), 1u128 << (bits - 1));
-    let fits = |value: Option<i128>| value.filter(|&v| signed(v as u128, bits) == v);
-    let saturated = |value| fits(value).map_or(if sa < 0 { sign } else { sign - 1 }, |v| v as u128);
     let in_range = b < u128::from(bits);
     match op {
         Op::Add => a.wrapping_add(b),
         Op::Sub => a.wrapping_sub(b),
         Op::Mul => a.wrapping_mul(b),
+        Op::And => a & b,
+        Op::Or => a | b,
+        Op::Xor => a ^ b,
+        Op::Shl if in_range => a << b,
+        Op::LShr if in_range => a >> b,
+        Op::Shl | Op::LShr | Op::SelfXor => 0,
+        Op::Eq => (a == b).into(),
+        Op::Ne => (a != b).into(),
+        Op::Ult => (a < b).into(),
+        Op::Ule => (a <= b).into(),
+        Op::Select if a == 0 => c,
+        Op::Select | Op::PoisonUnless => b,
+        Op::ZExt | Op::Trunc | Op::Freeze => a,
+        _ => sized(op, to, bits, [a, b, c]),
+    }
+}
+
+/// The same for the operators that need a sign or a width. They are kept apart because preparing
+/// for them costs more than any of the others does.
+fn sized(op: Op, to: u32, bits: u32, [a, b, c]: [u128; 3]) -> u128 {
+    let (sa, sb) = (signed(a, bits), signed(b, bits));
+    let (ones, sign) = (mask(bits), 1u128 << (bits - 1));
+    let fits = |value: Option<i128>| value.filter(|&v| signed(v as u128, bits) == v);
+    let saturated = |value| fits(value).map_or(if sa < 0 { sign } else { sign - 1 }, |v| v as u128);
+    match op {
         Op::UMulH => high_product(a, b, bits),
         Op::SMulH => high_product(a, b, bits)
             .wrapping_sub(if sa < 0 { b } else { 0 })
@@ -66,12 +90,6 @@ fn scalar(op: Op, to: u32, bits: u32, [a, b, c]: [u128; 3]) -> u128 {
         Op::SDiv => sa.wrapping_div(sb) as u128,
         Op::SRem if b == 0 => a,
         Op::SRem => sa.wrapping_rem(sb) as u128,
-        Op::And => a & b,
-        Op::Or => a | b,
-        Op::Xor => a ^ b,
-        Op::Shl if in_range => a << b,
-        Op::LShr if in_range => a >> b,
-        Op::Shl | Op::LShr | Op::SelfXor => 0,
         Op::AShr => (sa >> b.min(127)) as u128,
         Op::Fshl | Op::Fshr => match (op, (c % u128::from(bits)) as u32) {
             (Op::Fshl, 0) => a,
@@ -93,10 +111,6 @@ fn scalar(op: Op, to: u32, bits: u32, [a, b, c]: [u128; 3]) -> u128 {
         Op::Cttz => a.trailing_zeros().min(bits).into(),
         Op::Bswap => a.swap_bytes() >> (128 - bits),
         Op::Bitreverse => a.reverse_bits() >> (128 - bits),
-        Op::Eq => (a == b).into(),
-        Op::Ne => (a != b).into(),
-        Op::Ult => (a < b).into(),
-        Op::Ule => (a <= b).into(),
         Op::Slt => (sa < sb).into(),
         Op::Sle => (sa <= sb).into(),
         Op::UAddO => (a > ones - b).into(),
@@ -104,9 +118,6 @@ fn scalar(op: Op, to: u32, bits: u32, [a, b, c]: [u128; 3]) -> u128 {
         Op::SSubO => fits(sa.checked_sub(sb)).is_none().into(),
         Op::UMulO => a.checked_mul(b).is_none_or(|product| product > ones).into(),
         Op::SMulO => fits(sa.checked_mul(sb)).is_none().into(),
-        Op::Select if a == 0 => c,
-        Op::Select | Op::PoisonUnless => b,
-        Op::ZExt | Op::Trunc | Op::Freeze => a,
         Op::SExt => sa as u128,
         Op::FNeg => a ^ sign,
         Op::FAbs => a & !sign,

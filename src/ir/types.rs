@@ -76,16 +76,20 @@ impl Type {
     }
 
     /// Lane `index` of `value`.
+    #[inline]
     pub fn lane(self, value: u128, index: u32) -> u128 {
-        value >> (index * self.bits()) & mask(self.bits())
+        (if index == 0 { value } else { value >> (index * self.bits()) }) & mask(self.bits())
     }
 
     /// The value whose lanes are `lane(0)`, `lane(1)` and so on, each cut to the lane's width.
+    #[inline]
     pub fn pack(self, mut lane: impl FnMut(u32) -> u128) -> u128 {
-        (0..self.lanes()).fold(0, |all, i| all | (lane(i) & mask(self.bits())) << (i * self.bits()))
+        let ones = mask(self.bits());
+        (1..self.lanes()).fold(lane(0) & ones, |all, i| all | (lane(i) & ones) << (i * self.bits()))
     }
 
     /// The value with `element` in every lane.
+    #[inline]
     pub fn splat(self, element: u128) -> u128 {
         self.pack(|_| element)
     }
@@ -98,11 +102,22 @@ impl Type {
 }
 
 /// The lowest `bits` bits set, for 0 to 128.
+#[inline]
 pub fn mask(bits: u32) -> u128 {
-    u128::MAX.checked_shr(128 - bits).unwrap_or(0)
+    // Shifting two words by a variable amount takes ten times the instructions of a load.
+    static MASKS: [u128; 129] = {
+        let (mut masks, mut bits) = ([0; 129], 1);
+        while bits <= 128 {
+            masks[bits] = u128::MAX >> (128 - bits);
+            bits += 1;
+        }
+        masks
+    };
+    MASKS[bits as usize]
 }
 
 /// The lowest `bits` bits of `value`, read as two's complement.
+#[inline]
 pub fn signed(value: u128, bits: u32) -> i128 {
     (value << (128 - bits)) as i128 >> (128 - bits)
 }

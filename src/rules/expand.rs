@@ -85,12 +85,12 @@ impl<'a> Expander<'a> {
         depth: usize,
         out: &mut Vec<Sexp>,
     ) -> Parsed<()> {
-        let mut items = Vec::with_capacity(list.len());
+        // The list's items are gathered past the end of `out`, which saves an allocation for each.
+        let first = out.len();
         match item.as_call() {
             Some(("for", [variables, rows, body @ ..])) => {
                 let names = names(variables)?;
-                self.splice(std::slice::from_ref(rows), bindings, depth, &mut items)?;
-                let [rows] = &items[..] else { return rows.span.fail("expected a list of rows") };
+                let rows = self.single(rows, bindings, depth, "a list of rows")?;
                 for row in rows.list()? {
                     let is_table = variables.as_list().is_some();
                     let values = if is_table { row.list()? } else { std::slice::from_ref(row) };
@@ -102,28 +102,46 @@ impl<'a> Expander<'a> {
                 return Ok(());
             }
             Some((word @ ("when" | "unless"), [feature, body @ ..])) => {
-                self.splice(std::slice::from_ref(feature), bindings, depth, &mut items)?;
-                let [feature] = &items[..] else { return feature.span.fail("expected a feature") };
+                let feature = self.single(feature, bindings, depth, "a feature")?;
                 let feature = feature.atom()?;
                 if (feature == "yes" || self.features.contains(&feature)) == (word == "when") {
                     self.splice(body, bindings, depth, out)?;
                 }
                 return Ok(());
             }
-            _ => self.splice(list, bindings, depth, &mut items)?,
+            _ => self.splice(list, bindings, depth, out)?,
         }
-        match items.first().and_then(Sexp::as_atom).and_then(|name| self.macros.get(name)) {
+        match out.get(first).and_then(Sexp::as_atom).and_then(|name| self.macros.get(name)) {
             Some(definition) => {
                 let (definition, mut arguments) = (Rc::clone(definition), Vec::new());
-                bind(&definition.parameters, &items[1..], item.span, &mut arguments)?;
-                let first = out.len();
+                bind(&definition.parameters, &out[first + 1..], item.span, &mut arguments)?;
+                out.truncate(first);
                 self.splice(&definition.body, &mut arguments, depth, out)?;
                 // The call is where the writer looks for a mistake, or for a rule's source.
                 out[first..].iter_mut().for_each(|each| each.span = item.span);
             }
-            None => out.push(Sexp { kind: Kind::List(items.into()), span: item.span }),
+            None => {
+                let items = out.drain(first..).collect();
+                out.push(Sexp { kind: Kind::List(items), span: item.span });
+            }
         }
         Ok(())
+    }
+
+    /// What `item` stands for, which must be one item of the kind that `what` names.
+    fn single(
+        &mut self,
+        item: &Sexp,
+        bindings: &mut Bindings,
+        depth: usize,
+        what: &str,
+    ) -> Parsed<Sexp> {
+        let mut items = Vec::new();
+        self.splice(std::slice::from_ref(item), bindings, depth, &mut items)?;
+        match <[Sexp; 1]>::try_from(items) {
+            Ok([only]) => Ok(only),
+            Err(_) => item.span.fail(format!("expected {what}")),
+        }
     }
 
     fn spend(&mut self, items: usize, span: Span) -> Parsed<()> {
@@ -170,11 +188,14 @@ fn substitute(item: &Sexp, text: &str, bindings: &Bindings) -> Parsed<Sexp> {
             return item.span.fail(format!("no `for` or `define` binds `${name}`"));
         };
         let is_whole = rest.len() == text.len() && before.is_empty() && after.is_empty();
+        if is_whole && !in_capitals && item.as_atom().is_some() {
+            return Ok(value.clone());
+        }
+        result.reserve(2 * text.len());
         match &value.kind {
             Kind::Atom(piece) | Kind::Text(piece) if in_capitals => {
                 result.extend([before, &piece.to_ascii_uppercase()]);
             }
-            _ if is_whole && item.as_atom().is_some() => return Ok(value.clone()),
             Kind::Atom(piece) | Kind::Text(piece) => result.extend([before, piece]),
             Kind::List(_) => return item.span.fail(format!("`${name}` is a list, not text")),
         }

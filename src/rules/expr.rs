@@ -72,6 +72,7 @@ impl Dimensions {
         }
     }
 
+    #[inline]
     pub fn resolve(&self, ty: TypePattern) -> Option<Type> {
         Type::new(self.value(ty.bits), self.value(ty.lanes))
     }
@@ -187,8 +188,33 @@ impl Expr {
     }
 
     /// The value of an expression of fixed type, given its variables' values.
-    pub fn evaluate(&self, variable: impl FnMut(usize) -> Option<u128>) -> Option<u128> {
-        self.fold(&Dimensions::default(), &mut Numbers(variable))
+    pub fn evaluate(&self, mut variable: impl FnMut(usize) -> Option<u128>) -> Option<u128> {
+        self.value(&mut variable)
+    }
+
+    /// [`Expr::fold`] over numbers, without its checks: loading has made them for fixed types.
+    /// Selection spends much of its time here.
+    #[inline]
+    fn value(&self, variable: &mut dyn FnMut(usize) -> Option<u128>) -> Option<u128> {
+        match self.head {
+            Head::Variable(index) => variable(index),
+            Head::Literal(number) => Some(self.fixed_type().splat(number as u128)),
+            _ => self.computed_value(variable),
+        }
+    }
+
+    fn computed_value(&self, variable: &mut dyn FnMut(usize) -> Option<u128>) -> Option<u128> {
+        let (Head::Op(op), [first, rest @ ..]) = (self.head, &self.operands[..]) else {
+            return self.fold(&Dimensions::default(), &mut Numbers(variable));
+        };
+        let (ty, mut operands) = (self.fixed_type(), [first.value(variable)?, 0, 0]);
+        if settles(op, ty, operands[0]) {
+            return Some(operands[0]);
+        }
+        for (slot, operand) in operands[1..].iter_mut().zip(rest) {
+            *slot = operand.value(variable)?;
+        }
+        Some(evaluate(op, ty, first.fixed_type(), operands))
     }
 
     /// Appends an expression of fixed type to `dag`.
@@ -279,13 +305,17 @@ impl<F: FnMut(usize) -> Option<u128>> Algebra for Numbers<F> {
     }
 
     fn settles(&self, op: Op, ty: Type, first: u128) -> bool {
-        ty == Type::BOOL && matches!((op, first), (Op::And, 0) | (Op::Or, 1))
+        settles(op, ty, first)
     }
 
     #[inline]
     fn apply(&mut self, op: Op, ty: Type, operands: &[u128], source: Type) -> u128 {
         evaluate(op, ty, source, std::array::from_fn(|i| operands.get(i).copied().unwrap_or(0)))
     }
+}
+
+fn settles(op: Op, ty: Type, first: u128) -> bool {
+    ty == Type::BOOL && matches!((op, first), (Op::And, 0) | (Op::Or, 1))
 }
 
 /// Expressions as nodes of a DAG.

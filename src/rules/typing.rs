@@ -1,5 +1,7 @@
 //! From s-expressions to typed expressions, by unifying widths and lane counts.
 
+use smallvec::SmallVec;
+
 use super::expr::{Bound, Dimension, Expr, Head, MAX_DIMENSIONS, MAX_VARIABLES, TypePattern};
 use super::syntax::{Parsed, Sexp, Span, integer};
 use crate::diagnostic::suggestion;
@@ -25,9 +27,9 @@ pub struct Scope {
     pub is_open: bool,
     type_names: Vec<(String, TypePattern)>,
     /// For each unknown dimension, what it has been unified with.
-    links: Vec<Option<Dimension>>,
+    links: SmallVec<[Option<Dimension>; 64]>,
     /// The unknown dimensions that `finish` has met, which it numbers densely.
-    numbered: Vec<u16>,
+    numbered: SmallVec<[u16; MAX_DIMENSIONS]>,
 }
 
 impl From<Type> for TypePattern {
@@ -145,8 +147,12 @@ impl Scope {
             let (wanted, found) = (op.arity(), operands.len());
             return span.fail(format!("`{word}` takes {wanted} operands, not {found}"));
         }
-        let operands =
-            operands.iter().map(|each| self.expression(each)).collect::<Parsed<Box<[_]>>>()?;
+        // Collecting results would allocate for four operands and then shrink.
+        let mut typed = Vec::with_capacity(operands.len());
+        for operand in operands {
+            typed.push(self.expression(operand)?);
+        }
+        let operands = typed.into_boxed_slice();
         let ty = self.constrain(op, &operands, span)?;
         let is_constant = operands.iter().all(|operand| operand.is_constant);
         Ok(Expr { head: Head::Op(op), ty, operands, is_constant })

@@ -4,7 +4,7 @@ use super::matcher::is_comparison;
 use super::searchers::SEARCHERS;
 use super::subjects::Outline;
 use crate::ir::{Op, Type};
-use crate::rules::{BankId, Expr, Head, Parameter, Source, Table};
+use crate::rules::{BankId, Expr, Form, Head, Parameter, Source, Table};
 
 #[derive(Debug, Default)]
 pub struct Index {
@@ -32,35 +32,76 @@ pub struct Pattern {
     pub entry: usize,
     pub result: usize,
     pub by: By,
-    /// Whether its matches are those of the pattern filed before it.
-    pub is_like_last: bool,
+    /// Patterns on one shelf with the same number here have the same matches.
+    pub likeness: usize,
     pub filter: Filter,
     /// Whether it is the plain result of an entry that is worth having only for its flags.
     pub is_by_product: bool,
+    pub reads: Reads,
 }
 
-/// A quick test that most subjects fail. Each field is a set of operators.
+/// The registers that an instruction reads however its operands are written.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Reads {
+    pub is_any: bool,
+    /// A bit for each bank.
+    banks: u64,
+}
+
+impl Reads {
+    fn of(form: &Form, modes: &[Reads]) -> Reads {
+        let each = form.parameters.iter().map(|parameter| match parameter.source {
+            Source::Register(place) => Reads { is_any: true, banks: 1 << place.bank.0 },
+            Source::Mode(mode) => modes[mode],
+            Source::Immediate(_) => Reads::default(),
+        });
+        each.fold(Reads::default(), |all, each| Reads {
+            is_any: all.is_any | each.is_any,
+            banks: all.banks | each.banks,
+        })
+    }
+
+    fn either(self, other: Reads) -> Reads {
+        Reads { is_any: self.is_any & other.is_any, banks: self.banks & other.banks }
+    }
+
+    pub fn has(self, bank: BankId) -> bool {
+        self.banks >> bank.0 & 1 != 0
+    }
+}
+
+/// A quick test that most subjects fail.
 #[derive(Clone, Copy, Debug)]
 pub struct Filter {
-    /// The subject must have one of these.
+    /// The subject must have one of these operators.
     top: u128,
     /// So must one of its operands.
     below: u128,
+    /// Unless its lanes are no wider than this, so that it is the operand of an extension.
+    narrow: u32,
 }
 
 impl Filter {
-    const ANY: Filter = Filter { top: u128::MAX, below: u128::MAX };
+    const ANY: Filter = Filter { top: u128::MAX, below: u128::MAX, narrow: 0 };
     const CONSTANTS: Filter = Filter { top: 1 << Op::Const as u32, ..Filter::ANY };
 
     fn of(pattern: &Expr) -> Filter {
+        if let (Head::Op(op @ (Op::ZExt | Op::SExt)), [inner]) = (pattern.head, &*pattern.operands)
+            && matches!(inner.head, Head::Variable(_))
+        {
+            let top = 1 << op as u32 | 1 << Op::Const as u32;
+            return Filter { top, narrow: inner.fixed_type().bits(), ..Filter::ANY };
+        }
         let top = top_ops(pattern);
         let is_plain = matches!(pattern.head, Head::Op(op) if top == 1 << op as u32);
         let operands = pattern.operands.iter().filter(|_| is_plain).map(top_ops);
-        Filter { top, below: operands.min_by_key(|ops| ops.count_ones()).unwrap_or(u128::MAX) }
+        let below = operands.min_by_key(|ops| ops.count_ones()).unwrap_or(u128::MAX);
+        Filter { top, below, narrow: 0 }
     }
 
     pub fn admits(&self, outline: &Outline) -> bool {
         self.top & outline.top != 0 && self.below & outline.below != 0
+            || outline.bits <= self.narrow
     }
 }
 
@@ -78,8 +119,11 @@ impl Index {
     pub fn new(table: &Table, is_wanted: impl Fn(&str) -> bool) -> Index {
         let searchers = SEARCHERS.iter().map(|each| is_wanted(each.name)).collect();
         let mut index = Index { searchers, ..Index::default() };
+        let mut mode_reads = Vec::new();
         for mode in &table.modes {
             let forms = mode.forms.iter().enumerate().filter(|(_, (form, _))| form.is_selectable);
+            let reads = forms.clone().map(|(_, (form, _))| Reads::of(form, &mode_reads));
+            mode_reads.push(reads.reduce(Reads::either).unwrap_or_default());
             let meanings = forms.flat_map(|(form, (_, meanings))| {
                 meanings
                     .iter()
@@ -98,6 +142,7 @@ impl Index {
             let needed = registers.fold(0, |all, (index, each)| {
                 all | u32::from(!matches!(each.source, Source::Immediate(_))) << index
             });
+            let reads = Reads::of(&entry.shape, &mode_reads);
             for (result, output) in entry.results.iter().enumerate() {
                 let is_by_product = result == 0 && entry.shape.traits & for_flags != 0;
                 let mut add = |by, filter| {
@@ -109,7 +154,8 @@ impl Index {
                             by,
                             filter,
                             is_by_product,
-                            is_like_last: false,
+                            reads,
+                            likeness: 0,
                         };
                         index.file(table, output.place.bank, ty, pattern);
                     }
@@ -155,11 +201,10 @@ impl Index {
             shapes.len() - 1
         });
         let Shelf { patterns, by_op } = &mut shapes[at].1;
-        pattern.is_like_last = patterns
-            .last()
-            .is_some_and(|last| !last.is_by_product && match_alike(table, [last, &pattern]));
-        let top = pattern.filter.top;
-        for op in bits(if top == u128::MAX { 1 << Op::Input as u32 } else { top }) {
+        let like = patterns.last().filter(|last| match_alike(table, [last, &pattern]));
+        pattern.likeness = like.map_or(patterns.len(), |last| last.likeness);
+        let Filter { top, narrow, .. } = pattern.filter;
+        for op in bits(if top == u128::MAX || narrow > 0 { 1 << Op::Input as u32 } else { top }) {
             by_op[op].resize(patterns.len() / 64 + 1, 0);
             by_op[op][patterns.len() / 64] |= 1 << (patterns.len() % 64);
         }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::index::{By, Pattern};
-use super::matcher::{self, Binding, Bindings};
+use super::matcher::{self, Binding, Bindings, Matches};
 use super::searchers::{SEARCHERS, State};
 use super::subjects::{Subject, Subjects};
 use super::{Catalogue, Goal, Need};
@@ -45,15 +45,17 @@ pub struct Finder<'a> {
     forms: FxHashMap<(usize, Subject), Rc<[Operand<Goal>]>>,
     searchers: State,
     proposals: Vec<u32>,
+    /// Empty between calls. It is kept for its allocation.
+    found: Vec<Candidate>,
     /// A bank that has nothing to offer here, so that no value need be tried in it.
     pub idle_bank: Option<BankId>,
 }
 
 impl<'a> Finder<'a> {
     pub fn new(catalogue: Catalogue<'a>, snapshot: &'a Snapshot) -> Self {
-        let (candidates, forms, searchers) = Default::default();
+        let (candidates, forms, searchers, found, idle_bank) = Default::default();
         let (subjects, proposals) = (Subjects::new(snapshot), vec![0; SEARCHERS.len()]);
-        Finder { catalogue, subjects, candidates, forms, searchers, proposals, idle_bank: None }
+        Finder { catalogue, subjects, candidates, forms, searchers, proposals, found, idle_bank }
     }
 
     pub fn finish(self) -> (Subjects<'a>, Vec<u32>) {
@@ -71,45 +73,75 @@ impl<'a> Finder<'a> {
         }
         let Catalogue { table, index, .. } = self.catalogue;
         let (ty, outline) = (self.subjects.ty(subject), self.subjects.outline(subject));
-        let container = table.bank(bank).container(ty);
-        let mut found = Vec::new();
-        let mut matches = Vec::new();
-        let shapes = container.into_iter().chain(self.wider_shape(subject, bank));
-        for pattern in shapes.flat_map(|shape| index.patterns(bank, shape, outline)) {
-            let is_pointless = || match pattern.by {
-                By::Recipes => found.iter().any(|each: &Candidate| each.needs.is_empty()),
-                _ => pattern.is_by_product && !outline.is_compared,
-            };
-            if !is_pointless() {
-                let entry = &table.entries[pattern.entry];
-                if !pattern.is_like_last {
-                    matches = self.bindings(pattern, entry, subject);
-                }
-                for bindings in &matches {
-                    for operands in self.operands(&entry.shape, bindings) {
-                        let instruction = Instruction { entry: pattern.entry, operands };
-                        if table.permits(&instruction) {
-                            found.extend(self.candidate(
-                                instruction,
-                                pattern.result,
-                                subject,
-                                bank,
-                            ));
-                        }
+        let shapes = [table.bank(bank).container(ty), self.wider_shape(subject, bank)];
+        let mut found = std::mem::take(&mut self.found);
+        let patterns = |shape| index.patterns(bank, shape, outline);
+        if self.subjects.constant(subject).is_none() {
+            for shape in shapes.into_iter().flatten() {
+                let useful = patterns(shape).filter(|it| !it.is_by_product || outline.is_compared);
+                self.try_patterns(useful, subject, bank, &mut found);
+            }
+        } else if let Some(shape) = shapes[0] {
+            // Making a constant of others brings in many more, and most need no other.
+            let patterns = || patterns(shape).filter(|each| !each.is_by_product);
+            self.try_patterns(patterns().filter(|it| !it.reads.is_any), subject, bank, &mut found);
+            let is_data = matches!(table.bank(bank).holds, Holds::Data { .. });
+            let alone = found.iter().filter(|each| {
+                is_data
+                    && each.needs.is_empty()
+                    && !table.entries[each.instruction.entry].keeps_upper_bits
+            });
+            let least = alone.map(|each| each.cost).min().unwrap_or(u32::MAX);
+            let weights = self.catalogue.weights;
+            let derived = patterns().filter(|each| {
+                each.reads.is_any && weights.of(table.entries[each.entry].shape.cost) < least
+            });
+            self.try_patterns(derived, subject, bank, &mut found);
+        }
+        found.sort_by_key(|each: &Candidate| (each.cost, each.needs.len()));
+        let mut count = 0;
+        for next in 0..found.len() {
+            if !found[..count].iter().any(|kept| self.dominates(kept, &found[next])) {
+                found.swap(count, next);
+                count += 1;
+            }
+        }
+        found.truncate(count);
+        let kept: Rc<[Candidate]> = found.drain(..).collect();
+        self.found = found;
+        self.candidates.insert((subject, bank), Rc::clone(&kept));
+        kept
+    }
+
+    fn try_patterns<'p>(
+        &mut self,
+        patterns: impl Iterator<Item = &'p Pattern>,
+        subject: Subject,
+        bank: BankId,
+        found: &mut Vec<Candidate>,
+    ) {
+        let table = self.catalogue.table;
+        let (mut matches, mut matched) = (Matches::new(), None);
+        for pattern in patterns {
+            let is_pointless =
+                matches!(pattern.by, By::Recipes) && found.iter().any(|each| each.needs.is_empty());
+            if is_pointless || self.idle_bank.is_some_and(|idle| pattern.reads.has(idle)) {
+                continue;
+            }
+            let entry = &table.entries[pattern.entry];
+            if matched.replace(pattern.likeness) != Some(pattern.likeness) {
+                matches.clear();
+                self.bind(pattern, entry, subject, &mut matches);
+            }
+            for bindings in &matches {
+                for operands in self.operands(&entry.shape, bindings) {
+                    let instruction = Instruction { entry: pattern.entry, operands };
+                    if table.permits(&instruction) {
+                        found.extend(self.candidate(instruction, pattern.result, subject, bank));
                     }
                 }
             }
         }
-        found.sort_by_key(|each: &Candidate| (each.cost, each.needs.len()));
-        let mut kept: Vec<Candidate> = Vec::new();
-        for candidate in found {
-            if !kept.iter().any(|other| self.dominates(other, &candidate)) {
-                kept.push(candidate);
-            }
-        }
-        let kept: Rc<[Candidate]> = kept.into();
-        self.candidates.insert((subject, bank), Rc::clone(&kept));
-        kept
     }
 
     /// The shape of a whole register, where an operand is the low part of a computed value that
@@ -149,26 +181,24 @@ impl<'a> Finder<'a> {
             && cheaper.needs.iter().all(|need| other.needs.contains(need))
     }
 
-    fn bindings(&mut self, pattern: &Pattern, entry: &Entry, subject: Subject) -> Vec<Bindings> {
+    fn bind(&mut self, pattern: &Pattern, entry: &Entry, subject: Subject, matches: &mut Matches) {
         let (table, result) = (self.catalogue.table, &entry.results[pattern.result]);
-        if self.subjects.ty(subject).bits() > result.ty.bits() {
-            return Vec::new();
-        }
         match pattern.by {
+            _ if self.subjects.ty(subject).bits() > result.ty.bits() => {}
             By::Meaning(index) => {
                 let meaning = &result.meanings[index];
-                matcher::matches(table, &mut self.subjects, &entry.shape, meaning, subject)
+                matcher::find(table, &mut self.subjects, &entry.shape, meaning, subject, matches);
             }
             By::Searcher(index) => {
                 let proposed =
                     (SEARCHERS[index].propose)(&mut self.searchers, &mut self.subjects, subject);
                 self.proposals[index] += proposed.len() as u32;
-                proposed
+                matches.extend(proposed);
             }
             By::Recipes if self.subjects.ty(subject) == result.ty => {
-                self.follow_recipes(entry, subject)
+                matches.extend(self.follow_recipes(entry, subject));
             }
-            By::Recipes => Vec::new(),
+            By::Recipes => {}
         }
     }
 
@@ -238,23 +268,35 @@ impl<'a> Finder<'a> {
         combinations
     }
 
-    /// The ways to write `subject` as an operand of a mode: the first at each price.
+    /// The ways to write `subject` as an operand of a mode: the first at each price, or only
+    /// the first that is free.
     fn forms(&mut self, mode: usize, subject: Subject) -> Rc<[Operand<Goal>]> {
         if let Some(found) = self.forms.get(&(mode, subject)) {
             return Rc::clone(found);
         }
+        let found = self.find_forms(mode, subject);
+        self.forms.insert((mode, subject), Rc::clone(&found));
+        found
+    }
+
+    fn find_forms(&mut self, mode: usize, subject: Subject) -> Rc<[Operand<Goal>]> {
         let table = self.catalogue.table;
-        let (mut found, mut prices) = (Vec::new(), Vec::new());
+        let (mut found, mut prices) = (SmallVec::<[_; 4]>::new(), SmallVec::<[_; 4]>::new());
+        let mut matches = Matches::new();
         let outline = self.subjects.outline(subject);
         for &(index, meaning, filter) in self.catalogue.index.forms(mode) {
             if filter.admits(&outline) {
                 let (form, meanings) = &table.modes[mode].forms[index];
                 let meaning = &meanings[meaning];
-                for bindings in matcher::matches(table, &mut self.subjects, form, meaning, subject)
-                {
-                    for operands in self.operands(form, &bindings) {
+                matches.clear();
+                matcher::find(table, &mut self.subjects, form, meaning, subject, &mut matches);
+                for bindings in &matches {
+                    for operands in self.operands(form, bindings) {
                         let operand = Operand::Form(index, operands.into_iter().collect());
                         let price = self.price(mode, &operand);
+                        if price == Price::default() {
+                            return Rc::new([operand]);
+                        }
                         if !prices.contains(&price) {
                             prices.push(price);
                             found.push(operand);
@@ -263,12 +305,7 @@ impl<'a> Finder<'a> {
                 }
             }
         }
-        if let Some(free) = prices.iter().position(|price| *price == Price::default()) {
-            found = vec![found.swap_remove(free)];
-        }
-        let found: Rc<[_]> = found.into();
-        self.forms.insert((mode, subject), Rc::clone(&found));
-        found
+        found.into_iter().collect()
     }
 
     fn price(&self, mode: usize, operand: &Operand<Goal>) -> Price {
@@ -319,7 +356,9 @@ impl<'a> Finder<'a> {
         cost.bytes += if is_pinned { 4 } else { 0 };
         extra += if is_pinned || entry.results[0].tied.is_some() { CONSTRAINED } else { 0 };
         let is_move = needs.contains(&Goal { subject, bank, need: Need::Any });
-        let is_useful = !is_move || table.bank(bank).clears_upper_bits && needs.len() == 1;
+        let is_whole = entry.results[result].ty.size() == self.subjects.ty(subject).size();
+        let is_useful =
+            !is_move || table.bank(bank).clears_upper_bits && needs.len() == 1 && is_whole;
         let cost = self.weight(cost) + extra;
         is_useful.then_some(Candidate { instruction, result, cost, is_move, needs })
     }

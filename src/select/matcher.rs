@@ -29,29 +29,31 @@ pub enum Binding {
 
 pub type Bindings = SmallVec<[Binding; 4]>;
 
-/// The ways in which `pattern`, a meaning of `form`, computes `subject`.
-pub fn matches(
+pub type Matches = SmallVec<[Bindings; 4]>;
+
+/// Puts the ways in which `pattern`, a meaning of `form`, computes `subject` in the empty `found`.
+pub fn find(
     table: &Table,
     subjects: &mut Subjects,
     form: &Form,
     pattern: &Expr,
     subject: Subject,
-) -> Vec<Bindings> {
+    found: &mut Matches,
+) {
     // Most forms of most modes are a register or a number as it is.
     if let (Head::Variable(0), [parameter]) = (pattern.head, &form.parameters[..]) {
         let ty = subjects.ty(subject);
         match parameter.source {
-            Source::Immediate(_) if subjects.constant(subject).is_none() => return Vec::new(),
+            Source::Immediate(_) if subjects.constant(subject).is_none() => return,
             Source::Register(_) | Source::Mode(_) if ty == parameter.ty => {
-                return vec![smallvec![Binding::Subject(subject)]];
+                return found.push(smallvec![Binding::Subject(subject)]);
             }
             _ => {}
         }
     }
-    let (bound, equations, found) = ([None; MAX_VARIABLES], SmallVec::new(), Vec::new());
+    let (bound, equations) = ([None; MAX_VARIABLES], SmallVec::new());
     let mut matcher = Matcher { table, subjects, form, root: pattern, bound, equations, found };
     matcher.pattern(pattern, subject, None);
-    matcher.found
 }
 
 /// Whether a register that holds `ty` can be read as the operand at `index`.
@@ -85,7 +87,7 @@ struct Matcher<'e, 's, 'g> {
     root: &'e Expr,
     bound: [Option<Binding>; MAX_VARIABLES],
     equations: SmallVec<[Equation<'e>; 4]>,
-    found: Vec<Bindings>,
+    found: &'s mut Matches,
 }
 
 impl<'e> Matcher<'e, '_, '_> {
@@ -95,7 +97,8 @@ impl<'e> Matcher<'e, '_, '_> {
         }
         let is_open = |(bound, _): (&Option<Binding>, _)| bound.is_none();
         let parameters = &self.form.parameters;
-        let mut bindings: Bindings = self.bound.iter().flatten().copied().collect();
+        let mut bindings: Bindings =
+            self.bound[..parameters.len()].iter().flatten().copied().collect();
         if self.bound.iter().zip(parameters).any(is_open) {
             let Some(immediates) = immediates::solve(self.form, &self.equations) else { return };
             let immediate =

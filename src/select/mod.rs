@@ -180,7 +180,7 @@ struct Selector<'a> {
     numbers: FxHashMap<Goal, usize>,
     /// The action of each instruction, so that one with several results is paid for once.
     instances: FxHashMap<Instruction<Goal>, usize>,
-    inputs: FxHashMap<Subject, Vec<Available>>,
+    inputs: FxHashMap<Subject, SmallVec<[Available; 1]>>,
     bitcasts: FxHashMap<usize, Vec<usize>>,
 }
 

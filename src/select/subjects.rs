@@ -19,6 +19,8 @@ pub struct Outline {
     pub below: u128,
     /// Whether a comparison reads it, or the operands of one of its members.
     pub is_compared: bool,
+    /// The width of its lanes.
+    pub bits: u32,
 }
 
 const ANYTHING: u128 = 1 << Op::Input as u32;
@@ -27,6 +29,7 @@ const CONSTANT: Outline = Outline {
     own: ANYTHING | 1 << Op::Const as u32,
     below: ANYTHING,
     is_compared: false,
+    bits: 0,
 };
 
 pub struct Subjects<'a> {
@@ -125,6 +128,7 @@ fn outlines(snapshot: &Snapshot) -> Vec<Outline> {
     let outline = |class: usize| Outline {
         top: tops[class],
         own: own(class),
+        bits: snapshot[class].known.ty.bits(),
         below: with_sources(class, &|each| below[each]),
         is_compared: is_read[class]
             || snapshot.members(class).iter().any(|each| each.operands().all(|at| is_read[at])),

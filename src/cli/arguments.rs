@@ -37,6 +37,9 @@ pub struct Tuning {
     /// How much work to spend
     #[arg(short = 'O', default_value = "2")]
     level: Level,
+    /// Multiply the work that -O3 spends on search
+    #[arg(long, default_value = "1", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    effort: u32,
     /// What counts as cheap
     #[arg(long, default_value = "speed")]
     objective: Objective,
@@ -71,6 +74,7 @@ impl Tuning {
             files: rule_files(self.paths())?,
             disabled: self.disable.clone(),
             only: self.only.clone(),
+            effort: self.effort,
         })
     }
 

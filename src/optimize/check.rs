@@ -4,7 +4,7 @@
 use super::{Optimizer, Outcome, Refusal, Verify};
 use crate::asm::{Lifter, Line, Register};
 use crate::emit::{Program, Scheduled};
-use crate::ir::{Dag, Facts, Op, Type, Value, mask};
+use crate::ir::{Dag, Value};
 use crate::prove::{self, Claim, Pair};
 use crate::region::{self, Port, Region};
 use crate::report::Verdict;
@@ -106,35 +106,9 @@ impl<'a> Run<'a> {
         let pairs = region.outputs.iter().zip(parts).map(pair).collect();
         let known = region.known.iter();
         let assumptions =
-            known.flat_map(|&(value, facts)| conditions(&mut dag, value, facts)).collect();
+            known.flat_map(|&(value, facts)| facts.conditions(&mut dag, value)).collect();
         Claim { dag, assumptions, pairs }
     }
-}
-
-/// What `facts` say of `value`, as conditions.
-fn conditions(dag: &mut Dag, value: Value, facts: Facts) -> Vec<Value> {
-    let ty: Type = dag[value].ty;
-    let unknown = Facts::unknown(ty);
-    let ((least, most), (lowest, highest)) = (facts.unsigned_bounds(ty), facts.signed_bounds(ty));
-    let mut conditions = Vec::new();
-    let mut between = |op, least: u128, most: u128| {
-        let [least, most] = [least, most].map(|bound| dag.splat(ty, bound));
-        conditions.extend([dag.op(op, &[least, value]), dag.op(op, &[value, most])]);
-    };
-    if (least, most) != unknown.unsigned_bounds(ty) {
-        between(Op::Ule, least, most);
-    }
-    if (lowest, highest) != unknown.signed_bounds(ty) {
-        between(Op::Sle, lowest as u128, highest as u128);
-    }
-    let ones = facts.known_ones(ty);
-    let fixed = (!facts.maybe_ones(ty) | ones) & mask(ty.bits());
-    if fixed != 0 {
-        let [fixed, ones] = [fixed, ones].map(|bits| dag.splat(ty, bits));
-        let masked = dag.op(Op::And, &[value, fixed]);
-        conditions.push(dag.op(Op::Eq, &[masked, ones]));
-    }
-    conditions
 }
 
 impl Optimizer {

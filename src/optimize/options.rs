@@ -21,6 +21,8 @@ pub struct Options {
     pub disabled: Vec<String>,
     /// If not empty, the only rules, searchers and groups to use, beside the lowering rules.
     pub only: Vec<String>,
+    /// What the budget of [`Level::Search`] is multiplied by.
+    pub effort: u32,
 }
 
 impl Default for Options {
@@ -33,6 +35,7 @@ impl Default for Options {
             files: Vec::new(),
             disabled: Vec::new(),
             only: Vec::new(),
+            effort: 1,
         }
     }
 }
@@ -47,6 +50,9 @@ pub enum Level {
     /// All rules, and exact extraction within a budget.
     #[value(name = "2")]
     Default = 2,
+    /// Larger budgets, and a search of the instruction table for what no rule gives.
+    #[value(name = "3")]
+    Search = 3,
 }
 
 /// What counts as cheap.
@@ -134,6 +140,17 @@ impl Level {
                 schedules: 6,
                 test_rounds: 128,
                 ..quick
+            },
+            Level::Search => Effort {
+                rounds: 14,
+                nodes: 600,
+                growth: 16,
+                extraction: 2_000,
+                reextraction: 200,
+                rescorings: 10,
+                schedules: 12,
+                proof: 20_000,
+                ..Level::Default.effort()
             },
         }
     }

@@ -8,7 +8,7 @@ use crate::extract::{self, Solution};
 use crate::ir::Op;
 use crate::region::{Region, Task};
 use crate::report::FunctionReport;
-use crate::select::{self, Catalogue, Selection};
+use crate::select::{self, Catalogue, Hint, Selection};
 
 /// What is added to an instruction's cost, for the next extraction, when it needed a copy or a wait.
 const PENALTY: u32 = 70;
@@ -18,6 +18,7 @@ pub(crate) struct Saturated {
     pub imported: Imported,
     pub snapshot: Snapshot,
     pub stop: Stop,
+    pub hints: Vec<Hint>,
 }
 
 impl Optimizer {
@@ -42,7 +43,8 @@ impl Optimizer {
         imported.graph.probe = probe;
         let budget = self.effort().saturation(imported.graph.size());
         let stop = egraph::saturate(&mut imported.graph, &imported.outputs, &self.rules(), budget);
-        Saturated { snapshot: Snapshot::of(&imported.graph, &imported.outputs), imported, stop }
+        let snapshot = Snapshot::of(&imported.graph, &imported.outputs);
+        Saturated { snapshot, imported, stop, hints: Vec::new() }
     }
 
     pub(crate) fn select<'a>(&'a self, task: &Task, saturated: &'a Saturated) -> Selection<'a> {
@@ -50,8 +52,8 @@ impl Optimizer {
         let class = |&id: &egg::Id| snapshot.number(imported.graph.egraph.find(id));
         let inputs: Vec<_> = imported.inputs.iter().map(class).collect();
         let outputs: Vec<_> = imported.outputs.iter().filter_map(class).collect();
-        let catalogue =
-            Catalogue { table: self.machine.table(), index: &self.index, weights: self.weights };
+        let (table, index, hints) = (self.machine.table(), &self.index, &saturated.hints);
+        let catalogue = Catalogue { table, index, weights: self.weights, hints };
         select::select(catalogue, snapshot, task, &inputs, &outputs)
     }
 

@@ -98,6 +98,13 @@ impl<'a> Finder<'a> {
             });
             self.try_patterns(derived, subject, bank, &mut found);
         }
+        for hint in self.catalogue.hints {
+            let place = table.entries[hint.instruction.entry].results[hint.result].place;
+            if self.subjects.of(hint.class) == subject && place.bank == bank {
+                let instruction = hint.on_goals(table, &self.subjects);
+                found.extend(self.candidate(instruction, hint.result, subject, bank));
+            }
+        }
         found.sort_by_key(|each: &Candidate| (each.cost, each.needs.len()));
         let mut count = 0;
         for next in 0..found.len() {

@@ -53,6 +53,23 @@ pub enum Need {
     Half(u16),
 }
 
+/// An instruction that is known to compute a class, though no pattern may show it.
+#[derive(Clone, Debug)]
+pub struct Hint {
+    pub class: usize,
+    /// Its registers are classes in places.
+    pub instruction: Instruction<(usize, BankId, Need)>,
+    pub result: usize,
+}
+
+impl Hint {
+    /// The instruction, on goals.
+    pub fn on_goals(&self, table: &Table, subjects: &Subjects) -> Instruction<Goal> {
+        let goal = |&(class, bank, need): &_| Goal { subject: subjects.of(class), bank, need };
+        table.rename(&self.instruction, goal)
+    }
+}
+
 /// What an action does.
 #[derive(Clone, Debug)]
 pub enum Choice {
@@ -99,6 +116,7 @@ pub struct Catalogue<'a> {
     pub table: &'a Table,
     pub index: &'a Index,
     pub weights: Weights,
+    pub hints: &'a [Hint],
 }
 
 /// `inputs` and `outputs` are the classes of the task's ports. An input may be unreached.

@@ -4,6 +4,7 @@
 //! that agrees with all the other fields.
 
 mod backward;
+mod conditions;
 mod forward;
 #[cfg(test)]
 mod tests;

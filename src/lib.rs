@@ -9,6 +9,9 @@ mod egraph;
 mod emit;
 mod explore;
 mod extract;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzz;
 mod ir;
 mod merge;
 mod optimize;

@@ -11,6 +11,7 @@ mod floats;
 mod knowledge;
 mod ledger;
 mod obligation;
+mod pieces;
 mod polynomial;
 mod smt;
 mod strategy;

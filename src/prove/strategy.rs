@@ -2,6 +2,7 @@
 
 use super::blast::{Mode, inner_nodes};
 use super::obligation::{Check, Obligation};
+use super::pieces;
 use super::sweep::{Attempt, Goal, Outcome};
 use super::testing::Trials;
 use crate::ir::{Dag, Node, Op, Type, Value, lanes, mask};
@@ -24,6 +25,17 @@ const UNITS_PER_CASE: u64 = 4;
 /// What is spent before a goal is split, at the least.
 const UNITS_BEFORE_SPLIT: u64 = 300;
 
+/// A claim of more scalar nodes than this is proved only in pieces, as the work of an attempt on the
+/// whole grows faster than its size.
+const MAX_WHOLE_NODES: usize = 1_000;
+
+/// A claim of more nodes than this is tried in pieces too.
+const MIN_PIECEWISE_NODES: usize = 250;
+
+/// One piece may spend one part in this many of the budget.
+const PIECE_SHARE: u64 = 2;
+
+const TOO_LARGE: &str = "the code is too large to prove whole, and a piece of it was not proved";
 const OUT_OF_BUDGET: &str = "the proof's budget ran out";
 const UNINTERPRETED: &str = "the results may be equal, but not by the known laws of floats";
 
@@ -50,21 +62,55 @@ pub struct Prover {
 
 impl Prover {
     pub fn new(obligation: &Obligation, trials: &Trials, budget: u64) -> Prover {
-        let (mut dag, care, checks) = scalars(obligation);
+        let samples = trials.defined_inputs.iter().take(MAX_SAMPLES).cloned().collect();
+        Prover::of_scalars(scalars(obligation), samples, budget)
+    }
+
+    pub(super) fn of_scalars(
+        (mut dag, care, checks): (Dag, Vec<Value>, Vec<Check>),
+        samples: Vec<Vec<u128>>,
+        budget: u64,
+    ) -> Prover {
         for node in dag.iter().flat_map(|(_, node)| inner_nodes(node)).collect::<Vec<_>>() {
             dag.add(node);
         }
-        let samples = trials.defined_inputs.iter().take(MAX_SAMPLES).cloned().collect();
         Prover { dag, care, checks, samples, budget }
     }
 
     /// Proves the obligation, or says why not. Inputs that may refute it are run on `trials`.
     pub fn prove(&mut self, trials: &mut Trials) -> Result<(), &'static str> {
+        self.checks.retain(|check| {
+            check.expected != check.actual && self.dag.as_constant(check.defined) != Some(0)
+        });
+        let sides = self.checks.iter().flat_map(|check| [check.expected, check.actual]);
+        let size = self.dag.reachable(sides).into_iter().filter(|&is_live| is_live).count();
+        let share = self.budget / PIECE_SHARE;
+        let whole = if size > MAX_WHOLE_NODES { Err(TOO_LARGE) } else { self.prove_whole(trials) };
+        if whole.is_ok() || size <= MIN_PIECEWISE_NODES || trials.has_differed() {
+            return whole;
+        }
+        let defined = self.checks[0].defined;
+        let is_common = self.checks.iter().all(|check| check.defined == defined);
+        let hypotheses: Vec<_> =
+            self.care.iter().copied().chain(is_common.then_some(defined)).collect();
+        let holds = pieces::prove(&self.dag, &hypotheses, &self.checks, &self.samples, share);
+        if holds { Ok(()) } else { whole }
+    }
+
+    /// Whether the checks were proved. They are small, and defined everywhere.
+    pub(super) fn holds(mut self) -> bool {
+        let goal = Goal { hypotheses: self.care.clone(), checks: self.checks.clone() };
+        let dag = self.dag.clone();
+        let mut differs = |inputs: &[u128]| {
+            let bits = dag.evaluate(inputs);
+            goal.checks.iter().any(|each| bits[each.expected.index()] != bits[each.actual.index()])
+        };
+        self.settle(&goal, &mut differs).is_ok()
+    }
+
+    fn prove_whole(&mut self, trials: &mut Trials) -> Result<(), &'static str> {
         let mut goals: Vec<Goal> = Vec::new();
         for &check in &self.checks {
-            if check.expected == check.actual || self.dag.as_constant(check.defined) == Some(0) {
-                continue;
-            }
             match goals.iter_mut().find(|goal| goal.checks[0].defined == check.defined) {
                 Some(goal) => goal.checks.push(check),
                 None => goals.push(Goal {
@@ -99,6 +145,10 @@ impl Prover {
                     .map(|check| check.defined)
                     .reduce(|a, b| self.dag.op(Op::Or, &[a, b])),
             );
+        }
+        let is_premise = self.dag.reachable(hypotheses.iter().copied());
+        if is_premise.into_iter().filter(|&is_premise| is_premise).count() > MAX_WHOLE_NODES {
+            return None;
         }
         let goal = Goal {
             hypotheses,

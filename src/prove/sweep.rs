@@ -259,6 +259,9 @@ impl<'a> Attempt<'a> {
         if differences.is_empty() {
             return Outcome::Holds;
         }
+        if *budget == 0 {
+            return Outcome::OutOfBudget;
+        }
         let circuit = &self.blaster.circuit;
         let [left, right] = [a, b].map(|word| circuit.cone(word.iter().copied()));
         let shared = || left.iter().zip(&right).map(|(&left, &right)| left && right);

@@ -50,6 +50,11 @@ impl RuleFile {
         RuleFile { name: name.into(), text: text.into().into(), is_built_in: false }
     }
 
+    /// What messages call it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// The built-in files of one folder of `rules/`. Those that others build on, the `.defs`
     /// files, come first.
     pub(crate) fn built_in(folder: &str) -> Vec<RuleFile> {

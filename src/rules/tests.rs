@@ -59,24 +59,3 @@ fn a_file_that_doubles_without_end_is_refused() {
     let text = format!("(define (m0))\n{}(m40)", (0..40).map(twice).collect::<String>());
     assert!(load(&text).unwrap_err()[0].message().contains("expands to more than"));
 }
-
-#[test]
-fn damaged_files_never_panic() {
-    let clean = "(define (low n) (sub (shl 1 $n) 1))
-        (for (OP N) ((add 8) (or 16)) (rule $OP-x ($OP:T (zext ?x:i$N) #c) => (concat (lo #c) 0)
-          :if (within ?x (low 3)) :if (noundef ?x) :widths (32 64) :level 2))
-        (refine r (shl ?x ?n) => (shl ?x (and ?n (maybe-ones ?n))))
-        (mode m i32 (form \"{x}<<, #{n}=, #0>>\" ((x imm i32 0 3) (n imm i8)) (shl x (zext n))))
-        (intrinsic llvm.f v2i32 ((a v2i32)) (shuffle a a (indexes 1 0)))
-        (objective speed :issue 3)";
-    let words: Vec<&str> = clean.split_inclusive([' ', '(', ')', ':']).collect();
-    let mut rng = fastrand::Rng::with_seed(1);
-    let accepted = (0..3_000).filter(|_| {
-        let mut damaged = words.clone();
-        for _ in 0..rng.usize(1..4) {
-            damaged[rng.usize(..words.len())] = words[rng.usize(..words.len())];
-        }
-        load(&damaged.concat()).is_ok()
-    });
-    assert!((1..3_000).contains(&accepted.count()), "some damage is harmless, and most is not");
-}

@@ -55,7 +55,7 @@ fn is_like(printed: &str, expected: &str) -> bool {
 #[test]
 fn imports_run_one_way() {
     const STAGES: [&[&str]; 15] = [
-        &["cli"],
+        &["cli", "fuzz"],
         &["text", "explore", "check", "audit", "splice", "merge"],
         &["optimize"],
         &["emit"],

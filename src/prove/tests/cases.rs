@@ -1,7 +1,8 @@
 //! Claims of each kind that compilers' code gives rise to.
 
 use super::claim;
-use crate::prove::{Claim, Verdict, prove, satisfiable, test};
+use crate::ir::{Dag, Op, Type, Value};
+use crate::prove::{Claim, Pair, Verdict, prove, satisfiable, test};
 
 const BUDGET: u64 = 2000;
 
@@ -233,4 +234,36 @@ fn assumptions_are_met_or_reported() {
     assert_eq!(satisfiable(&never.dag, &never.assumptions, BUDGET), Some(false));
     let once = claim("a:i32", "a", &["(eq (mul a -1640531535) 305419896)"]);
     assert_eq!(satisfiable(&once.dag, &once.assumptions, BUDGET), Some(true));
+}
+
+/// 600 rounds of mixing, in which `step` adds twice the first word to the second.
+fn chain(step: impl Fn(&mut Dag, usize, [Value; 2]) -> Value) -> Claim {
+    let (mut dag, ty) = (Dag::default(), Type::int(32));
+    let [mut expected, mut actual] = [[dag.input(ty), dag.input(ty)]; 2];
+    let [one, five] = [1, 5].map(|bits| dag.constant(ty, bits));
+    for round in 0..600 {
+        let twice = dag.op(Op::Shl, &[expected[0], one]);
+        let sums = [dag.op(Op::Add, &[twice, expected[1]]), step(&mut dag, round, actual)];
+        for (state, sum) in [&mut expected, &mut actual].into_iter().zip(sums) {
+            let turned = dag.op(Op::Fshl, &[sum, sum, five]);
+            *state = [dag.op(Op::Xor, &[turned, state[0]]), state[0]];
+        }
+    }
+    let pairs = vec![Pair { expected: expected[0], actual: actual[0], is_float: false }];
+    Claim { dag, assumptions: Vec::new(), pairs }
+}
+
+#[test]
+fn a_long_chain_is_proved_in_pieces_unless_one_differs_on_a_single_input() {
+    let right = |dag: &mut Dag, _, [a, b]: [Value; 2]| {
+        let sum = dag.op(Op::Add, &[b, a]);
+        dag.op(Op::Add, &[a, sum])
+    };
+    assert_eq!(prove(&chain(right), BUDGET), Verdict::Proved);
+    let spoiled = chain(|dag, round, [a, b]| {
+        let (sum, rare) = (right(dag, round, [a, b]), dag.constant(Type::int(32), 0x1234_5678));
+        let is_rare = dag.op(Op::Eq, &[a, rare]);
+        if round == 300 { dag.op(Op::Select, &[is_rare, b, sum]) } else { sum }
+    });
+    assert!(matches!(prove(&spoiled, BUDGET), Verdict::Tested(_)));
 }

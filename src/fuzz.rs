@@ -1,0 +1,98 @@
+//! What the targets in `fuzz/` do with their bytes. It is here so that `cargo test` runs it too.
+//!
+//! Each function panics on a defect, and tells whether the input got past the reader.
+
+use std::sync::LazyLock;
+
+use crate::check::{self, Listing};
+use crate::rules::Library;
+use crate::{Level, Optimizer, Options, RuleFile, Status, Target, Verify, read};
+
+/// The function that assembly is checked against.
+const CHECKED: &str = "define i32 @f(i32 %a, i32 %b) {\n%r = add i32 %a, %b\nret i32 %r\n}";
+
+static OPTIMIZERS: LazyLock<[Optimizer; 2]> = LazyLock::new(|| {
+    ["gfx950", "aarch64"].map(|name| {
+        let options = Options { level: Level::Quick, verify: Verify::Test, ..Options::default() };
+        let target: Target = name.parse().expect("it is a target");
+        Optimizer::new(target, options).expect("the built-in rules load")
+    })
+});
+
+/// Reads LLVM IR or MIR for each target. Whatever is read must be optimized without a miscompile.
+pub fn dump(bytes: &[u8]) -> bool {
+    let Ok(text) = read::decode(bytes) else { return false };
+    let functions = OPTIMIZERS.iter().flat_map(|each| each.optimize_text("fuzz", &text)).flatten();
+    functions.fold(false, |is_any_read, function| {
+        let error = function.report.error.unwrap_or_default();
+        assert!(!error.starts_with("this is a bug in satsel"), "{error}");
+        is_any_read || function.report.status != Status::Failed
+    })
+}
+
+/// Checks assembly for each target against a sum.
+pub fn assembly(bytes: &[u8]) -> bool {
+    let Ok(text) = read::decode(bytes) else { return false };
+    OPTIMIZERS.iter().map(Optimizer::machine).fold(false, |is_read, machine| {
+        let function = read::functions("", CHECKED).parse(0, machine).expect("it is well formed");
+        let listing = Listing::parse(&text, machine.family().comment());
+        let verdict = check::check(machine, &function, &listing).verdict;
+        is_read || verdict != check::Verdict::Unsupported
+    })
+}
+
+/// Loads a file of rules, instructions and costs after the macros and one target's banks.
+pub fn rules(bytes: &[u8]) -> bool {
+    let Ok(text) = read::decode(bytes) else { return false };
+    let mut files = RuleFile::built_in("common");
+    files.extend(RuleFile::built_in("aarch64"));
+    files
+        .retain(|file| ["prelude.defs", "machine.defs"].iter().any(|it| file.name().ends_with(it)));
+    files.push(RuleFile::new("fuzz.rules", text));
+    // Showing a mistake looks up its line, which is part of what is tested.
+    let shown = |mistakes: Vec<_>| mistakes.iter().map(ToString::to_string).collect::<String>();
+    Library::load(files, &["aarch64"]).map_err(shown).is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    /// Damages each seed of a fuzz target in `rounds` ways, always the same ones.
+    fn run(target: &str, entry: fn(&[u8]) -> bool, rounds: usize) {
+        const ODD: [&str; 10] = ["", "0 ", "-1 ", "4294967295 ", "i0 ", "é", "\"", "{", "(", "\n"];
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds").join(target);
+        for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+            let seed = std::fs::read_to_string(&path).unwrap();
+            assert!(entry(seed.as_bytes()), "{} is not read", path.display());
+            let words: Vec<_> =
+                seed.split_inclusive([' ', '\n', ',', '(', ')', '<', '>']).collect();
+            let mut rng = fastrand::Rng::with_seed(1);
+            let read = (0..rounds).filter(|_| {
+                let mut damaged = words.clone();
+                for _ in 0..rng.usize(1..3) {
+                    let choices = [rng.choice(&words), rng.choice(&ODD)];
+                    damaged[rng.usize(..words.len())] = choices[rng.usize(..2)].unwrap();
+                }
+                entry(damaged.concat().as_bytes())
+            });
+            assert!(read.count() > 0, "no damaged form of {} is read", path.display());
+        }
+    }
+
+    #[test]
+    fn damaged_dumps() {
+        run("ir", super::dump, 100);
+        run("mir", super::dump, 100);
+    }
+
+    #[test]
+    fn damaged_assembly() {
+        run("assembly", super::assembly, 500);
+    }
+
+    #[test]
+    fn damaged_rules() {
+        run("rules", super::rules, 500);
+    }
+}

@@ -29,8 +29,11 @@ pub struct FunctionReport {
     pub rules: BTreeMap<String, u32>,
     /// What the sequence costs.
     pub cost: SequenceCost,
-    /// How the search went.
+    /// How saturation and extraction went.
     pub egraph: Search,
+    /// How the search of the instruction table went, at `-O3`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub search: Option<Enumeration>,
 }
 
 /// What was made of a function.
@@ -89,7 +92,7 @@ impl std::ops::AddAssign for SequenceCost {
     }
 }
 
-/// The search for one function, summed over its regions.
+/// Saturation and extraction for one function, summed over its regions.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -111,4 +114,43 @@ pub struct Search {
     pub lower_bound: u64,
     /// Whether those two meet.
     pub optimal: bool,
+}
+
+/// The search of the instruction table for one function, summed over its regions.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Enumeration {
+    /// How many cuts were searched.
+    pub cuts: u64,
+    /// How many of them the cache answered.
+    pub cached: u64,
+    /// How many sequences were tried for them, now or when the cache was written.
+    pub candidates: u64,
+    /// The cuts that were searched to the end without a find.
+    pub exhaustive: Vec<Exhausted>,
+}
+
+impl Enumeration {
+    pub(crate) fn absorb(&mut self, other: &Enumeration) {
+        self.cuts += other.cuts;
+        self.cached += other.cached;
+        self.candidates += other.candidates;
+        self.exhaustive.extend_from_slice(&other.exhaustive);
+    }
+}
+
+/// A cut that has no shorter sequence, on the terms that `docs/search.md` gives.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Exhausted {
+    /// What it computes, in the syntax of rules.
+    pub cut: String,
+    /// The length up to which sequences were ruled out.
+    pub at_most: u32,
+    /// The constants that were enumerated.
+    pub constants: Vec<String>,
+    /// The same as a sentence.
+    pub claim: String,
 }

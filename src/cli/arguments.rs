@@ -12,7 +12,7 @@ use super::input::Source;
 use super::output::Output;
 use super::{Ending, Result, input};
 use crate::explore::{self, Part};
-use crate::{Level, Objective, Options, RuleFile, Target, Verify};
+use crate::{Cache, Level, Objective, Options, RuleFile, Target, Verify};
 
 /// Which functions to work on, and for which processor.
 #[derive(Args, Default)]
@@ -40,6 +40,9 @@ pub struct Tuning {
     /// Multiply the work that -O3 spends on search
     #[arg(long, default_value = "1", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     effort: u32,
+    /// Keep what -O3 searches in this directory, for later runs
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
     /// What counts as cheap
     #[arg(long, default_value = "speed")]
     objective: Objective,
@@ -75,6 +78,7 @@ impl Tuning {
             disabled: self.disable.clone(),
             only: self.only.clone(),
             effort: self.effort,
+            cache: self.cache.as_deref().map(open_cache).transpose()?,
         })
     }
 
@@ -82,6 +86,13 @@ impl Tuning {
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.rules.iter().chain(&self.costs).map(PathBuf::as_path)
     }
+}
+
+fn open_cache(folder: &Path) -> Result<Cache> {
+    // A damaged cache is worth knowing of even in a quiet run.
+    let warn = |message: &str| Console::new(true, false).alert(message);
+    let refuse = |error| format!("{}: cannot be used as a cache: {error}", folder.display()).into();
+    Cache::open(folder, warn).map_err(refuse)
 }
 
 /// The function that a question is about.

@@ -26,8 +26,13 @@ impl Console {
 
     pub fn warning(&self, message: impl Display) {
         if !self.is_quiet {
-            self.labelled("warning", AnsiColor::Yellow, message);
+            self.alert(message);
         }
+    }
+
+    /// A warning that `--quiet` does not hide.
+    pub fn alert(&self, message: impl Display) {
+        self.labelled("warning", AnsiColor::Yellow, message);
     }
 
     /// What only `--verbose` shows.

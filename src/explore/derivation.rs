@@ -77,7 +77,14 @@ impl<'a> Provenance<'a> {
             let Some(action) = solution.chosen[goal].filter(|_| seen.insert((goal, named))) else {
                 continue;
             };
-            let leaves = self.term(goal, action, named, &mut used);
+            let table = self.study.optimizer.machine().table();
+            let leaves = match saturated.find_behind(table, selection, goal, action) {
+                Some(find) => {
+                    used.insert(find.application);
+                    FxHashMap::default()
+                }
+                None => self.term(goal, action, named, &mut used),
+            };
             for &need in &selection.problem.actions[action].needs {
                 pending.push((
                     need,

@@ -10,6 +10,7 @@ use super::{Part, Study};
 use crate::egraph::{Application, Probe};
 use crate::optimize::Optimizer;
 use crate::rules::{Expr, Guard, Property, Rule};
+use crate::search::{self, Entered};
 
 /// How one part of a function got its instructions.
 #[derive(Serialize)]
@@ -54,10 +55,16 @@ impl Study<'_> {
         self.optimizer.machine().library.rules.get(application.rule)
     }
 
+    fn find_of(&self, application: &Application) -> Option<&Entered> {
+        let is_its =
+            |find: &&Entered| std::ptr::eq(&self.graph.history[find.application], application);
+        self.saturated.finds.iter().find(is_its)
+    }
+
     fn mentioned(&self, application: &Application) -> Vec<Id> {
         let made = self.graph.egraph.id_to_node(application.result);
-        let operands =
-            egg::Language::children(made).iter().filter(|_| self.rule_of(application).is_none());
+        let is_shown = self.rule_of(application).is_none() && self.find_of(application).is_none();
+        let operands = egg::Language::children(made).iter().filter(|_| is_shown);
         application.bindings.iter().chain(operands).copied().chain([application.matched]).collect()
     }
 
@@ -68,7 +75,7 @@ impl Study<'_> {
             node => terms.node(node),
         };
         let mut step = Step {
-            rule: self.optimizer.rules().name(application.rule).to_owned(),
+            rule: self.optimizer.rule_name(application.rule).to_owned(),
             source: None,
             round: application.round,
             class: terms.name(application.matched),
@@ -76,6 +83,21 @@ impl Study<'_> {
             to: node(application.result),
             because: Vec::new(),
         };
+        if let Some(Entered { equality, steps, .. }) = self.find_of(application) {
+            let name = |input: usize| terms.name(bindings[input]);
+            [step.from, step.to] = [equality.left, equality.right]
+                .map(|side| search::show(&equality.dag, side, &name));
+            let entries = &self.optimizer.machine().table().entries;
+            let mnemonics: Vec<_> =
+                steps.iter().map(|(_, each, _)| entries[each.entry].mnemonic()).collect();
+            let sequence = if steps.is_empty() {
+                "it".to_owned()
+            } else {
+                format!("`{}`", mnemonics.join("; "))
+            };
+            step.because
+                .push(format!("{sequence} was found and proved{}", self.known_of(!0, bindings)));
+        }
         if let Some(rule) = self.rule_of(application) {
             let (file, line) = self.optimizer.machine().library.position(rule.span);
             step.source = Some(format!("{file}:{line}"));
@@ -113,8 +135,12 @@ impl Study<'_> {
 
     /// What is known of the variables in a guard, as the end of a sentence.
     pub(super) fn facts(&self, guard: &Expr, bindings: &[Id]) -> String {
+        self.known_of(guard.variables(), bindings)
+    }
+
+    fn known_of(&self, variables: u32, bindings: &[Id]) -> String {
         let mentioned =
-            bindings.iter().enumerate().filter(|(index, _)| guard.variables() >> index & 1 != 0);
+            bindings.iter().enumerate().filter(|(index, _)| variables >> index & 1 != 0);
         let facts = mentioned.filter_map(|(_, &id)| {
             let (known, name) = (self.graph.known(id), self.terms.name(id));
             let (least, most) = known.facts.unsigned_bounds(known.ty);

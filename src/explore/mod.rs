@@ -24,7 +24,9 @@ use crate::extract::{self, Solution};
 use crate::ir::Function;
 use crate::optimize::{Optimizer, Saturated};
 use crate::region::{self, Cutter, Region, Task, Wire};
+use crate::search::{Entered, Equality};
 use crate::select::Selection;
+use derivation::Provenance;
 use names::Terms;
 
 /// One e-graph of a function: a region, or a window of one.
@@ -65,6 +67,15 @@ pub fn parts(optimizer: &Optimizer, function: &Function) -> Vec<Part> {
         optimizer.tasks(region, false).into_iter().map(part).collect::<Vec<_>>()
     };
     regions.iter().flat_map(parts_of).collect()
+}
+
+/// What search proves on the way to a function's instructions.
+pub fn finds(optimizer: &Optimizer, function: &Function) -> Vec<Equality> {
+    let of_part = |part: &Part| {
+        let finds = optimizer.saturate_with(&part.task, Probe::default()).finds;
+        finds.into_iter().map(|find| find.equality)
+    };
+    parts(optimizer, function).iter().flat_map(of_part).collect()
 }
 
 /// A part after saturation, selection and the first extraction.
@@ -121,6 +132,13 @@ impl Study<'_> {
         let lines = emit::schedule(machine.table(), &program, 1).lines;
         lines.iter().for_each(|line| names.number_results(machine, line));
         lines.iter().flat_map(|line| names.print(machine, line)).collect()
+    }
+
+    /// The finds of search on which the solution rests.
+    fn used_finds(&self) -> Vec<&Entered> {
+        let used = self.solution.as_ref().map(|each| Provenance::new(self).of_solution(each));
+        let used = used.unwrap_or_default();
+        self.saturated.finds.iter().filter(|find| used.contains(&find.application)).collect()
     }
 
     /// The chosen instructions, or why there are none.

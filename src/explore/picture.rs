@@ -61,7 +61,7 @@ impl Study<'_> {
                 let ids: Vec<_> = operands.iter().map(|&each| snapshot[each].id).collect();
                 let node = ENode::new(member.op, class.known.ty, &ids);
                 let rule = provenance.maker(node).map(|each| self.graph.history[each].rule);
-                let rule = rule.map(|rule| self.optimizer.rules().name(rule).to_owned());
+                let rule = rule.map(|rule| self.optimizer.rule_name(rule).to_owned());
                 Node { text: self.terms.node(&node), operands, cost: None, chosen: false, rule }
             };
             Class {

@@ -46,7 +46,7 @@ pub fn usage(optimizer: &Optimizer, function: &Function) -> Usage {
     for part in parts(optimizer, function) {
         part.study(optimizer, Probe::profiling(), |study| {
             let (history, provenance) = (&study.graph.history, Provenance::new(study));
-            let name = |rule: usize| optimizer.rules().name(rule).to_owned();
+            let name = |rule: usize| optimizer.rule_name(rule).to_owned();
             let winning = study
                 .solution
                 .as_ref()

@@ -66,6 +66,7 @@ pub fn why_not(optimizer: &Optimizer, parts: &[Part], subject: &str) -> Result<S
         rule.filter(|&rule| rule >= machine.library.rules.len() + egraph::SEARCHERS.len());
     let answer = |part: &Part| {
         part.study(optimizer, Probe::default(), |study| match rule {
+            Some(rule) if rule == optimizer.search_rule() => study.about_search(),
             Some(_) if proposer.is_some() => {
                 study.about_entries(subject, &|entry| entry.searcher.as_deref() == Some(subject))
             }
@@ -78,8 +79,21 @@ pub fn why_not(optimizer: &Optimizer, parts: &[Part], subject: &str) -> Result<S
 }
 
 impl Study<'_> {
+    fn about_search(&self) -> Answer {
+        let cuts = self.saturated.enumeration.as_ref().map_or(0, |each| each.cuts);
+        let (progress, outcome) = match self.used_finds().len() {
+            0 if self.saturated.finds.is_empty() => (
+                Progress::NoMatch(0),
+                "found nothing shorter within its budget, which `--effort` multiplies",
+            ),
+            0 => (Progress::Loses, "found shorter sequences, but they cost more in the whole"),
+            _ => (Progress::Used, "is used: the result rests on what it found"),
+        };
+        Answer(progress, format!("`search` tried {cuts} cuts, and {outcome}."))
+    }
+
     fn about_rule(&mut self, index: usize) -> Answer {
-        let (graph, name) = (self.graph, self.optimizer.rules().name(index));
+        let (graph, name) = (self.graph, self.optimizer.rule_name(index));
         let is_its = |&application: &usize| graph.history[application].rule == index;
         let count = (0..graph.history.len()).filter(is_its).count();
         if count > 0 {

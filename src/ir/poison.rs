@@ -50,6 +50,16 @@ pub fn noundef(dag: &Dag) -> Vec<bool> {
 /// For each node, whether its [`conditions`] may be assumed in all lanes, because breaking one
 /// poisons every lane of every root or is undefined behaviour.
 pub fn assumed(dag: &Dag, roots: &[Value]) -> Vec<bool> {
+    reaching(dag, roots, false)
+}
+
+/// The same, if a vector that is poison in one lane were so in all. Code that relies on this is
+/// right only if it keeps its lanes apart.
+pub fn assumed_by_lanes(dag: &Dag, roots: &[Value]) -> Vec<bool> {
+    reaching(dag, roots, true)
+}
+
+fn reaching(dag: &Dag, roots: &[Value], by_lanes: bool) -> Vec<bool> {
     let live = dag.reachable(roots.iter().copied());
     let mut assumed = live.clone();
     for roots in roots.chunks(u64::BITS as usize) {
@@ -64,7 +74,7 @@ pub fn assumed(dag: &Dag, roots: &[Value]) -> Vec<bool> {
                 here.from_any_lane = every_root;
             }
             here.from_all_lanes |= here.from_any_lane;
-            if !node.ty.is_vector() {
+            if by_lanes || !node.ty.is_vector() {
                 here.from_any_lane = here.from_all_lanes;
             }
             let only_traps = can_trap(node) && node.flags & PROMISES == Flags::PARTIAL;

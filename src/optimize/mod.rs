@@ -1,6 +1,7 @@
 //! The pipeline from a function to its checked assembly. It takes values and returns values.
 
 mod check;
+mod improve;
 mod listing;
 mod options;
 mod replace;
@@ -9,7 +10,7 @@ mod solve;
 mod tests;
 mod timing;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use check::claim;
 pub use options::{Level, Objective, Options, Verify};
@@ -24,6 +25,7 @@ use crate::prove::Claim;
 use crate::region;
 use crate::report::{FunctionReport, Status, Verdict};
 use crate::rules::Weights;
+use crate::search::{self, Searcher};
 use crate::select::{self, Index};
 use crate::target::{Machine, Target};
 
@@ -34,6 +36,10 @@ pub struct Optimizer {
     filing: egraph::Filing,
     index: Index,
     weights: Weights,
+    /// Made when it is first needed, if the level and the switches allow it.
+    searcher: Option<OnceLock<Searcher>>,
+    /// At `-O3`, the same at `-O2`. Its result stands wherever ours is no cheaper.
+    baseline: Option<Box<Optimizer>>,
 }
 
 /// What became of one function.
@@ -74,7 +80,14 @@ impl Optimizer {
         let objective = options.objective.name();
         let weights = machine.table().objectives.iter().find(|(name, _)| name == objective);
         let weights = weights.expect("every target has every objective").1;
-        Optimizer { machine, options, filing, index, weights }
+        let searches = options.level == Level::Search;
+        let is_wanted = searches && is_wanted(search::NAME, egraph::SEARCHER_GROUP, false);
+        let baseline = searches.then(|| {
+            let options = Options { level: Level::Default, ..options.clone() };
+            Box::new(Optimizer::for_machine(Arc::clone(&machine), options))
+        });
+        let searcher = is_wanted.then(OnceLock::new);
+        Optimizer { machine, options, filing, index, weights, searcher, baseline }
     }
 
     pub(crate) fn machine(&self) -> &Machine {
@@ -87,8 +100,27 @@ impl Optimizer {
 
     /// Whether the rule or searcher at `index` among [`Optimizer::rule_names`] is in use.
     pub(crate) fn is_enabled(&self, index: usize) -> bool {
+        if index == self.search_rule() {
+            return self.searcher.is_some();
+        }
         let is_indexed = || self.index.has_searcher(index - self.filing.is_enabled.len());
         self.filing.is_enabled.get(index).copied().unwrap_or_else(is_indexed)
+    }
+
+    fn searcher(&self) -> Option<&Searcher> {
+        let Options { effort, cache, .. } = &self.options;
+        let new = || Searcher::new(Arc::clone(&self.machine), self.weights, *effort, cache.clone());
+        Some(self.searcher.as_ref()?.get_or_init(new))
+    }
+
+    /// The index of search among [`Optimizer::rule_names`].
+    pub(crate) fn search_rule(&self) -> usize {
+        self.filing.is_enabled.len() + select::SEARCHERS.len()
+    }
+
+    /// The name of whatever made an application in an e-graph's history.
+    pub(crate) fn rule_name(&self, index: usize) -> &str {
+        if index == self.search_rule() { search::NAME } else { self.rules().name(index) }
     }
 
     pub(crate) fn rules(&self) -> RuleSet<'_> {
@@ -148,7 +180,8 @@ impl Optimizer {
 /// The name and summary of every searcher.
 pub(crate) fn searchers() -> impl Iterator<Item = (&'static str, &'static str)> {
     let saturating = egraph::SEARCHERS.iter().map(|each| (each.name, each.summary));
-    saturating.chain(select::SEARCHERS.iter().map(|each| (each.name, each.summary)))
+    let selecting = select::SEARCHERS.iter().map(|each| (each.name, each.summary));
+    saturating.chain(selecting).chain([(search::NAME, search::SUMMARY)])
 }
 
 /// Why a function is not compiled.

@@ -2,6 +2,7 @@
 
 use crate::egraph::Budget;
 use crate::rules::RuleFile;
+use crate::search::Cache;
 
 /// How to optimize. Start from the default and set what differs.
 #[derive(Clone, Debug)]
@@ -23,6 +24,8 @@ pub struct Options {
     pub only: Vec<String>,
     /// What the budget of [`Level::Search`] is multiplied by.
     pub effort: u32,
+    /// Where [`Level::Search`] keeps its outcomes between runs.
+    pub cache: Option<Cache>,
 }
 
 impl Default for Options {
@@ -36,6 +39,7 @@ impl Default for Options {
             disabled: Vec::new(),
             only: Vec::new(),
             effort: 1,
+            cache: None,
         }
     }
 }
@@ -145,9 +149,9 @@ impl Level {
                 rounds: 14,
                 nodes: 600,
                 growth: 16,
-                extraction: 2_000,
-                reextraction: 200,
-                rescorings: 10,
+                extraction: 1_000,
+                reextraction: 100,
+                rescorings: 8,
                 schedules: 12,
                 proof: 20_000,
                 ..Level::Default.effort()

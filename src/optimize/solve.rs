@@ -1,13 +1,15 @@
 //! From a region to its cheapest program: saturate, select, extract, and score the finished code.
 
 use super::Optimizer;
-use super::options::Effort;
+use super::options::{Effort, Level};
 use crate::egraph::{self, Imported, Probe, Snapshot, Stop};
-use crate::emit::{self, Finished, Program};
+use crate::emit::{self, Finished, Program, Step};
 use crate::extract::{self, Solution};
 use crate::ir::Op;
+use crate::prove;
 use crate::region::{Region, Task};
-use crate::report::FunctionReport;
+use crate::report::{Enumeration, FunctionReport};
+use crate::search::Entered;
 use crate::select::{self, Catalogue, Hint, Selection};
 
 /// What is added to an instruction's cost, for the next extraction, when it needed a copy or a wait.
@@ -18,7 +20,10 @@ pub(crate) struct Saturated {
     pub imported: Imported,
     pub snapshot: Snapshot,
     pub stop: Stop,
+    /// What search has added to it, and a hint for each of their steps.
+    pub finds: Vec<Entered>,
     pub hints: Vec<Hint>,
+    pub enumeration: Option<Enumeration>,
 }
 
 impl Optimizer {
@@ -44,7 +49,13 @@ impl Optimizer {
         let budget = self.effort().saturation(imported.graph.size());
         let stop = egraph::saturate(&mut imported.graph, &imported.outputs, &self.rules(), budget);
         let snapshot = Snapshot::of(&imported.graph, &imported.outputs);
-        Saturated { snapshot, imported, stop, hints: Vec::new() }
+        let is_to_the_end = imported.graph.probe.last_round.is_none();
+        let (finds, hints, enumeration) = Default::default();
+        let mut saturated = Saturated { snapshot, imported, stop, finds, hints, enumeration };
+        if let Some(searcher) = self.searcher().filter(|_| is_to_the_end) {
+            self.improve(searcher, task, &mut saturated);
+        }
+        saturated
     }
 
     pub(crate) fn select<'a>(&'a self, task: &Task, saturated: &'a Saturated) -> Selection<'a> {
@@ -63,11 +74,78 @@ impl Optimizer {
         region: &Region,
         report: &mut FunctionReport,
     ) -> Result<Program, String> {
-        self.with_fallback(region, report, |tasks, report| self.solve_windows(&tasks, report))
+        let weigh = |program: &Program| {
+            let lines = emit::schedule(self.machine.table(), program, 1).lines;
+            let steps: Vec<_> = lines.into_iter().map(Step::Run).collect();
+            emit::cost(self.machine.table(), self.weights, &steps).weight
+        };
+        self.with_baseline(report, weigh, |this, report| {
+            this.with_fallback(region, report, |tasks, report| this.solve_windows(&tasks, report))
+        })
+    }
+
+    /// Our own solution, unless there is a baseline whose solution weighs no more.
+    fn with_baseline<T>(
+        &self,
+        report: &mut FunctionReport,
+        weigh: impl Fn(&T) -> u64,
+        solve: impl Fn(&Optimizer, &mut FunctionReport) -> Result<T, String>,
+    ) -> Result<T, String> {
+        let Some(baseline) = &self.baseline else { return solve(self, report) };
+        let mut plain = report.clone();
+        match (solve(self, report), solve(baseline, &mut plain)) {
+            (Ok(ours), Ok(theirs)) if weigh(&ours) < weigh(&theirs) => Ok(ours),
+            (ours, Err(_)) => ours,
+            (_, theirs) => {
+                *report = FunctionReport { search: report.search.take(), ..plain };
+                theirs
+            }
+        }
     }
 
     /// The finished code for a region whose ports are physical registers.
     pub(super) fn solve_whole(
+        &self,
+        region: &Region,
+        report: &mut FunctionReport,
+    ) -> Result<Finished, String> {
+        let weigh = |finished: &Finished| finished.cost.weight;
+        let start = report.clone();
+        let safe = self
+            .with_baseline(report, weigh, |this, report| this.solve_either_way(region, report))?;
+        match self.solve_hopefully(region, start) {
+            Some((hopeful, other))
+                if hopeful.cost.weight < safe.cost.weight && self.is_proved(region, &hopeful) =>
+            {
+                *report = other;
+                Ok(hopeful)
+            }
+            _ => Ok(safe),
+        }
+    }
+
+    /// At `-O3`, code that takes each lane's flags as true of all lanes. It may be wrong.
+    fn solve_hopefully(
+        &self,
+        region: &Region,
+        mut report: FunctionReport,
+    ) -> Option<(Finished, FunctionReport)> {
+        (self.options.level == Level::Search && self.machine.family().has_vectors())
+            .then_some(())?;
+        let [task] = &Task::hopeful(region)?.windows(&self.machine, self.effort().window)[..]
+        else {
+            return None;
+        };
+        Some((self.solve_and_rescore(task, &mut report).ok()?, report))
+    }
+
+    fn is_proved(&self, region: &Region, finished: &Finished) -> bool {
+        let claim = super::claim(&self.machine, region, &finished.lines());
+        claim.is_ok_and(|claim| prove::prove(&claim, self.effort().proof) == prove::Verdict::Proved)
+    }
+
+    /// Tries a region with its vectors whole, and where that may pay, a lane at a time.
+    fn solve_either_way(
         &self,
         region: &Region,
         report: &mut FunctionReport,
@@ -178,7 +256,7 @@ impl Optimizer {
         solution: &Solution,
         report: &mut FunctionReport,
     ) {
-        let (graph, rules) = (&saturated.imported.graph, self.rules());
+        let graph = &saturated.imported.graph;
         let mut uses = std::collections::BTreeMap::<usize, (u32, usize)>::new();
         for application in &graph.history {
             let (count, nodes) = uses.entry(application.rule).or_default();
@@ -186,9 +264,12 @@ impl Optimizer {
         }
         let proposals =
             select::SEARCHERS.iter().zip(&selection.proposals).map(|(s, &n)| (s.name, n));
-        let counts = uses.iter().map(|(&rule, &(count, _))| (rules.name(rule), count));
+        let counts = uses.iter().map(|(&rule, &(count, _))| (self.rule_name(rule), count));
         for (name, count) in counts.chain(proposals).filter(|(_, count)| *count > 0) {
             *report.rules.entry(name.to_owned()).or_default() += count;
+        }
+        if let Some(more) = &saturated.enumeration {
+            report.search.get_or_insert_default().absorb(more);
         }
         let search = &mut report.egraph;
         search.classes += graph.egraph.number_of_classes() as u64;
@@ -202,7 +283,7 @@ impl Optimizer {
         }
         if saturated.stop != Stop::Saturated {
             let grower = uses.iter().max_by_key(|(_, (_, nodes))| *nodes);
-            search.grown_by = grower.map(|(&rule, _)| rules.name(rule).to_owned());
+            search.grown_by = grower.map(|(&rule, _)| self.rule_name(rule).to_owned());
         }
     }
 }

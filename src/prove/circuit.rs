@@ -1,5 +1,6 @@
 //! Gates that are simplified and shared as they are made, and their translation to clauses.
 
+use std::collections::BTreeSet;
 use std::ops::Not;
 
 use rustc_hash::FxHashMap;
@@ -140,6 +141,18 @@ impl Circuit {
         most.flipped_if(flip)
     }
 
+    /// Whether a bit is an exclusive or whose terms all cancel, which a solver is slow to see.
+    fn cancels(&self, bit: Bit) -> bool {
+        let mut terms = BTreeSet::from([bit.gate()]);
+        while let Some(last) = terms.pop_last() {
+            let Gate::Xor(a, b) = self.gates[last] else { return false };
+            for term in [a.gate(), b.gate()] {
+                _ = terms.remove(&term) || terms.insert(term);
+            }
+        }
+        !bit.is_complement()
+    }
+
     /// For each gate, whether one of `roots` depends on it.
     pub fn cone(&self, roots: impl IntoIterator<Item = Bit>) -> Vec<bool> {
         let mut within = vec![false; self.len()];
@@ -202,7 +215,7 @@ impl Clauses {
         budget: &mut u64,
     ) -> Option<bool> {
         let excused = self.literal(circuit, excused);
-        for &bit in bits {
+        for &bit in bits.iter().filter(|&&bit| !circuit.cancels(bit)) {
             let literal = self.literal(circuit, bit);
             // A question that propagation alone refutes is too cheap to charge for.
             *budget = budget.saturating_add(u64::from(*budget > 0));

@@ -45,6 +45,18 @@ pub struct Note {
 impl Task {
     /// With `in_lanes`, all arithmetic is scalar, and vectors appear only at the ports.
     pub fn new(region: &Region, in_lanes: bool) -> Task {
+        Task::assuming(region, in_lanes, poison::assumed)
+    }
+
+    /// A task that also assumes the flags which would spoil only their own lane, if there are any.
+    /// What is made of it must be proved before it is used.
+    pub fn hopeful(region: &Region) -> Option<Task> {
+        let has_vectors = region.dag.iter().any(|(_, node)| node.ty.is_vector());
+        let task = has_vectors.then(|| Task::assuming(region, false, poison::assumed_by_lanes))?;
+        (task.assumptions.len() > Task::new(region, false).assumptions.len()).then_some(task)
+    }
+
+    fn assuming(region: &Region, in_lanes: bool, assumed: fn(&Dag, &[Value]) -> Vec<bool>) -> Task {
         let mut task = Task { dag: region.dag.clone(), ..Task::default() };
         let inputs = region.inputs.iter().enumerate();
         task.inputs = inputs.map(|(index, input)| (Wire::Input(index), input.port)).collect();
@@ -55,7 +67,7 @@ impl Task {
         let roots: Vec<Value> = region.outputs.iter().map(|output| output.value).collect();
         // A boundary between two outputs may not return, and then the later code never runs.
         let is_one_stage = task.outputs.is_sorted_by(|a, b| a.1.stage == b.1.stage);
-        let assumed = poison::assumed(&region.dag, if is_one_stage { &roots } else { &[] });
+        let assumed = assumed(&region.dag, if is_one_stage { &roots } else { &[] });
         let noundef = poison::noundef(&region.dag);
         for (value, node) in region.dag.iter() {
             if is_one_stage && assumed[value.index()] {

@@ -54,11 +54,12 @@ fn is_like(printed: &str, expected: &str) -> bool {
 /// Each stage may import only those after it.
 #[test]
 fn imports_run_one_way() {
-    const STAGES: [&[&str]; 15] = [
+    const STAGES: [&[&str]; 16] = [
         &["cli", "fuzz"],
+        &["learn"],
         &["text", "explore", "check", "audit", "splice", "merge"],
         &["optimize"],
-        &["emit"],
+        &["emit", "search"],
         &["select"],
         &["egraph"],
         &["region"],

@@ -1,6 +1,7 @@
 //! `satsel rules`: commands about the rules themselves.
 
 mod check;
+mod learn;
 mod list;
 mod study;
 
@@ -16,6 +17,7 @@ pub enum Command {
     /// Show one rule, and try to prove it
     Show(list::Show),
     Check(check::Arguments),
+    Learn(learn::Arguments),
     /// Count what each rule does over a set of dumps
     Stats(study::Dumps),
     /// Measure what is lost when each rule is switched off
@@ -33,6 +35,7 @@ impl Command {
             Command::Ablate(arguments) => arguments.run(console),
             Command::Interactions(arguments) => arguments.run(console),
             Command::Check(arguments) => arguments.run(console),
+            Command::Learn(arguments) => arguments.run(console),
         }
     }
 }

@@ -1,0 +1,80 @@
+//! `satsel rules learn`: from dumps to a file of rules.
+
+use std::path::PathBuf;
+
+use crate::cli::arguments::{Selection, Tuning};
+use crate::cli::batch::{Batch, Job};
+use crate::cli::console::{Console, counted};
+use crate::cli::output::{self, Output};
+use crate::cli::{Ending, Result, input};
+use crate::{Level, Options, explore, learn};
+
+/// Turn what -O3 finds in a set of dumps into rules for -O2
+///
+/// Each find is made as general as can be proved. A rule is kept if the dumps come out longer
+/// without it, and the rules are ranked by how much. The dumps are searched whatever -O says.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  satsel rules learn dumps/ --target aarch64 -o learned.rules --cache .satsel
+  satsel opt f.ll --target aarch64 --rules learned.rules")]
+pub struct Arguments {
+    /// LLVM IR, bitcode or MIR: files, directories, or - for standard input
+    #[arg(required = true, value_name = "FILE|DIR")]
+    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
+    /// A file for the rules
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    tuning: Tuning,
+}
+
+impl Arguments {
+    pub fn run(self, console: &Console) -> Result<Ending> {
+        let options = Options { level: Level::Search, ..self.tuning.options()? };
+        let sources = input::discover(&self.inputs)?;
+        let inputs = sources.iter().map(|source| &*source.path).chain(self.tuning.paths());
+        output::refuse_overwriting(inputs, self.output.as_deref())?;
+        let mut output = Output::create(self.output.as_deref())?;
+
+        let (mut target, mut finds, mut functions, mut failures) = (None, vec![], vec![], 0);
+        let work = |job: Job| (explore::finds(job.optimizer, job.function), job.function.clone());
+        let unread =
+            Batch::new(&sources, &self.selection, &options, console).run(work, |file| {
+                if file.target.is_ok_and(|each| *target.get_or_insert(each) != each) {
+                    return Err("the dumps are for several targets; choose one with `--target`"
+                        .to_owned()
+                        .into());
+                }
+                for done in file.functions {
+                    match done.result {
+                        Ok((more, function)) => {
+                            finds.extend(more);
+                            functions.push(function);
+                        }
+                        Err(error) => {
+                            console.error(error);
+                            failures += 1;
+                        }
+                    }
+                }
+                Ok(())
+            })?;
+        let target = target.ok_or_else(|| "there is no dump to learn from".to_owned())?;
+        console.working_on("proving and ranking rules");
+        let learned = learn::learn(target, &options, &finds, &functions)?;
+        output.write_beside(console, learned.to_string())?;
+        output.finish()?;
+        console.summary(format_args!(
+            "{}: {}, {} proved, {} kept, {} saved at -O2",
+            counted(functions.len(), "function"),
+            counted(learned.finds, "find"),
+            counted(learned.proved, "rule"),
+            learned.rules.len(),
+            counted(learned.saved.max(0) as usize, "instruction"),
+        ));
+        Ok(Ending::with_failures(unread + failures))
+    }
+}

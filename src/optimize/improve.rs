@@ -1,0 +1,113 @@
+//! What `-O3` adds to a saturated e-graph: the finds of search, until it has no more to give.
+
+use rayon::prelude::*;
+
+use super::{Optimizer, Saturated};
+use crate::egraph::Snapshot;
+use crate::extract;
+use crate::region::Task;
+use crate::report::{Enumeration, Exhausted};
+use crate::rules::Table;
+use crate::search::{self, Cut, Entered, Searcher};
+use crate::select::{Choice, Hint, Selection};
+
+/// How often the instructions are chosen again and their new cuts searched.
+const MAX_PASSES: usize = 3;
+
+impl Optimizer {
+    pub(super) fn improve(&self, searcher: &Searcher, task: &Task, saturated: &mut Saturated) {
+        let mut summary = Enumeration::default();
+        for _ in 0..MAX_PASSES {
+            let selection = self.select(task, saturated);
+            let Some(solution) = extract::solve(&selection.problem, self.effort().extraction)
+            else {
+                break;
+            };
+            let sites = search::sites(self.machine.table(), &selection, &solution);
+            let outcomes: Vec<_> = sites.par_iter().map(|site| searcher.search(site)).collect();
+
+            let (graph, known) = (&mut saturated.imported.graph, saturated.finds.len());
+            summary.exhaustive.clear();
+            for (site, outcome) in sites.iter().zip(outcomes) {
+                summary.cuts += 1;
+                summary.cached += u64::from(outcome.is_cached);
+                summary.candidates += outcome.candidates;
+                match (outcome.find, outcome.exhausted) {
+                    (Some(find), _) => {
+                        saturated.finds.push(search::enter(
+                            searcher,
+                            graph,
+                            self.search_rule(),
+                            site,
+                            &find,
+                        ));
+                    }
+                    (None, Some(constants)) => {
+                        summary.exhaustive.push(self.exhausted(&site.cut, &constants))
+                    }
+                    (None, None) => {}
+                }
+            }
+            if saturated.finds.len() == known {
+                break;
+            }
+            graph.rebuild();
+            saturated.take_in_finds(self.machine.table());
+        }
+        saturated.enumeration = Some(summary);
+    }
+
+    fn exhausted(&self, cut: &Cut, constants: &[u64]) -> Exhausted {
+        let (at_most, target) = (u32::from(cut.length) - 1, self.machine.target.name());
+        let noun = if at_most == 1 { "instruction" } else { "instructions" };
+        Exhausted {
+            cut: cut.to_string(),
+            at_most,
+            constants: constants.iter().map(|number| format!("{number:#x}")).collect(),
+            claim: format!(
+                "no sequence of at most {at_most} {noun} from the {target} table computes this cut \
+                 more cheaply, with these constants or one solved for"
+            ),
+        }
+    }
+}
+
+impl Saturated {
+    /// The find whose last instruction is what an action runs for a goal.
+    pub(crate) fn find_behind(
+        &self,
+        table: &Table,
+        selection: &Selection,
+        goal: usize,
+        action: usize,
+    ) -> Option<&Entered> {
+        let Choice::Run(instruction, _) = &selection.choices[action] else { return None };
+        let (subject, mut hints) = (selection.goals[goal]?.subject, self.hints.iter());
+        self.finds.iter().find(|find| {
+            hints.by_ref().take(find.steps.len()).last().is_some_and(|hint| {
+                selection.subjects.of(hint.class) == subject
+                    && hint.on_goals(table, &selection.subjects) == *instruction
+            })
+        })
+    }
+    /// Takes a new snapshot, which also has the classes that only the finds' instructions reach.
+    fn take_in_finds(&mut self, table: &Table) {
+        let (graph, outputs) = (&self.imported.graph, &self.imported.outputs);
+        let steps = || self.finds.iter().flat_map(|find| &find.steps);
+        let mut roots = outputs.clone();
+        for (class, instruction, _) in steps() {
+            roots.push(*class);
+            table.rename(instruction, |read| roots.push(read.0));
+        }
+        let mut snapshot = Snapshot::of(graph, &roots);
+        let number = |id| snapshot.number(graph.egraph.find(id)).expect("it is among the roots");
+        let hint = |(class, instruction, result): &(_, _, _)| Hint {
+            class: number(*class),
+            instruction: table.rename(instruction, |&(id, bank, need)| (number(id), bank, need)),
+            result: *result,
+        };
+        self.hints = steps().map(hint).collect();
+        snapshot.root_count = outputs.iter().map(|&id| number(id) + 1).max().unwrap_or(0);
+        self.snapshot = snapshot;
+    }
+}

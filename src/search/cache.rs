@@ -1,0 +1,181 @@
+//! Outcomes that are kept: within a run in memory, and between runs as one small file each.
+//!
+//! A file appears by renaming, so another process sees all of it or none, and a killed one leaves
+//! at most a temporary file. Nothing that is read is trusted: it must match its checksum, and a
+//! find is proved again.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, Once};
+use std::{fmt, fs};
+
+use rustc_hash::FxHashMap;
+
+use super::Outcome;
+use super::find::{Cut, Find};
+use crate::rules::Weights;
+use crate::target::Machine;
+
+/// How many outcomes are kept in memory before all are forgotten.
+const MAX_REMEMBERED: usize = 1 << 16;
+/// Changes whenever the same version would search differently or write other files.
+const REVISION: u32 = 1;
+
+/// A directory that keeps what `-O3` found, and what it searched in vain. Processes may share it.
+#[derive(Clone)]
+pub struct Cache {
+    folder: PathBuf,
+    warn: fn(&str),
+}
+
+impl Cache {
+    /// Makes the directory if it is missing. `warn` is told of entries that are damaged or that
+    /// cannot be written; neither stops a run or changes its result.
+    pub fn open(folder: impl Into<PathBuf>, warn: fn(&str)) -> io::Result<Cache> {
+        let folder = folder.into();
+        fs::create_dir_all(&folder).map(|()| Cache { folder, warn })
+    }
+
+    fn path(&self, key: u128) -> PathBuf {
+        let name = format!("{key:032x}");
+        self.folder.join(&name[..2]).join(&name[2..])
+    }
+
+    fn read(&self, key: u128, holds: impl Fn(&Find) -> bool) -> Option<Outcome> {
+        let path = self.path(key);
+        let outcome = match fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return None,
+            Err(error) => Err(error.to_string()),
+            Ok(bytes) => decode(key, &bytes).ok_or("it is damaged".to_owned()),
+        };
+        let checked = outcome.and_then(|outcome| match outcome.find.as_ref().is_none_or(holds) {
+            true => Ok(Outcome { is_cached: true, ..outcome }),
+            false => Err("its answer is wrong".to_owned()),
+        });
+        let warn =
+            |why| (self.warn)(&format!("{}: this cache entry is ignored: {why}", path.display()));
+        checked.map_err(warn).ok()
+    }
+
+    fn write(&self, key: u128, outcome: &Outcome) -> io::Result<()> {
+        let path = self.path(key);
+        let folder = path.parent().unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        // Opened like any other file, so that whoever may use the directory may read it.
+        let create = |path: &Path| fs::File::create_new(path);
+        let mut file = tempfile::Builder::new().make_in(folder, create)?;
+        file.write_all(encode(key, outcome).as_bytes())?;
+        file.persist(&path).map(drop).map_err(|failure| failure.error)
+    }
+}
+
+/// Two runs with the same settings must show the same text, which `warn`'s address would spoil.
+impl fmt::Debug for Cache {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Cache").field(&self.folder).finish()
+    }
+}
+
+/// A checksum on the first line, and the outcome as JSON on the second.
+fn encode(key: u128, outcome: &Outcome) -> String {
+    let body = serde_json::to_string(outcome).expect("an outcome is plain data") + "\n";
+    format!("{:032x}\n{body}", digest((key, &body)))
+}
+
+fn decode(key: u128, bytes: &[u8]) -> Option<Outcome> {
+    let (checksum, body) = str::from_utf8(bytes).ok()?.split_once('\n')?;
+    (checksum == format!("{:032x}", digest((key, body))))
+        .then(|| serde_json::from_str(body).ok())?
+}
+
+pub struct Memory {
+    outcomes: Mutex<FxHashMap<u128, Outcome>>,
+    cache: Option<Cache>,
+    /// Stands for the version, the target, its table and the costs.
+    setting: u128,
+    complaint: Once,
+}
+
+impl Memory {
+    pub fn new(cache: Option<Cache>, machine: &Machine, weights: Weights) -> Memory {
+        let (table, version) = (machine.table(), (env!("CARGO_PKG_VERSION"), REVISION));
+        let described = (weights, &table.banks, &table.modes, &table.entries, &table.limits);
+        let setting = cache
+            .as_ref()
+            .map(|_| digest((version, machine.target.name(), format!("{described:?}"))));
+        Memory {
+            outcomes: Mutex::default(),
+            cache,
+            setting: setting.unwrap_or(0),
+            complaint: Once::new(),
+        }
+    }
+
+    /// The outcome that was kept for a cut, if its find `holds`, or else a new one from `search`.
+    pub fn recall(
+        &self,
+        cut: &Cut,
+        budget: u64,
+        holds: impl Fn(&Find) -> bool,
+        search: impl FnOnce() -> Outcome,
+    ) -> Outcome {
+        let key = self.key(cut, budget);
+        let outcomes = || self.outcomes.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        if let Some(outcome) = outcomes().get(&key) {
+            return outcome.clone();
+        }
+        let cached = self.cache.as_ref().and_then(|cache| cache.read(key, holds));
+        let outcome = cached.unwrap_or_else(search);
+        if let Some(cache) = self.cache.as_ref().filter(|_| !outcome.is_cached)
+            && let Err(error) = cache.write(key, &outcome)
+        {
+            let message =
+                format!("{}: the cache cannot be written: {error}", cache.folder.display());
+            self.complaint.call_once(|| (cache.warn)(&message));
+        }
+        let mut outcomes = outcomes();
+        if outcomes.len() >= MAX_REMEMBERED {
+            outcomes.clear();
+        }
+        outcomes.insert(key, outcome.clone());
+        outcome
+    }
+
+    fn key(&self, cut: &Cut, budget: u64) -> u128 {
+        let Cut { dag, facts, seeds, root, place, length, weight } = cut;
+        let nodes: Vec<_> = dag.iter().collect();
+        let rest = format!("{:?}", (seeds, root, place, length, weight));
+        digest((self.setting, budget, nodes, facts, rest))
+    }
+}
+
+fn digest(thing: impl Hash) -> u128 {
+    let half = |salt: u8| {
+        let mut hasher = DefaultHasher::new();
+        (salt, &thing).hash(&mut hasher);
+        u128::from(hasher.finish())
+    };
+    half(0) << 64 | half(1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::search::find::Source;
+
+    #[test]
+    fn an_entry_is_read_only_if_it_is_whole_and_right() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache::open(folder.path(), |_| {}).unwrap();
+        let find = Find { steps: Vec::new(), answer: Source::Seed(0), length: 0 };
+        cache.write(7, &Outcome { find: Some(find.clone()), ..Outcome::default() }).unwrap();
+        assert_eq!(cache.read(7, |_| true).unwrap().find, Some(find));
+        assert!(cache.read(7, |_| false).is_none());
+
+        let text = fs::read_to_string(cache.path(7)).unwrap();
+        assert!(decode(8, text.as_bytes()).is_none(), "an entry serves only its own key");
+        assert!(decode(7, text.replace("\"Seed\":0", "\"Seed\":1").as_bytes()).is_none());
+        assert!((0..text.len()).all(|end| decode(7, &text.as_bytes()[..end]).is_none()));
+    }
+}

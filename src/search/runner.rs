@@ -1,0 +1,103 @@
+//! Runs one context on many values, forwards or backwards. What does not depend on the hole is
+//! computed once.
+
+use super::inverse::Blocked;
+use super::kernel::{Frame, Kernel, Row, Wanted};
+use super::pool::{Context, Pool, Role};
+use super::repertoire::{MAX_OPERANDS, Repertoire, Spelling};
+
+/// The input of a spelling's kernel that is its register, as an index and as a set.
+const REGISTER: usize = 0;
+const OPEN: u8 = 1 << REGISTER;
+
+#[derive(Default)]
+pub struct Runner {
+    operation: Frame,
+    /// For each operand that is a hole, its spelling's.
+    spellings: [Frame; MAX_OPERANDS],
+}
+
+impl Runner {
+    /// Readies a context for rows that are one value on every vector, or else many values on the
+    /// one `vector`. It gives the work of each [`Runner::apply`].
+    pub fn prepare(&mut self, pool: &Pool, context: &Context, vector: Option<usize>) -> u32 {
+        let operation = &pool.repertoire.operations[context.operation];
+        let (kernel, mut work) = (&pool.repertoire.kernels[operation.kernel], operation.work);
+        self.operation.start(kernel);
+        for (position, argument) in pool.arguments_of(context).enumerate() {
+            let row = &pool.argument_rows[context.arguments[position] as usize];
+            match (argument.role, vector) {
+                (Role::Blank | Role::Hole(..), _) => {
+                    if let Some(spelled) = decoration(pool, context, position) {
+                        let frame = &mut self.spellings[position];
+                        frame.start(spelled);
+                        frame.broadcast(spelled, 1, argument.choice.immediate);
+                        frame.run_without(spelled, OPEN);
+                        work += spelled.work();
+                    }
+                }
+                (_, Some(vector)) => self.operation.broadcast(kernel, position, row[vector]),
+                (_, None) => self.operation.set(kernel, position, row),
+            }
+        }
+        self.operation.run_without(kernel, context.open);
+        work
+    }
+
+    /// The prepared context's result with `row` in its holes or its blank.
+    pub fn apply(&mut self, pool: &Pool, context: &Context, row: &Row) -> &Row {
+        let kernel = kernel_of(pool, context);
+        for position in (0..MAX_OPERANDS).filter(|position| context.open >> position & 1 != 0) {
+            let spelled = decoration(pool, context, position).map_or(row, |spelled| {
+                self.spellings[position].set(spelled, REGISTER, row);
+                self.spellings[position].run_rest(spelled, OPEN)
+            });
+            self.operation.set(kernel, position, spelled);
+        }
+        self.operation.run_rest(kernel, context.open)
+    }
+
+    /// What is wanted of a context's hole or blank, and the work of finding out.
+    pub fn invert(
+        &mut self,
+        pool: &Pool,
+        context: &Context,
+        wanted: &Wanted,
+    ) -> (Result<Wanted, Blocked>, u32) {
+        let (kernel, position) = (kernel_of(pool, context), context.open.trailing_zeros() as usize);
+        if !context.is_invertible {
+            return (Err(Blocked::Unknown), 0);
+        }
+        let spelled = decoration(pool, context, position);
+        let (work, mut inner) = (self.prepare(pool, context, None), *wanted);
+        let inverted = self.operation.invert(kernel, position, &mut inner).and_then(|()| {
+            spelled
+                .map_or(Ok(()), |each| self.spellings[position].invert(each, REGISTER, &mut inner))
+        });
+        (inverted.map(|()| inner), 2 * work + 2)
+    }
+
+    /// The value of an operand whose register holds `row`.
+    pub fn spell(
+        &mut self,
+        repertoire: &Repertoire,
+        spelling: &Spelling,
+        immediate: u64,
+        row: &Row,
+    ) -> &Row {
+        let (kernel, frame) = (&repertoire.kernels[spelling.kernel], &mut self.operation);
+        frame.start(kernel);
+        frame.set(kernel, REGISTER, row);
+        frame.broadcast(kernel, 1, immediate);
+        frame.run(kernel)
+    }
+}
+
+fn kernel_of<'a>(pool: &Pool<'a>, context: &Context) -> &'a Kernel {
+    &pool.repertoire.kernels[pool.repertoire.operations[context.operation].kernel]
+}
+
+/// What the spelling of a hole does to its register, if anything.
+fn decoration<'a>(pool: &Pool<'a>, context: &Context, position: usize) -> Option<&'a Kernel> {
+    context.decorations[position].map(|kernel| &pool.repertoire.kernels[usize::from(kernel)])
+}

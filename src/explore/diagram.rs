@@ -9,6 +9,9 @@ use dagre::{EdgeLabel, NodeLabel};
 const CHARACTER: f64 = 7.3;
 const ROW: f64 = 18.0;
 const MARGIN: f64 = 8.0;
+/// The space round a group of cards, and the width at which groups start a new line.
+const GAP: f64 = 40.0;
+const LINE: f64 = 1300.0;
 
 pub struct Diagram(pub Vec<Card>);
 
@@ -63,27 +66,32 @@ impl Diagram {
 
     pub fn svg(&self) -> String {
         let boxes = self.layout();
-        let extent =
-            |edge: fn(&[f64; 4]) -> f64| boxes.iter().map(edge).fold(0.0, f64::max) + 6.0 * MARGIN;
-        let (width, height) = (extent(|b| b[0] + b[2]), extent(|b| b[1] + b[3]));
+        let [width, height] = extent(&boxes).map(|size| size + GAP);
         let mut svg = format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {width:.0} {height:.0}\" \
              width=\"{width:.0}\" font-family=\"monospace\" font-size=\"12\">\n\
              <rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n"
         );
         for (from, index, row, to) in self.arrows() {
-            let ([x, y, width, _], target) = (boxes[from], boxes[to]);
+            let ([x, y, width, height], target) = (boxes[from], boxes[to]);
             let (end_x, end_y) = (target[0] + target[2] / 2.0, target[1]);
-            let (start_x, out) =
-                if end_x < x + width / 2.0 { (x, -40.0) } else { (x + width, 40.0) };
-            let start_y = y + ROW * (index as f64 + 1.5);
+            let level = y + ROW * (index as f64 + 1.5);
+            // From the last row, an arrow can go straight down. The others leave by a side.
+            let is_direct = index + 1 == self.0[from].rows.len() && end_y > y + height;
+            let (start_x, start_y, out, down) = match end_x < x + width / 2.0 {
+                _ if is_direct => (end_x.clamp(x + MARGIN, x + width - MARGIN), y + height, 0.0, ROW),
+                true => (x, level, -GAP, 0.0),
+                false => (x + width, level, GAP, 0.0),
+            };
             let (colour, weight) = if row.is_strong { ("#1a7f37", 2) } else { ("#b8bfc7", 1) };
             let _ = writeln!(
                 svg,
-                "<path d=\"M{start_x:.0} {start_y:.0}C{:.0} {start_y:.0} {end_x:.0} {:.0} {end_x:.0} {end_y:.0}l-3 -6m3 6l3 -6\" \
+                "<path d=\"M{start_x:.0} {start_y:.0}C{:.0} {:.0} {end_x:.0} {:.0} \
+                 {end_x:.0} {end_y:.0}l-3 -6m3 6l3 -6\" \
                  fill=\"none\" stroke=\"{colour}\" stroke-width=\"{weight}\"/>",
                 start_x + out,
-                end_y - 40.0,
+                start_y + down,
+                end_y - GAP + down,
             );
         }
         for (card, [x, y, width, height]) in self.0.iter().zip(boxes) {
@@ -114,35 +122,71 @@ impl Diagram {
         svg + "</svg>\n"
     }
 
-    /// Each card's left, top, width and height.
+    /// Each card's left, top, width and height. Groups that no arrow joins are set like words on
+    /// lines, because one layout would put them all in a row.
     fn layout(&self) -> Vec<[f64; 4]> {
-        let mut graph = Graph::<NodeLabel, EdgeLabel>::new();
-        for (number, card) in self.0.iter().enumerate() {
-            let texts = card.rows.iter().map(|row| &row.text).chain([&card.title]);
-            let width = texts.map(|text| text.chars().count()).max().unwrap_or(0) as f64
-                * CHARACTER
-                + 2.0 * MARGIN;
-            let height = ROW * (card.rows.len() + 1) as f64 + 3.0;
-            graph.set_node(
-                number.to_string(),
-                Some(NodeLabel { width, height, ..NodeLabel::default() }),
-            );
+        let mut boxes = vec![[0.0; 4]; self.0.len()];
+        let (mut left, mut top, mut bottom) = (GAP, GAP, 0.0);
+        for group in self.groups() {
+            let placed = self.layout_group(&group);
+            let [width, height] = extent(&placed);
+            if left > GAP && left + width > LINE {
+                (left, top) = (GAP, bottom + GAP);
+            }
+            for (card, [x, y, width, height]) in group.into_iter().zip(placed) {
+                boxes[card] = [left + x, top + y, width, height];
+            }
+            (left, bottom) = (left + width + GAP, f64::max(bottom, top + height));
         }
-        for (from, _, _, to) in self.arrows().filter(|arrow| arrow.0 != arrow.3) {
-            graph.set_edge(from.to_string(), to.to_string(), Some(EdgeLabel::default()), None);
-        }
-        if !self.0.is_empty() {
-            dagre::layout(&mut graph, None);
-        }
-        let placed = (0..self.0.len()).filter_map(|number| graph.node(&number.to_string()));
-        let corner =
-            |centre: Option<f64>, size: f64| centre.unwrap_or(0.0) - size / 2.0 + 5.0 * MARGIN;
-        placed
-            .map(|each| {
-                [corner(each.x, each.width), corner(each.y, each.height), each.width, each.height]
-            })
-            .collect()
+        boxes
     }
+
+    /// The sets of cards that arrows join, largest first.
+    fn groups(&self) -> Vec<Vec<usize>> {
+        let mut groups: Vec<Vec<usize>> = (0..self.0.len()).map(|card| vec![card]).collect();
+        let mut homes: Vec<usize> = (0..self.0.len()).collect();
+        for (from, _, _, to) in self.arrows() {
+            let mut pair = [homes[from], homes[to]];
+            pair.sort_by_key(|&home| groups[home].len());
+            let moved = std::mem::take(&mut groups[pair[0]]);
+            moved.iter().for_each(|&card| homes[card] = pair[1]);
+            groups[pair[1]].extend(moved);
+        }
+        groups.retain(|group| !group.is_empty());
+        groups.iter_mut().for_each(|group| group.sort_unstable());
+        groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
+        groups
+    }
+
+    fn layout_group(&self, group: &[usize]) -> Vec<[f64; 4]> {
+        let mut graph = Graph::<NodeLabel, EdgeLabel>::new();
+        for &number in group {
+            let card = &self.0[number];
+            let texts = card.rows.iter().map(|row| &row.text).chain([&card.title]);
+            let longest = texts.map(|text| text.chars().count()).max().unwrap_or(0);
+            let width = longest as f64 * CHARACTER + 2.0 * MARGIN;
+            let height = ROW * (card.rows.len() + 1) as f64 + 3.0;
+            let label = NodeLabel { width, height, ..NodeLabel::default() };
+            graph.set_node(number.to_string(), Some(label));
+        }
+        for (from, _, _, to) in self.arrows() {
+            if from != to && group.binary_search(&from).is_ok() {
+                graph.set_edge(from.to_string(), to.to_string(), Some(EdgeLabel::default()), None);
+            }
+        }
+        dagre::layout(&mut graph, None);
+        let placed = group.iter().filter_map(|number| graph.node(&number.to_string()));
+        let corner = |centre: Option<f64>, size: f64| centre.unwrap_or(0.0) - size / 2.0;
+        let rectangle = |each: &NodeLabel| {
+            [corner(each.x, each.width), corner(each.y, each.height), each.width, each.height]
+        };
+        placed.map(rectangle).collect()
+    }
+}
+
+/// How far right and down the boxes reach.
+fn extent(boxes: &[[f64; 4]]) -> [f64; 2] {
+    [0, 1].map(|axis| boxes.iter().map(|each| each[axis] + each[axis + 2]).fold(0.0, f64::max))
 }
 
 /// `text` as XML character data. XML has no way to write most control characters.

@@ -107,9 +107,13 @@ function layOut(cards, order) {
  * @param {Card} to
  */
 function arrow(from, row, to) {
-  const [endX, y] = [to.x + to.width / 2, from.y + ROW * (row + 1.5)];
-  const [x, out] = endX < from.x + from.width / 2 ? [from.x, -30] : [from.x + from.width, 30];
-  const d = `M${x} ${y}C${x + out} ${y} ${endX} ${to.y - 40} ${endX} ${to.y}l-3 -6m3 6l3 -6`;
+  const [endX, level, bottom] = [to.x + to.width / 2, from.y + ROW * (row + 1.5), from.y + from.height];
+  // From the last row, an arrow can go straight down. The others leave by a side.
+  const isDirect = row === from.rows.length - 1 && to.y > bottom;
+  const below = Math.min(Math.max(endX, from.x + 12), from.x + from.width - 12);
+  const side = endX < from.x + from.width / 2 ? [from.x, level, -30, 0] : [from.x + from.width, level, 30, 0];
+  const [x, y, out, down] = isDirect ? [below, bottom, 0, ROW] : side;
+  const d = `M${x} ${y}C${x + out} ${y + down} ${endX} ${to.y - 40 + down} ${endX} ${to.y}l-3 -6m3 6l3 -6`;
   return svg("path", { d, class: from.rows[row].chosen ? "arrow chosen" : "arrow" });
 }
 

@@ -79,7 +79,9 @@ impl Diagram {
             // From the last row, an arrow can go straight down. The others leave by a side.
             let is_direct = index + 1 == self.0[from].rows.len() && end_y > y + height;
             let (start_x, start_y, out, down) = match end_x < x + width / 2.0 {
-                _ if is_direct => (end_x.clamp(x + MARGIN, x + width - MARGIN), y + height, 0.0, ROW),
+                _ if is_direct => {
+                    (end_x.clamp(x + MARGIN, x + width - MARGIN), y + height, 0.0, ROW)
+                }
                 true => (x, level, -GAP, 0.0),
                 false => (x + width, level, GAP, 0.0),
             };

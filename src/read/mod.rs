@@ -64,6 +64,8 @@ pub struct Entry {
     module: usize,
     /// The line of an earlier function of the same name.
     duplicate_of: Option<usize>,
+    /// Whether a log says that it is too far through the back end to be optimized.
+    has_left_ssa: bool,
 }
 
 impl Dump<'_> {

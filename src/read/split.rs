@@ -39,7 +39,8 @@ pub fn split(text: &str) -> (Vec<Entry>, Vec<Module<'_>>) {
     (settle_repeats(entries, is_log), modules)
 }
 
-/// In a log, the last dump of a function stands for it. Elsewhere a repeated name is a fault.
+/// In a log, the last dump of a function in SSA form stands for it. Elsewhere a repeated name is a
+/// fault.
 fn settle_repeats(entries: Vec<Entry>, is_log: bool) -> Vec<Entry> {
     let mut settled: Vec<Entry> = Vec::with_capacity(entries.len());
     let mut indexes = FxHashMap::default();
@@ -49,6 +50,7 @@ fn settle_repeats(entries: Vec<Entry>, is_log: bool) -> Vec<Entry> {
                 slot.insert(settled.len());
                 settled.push(entry);
             }
+            hash_map::Entry::Occupied(_) if entry.has_left_ssa => {}
             hash_map::Entry::Occupied(first) if is_log => settled[*first.get()] = entry,
             hash_map::Entry::Occupied(first) => {
                 settled.push(Entry { duplicate_of: Some(settled[*first.get()].line), ..entry });
@@ -120,10 +122,11 @@ impl<'a> Splitter<'a> {
             self.modules.push(next);
         } else if let Some(rest) = comment.strip_prefix("Machine code for function ") {
             self.is_log = true;
-            self.open(
-                rest.rsplit_once(':').map_or(rest, |(name, _)| name).into(),
-                Place::LogHeader,
-            );
+            let (name, properties) = rest.rsplit_once(':').unwrap_or((rest, "IsSSA"));
+            self.open(name.into(), Place::LogHeader);
+            if let Some(entry) = self.entries.last_mut() {
+                entry.has_left_ssa = !properties.contains("IsSSA");
+            }
         } else if comment.starts_with("End machine code") {
             self.close();
         }
@@ -184,7 +187,8 @@ impl<'a> Splitter<'a> {
 
     fn entry(&self, name: String) -> Entry {
         let (span, module) = (self.offset..self.offset, self.modules.len() - 1);
-        Entry { name, line: self.line, mir_body: None, span, module, duplicate_of: None }
+        let (mir_body, duplicate_of, has_left_ssa) = Default::default();
+        Entry { name, line: self.line, mir_body, span, module, duplicate_of, has_left_ssa }
     }
 
     fn open(&mut self, name: String, place: Place) {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::syntax::{Kind, MAX_NESTING, Parsed, Sexp, Span};
+use crate::diagnostic::suggestion;
 
 /// How many items one file may expand to.
 const MAX_ITEMS: usize = 2_000_000;
@@ -16,6 +17,8 @@ type Bindings = Vec<(Rc<str>, Sexp)>;
 /// The definitions so far, which later files see too.
 pub struct Expander<'a> {
     features: &'a [&'a str],
+    /// The features that any processor may have, so that a mistyped one is not merely absent.
+    declared: Vec<Rc<str>>,
     macros: FxHashMap<Rc<str>, Rc<Macro>>,
     items_left: usize,
 }
@@ -27,7 +30,8 @@ struct Macro {
 
 impl<'a> Expander<'a> {
     pub fn new(features: &'a [&'a str]) -> Self {
-        Expander { features, macros: FxHashMap::default(), items_left: MAX_ITEMS }
+        let declared = vec!["yes".into(), "no".into()];
+        Expander { features, declared, macros: FxHashMap::default(), items_left: MAX_ITEMS }
     }
 
     /// Renews the allowance of items.
@@ -44,6 +48,11 @@ impl<'a> Expander<'a> {
                 let Some(name) = names.next() else { return head.span.fail("expected a name") };
                 let definition = Macro { parameters: names.collect(), body: body.to_vec() };
                 self.macros.insert(name, Rc::new(definition));
+            }
+            Some(("features", features)) => {
+                for feature in features {
+                    self.declared.push(feature.atom()?.into());
+                }
             }
             _ => self.splice(std::slice::from_ref(form), &mut Vec::new(), 0, &mut forms)?,
         }
@@ -103,8 +112,7 @@ impl<'a> Expander<'a> {
             }
             Some((word @ ("when" | "unless"), [feature, body @ ..])) => {
                 let feature = self.single(feature, bindings, depth, "a feature")?;
-                let feature = feature.atom()?;
-                if (feature == "yes" || self.features.contains(&feature)) == (word == "when") {
+                if self.has(&feature)? == (word == "when") {
                     self.splice(body, bindings, depth, out)?;
                 }
                 return Ok(());
@@ -126,6 +134,15 @@ impl<'a> Expander<'a> {
             }
         }
         Ok(())
+    }
+
+    fn has(&self, feature: &Sexp) -> Parsed<bool> {
+        let (name, declared) = (feature.atom()?, self.declared.iter().map(|each| &**each));
+        let is_present = name == "yes" || self.features.contains(&name);
+        if is_present || declared.clone().any(|each| each == name) {
+            return Ok(is_present);
+        }
+        feature.span.fail(format!("unknown feature `{name}`{}", suggestion(name, declared)))
     }
 
     /// What `item` stands for, which must be one item of the kind that `what` names.

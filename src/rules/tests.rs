@@ -23,6 +23,7 @@ fn each_mistake_has_its_place_and_cause() {
         ("(rule a (add ?x 0) => ?x :iff 1)", "1:26: unknown option `:iff`; did you mean `if`?"),
         ("(for N (1 2) (rule a (add ?x $M) => ?x))", "1:30: no `for` or `define` binds `$M`"),
         ("(rule a (or ?x 0) => ?x)\n(rule a (or ?x ?x) => ?x)", "2:1: `a` is already a rule"),
+        ("(when arch64)", "1:7: unknown feature `arch64`; did you mean `aarch64`?"),
         ("(define (again) (again))\n(again)", "macros nest more than 200 deep"),
     ] {
         let message = load(text).unwrap_err()[0].to_string();
@@ -39,7 +40,7 @@ fn all_mistakes_are_reported_at_once() {
 #[test]
 fn families_expand_by_feature() {
     let text = "(for (OP UNIT) ((add 0) (mul 1)) (when fast (rule $OP-unit ($OP ?x $UNIT) => ?x)))
-                (when slow (rule absent (icmp ugt ?x -1) => 0))
+                (features slow) (when slow (rule absent (icmp ugt ?x -1) => 0))
                 (rule present (icmp ugt ?x -1) => 0)";
     let names: Vec<_> = load(text).unwrap().rules.into_iter().map(|rule| rule.name).collect();
     assert_eq!(names, ["add-unit", "mul-unit", "present"]);

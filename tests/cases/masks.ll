@@ -31,3 +31,12 @@ define i32 @mask_of_greater(i8 %a, i8 %b) {
   %r = and i32 %most, 255
   ret i32 %r
 }
+
+; Widths between one register and two have no instructions of their own.
+define i64 @odd_width(i64 %x, i64 %y) {
+  %a = trunc i64 %x to i48
+  %b = trunc i64 %y to i48
+  %r = or i48 %a, %b
+  %z = zext i48 %r to i64
+  ret i64 %z
+}

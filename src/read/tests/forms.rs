@@ -107,7 +107,8 @@ fn a_log_keeps_the_last_dump_of_each_function() {
     log += "# *** IR Dump After Y (y) ***:\n# Machine code for function f: IsSSA\n\
         Function Live Ins: $r0 in %0\n\nbb.0 (%ir-block.0):\n; predecessors: %bb.0\n\
         %0:reg_32 = COPY $r0\n%1:reg_32 = ADD %0:reg_32(tied-def 0), 4\n$r0 = COPY %1:reg_32\n\n\
-        # End machine code for function f.\n";
+        # End machine code for function f.\n\
+        # Machine code for function f: NoPHIs, NoVRegs\nbb.0:\n$r0 = ADD $r0, 4\n";
     assert_eq!(used_bits(&read(&log), &[5]), [9]);
 }
 

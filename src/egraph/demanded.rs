@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::graph::Graph;
 use super::saturate::Round;
 use super::snapshot::{Member, Snapshot};
-use crate::ir::{Op, Type, mask, signed};
+use crate::ir::{Op, Type, evaluate, mask, signed};
 
 /// How many operations below the user are looked at.
 const MAX_DEPTH: u32 = 6;
@@ -56,6 +56,9 @@ fn demand(snapshot: &Snapshot, member: Member, ty: Type, wanted: u128) -> Option
         Op::LShr => wanted << amount()?,
         Op::AShr => wanted << amount()? | if wanted > (sign - 1) >> amount()? { sign } else { 0 },
         Op::SExt => wanted | if wanted >= sign { sign } else { 0 },
+        Op::Bswap | Op::Bitreverse => {
+            evaluate(member.op, ty.element(), ty.element(), [wanted, 0, 0])
+        }
         Op::Hi if !source.is_vector() => wanted << ty.bits(),
         _ => return None,
     };

@@ -1,7 +1,9 @@
 //! Applies rules and searchers in rounds, until nothing changes or the budget is spent.
 
+use std::hash::BuildHasher;
+
 use egg::Id;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 
 use super::analysis::Knowledge;
@@ -87,8 +89,8 @@ type Bindings = SmallVec<[Id; 4]>;
 struct Runner<'a> {
     roots: &'a [Id],
     rules: &'a RuleSet<'a>,
-    /// For each id, its class's member count and knowledge when it was last searched.
-    seen: Vec<Option<(usize, Knowledge)>>,
+    /// For each id, a hash of its class's members, and its knowledge, when it was last searched.
+    seen: Vec<Option<(u64, Knowledge)>>,
     applied: FxHashSet<(usize, Id, Bindings)>,
 }
 
@@ -151,7 +153,14 @@ impl Runner<'_> {
         self.seen.resize(graph.size(), None);
         let mut distances: Vec<u8> = (snapshot.classes.iter().enumerate())
             .map(|(number, class)| {
-                let now = Some((snapshot.members(number).len(), class.known));
+                // A union may change a member's operands and nothing else.
+                let hash = |member: &Member| {
+                    let id = |index| snapshot[member.operand(index)].id;
+                    let ids = [0, 1, 2].map(|i| (i < member.op.arity()).then(|| id(i)));
+                    FxBuildHasher.hash_one((member.op, ids))
+                };
+                let members = snapshot.members(number).iter().map(hash).fold(0, u64::wrapping_add);
+                let now = Some((members, class.known));
                 let before = std::mem::replace(&mut self.seen[usize::from(class.id)], now);
                 if before == now { PASSES as u8 + 1 } else { 0 }
             })

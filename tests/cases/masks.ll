@@ -40,3 +40,10 @@ define i64 @odd_width(i64 %x, i64 %y) {
   %z = zext i48 %r to i64
   ret i64 %z
 }
+
+; The comparison is of one value only once the select has gone.
+define i1 @late_equal(i1 %c, i32 %x) {
+  %y = select i1 %c, i32 %x, i32 %x
+  %r = icmp eq i32 %y, %x
+  ret i1 %r
+}

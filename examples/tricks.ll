@@ -64,3 +64,9 @@ define <4 x i16> @rounded_mean(<4 x i16> %a, <4 x i16> %b) {
   %r = trunc <4 x i32> %half to <4 x i16>
   ret <4 x i16> %r
 }
+
+define i32 @middle_byte(i32 %x) {
+  %masked = and i32 %x, 65280
+  %byte = lshr i32 %masked, 8
+  ret i32 %byte
+}

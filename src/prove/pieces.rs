@@ -40,14 +40,15 @@ struct Reach {
     shared: usize,
 }
 
-/// Whether the `checks` were proved wherever the `hypotheses` hold. Each piece has `budget`.
+/// Proves the `checks` wherever the `hypotheses` hold, or gives up. Each piece has `budget`, and the
+/// first to use it up ends the proof.
 pub fn prove(
     dag: &Dag,
     hypotheses: &[Value],
     checks: &[Check],
     inputs: &[Vec<u128>],
     budget: u64,
-) -> bool {
+) -> Option<()> {
     let is_met = |bits: &Vec<u128>| hypotheses.iter().all(|each| bits[each.index()] == 1);
     let samples = inputs.iter().map(|each| dag.evaluate(each)).filter(is_met);
     let mut merger = Merger {
@@ -70,17 +71,21 @@ pub fn prove(
         if is_actual[value.index()] && !is_expected[value.index()] {
             let copy = merger.add(node.map_operands(|operand| merged[operand.index()]));
             let twins = merger.twins.get(&merger.signature(copy)).cloned().unwrap_or_default();
-            let twin = twins.iter().copied().find(|&twin| twin == copy);
-            let twin =
-                twin.or_else(|| twins.iter().copied().find(|&it| merger.are_equal(it, copy)));
+            let mut twin = twins.contains(&copy).then_some(copy);
+            for &each in &twins {
+                if twin.is_none() && merger.are_equal(each, copy)? {
+                    twin = Some(each);
+                }
+            }
             merged[value.index()] = twin.unwrap_or(copy);
             failures = if twin.is_some() { 0 } else { failures + usize::from(!twins.is_empty()) };
             if failures > MAX_FAILURES {
-                return false;
+                return None;
             }
         }
     }
-    checks.iter().all(|check| merger.are_equal(check.expected, merged[check.actual.index()]))
+    let holds = |check: &Check| merger.are_equal(check.expected, merged[check.actual.index()]);
+    checks.iter().all(|check| holds(check) == Some(true)).then_some(())
 }
 
 /// The claim's DAG, with the actual side's nodes added again over their replaced operands.
@@ -127,9 +132,12 @@ impl Merger {
         value
     }
 
-    fn are_equal(&self, expected: Value, actual: Value) -> bool {
-        expected == actual
-            || ATTEMPTS.iter().any(|&reach| self.piece(expected, actual, reach).holds())
+    fn are_equal(&self, expected: Value, actual: Value) -> Option<bool> {
+        let mut answers = ATTEMPTS.iter().map(|&reach| self.piece(expected, actual, reach).holds());
+        if expected == actual {
+            return Some(true);
+        }
+        answers.find(|&answer| answer != Some(false)).unwrap_or(Some(false))
     }
 
     fn piece(&self, expected: Value, actual: Value, reach: Reach) -> Prover {

@@ -25,15 +25,15 @@ const UNITS_PER_CASE: u64 = 4;
 /// What is spent before a goal is split, at the least.
 const UNITS_BEFORE_SPLIT: u64 = 300;
 
-/// A claim of more scalar nodes than this is proved only in pieces, as the work of an attempt on the
-/// whole grows faster than its size.
+/// A claim of more scalar nodes than this is proved only in pieces, as the work of an attempt on
+/// the whole grows faster than its size.
 const MAX_WHOLE_NODES: usize = 1_000;
 
 /// A claim of more nodes than this is tried in pieces too.
 const MIN_PIECEWISE_NODES: usize = 250;
 
-/// One piece may spend one part in this many of the budget.
-const PIECE_SHARE: u64 = 2;
+/// How many times the budget one piece may spend. Few need it, and one that fails spoils the rest.
+const PIECE_BUDGETS: u64 = 8;
 
 const TOO_LARGE: &str = "the code is too large to prove whole, and a piece of it was not proved";
 const OUT_OF_BUDGET: &str = "the proof's budget ran out";
@@ -84,7 +84,7 @@ impl Prover {
         });
         let sides = self.checks.iter().flat_map(|check| [check.expected, check.actual]);
         let size = self.dag.reachable(sides).into_iter().filter(|&is_live| is_live).count();
-        let share = self.budget / PIECE_SHARE;
+        let share = self.budget.saturating_mul(PIECE_BUDGETS);
         let whole = if size > MAX_WHOLE_NODES { Err(TOO_LARGE) } else { self.prove_whole(trials) };
         if whole.is_ok() || size <= MIN_PIECEWISE_NODES || trials.has_differed() {
             return whole;
@@ -93,19 +93,19 @@ impl Prover {
         let is_common = self.checks.iter().all(|check| check.defined == defined);
         let hypotheses: Vec<_> =
             self.care.iter().copied().chain(is_common.then_some(defined)).collect();
-        let holds = pieces::prove(&self.dag, &hypotheses, &self.checks, &self.samples, share);
-        if holds { Ok(()) } else { whole }
+        pieces::prove(&self.dag, &hypotheses, &self.checks, &self.samples, share).map_or(whole, Ok)
     }
 
-    /// Whether the checks were proved. They are small, and defined everywhere.
-    pub(super) fn holds(mut self) -> bool {
+    /// Whether the checks hold, unless the budget runs out. They are small, and always defined.
+    pub(super) fn holds(mut self) -> Option<bool> {
         let goal = Goal { hypotheses: self.care.clone(), checks: self.checks.clone() };
         let dag = self.dag.clone();
         let mut differs = |inputs: &[u128]| {
             let bits = dag.evaluate(inputs);
             goal.checks.iter().any(|each| bits[each.expected.index()] != bits[each.actual.index()])
         };
-        self.settle(&goal, &mut differs).is_ok()
+        let result = self.settle(&goal, &mut differs);
+        (result != Err(OUT_OF_BUDGET)).then_some(result.is_ok())
     }
 
     fn prove_whole(&mut self, trials: &mut Trials) -> Result<(), &'static str> {

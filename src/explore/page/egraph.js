@@ -108,8 +108,8 @@ function layOut(cards, order) {
  */
 function arrow(from, row, to) {
   const [endX, level, bottom] = [to.x + to.width / 2, from.y + ROW * (row + 1.5), from.y + from.height];
-  // From the last row, an arrow can go straight down. The others leave by a side.
-  const isDirect = row === from.rows.length - 1 && to.y > bottom;
+  // From the last row, an arrow can go straight to the next rank. The others leave by a side.
+  const isDirect = row === from.rows.length - 1 && to.y > bottom && to.y < bottom + 2 * GAP;
   const below = Math.min(Math.max(endX, from.x + 12), from.x + from.width - 12);
   const side = endX < from.x + from.width / 2 ? [from.x, level, -30, 0] : [from.x + from.width, level, 30, 0];
   const [x, y, out, down] = isDirect ? [below, bottom, 0, ROW] : side;

@@ -1,6 +1,7 @@
 //! Instructions on registers: printed, parsed, lifted to their meaning and checked for hazards,
 //! all by way of the instruction table.
 
+mod dialect;
 mod hazards;
 mod lift;
 mod parse;
@@ -12,7 +13,7 @@ use smallvec::SmallVec;
 
 pub use hazards::{Effects, Pipeline};
 pub use lift::{Lifter, meanings};
-pub use parse::{Spellings, parse, parse_with};
+pub use parse::{parse, parse_with};
 pub use print::{print, print_with};
 #[cfg(test)]
 pub use samples::samples;

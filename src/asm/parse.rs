@@ -1,35 +1,10 @@
 //! Reads an instruction by matching its text against the table's templates.
 
-use rustc_hash::FxHashMap;
-
 use super::print::write_physical;
 use super::{Line, Register};
 use crate::ir::{Op, Type, evaluate, mask, signed};
 use crate::rules::{Form, Holds, Instruction, Operand, Piece, Place, Source, Table, integer};
 use crate::target::Machine;
-
-/// The entries that each mnemonic and each MIR opcode may mean.
-#[derive(Debug, Default)]
-pub struct Spellings(FxHashMap<String, Vec<usize>>);
-
-impl Spellings {
-    pub fn knows(&self, mnemonic: &str) -> bool {
-        self.0.contains_key(mnemonic)
-    }
-
-    pub fn of(table: &Table) -> Spellings {
-        let mut spellings = Spellings::default();
-        for (index, entry) in table.entries.iter().enumerate() {
-            for (_, template) in entry.shape.fields.iter().filter(|_| !entry.is_expansion()) {
-                match spellings.0.get_mut(template.mnemonic()) {
-                    Some(entries) => entries.push(index),
-                    None => drop(spellings.0.insert(template.mnemonic().to_owned(), vec![index])),
-                }
-            }
-        }
-        spellings
-    }
-}
 
 /// Reads a register of some place, type and style from the start of a text, and gives its length.
 pub type ReadRegister<'a> = &'a dyn Fn(&str, Place, Type, &str) -> Option<(Register, usize)>;
@@ -50,7 +25,7 @@ pub fn parse(machine: &Machine, text: &str) -> Vec<Line> {
 pub fn parse_with(machine: &Machine, text: &str, style: &str, read: ReadRegister) -> Vec<Line> {
     let table = machine.table();
     let mnemonic = text.split_whitespace().next().unwrap_or("");
-    let entries = machine.spellings.0.get(mnemonic).into_iter().flatten();
+    let entries = machine.spellings.entries(mnemonic).iter();
     let reading = |&entry: &usize| {
         let (shape, results) = (&table.entries[entry].shape, &table.entries[entry].results);
         let cells = vec![Cell::Empty; shape.parameters.len() + results.len()];

@@ -233,7 +233,11 @@ impl Run<'_> {
             None if self.console.is_verbose => {
                 let outcome = format!("{status:?}, {verdict:?}").to_lowercase();
                 let size = counted(sequence.len(), "instruction");
-                let notes: String = notes.iter().map(|note| format!("; {note}")).collect();
+                let mut notes: String = notes.iter().map(|note| format!("; {note}")).collect();
+                if let Some(rule) = &report.egraph.grown_by {
+                    notes +=
+                        &format!("; stopped at the {}, `{rule}` grew most", report.egraph.stop);
+                }
                 self.console.detail(format_args!("{file}: `{name}`: {outcome}, {size}{notes}"));
             }
             None => {}

@@ -2,9 +2,9 @@
 //! and the text around a function. Each family has a folder, and nothing else names one.
 
 mod aarch64;
-mod dialect;
 mod gfx950;
 mod llc;
+mod spellings;
 
 use std::fmt;
 use std::str::FromStr;
@@ -14,6 +14,7 @@ pub use llc::Llc;
 use crate::diagnostic::{Diagnostic, suggestion};
 use crate::ir::{Extension, Function, Signature, Type};
 use crate::rules::{BankId, Holds, Library, RuleFile, Table};
+use spellings::Spellings;
 
 /// A processor that satsel can compile for.
 #[derive(Clone, Copy)]
@@ -43,7 +44,7 @@ impl Target {
     pub(crate) fn load(self, extra: &[RuleFile]) -> Result<Machine, Vec<Diagnostic>> {
         let files = ["common", self.family.folder()].into_iter().flat_map(RuleFile::built_in);
         let library = Library::load(files.chain(extra.iter().cloned()).collect(), self.features)?;
-        Ok(Machine { target: self, spellings: crate::asm::Spellings::of(&library.table), library })
+        Ok(Machine { target: self, spellings: Spellings::of(&library.table), library })
     }
 }
 
@@ -83,7 +84,7 @@ impl fmt::Display for Target {
 pub struct Machine {
     pub target: Target,
     pub library: Library,
-    pub spellings: crate::asm::Spellings,
+    pub spellings: Spellings,
 }
 
 impl Machine {

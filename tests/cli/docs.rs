@@ -54,25 +54,9 @@ fn is_like(printed: &str, expected: &str) -> bool {
 /// Each stage may import only those after it.
 #[test]
 fn imports_run_one_way() {
-    const STAGES: [&[&str]; 16] = [
-        &["cli", "fuzz"],
-        &["learn"],
-        &["text", "explore", "check", "audit", "splice", "merge"],
-        &["optimize"],
-        &["emit", "search"],
-        &["select"],
-        &["egraph"],
-        &["region"],
-        &["target", "asm"],
-        &["rules"],
-        &["extract", "prove"],
-        &["read"],
-        &["ir"],
-        &["sat"],
-        &["report"],
-        &["diagnostic"],
-    ];
-    let level = |name: &str| STAGES.iter().position(|stage| stage.contains(&name));
+    const STAGES: &str = "cli fuzz text learn explore check audit splice merge optimize emit search \
+        select egraph region asm target rules extract prove read ir sat report diagnostic";
+    let level = |name: &str| STAGES.split(' ').position(|stage| stage == name);
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let mut pending = vec![source.clone()];
     while let Some(path) = pending.pop() {

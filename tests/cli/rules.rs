@@ -60,3 +60,14 @@ fn a_cost_file_changes_costs() {
     sandbox.run("satsel opt f.ll -t gfx900 --objective count --costs slow.costs --report r", 0);
     assert_ne!(sandbox.json("r")["functions"][0]["cost"]["latency"], 1);
 }
+
+#[test]
+fn a_rule_that_never_saturates_is_stopped_and_named() {
+    let sandbox = Sandbox::with(&[
+        ("f.ll", "define i32 @f(i32 %a) {\n  %r = add i32 %a, 5\n  ret i32 %r\n}"),
+        ("grow.rules", "(rule grow (add ?x #c) => (add (add ?x (add #c 1)) -1) :widths (32))"),
+    ]);
+    let ran = sandbox.run("satsel opt f.ll -t aarch64 --rules grow.rules -v", 0);
+    assert_has(&ran.err, "-limit, `grow` grew most");
+    assert_has(&ran.out, "add w0, w0, #5");
+}

@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
-use super::Machine;
-use crate::asm::{self, Register};
+use super::{Register, meanings, parse_with};
 use crate::ir::{Dag, Dialect, MachineOperand, Type, Value};
 use crate::rules::{Holds, Place};
+use crate::target::Machine;
 
 impl Dialect for Machine {
     fn pointer_bits(&self, address_space: u32) -> u32 {
@@ -62,10 +62,9 @@ impl Dialect for Machine {
             let fits = dag[value(&register)?].ty.size() == ty.size();
             fits.then_some((register, digits.len() + 1))
         };
-        let instruction =
-            asm::parse_with(self, &text, "mir", &read).into_iter().next()?.instruction;
+        let instruction = parse_with(self, &text, "mir", &read).into_iter().next()?.instruction;
         let read = &mut |dag: &mut Dag, each: &Register, ty| Some(dag.bitcast(value(each)?, ty));
-        asm::meanings(self.table(), dag, &instruction, read)?.into_iter().collect()
+        meanings(self.table(), dag, &instruction, read)?.into_iter().collect()
     }
 }
 

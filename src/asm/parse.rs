@@ -224,6 +224,7 @@ fn read_number(text: &str, ty: Type, style: &str) -> Option<(Cell, usize)> {
     let is_part = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '-' | '+');
     let token = text.split(|c| !is_part(c)).next()?;
     let bits = match integer(token) {
+        _ if style == "high" => return None,
         Some(number) => {
             let bits = number as u128 & mask(ty.size());
             (bits == number as u128 || signed(bits, ty.size()) == number).then_some(bits)?

@@ -88,11 +88,13 @@ impl Printer<'_> {
 }
 
 /// Styles: `x` is hexadecimal, `u` unsigned and `f` a float. The default is signed. `digits` is
-/// four more digits for the hexadecimal number before it, and cannot be read back.
+/// four more digits for the hexadecimal number before it, and `high` is the number as the high half
+/// of 64 bits. Those two cannot be read back.
 fn write_number(out: &mut String, bits: u64, ty: Type, style: &str) {
     let _ = match style {
         "x" => write!(out, "{bits:#x}"),
         "digits" => write!(out, "{bits:04x}"),
+        "high" => write!(out, "{}", (bits << 32) as i64),
         "u" => write!(out, "{bits}"),
         "f" if ty.size() == 64 => write!(out, "{:?}", f64::from_bits(bits)),
         "f" => {

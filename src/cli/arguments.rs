@@ -36,7 +36,7 @@ pub fn target_parser() -> impl TypedValueParser<Value = Target> {
 pub struct Tuning {
     /// How much work to spend
     #[arg(short = 'O', default_value = "2")]
-    level: Level,
+    pub level: Level,
     /// Multiply the work that -O3 spends on search
     #[arg(long, default_value = "1", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     effort: u32,

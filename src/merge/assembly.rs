@@ -116,6 +116,11 @@ impl Measures {
         }
         measures
     }
+
+    /// What orders two codes of which neither is worse in any way.
+    pub fn cost(&self) -> (u64, u64) {
+        (self.weighted, self.instructions)
+    }
 }
 
 /// The instruction on a line, without its comment.

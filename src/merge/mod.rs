@@ -23,7 +23,7 @@ use assembly::{
 const MODULE_WIDE: &[&str] = &["Ltmp", ".Lpost_getpc", "amdgpu.max_num_", "OUTLINED_FUNCTION"];
 
 pub struct Merged<'a> {
-    llc: &'a Llc,
+    llc: &'static Llc,
     parts: Vec<String>,
     pub functions: Vec<Chosen<'a>>,
 }
@@ -45,12 +45,23 @@ pub struct Chosen<'a> {
     is_tied: bool,
 }
 
-/// `is_edited` tells which functions were rewritten between llc's two runs for `ours`.
+/// What may become of a function's code in our build.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Standing {
+    /// It is taken if it is better.
+    Candidate,
+    /// It is taken only with a candidate to which it is tied.
+    Bystander,
+    /// MIR does not say all about the function, so the code may be wrong if it differs at all.
+    Lossy,
+}
+
+/// `plain` is llc's assembly, or the text of an earlier merge with it.
 pub fn merge<'a>(
-    llc: &'a Llc,
+    llc: &'static Llc,
     plain: &'a str,
     ours: &'a str,
-    is_edited: impl Fn(&str) -> bool,
+    standing: impl Fn(&str) -> Standing,
 ) -> Merged<'a> {
     let old = parts(plain);
     let new = counterparts(&old, parts(ours));
@@ -62,8 +73,8 @@ pub fn merge<'a>(
         }
     }
     let numbers: FxHashMap<&str, usize> = functions.iter().map(|it| it.name).zip(0..).collect();
-    let mut faults: Vec<_> =
-        functions.iter().map(|it| fault(llc, it.reference, new[it.part].text)).collect();
+    let judge = |it: &Chosen| fault(llc, standing(it.name), it.reference, new[it.part].text);
+    let mut faults: Vec<_> = functions.iter().map(judge).collect();
     let (mut is_one_group, mut is_module_spoiled) = (false, false);
     for (old, new) in old.iter().zip(&new).filter(|(old, new)| old.text != new.text) {
         let is_spoiled =
@@ -97,13 +108,14 @@ pub fn merge<'a>(
     let (mut culprits, mut gains) = (vec![None; groups.len()], vec![false; groups.len()]);
     for ((function, &group), fault) in functions.iter().zip(&groups).zip(&faults) {
         culprits[group] = culprits[group].or(fault.map(|_| function.name));
-        gains[group] |= is_edited(function.name)
-            && Measures::of(new[function.part].text).weighted
-                < Measures::of(function.reference).weighted;
+        let (old, new) = (function.reference, new[function.part].text);
+        let cost = |code| Measures::of(code).cost();
+        gains[group] |=
+            standing(function.name) == Standing::Candidate && old != new && cost(new) < cost(old);
     }
     for ((function, &group), fault) in functions.iter_mut().zip(&groups).zip(faults) {
         function.is_worse = fault.is_some();
-        function.lacks_registers = matches!(fault, Some(SCRATCH | OCCUPANCY));
+        function.lacks_registers = matches!(fault, Some(SCRATCH | OCCUPANCY | CALLERS));
         function.is_dragged = fault.is_none() && culprits[group].is_some();
         function.fallback = match (fault, culprits[group]) {
             _ if !is_alike || is_module_spoiled => Some("the module's metadata differs".to_owned()),
@@ -147,21 +159,24 @@ fn counterparts<'a>(old: &[Part<'a>], new: Vec<Part<'a>>) -> Option<Vec<Part<'a>
 
 const SCRATCH: &str = "it uses more scratch";
 const OCCUPANCY: &str = "it has lower occupancy";
+const CALLERS: &str = "its registers would lower its callers' occupancy";
 const METADATA: &str = "its metadata differs";
 
 /// The first way in which `new` is worse than `old`.
-fn fault(llc: &Llc, old: &str, new: &str) -> Option<&'static str> {
+fn fault(llc: &Llc, standing: Standing, old: &str, new: &str) -> Option<&'static str> {
     if old == new {
         return None;
     }
     let (before, after) = (Measures::of(old), Measures::of(new));
     let faults = [
+        (standing == Standing::Lossy, "its calling convention does not survive MIR"),
         (frame(llc, old) != frame(llc, new), "its frame code differs"),
         (!settings(old).eq(settings(new)), METADATA),
         (after.instructions > before.instructions, "it is longer"),
         (after.weighted > before.weighted, "it is dearer, with loops weighted by depth"),
         (after.scratch > before.scratch, SCRATCH),
         (after.occupancy < before.occupancy, OCCUPANCY),
+        (before.occupancy.is_none() && (llc.waves)(new) < (llc.waves)(old), CALLERS),
     ];
     faults.into_iter().find_map(|(holds, fault)| holds.then_some(fault))
 }

@@ -69,6 +69,12 @@ pub struct Entry {
 }
 
 impl Dump<'_> {
+    /// The signature that the IR embedded in MIR gives a function, with its parameters' facts.
+    pub fn interface(&self, name: &str, dialect: &dyn Dialect) -> Option<Function> {
+        let mut modules = self.modules.iter();
+        modules.find_map(|module| llvm::interface(module.definition(name)?, module, dialect))
+    }
+
     /// Reads the function `entries[index]`.
     pub fn parse(&self, index: usize, dialect: &dyn Dialect) -> Result<Function, Diagnostic> {
         let entry = &self.entries[index];

@@ -31,7 +31,7 @@ pub struct Name<'a> {
     pub size: u32,
     pub definition: Option<usize>,
     /// Whether it is written more than once or in part, and so stands for no one value.
-    is_variable: bool,
+    pub is_variable: bool,
     /// The live nodes that read it, directly or through copies.
     pub users: Vec<usize>,
 }
@@ -50,6 +50,8 @@ pub struct Node<'a> {
     pub cost: Cost,
     /// The state of the flags after it.
     pub flags_after: usize,
+    /// Whether the one mask register that short encodings write is live after it.
+    pub is_pinned_live: bool,
 }
 
 pub enum Kind {
@@ -91,6 +93,7 @@ impl<'a> Body<'a> {
         let mut reader = Reader { machine, notation, body, has_usual_floats, seen: <_>::default() };
         reader.declare(yaml, blocks);
         reader.link(blocks);
+        reader.follow_pinned(blocks);
         for index in 0..reader.body.nodes.len() {
             reader.understand(index);
         }
@@ -268,6 +271,7 @@ impl<'a> Reader<'a, '_> {
                     stretch,
                     cost,
                     flags_after,
+                    is_pinned_live: false,
                 });
                 stretch += usize::from(source.opcode.starts_with("INLINEASM"));
             }
@@ -281,6 +285,22 @@ impl<'a> Reader<'a, '_> {
                 body.names[flags].users.push(usize::MAX);
             }
             stretch += 1;
+        }
+    }
+
+    fn follow_pinned(&mut self, blocks: &[Block]) {
+        let Some(pinned) = self.machine.family().llc().pinned_mask else { return };
+        let is_part = |name: &str| name.starts_with(pinned);
+        let is_passed = blocks.iter().flat_map(|block| &block.live_ins).any(|name| is_part(name));
+        let mut nodes = self.body.nodes.iter_mut().rev();
+        for block in blocks.iter().rev() {
+            let mut is_live = is_passed;
+            for node in nodes.by_ref().take(block.instructions.len()) {
+                node.is_pinned_live = is_live;
+                let mut registers = node.source.registers();
+                is_live &= !registers.clone().any(|it| it.is_def() && it.name == pinned);
+                is_live |= registers.any(|it| !it.is_def() && is_part(it.name));
+            }
         }
     }
 
@@ -323,9 +343,10 @@ impl<'a> Reader<'a, '_> {
         };
         let is_same = |bank| Some(bank) == result.bank;
         let [low, high] = llc.halves;
+        let Holds::Data { widest, .. } = bank.holds else { return None };
         use Operand::{Immediate, Register, Subregister};
         Some(match (node.source.opcode, &node.source.operands[..]) {
-            _ if result.size > 64 || result.size < 32 => return None,
+            _ if !(32..=widest).contains(&result.size) => return None,
             ("COPY", [Register(_)]) if all(&is_same, result.size) => (Kind::Copy, free),
             ("COPY", [Register(_), ..])
                 if !bank.is_uniform
@@ -344,7 +365,8 @@ impl<'a> Reader<'a, '_> {
                 (Kind::Widen, free)
             }
             (opcode, &[Immediate(bits), ..]) if llc.constants.contains(&opcode) => {
-                (Kind::Constant(bits as u128), MOVE)
+                let moves = 0..(llc.moves_for_constant)(bits as u64);
+                (Kind::Constant(bits as u128), moves.fold(free, |cost, _| cost + MOVE))
             }
             _ => return None,
         })
@@ -398,8 +420,17 @@ impl<'a> Reader<'a, '_> {
         // Scalar logic reads as data or as lane masks, and follows what its operands are.
         let has_masks = node.reads.iter().any(|read| body.is_mask(machine, read.name));
         let gives_mask = |line: &&Line| holds(line.results[0].bank) == Holds::Masks;
-        let line =
-            lines.iter().filter(is_whole).min_by_key(|line| gives_mask(line) != has_masks)?;
+        // A vector instruction that ignores lanes is read in those of its first source.
+        let lanes = node.reads.first().and_then(|read| match &body.definition(read.name)?.1.kind {
+            Kind::Run(source) => Some(table.entries[source.entry].results[0].ty),
+            _ => None,
+        });
+        let line = lines.iter().filter(is_whole).min_by_key(|line| {
+            let entry = &table.entries[line.instruction.entry];
+            let ty = entry.results[0].ty;
+            let has_other_lanes = lanes.is_some_and(|lanes| lanes.is_vector() && lanes != ty);
+            (gives_mask(line) != has_masks, notation::picks_lanes(table, entry), has_other_lanes)
+        })?;
         let mut is_found = true;
         let instruction = table.rename(&line.instruction, |register| {
             let (bank, number) = (register.bank, register.first() as usize);

@@ -17,6 +17,13 @@ pub struct Cone {
     pub members: Vec<usize>,
 }
 
+/// Cones that are replaced together.
+pub struct Plan {
+    pub cones: Vec<Cone>,
+    /// A definition that they all read and must do without, so that it dies.
+    pub shared: Option<usize>,
+}
+
 /// How a function is divided.
 #[derive(Clone, Copy)]
 pub enum Shape {
@@ -26,9 +33,9 @@ pub enum Shape {
     Fans,
 }
 
-pub fn cones(body: &Body, shape: Shape) -> Vec<Cone> {
+pub fn plans(body: &Body, shape: Shape) -> Vec<Plan> {
     let mut is_taken = vec![false; body.nodes.len()];
-    let mut cones = Vec::new();
+    let mut plans = Vec::new();
     for (index, node) in body.nodes.iter().enumerate().rev() {
         if node.is_opaque() || is_taken[index] {
             continue;
@@ -37,29 +44,38 @@ pub fn cones(body: &Body, shape: Shape) -> Vec<Cone> {
         let mut users: Vec<usize> = users.copied().collect();
         users.sort_unstable();
         users.dedup();
-        let is_near = |&user: &usize| {
-            let user = body.nodes.get(user).filter(|user| user.stretch == node.stretch);
-            user.is_some_and(|user| !user.is_opaque())
-        };
-        let is_shared = || {
-            matches!(node.kind, Kind::Run(_))
-                && !node.reads.is_empty()
-                && (2..=MAX_SHARERS).contains(&users.len())
-                && users.iter().all(is_near)
-        };
-        let cone = match shape {
+        plans.extend(match shape {
             Shape::Trees if !users.is_empty() && !matches!(node.kind, Kind::Copy) => {
-                grow(body, &[index], usize::MAX)
+                grow(body, &[index], usize::MAX).map(|cone| {
+                    cone.members.iter().for_each(|&member| is_taken[member] = true);
+                    Plan { cones: vec![cone], shared: None }
+                })
             }
-            Shape::Fans if is_shared() => grow(body, &users, index),
-            _ => None,
-        };
-        if let (Some(cone), Shape::Trees) = (&cone, shape) {
-            cone.members.iter().for_each(|&member| is_taken[member] = true);
-        }
-        cones.extend(cone);
+            Shape::Trees => None,
+            Shape::Fans => fan(body, index, &users),
+        });
     }
-    cones
+    plans
+}
+
+/// The `users` of a definition: one cone with it if all are beside it, or else one in each stretch.
+fn fan(body: &Body, index: usize, users: &[usize]) -> Option<Plan> {
+    let node = &body.nodes[index];
+    let is_understood = |&user: &usize| body.nodes.get(user).is_some_and(|it| !it.is_opaque());
+    let is_shared = matches!(node.kind, Kind::Run(_))
+        && !node.reads.is_empty()
+        && (2..=MAX_SHARERS).contains(&users.len())
+        && users.iter().all(is_understood);
+    is_shared.then_some(())?;
+    let stretch = |user: &usize| body.nodes[*user].stretch;
+    if users.iter().all(|user| stretch(user) == node.stretch) {
+        return Some(Plan { cones: vec![grow(body, users, index)?], shared: None });
+    }
+    let groups: Vec<&[usize]> = users.chunk_by(|a, b| stretch(a) == stretch(b)).collect();
+    // A single cone is credited with whatever dies for it.
+    let shared = (groups.len() > 1).then_some(index);
+    let cones = groups.into_iter().map(|seeds| grow(body, seeds, usize::MAX));
+    Some(Plan { cones: cones.collect::<Option<_>>()?, shared })
 }
 
 /// The seeds and what serves only them. Flags never enter or leave a cone.

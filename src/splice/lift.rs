@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::Argument;
 use super::body::{Body, Kind, Node, Read, Slot};
 use super::cone::Cone;
 use crate::asm;
@@ -12,6 +13,8 @@ use crate::target::Machine;
 
 /// How many cheap definitions deep a cone looks beyond its members.
 const LOOK_THROUGH_DEPTH: usize = 2;
+/// How many halvings and joinings deep a value is given its user's lanes.
+const RETYPE_DEPTH: u32 = 3;
 
 /// A region, with the register behind each of its inputs and outputs.
 pub struct Lifted<'a> {
@@ -25,39 +28,57 @@ pub struct Lifted<'a> {
 }
 
 /// What is known of each name on every execution.
-pub fn facts(machine: &Machine, body: &Body) -> Vec<Option<Facts>> {
-    let mut run = Run::new(machine, body);
-    let mut known = Vec::new();
+pub fn facts(machine: &Machine, body: &Body, arguments: &[Argument]) -> Vec<Option<Facts>> {
+    let (table, mut run) = (machine.table(), Run::new(machine, body));
+    let (mut known, mut is_on_entry) = (Vec::new(), true);
     for node in &body.nodes {
-        let mut producers = machine.table().producers.iter();
-        if let ([name], true) = (&node.writes[..], node.is_opaque())
-            && let Some(producer) = producers.find(|it| node.source.opcode.starts_with(&it.name))
-            && let Some((most, ty)) = producer.at_most.zip(Type::new(body.names[*name].size, 1))
-        {
-            let value = run.dag.input(ty);
-            run.values.insert((*name, 0), value);
-            known.push((value, Facts::range(ty, 0, most)));
+        // Nothing has overwritten an argument for as long as only virtual registers are copied to.
+        is_on_entry &= node.is_debug()
+            || node.stretch == 0
+                && node.source.opcode == "COPY"
+                && node.source.defs.iter().all(|def| def.is_virtual());
+        let Some(&name) = node.writes.first() else { continue };
+        let passed = || {
+            let register = node.source.operands.first()?.register().filter(|_| is_on_entry)?;
+            arguments.iter().find_map(|it| Some((it.type_in(machine, register.name)?, it.facts)))
+        };
+        let produced = || {
+            let mut producers = table.producers.iter();
+            let most = producers.find(|it| node.source.opcode.starts_with(&it.name))?.at_most?;
+            Type::new(body.names[name].size, 1).map(|ty| (ty, Facts::range(ty, 0, most)))
+        };
+        if node.is_opaque() && node.writes.len() == 1 && !body.names[name].is_variable {
+            if let Some((ty, facts)) = passed().or_else(produced) {
+                let value = run.dag.input(ty);
+                run.values.insert((name, 0), value);
+                known.push((value, facts));
+            }
+        } else if body.names[name].bank.is_none_or(|bank| !table.bank(bank).is_for_floats) {
+            run.execute(node);
         }
-        run.execute(node);
     }
     let all = region::facts_of(&run.dag, known, |_| false);
     let of_name = |name: usize| {
         let value = *run.values.get(&(name, 0))?;
         let (facts, ty) = (all[value.index()], run.dag[value].ty);
-        (facts != Facts::unknown(ty) && ty.size() == body.names[name].size).then_some(facts)
+        (facts != Facts::unknown(ty) && Some(ty) == Type::new(body.names[name].size, 1))
+            .then_some(facts)
     };
     (0..body.names.len()).map(of_name).collect()
 }
 
+/// The definition `shared` must be folded, and cannot be read.
 pub fn lift<'a>(
     machine: &Machine,
     body: &Body<'a>,
     facts: &[Option<Facts>],
     cone: &Cone,
+    shared: Option<usize>,
 ) -> Option<Lifted<'a>> {
     let (table, roots) = (machine.table(), cone.roots(body));
     let stretch = body.nodes[*roots.first()?].stretch;
     let folded = foldable(machine, body, cone, stretch);
+    shared.is_none_or(|shared| folded.contains(&shared)).then_some(())?;
     let mut run = Run::new(machine, body);
     for &index in folded.iter().chain(&cone.members) {
         run.execute(&body.nodes[index])?;
@@ -67,7 +88,8 @@ pub fn lift<'a>(
         Type::BOOL => mask_bank.map(|index| BankId(index as u8)),
         _ => body.names[name].bank,
     };
-    let results = folded.iter().map(|&index| body.nodes[index].writes[0]);
+    let results = folded.iter().filter(|&&index| Some(index) != shared);
+    let results = results.map(|&index| body.nodes[index].writes[0]);
     let results = results
         .filter_map(|name| Some((Read { name, subregister: None }, *run.values.get(&(name, 0))?)));
     let (mut region, mut inputs, mut outputs) = (Region::default(), Vec::new(), Vec::new());
@@ -82,7 +104,7 @@ pub fn lift<'a>(
         let stage = near.map_or(0, |(index, _)| roots.partition_point(|&root| root < index));
         let port = Port { value, bank: bank_of(read.name, ty)?, register: None, stage };
         region.uniform.extend((is_leaf && table.bank(port.bank).is_uniform).then_some(value));
-        let is_whole = is_leaf && read.subregister.is_none() && ty != Type::BOOL;
+        let is_whole = is_leaf && read.subregister.is_none() && ty != Type::BOOL && !ty.is_vector();
         region.known.extend(facts[read.name].filter(|_| is_whole).map(|facts| (value, facts)));
         region.inputs.push(Input { port, origin: value, name: String::new() });
         inputs.push(read);
@@ -108,9 +130,9 @@ fn foldable(machine: &Machine, body: &Body, cone: &Cone, stretch: usize) -> Vec<
             bank.is_some_and(|bank| node.stretch == stretch || !bank.is_uniform)
                 && body.definition(read.name).is_none_or(|(index, _)| !cone.contains(index))
         };
-        let sources = node.reads.iter().filter(|it| body.names[it.name].definition.is_some());
+        let mut sources = node.reads.iter().filter(|it| body.names[it.name].definition.is_some());
         !node.is_opaque()
-            && sources.count() <= 1
+            && sources.next().is_none_or(|first| sources.all(|other| other == first))
             && node.reads.iter().all(holds_still)
             && !body.is_flags(node.writes[0])
             && !body.is_mask(machine, node.writes[0])
@@ -139,7 +161,8 @@ struct Run<'a, 'b> {
     /// By name and, among flags, by condition.
     values: FxHashMap<(usize, u16), Value>,
     leaves: Vec<(Read<'a>, Value)>,
-    known_leaves: FxHashMap<(Read<'a>, Type), Value>,
+    /// By what is read, and whether as a lane mask.
+    known_leaves: FxHashMap<(Read<'a>, bool), Value>,
 }
 
 impl<'a, 'b> Run<'a, 'b> {
@@ -164,8 +187,7 @@ impl<'a, 'b> Run<'a, 'b> {
                 _ => (names.next()?, 0),
             };
             if let Some(value) = value {
-                let bits = self.dag.bitcast(value, Type::int(result.ty.size()));
-                self.values.insert((name, condition), bits);
+                self.values.insert((name, condition), value);
             }
         }
         Some(())
@@ -173,7 +195,10 @@ impl<'a, 'b> Run<'a, 'b> {
 
     fn results(&mut self, dag: &mut Dag, node: &Node<'a>) -> Option<Vec<Option<Value>>> {
         let table = self.machine.table();
-        let mut source = |dag: &mut Dag, index: usize| self.read(dag, node.reads[index], false);
+        let mut source = |dag: &mut Dag, index: usize| {
+            let size = self.body.size(self.machine, node.reads[index])?;
+            self.read(dag, node.reads[index], Type::int(size), false)
+        };
         let value = match &node.kind {
             Kind::Opaque => return None,
             Kind::Constant(bits) => {
@@ -194,10 +219,7 @@ impl<'a, 'b> Run<'a, 'b> {
                     if holds == Holds::Flags {
                         return self.values.get(&(read.name, slot.condition)).copied();
                     }
-                    let value = self.read(dag, read, holds == Holds::Masks)?;
-                    (dag[value].ty.size() >= ty.size()).then_some(())?;
-                    let low = dag.resize(value, ty.size(), Op::ZExt);
-                    Some(dag.bitcast(low, ty))
+                    self.read(dag, read, ty, holds == Holds::Masks)
                 };
                 return asm::meanings(table, dag, instruction, read);
             }
@@ -205,30 +227,68 @@ impl<'a, 'b> Run<'a, 'b> {
         Some(vec![Some(value)])
     }
 
-    /// A register as a lane mask and the same register as data are unrelated values.
-    fn read(&mut self, dag: &mut Dag, read: Read<'a>, as_mask: bool) -> Option<Value> {
+    /// The low bits of a register. As a lane mask and as data, it is two unrelated values.
+    fn read(&mut self, dag: &mut Dag, read: Read<'a>, ty: Type, as_mask: bool) -> Option<Value> {
         let family = self.machine.family();
-        let size = self.body.size(self.machine, read).filter(|size| [32, 64].contains(size))?;
-        let ty = if as_mask { Type::BOOL } else { Type::int(size) };
+        let size = self.body.size(self.machine, read).filter(|it| [32, 64, 128].contains(it))?;
+        (ty.size() <= size).then_some(())?;
         if family.llc().zero_registers.contains(&self.body.names[read.name].text) {
             return Some(dag.constant(ty, 0));
         }
         let part = read.subregister.and_then(|name| family.subregister(name));
-        match (self.values.get(&(read.name, 0)).map(|&value| (value, dag[value].ty)), part) {
-            (Some((value, held)), None) if held == ty => Some(value),
-            (Some((value, held)), Some((offset, 32))) if held.size() == 64 && !as_mask => {
-                Some(if offset == 0 {
-                    dag.resize(value, 32, Op::ZExt)
-                } else {
-                    dag.op(Op::Hi, &[value])
-                })
+        let whole = match (self.values.get(&(read.name, 0)).map(|&it| (it, dag[it].ty)), part) {
+            (Some((value, Type::BOOL)), None) if as_mask => value,
+            (Some((value, held)), None) if held.size() == size && !as_mask => value,
+            (Some((value, held)), Some((offset, _))) if held.size() == 2 * size && !as_mask => {
+                half(dag, value, if offset == 0 { Op::Lo } else { Op::Hi })
             }
-            _ => Some(*self.known_leaves.entry((read, ty)).or_insert_with(|| {
-                let value = dag.input(ty);
+            _ => *self.known_leaves.entry((read, as_mask)).or_insert_with(|| {
+                let value =
+                    dag.input(if as_mask || ty.size() == size { ty } else { Type::int(size) });
                 dag.flag(value, Flags::NOUNDEF);
                 self.leaves.push((read, value));
                 value
-            })),
-        }
+            }),
+        };
+        let low = match dag[whole].ty.size() {
+            held if held == ty.size() => whole,
+            held if held == 2 * ty.size() && ty.is_vector() => half(dag, whole, Op::Lo),
+            held => {
+                let bits = dag.bitcast(whole, Type::int(held));
+                dag.resize(bits, ty.size(), Op::ZExt)
+            }
+        };
+        Some(retyped(dag, low, ty, RETYPE_DEPTH))
     }
+}
+
+/// The `Lo` or `Hi` half of a value.
+fn half(dag: &mut Dag, value: Value, which: Op) -> Value {
+    let node = dag[value];
+    match (node.op, which) {
+        (Op::Concat, _) if node.ty.size() > 64 => node.operands()[usize::from(which == Op::Hi)],
+        (_, Op::Lo) if !node.ty.is_vector() => dag.resize(value, node.ty.size() / 2, Op::ZExt),
+        _ => dag.op(which, &[value]),
+    }
+}
+
+/// The same bits as a `ty`. MIR's registers have no lanes, so halves are taken and joined in the
+/// lanes of their user, where the table's meanings can match them.
+fn retyped(dag: &mut Dag, value: Value, ty: Type, depth: u32) -> Value {
+    let node = dag[value];
+    if node.ty == ty || depth == 0 || !ty.is_vector() {
+        return dag.bitcast(value, ty);
+    }
+    let is_low_half = || dag[node.operands()[0]].ty == Type::int(128) && node.ty == Type::int(64);
+    let (op, inner) = match node.op {
+        Op::Bitcast => return retyped(dag, node.operands()[0], ty, depth - 1),
+        Op::Lo | Op::Hi => (node.op, ty.doubled()),
+        Op::Trunc if is_low_half() => (Op::Lo, ty.doubled()),
+        Op::Concat => (node.op, ty.halved().filter(|half| half.is_vector())),
+        _ => (node.op, None),
+    };
+    let Some(inner) = inner else { return dag.bitcast(value, ty) };
+    let operands = node.operands().iter().map(|&operand| retyped(dag, operand, inner, depth - 1));
+    let operands: Vec<Value> = operands.collect();
+    dag.op(op, &operands)
 }

@@ -1,15 +1,16 @@
 //! One table instruction from its MIR text, and back.
 //!
 //! In these texts `%2:32` is the third of a list of registers, taken at 32 bits, and `%zero:32` is
-//! the zero register. Implicit operands are left out. An entry's `:mir` template is used if it has
-//! one, and otherwise its assembly by way of the `spelling` forms.
+//! the zero register. Implicit operands are left out, and so is a result in a fixed register.
+//! An entry's `:mir` template is used if it has one, and otherwise its assembly by way of the
+//! `spelling` forms.
 
 use std::fmt::Write;
 
 use super::spelling::{Grammar, Side};
 use crate::asm::{self, Line, Register};
-use crate::ir::Type;
-use crate::rules::{BankId, Entry, Expr, Head, Holds, Place, Source, Table};
+use crate::ir::{Op, Type};
+use crate::rules::{BankId, Entry, Expr, Head, Holds, Instruction, Operand, Place, Source, Table};
 use crate::target::Machine;
 
 /// What a `:mir` template prints for flags, which the writer moves among the implicit operands.
@@ -31,16 +32,17 @@ impl Notation {
     pub fn restrict(&self, machine: &mut Machine) {
         let llc = machine.family().llc();
         let (float_bank, table) = (machine.table().float_bank(), &machine.library.table);
-        let is_writable = |entry: &Entry| {
+        let is_writable = |(index, entry): (usize, &Entry)| {
             let reads = entry.shape.parameters.iter().flat_map(|each| banks(table, &each.source));
             let mut all = entry.results.iter().map(|each| each.place.bank).chain(reads);
-            let is_spelled =
-                self.grammar.knows(entry.mnemonic()) && all.all(|bank| Some(bank) != float_bank);
+            let is_spelled = self.grammar.knows(entry.mnemonic())
+                && (all.all(|bank| Some(bank) != float_bank)
+                    || self.spells_vectors(machine, index));
             (has_template(entry) || is_spelled)
                 && !entry.is_expansion()
                 && !has_trait(table, entry, llc.cross_lane_trait)
         };
-        let writable: Vec<bool> = table.entries.iter().map(is_writable).collect();
+        let writable: Vec<bool> = table.entries.iter().enumerate().map(is_writable).collect();
         let table = &mut machine.library.table;
         for (entry, is_writable) in table.entries.iter_mut().zip(writable) {
             entry.shape.is_selectable &= is_writable;
@@ -51,6 +53,29 @@ impl Notation {
                 forms.for_each(|(form, _)| form.is_selectable &= form.field("mir").is_some());
             }
         }
+    }
+
+    /// Whether the entry is on whole vectors, and has a spelling at its shape.
+    fn spells_vectors(&self, machine: &Machine, index: usize) -> bool {
+        let (table, entry) = (machine.table(), &machine.table().entries[index]);
+        let results = &entry.results[..];
+        let sample = || {
+            let operands = entry.shape.parameters.iter().zip(1..).map(|(each, number)| {
+                let is_whole = |bank| each.ty.is_vector() && table.bank(bank).is_dense(each.ty);
+                Some(match each.source {
+                    Source::Register(Place { bank, .. }) if is_whole(bank) => {
+                        Operand::Register(Register::new(bank, number, 1))
+                    }
+                    Source::Immediate(_) => Operand::Immediate(1),
+                    _ => return None,
+                })
+            });
+            let instruction =
+                Instruction { entry: index, operands: operands.collect::<Option<_>>()? };
+            let results = smallvec::smallvec![Register::new(results[0].place.bank, 0, 1)];
+            self.write(machine, &Line { instruction, results })
+        };
+        matches!(results, [result] if result.ty.is_vector()) && sample().is_some()
     }
 
     /// Whether `opcode` has a chance of being read.
@@ -87,7 +112,7 @@ impl Notation {
                 // Assembly does not name a tied operand, which in MIR is the first source.
                 if let Some(tied) = table.entries[line.instruction.entry].results[0].tied {
                     let source = Register::new(line.results[0].bank, 1, 1);
-                    line.instruction.operands[tied] = crate::rules::Operand::Register(source);
+                    line.instruction.operands[tied] = Operand::Register(source);
                 }
                 line
             }));
@@ -110,17 +135,16 @@ impl Notation {
             let assembly = asm::print(machine, line);
             let text = self.grammar.translate(&assembly, Side::Assembly).into_iter().next()?;
             let Some(tied) = entry.results[0].tied else { return Some(text) };
-            let crate::rules::Operand::Register(source) = line.instruction.operands[tied] else {
+            let Operand::Register(source) = line.instruction.operands[tied] else {
                 return None;
             };
             let (result, rest) = text.split_once(" = ")?;
-            let mut named = String::new();
-            name(&mut named, source, entry.results[0].ty, "");
+            let named = format!("%{}:{}", source.first(), result.split_once(':')?.1);
             return Some(format!("{result} = {}", rest.replacen(result, &named, 1)));
         }
         let mut text = String::new();
         for (result, &register) in entry.results.iter().zip(&line.results) {
-            if table.bank(register.bank).holds != Holds::Flags {
+            if table.bank(register.bank).holds != Holds::Flags && result.place.pinned.is_none() {
                 text += if text.is_empty() { "" } else { ", " };
                 name(&mut text, register, result.ty, "");
             }
@@ -152,9 +176,24 @@ pub fn has_trait(table: &Table, entry: &Entry, name: &str) -> bool {
 
 /// Whether what the entry computes depends on the float mode.
 pub fn has_floats(entry: &Entry) -> bool {
+    has_operator(entry, Op::is_float)
+}
+
+/// Whether the entry moves single lanes about, which hides any halves that it keeps together.
+pub fn picks_lanes(table: &Table, entry: &Entry) -> bool {
+    let is_lane = |source: &Source| {
+        matches!(source, Source::Mode(_))
+            && banks(table, source).first().copied() == table.float_bank()
+    };
+    table.float_bank().is_some()
+        && (has_operator(entry, |op| op == Op::Shuffle)
+            || entry.shape.parameters.iter().any(|each| is_lane(&each.source)))
+}
+
+fn has_operator(entry: &Entry, is_wanted: impl Fn(Op) -> bool) -> bool {
     let mut pending: Vec<&Expr> = entry.results.iter().flat_map(|each| &each.meanings).collect();
     while let Some(expr) = pending.pop() {
-        if matches!(expr.head, Head::Op(op) if op.is_float()) {
+        if matches!(expr.head, Head::Op(op) if is_wanted(op)) {
             return true;
         }
         pending.extend(expr.operands.iter());

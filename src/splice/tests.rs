@@ -18,7 +18,7 @@ const DRAWS: usize = 12;
 fn llc_encodes_our_mir_as_the_assembler_encodes_our_assembly() {
     let mut faults = Vec::new();
     for (name, pass) in [("gfx950", "branch-relaxation"), ("aarch64", "aarch64-expand-pseudo")] {
-        let machine = name.parse::<Target>().unwrap().load(&[]).unwrap();
+        let machine = super::load(name.parse::<Target>().unwrap(), &[]).unwrap();
         let (notation, table) = (Notation::new(&machine), machine.table());
         let mut random = fastrand::Rng::with_seed(1);
         let mut pairs = Vec::new();
@@ -117,7 +117,7 @@ fn register(
     let bank = table.bank(place.bank);
     let number = match bank.holds {
         Holds::Flags => place.pinned.map_or(random.u32(..bank.named.len() as u32), u32::from),
-        _ => 8 * u32::from(place.bank.0) + 2 * random.u32(..4),
+        _ => place.pinned.map_or(8 * u32::from(place.bank.0) + 2 * random.u32(..4), u32::from),
     };
     Register::new(place.bank, number, bank.units(ty))
 }
@@ -128,19 +128,24 @@ fn physical(machine: &Machine, line: &Line, mir: &str) -> String {
     let mut pieces = mir.split('%');
     let mut text = pieces.next().unwrap().to_owned();
     for (number, rest) in pieces.map(|piece| piece.split_once(':').unwrap()) {
-        let is_wide = rest.starts_with("64");
+        let (size, rest) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
+        let is_wide = size == "64";
         let bank = number.parse().map_or("gpr", |number: usize| &table.banks[number / 8].name);
         let bank = bank.replace("mask", "sgpr");
         text += &match (&*bank, is_wide) {
             ("gpr", _) => {
                 format!("${}{}", if is_wide { 'x' } else { 'w' }, number.replace("zero", "zr"))
             }
+            ("fpr", _) => format!("${}{number}", if is_wide { 'd' } else { 'q' }),
             (_, true) => format!("${bank}{number}_{bank}{}", number.parse::<u32>().unwrap() + 1),
             (_, false) => format!("${bank}{number}"),
         };
-        text += &rest[2..];
+        text += rest;
     }
     let entry = &table.entries[line.instruction.entry];
+    if let (Some(pinned), Some(_)) = (llc.pinned_mask, entry.results[0].place.pinned) {
+        text += &format!(", implicit-def {pinned}");
+    }
     text += &format!(", implicit-def {0}, implicit {0}", llc.flags);
     if notation::has_trait(table, entry, llc.lanewise_trait) {
         text += if notation::has_floats(entry) { ", implicit $mode" } else { "" };

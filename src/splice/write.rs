@@ -117,7 +117,8 @@ impl<'m> State<'m, '_> {
                 out += piece;
                 continue;
             };
-            let (size, rest) = (rest.get(..2)?.parse().ok()?, &rest[2..]);
+            let (size, rest) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
+            let size = size.parse().ok()?;
             out += &match number.parse::<usize>() {
                 Err(_) => llc.zero_registers[usize::from(size > 32)].to_owned(),
                 Ok(index) if index < line.results.len() => {
@@ -137,6 +138,13 @@ impl<'m> State<'m, '_> {
             table.rename(&line.instruction, |register| found |= is_flags(register));
             found
         };
+        let first = line.results[0];
+        let is_pinned = entry.results[0].place.pinned.is_some() && !is_flags(&first);
+        let pinned = if is_pinned { Some(llc.pinned_mask?) } else { None };
+        if let Some(pinned) = pinned {
+            (!body.nodes[root].is_pinned_live).then_some(())?;
+            out += &format!(", implicit-def {pinned}");
+        }
         if line.results.iter().any(is_flags) {
             let flags = &body.names[body.nodes[root].flags_after];
             flags.users.iter().all(|&user| user <= root || cone.contains(user)).then_some(())?;
@@ -149,11 +157,20 @@ impl<'m> State<'m, '_> {
         }
         if notation::has_trait(table, entry, llc.lanewise_trait) {
             if notation::has_floats(entry) {
-                out = out.replacen(" = ", " = nofpexcept ", 1) + ", implicit $mode";
+                out.insert_str(out.find(" = ").map_or(0, |at| at + 3), "nofpexcept ");
+                out += ", implicit $mode";
             }
             out += ", implicit $exec";
         }
         self.lines.push(out);
+        if let Some(pinned) = pinned {
+            // The register allocator removes this copy unless two such masks are live at once.
+            let text = self.define(first.bank, 64, &format!("COPY {pinned}"));
+            self.hold(
+                first,
+                Held { text, size: 64, half: None, writer: Some(entry), is_spare: true },
+            );
+        }
         self.cost = self.cost + table.walk(&line.instruction, |_| {}).0;
         if let Some(Operand::Register(tied)) =
             entry.results[0].tied.map(|index| &line.instruction.operands[index])
@@ -178,10 +195,11 @@ impl<'m> State<'m, '_> {
             let is_alike = was_cleared && writer.is_some_and(is_lanewise);
             (is_alike || self.has_only_lane_readers(name, MASK_DEPTH)).then_some(())?;
         }
-        if bank.clears_upper_bits && root.size == 32 && self.may_be_widened(name) {
+        let is_part = matches!(bank.holds, Holds::Data { unit, .. } if root.size < unit);
+        if bank.clears_upper_bits && is_part && self.may_be_widened(name) {
             let clears = |entry: &Entry| {
                 let size = register_size(table, register.bank, entry.results[0].ty);
-                size == 32 && !entry.keeps_upper_bits
+                size == root.size && !entry.keeps_upper_bits
             };
             writer.is_some_and(clears).then_some(())?;
         }
@@ -193,11 +211,15 @@ impl<'m> State<'m, '_> {
         Some(())
     }
 
-    /// Whether something may rely on the zeros that the name's definition left above it.
+    /// Whether something may rely on the zeros that the name's definition left above it. After
+    /// llc's peephole pass, even an insertion into an undefined vector may.
     fn may_be_widened(&self, name: usize) -> bool {
         let body = self.writer.body;
-        let mut users = body.names[name].users.iter().map(|&user| body.nodes[user].source.opcode);
-        users.any(|opcode| matches!(opcode, "SUBREG_TO_REG" | "PHI" | "COPY"))
+        let mut users = body.names[name].users.iter().map(|&user| body.nodes[user].source);
+        users.any(|user| match user.opcode {
+            "COPY" => user.defs.iter().any(|def| def.is_virtual()),
+            opcode => matches!(opcode, "SUBREG_TO_REG" | "INSERT_SUBREG" | "PHI"),
+        })
     }
 
     fn has_only_lane_readers(&self, name: usize, depth: u32) -> bool {
@@ -240,15 +262,24 @@ impl<'m> State<'m, '_> {
         let Some(held) = self.held.get(&register.first()).cloned() else {
             return Some(self.define(bank, size, "IMPLICIT_DEF"));
         };
-        let (text, part) = (&held.text, if held.half == Some(1) { high } else { low });
-        let source = match (held.size, size) {
-            (64, 32) => format!("COPY {text}.{part}"),
-            (32, 64) if held.writer.is_some() => format!("SUBREG_TO_REG 0, {text}, %subreg.{low}"),
-            (32, 64) => {
-                let garbage = self.define(bank, size, "IMPLICIT_DEF");
-                format!("INSERT_SUBREG {garbage}, {text}, %subreg.{low}")
+        let (text, llc) = (&held.text, self.writer.machine.family().llc());
+        let part = match held.size.min(size) {
+            _ if held.size == size => return Some(held.text),
+            32 if held.size.max(size) == 64
+                && !self.writer.machine.table().bank(bank).is_for_floats =>
+            {
+                if held.half == Some(1) { high } else { low }
             }
-            _ => return Some(held.text),
+            64 => llc.low_vector?,
+            _ => return None,
+        };
+        let source = if size < held.size {
+            format!("COPY {text}.{part}")
+        } else if held.writer.is_some() {
+            format!("SUBREG_TO_REG 0, {text}, %subreg.{part}")
+        } else {
+            let garbage = self.define(bank, size, "IMPLICIT_DEF");
+            format!("INSERT_SUBREG {garbage}, {text}, %subreg.{part}")
         };
         Some(self.define(bank, size, &source))
     }

@@ -16,13 +16,21 @@ pub struct Llc {
     pub start_after: &'static str,
     /// Arguments with which llc may finish the MIR in fewer registers.
     pub frugal_arguments: &'static [&'static str],
+    /// Other ways to run llc, which make some functions shorter and others longer.
+    pub variants: &'static [Variant],
+    /// Words in a function's first line that mean that MIR does not say all about it.
+    pub lossy_marks: &'static [&'static str],
 
     /// The physical register of the flags.
     pub flags: &'static str,
+    /// The physical register to which short encodings write a lane mask.
+    pub pinned_mask: Option<&'static str>,
     /// The registers that read as zero and ignore writes.
     pub zero_registers: &'static [&'static str],
     /// The pseudo-instructions whose one operand is their result.
     pub constants: &'static [&'static str],
+    /// How many instructions they are known to become.
+    pub moves_for_constant: fn(u64) -> u32,
     /// The opcodes that ignore the inactive lanes of a mask.
     pub lane_readers: &'static [&'static str],
     /// Parts of opcodes that make a function compute in inactive lanes.
@@ -33,6 +41,8 @@ pub struct Llc {
     pub cross_lane_trait: &'static str,
     /// The sub-registers that are the low and the high 32 bits of 64.
     pub halves: [&'static str; 2],
+    /// The sub-register that is the low 64 bits of a vector of 128.
+    pub low_vector: Option<&'static str>,
     /// The register class for a bank and a size that every instruction accepts, given the
     /// target's features.
     pub register_class: fn(&str, Type, &[&str]) -> &'static str,
@@ -41,8 +51,25 @@ pub struct Llc {
 
     /// Whether a caller relies on which registers its callee happens to leave alone.
     pub allocates_across_calls: bool,
+    /// How many waves the registers that a callable function's text declares leave room for.
+    pub waves: fn(&str) -> Option<u64>,
     /// What an instruction does to the stack or frame pointer, if anything.
     pub frame_effect: fn(&str) -> Option<&str>,
     /// A function's text, with what it declares made true of new instructions in place of the old.
     pub declare_registers: fn(&str, &[&str], &[&str]) -> Option<String>,
+}
+
+/// More arguments for llc's two runs.
+pub struct Variant {
+    /// If there are any, instructions are selected and rewritten anew.
+    pub select: &'static [&'static str],
+    /// These may name an earlier pass to start from.
+    pub finish: &'static [&'static str],
+}
+
+impl Llc {
+    /// Whether llc follows the family's calling convention under this triple.
+    pub fn is_conventional(&self, triple: &str) -> bool {
+        !["apple", "darwin", "windows", "_be", "_32"].iter().any(|word| triple.contains(word))
+    }
 }

@@ -9,7 +9,7 @@ mod spellings;
 use std::fmt;
 use std::str::FromStr;
 
-pub use llc::Llc;
+pub use llc::{Llc, Variant};
 
 use crate::diagnostic::{Diagnostic, suggestion};
 use crate::ir::{Extension, Function, Signature, Type};

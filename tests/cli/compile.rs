@@ -2,9 +2,10 @@
 
 use super::*;
 
-/// A function of selected MIR with one block.
+/// A function of selected MIR.
 fn mir(lines: &[&str]) -> String {
-    let body: String = lines.iter().map(|line| format!("    {line}\n")).collect();
+    let indent = |line: &str| if line.starts_with("bb.") { "  " } else { "    " };
+    let body: String = lines.iter().map(|line| format!("{}{line}\n", indent(line))).collect();
     format!("---\nname: f\nbody: |\n  bb.0:\n{body}...\n")
 }
 
@@ -72,6 +73,101 @@ fn encoded_immediates_are_read_and_written() {
 }
 
 #[test]
+fn a_literal_is_compared_in_place_unless_vcc_is_live() {
+    let lines = |last| {
+        vec![
+            "%0:vgpr_32 = COPY $vgpr0",
+            "$vcc = COPY $sgpr0_sgpr1",
+            "%1:sreg_32 = S_MOV_B32 1000",
+            "%2:sreg_64 = V_CMP_LT_U32_e64 %1, %0, implicit $exec",
+            "$sgpr0_sgpr1 = COPY %2",
+            last,
+        ]
+    };
+    let short = rewritten("gfx950", &lines("S_ENDPGM 0"));
+    assert_has(&short, "_U32_e32 1000, %0, implicit-def $vcc, implicit $exec");
+    assert!(!short.contains("S_MOV_B32"), "{short}");
+    for reader in ["S_ENDPGM 0, implicit $vcc", "S_ENDPGM 0, implicit $vcc_hi"] {
+        assert_eq!(rewritten("gfx950", &lines(reader)), mir(&lines(reader)));
+    }
+}
+
+#[test]
+fn an_extend_folds_into_other_blocks_only_if_all_its_users_take_it() {
+    let lines = |second| {
+        vec![
+            "%0:fpr64 = COPY $d0",
+            "%1:fpr128 = COPY $q1",
+            "%2:fpr128 = USHLLv8i8_shift %0, 0",
+            "bb.1:",
+            "%3:fpr128 = ADDv8i16 %1, %2",
+            "$q0 = COPY %3",
+            "bb.2:",
+            second,
+            "$q0 = COPY %4",
+        ]
+    };
+    let folded = rewritten("aarch64", &lines("%4:fpr128 = SUBv8i16 %1, %2"));
+    assert_has(&folded, "UADDWv8i8_v8i16 %1, %0");
+    assert_has(&folded, "USUBWv8i8_v8i16 %1, %0");
+    assert!(!folded.contains("USHLL"), "{folded}");
+    let needed = lines("%4:fpr128 = UMINv8i16 %1, %2");
+    assert_eq!(rewritten("aarch64", &needed), mir(&needed));
+}
+
+#[test]
+fn high_halves_fold_into_another_block() {
+    let lines = [
+        "%0:fpr128 = COPY $q0",
+        "%1:fpr128 = COPY $q1",
+        "%2:fpr128 = EXTv16i8 %0, %0, 8",
+        "%3:fpr64 = COPY %2.dsub",
+        "%4:fpr64 = DUPi64 %1, 1",
+        "bb.1:",
+        "%5:fpr128 = UMULLv4i16_v4i32 %3, %4",
+        "$q0 = COPY %5",
+    ];
+    let text = rewritten("aarch64", &lines);
+    assert_has(&text, "UMULLv8i16_v4i32");
+    assert!(!text.contains("EXT") && !text.contains("DUP"), "{text}");
+}
+
+#[test]
+fn an_instruction_stays_if_the_zeros_above_its_result_may_be_used() {
+    let lines = |user| {
+        vec![
+            "%0:fpr64 = COPY $d0",
+            "%1:fpr64 = NOTv8i8 %0",
+            "%2:fpr64 = NOTv8i8 %1",
+            "%3:fpr128 = IMPLICIT_DEF",
+            user,
+        ]
+    };
+    assert!(!rewritten("aarch64", &lines("$d0 = COPY %2")).contains("NOT"));
+    let widened = lines("%4:fpr128 = INSERT_SUBREG %3, %2, %subreg.dsub");
+    assert_eq!(rewritten("aarch64", &widened), mir(&widened));
+}
+
+#[test]
+fn the_embedded_ir_gives_facts_about_arguments() {
+    let keeps_mask = |header: &str, first: &str| {
+        let lines =
+            [first, "%0:gpr32 = COPY $w1", "%1:gpr32common = ANDWri %0, 7", "$w0 = COPY %1"];
+        let text =
+            format!("--- |\n  define {header} {{\n    unreachable\n  }}\n...\n{}", mir(&lines));
+        let sandbox = Sandbox::with(&[("f.mir", &text)]);
+        sandbox.run("satsel opt f.mir --target aarch64 --emit mir", 0).out.contains("ANDWri")
+    };
+    let (copy, write) = ("%2:gpr64 = COPY $x0", "$w1 = COPY $w0");
+    assert!(!keeps_mask("i32 @f(ptr %p, float %x, i32 noundef range(i32 0, 256) %a)", copy));
+    assert!(!keeps_mask("void @f(ptr %p, i8 zeroext %a)", copy));
+    assert!(keeps_mask("void @f(ptr %p, i8 zeroext %a)", write));
+    assert!(keeps_mask("void @f(ptr %p, i8 signext %a)", copy));
+    assert!(keeps_mask("void @f(i8 zeroext %a, i32 %b)", copy));
+    assert!(keeps_mask("i32 @f(ptr %p, i32 range(i32 0, 256) %a)", copy));
+}
+
+#[test]
 fn a_missing_llc_is_explained() {
     let sandbox = Sandbox::with(&[("f.ll", &function("f", "add"))]);
     let ran = sandbox.run("satsel compile f.ll --target aarch64 --llc ./absent", 2);
@@ -85,8 +181,10 @@ fn the_examples_are_shorter_and_their_mir_is_valid() {
         ("in/sha256.ll", include_str!("../../examples/sha256.ll")),
         ("in/keccak.ll", include_str!("../../examples/keccak.ll")),
     ]);
-    let ran =
-        sandbox.run("satsel compile in -c -o out --report r.json -- -verify-machineinstrs", 0);
+    // Untuned, the gain is that of the replacements alone.
+    let command =
+        "satsel compile in -c -o out --report r.json --no-tuning -- -verify-machineinstrs";
+    let ran = sandbox.run(command, 0);
     assert!(!ran.err.contains("warning"), "{}", ran.err);
     for function in sandbox.json("r.json")["functions"].as_array().unwrap() {
         let [before, after] =
@@ -115,19 +213,48 @@ fn what_the_round_trip_loses_is_kept() {
 
 #[test]
 #[ignore = "needs LLVM 22, a C library for AArch64 and QEMU"]
-fn a_c_program_prints_the_same_when_built_both_ways() {
-    let sandbox = Sandbox::with(&[("p.c", include_str!("../programs/mixed.c"))]);
-    let clang = "clang-22 --target=aarch64-linux-gnu";
-    let module = sandbox.run(&format!("{clang} -O2 -g -S -emit-llvm -o - p.c"), 0).out;
-    sandbox.write("p.ll", &module);
-    finish(&mut sandbox.command("satsel compile - -c -o ours.o --report r.json"), &module, 0);
-    sandbox.run("llc-22 -O3 -filetype=obj p.ll -o plain.o", 0);
-    let [ours, plain] = ["ours", "plain"].map(|name| {
-        sandbox.run(&format!("{clang} -static -fuse-ld=lld {name}.o -o {name}"), 0);
-        sandbox.run(&format!("qemu-aarch64 {name}"), 0).out
+fn c_programs_print_the_same_when_built_both_ways() {
+    let programs = [
+        (include_str!("../programs/mixed.c"), "-g"),
+        (include_str!("../programs/vectors.c"), "-g0"),
+    ];
+    for (source, debug) in programs {
+        let sandbox = Sandbox::with(&[("p.c", source)]);
+        let clang = "clang-22 --target=aarch64-linux-gnu";
+        sandbox.run(&format!("{clang} -O2 {debug} -c -emit-llvm p.c -o p.bc"), 0);
+        let module = sandbox.run("llvm-dis-22 p.bc -o -", 0).out;
+        let piped = "satsel compile - -c -o ours.o --report r.json -- -verify-machineinstrs";
+        let ran = finish(&mut sandbox.command(piped), &module, 0);
+        assert!(!ran.err.contains("warning"), "{}", ran.err);
+        sandbox.run("satsel compile p.bc --no-tuning -c -o untuned.o", 0);
+        sandbox.run("llc-22 -O3 -filetype=obj p.bc -o plain.o", 0);
+        let [ours, untuned, plain] = ["ours", "untuned", "plain"].map(|name| {
+            sandbox.run(&format!("{clang} -static -fuse-ld=lld {name}.o -o {name}"), 0);
+            sandbox.run(&format!("qemu-aarch64 {name}"), 0).out
+        });
+        assert!(sandbox.column("r.json", "code").contains(&"spliced".to_owned()));
+        assert_eq!((plain.lines().count(), &ours, &untuned), (50, &plain, &plain));
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn another_schedule_is_taken_where_it_is_shorter() {
+    let text = "define float @f(float %a, float %b) {
+        %x = call float @llvm.sqrt.f32(float %a)
+        %y = call float @llvm.amdgcn.exp2.f32(float %b)
+        %z = fdiv float %y, %b
+        %r = fadd float %x, %z
+        ret float %r\n}\n";
+    let sandbox = Sandbox::with(&[("f.ll", text)]);
+    let [tuned, untuned, unwanted] = ["", "--no-tuning", "-f g"].map(|option| {
+        sandbox.run(&format!("satsel compile f.ll -t gfx950 --report r.json {option}"), 0);
+        sandbox.json("r.json")["functions"][0].clone()
     });
-    assert!(sandbox.column("r.json", "code").contains(&"spliced".to_owned()));
-    assert_eq!((ours.lines().count(), &ours), (50, &plain));
+    let length = |function: &Value| function["after"]["instructions"].as_u64().unwrap();
+    assert!(tuned["tuning"].is_array() && untuned["tuning"].is_null());
+    assert!(length(&tuned) < length(&untuned), "{tuned}");
+    assert_eq!(unwanted["code"], "llc");
 }
 
 #[test]
@@ -141,6 +268,8 @@ fn an_exported_test_passes_on_our_code_and_fails_on_llcs() {
     let sandbox = Sandbox::with(&[("f.ll", text)]);
     let table = sandbox.run("satsel compare f.ll --target gfx950 --export out", 0).out;
     assert_has(&table, "1. 2 V_XOR_B32 => V_BITOP3_B32");
+    let input = sandbox.run("cat out/001/input.ll", 0).out;
+    assert!(input.matches(" = xor ").count() == 2 && !input.contains("store"), "{input}");
     sandbox.run("FileCheck-22 out/001/test.ll --input-file out/001/expected.s", 0);
     sandbox.run("FileCheck-22 out/001/test.ll --input-file out/001/current.s", 1);
     let json = sandbox.run("satsel compare f.ll --target gfx950 --format json", 0).out;

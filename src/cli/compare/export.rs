@@ -1,11 +1,42 @@
-//! One win as the files of an LLVM bug report.
+//! Each shape of win as the files of an LLVM bug report.
 
 use std::path::Path;
+use std::rc::Rc;
 
-use super::wins::Win;
+use rustc_hash::FxHashMap;
+
+use super::slices::slices;
+use super::wins::{Group, Win, Wins};
+use crate::cli::compile::{Origin, Scope};
 use crate::cli::{Result, output};
 
-pub fn write(folder: &Path, win: &Win) -> Result<()> {
+/// Writes a folder for each group, from the smallest function that is found to show its shape.
+pub fn write_all(folder: &Path, groups: &[Group]) -> Result<()> {
+    let mut reduced = FxHashMap::default();
+    for (rank, Group { shape, example, .. }) in (1..).zip(groups) {
+        let key = (Rc::as_ptr(&example.place.0), example.place.1);
+        let smaller = reduced.entry(key).or_insert_with(|| wins_of_slices(example));
+        let win = smaller.as_ref().and_then(|wins| wins.example(shape)).unwrap_or(example);
+        write(&folder.join(format!("{rank:03}")), win)?;
+    }
+    Ok(())
+}
+
+/// The wins in the slices of a win's function, which are all compiled as one module.
+fn wins_of_slices(win: &Win) -> Option<Wins> {
+    let (module, index) = &win.place;
+    let has_uniform_bank =
+        win.compiler.optimizer.machine().table().banks.iter().any(|bank| bank.is_uniform);
+    let attributes: &[&str] = if has_uniform_bank { &["", "inreg"] } else { &[""] };
+    let text = slices(&module.llc.extract(&module.text, &win.name).ok()?, attributes);
+    let tries_whole = module.functions[*index].code == Origin::Whole;
+    let compiled = win.compiler.compile(&Scope { tries_whole, ..Scope::default() }, "", &text);
+    let mut wins = Wins::default();
+    wins.add(&win.compiler, compiled.ok()?);
+    Some(wins)
+}
+
+fn write(folder: &Path, win: &Win) -> Result<()> {
     let (module, index) = &win.place;
     let (function, name) = (&module.functions[*index], &win.name);
     let input = module.llc.extract(&module.text, name)?;

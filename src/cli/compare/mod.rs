@@ -1,6 +1,7 @@
 //! `satsel compare`: what llc misses, grouped by shape and ranked by what it would save.
 
 mod export;
+mod slices;
 mod wins;
 
 use std::fmt::Write;
@@ -60,7 +61,7 @@ impl Arguments {
     pub fn run(self, console: &Console) -> Result<Ending> {
         let sources = self.modules.sources()?;
         let (mut comparison, mut wins) = (Comparison::default(), Wins::default());
-        let failures = self.modules.each(&sources, console, |_, machine, compiled| {
+        let failures = self.modules.each(&sources, false, console, |_, compiler, compiled| {
             for function in &compiled.functions {
                 comparison.functions += 1;
                 comparison.llc_instructions += function.before.instructions;
@@ -69,14 +70,12 @@ impl Arguments {
                 let how = function.llc_differs.clone();
                 comparison.differences.extend(how.map(|how| Difference { file, name, how }));
             }
-            wins.add(machine, compiled);
+            wins.add(compiler, compiled);
             Ok(())
         })?;
         comparison.groups = wins.ranked();
         if let Some(folder) = &self.export {
-            for (rank, group) in (1..).zip(&comparison.groups) {
-                export::write(&folder.join(format!("{rank:03}")), &group.example)?;
-            }
+            export::write_all(folder, &comparison.groups)?;
         }
         console.clear();
         let mut out = output::Output::create(None)?;

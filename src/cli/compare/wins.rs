@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
-use crate::cli::compile::{Compiled, Origin};
+use crate::cli::compile::{Compiled, Compiler, Origin};
 use crate::report::Verdict;
 use crate::rules::Cost;
 use crate::splice::MOVE;
@@ -39,6 +39,8 @@ pub struct Win {
     /// Its module, and the index of its function there.
     #[serde(skip)]
     pub place: (Rc<Compiled>, usize),
+    #[serde(skip)]
+    pub compiler: Rc<Compiler>,
 }
 
 /// The assembly of a whole function, or the MIR of a region.
@@ -49,13 +51,13 @@ pub struct Code {
 }
 
 impl Wins {
-    pub fn add(&mut self, machine: &Machine, compiled: Compiled) {
-        let compiled = Rc::new(compiled);
+    pub fn add(&mut self, compiler: &Rc<Compiler>, compiled: Compiled) {
+        let (machine, compiled) = (compiler.optimizer.machine(), Rc::new(compiled));
         for (index, function) in compiled.functions.iter().enumerate() {
             let win = |[llc, satsel]: [Code; 2], verdict, rules: &[String]| {
                 let (file, name) = (function.file.clone(), function.name.clone());
-                let place = (Rc::clone(&compiled), index);
-                Win { file, name, verdict, llc, satsel, rules: rules.into(), place }
+                let (place, compiler) = ((Rc::clone(&compiled), index), Rc::clone(compiler));
+                Win { file, name, verdict, llc, satsel, rules: rules.into(), place, compiler }
             };
             if function.code == Origin::Whole {
                 let codes = function.sequences.clone().map(|instructions| {
@@ -88,6 +90,10 @@ impl Wins {
                 drop(self.0.insert(shape.clone(), Group { shape, count: 1, saved, example: win }))
             }
         }
+    }
+
+    pub fn example(&self, shape: &str) -> Option<&Win> {
+        self.0.get(shape).map(|group| &group.example)
     }
 
     pub fn ranked(self) -> Vec<Group> {

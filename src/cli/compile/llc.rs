@@ -72,8 +72,7 @@ impl Llc {
 
     /// Whether llc is left to follow the conventions that `opt` knows.
     pub fn is_conventional(&self) -> bool {
-        let foreign = ["apple", "darwin", "windows", "_be", "_32"];
-        self.extra.is_empty() && !foreign.iter().any(|it| self.machine[0].contains(it))
+        self.extra.is_empty() && self.target.family.llc().is_conventional(&self.machine[0])
     }
 
     /// The arguments of a plain run.
@@ -92,18 +91,19 @@ impl Llc {
     }
 
     /// The module's selected MIR.
-    pub fn select(&self, module: &str) -> Result<String, String> {
+    pub fn select(&self, module: &str, more: &[&str]) -> Result<String, String> {
         if self.version < MIR_VERSION {
             return Err(format!("it needs LLVM {MIR_VERSION} or later, and this llc is older"));
         }
-        self.text(&[format!("-stop-after={}", self.target.family.llc().stop_after)], module)
+        let stop = format!("-stop-after={}", self.target.family.llc().stop_after);
+        self.text(&[&[&*stop], more].concat(), module)
     }
 
     /// The assembly for MIR from [`Llc::select`].
     pub fn finish(&self, mir: &str, more: &[&str]) -> Result<String, String> {
         let start = format!("-start-after={}", self.target.family.llc().start_after);
-        let arguments = ["-x=mir", &start].into_iter().chain(more.iter().copied());
-        self.text(&arguments.map(String::from).collect::<Vec<_>>(), mir)
+        let start = (!more.iter().any(|it| it.starts_with("-start-"))).then_some(&*start);
+        self.text(&[&["-x=mir"], start.as_slice(), more].concat(), mir)
     }
 
     pub fn assemble(&self, assembly: &str) -> Result<Vec<u8>, String> {
@@ -123,8 +123,10 @@ impl Llc {
         Ok(String::from_utf8_lossy(&ran.output).into_owned())
     }
 
-    fn text(&self, more: &[String], input: &str) -> Result<String, String> {
-        let ran = self.run(&self.program, &[&self.arguments(), more].concat(), input)?;
+    fn text(&self, more: &[&str], input: &str) -> Result<String, String> {
+        let mut arguments = self.arguments();
+        arguments.extend(more.iter().map(|&it| it.to_owned()));
+        let ran = self.run(&self.program, &arguments, input)?;
         Ok(String::from_utf8_lossy(&ran.output).into_owned())
     }
 

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::rewritten::Rewritten;
 use super::{Function, Report, pipeline};
 use crate::cli::arguments::Selection;
 use crate::cli::console::{Console, counted};
@@ -39,22 +40,22 @@ pub fn rewrite(
         for index in 0..dump.entries.len() {
             dump.parse(index, splicer.machine()).map_err(Error::new)?;
         }
-        let mut edits = pipeline::rewrite(splicer, &documents, &selection.functions);
-        let mut out = String::new();
-        for (name, document) in documents {
-            let Some((name, edit)) = name.and_then(|name| edits.remove_entry(name)) else {
-                out += document;
-                continue;
+        let mut rewritten = Rewritten::new(splicer, text.clone(), &selection.functions);
+        let mut refusals = rewritten.take_refusals();
+        for name in rewritten.names() {
+            let notes = refusals.remove(name).unwrap_or_default();
+            let function = Function {
+                file: file.clone(),
+                name: name.to_owned(),
+                notes,
+                ..Function::default()
             };
-            out += &edit.text;
-            let (file, name, notes) = (file.clone(), name.to_owned(), edit.refusals);
-            let function = Function { file, name, notes, ..Function::default() };
-            report.functions.push(match edit.changes.is_empty() {
-                true => function,
-                false => pipeline::spliced(function, edit.changes),
+            report.functions.push(match rewritten.changes(name) {
+                [] => function,
+                changes => pipeline::spliced(function, changes.to_vec()),
             });
         }
-        output::write(Some(destination), out)?;
+        output::write(Some(destination), rewritten.text())?;
     }
     if let Some(path) = report_path {
         let mut output = Output::create(Some(path))?;

@@ -1,25 +1,27 @@
 //! `satsel compile`: whole modules through llc, with its regions replaced by cheaper ones.
 
+mod builds;
 mod llc;
 pub mod mir;
 mod pipeline;
+mod rewritten;
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::Instant;
 
 use serde::Serialize;
 
-pub use pipeline::{Compiled, Function, Origin};
+pub use pipeline::{Compiled, Compiler, Function, Origin, Scope};
 
 use super::arguments::{Selection, Tuning};
 use super::console::{Console, counted};
 use super::input::{self, Source};
 use super::output::{self, Output};
 use super::{Ending, Error, Result, batch};
-use crate::Target;
 use crate::splice::Splicer;
+use crate::{Level, Target};
 use llc::Llc;
-use pipeline::Compiler;
 
 /// Compile modules as `llc -O3` would, with cheaper instructions where they are found
 ///
@@ -41,6 +43,9 @@ pub struct Arguments {
     /// Write a JSON report of every function
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
+    /// Try no other settings of llc for their own sake, as at -O1
+    #[arg(long)]
+    no_tuning: bool,
     #[command(flatten)]
     modules: Modules,
 }
@@ -93,12 +98,13 @@ impl Arguments {
             self.report.as_deref().map(|it| Output::create(Some(it))).transpose()?;
 
         let mut report = Report::default();
-        let failures = self.modules.each(&sources, console, |index, _, compiled| {
-            let Compiled { assembly, functions, llc, .. } = compiled;
-            let bytes = if self.is_object { llc.assemble(&assembly)? } else { assembly.into() };
-            report.functions.extend(functions);
-            output::write(Some(&paths[index]), bytes)
-        })?;
+        let failures =
+            self.modules.each(&sources, !self.no_tuning, console, |index, _, compiled| {
+                let Compiled { assembly, functions, llc, .. } = compiled;
+                let bytes = if self.is_object { llc.assemble(&assembly)? } else { assembly.into() };
+                report.functions.extend(functions);
+                output::write(Some(&paths[index]), bytes)
+            })?;
         if let Some(mut output) = report_output {
             output.write_json(&report)?;
             output.finish()?;
@@ -121,16 +127,19 @@ impl Modules {
         input::discover(&self.inputs)
     }
 
-    /// Hands each source's index, machine and result to `deliver`, and returns how many failed. It is
-    /// an error if all do.
+    /// Hands each source's index, compiler and result to `deliver`, and returns how many failed. It
+    /// is an error if all do.
     pub fn each(
         &self,
         sources: &[Source],
+        may_tune: bool,
         console: &Console,
-        mut deliver: impl FnMut(usize, &crate::target::Machine, Compiled) -> Result<()>,
+        mut deliver: impl FnMut(usize, &Rc<Compiler>, Compiled) -> Result<()>,
     ) -> Result<usize> {
-        let mut compilers: Vec<(Target, Compiler)> = Vec::new();
+        let mut compilers: Vec<(Target, Rc<Compiler>)> = Vec::new();
         let (mut failures, mut unseen) = (0, self.selection.functions.clone());
+        let tunes = may_tune && self.tuning.level > Level::Quick;
+        let scope = Scope { wanted: unseen.clone(), tunes, tries_whole: true };
         console.expect(sources.len());
         for (index, Source { path, name, .. }) in sources.iter().enumerate() {
             console.working_on(name);
@@ -142,24 +151,24 @@ impl Modules {
             if let Ok((target, _)) = read
                 && compilers.iter().all(|known| known.0 != target)
             {
-                compilers.push((target, self.compiler(target, console)?));
+                compilers.push((target, Rc::new(self.compiler(target, console)?)));
             }
             let compiled = read.and_then(|(target, text)| {
                 let compiler = compilers.iter().find(|known| known.0 == target);
                 let compiler = &compiler.expect("it was just loaded").1;
                 let compiled =
-                    compiler.compile(name, &text).map_err(|it| format!("{name}: {it}"))?;
-                Ok((compiler.optimizer.machine(), compiled))
+                    compiler.compile(&scope, name, &text).map_err(|it| format!("{name}: {it}"))?;
+                Ok((compiler, compiled))
             });
             match compiled {
-                Ok((machine, compiled)) => {
+                Ok((compiler, compiled)) => {
                     compiled
                         .warnings
                         .iter()
                         .for_each(|it| console.warning(format_args!("{name}: {it}")));
                     compiled.functions.iter().for_each(|function| tell(console, function));
                     unseen.retain(|wanted| compiled.functions.iter().all(|it| it.name != *wanted));
-                    deliver(index, machine, compiled)?;
+                    deliver(index, compiler, compiled)?;
                 }
                 Err(error) if failures + 1 == sources.len() => return Err(error.into()),
                 Err(error) => {
@@ -179,8 +188,7 @@ impl Modules {
         let options = self.tuning.options()?;
         let llc = Llc::find(self.llc.as_deref(), target, &self.llc_arguments)?;
         let optimizer = batch::load(target, &options, console)?;
-        let (splicer, wanted) = (Splicer::new(target, options)?, self.selection.functions.clone());
-        Ok(Compiler { llc, optimizer, splicer, wanted })
+        Ok(Compiler { llc, optimizer, splicer: Splicer::new(target, options)? })
     }
 }
 
@@ -190,7 +198,7 @@ fn tell(console: &Console, function: &Function) {
         console.warning(format_args!("{file}: `{name}`: llc's code differs from the IR: {how}"));
     }
     let (before, after) = (before.instructions, after.instructions);
-    let fallback = fallback.iter().map(|why| format!("our code is not used: {why}"));
+    let fallback = fallback.iter().map(|why| format!("our changes are not used: {why}"));
     let notes: String = fallback.chain(notes.iter().cloned()).map(|it| format!("; {it}")).collect();
     console
         .detail(format_args!("{file}: `{name}`: {after} instructions for llc's {before}{notes}"));

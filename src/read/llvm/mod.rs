@@ -35,23 +35,32 @@ pub fn function<'a>(
     dialect: &'a dyn Dialect,
 ) -> Result<Function, Fault> {
     let definition = Definition::new(text, span)?;
-    let mut reader = Reader {
-        builder: Builder::new(dialect),
-        module,
-        named_types: FxHashMap::default(),
-        locals: FxHashMap::default(),
-        returned: Attributes::default(),
-        signature: None,
-        is_reachable: true,
-        addresses: FxHashMap::default(),
-        computes_on_addresses: false,
-    };
+    let mut reader = Reader::new(module, dialect);
     let mut numbering = Numbering::default();
     reader.header(definition.header(), &mut numbering)?;
     reader.body(&definition.blocks(&mut numbering)?)?;
     let Reader { builder: Builder { mut function, .. }, signature, .. } = reader;
     function.signature = signature.filter(|_| function.blocks.len() == 1);
     Ok(function)
+}
+
+/// The signature alone of the function whose first line this is. Its results are inputs too.
+pub fn interface<'a>(
+    line: &'a str,
+    module: &'a Module<'a>,
+    dialect: &'a dyn Dialect,
+) -> Option<Function> {
+    let (tokens, mut reader) = (lex::fragment(line), Reader::new(module, dialect));
+    reader.header(&tokens, &mut Numbering::default()).ok()?;
+    let mut cursor = Cursor::new(&tokens);
+    Attributes::take(&mut cursor);
+    let result = match reader.ty(&mut cursor) {
+        Ty::Void => Operand::new(Ty::Void, Some(Members::new())),
+        ty => reader.inputs(ty, &Attributes::default(), InputFacts::default()),
+    };
+    let results = reader.passed(&result, &reader.returned, 0)?;
+    let signature = Some(Signature { results, ..reader.signature? });
+    Some(Function { signature, ..reader.builder.function })
 }
 
 struct Reader<'a> {
@@ -76,6 +85,20 @@ struct Reader<'a> {
 type Mentions<'t, 'a> = ((usize, usize), &'t [Token<'a>]);
 
 impl<'a> Reader<'a> {
+    fn new(module: &'a Module<'a>, dialect: &'a dyn Dialect) -> Self {
+        Reader {
+            builder: Builder::new(dialect),
+            module,
+            named_types: FxHashMap::default(),
+            locals: FxHashMap::default(),
+            returned: Attributes::default(),
+            signature: None,
+            is_reachable: true,
+            addresses: FxHashMap::default(),
+            computes_on_addresses: false,
+        }
+    }
+
     fn header(&mut self, tokens: &[Token<'a>], numbering: &mut Numbering) -> Result<(), Fault> {
         let mut cursor = Cursor::new(tokens);
         self.returned = Attributes::take(&mut cursor);

@@ -57,6 +57,10 @@ impl<'a> Module<'a> {
         self.definitions.insert(name, line);
     }
 
+    pub fn definition(&self, function: &str) -> Option<&'a str> {
+        self.definitions.get(function).copied()
+    }
+
     /// The floats for which the embedded definition of a MIR function asks for a mode.
     pub fn unusual_floats(&self, function: &str) -> Floats {
         let line = self.definitions.get(function);

@@ -1,7 +1,7 @@
 //! llc's AArch64 back end.
 
 use crate::ir::Type;
-use crate::target::Llc;
+use crate::target::{Llc, Variant};
 
 pub const LLC: Llc = Llc {
     triple: |_| "aarch64-linux-gnu",
@@ -11,23 +11,56 @@ pub const LLC: Llc = Llc {
     stop_after: "aarch64-mi-peephole-opt",
     start_after: "aarch64-mi-peephole-opt",
     frugal_arguments: &[],
+    variants: VARIANTS,
+    lossy_marks: &["tailcc", "swifttailcc", "swiftasync", "cxx_fast_tlscc", "win64cc"],
     flags: "$nzcv",
+    pinned_mask: None,
     zero_registers: &["$wzr", "$xzr"],
     constants: &["MOVi32imm", "MOVi64imm"],
+    moves_for_constant: |_| 1,
     lane_readers: &[],
     whole_wave_marks: &[],
     lanewise_trait: "",
     cross_lane_trait: "",
     halves: ["sub_32", ""],
+    low_vector: Some("dsub"),
     register_class,
     computed_spellings,
     allocates_across_calls: false,
+    waves: |_| None,
     frame_effect,
     declare_registers: |text, _, _| Some(text.to_owned()),
 };
 
-fn register_class(_: &str, ty: Type, _: &[&str]) -> &'static str {
-    if ty.size() > 32 { "gpr64common" } else { "gpr32common" }
+/// These reuse more values, and choose other copies and orders. None gives up speed for size, as
+/// outlining or less tail duplication would.
+const VARIANTS: &[Variant] = &[
+    Variant {
+        select: &[],
+        finish: &["-start-before=machine-cse", REUSE, JOIN, "-split-spill-mode=size"],
+    },
+    Variant {
+        select: &["-lsr-drop-solution", "-aarch64-enable-gep-opt", REUSE],
+        finish: &[JOIN, REVERSE, "-join-globalcopies=false"],
+    },
+    Variant {
+        select: &[],
+        finish: &[JOIN, REVERSE, "-split-spill-mode=size", "-misched-prera-direction=topdown"],
+    },
+    Variant { select: &[], finish: &[JOIN, REVERSE, "-join-globalcopies=false"] },
+];
+const REUSE: &str = "-aggressive-machine-cse";
+const JOIN: &str = "-join-splitedges";
+const REVERSE: &str = "-greedy-reverse-local-assignment";
+
+fn register_class(bank: &str, ty: Type, _: &[&str]) -> &'static str {
+    match (bank, ty.size()) {
+        ("gpr", ..=32) => "gpr32common",
+        ("gpr", _) => "gpr64common",
+        (_, ..=32) => "fpr32",
+        (_, 64) => "fpr64",
+        _ => "fpr128",
+    }
 }
 
 /// MIR holds shifts, extensions, bit fields and logical immediates as they are encoded.

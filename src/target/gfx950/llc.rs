@@ -1,7 +1,7 @@
 //! llc's AMDGPU back end.
 
 use crate::ir::Type;
-use crate::target::Llc;
+use crate::target::{Llc, Variant};
 
 pub const LLC: Llc = Llc {
     triple,
@@ -10,21 +10,60 @@ pub const LLC: Llc = Llc {
     assembler_arguments: &[],
     stop_after: "si-shrink-instructions",
     start_after: "si-shrink-instructions",
-    frugal_arguments: &["-amdgpu-use-amdgpu-trackers"],
+    frugal_arguments: &[TRACK],
+    variants: VARIANTS,
+    lossy_marks: &[],
     flags: "$scc",
+    pinned_mask: Some("$vcc"),
     zero_registers: &[],
     constants: &["S_MOV_B64_IMM_PSEUDO", "V_MOV_B64_PSEUDO"],
+    moves_for_constant,
     lane_readers: &["SI_IF"],
     whole_wave_marks: &["WWM", "WQM", "SET_INACTIVE", "WHOLE_WAVE"],
     lanewise_trait: "valu",
     cross_lane_trait: "reads-lane",
     halves: ["sub0", "sub1"],
+    low_vector: None,
     register_class,
     computed_spellings: Vec::new,
     allocates_across_calls: true,
+    waves,
     frame_effect,
     declare_registers,
 };
+
+/// A schedule that fills wait states, and one that tracks register pressure closely.
+/// `-amdgpu-mfma-vgpr-form` would save many copies, but fails LLVM 22's verifier on some kernels.
+const VARIANTS: &[Variant] = &[
+    Variant { select: &[], finish: &[AGAIN, REUSE, "-amdgpu-sched-strategy=max-ilp"] },
+    Variant { select: &[], finish: &[AGAIN, REUSE, TRACK] },
+];
+const AGAIN: &str = "-start-before=machine-cse,1";
+const REUSE: &str = "-aggressive-machine-cse";
+const TRACK: &str = "-amdgpu-use-amdgpu-trackers";
+
+/// A constant that is neither inline nor a literal is made a half at a time.
+fn moves_for_constant(bits: u64) -> u32 {
+    let is_inline = (-16..0).contains(&(bits as i64))
+        || [0.5, 1.0, 2.0, 4.0].contains(&f64::from_bits(bits).abs());
+    if is_inline || bits >> 32 == 0 || bits >> 32 == bits & 0xffff_ffff { 1 } else { 2 }
+}
+
+/// Processors with accumulation registers have 512 of both kinds for eight waves, and the others
+/// 256 for ten. A count that depends on a callee is `max(OWN, ...)`.
+fn waves(text: &str) -> Option<u64> {
+    let count = |key: &str| -> Option<u64> {
+        let rest = text.split_once(key)?.1.trim_start_matches("max(");
+        rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    };
+    let vectors = count(".num_vgpr, ")?.max(1).next_multiple_of(4) + count(".num_agpr, ")?;
+    let by_vectors = match text.contains("; NumAgprs:") {
+        true => (512 / vectors.next_multiple_of(8)).min(8),
+        false => (256 / vectors).min(10),
+    };
+    // Six more scalar registers hold VCC and the like, and there are 800 in all.
+    Some(by_vectors.min(800 / count(".numbered_sgpr, ")?.saturating_add(6)))
+}
 
 /// HSA has no shaders.
 fn triple(module: &str) -> &'static str {

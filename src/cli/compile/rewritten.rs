@@ -1,0 +1,72 @@
+//! A module's MIR, with each wanted function rewritten.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::cli::workers::contain;
+use crate::splice::{self, Change, Spliced, Splicer};
+
+pub struct Rewritten {
+    mir: String,
+    edits: FxHashMap<String, Spliced>,
+}
+
+impl Rewritten {
+    /// An empty `wanted` means every function. One that cannot be read is left alone, with a note.
+    pub fn new(splicer: &Splicer, mir: String, wanted: &[String]) -> Rewritten {
+        let documents = splice::documents(&mir);
+        let embedded = documents.iter().find(|(_, text)| text.starts_with("--- |"));
+        let module = splice::Embedded::new(embedded.map_or("", |(_, text)| text));
+        let edits = documents.par_iter().filter_map(|&(name, text)| {
+            let name = name.filter(|name| is_wanted(wanted, name))?;
+            let attempt = || splicer.function(text, &module.arguments(splicer.machine(), name));
+            let untouched = |why| Spliced::untouched(text, why);
+            Some((name.to_owned(), contain(attempt).and_then(|it| it).unwrap_or_else(untouched)))
+        });
+        Rewritten { edits: edits.collect(), mir }
+    }
+
+    pub fn text(&self) -> String {
+        let texts = splice::documents(&self.mir).into_iter().map(|(name, text)| match name {
+            Some(name) if self.is_changed(name) => &self.edits[name].text,
+            _ => text,
+        });
+        texts.collect()
+    }
+
+    /// The wanted functions, in the order of the text.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let names = splice::documents(&self.mir).into_iter().filter_map(|(name, _)| name);
+        names.filter(|&name| self.edits.contains_key(name))
+    }
+
+    pub fn changes(&self, name: &str) -> &[Change] {
+        self.edits.get(name).map_or(&[], |edit| &edit.changes)
+    }
+
+    pub fn is_changed(&self, name: &str) -> bool {
+        !self.changes(name).is_empty()
+    }
+
+    pub fn has_changes(&self) -> bool {
+        self.edits.values().any(|edit| !edit.changes.is_empty())
+    }
+
+    pub fn can_retreat_in_part(&self, name: &str) -> bool {
+        self.edits.get(name).is_some_and(Spliced::can_retreat_in_part)
+    }
+
+    pub fn retreat(&mut self, name: &str) {
+        self.edits.get_mut(name).into_iter().for_each(Spliced::retreat);
+    }
+
+    /// What could not be read or failed its check, by function.
+    pub fn take_refusals(&mut self) -> FxHashMap<String, Vec<String>> {
+        let edits = self.edits.iter_mut();
+        edits.map(|(name, edit)| (name.clone(), std::mem::take(&mut edit.refusals))).collect()
+    }
+}
+
+pub fn is_wanted(wanted: &[String], name: &str) -> bool {
+    wanted.is_empty() || wanted.iter().any(|each| each == name)
+}

@@ -3,8 +3,6 @@
 mod convention;
 mod llc;
 #[cfg(test)]
-mod sequences;
-#[cfg(test)]
 mod tests;
 
 use std::fmt::Write;

@@ -1,5 +1,7 @@
 //! The table against LLVM's assembler, and the code chosen for cases that once went wrong.
 
+mod sequences;
+
 use std::fmt::Write as _;
 use std::io::Write as _;
 use std::process::{Command, Stdio};

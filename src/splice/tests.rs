@@ -60,7 +60,7 @@ fn llc_encodes_our_mir_as_the_assembler_encodes_our_assembly() {
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
-/// A line of an entry that splicing may read or write, on registers of even numbers.
+/// A line of an entry that splicing may read or write. Pairs are aligned.
 fn draw(machine: &Machine, entry: usize, random: &mut fastrand::Rng) -> Option<Line> {
     let table = machine.table();
     let (shape, results) = (&table.entries[entry].shape, &table.entries[entry].results);
@@ -69,8 +69,11 @@ fn draw(machine: &Machine, entry: usize, random: &mut fastrand::Rng) -> Option<L
     (is_read && !table.entries[entry].is_expansion()).then_some(())?;
     let mut operands = (0..100).find_map(|_| operands(table, shape, random))?;
     let written = results.iter().map(|it| register(table, it.place, it.ty, random));
-    let results_drawn: smallvec::SmallVec<[Register; 2]> = written.collect();
+    let mut results_drawn: smallvec::SmallVec<[Register; 2]> = written.collect();
     if let Some(tied) = results[0].tied {
+        // llc has several ways to write a bitwise select that overwrites two of its sources.
+        let step = u32::from(results_drawn[0].numbers().len() == 1);
+        results_drawn[0] = results_drawn[0].map(|number| number + step);
         operands[tied] = Operand::Register(results_drawn[0]);
     }
     let instruction = Instruction { entry, operands: operands.into() };

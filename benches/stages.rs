@@ -41,7 +41,25 @@ fn main() -> Result<(), Box<dyn Error>> {
                 Err(error) => println!("  {ours:.2?} in all; llc-22 did not run: {error}"),
             }
         }
+        time_search(target, &path, &text)?;
     }
+    Ok(())
+}
+
+/// Everything that `-O3` does is on the clock, proofs and extraction too.
+fn time_search(target: &str, path: &str, text: &str) -> Result<(), Box<dyn Error>> {
+    let mut options = Options::default();
+    options.level = Level::Search;
+    let optimizer = Optimizer::new(target.parse()?, options).map_err(|all| all[0].clone())?;
+    let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
+    let start = Instant::now();
+    let functions = one_thread.install(|| optimizer.optimize_text(path, text))?;
+    let seconds = start.elapsed().as_secs_f64();
+    let searches = functions.iter().filter_map(|each| each.report.search.as_ref());
+    let candidates: u64 = searches.map(|search| search.candidates).sum();
+    println!("{target} -O3");
+    println!("  {:.2} s a function", seconds / functions.len() as f64);
+    println!("  {:.1} million candidates a second", candidates as f64 / seconds / 1e6);
     Ok(())
 }
 

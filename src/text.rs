@@ -13,7 +13,7 @@ pub struct Optimized {
 }
 
 impl Optimizer {
-    /// Optimizes each function in `text`, which is LLVM IR or MIR, on this thread. `name` stands
+    /// Optimizes each function in `text`, which is LLVM IR or MIR, in turn. `name` stands
     /// for the text in reports and messages.
     ///
     /// A function that cannot be read or compiled has the status [`Failed`](crate::Status::Failed).

@@ -69,18 +69,24 @@ pub struct Decider<'a> {
     splits: Vec<(usize, Family)>,
     cases_left: usize,
     has_given_up: bool,
+    is_hasty: bool,
 }
 
 impl<'a> Decider<'a> {
     pub fn new(equation: &'a Equation, coverage: Coverage) -> Decider<'a> {
-        let cases_left = if coverage == Coverage::Usual { MAX_CASES } else { usize::MAX };
-        Decider { equation, splits: Vec::new(), cases_left, has_given_up: false }
+        let cases_left = if coverage == Coverage::Thorough { usize::MAX } else { MAX_CASES };
+        let is_hasty = coverage == Coverage::Hasty;
+        Decider { equation, splits: Vec::new(), cases_left, has_given_up: false, is_hasty }
     }
 
     pub fn decide(&mut self, dimensions: &Dimensions) -> Decision {
         let decision = self.case(dimensions, &mut Vec::new());
         self.has_given_up |= decision.is_open();
-        if decision.is_open() { self.probe(dimensions, decision) } else { decision }
+        if decision.is_open() && !self.is_hasty {
+            self.probe(dimensions, decision)
+        } else {
+            decision
+        }
     }
 
     /// Tests each constant at small values. Random ones seldom meet guards that do arithmetic.
@@ -111,7 +117,8 @@ impl<'a> Decider<'a> {
         if instance.is_ruled_out() {
             return Decision::new(Standing::Useless, "");
         }
-        if self.has_given_up || self.cases_left == 0 && fixed.is_empty() {
+        let is_spent = if fixed.is_empty() { self.cases_left == 0 } else { self.is_hasty };
+        if self.has_given_up || is_spent {
             return self.ask(&instance, QUICK_BUDGET);
         }
         if let Some(&split) = self.splits.get(fixed.len())
@@ -169,7 +176,7 @@ impl<'a> Decider<'a> {
         };
         self.cases_left = self.cases_left.saturating_sub(values.len());
         for bits in values {
-            if weakest.standing == Standing::Refuted {
+            if weakest.standing == Standing::Refuted || self.is_hasty && self.has_given_up {
                 break;
             }
             fixed.push((variable, bits));

@@ -42,6 +42,9 @@ pub struct Finding {
 /// How many shapes to try.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Coverage {
+    /// The usual widths, for whoever wants only a quick proof: it ends at the first shape that has
+    /// none, and splits on one constant at most.
+    Hasty,
     /// Widths 1 to 64, 96 and 128, or a sample of them where several are independent.
     Usual,
     /// Widths 1 to 128, a far larger sample, and any number of cases.
@@ -68,7 +71,9 @@ pub fn check(equation: &Equation, coverage: Coverage) -> Finding {
                 _ => format!("at {}: {detail}", equation.describe_shape(dimensions)),
             };
         }
-        if standing == Standing::Refuted {
+        if standing == Standing::Refuted
+            || coverage == Coverage::Hasty && standing < Standing::Proved
+        {
             break;
         }
     }

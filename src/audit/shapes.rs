@@ -37,7 +37,9 @@ pub fn of(equation: &Equation, coverage: Coverage) -> Shapes {
     };
     let (claimed, limit): (Vec<u8>, _) = match (&rule.widths, coverage) {
         (Some(widths), _) => (widths.clone(), MAX_LISTED_SHAPES),
-        (None, Coverage::Usual) => ((1..=64).chain([96, 128]).collect(), MAX_SHAPES),
+        (None, Coverage::Hasty | Coverage::Usual) => {
+            ((1..=64).chain([96, 128]).collect(), MAX_SHAPES)
+        }
         (None, Coverage::Thorough) => ((1..=128).collect(), MAX_LISTED_SHAPES),
     };
     let mut search = Search::new(equation, rule);

@@ -89,7 +89,7 @@ impl Study<'_> {
                 .map(|side| search::show(&equality.dag, side, &name));
             let entries = &self.optimizer.machine().table().entries;
             let mnemonics: Vec<_> =
-                steps.iter().map(|(_, each, _)| entries[each.entry].mnemonic()).collect();
+                steps.iter().map(|step| entries[step.instruction.entry].mnemonic()).collect();
             let sequence = if steps.is_empty() {
                 "it".to_owned()
             } else {

@@ -143,8 +143,20 @@ impl Draft {
         format!("learned-{}-as-{}", ops(self.left, 3), ops(self.right, 1))
     }
 
-    /// Whether it is short enough to be read, and `rules check` would prove it.
+    /// Whether it is short enough to be read, and is quickly proved.
     pub fn is_proved(&self) -> bool {
+        self.passes(Coverage::Hasty)
+    }
+
+    /// Whether its guards let a constant be anything but what it was in the find.
+    pub fn lets_vary(&self, constant: Value) -> bool {
+        let mut other = Draft { right: self.left, ..self.clone() };
+        let (symbol, ty) = (&self.spellings[&constant], self.dag[constant].ty);
+        other.guards.push(format!("(ne {symbol} {})", number(ty, self.lane(constant))));
+        other.is_proved()
+    }
+
+    pub fn passes(&self, coverage: Coverage) -> bool {
         if self.size(self.left).max(self.size(self.right)) > MAX_OPERATORS {
             return false;
         }
@@ -153,7 +165,7 @@ impl Draft {
         files.push(RuleFile::new("draft.rules", self.text("draft")));
         Library::load(files, &[]).is_ok_and(|library| {
             let is_proved =
-                |equation| audit::check(equation, Coverage::Usual).standing == Standing::Proved;
+                |equation| audit::check(equation, coverage).standing == Standing::Proved;
             audit::equations(&library).iter().all(is_proved)
         })
     }

@@ -77,7 +77,10 @@ pub fn conditions(symbols: &[Known]) -> Vec<String> {
         let shapes = [
             (bits.is_power_of_two(), format!("(is-power-of-two {text})")),
             (is_low_mask(*bits), format!("(is-low-mask {text})")),
-            (is_low_mask(!bits & mask(ty.bits())), format!("(is-low-mask (not {text}))")),
+            (
+                is_low_mask(!bits & mask(ty.bits())) && !bits.is_power_of_two(),
+                format!("(is-low-mask (not {text}))"),
+            ),
             (*bits < ty.bits().into(), format!("(ult {text} width)")),
             (*bits >> (ty.bits() - 1) == 0, format!("(non-negative {text})")),
             (*bits != 0, format!("(ne {text} 0)")),

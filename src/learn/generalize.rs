@@ -2,21 +2,24 @@
 
 use super::draft::Draft;
 use super::formulas::{self, Known};
+use crate::audit::Coverage;
 use crate::ir::{Op, Value, mask};
 
 const SYMBOLS: [&str; 5] = ["#a", "#b", "#c", "#d", "#e"];
 /// How many choices of formulas are tried for one set of symbols.
-const MAX_CHOICES: usize = 6;
+const MAX_CHOICES: usize = 4;
 /// A precondition with more parts describes the one instance rather than a kind.
-const MAX_GUARDS: usize = 4;
+const MAX_GUARDS: usize = 3;
 /// The sets of widths that are tried, widest first.
 const WIDTHS: [&[u32]; 4] = [&[8, 16, 32, 64], &[16, 32, 64], &[32, 64], &[8, 16, 32]];
 
 /// The most general form found, unless none can be written and proved.
 pub fn generalize(concrete: &Draft) -> Option<Draft> {
-    let draft = fewest_guards(with_variables(concrete)?);
-    let draft = with_symbols(&draft).unwrap_or(draft);
-    Some(at_other_widths(&draft).unwrap_or(draft))
+    let plain = fewest_guards(with_variables(concrete)?);
+    let symbolic = with_symbols(&plain).unwrap_or_else(|| plain.clone());
+    // `rules check` goes about a proof in its own way, and it has the last word.
+    let mut forms = at_other_widths(&symbolic).into_iter().chain([symbolic, plain]);
+    forms.find(|each| each.passes(Coverage::Usual))
 }
 
 /// Replaces the terms that both sides have by variables, largest first.
@@ -38,16 +41,18 @@ fn with_variables(concrete: &Draft) -> Option<Draft> {
     (is_proved || draft.is_proved()).then_some(draft)
 }
 
-/// Drops each guard that a proved draft can do without, the earliest first.
+/// Drops the guards that a proved draft can do without, the earliest first. Most are idle, so they
+/// are tried in runs, which are halved where they fail.
 fn fewest_guards(mut draft: Draft) -> Draft {
-    let bare = Draft { guards: Vec::new(), ..draft.clone() };
-    if draft.guards.len() > 1 && bare.is_proved() {
-        return bare;
-    }
-    for guard in draft.guards.clone() {
+    let mut runs = vec![draft.guards.clone()];
+    while let Some(mut run) = runs.pop().filter(|run| !run.is_empty()) {
         let mut fewer = draft.clone();
-        fewer.guards.retain(|each| *each != guard);
-        draft = if fewer.is_proved() { fewer } else { draft };
+        fewer.guards.retain(|guard| !run.contains(guard));
+        if fewer.is_proved() {
+            draft = fewer;
+        } else if run.len() > 1 {
+            runs.extend([run.split_off(run.len() / 2), run]);
+        }
     }
     draft
 }
@@ -55,7 +60,7 @@ fn fewest_guards(mut draft: Draft) -> Draft {
 /// Makes symbols of all the constants on the left, or else of as many as it can.
 fn with_symbols(draft: &Draft) -> Option<Draft> {
     let is_unit =
-        |value: &Value| [0, mask(draft.dag[*value].ty.bits())].contains(&draft.lane(*value));
+        |value: &Value| [0, 1, mask(draft.dag[*value].ty.bits())].contains(&draft.lane(*value));
     let mut constants = draft.constants(draft.left);
     constants.retain(|value| !is_unit(value));
     constants.truncate(SYMBOLS.len());
@@ -111,7 +116,9 @@ fn with_these_symbols(draft: &Draft, constants: &[Value]) -> Option<Draft> {
         choices = combined.take(MAX_CHOICES).collect();
     }
     let mut proved = choices.into_iter().filter(Draft::is_proved).map(fewest_guards);
-    proved.find(|each| each.guards.len() <= MAX_GUARDS)
+    proved.next().filter(|each| {
+        each.guards.len() <= MAX_GUARDS && constants.iter().all(|&it| each.lets_vary(it))
+    })
 }
 
 fn at_other_widths(draft: &Draft) -> Option<Draft> {

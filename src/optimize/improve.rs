@@ -8,7 +8,7 @@ use crate::extract;
 use crate::region::Task;
 use crate::report::{Enumeration, Exhausted};
 use crate::rules::Table;
-use crate::search::{self, Cut, Entered, Searcher};
+use crate::search::{self, Cut, Entered, Placed, Searcher};
 use crate::select::{Choice, Hint, Selection};
 
 /// How often the instructions are chosen again and their new cuts searched.
@@ -95,13 +95,13 @@ impl Saturated {
         let (graph, outputs) = (&self.imported.graph, &self.imported.outputs);
         let steps = || self.finds.iter().flat_map(|find| &find.steps);
         let mut roots = outputs.clone();
-        for (class, instruction, _) in steps() {
+        for Placed { class, instruction, .. } in steps() {
             roots.push(*class);
             table.rename(instruction, |read| roots.push(read.0));
         }
         let mut snapshot = Snapshot::of(graph, &roots);
         let number = |id| snapshot.number(graph.egraph.find(id)).expect("it is among the roots");
-        let hint = |(class, instruction, result): &(_, _, _)| Hint {
+        let hint = |Placed { class, instruction, result }: &Placed| Hint {
             class: number(*class),
             instruction: table.rename(instruction, |&(id, bank, need)| (number(id), bank, need)),
             result: *result,

@@ -193,3 +193,20 @@ fn any_extraction_is_right() {
         }
     }
 }
+
+#[test]
+fn search_keeps_random_functions_right_and_never_makes_them_dearer() {
+    for target in Target::ALL {
+        let [plain, searching] =
+            [Level::Default, Level::Search].map(|level| optimizer(target, level));
+        let is_integer = |op: Op, ty: Type| is_common(op, ty) && !op.is_float() && ty.size() <= 32;
+        for seed in seeds(4) {
+            let function = function(4, is_integer, seed);
+            let [before, after] = [&plain, &searching].map(|each| each.optimize(&function).report);
+            assert_eq!(after.error, None, "seed {seed} on {}", target.name());
+            let is_no_dearer =
+                before.status != after.status || after.cost.weight <= before.cost.weight;
+            assert!(is_no_dearer, "seed {seed}: {:?} became {:?}", before.sequence, after.sequence);
+        }
+    }
+}

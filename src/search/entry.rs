@@ -19,8 +19,15 @@ pub struct Entered {
     /// Its index in the e-graph's history.
     pub application: usize,
     pub equality: Equality,
-    /// For each step, its class, its instruction and the index of its result. The last is the root's.
-    pub steps: Vec<(Id, Instruction<(Id, BankId, Need)>, usize)>,
+    /// The last is the root's.
+    pub steps: Vec<Placed>,
+}
+
+/// One step of a find, on classes.
+pub struct Placed {
+    pub class: Id,
+    pub instruction: Instruction<(Id, BankId, Need)>,
+    pub result: usize,
 }
 
 /// Unites the root with what the find computes, in the name of `rule`. It does not rebuild.
@@ -44,7 +51,7 @@ pub fn enter(
     let right = *values.last().expect("the root comes last");
     graph.egraph.union(site.root, ids[right.index()]);
 
-    let (mut steps, mut is_exact) = (Vec::<(Id, _, _)>::new(), Vec::new());
+    let (mut steps, mut is_exact) = (Vec::<Placed>::new(), Vec::new());
     for (index, step) in find.steps.iter().enumerate() {
         let (operation, instruction) =
             (&repertoire.operations[step.operation], step.instruction(repertoire));
@@ -71,7 +78,7 @@ pub fn enter(
                     if read.size() > dag[values[earlier]].ty.size() {
                         need = Need::Cleared;
                     }
-                    steps[earlier].0
+                    steps[earlier].class
                 }
             };
             reads.push((class, place.bank, need));
@@ -86,7 +93,7 @@ pub fn enter(
         let mut reads = reads.into_iter();
         let instruction =
             table.rename(&instruction, |_| reads.next().expect("one for each register"));
-        steps.push((class, instruction, operation.result));
+        steps.push(Placed { class, instruction, result: operation.result });
         is_exact.push(is_clean);
     }
 

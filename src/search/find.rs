@@ -47,6 +47,7 @@ impl Price {
         Price { new, kept: 0 }
     }
 
+    #[inline]
     pub fn total(self) -> u8 {
         self.new + self.kept.count_ones() as u8
     }
@@ -55,6 +56,7 @@ impl Price {
 impl std::ops::Add for Price {
     type Output = Price;
 
+    #[inline]
     fn add(self, other: Price) -> Price {
         Price { new: self.new + other.new, kept: self.kept | other.kept }
     }

@@ -158,7 +158,8 @@ impl Step {
 
 fn extend_with_zeros(wanted: &mut Wanted, size: u32) -> Result<(), Blocked> {
     let above = !ones(size);
-    wanted.settle(|_| above, |_| 0)
+    let is_asked = wanted.care.iter().fold(0, |all, care| all | care) & above != 0;
+    if is_asked { wanted.settle(|_| above, |_| 0) } else { Ok(()) }
 }
 
 impl Wanted {

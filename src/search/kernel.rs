@@ -315,6 +315,7 @@ pub(super) fn fill(row: &mut Row, value: impl Fn(usize) -> u64) {
 }
 
 /// The lowest `size` bits set, or all that a lane has.
+#[inline]
 pub fn ones(size: u32) -> u64 {
     mask(size) as u64
 }

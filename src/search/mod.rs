@@ -26,7 +26,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use cache::Cache;
-pub use entry::{Entered, enter};
+pub use entry::{Entered, Placed, enter};
 pub use find::Cut;
 pub use sites::{Site, sites};
 pub use terms::{Equality, show};
@@ -123,6 +123,7 @@ enum Stop {
 }
 
 impl Meter {
+    #[inline]
     fn spend(&mut self, work: u32) -> Result<(), Stop> {
         self.spent += u64::from(work);
         if self.spent > self.budget { Err(Stop::Spent) } else { Ok(()) }

@@ -91,7 +91,7 @@ pub struct Shelf {
 
 impl Shelf {
     /// How many members are less surprising than `level`.
-    pub fn count_below(&self, level: u8) -> usize {
+    fn count_below(&self, level: u8) -> usize {
         self.starts.get(usize::from(level)).copied().unwrap_or(self.members.len())
     }
 }
@@ -181,6 +181,27 @@ impl<'a> Pool<'a> {
         &self.contexts[..self.starts.get(usize::from(level)).map_or(self.contexts.len(), |at| at.1)]
     }
 
+    /// The shelves whose values can fill a context's hole for at most `room` new instructions, each
+    /// with its members at some levels.
+    pub fn fitting(
+        &self,
+        context: &Context,
+        room: u8,
+        levels: Range<u8>,
+    ) -> impl Iterator<Item = (&Shelf, Range<usize>)> + use<'_> {
+        let hole = context.hole;
+        let suits = move |shelf: &&Shelf| {
+            shelf.new <= room
+                && hole
+                    .is_some_and(|(home, size)| home.accepts(shelf.home) && shelf.defined >= size)
+        };
+        let shelves = self.shelves.iter().filter(suits);
+        let members = shelves.map(move |shelf| {
+            (shelf, shelf.count_below(levels.start)..shelf.count_below(levels.end))
+        });
+        members.filter(|(_, members)| !members.is_empty())
+    }
+
     /// The value that is exactly `row`.
     pub fn find(&self, home: Home, defined: u32, row: &Row) -> Option<usize> {
         self.known_values.get(&fingerprint((home, defined, row))).map(|&value| value as usize)
@@ -195,6 +216,7 @@ impl<'a> Pool<'a> {
         if let Some(level) = self.level.checked_sub(FAMILIAR) {
             self.add_arguments(level, runner, meter)?;
         }
+        let root = self.cut.home(self.table, self.cut.root, self.cut.place);
         for &(operation, surprise) in &self.menu.operations {
             let empty = Context {
                 operation,
@@ -202,7 +224,9 @@ impl<'a> Pool<'a> {
                 surprise: self.level,
                 ..Context::default()
             };
-            if let Some(rest) = self.level.checked_sub(surprise) {
+            let is_of_use =
+                self.limit > 1 || root.accepts(self.repertoire.operations[operation].home);
+            if let Some(rest) = self.level.checked_sub(surprise).filter(|_| is_of_use) {
                 self.add_contexts(empty, 0, rest, meter)?;
             }
         }
@@ -234,33 +258,32 @@ impl<'a> Pool<'a> {
                 });
             }
         }
+        let mut inners = Vec::new();
+        meter.spend(self.contexts.len() as u32 / 2)?;
         for index in 0..self.contexts.len() {
             let context = self.contexts[index];
-            // A value is of use only if another instruction can still follow it.
-            let Some((wanted, size)) = context.hole.filter(|_| context.price.total() < self.limit)
-            else {
-                continue;
-            };
             let Operation { home, defined, .. } = self.repertoire.operations[context.operation];
             let own = context.surprise + if defined > 1 { COMPUTED } else { 0 };
+            // A value is of use only if another instruction can still follow it.
+            let room = self.limit.checked_sub(context.price.total() + 1);
+            let (Some(room), Some(level)) = (room, self.level.checked_sub(own)) else { continue };
+            let fitting = self.fitting(&context, room, level..level + 1);
+            inners.extend(
+                fitting
+                    .flat_map(|(shelf, members)| &shelf.members[members])
+                    .map(|&each| each as usize),
+            );
             let mut work = None;
-            for value in self.level.checked_sub(own).map_or(0..0, |level| self.values_at(level)) {
-                let inner = &self.values[value];
-                let price = context.price + inner.price;
-                if wanted.accepts(inner.home) && inner.defined >= size && price.total() < self.limit
-                {
+            for inner in inners.drain(..) {
+                let price = context.price + self.values[inner].price;
+                if price.total() < self.limit {
                     let work = *work.get_or_insert_with(|| runner.prepare(self, &context, None));
-                    let row = *runner.apply(self, &context, &inner.row);
+                    let row = runner.apply(self, &context, &self.values[inner].row);
                     meter.candidates += 1;
                     meter.spend(work + VALUE_WORK)?;
                     if row.iter().any(|&bits| bits != row[0]) {
-                        self.file(Candidate {
-                            row,
-                            home,
-                            defined,
-                            price,
-                            origin: Origin::Made(index, value),
-                        });
+                        let origin = Origin::Made(index, inner);
+                        self.file(Candidate { row: *row, home, defined, price, origin });
                     }
                 }
             }

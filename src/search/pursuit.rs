@@ -11,7 +11,7 @@ use super::find::{Find, Price, Source, Step};
 use super::inverse::Blocked;
 use super::kernel::{LANES, Row, Wanted, matching, ones};
 use super::menu::{self, Choice};
-use super::pool::{Context, Origin, Pool, Role, Shelf, fingerprint};
+use super::pool::{Context, Origin, Pool, Role, fingerprint};
 use super::repertoire::Home;
 use super::runner::Runner;
 use super::{Meter, Stop};
@@ -25,8 +25,8 @@ const MAX_DEPTH: u8 = 5;
 const HANDICAP: u32 = 3;
 /// How much more surprising than the pool a context with its value may be, when the value is run
 /// through it, and when it is looked up.
-const RUN_REACH: u8 = 4;
-const LOOKUP_REACH: u8 = 6;
+const RUN_REACH: u8 = 3;
+const LOOKUP_REACH: u8 = 8;
 /// How far below the pool's level a blank must be for its bytes to be tried one by one.
 const BYTEWISE_MARGIN: u8 = 3;
 
@@ -129,6 +129,7 @@ impl Chase<'_, '_> {
     fn try_contexts(&mut self, level: u8, offer: Offer) -> Result<(), Stop> {
         let (pool, wanted) = (self.pool, self.goal().wanted);
         let (contexts, order) = (pool.contexts_below(level), telling_order(&wanted));
+        let mut inner = wanted;
         let tried = &mut self.pursuit.goals[self.goal].tried;
         tried.resize(tried.len().max(contexts.len()), 0);
         self.meter.spend(contexts.len() as u32 / 4)?;
@@ -143,23 +144,28 @@ impl Chase<'_, '_> {
             let reach = |more: u8| pool.level.min(level + more - context.surprise);
             if from > 0
                 && context.hole.is_some()
-                && fresh(pool, context, room, from, reach(LOOKUP_REACH)).next().is_none()
+                && pool.fitting(context, room, from..reach(LOOKUP_REACH)).next().is_none()
             {
                 continue;
             }
-            let (inverted, work) = self.runner.invert(pool, context, &wanted);
-            self.meter.candidates += u64::from(work > 0);
-            self.meter.spend(work)?;
+            let mut inverted = Err(Blocked::Unknown);
+            if context.is_invertible {
+                let work = self.runner.prepare(pool, context, None);
+                inner = wanted;
+                inverted = self.runner.invert(pool, context, &mut inner);
+                self.meter.candidates += 1;
+                self.meter.spend(2 * work + 2)?;
+            }
             let (ends, to) = match (inverted, context.hole) {
                 (Err(Blocked::Impossible), _) => (Ends::new(), NEVER),
-                (Ok(inner), None) => (self.constant(context, &inner), NEVER),
+                (Ok(()), None) => (self.constant(context, &inner), NEVER),
                 (Err(Blocked::Unknown), None)
                     if self.goal == 0 && context.surprise + BYTEWISE_MARGIN < level =>
                 {
                     (self.solve_bytewise(context, &order)?, NEVER)
                 }
                 (Err(Blocked::Unknown), None) => continue,
-                (Ok(inner), Some(_)) => {
+                (Ok(()), Some(_)) => {
                     if from == 0 && room > 0 && self.limit() > 2 {
                         self.consider(index, &inner, price)?;
                     }
@@ -198,7 +204,7 @@ impl Chase<'_, '_> {
             self.meter.spend(2)?;
             ends.extend(pool.find(home, home.size(pool.table), &wanted.bits).map(End::Value));
         }
-        for (shelf, members) in fresh(pool, context, room, from, to) {
+        for (shelf, members) in pool.fitting(context, room, from..to) {
             let mut work = members.len() / LANES + 1;
             for (block, open) in blocks(members.clone()) {
                 let found = open
@@ -224,7 +230,7 @@ impl Chase<'_, '_> {
         to: u8,
     ) -> Result<Ends, Stop> {
         let mut ends = Ends::new();
-        for (shelf, members) in fresh(self.pool, context, room, from, to) {
+        for (shelf, members) in self.pool.fitting(context, room, from..to) {
             self.meter.candidates += members.len() as u64;
             let mut alive = blocks(members).collect();
             self.sift(context, order, u64::MAX, &mut alive, |block, vector| {
@@ -370,24 +376,6 @@ impl Chase<'_, '_> {
         }
         Ok(())
     }
-}
-
-/// The shelves whose values can fill a context's hole for at most `room` new instructions, each
-/// with its members from one level up to another.
-fn fresh<'a>(
-    pool: &'a Pool,
-    context: &Context,
-    room: u8,
-    from: u8,
-    to: u8,
-) -> impl Iterator<Item = (&'a Shelf, std::ops::Range<usize>)> + use<'a> {
-    let hole = context.hole;
-    let suits = move |shelf: &&Shelf| {
-        shelf.new <= room
-            && hole.is_some_and(|(home, size)| home.accepts(shelf.home) && shelf.defined >= size)
-    };
-    let members = move |shelf: &'a Shelf| (shelf, shelf.count_below(from)..shelf.count_below(to));
-    pool.shelves.iter().filter(suits).map(members).filter(|(_, members)| !members.is_empty())
 }
 
 /// The blocks that hold a range of members, each with the set of its lanes that are in the range.

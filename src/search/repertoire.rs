@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::find::{Source, Term};
 use super::kernel::{Frame, Kernel, LANES, MAX_SIZE, Row, Wanted, ones};
 use crate::ir::{Dag, Type, Value, signed};
-use crate::rules::{self, BankId, Entry, Form, Holds, Parameter, Place, Table, Weights};
+use crate::rules::{self, BankId, Entry, Holds, Parameter, Place, Table, Weights};
 
 /// The most operands that a searched instruction has.
 pub const MAX_OPERANDS: usize = 4;
@@ -39,6 +39,7 @@ impl Home {
     }
 
     /// Whether a reader of this home can take a value that is at `other`.
+    #[inline]
     pub fn accepts(self, other: Home) -> bool {
         (self.bank, self.registers) == (other.bank, other.registers)
             && (self.condition.is_none() || self.condition == other.condition)
@@ -344,11 +345,11 @@ impl Builder<'_> {
         let is_immediate = |each: &Parameter| matches!(each.source, rules::Source::Immediate(_));
         let mut values: Vec<_> =
             parameters.iter().map(|each| inputs[usize::from(is_immediate(each))]).collect();
-        let forms = path.iter().map(|&(mode, form)| &table.modes[mode].forms[form]);
+        let mut forms = path.iter().map(|&(mode, form)| &table.modes[mode].forms[form]);
         for (_, meanings) in forms.clone().rev() {
             values = vec![meanings[0].build(&mut dag, &values)];
         }
-        let traits = forms.last().map_or(0, |(Form { traits, .. }, _)| *traits);
+        let traits = forms.next_back().map_or(0, |(form, _)| form.traits);
         let limits = table.limits.iter().map(|limit| match register {
             Some((home, _)) => limit.banks.contains(&home.bank),
             None => limit.forms & traits != 0,

@@ -57,24 +57,18 @@ impl Runner {
         self.operation.run_rest(kernel, context.open)
     }
 
-    /// What is wanted of a context's hole or blank, and the work of finding out.
+    /// Turns `wanted` into what is wanted of the hole or blank of a context that is prepared for
+    /// all vectors and is invertible.
     pub fn invert(
-        &mut self,
+        &self,
         pool: &Pool,
         context: &Context,
-        wanted: &Wanted,
-    ) -> (Result<Wanted, Blocked>, u32) {
-        let (kernel, position) = (kernel_of(pool, context), context.open.trailing_zeros() as usize);
-        if !context.is_invertible {
-            return (Err(Blocked::Unknown), 0);
-        }
+        wanted: &mut Wanted,
+    ) -> Result<(), Blocked> {
+        let position = context.open.trailing_zeros() as usize;
+        self.operation.invert(kernel_of(pool, context), position, wanted)?;
         let spelled = decoration(pool, context, position);
-        let (work, mut inner) = (self.prepare(pool, context, None), *wanted);
-        let inverted = self.operation.invert(kernel, position, &mut inner).and_then(|()| {
-            spelled
-                .map_or(Ok(()), |each| self.spellings[position].invert(each, REGISTER, &mut inner))
-        });
-        (inverted.map(|()| inner), 2 * work + 2)
+        spelled.map_or(Ok(()), |each| self.spellings[position].invert(each, REGISTER, wanted))
     }
 
     /// The value of an operand whose register holds `row`.

@@ -9,6 +9,7 @@ mod explore;
 mod files;
 mod opt;
 mod rules;
+mod search;
 
 use std::fs;
 use std::io::Write;

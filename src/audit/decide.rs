@@ -117,8 +117,7 @@ impl<'a> Decider<'a> {
         if instance.is_ruled_out() {
             return Decision::new(Standing::Useless, "");
         }
-        let is_spent = if fixed.is_empty() { self.cases_left == 0 } else { self.is_hasty };
-        if self.has_given_up || is_spent {
+        if self.has_given_up || self.cases_left == 0 && fixed.is_empty() {
             return self.ask(&instance, QUICK_BUDGET);
         }
         if let Some(&split) = self.splits.get(fixed.len())
@@ -131,7 +130,7 @@ impl<'a> Decider<'a> {
         });
         let constants: Vec<usize> = constants.map(|(index, _)| index).collect();
         let whole = self.ask(&instance, if constants.is_empty() { BUDGET } else { QUICK_BUDGET });
-        if !whole.is_open() || constants.is_empty() {
+        if !whole.is_open() || constants.is_empty() || self.is_hasty && !fixed.is_empty() {
             return whole;
         }
         for split in constants.into_iter().flat_map(|index| FAMILIES.map(|each| (index, each))) {

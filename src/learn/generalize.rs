@@ -115,7 +115,9 @@ fn with_these_symbols(draft: &Draft, constants: &[Value]) -> Option<Draft> {
             ways.iter().flat_map(|way| choices.iter().map(move |each| with_way(way, each)));
         choices = combined.take(MAX_CHOICES).collect();
     }
-    let mut proved = choices.into_iter().filter(Draft::is_proved).map(fewest_guards);
+    let bare = |choice: &Draft| Draft { guards: draft.guards.clone(), ..choice.clone() };
+    let choices = choices.iter().map(bare).chain(choices.iter().cloned());
+    let mut proved = choices.filter(Draft::is_proved).map(fewest_guards);
     proved.next().filter(|each| {
         each.guards.len() <= MAX_GUARDS && constants.iter().all(|&it| each.lets_vary(it))
     })

@@ -20,6 +20,8 @@ const UNFAMILIAR: u8 = 4;
 /// What is added for a condition in a cut that has none, and for a constant's register.
 const FOREIGN: u8 = 2;
 
+/// The work from which an operation is slow. Each doubling of it adds a bit of surprise.
+pub const SLOW: u32 = 24;
 /// An operand with more ways than this to decorate a register has a bit more surprise for each.
 const MANY_FORMS: usize = 8;
 
@@ -211,7 +213,7 @@ impl<'a> Scope<'a> {
             || self.cut.dag.iter().any(|(_, node)| node.ty == Type::BOOL);
         let condition = if operation.ty == Type::BOOL && !has_conditions { FOREIGN } else { 0 };
         // Slow meanings come later, so that each step of surprise takes about as long.
-        let slowness = (operation.work / 12 + 1).ilog2().min(3) as u8;
+        let slowness = (operation.work / SLOW + 1).ilog2().min(5) as u8;
         (if is_familiar { FAMILIAR } else { UNFAMILIAR })
             + u8::from(is_odd_size)
             + siblings

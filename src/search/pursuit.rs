@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::find::{Find, Price, Source, Step};
 use super::inverse::Blocked;
 use super::kernel::{LANES, Row, Wanted, matching, ones};
-use super::menu::{self, Choice};
+use super::menu::{self, Choice, SLOW};
 use super::pool::{Context, Origin, Pool, Role, fingerprint};
 use super::repertoire::Home;
 use super::runner::Runner;
@@ -28,7 +28,8 @@ const HANDICAP: u32 = 3;
 const RUN_REACH: u8 = 3;
 const LOOKUP_REACH: u8 = 8;
 /// How far below the pool's level a blank must be for its bytes to be tried one by one.
-const BYTEWISE_MARGIN: u8 = 3;
+/// A slow operation's surprise has that margin in it already.
+const BYTEWISE_MARGIN: u8 = 2;
 
 /// Is given each candidate that meets the root on the test vectors, and says whether it took it.
 pub type Offer<'a> = &'a mut dyn FnMut(Find, &mut Meter) -> Result<bool, Stop>;
@@ -160,7 +161,9 @@ impl Chase<'_, '_> {
                 (Err(Blocked::Impossible), _) => (Ends::new(), NEVER),
                 (Ok(()), None) => (self.constant(context, &inner), NEVER),
                 (Err(Blocked::Unknown), None)
-                    if self.goal == 0 && context.surprise + BYTEWISE_MARGIN < level =>
+                    if self.goal == 0
+                        && (context.surprise + BYTEWISE_MARGIN < level
+                            || operation.work >= SLOW) =>
                 {
                     (self.solve_bytewise(context, &order)?, NEVER)
                 }

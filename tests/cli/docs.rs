@@ -18,6 +18,11 @@ fn the_tutorial_is_true() {
     run_examples("docs/exploring.md");
 }
 
+#[test]
+fn the_page_on_search_is_true() {
+    run_examples("docs/search.md");
+}
+
 fn run_examples(page: &str) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let sandbox = Sandbox::with(&[]);

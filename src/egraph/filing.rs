@@ -1,9 +1,11 @@
 //! The rules in use, filed so that few are tried on each member of a class.
 
+use std::sync::OnceLock;
+
 use super::saturate::{SEARCHER_GROUP, SEARCHERS};
 use super::snapshot::{Class, Member, Snapshot};
-use crate::ir::{Op, Type};
-use crate::rules::{Dimension, Expr, Head, Rule, RuleKind};
+use crate::ir::{Op, Shape, Type};
+use crate::rules::{Dimension, Dimensions, Expr, Guard, Head, Numbers, Rule, RuleKind};
 
 /// A library's rules, with the filing of those in use.
 #[derive(Clone, Copy)]
@@ -20,6 +22,8 @@ pub struct Filing {
     by_op: Vec<Vec<Card>>,
     /// The rules whose pattern is a lone variable.
     on_classes: Vec<Card>,
+    /// For each type and operator, the cards that suit it. Few are ever asked for.
+    by_type: Vec<OnceLock<Vec<OnceLock<Vec<Card>>>>>,
 }
 
 /// As much of a rule as it takes to turn most members away.
@@ -31,10 +35,6 @@ pub(super) struct Card {
     pub depth: u8,
     /// The operator that each operand must have. `Input` stands for any.
     operands: [Op; 3],
-    /// The lanes that the result must have, or zero for any.
-    lanes: u8,
-    /// The widths that the result may have, with 1 as the lowest bit.
-    widths: u128,
 }
 
 impl Filing {
@@ -60,31 +60,7 @@ impl Filing {
                 _ => on_classes.push(card),
             }
         }
-        Filing { level, is_enabled, by_op, on_classes }
-    }
-
-    /// The rules that may match one member of a class of type `ty`, or else the class as a whole.
-    pub(super) fn cards(
-        &self,
-        snapshot: &Snapshot,
-        ty: Type,
-        member: Option<Member>,
-    ) -> impl Iterator<Item = &Card> {
-        let mut tops = [1 << Op::Input as u32; 3];
-        for (tops, operand) in tops.iter_mut().zip(member.iter().flat_map(Member::operands)) {
-            let Class { ops, known, .. } = &snapshot[operand];
-            *tops |= ops | u128::from(known.constant.is_some()) << Op::Const as u32;
-        }
-        let commutes = member.is_some_and(|member| member.op.is_commutative());
-        let has = move |operand: usize, op: Op| tops[operand] >> op as u32 & 1 != 0;
-        let width = 1 << (ty.bits() - 1);
-        let cards = member.map_or(&self.on_classes, |member| &self.by_op[member.op as usize]);
-        cards.iter().filter(move |&&Card { operands: [a, b, c], lanes, widths, .. }| {
-            widths & width != 0
-                && (lanes == 0 || u32::from(lanes) == ty.lanes())
-                && (has(0, a) && has(1, b) || commutes && has(1, a) && has(0, b))
-                && has(2, c)
-        })
+        Filing { level, is_enabled, by_op, on_classes, by_type: vec![OnceLock::new(); Type::COUNT] }
     }
 }
 
@@ -96,15 +72,27 @@ impl Card {
             Some(&Expr { head: Head::Op(op), .. }) if op != Op::Lo => op,
             _ => Op::Input,
         });
-        let bit = |&width: &u8| 1u128.checked_shl(u32::from(width).wrapping_sub(1)).unwrap_or(0);
-        let widths = match (pattern.ty.bits, &rule.widths) {
-            (Dimension::Fixed(width), _) => bit(&width),
-            (_, Some(widths)) => widths.iter().fold(0, |all, width| all | bit(width)),
-            (_, None) => u128::MAX,
-        };
-        let lanes = if let Dimension::Fixed(lanes) = pattern.ty.lanes { lanes } else { 0 };
-        Card { rule: index, kind: rule.kind, depth: depth(pattern), operands, lanes, widths }
+        Card { rule: index, kind: rule.kind, depth: depth(pattern), operands }
     }
+}
+
+/// Whether `rule` may apply where `part` of its pattern has the type `ty`. Many rules have a guard
+/// on widths or lanes alone, which is settled here once.
+fn suits(rule: &Rule, part: &Expr, ty: Type) -> bool {
+    let mut dimensions = Dimensions::default();
+    let is_claimed = matches!(part.ty.bits, Dimension::Fixed(_))
+        || rule.widths.as_ref().is_none_or(|widths| widths.contains(&(ty.bits() as u8)));
+    if !is_claimed || !dimensions.bind(part.ty, ty) {
+        return false;
+    }
+    rule.guards.iter().all(|guard| {
+        let Guard::Holds(condition) = guard else { return true };
+        let mut is_settled = condition.variables() == 0;
+        condition.for_each(&mut |each| {
+            is_settled &= !matches!(each.head, Head::Dimension(of) if dimensions.value(of) == 0);
+        });
+        !is_settled || condition.fold(&dimensions, &mut Numbers(|_| None)) != Some(0)
+    })
 }
 
 fn depth(pattern: &Expr) -> u8 {
@@ -115,6 +103,45 @@ impl<'a> RuleSet<'a> {
     /// The name of a rule or, past the rules, of a searcher.
     pub fn name(&self, index: usize) -> &'a str {
         self.rules.get(index).map_or_else(|| SEARCHERS[index - self.rules.len()].name, |r| &r.name)
+    }
+
+    /// The rules that may match one member of a class of type `ty`, or else the class as a whole.
+    pub(super) fn cards(
+        &self,
+        snapshot: &Snapshot,
+        ty: Type,
+        member: Option<Member>,
+    ) -> impl Iterator<Item = &'a Card> + use<'a> {
+        let mut tops = [1 << Op::Input as u32; 3];
+        for (tops, operand) in tops.iter_mut().zip(member.iter().flat_map(Member::operands)) {
+            let Class { ops, known, .. } = &snapshot[operand];
+            *tops |= ops | u128::from(known.constant.is_some()) << Op::Const as u32;
+        }
+        let op = member.map_or(Op::Input, |member| member.op);
+        let compared = member.filter(|_| op.shape() == Shape::Compare);
+        let ty = compared.map_or(ty, |member| snapshot[member.operand(0)].known.ty);
+        let (commutes, has) = (op.is_commutative(), move |operand: usize, op: Op| {
+            tops[operand] >> op as u32 & 1 != 0
+        });
+        self.shelf(op, ty).iter().filter(move |&&Card { operands: [a, b, c], .. }| {
+            (has(0, a) && has(1, b) || commutes && has(1, a) && has(0, b)) && has(2, c)
+        })
+    }
+
+    /// The cards for `op` at a type: that of the operands for a comparison, and otherwise that of
+    /// the result. `Input` stands for a whole class.
+    fn shelf(&self, op: Op, ty: Type) -> &'a [Card] {
+        let RuleSet { rules, filing } = *self;
+        let by_op = filing.by_type[ty.index()].get_or_init(|| vec![OnceLock::new(); Op::ALL.len()]);
+        by_op[op as usize].get_or_init(|| {
+            let all = if op == Op::Input { &filing.on_classes } else { &filing.by_op[op as usize] };
+            let is_suited = |card: &Card| {
+                let (rule, left) = (&rules[card.rule], &rules[card.rule].left);
+                let part = if op.shape() == Shape::Compare { &left.operands[0] } else { left };
+                card.kind != RuleKind::Refinement && suits(rule, part, ty)
+            };
+            all.iter().copied().filter(is_suited).collect()
+        })
     }
 
     pub(super) fn refinements(&self, op: Op) -> impl Iterator<Item = (usize, &'a Rule)> {

@@ -186,18 +186,19 @@ impl Runner<'_> {
     ) -> Vec<(usize, Id, Bindings, Dimensions)> {
         let set = self.rules;
         let mut matches = Vec::new();
-        let mut counts = vec![0; set.rules.len()];
+        let mut counts = vec![0u32; set.rules.len()];
         for (number, class) in snapshot.classes.iter().enumerate().rev() {
             let whole = class.known.constant.is_none().then_some(None);
             for member in snapshot.members(number).iter().copied().map(Some).chain(whole) {
                 let below =
                     member.iter().flat_map(Member::operands).map(|each| distances[each] + 1);
                 let distance = if distances[number] == 0 { 0 } else { below.min().unwrap_or(1) };
-                for card in set.filing.cards(snapshot, class.known.ty, member) {
+                for card in set.cards(snapshot, class.known.ty, member) {
                     let (index, rule) = (card.rule, &set.rules[card.rule]);
                     let is_due = card.kind == RuleKind::Lowering
                         || card.kind == RuleKind::Rewrite && !is_lowering;
-                    if !is_due || distance > card.depth || counts[index] >= budget.matches {
+                    if !is_due || distance > card.depth || counts[index] as usize >= budget.matches
+                    {
                         continue;
                     }
                     let (start, before) = (probe.start(), counts[index]);
@@ -214,10 +215,10 @@ impl Runner<'_> {
                                 counts[index] += 1;
                             }
                         }
-                        counts[index] < budget.matches
+                        (counts[index] as usize) < budget.matches
                     };
                     Matcher { snapshot, found }.search(&rule.left, number, member);
-                    probe.charge(index, counts[index] - before, start);
+                    probe.charge(index, (counts[index] - before) as usize, start);
                 }
             }
         }

@@ -14,8 +14,11 @@ pub struct Type {
 impl Type {
     pub const MAX_SIZE: u32 = 128;
     pub const BOOL: Type = Type::int(1);
+    /// How many types there are.
+    pub const COUNT: usize = Type::with_fewer_lanes(Self::MAX_SIZE + 1);
 
     /// The type of `lanes` lanes of `bits` bits, unless it is empty or too large.
+    #[inline]
     pub fn new(bits: u32, lanes: u32) -> Option<Type> {
         let fits = (1..=Self::MAX_SIZE).contains(&bits.checked_mul(lanes)?);
         fits.then_some(Type { bits: bits as u8, lanes: lanes as u8 })
@@ -25,6 +28,20 @@ impl Type {
     pub const fn int(bits: u32) -> Type {
         debug_assert!(bits >= 1 && bits <= Self::MAX_SIZE);
         Type { bits: bits as u8, lanes: 1 }
+    }
+
+    /// Its place among all types.
+    pub fn index(self) -> usize {
+        Type::with_fewer_lanes(self.lanes()) + usize::from(self.bits) - 1
+    }
+
+    const fn with_fewer_lanes(mut lanes: u32) -> usize {
+        let mut count = 0;
+        while lanes > 1 {
+            lanes -= 1;
+            count += Self::MAX_SIZE / lanes;
+        }
+        count as usize
     }
 
     /// The width of one lane.
@@ -91,6 +108,11 @@ impl Type {
     /// The value with `element` in every lane.
     #[inline]
     pub fn splat(self, element: u128) -> u128 {
+        if self.is_vector() { self.repeat(element) } else { element & mask(self.bits()) }
+    }
+
+    #[inline(never)]
+    fn repeat(self, element: u128) -> u128 {
         self.pack(|_| element)
     }
 

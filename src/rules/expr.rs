@@ -184,7 +184,13 @@ impl Expr {
     /// The type of an expression that has no unknown dimensions, as in an instruction table.
     #[inline]
     pub fn fixed_type(&self) -> Type {
-        Dimensions::default().resolve(self.ty).expect("table entries have fixed types")
+        let ty = match (self.ty.bits, self.ty.lanes) {
+            (Dimension::Fixed(bits), Dimension::Fixed(lanes)) => {
+                Type::new(bits.into(), lanes.into())
+            }
+            _ => None,
+        };
+        ty.expect("table entries have fixed types")
     }
 
     /// The value of an expression of fixed type, given its variables' values.
@@ -194,7 +200,7 @@ impl Expr {
 
     /// [`Expr::fold`] over numbers, without its checks: loading has made them for fixed types.
     /// Selection spends much of its time here.
-    #[inline]
+    #[inline(always)]
     fn value(&self, variable: &mut dyn FnMut(usize) -> Option<u128>) -> Option<u128> {
         match self.head {
             Head::Variable(index) => variable(index),
@@ -207,13 +213,13 @@ impl Expr {
         let (Head::Op(op), [first, rest @ ..]) = (self.head, &self.operands[..]) else {
             return self.fold(&Dimensions::default(), &mut Numbers(variable));
         };
-        let (ty, mut operands) = (self.fixed_type(), [first.value(variable)?, 0, 0]);
-        if settles(op, ty, operands[0]) {
-            return Some(operands[0]);
-        }
-        for (slot, operand) in operands[1..].iter_mut().zip(rest) {
-            *slot = operand.value(variable)?;
-        }
+        let (ty, a) = (self.fixed_type(), first.value(variable)?);
+        let operands = match rest {
+            _ if settles(op, ty, a) => return Some(a),
+            [] => [a, 0, 0],
+            [b] => [a, b.value(variable)?, 0],
+            [b, c, ..] => [a, b.value(variable)?, c.value(variable)?],
+        };
         Some(evaluate(op, ty, first.fixed_type(), operands))
     }
 

@@ -55,7 +55,9 @@ impl Scope {
             (_, Some((head, operands))) => (head, Some(operands)),
             _ => return sexp.span.fail("expected an expression"),
         };
-        let (word, annotation) = word.split_once(':').unwrap_or((word, ""));
+        // On words this short, a plain scan is several times as fast as `split_once`.
+        let colon = word.bytes().position(|byte| byte == b':');
+        let (word, annotation) = colon.map_or((word, ""), |at| (&word[..at], &word[at + 1..]));
         let expr = match operands {
             Some(operands) => self.call(word, operands, sexp.span)?,
             None => self.atom(word, sexp.span)?,

@@ -1,5 +1,7 @@
 //! The table's meanings, filed so that few are tried on each goal.
 
+use smallvec::SmallVec;
+
 use super::matcher::is_comparison;
 use super::searchers::SEARCHERS;
 use super::subjects::Outline;
@@ -79,10 +81,12 @@ pub struct Filter {
     below: u128,
     /// Unless its lanes are no wider than this, so that it is the operand of an extension.
     narrow: u32,
+    /// It must compare values of this width, if the pattern does. See [`Outline::compared`].
+    compared: u128,
 }
 
 impl Filter {
-    const ANY: Filter = Filter { top: u128::MAX, below: u128::MAX, narrow: 0 };
+    const ANY: Filter = Filter { top: u128::MAX, below: u128::MAX, narrow: 0, compared: u128::MAX };
     const CONSTANTS: Filter = Filter { top: 1 << Op::Const as u32, ..Filter::ANY };
 
     fn of(pattern: &Expr) -> Filter {
@@ -96,11 +100,17 @@ impl Filter {
         let is_plain = matches!(pattern.head, Head::Op(op) if top == 1 << op as u32);
         let operands = pattern.operands.iter().filter(|_| is_plain).map(top_ops);
         let below = operands.min_by_key(|ops| ops.count_ones()).unwrap_or(u128::MAX);
-        Filter { top, below, narrow: 0 }
+        let compared = match is_plain && is_comparison(pattern) {
+            true => 1 << (pattern.operands[0].fixed_type().bits() - 1),
+            false => u128::MAX,
+        };
+        Filter { top, below, narrow: 0, compared }
     }
 
     pub fn admits(&self, outline: &Outline) -> bool {
-        self.top & outline.top != 0 && self.below & outline.below != 0
+        self.top & outline.top != 0
+            && self.below & outline.below != 0
+            && self.compared & outline.compared != 0
             || outline.bits <= self.narrow
     }
 }
@@ -218,17 +228,18 @@ impl Index {
         bank: BankId,
         container: Type,
         outline: Outline,
-    ) -> impl Iterator<Item = &Pattern> {
-        let shelves =
-            self.patterns[usize::from(bank.0)].iter().filter(move |each| each.0 == container);
-        shelves.flat_map(move |(_, Shelf { patterns, by_op })| {
-            let admitted = (0..patterns.len().div_ceil(64)).flat_map(move |word| {
-                let set =
-                    bits(outline.own).fold(0, |all, op| all | by_op[op].get(word).unwrap_or(&0));
-                bits(set.into()).map(move |bit| &patterns[64 * word + bit])
-            });
-            admitted.filter(move |pattern| pattern.filter.admits(&outline))
-        })
+    ) -> SmallVec<[&Pattern; 32]> {
+        let mut shelves = self.patterns[usize::from(bank.0)].iter();
+        let mut admitted = SmallVec::<[&Pattern; 32]>::new();
+        if let Some((_, Shelf { patterns, by_op })) = shelves.find(|each| each.0 == container) {
+            let sets: SmallVec<[_; 8]> = bits(outline.own).map(|op| &by_op[op]).collect();
+            for (word, patterns) in patterns.chunks(64).enumerate() {
+                let set = sets.iter().fold(0, |all, set| all | set.get(word).unwrap_or(&0));
+                let filed = bits(set.into()).map(|bit| &patterns[bit]);
+                admitted.extend(filed.filter(|pattern| pattern.filter.admits(&outline)));
+            }
+        }
+        admitted
     }
 
     pub fn forms(&self, mode: usize) -> &[(usize, usize, Filter)] {

@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::index::{By, Pattern};
 use super::matcher::{self, Binding, Bindings, Matches};
 use super::searchers::{SEARCHERS, State};
 use super::subjects::{Subject, Subjects};
-use super::{Catalogue, Goal, Need};
+use super::{Catalogue, GOALS_PER_CLASS, Goal, Need};
 use crate::egraph::{Member, Snapshot};
 use crate::ir::{Op, Type};
 use crate::rules::{BankId, Cost, Entry, Form, Holds, Instruction, Operand, Place, Source, Traits};
@@ -53,7 +53,10 @@ pub struct Finder<'a> {
 
 impl<'a> Finder<'a> {
     pub fn new(catalogue: Catalogue<'a>, snapshot: &'a Snapshot) -> Self {
-        let (candidates, forms, searchers, found, idle_bank) = Default::default();
+        let (searchers, found, idle_bank) = Default::default();
+        let room = GOALS_PER_CLASS * snapshot.classes.len();
+        let candidates = FxHashMap::with_capacity_and_hasher(room, FxBuildHasher);
+        let forms = FxHashMap::with_capacity_and_hasher(room, FxBuildHasher);
         let (subjects, proposals) = (Subjects::new(snapshot), vec![0; SEARCHERS.len()]);
         Finder { catalogue, subjects, candidates, forms, searchers, proposals, found, idle_bank }
     }
@@ -78,12 +81,15 @@ impl<'a> Finder<'a> {
         let patterns = |shape| index.patterns(bank, shape, outline);
         if self.subjects.constant(subject).is_none() {
             for shape in shapes.into_iter().flatten() {
-                let useful = patterns(shape).filter(|it| !it.is_by_product || outline.is_compared);
+                let useful = patterns(shape)
+                    .into_iter()
+                    .filter(|it| !it.is_by_product || outline.is_compared);
                 self.try_patterns(useful, subject, bank, &mut found);
             }
         } else if let Some(shape) = shapes[0] {
             // Making a constant of others brings in many more, and most need no other.
-            let patterns = || patterns(shape).filter(|each| !each.is_by_product);
+            let patterns = patterns(shape);
+            let patterns = || patterns.iter().copied().filter(|each| !each.is_by_product);
             self.try_patterns(patterns().filter(|it| !it.reads.is_any), subject, bank, &mut found);
             let is_data = matches!(table.bank(bank).holds, Holds::Data { .. });
             let alone = found.iter().filter(|each| {

@@ -13,7 +13,7 @@ mod searchers;
 mod subjects;
 mod views;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 
 pub use index::Index;
@@ -30,6 +30,9 @@ use instructions::Finder;
 /// What reading a definition from an earlier block costs. It is a little less than computing it
 /// again, and more than folding it, so that a definition with no other user disappears.
 const READ_FOLDABLE: u32 = 60;
+
+/// About how many goals a class brings, each with two actions. It only saves tables from growing.
+const GOALS_PER_CLASS: usize = 2;
 
 /// A value in a place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -127,14 +130,15 @@ pub fn select<'a>(
     inputs: &[Option<usize>],
     outputs: &[usize],
 ) -> Selection<'a> {
+    let room = GOALS_PER_CLASS * snapshot.classes.len();
     let mut selector = Selector {
         table: catalogue.table,
         finder: Finder::new(catalogue, snapshot),
-        problem: Problem { goals: 0, actions: Vec::new(), roots: Vec::new() },
-        choices: Vec::new(),
-        goals: Vec::new(),
-        numbers: FxHashMap::default(),
-        instances: FxHashMap::default(),
+        problem: Problem { goals: 0, actions: Vec::with_capacity(2 * room), roots: Vec::new() },
+        choices: Vec::with_capacity(2 * room),
+        goals: Vec::with_capacity(room),
+        numbers: FxHashMap::with_capacity_and_hasher(room, FxBuildHasher),
+        instances: FxHashMap::with_capacity_and_hasher(2 * room, FxBuildHasher),
         inputs: FxHashMap::default(),
         bitcasts: views::bitcasts(snapshot),
     };

@@ -21,6 +21,8 @@ pub struct Outline {
     pub is_compared: bool,
     /// The width of its lanes.
     pub bits: u32,
+    /// The widths that its members compare, with 1 as the lowest bit. All, if there are none.
+    pub compared: u128,
 }
 
 const ANYTHING: u128 = 1 << Op::Input as u32;
@@ -30,6 +32,7 @@ const CONSTANT: Outline = Outline {
     below: ANYTHING,
     is_compared: false,
     bits: 0,
+    compared: u128::MAX,
 };
 
 pub struct Subjects<'a> {
@@ -125,9 +128,15 @@ fn outlines(snapshot: &Snapshot) -> Vec<Outline> {
     for member in classes.clone().flat_map(|class| snapshot.members(class)) {
         member.operands().for_each(|each| is_read[each] |= member.op.shape() == Shape::Compare);
     }
+    let compared = |class: usize| {
+        let members = snapshot.members(class).iter();
+        let comparisons = members.filter(|each| each.op.shape() == Shape::Compare);
+        comparisons.map(|each| 1 << (snapshot[each.operand(0)].known.ty.bits() - 1))
+    };
     let outline = |class: usize| Outline {
         top: tops[class],
         own: own(class),
+        compared: compared(class).reduce(|a, b| a | b).unwrap_or(u128::MAX),
         bits: snapshot[class].known.ty.bits(),
         below: with_sources(class, &|each| below[each]),
         is_compared: is_read[class]

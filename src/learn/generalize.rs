@@ -4,6 +4,7 @@ use super::draft::Draft;
 use super::formulas::{self, Known};
 use crate::audit::Coverage;
 use crate::ir::{Op, Value, mask};
+use crate::rules::integer;
 
 const SYMBOLS: [&str; 5] = ["#a", "#b", "#c", "#d", "#e"];
 /// How many choices of formulas are tried for one set of symbols.
@@ -137,15 +138,17 @@ fn at_other_widths(draft: &Draft) -> Option<Draft> {
         general.spellings.entry(constant).or_insert_with(|| spelling.to_owned());
     }
     // A number that does not fit a width would mean something else there.
-    let numbers = general
-        .constants(general.left)
+    let numbers = [draft.left, draft.right]
         .into_iter()
+        .flat_map(|side| draft.constants(side))
         .filter(|each| !general.spellings.contains_key(each));
     let needed = |value: Value| {
         let (ty, bits) = (draft.dag[value].ty, draft.lane(value));
         128 - bits.min(!bits & mask(ty.bits())).leading_zeros()
     };
-    let least = numbers.map(needed).max().unwrap_or(0);
+    let words = draft.guards.iter().flat_map(|guard| guard.split([' ', ')']));
+    let bounds = words.filter_map(integer).map(|bound| 128 - bound.unsigned_abs().leading_zeros());
+    let least = numbers.map(needed).chain(bounds).max().unwrap_or(0);
     let has_lanes = draft.parts(draft.left).iter().any(|&each| draft.dag[each].op >= Op::Bitcast);
     let suits = |widths: &&[u32]| {
         !has_lanes && widths[0] >= least && types.iter().all(|ty| widths.contains(&ty.bits()))

@@ -64,8 +64,13 @@ pub fn learn(
     options.files.push(RuleFile::new("learned.rules", texts.concat()));
     options.only.extend((!options.only.is_empty()).then(|| "learned".to_owned()));
     let mut trial = Trial::new(Optimizer::new(target, options)?, functions);
-    let useful: Vec<usize> =
-        (0..names.len()).filter(|&rule| !trial.drop_if_idle(&names[rule])).collect();
+    let mut useful: Vec<usize> = (0..names.len()).collect();
+    // A rule may have been of use only beside one that was dropped after it.
+    let mut count = usize::MAX;
+    while useful.len() < count {
+        count = useful.len();
+        useful.retain(|&rule| !trial.drop_if_idle(&names[rule]));
+    }
 
     let rank = |rule: usize| {
         let losses = trial.losses(&names[rule]).2;

@@ -12,6 +12,8 @@ use rustc_hash::FxHashMap;
 const MAX_DEPTH: u32 = 6;
 /// The most slices of one function. The shortest are kept.
 const MAX_SLICES: usize = 500;
+/// The most slices that differ only in their constants, of which unrolled code has many.
+const MAX_ALIKE: u32 = 2;
 
 const PURE: &str = "add sub mul udiv sdiv urem srem shl lshr ashr and or xor icmp fcmp select \
     zext sext trunc fpext fptrunc fptoui fptosi uitofp sitofp bitcast ptrtoint inttoptr freeze \
@@ -30,6 +32,14 @@ pub fn slices(module: &str, attributes: &[&str]) -> String {
             all.insert((lines.len(), lines, parameters, &root.ty, result));
         }
     }
+    let mut counts = FxHashMap::<String, u32>::default();
+    all.retain(|(_, lines, ..)| {
+        let words = lines.iter().flat_map(|line| line.split([' ', ',', ')', '\n']));
+        let skeleton = words.filter(|word| word.parse::<f64>().is_err()).collect();
+        let count = counts.entry(skeleton).or_default();
+        *count += 1;
+        *count <= MAX_ALIKE
+    });
     let target = module.lines().filter(|line| line.starts_with("target "));
     let mut out: String = target.flat_map(|line| [line, "\n"]).collect();
     let kinds = all.iter().take(MAX_SLICES).flat_map(|it| attributes.iter().map(move |a| (it, a)));

@@ -1,8 +1,8 @@
 //! Whether anyone's straight-line assembly does what a function says.
 //!
 //! The assembly is parsed and lifted through the instruction table, as satsel's own results are.
-//! `Differs` always has a witness: inputs that were run, or an instruction that breaks the machine's
-//! or the convention's rules. Whatever is not understood is `Unsupported`.
+//! `Differs` always has a witness: inputs that were run, or an instruction that breaks the
+//! machine's or the convention's rules. Whatever is not understood is `Unsupported`.
 
 mod discipline;
 mod listing;

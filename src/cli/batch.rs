@@ -109,7 +109,8 @@ impl<'a> Batch<'a> {
                 deliver(file)
             })?;
         }
-        // Freeing the tables takes a fifth as long as loading them, and the process is about to end.
+        // Freeing the tables takes a fifth as long as loading them, and the process is about to
+        // end.
         std::mem::forget(optimizers);
         if !self.is_part {
             census.find_all(&self.selection.functions)?;

@@ -76,7 +76,8 @@ impl Diagram {
             let ([x, y, width, height], target) = (boxes[from], boxes[to]);
             let (end_x, end_y) = (target[0] + target[2] / 2.0, target[1]);
             let level = y + ROW * (index as f64 + 1.5);
-            // From the last row, an arrow can go straight to the next rank. The others leave by a side.
+            // From the last row, an arrow can go straight to the next rank. The others leave by a
+            // side.
             let is_direct = index + 1 == self.0[from].rows.len()
                 && (0.0..2.0 * GAP).contains(&(end_y - y - height));
             let (start_x, start_y, out, down) = match end_x < x + width / 2.0 {

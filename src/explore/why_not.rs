@@ -190,7 +190,10 @@ impl Study<'_> {
 
     fn about_entries(&mut self, name: &str, is_meant: &dyn Fn(&Entry) -> bool) -> Answer {
         let entries = &self.optimizer.machine().table().entries;
-        let runs_it = |&action: &usize| matches!(&self.selection.choices[action], Choice::Run(each, _) if is_meant(&entries[each.entry]));
+        let runs_it = |&action: &usize| match &self.selection.choices[action] {
+            Choice::Run(each, _) => is_meant(&entries[each.entry]),
+            _ => false,
+        };
         if self.solution.iter().flat_map(|each| each.chosen.iter().flatten()).any(runs_it) {
             return Answer(Progress::Used, format!("`{name}` is in the result."));
         }

@@ -40,8 +40,8 @@ struct Reach {
     shared: usize,
 }
 
-/// Proves the `checks` wherever the `hypotheses` hold, or gives up. Each piece has `budget`, and the
-/// first to use it up ends the proof.
+/// Proves the `checks` wherever the `hypotheses` hold, or gives up. Each piece has `budget`, and
+/// the first to use it up ends the proof.
 pub fn prove(
     dag: &Dag,
     hypotheses: &[Value],

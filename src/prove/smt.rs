@@ -1,4 +1,5 @@
-//! Claims as SMT-LIB scripts, for a second opinion. None of the prover's circuits or algebra is used.
+//! Claims as SMT-LIB scripts, for a second opinion. None of the prover's circuits or algebra is
+//! used.
 
 use super::Claim;
 use super::obligation::Obligation;

@@ -70,7 +70,10 @@ impl Blaster<'_> {
             (true, &[x, y]) if y == known && op.is_commutative() => Some(x),
             _ => None,
         };
-        let negates = |of: Value, x: Value| matches!((dag[of].op, dag[of].operands()), (Op::Sub, &[zero, y]) if y == x && dag.as_constant(zero) == Some(0));
+        let negates = |of: Value, x: Value| match (dag[of].op, dag[of].operands()) {
+            (Op::Sub, &[zero, y]) => y == x && dag.as_constant(zero) == Some(0),
+            _ => false,
+        };
         let [x, y] = match node.op {
             Op::SMax if negates(b, a) => return Some(self.absolute(&self.word(a))),
             Op::SMax if negates(a, b) => return Some(self.absolute(&self.word(b))),

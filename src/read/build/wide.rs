@@ -87,7 +87,8 @@ impl Builder<'_> {
         })
     }
 
-    /// The constant whose lanes are `lane(0)`, `lane(1)` and so on, and poison where that is `None`.
+    /// The constant whose lanes are `lane(0)`, `lane(1)` and so on, and poison where that is
+    /// `None`.
     pub fn constant(&mut self, ty: WideType, lane: impl Fn(u32) -> Option<u128>) -> Option<Wide> {
         self.assemble(ty, |builder, start, piece| {
             let bits = piece.pack(|i| lane(start + i).unwrap_or(0));

@@ -182,7 +182,8 @@ fn is_assignment(tokens: &[Token]) -> bool {
 }
 
 fn is_label(tokens: &[Token]) -> bool {
-    matches!(tokens, [name, colon, ..] if colon.text == ":" && matches!(name.kind, Kind::Word | Kind::String))
+    let [name, colon, ..] = tokens else { return false };
+    colon.text == ":" && matches!(name.kind, Kind::Word | Kind::String)
 }
 
 fn is_terminator(opcode: &str) -> bool {

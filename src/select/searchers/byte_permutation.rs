@@ -1,7 +1,8 @@
 //! The searcher `byte-permutation`: finds each word that only rearranges the bytes of two others.
 //!
 //! It proposes the operands `(a b selector)`. Each byte of the selector says where that byte of
-//! the result comes from: 0 to 3 are the bytes of `b`, 4 to 7 those of `a`, 12 is zeros and 13 ones.
+//! the result comes from: 0 to 3 are the bytes of `b`, 4 to 7 those of `a`, 12 is zeros and 13
+//! ones.
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};

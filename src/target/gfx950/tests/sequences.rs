@@ -1,7 +1,7 @@
 //! The expansions of float division and square root, run beside llc's.
 //!
-//! The table gives the approximate instructions no meaning. Here they get stand-ins that are inexact
-//! and tell their operands apart, so both sides agree only if they take the same steps.
+//! The table gives the approximate instructions no meaning. Here they get stand-ins that are
+//! inexact and tell their operands apart, so both sides agree only if they take the same steps.
 
 use std::io::{Seek, Write};
 use std::process::Command;

@@ -30,7 +30,8 @@ pub struct Draft {
 }
 
 impl Draft {
-    /// The find as it is, with what it knew of its inputs as guards, if it can be written as a rule.
+    /// The find as it is, with what it knew of its inputs as guards, if it can be written as a
+    /// rule.
     pub fn of(equality: &Equality) -> Option<Draft> {
         let Equality { dag, left, right, .. } = equality.clone();
         let mut facts: Vec<Facts> = Vec::new();
@@ -254,7 +255,8 @@ impl Writer<'_> {
                 .cloned()
                 .unwrap_or_else(|| number(node.ty, draft.lane(value)));
         }
-        // An input that only the right side reads, or one too many, is left for the check to refuse.
+        // An input that only the right side reads, or one too many, is left for the check to
+        // refuse.
         if node.op == Op::Input || self.room == 0 {
             return "?unbound".to_owned();
         }

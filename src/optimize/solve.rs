@@ -12,7 +12,8 @@ use crate::report::{Enumeration, FunctionReport};
 use crate::search::Entered;
 use crate::select::{self, Catalogue, Hint, Selection};
 
-/// What is added to an instruction's cost, for the next extraction, when it needed a copy or a wait.
+/// What is added to an instruction's cost, for the next extraction, when it needed a copy or a
+/// wait.
 const PENALTY: u32 = 70;
 
 /// A task's e-graph after saturation.

@@ -1,8 +1,9 @@
 //! Puts a find in the e-graph: as an equality of terms, and as hints by which selection reaches its
 //! instructions whether or not a pattern shows them.
 //!
-//! A find is proved whatever garbage its registers hold, so the equality may take it as zeros. But a
-//! step that reads garbage does not compute that term. It gets a class of its own, with no members.
+//! A find is proved whatever garbage its registers hold, so the equality may take it as zeros. But
+//! a step that reads garbage does not compute that term. It gets a class of its own, with no
+//! members.
 
 use egg::Id;
 

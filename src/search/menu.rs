@@ -1,4 +1,5 @@
-//! What one cut's candidates are made of: operations, spellings and constants, each with a surprise.
+//! What one cut's candidates are made of: operations, spellings and constants, each with a
+//! surprise.
 //!
 //! Surprise is a length of description, in bits, and adds up over a sequence. Candidates are tried
 //! in its order, so those that resemble the cut come long before the rest.

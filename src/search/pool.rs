@@ -20,7 +20,8 @@ use crate::rules::Table;
 /// These bound the memory of one search at about 100 MB, whatever its budget.
 const MAX_VALUES: usize = 1 << 17;
 const MAX_CONTEXTS: usize = 1 << 19;
-/// The surprise added for a second use of a hole, for a blank, and for a computed operand beside one.
+/// The surprise added for a second use of a hole, for a blank, and for a computed operand beside
+/// one.
 const AGAIN: u8 = 1;
 const BLANK: u8 = 1;
 const BESIDE: u8 = 1;
@@ -496,7 +497,8 @@ impl<'a> Pool<'a> {
     }
 }
 
-/// Two things with one fingerprint are taken as one, which can lose a find but not make a wrong one.
+/// Two things with one fingerprint are taken as one, which can lose a find but not make a wrong
+/// one.
 pub fn fingerprint(thing: impl Hash) -> u64 {
     FxBuildHasher.hash_one(thing)
 }

@@ -87,7 +87,8 @@ impl Pursuit {
         }
     }
 
-    /// Tries what the pool has gained since the last call. With a complete pool it tries everything.
+    /// Tries what the pool has gained since the last call. With a complete pool it tries
+    /// everything.
     pub fn advance(
         &mut self,
         pool: &Pool,
@@ -247,7 +248,8 @@ impl Chase<'_, '_> {
         Ok(ends)
     }
 
-    /// Keeps, of some blocks' lanes, those with which a context meets the goal in the bits of `care`.
+    /// Keeps, of some blocks' lanes, those with which a context meets the goal in the bits of
+    /// `care`.
     fn sift<'r>(
         &mut self,
         context: &Context,
@@ -296,7 +298,8 @@ impl Chase<'_, '_> {
     }
 
     /// Solves for a blank that cannot be undone, on the guess that each of its bytes decides the
-    /// same byte of the result, given those below. That finds amounts, factors, tables and selectors.
+    /// same byte of the result, given those below. That finds amounts, factors, tables and
+    /// selectors.
     fn solve_bytewise(&mut self, context: &Context, order: &[usize]) -> Result<Ends, Stop> {
         let (size, mut known) = (self.blank(context).1, 0);
         let is_one_bit = self.goal().size == 1;

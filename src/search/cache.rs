@@ -7,7 +7,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, Once};
+use std::sync::{Arc, Mutex, Once, OnceLock};
 use std::{fmt, fs};
 
 use rustc_hash::FxHashMap;
@@ -89,8 +89,9 @@ fn decode(key: u128, bytes: &[u8]) -> Option<Outcome> {
         .then(|| serde_json::from_str(body).ok())?
 }
 
+/// The outcomes of one run, in front of its cache.
 pub struct Memory {
-    outcomes: Mutex<FxHashMap<u128, Outcome>>,
+    outcomes: Mutex<FxHashMap<u128, Arc<OnceLock<Outcome>>>>,
     cache: Option<Cache>,
     /// Stands for the version, the target, its table and the costs.
     setting: u128,
@@ -121,25 +122,29 @@ impl Memory {
         search: impl FnOnce() -> Outcome,
     ) -> Outcome {
         let key = self.key(cut, budget);
-        let outcomes = || self.outcomes.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-        if let Some(outcome) = outcomes().get(&key) {
-            return outcome.clone();
-        }
-        let cached = self.cache.as_ref().and_then(|cache| cache.read(key, holds));
-        let outcome = cached.unwrap_or_else(search);
-        if let Some(cache) = self.cache.as_ref().filter(|_| !outcome.is_cached)
-            && let Err(error) = cache.write(key, &outcome)
-        {
-            let message =
-                format!("{}: the cache cannot be written: {error}", cache.folder.display());
-            self.complaint.call_once(|| (cache.warn)(&message));
-        }
-        let mut outcomes = outcomes();
+        let fetch = || {
+            let Some(cache) = &self.cache else { return search() };
+            cache.read(key, holds).unwrap_or_else(|| {
+                let outcome = search();
+                if let Err(error) = cache.write(key, &outcome) {
+                    let folder = cache.folder.display();
+                    let message = format!("{folder}: the cache cannot be written: {error}");
+                    self.complaint.call_once(|| (cache.warn)(&message));
+                }
+                outcome
+            })
+        };
+        self.slot(key).get_or_init(fetch).clone()
+    }
+
+    /// Threads that meet the same cut share a slot. So it is searched once, and what this run wrote
+    /// is not reported as an earlier run's.
+    fn slot(&self, key: u128) -> Arc<OnceLock<Outcome>> {
+        let mut outcomes = self.outcomes.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         if outcomes.len() >= MAX_REMEMBERED {
             outcomes.clear();
         }
-        outcomes.insert(key, outcome.clone());
-        outcome
+        Arc::clone(outcomes.entry(key).or_default())
     }
 
     fn key(&self, cut: &Cut, budget: u64) -> u128 {
@@ -162,7 +167,31 @@ fn digest(thing: impl Hash) -> u128 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ir::{Dag, Type};
+    use crate::rules::Place;
     use crate::search::find::Source;
+    use crate::target::Target;
+
+    #[test]
+    fn threads_that_meet_the_same_cut_search_it_once() {
+        let machine = "aarch64".parse::<Target>().unwrap().load(&[]).unwrap();
+        let memory = Memory::new(None, &machine, Weights::default());
+        let (mut dag, bank) = (Dag::default(), machine.table().bank_named("gpr").unwrap());
+        let (root, place) = (dag.input(Type::int(32)), Place { bank, pinned: None });
+        let cut = Cut { dag, facts: vec![], seeds: vec![], root, place, length: 1, weight: 1 };
+        let searches = Mutex::new(0);
+        let search = || {
+            *searches.lock().unwrap() += 1;
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            Outcome::default()
+        };
+        std::thread::scope(|scope| {
+            for _ in 0..3 {
+                scope.spawn(|| memory.recall(&cut, 1, |_| true, search));
+            }
+        });
+        assert_eq!(*searches.lock().unwrap(), 1);
+    }
 
     #[test]
     fn an_entry_is_read_only_if_it_is_whole_and_right() {

@@ -71,7 +71,6 @@ pub fn enter(
                 Source::Seed(seed) => {
                     let (value, ty) = (cut.seeds[seed].value, cut.dag[cut.seeds[seed].value].ty);
                     is_clean &= read.size() <= ty.size() && (!ty.is_vector() || bank.is_dense(ty));
-
                     site.seeds[seed].unwrap_or(ids[value.index()])
                 }
                 Source::Step(earlier) => {

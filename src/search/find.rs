@@ -116,6 +116,12 @@ impl Cut {
         Home::new(table, place, self.dag[value].ty)
     }
 
+    /// Where the root is wanted, and how many bits of its register it spans.
+    pub fn destination(&self, table: &Table) -> (Home, u32) {
+        let held = held_type(table, self.place, self.dag[self.root].ty);
+        (self.home(table, self.root, self.place), held.size())
+    }
+
     /// For each seed, its register with zeros in the bits that it does not fill.
     pub fn registers(&self, table: &Table, dag: &mut Dag) -> Vec<Value> {
         self.seeds.iter().map(|seed| register(table, dag, seed.value, seed.place)).collect()
@@ -134,9 +140,13 @@ impl std::fmt::Display for Cut {
 /// A register that holds `value`, with zeros in the bits that it does not fill.
 pub fn register(table: &Table, dag: &mut Dag, value: Value, place: Place) -> Value {
     let ty = dag[value].ty;
-    let container = table.bank(place.bank).container(ty).filter(|_| ty.is_vector()).unwrap_or(ty);
-    let spread = dag.resize(value, container.bits(), Op::ZExt);
+    let spread = dag.resize(value, held_type(table, place, ty).bits(), Op::ZExt);
     low_bits(dag, spread, Type::int(Home::new(table, place, ty).size(table)))
+}
+
+/// A type as a register holds it, where a vector's lanes may be wider than their values.
+fn held_type(table: &Table, place: Place, ty: Type) -> Type {
+    table.bank(place.bank).container(ty).filter(|_| ty.is_vector()).unwrap_or(ty)
 }
 
 /// The low bits of `value` as any type, with zeros above them.
@@ -178,8 +188,7 @@ impl Find {
             values.push(low_bits(dag, whole, ty));
         }
         let ty = cut.dag[cut.root].ty;
-        let container = table.bank(cut.place.bank).container(ty).filter(|_| ty.is_vector());
-        let held = read(dag, &values, self.answer, container.unwrap_or(ty));
+        let held = read(dag, &values, self.answer, held_type(table, cut.place, ty));
         values.push(dag.resize(held, ty.bits(), Op::ZExt));
         values
     }
@@ -202,18 +211,13 @@ impl Find {
                     && table.permits(&step.instruction(repertoire))
             })
         };
-        let (home, size) = (cut.home(table, cut.root, cut.place), held_size(table, cut));
+        let (home, size) = cut.destination(table);
         self.steps.iter().enumerate().all(is_legal)
             && can_read(self.steps.len(), self.answer, home, size)
     }
 }
 
-/// How many bits of its register the root spans.
-pub fn held_size(table: &Table, cut: &Cut) -> u32 {
-    let ty = cut.dag[cut.root].ty;
-    table.bank(cut.place.bank).container(ty).filter(|_| ty.is_vector()).unwrap_or(ty).size()
-}
-
+/// Whether `terms` are operands that a form takes.
 fn fits(
     table: &Table,
     form: &Form,

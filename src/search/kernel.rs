@@ -4,8 +4,6 @@
 //! interpreting is shared by a whole row. A row is one candidate on every test vector, or one test
 //! vector on as many candidates.
 
-use std::ops::Range;
-
 use smallvec::SmallVec;
 
 use crate::ir::{Dag, Op, Type, Value, evaluate, mask};
@@ -159,7 +157,7 @@ impl Frame {
     /// Runs the steps that [`Frame::run_without`] left, and gives the low bits of the result.
     pub fn run_rest(&mut self, kernel: &Kernel, open: Inputs) -> &Row {
         match kernel.is_wide {
-            true => self.run_lanes(kernel, 0..LANES),
+            true => self.run_lanes(kernel),
             false => self.run_steps(kernel, |step| step.reads & open != 0),
         }
         &self.rows[kernel.result]
@@ -169,6 +167,13 @@ impl Frame {
     pub fn run(&mut self, kernel: &Kernel) -> &Row {
         self.run_without(kernel, 0);
         self.run_rest(kernel, 0)
+    }
+
+    /// Runs every step on a row for each input.
+    pub fn run_on(&mut self, kernel: &Kernel, rows: &[Row]) -> Row {
+        self.start(kernel);
+        rows.iter().enumerate().for_each(|(input, row)| self.set(kernel, input, row));
+        *self.run(kernel)
     }
 
     fn run_steps(&mut self, kernel: &Kernel, is_due: impl Fn(&Step) -> bool) {
@@ -183,9 +188,9 @@ impl Frame {
         }
     }
 
-    fn run_lanes(&mut self, kernel: &Kernel, lanes: Range<usize>) {
+    fn run_lanes(&mut self, kernel: &Kernel) {
         let mut values = SmallVec::<[u128; 32]>::new();
-        for lane in lanes {
+        for lane in 0..LANES {
             values.clear();
             for (index, step) in kernel.steps.iter().enumerate() {
                 values.push(match step.op {
@@ -234,7 +239,7 @@ impl Step {
             _ => 0x7ff << 52,
         };
         let is_ordered = |i: usize| a[i] & !sign <= infinity && b[i] & !sign <= infinity;
-        let is_even =
+        let is_one_amount =
             |row: &Row| row.iter().fold(row[0] >> 6, |odd, each| odd | each ^ row[0]) == 0;
         macro_rules! each {
             (|$i:ident| $value:expr) => {
@@ -255,8 +260,8 @@ impl Step {
             Op::Or => each!(|i| (a[i] | b[i])),
             Op::Xor => each!(|i| (a[i] ^ b[i])),
             // An amount is mostly the same in every lane, and only then can a shift be vectorized.
-            Op::Shl if is_even(b) => each!(|i| (a[i] << b[0])),
-            Op::LShr if is_even(b) => each!(|i| (a[i] >> b[0])),
+            Op::Shl if is_one_amount(b) => each!(|i| (a[i] << b[0])),
+            Op::LShr if is_one_amount(b) => each!(|i| (a[i] >> b[0])),
             Op::Shl => each!(|i| (if b[i] < 64 { a[i] << b[i] } else { 0 })),
             Op::LShr => each!(|i| (if b[i] < 64 { a[i] >> b[i] } else { 0 })),
             Op::AShr => each!(|i| (signed(a[i]) >> b[i].min(63))),

@@ -124,19 +124,12 @@ impl<'a> Scope<'a> {
         });
         let sizes: Vec<u32> = held.chain([1]).collect();
         let widest = sizes.iter().copied().fold(32, u32::max);
-        let kin = |op: Op| {
-            KIN.iter()
-                .find(|kin| kin.contains(&op))
-                .into_iter()
-                .flat_map(|kin| *kin)
-                .copied()
-                .chain([op])
+        let with_kin = |op: Op| {
+            let kin = KIN.into_iter().find(|kin| kin.contains(&op)).unwrap_or_default();
+            kin.iter().copied().chain([op])
         };
-        let ops = cut
-            .dag
-            .iter()
-            .flat_map(|(_, node)| kin(node.op))
-            .fold(0, |all, op| all | 1 << op as u32);
+        let ops = cut.dag.iter().flat_map(|(_, node)| with_kin(node.op));
+        let ops = ops.fold(0, |all, op| all | 1 << op as u32);
         Scope { table, repertoire, cut, homes, sizes, widest, ops }
     }
 
@@ -237,7 +230,6 @@ impl<'a> Scope<'a> {
             } else {
                 (decorated + 1).ilog2() as u8 + u8::from(decorated > MANY_FORMS)
             };
-
             let choice = Choice { spelling: index, surprise, ..Choice::default() };
             let Some(size) = spelling.immediate_size() else {
                 choices.push(choice);

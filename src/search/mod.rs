@@ -53,6 +53,8 @@ const SHARE: u64 = 1_500_000;
 const MAX_SHARES: u8 = 6;
 /// The work for a cut that is part of a longer one. What only it can show is seldom far to seek.
 const GLANCE: u64 = 400_000;
+/// The work of finding out whether the machine can run a candidate.
+const LEGALITY_WORK: u32 = 20;
 /// A counterexample starts the search again if less than this part of the budget would be lost, or
 /// if so many candidates have been refuted.
 const CHEAP_RESTART: u64 = 16;
@@ -206,7 +208,7 @@ impl<'a> Attempt<'a> {
         let (tables @ (table, _), cut) = (self.searcher.tables(), self.cut);
         (self.restarted, self.refuted) = (meter.spent, 0);
         let mut pool = Pool::new(tables, (cut, menu), &self.vectors, self.limit());
-        let (home, size) = (cut.home(table, cut.root, cut.place), find::held_size(table, cut));
+        let (home, size) = cut.destination(table);
         let (mut pursuit, mut runner) =
             (Pursuit::new(self.vectors.wanted(), home, size), Runner::default());
         while pool.limit > 0 && !pool.is_complete() {
@@ -223,7 +225,7 @@ impl<'a> Attempt<'a> {
 
     /// Takes a candidate that agrees on the vectors, if it can be proved.
     fn judge(&mut self, find: Find, meter: &mut Meter) -> Result<bool, Stop> {
-        meter.spend(20)?;
+        meter.spend(LEGALITY_WORK)?;
         if !find.is_legal(self.searcher.tables(), self.cut) {
             return Ok(false);
         }

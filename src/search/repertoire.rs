@@ -75,13 +75,17 @@ pub struct Operation {
     pub has_vectors: bool,
 }
 
+/// The inputs of a spelling's kernel.
+pub const REGISTER: usize = 0;
+pub const IMMEDIATE: usize = 1;
+
 /// One way to write an operand, with its modes flattened.
 pub struct Spelling {
     /// The mode and form at each level. A plain register or immediate has none.
     path: SmallVec<[(usize, usize); 3]>,
-    /// Where its register is, and how many bits of it are read. It is the kernel's input 0.
+    /// Where its register is, and how many bits of it are read.
     pub register: Option<(Home, u32)>,
-    /// Its immediate, which is the kernel's input 1.
+    /// The type of its immediate, and the values allowed.
     immediate: Option<(Type, Option<RangeInclusive<i128>>)>,
     pub kernel: usize,
     /// The table's limits against which it counts, as a bit set.
@@ -124,12 +128,12 @@ impl Repertoire {
             if !kernel.is_identity() {
                 let mut wanted = Wanted { bits: [bits; LANES], care: [care; LANES] };
                 frame.start(kernel);
-                frame.run_without(kernel, 0b10);
+                frame.run_without(kernel, 1 << IMMEDIATE);
                 if spelling.immediate.is_none() {
                     return wanted.is_met_by(frame.run(kernel)).then_some((index, 0));
                 }
-                (kernel.invertible & 0b10 != 0)
-                    .then(|| frame.invert(kernel, 1, &mut wanted))?
+                (kernel.invertible & 1 << IMMEDIATE != 0)
+                    .then(|| frame.invert(kernel, IMMEDIATE, &mut wanted))?
                     .ok()?;
                 (inner, inner_care) = (wanted.bits[0], wanted.care[0]);
             }
@@ -375,17 +379,12 @@ fn symmetries(kernel: &Kernel, parameters: &[Parameter]) -> SmallVec<[(usize, us
     let mut value =
         |lane| if lane < 8 { rng.u64(..2) } else { (rng.i64(..) >> rng.u32(..64)) as u64 };
     let rows: Vec<Row> = parameters.iter().map(|_| std::array::from_fn(&mut value)).collect();
-    let mut run = |rows: &[Row]| {
-        frame.start(kernel);
-        rows.iter().enumerate().for_each(|(input, row)| frame.set(kernel, input, row));
-        *frame.run(kernel)
-    };
-    let plain = run(&rows);
+    let plain = frame.run_on(kernel, &rows);
     let pairs = (0..rows.len()).flat_map(|second| (0..second).map(move |first| (first, second)));
     let is_symmetric = |&(first, second): &(usize, usize)| {
         let mut exchanged = rows.clone();
         exchanged.swap(first, second);
-        parameters[first].ty == parameters[second].ty && run(&exchanged) == plain
+        parameters[first].ty == parameters[second].ty && frame.run_on(kernel, &exchanged) == plain
     };
     pairs.filter(is_symmetric).collect()
 }

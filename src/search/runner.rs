@@ -2,13 +2,12 @@
 //! computed once.
 
 use super::inverse::Blocked;
-use super::kernel::{Frame, Kernel, Row, Wanted};
+use super::kernel::{Frame, Inputs, Kernel, Row, Wanted};
 use super::pool::{Context, Pool, Role};
-use super::repertoire::{MAX_OPERANDS, Repertoire, Spelling};
+use super::repertoire::{IMMEDIATE, MAX_OPERANDS, REGISTER, Repertoire, Spelling};
 
-/// The input of a spelling's kernel that is its register, as an index and as a set.
-const REGISTER: usize = 0;
-const OPEN: u8 = 1 << REGISTER;
+/// The inputs of a spelling's kernel that change from value to value.
+const OPEN: Inputs = 1 << REGISTER;
 
 #[derive(Default)]
 pub struct Runner {
@@ -31,7 +30,7 @@ impl Runner {
                     if let Some(spelled) = decoration(pool, context, position) {
                         let frame = &mut self.spellings[position];
                         frame.start(spelled);
-                        frame.broadcast(spelled, 1, argument.choice.immediate);
+                        frame.broadcast(spelled, IMMEDIATE, argument.choice.immediate);
                         frame.run_without(spelled, OPEN);
                         work += spelled.work();
                     }
@@ -82,7 +81,7 @@ impl Runner {
         let (kernel, frame) = (&repertoire.kernels[spelling.kernel], &mut self.operation);
         frame.start(kernel);
         frame.set(kernel, REGISTER, row);
-        frame.broadcast(kernel, 1, immediate);
+        frame.broadcast(kernel, IMMEDIATE, immediate);
         frame.run(kernel)
     }
 }

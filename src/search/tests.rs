@@ -3,9 +3,9 @@
 use fastrand::Rng;
 
 use super::inverse::Blocked;
-use super::kernel::{Frame, Kernel, LANES, Row, Wanted, ones};
+use super::kernel::{Frame, LANES, Row, Wanted, ones};
 use super::repertoire::Repertoire;
-use crate::ir::{Type, arbitrary};
+use crate::ir::{Op, Type, arbitrary};
 use crate::rules::{Table, Weights};
 use crate::target::Target;
 
@@ -20,12 +20,6 @@ fn row(ty: Type, rng: &mut Rng) -> Row {
     std::array::from_fn(|_| arbitrary::bits(ty, rng) as u64)
 }
 
-fn run(frame: &mut Frame, kernel: &Kernel, rows: &[Row]) -> Row {
-    frame.start(kernel);
-    rows.iter().enumerate().for_each(|(input, row)| frame.set(kernel, input, row));
-    *frame.run(kernel)
-}
-
 #[test]
 fn kernels_compute_what_their_meanings_do() {
     for_each_table(|table, repertoire| {
@@ -36,7 +30,7 @@ fn kernels_compute_what_their_meanings_do() {
             let entry = &table.entries[operation.entry];
             let rows: Vec<Row> =
                 entry.shape.parameters.iter().map(|each| row(each.ty, &mut rng)).collect();
-            let results = run(&mut frame, &repertoire.kernels[operation.kernel], &rows);
+            let results = frame.run_on(&repertoire.kernels[operation.kernel], &rows);
             for (lane, result) in results.into_iter().enumerate() {
                 let meaning = &entry.results[operation.result].meanings[0];
                 let expected = meaning.evaluate(|input| Some(rows[input][lane].into())).unwrap();
@@ -61,7 +55,7 @@ fn an_inverse_admits_exactly_the_operands_that_give_what_is_wanted() {
             let types = kernel
                 .steps
                 .iter()
-                .filter(|step| step.op == crate::ir::Op::Input)
+                .filter(|step| step.op == Op::Input)
                 .map(|step| step.ty);
             // With one value in all lanes, a lane that has no answer spoils no other.
             let mut draw = |ty| [row(ty, &mut rng)[0]; LANES];
@@ -72,7 +66,7 @@ fn an_inverse_admits_exactly_the_operands_that_give_what_is_wanted() {
                 let care =
                     if round % 2 == 0 { ones(rng.u32(1..=64)) } else { rng.u64(..) & rng.u64(..) };
                 let flipped = if round % 3 == 0 { 1 << rng.u32(..64) } else { 0 };
-                let bits = (run(&mut frame, kernel, &rows)[0] ^ flipped) & care;
+                let bits = (frame.run_on(kernel, &rows)[0] ^ flipped) & care;
                 let mut inner = Wanted { bits: [bits; LANES], care: [care; LANES] };
                 let inverted = frame.invert(kernel, input, &mut inner);
 
@@ -83,7 +77,7 @@ fn an_inverse_admits_exactly_the_operands_that_give_what_is_wanted() {
                     1..16 => rows[input][0] ^ 1 << rng.u32(..ty.size()),
                     _ => (inner.bits[0] | rng.u64(..) & !inner.care[0]) & ones(ty.size()),
                 });
-                let results = run(&mut frame, kernel, &tried);
+                let results = frame.run_on(kernel, &tried);
                 for (operand, result) in tried[input].into_iter().zip(results) {
                     let is_admitted = inverted.is_ok() && operand & inner.care[0] == inner.bits[0];
                     let is_exact = is_admitted == (result & care == bits);

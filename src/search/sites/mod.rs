@@ -4,13 +4,15 @@
 //! instructions are those that nothing else needs. A cut that ends in a mask or a truncation
 //! demands only those bits of what lies below, and its find is an equality all the same.
 
+mod seeds;
+
 use std::cmp::Reverse;
 
 use egg::Id;
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
-use super::find::{Cut, Price, Seed, fits_lane};
+use super::find::{Cut, Seed, fits_lane};
 use super::is_searched;
 use super::terms::Extractor;
 use crate::extract::Solution;
@@ -25,11 +27,6 @@ const MAX_LENGTH: u8 = 16;
 /// How many cuts of one value are looked at, and how many of them are searched.
 const MAX_FRONTIERS: usize = 300;
 const MAX_CUTS: usize = 3;
-/// How many chosen values beside the inputs are seeds, and how many of the e-graph's others.
-const MAX_CHOSEN_SEEDS: usize = 12;
-const MAX_OTHER_SEEDS: usize = 10;
-/// The most new instructions that one of those others may take.
-const MAX_SEED_PRICE: u8 = 2;
 
 /// A cut, with its place in an e-graph.
 pub struct Site {
@@ -91,6 +88,11 @@ impl Chosen<'_> {
         self.selection.subjects.ty(self.goal(goal).subject)
     }
 
+    /// How many bits of its register a goal spans.
+    fn held_size(&self, goal: usize) -> Option<u32> {
+        self.table.bank(self.goal(goal).bank).container(self.ty(goal)).map(Type::size)
+    }
+
     fn place(&self, goal: usize) -> Place {
         let Goal { bank, need, .. } = self.goal(goal);
         match (self.table.bank(bank).holds, need) {
@@ -121,11 +123,9 @@ impl Chosen<'_> {
 
     /// Whether an action for `goal` shows the same register again, with no more bits.
     fn is_narrowing(&self, goal: usize, action: usize) -> bool {
-        let size =
-            |goal| self.table.bank(self.goal(goal).bank).container(self.ty(goal)).map(Type::size);
         let is_same_register = |&need: &usize| {
             let units = |goal| self.table.bank(self.goal(goal).bank).units(self.ty(goal));
-            size(goal) <= size(need) && units(goal) == units(need)
+            self.held_size(goal) <= self.held_size(need) && units(goal) == units(need)
         };
         matches!(self.selection.choices[action], Choice::Low | Choice::Half(_))
             && self.selection.problem.actions[action].needs.iter().all(is_same_register)
@@ -212,6 +212,7 @@ impl Chosen<'_> {
         lengths.fold(0, u8::saturating_add).min(MAX_LENGTH)
     }
 
+    /// The ways to cut below a root that free an instruction, shallowest first.
     fn frontiers(&self, root: usize) -> Vec<Frontier> {
         let mut all =
             vec![Frontier { leaves: smallvec![root], covered: Vec::new(), own: Vec::new() }];
@@ -244,6 +245,7 @@ impl Chosen<'_> {
         all
     }
 
+    /// The instructions between a root and some leaves that nothing else needs.
     fn own(&self, root: usize, leaves: &[usize]) -> Vec<usize> {
         let needed =
             self.cone(&[&self.selection.outputs, leaves].concat(), |goal| self.is_same(goal, root));
@@ -288,85 +290,5 @@ impl Chosen<'_> {
             inputs,
             seeds: classes,
         })
-    }
-
-    /// The leaves, the chosen values that follow from them, and the cheapest others that do.
-    fn seeds(&self, root: usize, frontier: &Frontier) -> Vec<(usize, Price, u8)> {
-        let leaves = self.order.iter().filter(|goal| frontier.leaves.contains(goal));
-        let mut seeds: Vec<_> = leaves.map(|&goal| (goal, Price::default(), 1)).collect();
-        let mut prices: Vec<Option<(Price, usize)>> = vec![None; self.selection.goals.len()];
-        seeds.iter().for_each(|&(goal, price, _)| prices[goal] = Some((price, self.action(goal))));
-        let chosen = self.priced(
-            self.order.iter().map(|&goal| (goal, self.action(goal))),
-            root,
-            &mut prices,
-            |action| {
-                let bit = frontier.own.iter().position(|&own| own == action);
-                Price { new: 0, kept: bit.map_or(0, |bit| 1 << (bit % 32)) }
-            },
-        );
-        let actions = self.selection.problem.actions.iter().enumerate().rev();
-        let ways =
-            actions.flat_map(|(action, each)| each.gives.iter().map(move |&goal| (goal, action)));
-        let mut others = Vec::new();
-        for _ in 0..=MAX_SEED_PRICE {
-            others.extend(
-                self.priced(ways.clone(), root, &mut prices, |at| Price::of(self.instructions(at))),
-            );
-        }
-        let held = |goal: usize| {
-            self.table.bank(self.goal(goal).bank).container(self.ty(goal)).map(Type::size)
-        };
-        let usual = || frontier.leaves.iter().chain(&chosen).chain([&root]);
-        let is_usual = |goal: usize| {
-            usual().any(|&each| {
-                self.goal(each).bank == self.goal(goal).bank && held(goal) <= held(each)
-            })
-        };
-        let is_condition = |goal: usize| held(goal) == Some(1);
-        others.retain(|&goal| self.class(goal).is_some() && (is_condition(goal) || is_usual(goal)));
-        others.sort_by_key(|&goal| (prices[goal].map(|each| each.0.total()), !is_condition(goal)));
-
-        let mut add = |goals: &[usize], most: usize, surprise: &dyn Fn(usize, usize) -> u8| {
-            let first = seeds.len();
-            for (goal, (price, action)) in
-                goals.iter().filter_map(|&goal| Some((goal, prices[goal]?)))
-            {
-                if seeds.len() < first + most
-                    && price.total() < self.length(frontier)
-                    && self.fits(goal)
-                    && !self.is_narrowing(goal, action)
-                    && seeds.iter().all(|&(other, ..)| !self.is_same(goal, other))
-                {
-                    seeds.push((goal, price, surprise(goal, seeds.len() - first)));
-                }
-            }
-        };
-        let nearest_first: Vec<usize> = chosen.iter().rev().copied().collect();
-        add(&nearest_first, MAX_CHOSEN_SEEDS, &|_, rank| if rank < 3 { 3 } else { 4 });
-        add(&others, MAX_OTHER_SEEDS, &|goal, _| if is_condition(goal) { 3 } else { 5 });
-        seeds
-    }
-
-    /// Prices the goals that have none yet, by actions whose needs all have one, and lists them.
-    fn priced(
-        &self,
-        ways: impl Iterator<Item = (usize, usize)>,
-        root: usize,
-        prices: &mut [Option<(Price, usize)>],
-        own: impl Fn(usize) -> Price,
-    ) -> Vec<usize> {
-        let mut found = Vec::new();
-        for (goal, action) in ways {
-            let is_computed =
-                !matches!(self.selection.choices[action], Choice::Input(_) | Choice::Stage);
-            if is_computed && prices[goal].is_none() && !self.is_same(goal, root) {
-                let mut needs = self.selection.problem.actions[action].needs.iter();
-                let price = needs.try_fold(own(action), |sum, &need| Some(sum + prices[need]?.0));
-                prices[goal] = price.filter(|price| price.new <= MAX_SEED_PRICE).zip(Some(action));
-                found.extend(prices[goal].map(|_| goal));
-            }
-        }
-        found
     }
 }

@@ -52,11 +52,7 @@ fn an_inverse_admits_exactly_the_operands_that_give_what_is_wanted() {
         for (round, kernel) in
             (0..12).flat_map(|round| repertoire.kernels.iter().map(move |each| (round, each)))
         {
-            let types = kernel
-                .steps
-                .iter()
-                .filter(|step| step.op == Op::Input)
-                .map(|step| step.ty);
+            let types = kernel.steps.iter().filter(|step| step.op == Op::Input).map(|step| step.ty);
             // With one value in all lanes, a lane that has no answer spoils no other.
             let mut draw = |ty| [row(ty, &mut rng)[0]; LANES];
             let rows: Vec<Row> = types.clone().map(&mut draw).collect();

@@ -84,7 +84,11 @@ impl Pool<'_> {
     }
 
     /// Makes the values of this level. Its seeds come first.
-    pub(super) fn add_values(&mut self, runner: &mut Runner, meter: &mut Meter) -> Result<(), Stop> {
+    pub(super) fn add_values(
+        &mut self,
+        runner: &mut Runner,
+        meter: &mut Meter,
+    ) -> Result<(), Stop> {
         self.shelves.iter_mut().for_each(|shelf| shelf.starts.push(shelf.members.len()));
         for (index, seed) in self.cut.seeds.iter().enumerate() {
             if seed.surprise == self.level {

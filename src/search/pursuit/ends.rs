@@ -109,7 +109,11 @@ impl Chase<'_, '_> {
     pub fn constant(&self, context: &Context, wanted: &Wanted) -> Ends {
         let (set, clear) = wanted.ones_and_zeros();
         let is_one_value = set & clear == 0;
-        is_one_value.then(|| self.spelled(context, set, set | clear)).flatten().into_iter().collect()
+        is_one_value
+            .then(|| self.spelled(context, set, set | clear))
+            .flatten()
+            .into_iter()
+            .collect()
     }
 
     /// The kind and the size of a context's blank.
@@ -177,4 +181,3 @@ pub fn telling_order(wanted: &Wanted) -> Vec<usize> {
     order.sort_by_cached_key(|&lane| (repeats(lane), wanted.bits[lane] == 0));
     order
 }
-

@@ -251,4 +251,3 @@ fn difficulty(wanted: &Wanted) -> u32 {
     let (set, clear) = wanted.ones_and_zeros();
     wanted.care.iter().map(|care| care.count_ones() + 3 * (care & set & clear).count_ones()).sum()
 }
-

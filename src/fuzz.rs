@@ -46,44 +46,57 @@ pub fn rules(bytes: &[u8]) -> bool {
     let Ok(text) = read::decode(bytes) else { return false };
     let mut files = RuleFile::built_in("common");
     files.extend(RuleFile::built_in("aarch64"));
-    files
-        .retain(|file| ["prelude.defs", "machine.defs"].iter().any(|it| file.name().ends_with(it)));
+    let is_basic = |name: &str| name.ends_with("/prelude.defs") || name.ends_with("/machine.defs");
+    files.retain(|file| is_basic(file.name()));
     files.push(RuleFile::new("fuzz.rules", text));
     // Showing a mistake looks up its line, which is part of what is tested.
     let shown = |mistakes: Vec<_>| mistakes.iter().map(ToString::to_string).collect::<String>();
     Library::load(files, &["aarch64"]).map_err(shown).is_ok()
 }
 
+/// Damaged copies of a text, always the same ones. Each has up to three words dropped, or replaced
+/// by others of its own or by odd ones, and some are cut short.
+#[cfg(test)]
+pub(crate) fn mutants(text: &str) -> impl Iterator<Item = Vec<u8>> {
+    const ODD: [&str; 12] =
+        ["0 ", "-1 ", "4294967295 ", "i0 ", "i128 ", "s128", "s1", "é", "\"", "{", "(", "\n"];
+    let words: Vec<_> = text.split_inclusive([' ', '\n', ',', ':', '(', ')', '<', '>']).collect();
+    let mut rng = fastrand::Rng::with_seed(1);
+    std::iter::repeat_with(move || {
+        let mut damaged = words.clone();
+        for _ in 0..rng.usize(1..=3) {
+            let own = words[rng.usize(..words.len())];
+            let choices = ["", own, own, ODD[rng.usize(..ODD.len())]];
+            damaged[rng.usize(..words.len())] = choices[rng.usize(..choices.len())];
+        }
+        let mut bytes = damaged.concat().into_bytes();
+        if rng.usize(..7) == 0 {
+            bytes.truncate(rng.usize(..bytes.len()));
+        }
+        bytes
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use std::path::Path;
 
-    /// Damages each seed of a fuzz target in `rounds` ways, always the same ones.
-    fn run(target: &str, entry: fn(&[u8]) -> bool, rounds: usize) {
-        const ODD: [&str; 10] = ["", "0 ", "-1 ", "4294967295 ", "i0 ", "é", "\"", "{", "(", "\n"];
+    /// Runs a fuzz target on each of its seeds, and on `count` mutants of each.
+    fn run(target: &str, entry: fn(&[u8]) -> bool, count: usize) {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds").join(target);
         for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
-            let seed = std::fs::read_to_string(&path).unwrap();
-            assert!(entry(seed.as_bytes()), "{} is not read", path.display());
-            let words: Vec<_> =
-                seed.split_inclusive([' ', '\n', ',', '(', ')', '<', '>']).collect();
-            let mut rng = fastrand::Rng::with_seed(1);
-            let read = (0..rounds).filter(|_| {
-                let mut damaged = words.clone();
-                for _ in 0..rng.usize(1..3) {
-                    let choices = [rng.choice(&words), rng.choice(&ODD)];
-                    damaged[rng.usize(..words.len())] = choices[rng.usize(..2)].unwrap();
-                }
-                entry(damaged.concat().as_bytes())
-            });
-            assert!(read.count() > 0, "no damaged form of {} is read", path.display());
+            let (seed, path) = (std::fs::read_to_string(&path).unwrap(), path.display());
+            assert!(entry(seed.as_bytes()), "{path} is not read");
+            let read = super::mutants(&seed).take(count).filter(|mutant| entry(mutant)).count();
+            assert!(read > 0, "no mutant of {path} is read");
+            assert!(read < count, "no mutant of {path} is refused");
         }
     }
 
     #[test]
     fn damaged_dumps() {
-        run("ir", super::dump, 100);
-        run("mir", super::dump, 100);
+        run("ir", super::dump, 200);
+        run("mir", super::dump, 200);
     }
 
     #[test]
@@ -93,6 +106,6 @@ mod tests {
 
     #[test]
     fn damaged_rules() {
-        run("rules", super::rules, 500);
+        run("rules", super::rules, 3_000);
     }
 }

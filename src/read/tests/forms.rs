@@ -1,6 +1,7 @@
 //! Files as they are saved, pasted, logged and damaged.
 
 use super::{Mock, outcomes, read, used_bits};
+use crate::fuzz::mutants;
 use crate::read::{DecodeError, decode, functions, target_hint};
 
 const IR: &str = r#"; ModuleID = 'm'
@@ -143,20 +144,8 @@ fn deep_nesting_is_opaque_and_uses_no_stack() {
 
 #[test]
 fn mutated_dumps_give_well_typed_functions_or_diagnostics() {
-    let words = |text: &'static str| text.split_inclusive([' ', '\n', ',', '(', ')', '<', '>']);
-    let odd = ["0 ", "i0 ", "i128 ", "s128", "s1", "4294967295 ", "-1", "é", "\"", "{", "\n"];
-    let mut random = fastrand::Rng::with_seed(1);
     let (mut functions_read, mut faults) = (0, 0);
-    for round in 0..4000 {
-        let mut mutant: Vec<_> = words([IR, MIR][round % 2]).collect();
-        for _ in 0..random.usize(1..4) {
-            let [at, other] = [(); 2].map(|()| random.usize(..mutant.len()));
-            mutant[at] = ["", mutant[other], odd[other % odd.len()]][random.usize(..3)];
-        }
-        let mut bytes = mutant.concat().into_bytes();
-        if round % 7 == 0 {
-            bytes.truncate(random.usize(..bytes.len()));
-        }
+    for bytes in [IR, MIR].into_iter().flat_map(|clean| mutants(clean).take(2_000)) {
         let text = decode(&bytes).unwrap();
         let dump = functions("test", &text);
         for index in 0..dump.entries.len() {

@@ -5,10 +5,8 @@ use rustc_hash::FxHashMap;
 use crate::target::Layout;
 
 /// Prefixes of the directives that put nothing in the way of the instructions round them.
-const INERT_DIRECTIVES: [&str; 15] = [
-    ".align",
+const INERT_DIRECTIVES: [&str; 12] = [
     ".arch",
-    ".balign",
     ".cfi_",
     ".file",
     ".global",
@@ -16,12 +14,13 @@ const INERT_DIRECTIVES: [&str; 15] = [
     ".hidden",
     ".ident",
     ".loc",
-    ".p2align",
     ".protected",
     ".set",
     ".type",
     ".weak",
 ];
+/// Prefixes of the directives that pad, with idle instructions unless they are given a filling.
+const ALIGNMENTS: [&str; 3] = [".align", ".balign", ".p2align"];
 /// The directives that follow the end of a function.
 const CLOSING_DIRECTIVES: [&str; 5] = [".size", ".section", ".text", ".data", ".end"];
 /// What starts a label that is no symbol.
@@ -85,7 +84,7 @@ impl Listing {
                 break;
             } else if layout.epilogue.is_some_and(|end| end.eq_ignore_ascii_case(&statement.text)) {
                 return Ok(body);
-            } else if !INERT_DIRECTIVES.iter().any(|each| statement.text.starts_with(each)) {
+            } else if !statement.is_inert() {
                 body.push(statement);
             }
         }
@@ -100,6 +99,12 @@ impl Listing {
 impl Statement {
     pub fn mnemonic(&self) -> &str {
         self.text.split(' ').next().unwrap_or_default()
+    }
+
+    fn is_inert(&self) -> bool {
+        let is_among = |prefixes: &[&str]| prefixes.iter().any(|each| self.text.starts_with(each));
+        let has_filling = || self.text.split(',').nth(1).is_some_and(|it| !it.trim().is_empty());
+        is_among(&INERT_DIRECTIVES) || is_among(&ALIGNMENTS) && !has_filling()
     }
 }
 
@@ -161,6 +166,8 @@ mod tests {
     #[test]
     fn a_directive_that_emits_code_is_kept() {
         assert_eq!(body("f:\n.inst 1\nret", "f", Some("ret")).unwrap(), ["`.inst 1` (line 2)"]);
+        let padded = "f:\n.p2align 4\n.p2align 4, , 8\n.balign 16, 1\nret";
+        assert_eq!(body(padded, "f", Some("ret")).unwrap(), ["`.balign 16, 1` (line 4)"]);
     }
 
     #[test]

@@ -7,12 +7,15 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::batch::{Batch, Job};
-use super::console::Console;
+use super::console::{Console, counted};
 use super::input::Source;
 use super::output::Output;
 use super::{Ending, Result, input};
 use crate::explore::{self, Part};
 use crate::{Cache, Level, Objective, Options, RuleFile, Target, Verify};
+
+/// The largest `--effort`. It keeps every budget far from overflowing.
+const MAX_EFFORT: i64 = 1_000_000;
 
 /// Which functions to work on, and for which processor.
 #[derive(Args, Default)]
@@ -38,7 +41,8 @@ pub struct Tuning {
     #[arg(short = 'O', default_value = "2")]
     pub level: Level,
     /// Multiply the work that -O3 spends on search
-    #[arg(long, default_value = "1", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    #[arg(long, default_value = "1", value_name = "N")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=MAX_EFFORT))]
     effort: u32,
     /// Keep what -O3 searches in this directory, for later runs
     #[arg(long, value_name = "DIR")]
@@ -129,7 +133,10 @@ impl OneFunction {
             let count = parts.len();
             parts.retain(|(number, _)| self.region.is_none_or(|wanted| wanted == *number));
             if self.region.is_some() && parts.is_empty() {
-                return Err(format!("the function has {count} regions, counted from 0"));
+                return Err(format!(
+                    "the function has {}, counted from 0",
+                    counted(count, "region")
+                ));
             }
             ask(job, parts)
         };

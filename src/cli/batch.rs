@@ -13,7 +13,7 @@ use super::arguments::Selection;
 use super::console::Console;
 use super::input::{self, Source};
 use super::workers::{contain, in_order};
-use super::{Error, Result, rules};
+use super::{Ending, Error, Result, rules};
 use crate::diagnostic::suggestion;
 use crate::ir::Function;
 use crate::read::{self, Dump};
@@ -116,6 +116,30 @@ impl<'a> Batch<'a> {
             census.find_all(&self.selection.functions)?;
         }
         Ok(census.unread)
+    }
+
+    /// [`Batch::run`], for a command that takes each result alone, with its target. The user is
+    /// told of the functions that give none.
+    pub fn each<R: Send>(
+        &self,
+        work: impl Fn(Job) -> R + Sync,
+        mut take: impl FnMut(Target, R) -> Result<()>,
+    ) -> Result<Ending> {
+        let mut failures = 0;
+        let unread = self.run(work, |file| {
+            let Ok(target) = file.target else { return Ok(()) };
+            for Done { name, result } in file.functions {
+                match result {
+                    Ok(result) => take(target, result)?,
+                    Err(error) => {
+                        self.console.failure(&self.sources[file.source].name, &name, &error);
+                        failures += 1;
+                    }
+                }
+            }
+            Ok(())
+        })?;
+        Ok(Ending::with_failures(unread + failures))
     }
 
     /// Runs `work` on the first function selected from the first source, for a command that shows
@@ -272,6 +296,15 @@ pub fn named_target(file: &str, text: &str) -> Result<Target, String> {
 /// An optimizer, once the rules that the options name or add have been checked.
 pub fn load(target: Target, options: &Options, console: &Console) -> Result<Optimizer> {
     let optimizer = Optimizer::new(target, options.clone())?;
+    check_rule_names(&optimizer, options)?;
+    if !options.files.is_empty() {
+        rules::vet(optimizer.machine(), console)?;
+    }
+    Ok(optimizer)
+}
+
+/// Refuses a word of `--disable` or `--only` that names nothing.
+pub fn check_rule_names(optimizer: &Optimizer, options: &Options) -> Result<()> {
     let knows = |optimizer: &Optimizer, word: &str| {
         optimizer.rule_names().iter().any(|(name, group)| [name, group].contains(&&word))
     };
@@ -279,16 +312,13 @@ pub fn load(target: Target, options: &Options, console: &Console) -> Result<Opti
         // One command line may serve several targets, so another's rule is no mistake.
         let mut others =
             Target::ALL.into_iter().flat_map(|each| Optimizer::new(each, options.clone()));
-        if !knows(&optimizer, word) && !others.any(|other| knows(&other, word)) {
+        if !knows(optimizer, word) && !others.any(|other| knows(&other, word)) {
             let known = optimizer.rule_names().into_iter().flat_map(<[&str; 2]>::from);
             let hint = suggestion(word, known);
             return Err(format!("no rule or group is named `{word}`{hint}").into());
         }
     }
-    if !options.files.is_empty() {
-        rules::vet(optimizer.machine(), console)?;
-    }
-    Ok(optimizer)
+    Ok(())
 }
 
 /// An optimizer for each target, made when a dump first needs it.

@@ -81,15 +81,9 @@ impl Arguments {
             }
             Ok(())
         })?;
+        let count = |verdict| functions.iter().filter(|it| it.judgement.verdict == verdict).count();
         let [proved, tested, differing, unsupported] =
-            [Verdict::Proved, Verdict::Tested, Verdict::Differs, Verdict::Unsupported].map(
-                |verdict| {
-                    functions
-                        .iter()
-                        .filter(|function| function.judgement.verdict == verdict)
-                        .count()
-                },
-            );
+            [Verdict::Proved, Verdict::Tested, Verdict::Differs, Verdict::Unsupported].map(count);
         let all = counted(functions.len(), "function");
         if let Some(mut output) = report {
             output.write_json(&Report { version: report::VERSION, functions })?;

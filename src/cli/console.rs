@@ -24,6 +24,14 @@ impl Console {
         self.labelled("error", AnsiColor::Red, message);
     }
 
+    /// The error of one function, which may start with its place already.
+    pub fn failure(&self, file: &str, function: &str, error: &str) {
+        match error.starts_with(file) {
+            true => self.error(error),
+            false => self.error(format_args!("{file}: `{function}`: {error}")),
+        }
+    }
+
     pub fn warning(&self, message: impl Display) {
         if !self.is_quiet {
             self.alert(message);

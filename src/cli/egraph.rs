@@ -46,6 +46,9 @@ impl Arguments {
         let extension = self.output.as_ref().and_then(|path| path.extension()?.to_str());
         let implied = extension.and_then(|name| clap::ValueEnum::from_str(name, true).ok());
         let format = self.format.or(implied).unwrap_or(Format::Json);
+        if format == Format::Html && self.iteration.is_some() {
+            console.warning("the page has every round, so `--iteration` changes nothing");
+        }
         let output = Output::create(self.output.as_deref())?;
         self.function.answer(console, output, |job, parts| {
             let optimizer = job.optimizer;

@@ -51,7 +51,6 @@ pub fn discover(inputs: &[PathBuf]) -> Result<Vec<Source>> {
         // Several directories are told apart by their own names.
         let base = input.parent().filter(|_| inputs.len() > 1 && input.file_name().is_some());
         let walk = WalkDir::new(input).follow_links(true).sort_by_file_name().into_iter();
-        let before = sources.len();
         for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry)) {
             let path = match entry {
                 Ok(entry) if entry.file_type().is_file() && is_dump(entry.path()) => {
@@ -67,9 +66,10 @@ pub fn discover(inputs: &[PathBuf]) -> Result<Vec<Source>> {
             let relative = path.strip_prefix(base.unwrap_or(input)).expect("it is below its root");
             sources.push(Source { relative: relative.to_owned(), name: name(&path), path });
         }
-        if inputs.len() == 1 && sources.len() == before {
-            return Err(format!("{} holds no LLVM IR or MIR", input.display()).into());
-        }
+    }
+    if sources.is_empty() {
+        let folders: Vec<String> = inputs.iter().map(|input| name(input)).collect();
+        return Err(format!("there is no LLVM IR or MIR in {}", folders.join(" or ")).into());
     }
     let mut seen = rustc_hash::FxHashSet::default();
     sources.retain(|source| seen.insert(source.path.clone()));

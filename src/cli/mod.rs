@@ -1,4 +1,4 @@
-//! The command line: arguments, files, threads and messages. No other stage does any I/O.
+//! The command line: arguments, files, threads and messages.
 //!
 //! Each command has a file with its `Arguments` and its `run`. Those that work on dumps share the
 //! argument groups in `arguments` and the driver in `batch`. `docs/commands.md` is the manual.
@@ -151,6 +151,12 @@ impl Error {
 
 impl From<String> for Error {
     fn from(message: String) -> Error {
+        Error::new(message)
+    }
+}
+
+impl From<&str> for Error {
+    fn from(message: &str) -> Error {
         Error::new(message)
     }
 }

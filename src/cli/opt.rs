@@ -11,7 +11,7 @@ use super::output::{self, Output};
 use super::report::Report;
 use super::resume::Ledger;
 use super::{Ending, Result, compile};
-use crate::{FunctionReport, Options, Status, Verdict, prove};
+use crate::{FunctionReport, Options, Status, Verdict, Verify, prove};
 
 /// The longest part of a file's name that is taken from a function's.
 const NAME_CHARACTERS: usize = 100;
@@ -69,7 +69,10 @@ impl Arguments {
         let sources = input::discover(&self.inputs)?;
         let folder = self.folder();
         if self.resume && folder.is_none() {
-            return Err("`--resume` needs a directory for `-o`".to_owned().into());
+            return Err("`--resume` needs a directory for `-o`".into());
+        }
+        if self.emit_smt.is_some() && options.verify == Verify::Off {
+            return Err("`--verify off` makes no obligations for `--emit-smt`".into());
         }
         let extension = if self.emit == Emit::Mir { "mir" } else { "s" };
         let mirrored = folder.map(|folder| output::mirror(&sources, folder, extension));
@@ -82,14 +85,14 @@ impl Arguments {
             let alone = || vec![self.output.clone().unwrap_or_else(|| "-".into())];
             let files: Vec<_> = sources.iter().zip(mirrored.unwrap_or_else(alone)).collect();
             if files.len() < sources.len() {
-                return Err("several files of MIR need a directory for `-o`".to_owned().into());
+                return Err("several files of MIR need a directory for `-o`".into());
             }
             let report = self.report.as_deref();
             return compile::mir::rewrite(&files, &self.selection, &options, report, console);
         }
         let report = self.report.as_deref().map(|path| Output::create(Some(path))).transpose()?;
-        let settings =
-            format!("{:?}", (self.selection.target, &self.selection.functions, &options));
+        let Selection { target, functions } = &self.selection;
+        let settings = format!("{:?}", (target, functions, &options, &self.emit_smt));
         let keeps_records = self.resume || report.is_some();
         let mut run = Run {
             console,
@@ -140,7 +143,8 @@ impl Arguments {
             let obligations = self.emit_smt.iter().flat_map(|folder| {
                 let folder = folder.join(&sources[job.source].relative);
                 outcome.claims.iter().enumerate().map(move |(region, claim)| {
-                    let name = format!("{}-{}-{region}.smt2", job.position, plain(job.function));
+                    let symbol = file_name(&job.function.name);
+                    let name = format!("{}-{symbol}-{region}.smt2", job.position);
                     (folder.join(name), prove::smt(claim))
                 })
             });
@@ -152,9 +156,9 @@ impl Arguments {
 }
 
 /// A function's name as part of a file's.
-fn plain(function: &crate::ir::Function) -> String {
+fn file_name(symbol: &str) -> String {
     let safe = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
-    function.name.chars().take(NAME_CHARACTERS).map(safe).collect()
+    symbol.chars().take(NAME_CHARACTERS).map(safe).collect()
 }
 
 /// All that is kept of one function's outcome.
@@ -228,8 +232,7 @@ impl Run<'_> {
         self.tally.outcomes.push((*status, *verdict));
         self.tally.instructions += sequence.len();
         match &report.error {
-            Some(error) if error.starts_with(file) => self.console.error(error),
-            Some(error) => self.console.error(format_args!("{file}: `{name}`: {error}")),
+            Some(error) => self.console.failure(file, name, error),
             None if self.console.is_verbose => {
                 let outcome = format!("{status:?}, {verdict:?}").to_lowercase();
                 let size = counted(sequence.len(), "instruction");

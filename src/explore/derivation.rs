@@ -11,13 +11,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Study;
 use crate::egraph::{ENode, Graph};
-use crate::extract::Solution;
 use crate::ir::{Op, Type};
 use crate::rules::{Algebra, Expr, Head, Instruction, Operand, Source, Table};
 use crate::select::{Choice, Goal};
 
 /// How many operations deep an instruction's term is looked for.
 const MAX_TERM_DEPTH: u32 = 5;
+/// The operators that any action's term may have, because they only look at a register anew.
+const VIEWS: [Op; 7] = [Op::Trunc, Op::ZExt, Op::Bitcast, Op::Lo, Op::Hi, Op::Concat, Op::Extract];
 
 pub struct Provenance<'a> {
     study: &'a Study<'a>,
@@ -42,9 +43,7 @@ impl<'a> Provenance<'a> {
             join(application.matched, application.result, Some(index));
         }
         let mut origins = FxHashMap::default();
-        for (id, node) in
-            graph.egraph.nodes().iter().enumerate().map(|(id, node)| (Id::from(id), node))
-        {
+        for (id, node) in (0usize..).map(Id::from).zip(graph.egraph.nodes()) {
             let first = *origins.entry(normal_form(graph, *node)).or_insert(id);
             if first != id {
                 join(first, id, None);
@@ -62,16 +61,13 @@ impl<'a> Provenance<'a> {
         self.origins.get(&normal_form(self.study.graph, node)).copied()
     }
 
-    /// The applications that a solution rests on, oldest first.
-    pub fn of_solution(&self, solution: &Solution) -> BTreeSet<usize> {
-        let Study { selection, saturated, .. } = self.study;
+    /// The applications that the chosen instructions rest on, oldest first.
+    pub fn of_result(&self) -> BTreeSet<usize> {
+        let Study { selection, saturated, solution, .. } = self.study;
         let mut used = BTreeSet::new();
-        let mut pending: Vec<(usize, Option<Id>)> = selection
-            .outputs
-            .iter()
-            .zip(&saturated.imported.outputs)
-            .map(|(&g, &id)| (g, Some(id)))
-            .collect();
+        let Some(solution) = solution else { return used };
+        let names = saturated.imported.outputs.iter().copied().map(Some);
+        let mut pending: Vec<_> = selection.outputs.iter().copied().zip(names).collect();
         let mut seen = FxHashSet::default();
         while let Some((goal, named)) = pending.pop() {
             let Some(action) = solution.chosen[goal].filter(|_| seen.insert((goal, named))) else {
@@ -86,10 +82,8 @@ impl<'a> Provenance<'a> {
                 None => self.term(goal, action, named, &mut used),
             };
             for &need in &selection.problem.actions[action].needs {
-                pending.push((
-                    need,
-                    self.class_of(need).and_then(|class| leaves.get(&class).copied()),
-                ));
+                let named = self.class_of(need).and_then(|class| leaves.get(&class).copied());
+                pending.push((need, named));
             }
         }
         self.with_premises(used)
@@ -147,14 +141,10 @@ impl<'a> Provenance<'a> {
         let mut leaves: FxHashMap<Id, Id> = FxHashMap::default();
         let wanted: Vec<Id> = needs.filter_map(|&need| self.class_of(need)).collect();
         let Some(class) = self.class_of(goal) else { return leaves };
-        let ops = match &selection.choices[action] {
-            Choice::Run(instruction, _) => {
-                operators(self.study.optimizer.machine().table(), instruction)
-            }
-            _ => 0,
-        } | [Op::Trunc, Op::ZExt, Op::Bitcast, Op::Lo, Op::Hi, Op::Concat, Op::Extract]
-            .iter()
-            .fold(0, |all, &op| all | 1 << op as u32);
+        let mut ops = VIEWS.iter().fold(0, |all, &op| all | 1 << op as u32);
+        if let Choice::Run(instruction, _) = &selection.choices[action] {
+            ops |= operators(self.study.optimizer.machine().table(), instruction);
+        }
         let mut search =
             TermSearch { provenance: self, wanted: &wanted, ops, best: FxHashMap::default() };
         let mut pending = vec![(class, named, MAX_TERM_DEPTH)];
@@ -162,12 +152,10 @@ impl<'a> Provenance<'a> {
             if wanted.contains(&class) {
                 leaves.extend(named.map(|named| (class, named)));
             } else if let Some((_, origin)) = search.smallest(class, depth) {
-                used.extend(
-                    self.makers[usize::from(origin)]
-                        .filter(|_| !graph.egraph.id_to_node(origin).is_leaf()),
-                );
+                let node = graph.egraph.id_to_node(origin);
+                used.extend(self.makers[usize::from(origin)].filter(|_| !node.is_leaf()));
                 used.extend(named.into_iter().flat_map(|named| self.path(named, origin)));
-                let operands = graph.egraph.id_to_node(origin).children().iter();
+                let operands = node.children().iter();
                 pending.extend(operands.map(|&id| (graph.egraph.find(id), Some(id), depth - 1)));
             }
         }

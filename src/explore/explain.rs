@@ -2,12 +2,13 @@
 
 use std::fmt;
 
-use egg::Id;
+use egg::{Id, Language};
 use serde::Serialize;
 
 use super::derivation::Provenance;
 use super::{Part, Study};
 use crate::egraph::{Application, Probe};
+use crate::ir::Facts;
 use crate::optimize::Optimizer;
 use crate::rules::{Expr, Guard, Property, Rule};
 use crate::search::{self, Entered};
@@ -39,7 +40,7 @@ struct Step {
 
 pub fn explain(optimizer: &Optimizer, part: &Part) -> Explanation {
     part.study(optimizer, Probe::default(), |study| {
-        let used = study.solution.iter().flat_map(|each| Provenance::new(study).of_solution(each));
+        let used = Provenance::new(study).of_result().into_iter();
         let used: Vec<&Application> = used.map(|index| &study.graph.history[index]).collect();
         let input = study.terms.definitions(study.saturated.imported.outputs.iter().copied());
         let mentioned = used.iter().flat_map(|each| study.mentioned(each));
@@ -51,7 +52,7 @@ pub fn explain(optimizer: &Optimizer, part: &Part) -> Explanation {
 }
 
 impl Study<'_> {
-    pub(super) fn rule_of(&self, application: &Application) -> Option<&Rule> {
+    fn rule_of(&self, application: &Application) -> Option<&Rule> {
         self.optimizer.machine().library.rules.get(application.rule)
     }
 
@@ -64,14 +65,14 @@ impl Study<'_> {
     fn mentioned(&self, application: &Application) -> Vec<Id> {
         let made = self.graph.egraph.id_to_node(application.result);
         let is_shown = self.rule_of(application).is_none() && self.find_of(application).is_none();
-        let operands = egg::Language::children(made).iter().filter(|_| is_shown);
+        let operands = made.children().iter().filter(|_| is_shown);
         application.bindings.iter().chain(operands).copied().chain([application.matched]).collect()
     }
 
     fn step(&self, application: &Application) -> Step {
         let (terms, bindings) = (&self.terms, &application.bindings[..]);
         let node = |id: Id| match self.graph.egraph.id_to_node(id) {
-            node if egg::Language::is_leaf(node) => terms.name(id),
+            node if node.is_leaf() => terms.name(id),
             node => terms.node(node),
         };
         let mut step = Step {
@@ -104,25 +105,23 @@ impl Study<'_> {
             [step.from, step.to] =
                 [&rule.left, &rule.right].map(|each| self.show(each, application));
             let varies = |guard: &&Guard| !matches!(guard, Guard::Holds(each) if each.is_constant);
-            step.because = (rule.guards.iter().filter(varies))
-                .map(|guard| match guard {
-                    Guard::Holds(each) => {
-                        format!("{}{}", self.show(each, application), self.facts(each, bindings))
-                    }
-                    Guard::Exists(each) => {
-                        format!("{} is there already", self.show(each, application))
-                    }
-                    Guard::Is(property, index) => {
-                        format!(
-                            "{} is {}",
-                            terms.name(bindings[*index]),
-                            Property::NAMED[*property as usize].0
-                        )
-                    }
-                })
-                .collect();
+            let guards = rule.guards.iter().filter(varies);
+            step.because = guards.map(|guard| self.reason(guard, application)).collect();
         }
         step
+    }
+
+    /// A guard that held, with what was known.
+    fn reason(&self, guard: &Guard, application: &Application) -> String {
+        let bindings = &application.bindings;
+        match guard {
+            Guard::Holds(each) => self.show(each, application) + &self.facts(each, bindings),
+            Guard::Exists(each) => format!("{} is there already", self.show(each, application)),
+            Guard::Is(property, index) => {
+                let word = Property::NAMED[*property as usize].0;
+                format!("{} is {word}", self.terms.name(bindings[*index]))
+            }
+        }
     }
 
     /// An expression of a rule, on the names of what it matched and with its constants computed.
@@ -145,7 +144,7 @@ impl Study<'_> {
             let (known, name) = (self.graph.known(id), self.terms.name(id));
             let (least, most) = known.facts.unsigned_bounds(known.ty);
             let maybe_ones = known.facts.maybe_ones(known.ty);
-            let is_unknown = known.facts == crate::ir::Facts::unknown(known.ty);
+            let is_unknown = known.facts == Facts::unknown(known.ty);
             known.constant.is_none().then(|| match is_unknown {
                 true => format!("{name} may be any {}", known.ty),
                 false => {

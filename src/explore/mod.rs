@@ -1,6 +1,7 @@
 //! Answers questions about a run: which rules led to the result, why another did not, what the
 //! rules do over many functions, and what the e-graph looks like. Nothing here changes a result.
 
+mod ablation;
 mod derivation;
 mod diagram;
 mod explain;
@@ -11,11 +12,12 @@ mod picture;
 mod usage;
 mod why_not;
 
+pub use ablation::{Loss, Rerun, Trial, ablate};
 pub use explain::explain;
 pub use export::serialized;
 pub use page::{egraph_page, report_page};
 pub use picture::picture;
-pub use usage::{Usage, ablate, feed_diagram, usage};
+pub use usage::{Usage, feed_diagram, usage};
 pub use why_not::why_not;
 
 use crate::egraph::{Graph, Probe, Snapshot};
@@ -24,9 +26,9 @@ use crate::extract::{self, Solution};
 use crate::ir::Function;
 use crate::optimize::{Optimizer, Saturated};
 use crate::region::{self, Cutter, Region, Task, Wire};
-use crate::search::{Entered, Equality};
-use crate::select::Selection;
-use derivation::Provenance;
+use crate::rules::Entry;
+use crate::search::Equality;
+use crate::select::{Choice, Selection};
 use names::Terms;
 
 /// One e-graph of a function: a region, or a window of one.
@@ -91,18 +93,13 @@ struct Study<'a> {
 }
 
 impl Part {
-    fn study<T>(
-        &self,
-        optimizer: &Optimizer,
-        probe: Probe,
-        look: impl FnOnce(&mut Study) -> T,
-    ) -> T {
+    fn study<T>(&self, optimizer: &Optimizer, probe: Probe, look: impl FnOnce(&Study) -> T) -> T {
         let saturated = &optimizer.saturate_with(&self.task, probe);
         let selection = optimizer.select(&self.task, saturated);
         let solution = extract::solve(&selection.problem, optimizer.effort().extraction);
         let (graph, snapshot) = (&saturated.imported.graph, &saturated.snapshot);
         let terms = Terms::new(saturated, &self.input_names);
-        look(&mut Study {
+        look(&Study {
             optimizer,
             part: self,
             saturated,
@@ -125,20 +122,25 @@ impl Study<'_> {
         let mut program = Program::default();
         program.append(machine.table(), &task, &self.selection, solution);
         let mut names = Names::new("t".to_owned());
-        program
-            .inputs
-            .iter()
-            .for_each(|&(index, _, at)| names.give(at, &self.part.input_names[index]));
+        for &(index, _, at) in &program.inputs {
+            names.give(at, &self.part.input_names[index]);
+        }
         let lines = emit::schedule(machine.table(), &program, 1).lines;
         lines.iter().for_each(|line| names.number_results(machine, line));
         lines.iter().flat_map(|line| names.print(machine, line)).collect()
     }
 
-    /// The finds of search on which the solution rests.
-    fn used_finds(&self) -> Vec<&Entered> {
-        let used = self.solution.as_ref().map(|each| Provenance::new(self).of_solution(each));
-        let used = used.unwrap_or_default();
-        self.saturated.finds.iter().filter(|find| used.contains(&find.application)).collect()
+    /// Whether an action is an instruction of some kind.
+    fn runs(&self, action: usize, is_meant: &dyn Fn(&Entry) -> bool) -> bool {
+        let entries = &self.optimizer.machine().table().entries;
+        let choice = &self.selection.choices[action];
+        matches!(choice, Choice::Run(instruction, _) if is_meant(&entries[instruction.entry]))
+    }
+
+    /// Whether the solution has an instruction of some kind.
+    fn has_chosen(&self, is_meant: &dyn Fn(&Entry) -> bool) -> bool {
+        let mut chosen = self.solution.iter().flat_map(|each| each.chosen.iter().flatten());
+        chosen.any(|&action| self.runs(action, is_meant))
     }
 
     /// The chosen instructions, or why there are none.

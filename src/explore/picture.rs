@@ -16,7 +16,7 @@ const OTHER_INSTRUCTIONS: usize = 3;
 
 #[derive(Serialize)]
 pub struct Picture {
-    pub(super) classes: Vec<Class>,
+    classes: Vec<Class>,
     roots: Vec<usize>,
     /// How many rounds of saturation it has had.
     pub(super) round: u32,
@@ -28,7 +28,7 @@ pub struct Picture {
 }
 
 #[derive(Serialize)]
-pub(super) struct Class {
+struct Class {
     name: String,
     #[serde(rename = "type")]
     ty: String,
@@ -104,14 +104,13 @@ impl Study<'_> {
             let needs =
                 || action.needs.iter().filter_map(|&need| Some(selection.goals[need]?.subject));
             let is_run = matches!(selection.choices[number], Choice::Run(..));
-            // A constant that only selection knows is shown only if the result uses it.
-            let is_shown = numbers.contains_key(&wanted.subject)
-                && needs().all(|each| numbers.contains_key(&each));
-            if if chosen {
-                !is_run && needs().all(|each| each == wanted.subject)
+            let is_worth_showing = if chosen {
+                is_run || needs().any(|each| each != wanted.subject)
             } else {
-                !is_run || !is_shown
-            } {
+                // A constant that only selection knows is shown only if the result uses it.
+                is_run && needs().chain([wanted.subject]).all(|each| numbers.contains_key(&each))
+            };
+            if !is_worth_showing {
                 continue;
             }
             let mut class_of = |subject: Subject| {

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use super::derivation::Provenance;
 use super::diagram::{Card, Diagram, Row};
-use super::parts;
+use super::{Study, parts};
 use crate::egraph::{Probe, Stop};
 use crate::ir::Function;
 use crate::optimize::Optimizer;
-use crate::report::Status;
-use crate::select::{self, Choice};
+use crate::rules::Entry;
+use crate::select;
 
 #[derive(Default)]
 pub struct Usage {
@@ -44,60 +44,48 @@ pub struct Feed {
 pub fn usage(optimizer: &Optimizer, function: &Function) -> Usage {
     let mut usage = Usage::default();
     for part in parts(optimizer, function) {
-        part.study(optimizer, Probe::profiling(), |study| {
-            let (history, provenance) = (&study.graph.history, Provenance::new(study));
-            let name = |rule: usize| optimizer.rule_name(rule).to_owned();
-            let winning = study
-                .solution
-                .as_ref()
-                .map(|each| provenance.of_solution(each))
-                .unwrap_or_default();
-            let mut own = Usage::default();
-            for (rule, &(matches, time)) in study.graph.probe.profile.iter().flatten().enumerate() {
-                if !time.is_zero() {
-                    own.rules
-                        .insert(name(rule), RuleUsage { matches, time, ..RuleUsage::default() });
-                }
-            }
-            for (index, application) in history.iter().enumerate() {
-                let (rule, wins) = (
-                    own.rules.entry(name(application.rule)).or_default(),
-                    winning.contains(&index),
-                );
-                rule.applications += 1;
-                rule.matches = rule.matches.max(rule.applications);
-                rule.nodes += application.added.len() as u64;
-                rule.wins |= u64::from(wins);
-                for premise in provenance.premises(index) {
-                    let feed = own
-                        .feeds
-                        .entry((name(history[premise].rule), name(application.rule)))
-                        .or_default();
-                    (feed.count, feed.wins) = (feed.count + 1, feed.wins | u64::from(wins));
-                }
-            }
-            let chosen: BTreeSet<_> =
-                study.solution.iter().flat_map(|each| each.chosen.iter().flatten()).collect();
-            for (searcher, &count) in select::SEARCHERS.iter().zip(&study.selection.proposals) {
-                let is_its = |&&action: &&usize| match &study.selection.choices[action] {
-                    Choice::Run(each, _) => {
-                        optimizer.machine().table().entries[each.entry].searcher.as_deref()
-                            == Some(searcher.name)
-                    }
-                    _ => false,
-                };
-                let (matches, wins) = (count.into(), chosen.iter().any(is_its).into());
-                let usage =
-                    RuleUsage { matches, applications: matches, wins, ..RuleUsage::default() };
-                own.rules.insert(searcher.name.to_owned(), usage);
-            }
-            if let Some(grower) = own.rules.values_mut().max_by_key(|rule| rule.nodes) {
-                grower.blowups = (study.saturated.stop != Stop::Saturated).into();
-            }
-            usage.absorb(own);
-        });
+        usage.absorb(part.study(optimizer, Probe::profiling(), |study| study.usage()));
     }
     usage
+}
+
+impl Study<'_> {
+    fn usage(&self) -> Usage {
+        let (history, provenance) = (&self.graph.history, Provenance::new(self));
+        let name = |rule: usize| self.optimizer.rule_name(rule).to_owned();
+        let winning = provenance.of_result();
+        let mut usage = Usage::default();
+        for (rule, &(matches, time)) in self.graph.probe.profile.iter().flatten().enumerate() {
+            if !time.is_zero() {
+                usage.rules.insert(name(rule), RuleUsage { matches, time, ..RuleUsage::default() });
+            }
+        }
+        for (index, application) in history.iter().enumerate() {
+            let wins = u64::from(winning.contains(&index));
+            let rule = usage.rules.entry(name(application.rule)).or_default();
+            rule.applications += 1;
+            rule.matches = rule.matches.max(rule.applications);
+            rule.nodes += application.added.len() as u64;
+            rule.wins |= wins;
+            for premise in provenance.premises(index) {
+                let pair = (name(history[premise].rule), name(application.rule));
+                let feed = usage.feeds.entry(pair).or_default();
+                feed.count += 1;
+                feed.wins |= wins;
+            }
+        }
+        // These searchers propose instructions, and so leave nothing in the history.
+        for (searcher, &count) in select::SEARCHERS.iter().zip(&self.selection.proposals) {
+            let is_its = |entry: &Entry| entry.searcher.as_deref() == Some(searcher.name);
+            let (matches, wins) = (count.into(), self.has_chosen(&is_its).into());
+            let own = RuleUsage { matches, applications: matches, wins, ..RuleUsage::default() };
+            usage.rules.insert(searcher.name.to_owned(), own);
+        }
+        if let Some(grower) = usage.rules.values_mut().max_by_key(|rule| rule.nodes) {
+            grower.blowups = (self.saturated.stop != Stop::Saturated).into();
+        }
+        usage
+    }
 }
 
 impl Usage {
@@ -116,31 +104,6 @@ impl Usage {
             (feed.count, feed.wins) = (feed.count + more.count, feed.wins + more.wins);
         }
     }
-}
-
-/// For each rule that changed the function's e-graph, or else each such group, the instructions
-/// and weight that are lost without it. `None` means that the function no longer compiles.
-pub fn ablate(
-    optimizer: &Optimizer,
-    function: &Function,
-    by_group: bool,
-) -> Vec<(String, Option<(i64, i64)>)> {
-    let with = optimizer.optimize(function).report;
-    let touched =
-        optimizer.rule_names().into_iter().filter(|(name, _)| with.rules.contains_key(*name));
-    let touched: BTreeSet<&str> =
-        touched.map(|(name, group)| if by_group { group } else { name }).collect();
-    let without = |name: &str| {
-        let without = optimizer.without(name).optimize(function).report;
-        let is_whole = without.status == with.status && without.notes.len() <= with.notes.len();
-        let more = |a: u64, b: u64| a as i64 - b as i64;
-        let lost = (
-            more(without.cost.instructions, with.cost.instructions),
-            more(without.cost.weight, with.cost.weight),
-        );
-        (name.to_owned(), is_whole.then_some(lost))
-    };
-    touched.into_iter().filter(|_| with.status != Status::Failed).map(without).collect()
 }
 
 /// A card for each rule, with a row for each rule that it feeds.

@@ -4,13 +4,13 @@ use egg::Id;
 
 use super::derivation::Provenance;
 use super::{Part, Study};
-use crate::egraph::{self, Application, Probe, Stop};
+use crate::diagnostic::suggestion;
+use crate::egraph::{self, Application, Member, Probe, Stop};
 use crate::extract::{self, Solution};
+use crate::ir::Op;
 use crate::optimize::Optimizer;
 use crate::rules::{Entry, Expr, Guard, Head, Property, Rule};
-use crate::select::Choice;
 use crate::target::Target;
-use crate::{diagnostic, ir::Op};
 
 /// How many of the instructions in question are forced into a plan, cheapest first.
 const MAX_FORCED: usize = 24;
@@ -33,41 +33,19 @@ enum Progress {
 pub fn why_not(optimizer: &Optimizer, parts: &[Part], subject: &str) -> Result<String, String> {
     let machine = optimizer.machine();
     let is_entry = |entry: &Entry| entry.is_called(subject);
-    let rule = (0..)
-        .zip(optimizer.rule_names())
-        .find(|(_, (name, _))| *name == subject)
-        .map(|each| each.0);
+    // A user's rule comes after a built-in one of the same name, and is the one meant.
+    let rule = optimizer.rule_names().iter().rposition(|(name, _)| *name == subject);
     if rule.is_none() && !machine.table().entries.iter().any(is_entry) {
-        let has_it = |target: &Target| {
-            target.load(&[]).is_ok_and(|other| {
-                other.library.rules.iter().any(|rule| rule.name == subject)
-                    || other.table().entries.iter().any(is_entry)
-            })
-        };
-        let others: Vec<_> = Target::ALL.into_iter().filter(has_it).map(Target::name).collect();
-        if !others.is_empty() {
-            return Ok(format!(
-                "{} lacks `{subject}`; {} has it.",
-                machine.target,
-                others.join(" or ")
-            ));
-        }
-        let rules = optimizer.rule_names().into_iter().map(|(name, _)| name);
-        let hint = diagnostic::suggestion(
-            subject,
-            rules.chain(machine.table().entries.iter().map(Entry::mnemonic)),
-        );
-        return Err(format!("there is no rule or instruction `{subject}`{hint}"));
+        return about_stranger(optimizer, subject);
     }
     if rule.is_some_and(|rule| !optimizer.is_enabled(rule)) {
         return Ok(format!("`{subject}` is switched off, by `--disable`, `--only` or the level."));
     }
-    let proposer =
-        rule.filter(|&rule| rule >= machine.library.rules.len() + egraph::SEARCHERS.len());
+    let first_proposer = machine.library.rules.len() + egraph::SEARCHERS.len();
     let answer = |part: &Part| {
         part.study(optimizer, Probe::default(), |study| match rule {
             Some(rule) if rule == optimizer.search_rule() => study.about_search(),
-            Some(_) if proposer.is_some() => {
+            Some(rule) if rule >= first_proposer => {
                 study.about_entries(subject, &|entry| entry.searcher.as_deref() == Some(subject))
             }
             Some(rule) => study.about_rule(rule),
@@ -78,41 +56,61 @@ pub fn why_not(optimizer: &Optimizer, parts: &[Part], subject: &str) -> Result<S
     Ok(furthest.map_or_else(|| "The function computes nothing.".to_owned(), |answer| answer.1))
 }
 
+/// The answer for a name that this processor does not know.
+fn about_stranger(optimizer: &Optimizer, subject: &str) -> Result<String, String> {
+    let machine = optimizer.machine();
+    let has_it = |target: &Target| {
+        target.load(&[]).is_ok_and(|other| {
+            other.library.rules.iter().any(|rule| rule.name == subject)
+                || other.table().entries.iter().any(|entry| entry.is_called(subject))
+        })
+    };
+    let others: Vec<_> = Target::ALL.into_iter().filter(has_it).map(Target::name).collect();
+    if others.is_empty() {
+        let rules = optimizer.rule_names().into_iter().map(|(name, _)| name);
+        let mnemonics = machine.table().entries.iter().map(Entry::mnemonic);
+        let hint = suggestion(subject, rules.chain(mnemonics));
+        return Err(format!("there is no rule or instruction `{subject}`{hint}"));
+    }
+    Ok(format!("{} lacks `{subject}`; {} has it.", machine.target, others.join(" or ")))
+}
+
 impl Study<'_> {
     fn about_search(&self) -> Answer {
         let cuts = self.saturated.enumeration.as_ref().map_or(0, |each| each.cuts);
-        let (progress, outcome) = match self.used_finds().len() {
-            0 if self.saturated.finds.is_empty() => (
+        let (finds, used) = (&self.saturated.finds, Provenance::new(self).of_result());
+        let (progress, outcome) = match finds.iter().any(|find| used.contains(&find.application)) {
+            false if finds.is_empty() => (
                 Progress::NoMatch(0),
                 "found nothing shorter within its budget, which `--effort` multiplies",
             ),
-            0 => (Progress::Loses, "found shorter sequences, but they cost more in the whole"),
-            _ => (Progress::Used, "is used: the result rests on what it found"),
+            false => (Progress::Loses, "found shorter sequences, but they cost more in the whole"),
+            true => (Progress::Used, "is used: the result rests on what it found"),
         };
         Answer(progress, format!("`search` tried {cuts} cuts, and {outcome}."))
     }
 
-    fn about_rule(&mut self, index: usize) -> Answer {
+    fn about_rule(&self, index: usize) -> Answer {
         let (graph, name) = (self.graph, self.optimizer.rule_name(index));
         let is_its = |&application: &usize| graph.history[application].rule == index;
         let count = (0..graph.history.len()).filter(is_its).count();
-        if count > 0 {
-            let provenance = Provenance::new(self);
-            if self.solution.iter().any(|each| provenance.of_solution(each).iter().any(is_its)) {
-                return Answer(
-                    Progress::Used,
-                    format!("`{name}` is used: the result rests on it."),
-                );
-            }
-            let rests_on_it = |&action: &usize| {
-                let goals = self.selection.problem.actions[action].gives.iter();
-                goals.take(1).any(|&goal| provenance.of_action(goal, action).iter().any(is_its))
-            };
-            let actions: Vec<usize> =
-                (0..self.selection.choices.len()).filter(rests_on_it).collect();
-            let fired = format!("`{name}` changed the e-graph in {count} places");
-            return Answer(Progress::Loses, format!("{fired}, {}", self.loss(actions)));
+        if count == 0 {
+            return self.about_idle_rule(index);
         }
+        let provenance = Provenance::new(self);
+        if provenance.of_result().iter().any(is_its) {
+            return Answer(Progress::Used, format!("`{name}` is used: the result rests on it."));
+        }
+        let rests_on_it = |&action: &usize| {
+            let goal = self.selection.problem.actions[action].gives.first();
+            goal.is_some_and(|&goal| provenance.of_action(goal, action).iter().any(is_its))
+        };
+        let loss = self.loss((0..self.selection.choices.len()).filter(rests_on_it).collect());
+        Answer(Progress::Loses, format!("`{name}` changed the e-graph in {count} places, {loss}"))
+    }
+
+    fn about_idle_rule(&self, index: usize) -> Answer {
+        let (graph, name) = (self.graph, self.optimizer.rule_name(index));
         let Some(rule) = self.optimizer.machine().library.rules.get(index) else {
             return Answer(
                 Progress::NoMatch(0),
@@ -188,15 +186,12 @@ impl Study<'_> {
         }
     }
 
-    fn about_entries(&mut self, name: &str, is_meant: &dyn Fn(&Entry) -> bool) -> Answer {
+    fn about_entries(&self, name: &str, is_meant: &dyn Fn(&Entry) -> bool) -> Answer {
         let entries = &self.optimizer.machine().table().entries;
-        let runs_it = |&action: &usize| match &self.selection.choices[action] {
-            Choice::Run(each, _) => is_meant(&entries[each.entry]),
-            _ => false,
-        };
-        if self.solution.iter().flat_map(|each| each.chosen.iter().flatten()).any(runs_it) {
+        if self.has_chosen(is_meant) {
             return Answer(Progress::Used, format!("`{name}` is in the result."));
         }
+        let runs_it = |&action: &usize| self.runs(action, is_meant);
         let actions: Vec<usize> = (0..self.selection.choices.len()).filter(runs_it).collect();
         if !actions.is_empty() {
             return Answer(Progress::Loses, format!("`{name}` matches, {}", self.loss(actions)));
@@ -211,7 +206,7 @@ impl Study<'_> {
     }
 
     /// The end of a sentence on how the cheapest plan with one of `actions` fares.
-    fn loss(&mut self, mut actions: Vec<usize>) -> String {
+    fn loss(&self, mut actions: Vec<usize>) -> String {
         let Some(best) = self.solution.clone() else {
             return "but there is no result at all.".to_owned();
         };
@@ -298,17 +293,13 @@ impl Study<'_> {
             }
             _ if pattern.is_constant => (0, here.filter(|_| known.constant.is_none())),
             Head::Op(op) => {
-                let tries =
-                    self.snapshot.with_op(class, op).flat_map(|member| member.orders()).map(
-                        |member| {
-                            let misses = pattern
-                                .operands
-                                .iter()
-                                .zip(member.operands())
-                                .map(|(p, at)| self.miss(p, at));
-                            misses.fold((1, None), |all, each| (all.0 + each.0, all.1.or(each.1)))
-                        },
-                    );
+                let misses = |member: Member| {
+                    let operands = pattern.operands.iter().zip(member.operands());
+                    let misses = operands.map(|(operand, at)| self.miss(operand, at));
+                    misses.fold((1, None), |all, each| (all.0 + each.0, all.1.or(each.1)))
+                };
+                let members = self.snapshot.with_op(class, op);
+                let tries = members.flat_map(|member| member.orders()).map(misses);
                 tries.max_by_key(|(matched, miss)| (*matched, miss.is_none())).unwrap_or((0, here))
             }
             _ => (0, None),

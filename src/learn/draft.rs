@@ -11,6 +11,7 @@ use crate::search::Equality;
 const MAX_OPERATORS: u32 = 24;
 const VARIABLES: [&str; 6] = ["?x", "?y", "?z", "?w", "?u", "?v"];
 const TYPES: [&str; 4] = ["T", "U", "V", "W"];
+/// The column before which a rule's lines end, where they can.
 const LINE: usize = 100;
 
 #[derive(Clone)]
@@ -207,7 +208,7 @@ impl Draft {
 }
 
 /// A lane as it is best read.
-pub fn number(ty: Type, lane: u128) -> String {
+fn number(ty: Type, lane: u128) -> String {
     match signed(lane, ty.bits()) {
         _ if lane <= 64 => lane.to_string(),
         small @ -64..0 => small.to_string(),

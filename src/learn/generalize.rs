@@ -60,10 +60,8 @@ fn fewest_guards(mut draft: Draft) -> Draft {
 
 /// Makes symbols of all the constants on the left, or else of as many as it can.
 fn with_symbols(draft: &Draft) -> Option<Draft> {
-    let is_unit =
-        |value: &Value| [0, 1, mask(draft.dag[*value].ty.bits())].contains(&draft.lane(*value));
     let mut constants = draft.constants(draft.left);
-    constants.retain(|value| !is_unit(value));
+    constants.retain(|&constant| !is_unit(draft, constant));
     constants.truncate(SYMBOLS.len());
     let all = (constants.len() > 1).then(|| with_these_symbols(draft, &constants)).flatten();
     all.or_else(|| {
@@ -79,6 +77,11 @@ fn with_symbols(draft: &Draft) -> Option<Draft> {
     })
 }
 
+/// Whether a constant is 0, 1 or all ones, which a rule mostly means as it is.
+fn is_unit(draft: &Draft, constant: Value) -> bool {
+    [0, 1, mask(draft.dag[constant].ty.bits())].contains(&draft.lane(constant))
+}
+
 fn with_these_symbols(draft: &Draft, constants: &[Value]) -> Option<Draft> {
     let known = |(&value, text): (&Value, &str)| Known {
         text: text.to_owned(),
@@ -91,12 +94,8 @@ fn with_these_symbols(draft: &Draft, constants: &[Value]) -> Option<Draft> {
     symbolic.guards.extend(formulas::conditions(&symbols));
     for (value, name) in draft.variables() {
         let (ty, facts) = (draft.dag[value].ty, draft.facts[value.index()]);
-        symbolic.guards.extend(formulas::bounds(
-            name,
-            ty.element(),
-            facts.maybe_ones(ty),
-            &symbols,
-        ));
+        let bounds = formulas::bounds(name, ty.element(), facts.maybe_ones(ty), &symbols);
+        symbolic.guards.extend(bounds);
     }
 
     // A constant that only the right has is a formula of the symbols, or else stays as it is.
@@ -106,7 +105,7 @@ fn with_these_symbols(draft: &Draft, constants: &[Value]) -> Option<Draft> {
         let (ty, bits) = (draft.dag[constant].ty.element(), draft.lane(constant));
         let mut ways: Vec<_> =
             formulas::formulas(&symbols, ty, bits).into_iter().take(2).map(Some).collect();
-        ways.insert(if [0, 1, mask(ty.bits())].contains(&bits) { 0 } else { ways.len() }, None);
+        ways.insert(if is_unit(draft, constant) { 0 } else { ways.len() }, None);
         let with_way = |way: &Option<String>, earlier: &Draft| {
             let mut choice = earlier.clone();
             choice.spellings.extend(way.clone().map(|formula| (constant, formula)));

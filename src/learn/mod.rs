@@ -8,15 +8,15 @@ mod formulas;
 mod generalize;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use rayon::prelude::*;
 
 use crate::diagnostic::Diagnostic;
+use crate::explore::{Loss, Rerun, Trial};
 use crate::ir::Function;
 use crate::optimize::{Level, Optimizer, Options, Verify};
-use crate::report::FunctionReport;
 use crate::rules::RuleFile;
 use crate::search::Equality;
 use crate::target::Target;
@@ -55,99 +55,76 @@ pub fn learn(
     let mut drafts = by_text(concrete.par_iter().filter_map(generalize::generalize).collect());
     // Of two rules that do the same, it is the later that stays.
     drafts.sort_by_key(Draft::generality);
-    let names = names(&drafts);
-    let texts: Vec<String> =
-        drafts.iter().zip(&names).map(|(draft, name)| draft.text(name)).collect();
 
     let mut options = Options { level: Level::Default, verify: Verify::Off, ..options.clone() };
-    let before = reports(&Optimizer::new(target, options.clone())?, functions.iter().collect());
+    let plain = Optimizer::new(target, options.clone())?;
+    let names = names(&drafts, &plain);
+    let texts: Vec<String> =
+        drafts.iter().zip(&names).map(|(draft, name)| draft.text(name)).collect();
     options.files.push(RuleFile::new("learned.rules", texts.concat()));
     options.only.extend((!options.only.is_empty()).then(|| "learned".to_owned()));
-    let mut trial = Trial::new(Optimizer::new(target, options)?, functions);
+    let mut optimizer = Optimizer::new(target, options)?;
+    let mut trial = Trial::new(&optimizer, functions);
+    let useful = drop_idle_rules(&mut optimizer, &mut trial, &names);
+
+    let rank = |rule: usize| {
+        let reruns = trial.rerun(&optimizer.without(&names[rule]), &names[rule]);
+        let losers = reruns.iter().filter(|rerun| lost(rerun) > 0);
+        Ranked {
+            text: texts[rule].clone(),
+            saves: reruns.iter().map(lost).sum(),
+            functions: losers.map(|rerun| functions[rerun.function].name.clone()).collect(),
+        }
+    };
+    let mut rules: Vec<Ranked> = useful.into_iter().map(rank).collect();
+    rules.sort_by_key(|rule| Reverse(rule.saves));
+    let before = Trial::new(&plain, functions).reports;
+    let losses = trial.reports.iter().zip(&before).filter_map(|(new, old)| Loss::between(new, old));
+    let saved = losses.map(|loss| loss.instructions).sum();
+    Ok(Learned { rules, finds: concrete.len(), proved: drafts.len(), saved, target })
+}
+
+/// Switches off each of the rules `names` without which the functions come out as short, and
+/// gives the indexes of the rest.
+fn drop_idle_rules(optimizer: &mut Optimizer, trial: &mut Trial, names: &[String]) -> Vec<usize> {
     let mut useful: Vec<usize> = (0..names.len()).collect();
     // A rule may have been of use only beside one that was dropped after it.
     let mut count = usize::MAX;
     while useful.len() < count {
         count = useful.len();
-        useful.retain(|&rule| !trial.drop_if_idle(&names[rule]));
+        useful.retain(|&rule| {
+            let without = optimizer.without(&names[rule]);
+            let reruns = trial.rerun(&without, &names[rule]);
+            let is_useful = reruns.iter().map(lost).sum::<i64>() > 0;
+            if !is_useful {
+                trial.adopt(reruns);
+                *optimizer = without;
+            }
+            is_useful
+        });
     }
-
-    let rank = |rule: usize| {
-        let losses = trial.losses(&names[rule]).2;
-        let losers = losses.iter().filter(|(_, lost)| *lost > 0);
-        let functions = losers.map(|&(function, _)| functions[function].name.clone()).collect();
-        Ranked {
-            text: texts[rule].clone(),
-            saves: losses.iter().map(|(_, lost)| lost).sum(),
-            functions,
-        }
-    };
-    let mut rules: Vec<Ranked> = useful.into_iter().map(rank).collect();
-    rules.sort_by_key(|rule| Reverse(rule.saves));
-    let saved = before.iter().zip(&trial.reports).map(|(old, new)| lost(new, old)).sum();
-    Ok(Learned { rules, finds: concrete.len(), proved: drafts.len(), saved, target })
+    useful
 }
 
-/// Each rule's operators, with a number where two would be alike.
-fn names(drafts: &[Draft]) -> Vec<String> {
-    let mut uses = BTreeMap::<String, u32>::new();
+fn lost(rerun: &Rerun) -> i64 {
+    rerun.loss.map_or(0, |loss| loss.instructions)
+}
+
+/// Each rule's operators, with a number where two would be alike. No name is one that `optimizer`
+/// has, which may be from an earlier round of learning.
+fn names(drafts: &[Draft], optimizer: &Optimizer) -> Vec<String> {
+    let mut taken: BTreeSet<String> =
+        optimizer.rule_names().into_iter().map(|(name, _)| name.to_owned()).collect();
     let name = |draft: &Draft| {
         let stem = draft.name();
-        match *uses.entry(stem.clone()).and_modify(|count| *count += 1).or_insert(1) {
-            1 => stem,
-            count => format!("{stem}-{count}"),
+        let (mut name, mut number) = (stem.clone(), 1);
+        while !taken.insert(name.clone()) {
+            number += 1;
+            name = format!("{stem}-{number}");
         }
+        name
     };
     drafts.iter().map(name).collect()
-}
-
-fn reports(optimizer: &Optimizer, functions: Vec<&Function>) -> Vec<FunctionReport> {
-    functions.into_par_iter().map(|function| optimizer.optimize(function).report).collect()
-}
-
-/// How many instructions more the second has.
-fn lost(first: &FunctionReport, second: &FunctionReport) -> i64 {
-    let change = second.cost.instructions as i64 - first.cost.instructions as i64;
-    if first.status == second.status { change } else { 0 }
-}
-
-/// The functions at `-O2`, under the rules that have not been dropped.
-struct Trial<'a> {
-    optimizer: Optimizer,
-    functions: &'a [Function],
-    reports: Vec<FunctionReport>,
-}
-
-impl<'a> Trial<'a> {
-    fn new(optimizer: Optimizer, functions: &'a [Function]) -> Self {
-        Trial { reports: reports(&optimizer, functions.iter().collect()), optimizer, functions }
-    }
-
-    /// The optimizer without a rule, and for each function that the rule touches, its report then
-    /// and what it loses.
-    fn losses(&self, rule: &str) -> (Optimizer, Vec<FunctionReport>, Vec<(usize, i64)>) {
-        let touched: Vec<usize> = (0..self.reports.len())
-            .filter(|&at| self.reports[at].rules.contains_key(rule))
-            .collect();
-        let without = self.optimizer.without(rule);
-        let after = reports(&without, touched.iter().map(|&at| &self.functions[at]).collect());
-        let losses = touched
-            .iter()
-            .zip(&after)
-            .map(|(&at, new)| (at, lost(&self.reports[at], new)))
-            .collect();
-        (without, after, losses)
-    }
-
-    fn drop_if_idle(&mut self, rule: &str) -> bool {
-        let (without, after, losses) = self.losses(rule);
-        let is_idle = losses.iter().map(|(_, lost)| lost).sum::<i64>() <= 0;
-        if is_idle {
-            self.optimizer = without;
-            losses.iter().zip(after).for_each(|(&(at, _), report)| self.reports[at] = report);
-        }
-        is_idle
-    }
 }
 
 impl fmt::Display for Learned {

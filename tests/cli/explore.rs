@@ -67,6 +67,14 @@ fn why_not_gives_each_kind_of_cause() {
 }
 
 #[test]
+fn why_not_means_the_users_rule_where_a_built_in_one_has_its_name() {
+    let sandbox = sandbox();
+    sandbox.write("mine.rules", "(rule and-self (umax ?x ?x) => ?x)");
+    let line = "satsel explain f.ll -t aarch64 -f wide_mask --rules mine.rules --why-not and-self";
+    assert_has(&sandbox.run(line, 0).out, "which is (umax ?x ?x)");
+}
+
+#[test]
 fn names_stay_text_in_every_picture() {
     let sandbox = sandbox();
     for format in ["dot", "svg", "html"] {
@@ -87,7 +95,7 @@ fn the_graph_grows_from_round_to_round() {
     assert!(nodes("--iteration 0") < nodes(""));
     assert_has(
         &sandbox.run(&format!("satsel egraph {HOSTILE} -t aarch64 --region 1"), 2).err,
-        "1 regions",
+        "1 region,",
     );
 }
 

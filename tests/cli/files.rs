@@ -58,6 +58,12 @@ fn what_is_no_dump_is_refused_with_the_cause() {
 }
 
 #[test]
+fn directories_without_a_dump_are_refused() {
+    let sandbox = Sandbox::with(&[("a/README", "Prose."), ("b/README", "Prose.")]);
+    assert_has(&sandbox.run("satsel opt a b -t gfx950", 2).err, "no LLVM IR or MIR in a or b");
+}
+
+#[test]
 fn a_module_of_data_alone_is_no_failure() {
     let sandbox = Sandbox::with(&[("data.ll", "source_filename = \"data.c\"\n@x = global i32 1")]);
     assert_has(&sandbox.run("satsel opt data.ll -t gfx950", 0).err, "defines no function");

@@ -7,6 +7,7 @@ mod compile;
 mod docs;
 mod explore;
 mod files;
+mod layers;
 mod opt;
 mod rules;
 mod search;

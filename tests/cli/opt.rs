@@ -86,6 +86,15 @@ fn obligations_are_written_for_another_solver() {
     let sandbox = sandbox();
     sandbox.run("satsel opt f.ll -t gfx950 --emit-smt smt", 0);
     assert_has(&sandbox.read("smt/f.ll/1-either-0.smt2"), "(check-sat)");
+    sandbox.run("satsel opt f.ll -t gfx950 --emit-smt smt --verify off", 2);
+}
+
+#[test]
+fn resuming_does_not_skip_a_file_whose_obligations_were_never_written() {
+    let sandbox = sandbox();
+    sandbox.run("satsel opt f.ll -t gfx950 -o out/ --resume", 0);
+    sandbox.run("satsel opt f.ll -t gfx950 -o out/ --resume --emit-smt smt", 0);
+    assert_has(&sandbox.read("smt/f.ll/0-sum-0.smt2"), "(check-sat)");
 }
 
 #[test]

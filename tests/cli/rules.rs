@@ -14,6 +14,14 @@ fn the_list_has_built_in_and_added_rules() {
     let listed = sandbox().run("satsel rules list -t aarch64 --rules true.rules", 0).out;
     assert_has(&listed, "xor-self");
     assert_has(&listed, "(sub (or ?x ?y) (and ?x ?y)) => (xor ?x ?y)");
+    assert_has(&sandbox().run("satsel rules list --only xor-slef", 2).err, "`xor-self`");
+}
+
+#[test]
+fn a_mistake_that_only_one_target_meets_is_not_passed_over() {
+    let sandbox = Sandbox::with(&[("arm.rules", "(when aarch64 (rule a (addd ?x 0) => ?x))")]);
+    let ran = sandbox.run("satsel rules check arm.rules", 0);
+    assert_has(&ran.err, "nothing is checked for aarch64: arm.rules:1:");
 }
 
 #[test]

@@ -208,4 +208,9 @@ fn a_learned_rule_is_checked_and_serves_other_constants_and_widths() {
     let after = optimized(&sandbox, "--target aarch64 --only learned --rules learned.rules");
     assert!(sequence(&before).len() > 2, "{before}");
     assert_eq!(sequence(&after), ["orr w8, w0, #0x18", "clz w0, w8"]);
+
+    // A further round may learn a rule of the same operators as an earlier one's.
+    sandbox.write("old.rules", "(rule learned-ctlz-umax-as-ctlz (umax ?x ?x) => ?x)");
+    let again = "satsel rules learn seen.ll --target aarch64 --only search --rules old.rules";
+    assert_has(&sandbox.run(again, 0).out, "(rule learned-ctlz-umax-as-ctlz-2 ");
 }

@@ -87,7 +87,7 @@ impl Wins {
                 }
             }
             None => {
-                drop(self.0.insert(shape.clone(), Group { shape, count: 1, saved, example: win }))
+                self.0.insert(shape.clone(), Group { shape, count: 1, saved, example: win });
             }
         }
     }

@@ -46,7 +46,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, console: &Console) -> Result<Ending> {
-        let machines = self.machines()?;
+        let machines = self.machines(console)?;
         let subjects = self.select(&machines)?;
         let coverage = if self.thorough { Coverage::Thorough } else { Coverage::Usual };
         let (mut output, mut findings) = (Output::create(None)?, Vec::new());
@@ -76,20 +76,26 @@ impl Arguments {
     }
 
     /// A user's files may name one family's banks or instructions, so they need load for only one.
-    fn machines(&self) -> Result<Vec<Machine>> {
+    fn machines(&self, console: &Console) -> Result<Vec<Machine>> {
         let files = rule_files(self.files.iter().map(PathBuf::as_path))?;
-        let targets = self.target.map_or(Target::ALL.to_vec(), |target| vec![target]);
-        let (mut machines, mut mistakes) = (Vec::new(), Vec::new());
-        for target in targets {
+        let (mut machines, mut refusers, mut mistakes) = (Vec::new(), Vec::new(), Vec::new());
+        for target in self.target.map_or(Target::ALL.to_vec(), |target| vec![target]) {
             match target.load(&files) {
                 Ok(machine) => machines.push(machine),
-                Err(found) => mistakes.push(found),
+                Err(found) => {
+                    refusers.push(target.name());
+                    mistakes.push(found);
+                }
             }
         }
-        match mistakes.into_iter().min_by_key(Vec::len) {
-            Some(fewest) if machines.is_empty() || files.is_empty() => Err(fewest.into()),
-            _ => Ok(machines),
+        if let Some(fewest) = mistakes.into_iter().min_by_key(Vec::len) {
+            if machines.is_empty() || files.is_empty() {
+                return Err(fewest.into());
+            }
+            let (refusers, first) = (refusers.join(", "), &fewest[0]);
+            console.warning(format_args!("nothing is checked for {refusers}: {first}"));
         }
+        Ok(machines)
     }
 
     /// The equations asked for, each once however many targets have it.

@@ -39,30 +39,18 @@ impl Arguments {
         output::refuse_overwriting(inputs, self.output.as_deref())?;
         let mut output = Output::create(self.output.as_deref())?;
 
-        let (mut target, mut finds, mut functions, mut failures) = (None, vec![], vec![], 0);
+        let (mut target, mut finds, mut functions) = (None, Vec::new(), Vec::new());
         let work = |job: Job| (explore::finds(job.optimizer, job.function), job.function.clone());
-        let unread =
-            Batch::new(&sources, &self.selection, &options, console).run(work, |file| {
-                if file.target.is_ok_and(|each| *target.get_or_insert(each) != each) {
-                    return Err("the dumps are for several targets; choose one with `--target`"
-                        .to_owned()
-                        .into());
-                }
-                for done in file.functions {
-                    match done.result {
-                        Ok((more, function)) => {
-                            finds.extend(more);
-                            functions.push(function);
-                        }
-                        Err(error) => {
-                            console.error(error);
-                            failures += 1;
-                        }
-                    }
-                }
-                Ok(())
-            })?;
-        let target = target.ok_or_else(|| "there is no dump to learn from".to_owned())?;
+        let batch = Batch::new(&sources, &self.selection, &options, console);
+        let ending = batch.each(work, |own, (more, function)| {
+            if *target.get_or_insert(own) != own {
+                return Err("the dumps are for several targets; choose one with `--target`".into());
+            }
+            finds.extend(more);
+            functions.push(function);
+            Ok(())
+        })?;
+        let target = target.ok_or("there is no function to learn from")?;
         console.working_on("proving and ranking rules");
         let learned = learn::learn(target, &options, &finds, &functions)?;
         output.write_beside(console, learned.to_string())?;
@@ -75,6 +63,6 @@ impl Arguments {
             learned.rules.len(),
             counted(learned.saved.max(0) as usize, "instruction"),
         ));
-        Ok(Ending::with_failures(unread + failures))
+        Ok(ending)
     }
 }

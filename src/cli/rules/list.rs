@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde_json::Value;
 
-use crate::audit::{self, Coverage};
+use crate::audit::{self, Coverage, Equation, Standing};
 use crate::cli::arguments::{rule_files, target_parser};
 use crate::cli::table::{self, Format};
-use crate::cli::{Ending, Result, output};
+use crate::cli::{Ending, Result, batch, output};
 use crate::diagnostic::suggestion;
 use crate::optimize::searchers;
 use crate::rules::{Guard, Property, Rule};
@@ -46,71 +46,74 @@ pub struct Show {
 
 const COLUMNS: [&str; 7] = ["name", "group", "targets", "widths", "proof", "source", "rule"];
 
+/// A rule or a searcher, once for all the targets that have it.
+struct Row {
+    name: String,
+    group: String,
+    targets: Vec<&'static str>,
+    widths: String,
+    proof: &'static str,
+    source: String,
+    text: String,
+}
+
+impl Row {
+    fn cells(&self) -> [String; COLUMNS.len()] {
+        let Row { name, group, targets, widths, proof, source, text } = self;
+        let is_everywhere = *targets == Target::ALL.map(Target::name);
+        let targets = if is_everywhere { "all".to_owned() } else { targets.join(",") };
+        let cells: [&str; COLUMNS.len()] = [name, group, &targets, widths, proof, source, text];
+        cells.map(str::to_owned)
+    }
+}
+
 impl Listing {
     pub fn run(self) -> Result<Ending> {
-        let rows = self.rows(&|_| true)?.into_iter().map(|row| row.map(|cell| json!(cell)));
-        output::write(None, table::render(self.format, COLUMNS, &rows.collect::<Vec<_>>()))?;
-        Ok(Ending::Success)
+        output::write(None, render(self.format, &self.rows(&|_| true)?)).map(|()| Ending::Success)
     }
 
-    fn rows(&self, is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<[String; 7]>> {
+    fn rows(&self, is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<Row>> {
         let files = rule_files(self.rules.iter().map(PathBuf::as_path))?;
-        let options = Options { files, ..Options::default() };
-        let mut rows = BTreeMap::<(String, String, String), [String; 7]>::new();
+        let (disabled, only) = (self.disable.clone(), self.only.clone());
+        let options = Options { files, disabled, only, ..Options::default() };
+        let mut rows = BTreeMap::new();
         for target in self.target.map_or(Target::ALL.to_vec(), |target| vec![target]) {
             let optimizer = Optimizer::new(target, options.clone())?;
+            batch::check_rule_names(&optimizer, &options)?;
             let library = &optimizer.machine().library;
             let equations = audit::equations(library);
             for (index, (name, group)) in optimizer.rule_names().into_iter().enumerate() {
-                let is_among =
-                    |names: &[String]| names.iter().any(|each| each == name || each == group);
-                if !is_wanted(name)
-                    || is_among(&self.disable)
-                    || !(self.only.is_empty() || is_among(&self.only))
-                {
+                if !is_wanted(name) || !self.admits(name, group) {
                     continue;
                 }
                 let rule = library.rules.get(index);
-                let summary =
-                    || searchers().find(|each| each.0 == name).map(|each| each.1.to_owned());
-                let what = rule.map(text).or_else(summary).unwrap_or_default();
-                let row = rows
-                    .entry((group.to_owned(), name.to_owned(), what.clone()))
-                    .or_insert_with(|| {
-                        let widths = rule.and_then(|rule| rule.widths.as_ref());
-                        let widths = widths.map_or("all".to_owned(), |each| {
-                            format!("{each:?}").replace(['[', ']', ' '], "")
-                        });
-                        let proof = match rule {
-                            None => "each result".to_owned(),
-                            Some(_) if !self.prove => "-".to_owned(),
-                            Some(_) => format!(
-                                "{:?}",
-                                audit::check(&equations[index], Coverage::Usual).standing
-                            ),
-                        };
-                        let source = rule.map(|rule| library.position(rule.span));
-                        let source = source.map_or("a searcher".to_owned(), |(file, line)| {
-                            format!("{file}:{line}")
-                        });
-                        [
-                            name.to_owned(),
-                            group.to_owned(),
-                            String::new(),
-                            widths,
-                            proof.to_lowercase(),
-                            source,
-                            what,
-                        ]
-                    });
-                row[2] = [&row[2], target.name()].join(",").trim_start_matches(',').to_owned();
+                let text = rule.map_or_else(|| summary(name), text);
+                let new = || Row {
+                    name: name.to_owned(),
+                    group: group.to_owned(),
+                    targets: Vec::new(),
+                    widths: widths(rule),
+                    proof: match rule {
+                        None => "each result",
+                        Some(_) if self.prove => standing(&equations[index]),
+                        Some(_) => "-",
+                    },
+                    source: match rule.map(|rule| library.position(rule.span)) {
+                        Some((file, line)) => format!("{file}:{line}"),
+                        None => "a searcher".to_owned(),
+                    },
+                    text: text.clone(),
+                };
+                let key = (group.to_owned(), name.to_owned(), text.clone());
+                rows.entry(key).or_insert_with(new).targets.push(target.name());
             }
         }
-        let every_target = Target::ALL.map(Target::name).join(",");
-        rows.values_mut()
-            .filter(|row| row[2] == every_target)
-            .for_each(|row| row[2] = "all".to_owned());
         Ok(rows.into_values().collect())
+    }
+
+    fn admits(&self, name: &str, group: &str) -> bool {
+        let is_among = |names: &[String]| names.iter().any(|each| each == name || each == group);
+        !is_among(&self.disable) && (self.only.is_empty() || is_among(&self.only))
     }
 }
 
@@ -121,20 +124,42 @@ impl Show {
         if rows.is_empty() {
             listing.prove = false;
             let all = listing.rows(&|_| true)?;
-            let hint = suggestion(&name, all.iter().map(|row| row[0].as_str()));
+            let hint = suggestion(&name, all.iter().map(|row| row.name.as_str()));
             return Err(format!("there is no rule `{name}`{hint}").into());
         }
-        let fields = rows.iter().flat_map(|row| COLUMNS.iter().zip(row));
+        let fields = rows.iter().flat_map(|row| COLUMNS.iter().zip(row.cells()));
         let text = match listing.format {
             Format::Table => fields.map(|(key, value)| format!("{key:8} {value}\n")).collect(),
-            format => table::render(
-                format,
-                COLUMNS,
-                &rows.iter().map(|row| row.each_ref().map(|cell| json!(cell))).collect::<Vec<_>>(),
-            ),
+            format => render(format, &rows),
         };
         output::write(None, text).map(|()| Ending::Success)
     }
+}
+
+fn render(format: Format, rows: &[Row]) -> String {
+    let rows: Vec<_> = rows.iter().map(|row| row.cells().map(Value::from)).collect();
+    table::render(format, COLUMNS, &rows)
+}
+
+fn standing(equation: &Equation) -> &'static str {
+    match audit::check(equation, Coverage::Usual).standing {
+        Standing::Proved => "proved",
+        Standing::Tested => "tested",
+        Standing::Refuted => "refuted",
+        Standing::Unknown => "unknown",
+        Standing::Useless => "never applying",
+    }
+}
+
+fn widths(rule: Option<&Rule>) -> String {
+    match rule.and_then(|rule| rule.widths.as_ref()) {
+        Some(widths) => widths.iter().map(u8::to_string).collect::<Vec<_>>().join(","),
+        None => "all".to_owned(),
+    }
+}
+
+fn summary(searcher: &str) -> String {
+    searchers().find(|(name, _)| *name == searcher).map_or("", |(_, summary)| summary).to_owned()
 }
 
 fn text(rule: &Rule) -> String {

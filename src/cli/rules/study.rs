@@ -11,7 +11,7 @@ use crate::cli::batch::{Batch, Job};
 use crate::cli::console::Console;
 use crate::cli::table::{self, Format};
 use crate::cli::{Ending, Result, input, output};
-use crate::explore::{self, Usage};
+use crate::explore::{self, Loss, Usage};
 use crate::{Optimizer, Options, Target, Verify};
 
 /// How many pairs of rules a picture of interactions shows, most winning first.
@@ -40,20 +40,15 @@ impl Dumps {
         mut take: impl FnMut(R),
     ) -> Result<(Vec<Target>, Ending)> {
         let (sources, options) = (input::discover(&self.inputs)?, self.options()?);
-        let (mut targets, mut failures) = (Vec::new(), 0);
-        let unread =
-            Batch::new(&sources, &self.selection, &options, console).run(work, |file| {
-                targets.extend(file.target.ok().filter(|target| !targets.contains(target)));
-                for done in file.functions {
-                    if let Err(error) = done.result.map(&mut take) {
-                        console.error(error);
-                        failures += 1;
-                    }
-                }
-                Ok(())
-            })?;
+        let (batch, mut targets) =
+            (Batch::new(&sources, &self.selection, &options, console), vec![]);
+        let ending = batch.each(work, |target, result| {
+            targets.extend((!targets.contains(&target)).then_some(target));
+            take(result);
+            Ok(())
+        })?;
         console.clear();
-        Ok((targets, Ending::with_failures(unread + failures)))
+        Ok((targets, ending))
     }
 
     /// No code is written, so none is checked.
@@ -113,25 +108,27 @@ pub struct Ablate {
     dumps: Dumps,
 }
 
+/// What is lost without a rule, over all the functions that it touches.
+#[derive(Default)]
+struct Losses {
+    touched: u64,
+    broken: u64,
+    instructions: i64,
+    weight: i64,
+}
+
 impl Ablate {
     pub fn run(self, console: &Console) -> Result<Ending> {
-        #[derive(Default)]
-        struct Loss {
-            touched: u64,
-            broken: u64,
-            instructions: i64,
-            weight: i64,
-        }
-        let mut losses = BTreeMap::<String, Loss>::new();
+        let mut losses = BTreeMap::<String, Losses>::new();
         let work = |job: Job| explore::ablate(job.optimizer, job.function, self.groups);
         let (_, ending) = self.dumps.each(console, work, |function| {
-            for (name, lost) in function {
-                let (loss, (instructions, weight)) =
-                    (losses.entry(name).or_default(), lost.unwrap_or_default());
-                loss.touched += 1;
-                loss.broken += u64::from(lost.is_none());
-                loss.instructions += instructions;
-                loss.weight += weight;
+            for (name, loss) in function {
+                let sum = losses.entry(name).or_default();
+                let Loss { instructions, weight } = loss.unwrap_or_default();
+                sum.touched += 1;
+                sum.broken += u64::from(loss.is_none());
+                sum.instructions += instructions;
+                sum.weight += weight;
             }
         })?;
         let mut losses: Vec<_> = losses.into_iter().collect();

@@ -90,7 +90,8 @@ impl Arguments {
             output.finish()?;
         }
         console.summary(format_args!(
-            "{all}: {proved} proved, {tested} tested, {differing} differing, {unsupported} unsupported"
+            "{all}: {proved} proved, {tested} tested, {differing} differing, \
+             {unsupported} unsupported"
         ));
         Ok(Ending::with_failures(differing + faults))
     }

@@ -196,7 +196,8 @@ fn summary(findings: &[Finding]) -> String {
     };
     let useless = if useless == 0 { String::new() } else { format!(", {useless} never applying") };
     format!(
-        "{}: {proved} proved{sampled}, {tested} tested, {refuted} refuted, {unknown} unknown{useless}\n",
+        "{}: {proved} proved{sampled}, {tested} tested, {refuted} refuted, \
+         {unknown} unknown{useless}\n",
         counted(findings.len(), "rule")
     )
 }

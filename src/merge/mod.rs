@@ -5,27 +5,30 @@
 //! on each other's text are taken together or not at all.
 
 mod assembly;
+mod fault;
 mod labels;
+mod ties;
 
 use rustc_hash::FxHashMap;
 
 pub use assembly::{Measures, instructions};
+pub use fault::Fault;
 pub use labels::renumbered;
 
 use crate::target::Llc;
 use assembly::{
-    Owner, Part, frame, instruction, parts, settings, symbols, with_resources_of,
-    without_lost_argument,
+    Owner, Part, frame, instruction, parts, settings, with_resources_of, without_lost_argument,
 };
+use ties::Ties;
 
-/// What ties all functions of a module together: labels that are numbered throughout it, and the
-/// register counts that an indirect call assumes.
-const MODULE_WIDE: &[&str] = &["Ltmp", ".Lpost_getpc", "amdgpu.max_num_", "OUTLINED_FUNCTION"];
+/// The position of each function among the module's, by its name.
+type Numbers<'a> = FxHashMap<&'a str, usize>;
 
 pub struct Merged<'a> {
     llc: &'static Llc,
     parts: Vec<String>,
     pub functions: Vec<Chosen<'a>>,
+    ties: Ties,
 }
 
 /// One function, with plain llc's code.
@@ -35,14 +38,11 @@ pub struct Chosen<'a> {
     pub reference: &'a str,
     /// Why our build's code is not taken.
     pub fallback: Option<String>,
-    /// Whether that code is itself to blame, and whether code that it is tied to is.
-    pub is_worse: bool,
+    /// How that code is itself worse, if it is.
+    pub fault: Option<Fault>,
+    /// Whether it has no fault, but is tied to code that has.
     pub is_dragged: bool,
-    /// Whether it is worse only by the registers that it takes.
-    pub lacks_registers: bool,
     part: usize,
-    /// Whether another function may rely on the registers that it uses.
-    is_tied: bool,
 }
 
 /// What may become of a function's code in our build.
@@ -72,68 +72,79 @@ pub fn merge<'a>(
             functions.push(Chosen { name, reference: text, part, ..Chosen::default() });
         }
     }
-    let numbers: FxHashMap<&str, usize> = functions.iter().map(|it| it.name).zip(0..).collect();
-    let judge = |it: &Chosen| fault(llc, standing(it.name), it.reference, new[it.part].text);
-    let mut faults: Vec<_> = functions.iter().map(judge).collect();
-    let (mut is_one_group, mut is_module_spoiled) = (false, false);
-    for (old, new) in old.iter().zip(&new).filter(|(old, new)| old.text != new.text) {
-        let is_spoiled =
-            !settings(&without_lost_argument(old.text, new.text)).eq(settings(new.text));
+    let numbers: Numbers = functions.iter().map(|it| it.name).zip(0..).collect();
+    for function in &mut functions {
+        let (standing, new) = (standing(function.name), new[function.part].text);
+        function.fault = Fault::of(llc, standing, function.reference, new);
+    }
+    let mut is_module_alike = is_alike;
+    for (old, _) in old.iter().zip(&new).filter(|(old, new)| has_other_settings(old, new)) {
         match old.owner {
-            Owner::Metadata(name) if numbers.contains_key(name) => {
-                faults[numbers[name]] = faults[numbers[name]].or(is_spoiled.then_some(METADATA));
+            Owner::Metadata(name) if let Some(&number) = numbers.get(name) => {
+                functions[number].fault.get_or_insert(Fault::Metadata);
             }
-            Owner::Module | Owner::Metadata(_) => {
-                (is_one_group, is_module_spoiled) = (true, is_module_spoiled || is_spoiled);
-            }
-            Owner::Code(_) => {
-                is_one_group |=
-                    MODULE_WIDE.iter().any(|it| old.text.contains(it) || new.text.contains(it));
-            }
-            Owner::Maximum => {}
+            Owner::Module | Owner::Metadata(_) => is_module_alike = false,
+            Owner::Code(_) | Owner::Maximum => {}
         }
     }
-    let has_indirect_calls = functions.iter().any(|it| it.reference.contains("amdgpu.max_num_"));
-    is_one_group |= has_indirect_calls;
-
-    let mut calls = Vec::new();
-    for (caller, function) in functions.iter().enumerate().filter(|_| llc.allocates_across_calls) {
-        calls
-            .extend(symbols(function.reference).filter_map(|it| Some((caller, *numbers.get(it)?))));
-    }
-    calls.iter().for_each(|&(_, callee)| functions[callee].is_tied = true);
-    functions.iter_mut().for_each(|function| function.is_tied |= has_indirect_calls);
-    let differs = functions.iter().map(|it| it.reference != new[it.part].text).collect();
-    let groups = if is_one_group { vec![0; functions.len()] } else { groups(&calls, differs) };
-    let (mut culprits, mut gains) = (vec![None; groups.len()], vec![false; groups.len()]);
-    for ((function, &group), fault) in functions.iter().zip(&groups).zip(&faults) {
-        culprits[group] = culprits[group].or(fault.map(|_| function.name));
+    let ties = Ties::of(llc, &old, &new, &functions, &numbers);
+    let gains = |function: &Chosen| {
         let (old, new) = (function.reference, new[function.part].text);
-        let cost = |code| Measures::of(code).cost();
-        gains[group] |=
-            standing(function.name) == Standing::Candidate && old != new && cost(new) < cost(old);
+        standing(function.name) == Standing::Candidate
+            && old != new
+            && Measures::of(new).cost() < Measures::of(old).cost()
+    };
+    decide(&mut functions, &ties.groups, is_module_alike, gains);
+    let parts = chosen_parts(&old, &new, &functions, &numbers, ties.is_one_group);
+    Merged { llc, parts, functions, ties }
+}
+
+fn has_other_settings(old: &Part, new: &Part) -> bool {
+    old.text != new.text
+        && !settings(&without_lost_argument(old.text, new.text)).eq(settings(new.text))
+}
+
+/// Gives a fallback to each function, unless its group has no fault and a member that `gains`.
+fn decide(
+    functions: &mut [Chosen],
+    groups: &[usize],
+    is_module_alike: bool,
+    gains: impl Fn(&Chosen) -> bool,
+) {
+    let (mut culprits, mut has_gain) = (vec![None; groups.len()], vec![false; groups.len()]);
+    for (function, &group) in functions.iter().zip(groups) {
+        culprits[group] = culprits[group].or(function.fault.map(|_| function.name));
+        has_gain[group] |= gains(function);
     }
-    for ((function, &group), fault) in functions.iter_mut().zip(&groups).zip(faults) {
-        function.is_worse = fault.is_some();
-        function.lacks_registers = matches!(fault, Some(SCRATCH | OCCUPANCY | CALLERS));
-        function.is_dragged = fault.is_none() && culprits[group].is_some();
-        function.fallback = match (fault, culprits[group]) {
-            _ if !is_alike || is_module_spoiled => Some("the module's metadata differs".to_owned()),
-            (Some(fault), _) => Some(fault.to_owned()),
+    for (function, &group) in functions.iter_mut().zip(groups) {
+        function.is_dragged = function.fault.is_none() && culprits[group].is_some();
+        function.fallback = match (function.fault, culprits[group]) {
+            _ if !is_module_alike => Some("the module's metadata differs".to_owned()),
+            (Some(fault), _) => Some(fault.to_string()),
             (_, Some(culprit)) => Some(format!("it is tied to `{culprit}`, which came out worse")),
-            _ => (!gains[group]).then(|| "it is no shorter".to_owned()),
+            _ => (!has_gain[group]).then(|| "it is no shorter".to_owned()),
         };
     }
+}
 
-    let is_taken = |number: usize| functions[number].fallback.is_none();
-    let is_all_taken = is_one_group && !functions.is_empty() && is_taken(0);
-    let choose = |(old, new): (&Part<'a>, &Part<'a>)| {
+/// The text of each part, from the build that its function's code comes from.
+fn chosen_parts(
+    old: &[Part],
+    new: &[Part],
+    functions: &[Chosen],
+    numbers: &Numbers,
+    is_one_group: bool,
+) -> Vec<String> {
+    let is_taken = |function: &Chosen| function.fallback.is_none();
+    let is_any_taken = functions.iter().any(is_taken);
+    let is_all_taken = is_one_group && is_any_taken;
+    let choose = |(old, new): (&Part, &Part)| {
         let takes_new = match old.owner {
-            Owner::Code(name) | Owner::Metadata(name) if numbers.contains_key(name) => {
-                is_taken(numbers[name])
+            Owner::Code(name) | Owner::Metadata(name) if let Some(&number) = numbers.get(name) => {
+                is_taken(&functions[number])
             }
             Owner::Maximum if !is_all_taken => {
-                (0..functions.len()).any(is_taken) && last_number(new.text) > last_number(old.text)
+                is_any_taken && last_number(new.text) > last_number(old.text)
             }
             _ => is_all_taken,
         };
@@ -143,7 +154,7 @@ pub fn merge<'a>(
             _ => new.text.to_owned(),
         }
     };
-    Merged { llc, parts: old.iter().zip(&new).map(choose).collect(), functions }
+    old.iter().zip(new).map(choose).collect()
 }
 
 /// For each of the `old` parts, the one of `new` that stands for it. Functions may have moved,
@@ -155,46 +166,6 @@ fn counterparts<'a>(old: &[Part<'a>], new: Vec<Part<'a>>) -> Option<Vec<Part<'a>
     let mut owned = FxHashMap::<Owner, Vec<Part>>::default();
     new.into_iter().rev().for_each(|part| owned.entry(part.owner).or_default().push(part));
     old.iter().map(|part| owned.get_mut(&part.owner)?.pop()).collect()
-}
-
-const SCRATCH: &str = "it uses more scratch";
-const OCCUPANCY: &str = "it has lower occupancy";
-const CALLERS: &str = "its registers would lower its callers' occupancy";
-const METADATA: &str = "its metadata differs";
-
-/// The first way in which `new` is worse than `old`.
-fn fault(llc: &Llc, standing: Standing, old: &str, new: &str) -> Option<&'static str> {
-    if old == new {
-        return None;
-    }
-    let (before, after) = (Measures::of(old), Measures::of(new));
-    let faults = [
-        (standing == Standing::Lossy, "its calling convention does not survive MIR"),
-        (frame(llc, old) != frame(llc, new), "its frame code differs"),
-        (!settings(old).eq(settings(new)), METADATA),
-        (after.instructions > before.instructions, "it is longer"),
-        (after.weighted > before.weighted, "it is dearer, with loops weighted by depth"),
-        (after.scratch > before.scratch, SCRATCH),
-        (after.occupancy < before.occupancy, OCCUPANCY),
-        (before.occupancy.is_none() && (llc.waves)(new) < (llc.waves)(old), CALLERS),
-    ];
-    faults.into_iter().find_map(|(holds, fault)| holds.then_some(fault))
-}
-
-/// A number for each function, shared with its callers if its text or a callee's `differs`.
-fn groups(calls: &[(usize, usize)], mut differs: Vec<bool>) -> Vec<usize> {
-    let mut groups: Vec<usize> = (0..differs.len()).collect();
-    let mut has_changed = true;
-    while std::mem::take(&mut has_changed) {
-        for &(caller, callee) in calls {
-            if differs[callee] && (!differs[caller] || groups[caller] != groups[callee]) {
-                let least = groups[caller].min(groups[callee]);
-                (groups[caller], groups[callee], differs[caller]) = (least, least, true);
-                has_changed = true;
-            }
-        }
-    }
-    groups
 }
 
 fn last_number(line: &str) -> Option<u64> {
@@ -213,10 +184,10 @@ impl Merged<'_> {
 
     /// Whether `functions[index]` is plain instructions, about which nothing else knows anything.
     pub fn is_exchangeable(&self, index: usize) -> bool {
-        let Chosen { reference, is_tied, .. } = self.functions[index];
+        let reference = self.functions[index].reference;
         let marks =
             ["Ltmp", "\t.loc\t", "LBB", "LCPI", ".amdhsa_kernel", "\thint", "\tbti", "\tpac"];
-        !is_tied
+        !self.ties.is_relied_on[index]
             && frame(self.llc, reference).is_empty()
             && !marks.iter().any(|mark| reference.contains(mark))
     }

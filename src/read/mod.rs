@@ -69,6 +69,11 @@ pub struct Entry {
 }
 
 impl Dump<'_> {
+    /// The line on which a function starts.
+    pub fn first_line(&self, entry: &Entry) -> &str {
+        self.text[entry.span.start..].lines().next().unwrap_or_default()
+    }
+
     /// The signature that the IR embedded in MIR gives a function, with its parameters' facts.
     pub fn interface(&self, name: &str, dialect: &dyn Dialect) -> Option<Function> {
         let mut modules = self.modules.iter();

@@ -43,9 +43,10 @@ pub struct Splicer {
 type Key = (Vec<Node>, [Vec<(Value, BankId, usize)>; 2], Vec<(Value, Facts)>, u32);
 type Solved = Arc<OnceLock<Result<Option<Replacement>, String>>>;
 
-/// One function's new text, and what was done to it.
+/// What was done to one function.
 #[derive(Default)]
 pub struct Spliced {
+    /// The new text, which means nothing unless there are changes.
     pub text: String,
     pub changes: Vec<Change>,
     /// The text and the number of changes before shared definitions were undone, which can take
@@ -56,11 +57,11 @@ pub struct Spliced {
 }
 
 impl Spliced {
-    pub fn untouched(text: &str, why: String) -> Spliced {
-        Spliced { text: text.to_owned(), refusals: vec![why], ..Spliced::default() }
+    pub fn refused(why: String) -> Spliced {
+        Spliced { refusals: vec![why], ..Spliced::default() }
     }
 
-    /// Takes back the boldest changes, or else all. The text means nothing once none is left.
+    /// Takes back the boldest changes, or else all.
     pub fn retreat(&mut self) {
         let (text, count) = self.modest.take().unwrap_or_default();
         self.text = text;

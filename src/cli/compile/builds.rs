@@ -10,7 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::llc::Llc;
 use super::pipeline::Scope;
 use super::rewritten::Rewritten;
-use crate::merge::{self, Standing};
+use crate::merge::{self, Fault, Standing};
+use crate::read;
 use crate::splice::{Change, Splicer};
 use crate::target::{self, Variant};
 
@@ -43,7 +44,7 @@ pub fn best(
     llc: &Llc,
     module: &str,
     plain: &str,
-    mir: String,
+    mir: &str,
 ) -> Best {
     let facts = splicer.machine().family().llc();
     let best = Best { assembly: plain.to_owned(), ..Best::default() };
@@ -56,7 +57,7 @@ pub fn best(
     let build = |variant: &Variant| {
         let own = (!variant.select.is_empty()).then(|| llc.select(module, variant.select));
         let own = own.transpose()?;
-        let own = own.map(|mir| Rewritten::new(splicer, mir, &scope.wanted));
+        let own = own.map(|mir| Rewritten::new(splicer, &mir, &scope.wanted));
         Ok((builder.finish(own.as_ref().unwrap_or(&first), variant.finish)?, own))
     };
     let (usual, others): (_, Vec<Result<_, String>>) =
@@ -94,7 +95,7 @@ struct Builder<'a> {
     scope: &'a Scope,
     llc: &'a Llc,
     plain: &'a str,
-    lossy: FxHashSet<&'a str>,
+    lossy: FxHashSet<String>,
     /// Whether changes were refused for the registers that they take.
     lacks_registers: bool,
     best: Best,
@@ -121,7 +122,7 @@ impl Builder<'_> {
         let text = built?.map_err(warn).ok()?;
         for function in self.merge(self.plain, &text, rewritten, false).functions {
             if let Some(why) = function.fallback.filter(|_| rewritten.is_changed(function.name)) {
-                self.lacks_registers |= function.lacks_registers;
+                self.lacks_registers |= function.fault.is_some_and(Fault::lacks_registers);
                 self.best.fallbacks.entry(function.name.to_owned()).or_insert(why);
             }
         }
@@ -151,9 +152,9 @@ impl Builder<'_> {
         failed.retain(|it| it.fallback.is_some() && rewritten.is_changed(it.name));
         let may_help = failed.iter().any(|it| {
             !self.best.recipes.contains_key(it.name)
-                && (it.is_dragged || it.is_worse && rewritten.can_retreat_in_part(it.name))
+                && (it.is_dragged || it.fault.is_some() && rewritten.can_retreat_in_part(it.name))
         });
-        failed.retain(|it| it.is_worse && may_help);
+        failed.retain(|it| it.fault.is_some() && may_help);
         failed.iter().for_each(|it| rewritten.retreat(it.name));
         !failed.is_empty()
     }
@@ -176,12 +177,25 @@ impl Builder<'_> {
     }
 }
 
-/// The functions whose first line has one of `marks`.
-fn lossy_functions<'a>(module: &'a str, marks: &[&str]) -> FxHashSet<&'a str> {
-    let is_marked = |line: &&str| {
-        let mut words = line.split([' ', ',', ')']);
-        line.trim_start().starts_with("define ") && words.any(|word| marks.contains(&word))
+/// The functions whose first line has one of `marks`, by the names that llc's assembly gives them.
+fn lossy_functions(module: &str, marks: &[&str]) -> FxHashSet<String> {
+    let dump = read::functions("", module);
+    let is_marked = |entry: &&read::Entry| {
+        dump.first_line(entry).split([' ', '\t', ',', ')']).any(|word| marks.contains(&word))
     };
-    let name = |line: &'a str| Some(line.split_once('@')?.1.split_once('(')?.0.trim_matches('"'));
-    module.lines().filter(is_marked).filter_map(name).collect()
+    // A leading `\01` only tells llc to add no prefix to the symbol.
+    let symbol = |entry: &read::Entry| entry.name.trim_start_matches('\u{1}').to_owned();
+    dump.entries.iter().filter(is_marked).map(symbol).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn lossy_functions_are_named_as_in_assembly() {
+        let module = r#"define tailcc void @"\01a"() { ret void }
+            define void @b(ptr %tailcc) { ret void }
+            define tailcc void @"c(\41)"() { ret void }"#;
+        let lossy = super::lossy_functions(module, &["tailcc"]);
+        assert_eq!(lossy, ["a", "c(A)"].into_iter().map(String::from).collect());
+    }
 }

@@ -1,6 +1,5 @@
 //! Finds and runs llc and the tools beside it. Arguments go as a list, never through a shell.
 
-use std::ffi::OsString;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -35,14 +34,8 @@ impl Llc {
         let programs = chosen.map_or(PROGRAMS.map(PathBuf::from).to_vec(), |it| vec![it.into()]);
         let mut problem = None;
         for program in programs {
-            let llc = Llc {
-                version: version(&program),
-                program,
-                machine: Vec::new(),
-                extra: Vec::new(),
-                target,
-            }
-            .for_module("");
+            let (version, machine) = (version(&program), Vec::new());
+            let llc = Llc { program, machine, extra: Vec::new(), target, version }.for_module("");
             let name = llc.program.display();
             match llc.run(&llc.program, &llc.machine, "") {
                 Ok(ran) if ran.warnings.is_empty() => {
@@ -133,7 +126,7 @@ impl Llc {
     /// Another tool of the same LLVM: `llvm-mc-22` for `llc-22`.
     fn beside(&self, tool: &str) -> PathBuf {
         let name = self.program.file_name().unwrap_or_default().to_string_lossy();
-        self.program.with_file_name(OsString::from(name.replacen("llc", tool, 1)))
+        self.program.with_file_name(name.replacen("llc", tool, 1))
     }
 
     fn run(&self, program: &Path, arguments: &[String], input: &str) -> Result<Ran, String> {

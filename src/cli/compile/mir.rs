@@ -20,16 +20,19 @@ pub fn rewrite(
     report_path: Option<&Path>,
     console: &Console,
 ) -> Result<Ending> {
-    let mut splicers: Vec<Splicer> = Vec::new();
+    let mut latest: Option<Splicer> = None;
     let mut report = Report::default();
     for (Source { path, name: file, .. }, destination) in files {
         let text = input::unfenced_text(path)?;
         let target = selection.target.map_or_else(|| batch::named_target(file, &text), Ok)?;
-        if splicers.last().is_none_or(|last| last.machine().target != target) {
-            batch::load(target, options, console)?;
-            splicers.push(Splicer::new(target, options.clone())?);
-        }
-        let splicer = splicers.last().expect("one was just made");
+        let splicer = &*match &mut latest {
+            Some(splicer) if splicer.machine().target == target => splicer,
+            other => {
+                // This checks the switches and the user's rules, as `opt` does.
+                batch::load(target, options, console)?;
+                other.insert(Splicer::new(target, options.clone())?)
+            }
+        };
         let (dump, documents) = (read::functions(file, &text), splice::documents(&text));
         if documents.iter().all(|(name, _)| name.is_none()) {
             let pass = target.family.llc().stop_after;
@@ -40,7 +43,7 @@ pub fn rewrite(
         for index in 0..dump.entries.len() {
             dump.parse(index, splicer.machine()).map_err(Error::new)?;
         }
-        let mut rewritten = Rewritten::new(splicer, text.clone(), &selection.functions);
+        let mut rewritten = Rewritten::new(splicer, &text, &selection.functions);
         let mut refusals = rewritten.take_refusals();
         for name in rewritten.names() {
             let notes = refusals.remove(name).unwrap_or_default();
@@ -57,11 +60,7 @@ pub fn rewrite(
         }
         output::write(Some(destination), rewritten.text())?;
     }
-    if let Some(path) = report_path {
-        let mut output = Output::create(Some(path))?;
-        output.write_json(&report)?;
-        output.finish()?;
-    }
+    report.write(report_path.map(|path| Output::create(Some(path))).transpose()?)?;
     let changes = || report.functions.iter().flat_map(|function| &function.changes);
     console.summary(format_args!(
         "{}: {} replaced, {} saved",

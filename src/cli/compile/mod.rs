@@ -73,25 +73,18 @@ struct Report {
     functions: Vec<Function>,
 }
 
+impl Report {
+    fn write(&self, output: Option<Output>) -> Result<()> {
+        let Some(mut output) = output else { return Ok(()) };
+        output.write_json(self)?;
+        output.finish()
+    }
+}
+
 impl Arguments {
     pub fn run(self, console: &Console) -> Result<Ending> {
         let (started, sources) = (Instant::now(), self.modules.sources()?);
-        let is_many = sources.len() > 1 || self.modules.inputs[0].is_dir();
-        let is_folder = |path: &&Path| {
-            is_many || path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator)
-        };
-        let paths = match self.output.as_deref().filter(is_folder) {
-            Some(folder) => {
-                output::mirror(&sources, folder, if self.is_object { "o" } else { "s" })
-            }
-            None if sources.len() > 1 => {
-                return Err(Error::new("several modules need a directory for `-o`"));
-            }
-            None if self.is_object && self.output.is_none() => {
-                return Err(Error::new("`-c` needs `-o`"));
-            }
-            None => vec![self.output.clone().unwrap_or_else(|| "-".into())],
-        };
+        let paths = self.destinations(&sources)?;
         let inputs = sources.iter().map(|source| &*source.path).chain(self.modules.tuning.paths());
         output::refuse_overwriting(inputs, paths.iter().chain(&self.report).map(PathBuf::as_path))?;
         let report_output =
@@ -105,10 +98,7 @@ impl Arguments {
                 report.functions.extend(functions);
                 output::write(Some(&paths[index]), bytes)
             })?;
-        if let Some(mut output) = report_output {
-            output.write_json(&report)?;
-            output.finish()?;
-        }
+        report.write(report_output)?;
         let functions = &report.functions;
         let improved = functions.iter().filter(|it| it.code != Origin::Llc).count();
         let before: u64 = functions.iter().map(|it| it.before.instructions).sum();
@@ -119,6 +109,24 @@ impl Arguments {
             started.elapsed().as_secs_f64()
         ));
         Ok(Ending::with_failures(failures))
+    }
+
+    /// Where the output for each source goes.
+    fn destinations(&self, sources: &[Source]) -> Result<Vec<PathBuf>> {
+        let is_many = sources.len() > 1 || self.modules.inputs[0].is_dir();
+        let is_folder = |path: &&Path| {
+            is_many || path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator)
+        };
+        Ok(match self.output.as_deref().filter(is_folder) {
+            Some(folder) => output::mirror(sources, folder, if self.is_object { "o" } else { "s" }),
+            None if sources.len() > 1 => {
+                return Err(Error::new("several modules need a directory for `-o`"));
+            }
+            None if self.is_object && self.output.is_none() => {
+                return Err(Error::new("`-c` needs `-o`"));
+            }
+            None => vec![self.output.clone().unwrap_or_else(|| "-".into())],
+        })
     }
 }
 
@@ -162,10 +170,9 @@ impl Modules {
             });
             match compiled {
                 Ok((compiler, compiled)) => {
-                    compiled
-                        .warnings
-                        .iter()
-                        .for_each(|it| console.warning(format_args!("{name}: {it}")));
+                    for warning in &compiled.warnings {
+                        console.warning(format_args!("{name}: {warning}"));
+                    }
                     compiled.functions.iter().for_each(|function| tell(console, function));
                     unseen.retain(|wanted| compiled.functions.iter().all(|it| it.name != *wanted));
                     deliver(index, compiler, compiled)?;
@@ -178,9 +185,9 @@ impl Modules {
             }
             console.step();
         }
-        unseen
-            .iter()
-            .for_each(|name| console.warning(format_args!("no function is named `{name}`")));
+        for name in unseen {
+            console.warning(format_args!("no function is named `{name}`"));
+        }
         Ok(failures)
     }
 

@@ -108,7 +108,7 @@ impl Compiler {
             return Err("llc did not write assembly as text; for an object file, give `-c`".into());
         };
         let mut best = match mir {
-            Ok(mir) => builds::best(&self.splicer, scope, &llc, &module, &plain, mir),
+            Ok(mir) => builds::best(&self.splicer, scope, &llc, &module, &plain, &mir),
             Err(error) => {
                 warnings.push(format!("MIR is not rewritten: {error}"));
                 Best { assembly: plain.clone(), ..Best::default() }

@@ -7,28 +7,29 @@ use crate::cli::workers::contain;
 use crate::splice::{self, Change, Spliced, Splicer};
 
 pub struct Rewritten {
-    mir: String,
+    /// The documents as they were read, each with the name of its function if it is one.
+    documents: Vec<(Option<String>, String)>,
     edits: FxHashMap<String, Spliced>,
 }
 
 impl Rewritten {
     /// An empty `wanted` means every function. One that cannot be read is left alone, with a note.
-    pub fn new(splicer: &Splicer, mir: String, wanted: &[String]) -> Rewritten {
-        let documents = splice::documents(&mir);
+    pub fn new(splicer: &Splicer, mir: &str, wanted: &[String]) -> Rewritten {
+        let documents = splice::documents(mir);
         let embedded = documents.iter().find(|(_, text)| text.starts_with("--- |"));
         let module = splice::Embedded::new(embedded.map_or("", |(_, text)| text));
         let edits = documents.par_iter().filter_map(|&(name, text)| {
             let name = name.filter(|name| is_wanted(wanted, name))?;
             let attempt = || splicer.function(text, &module.arguments(splicer.machine(), name));
-            let untouched = |why| Spliced::untouched(text, why);
-            Some((name.to_owned(), contain(attempt).and_then(|it| it).unwrap_or_else(untouched)))
+            Some((name.to_owned(), contain(attempt).flatten().unwrap_or_else(Spliced::refused)))
         });
-        Rewritten { edits: edits.collect(), mir }
+        let owned = |&(name, text): &(Option<&str>, &str)| (name.map(String::from), text.into());
+        Rewritten { edits: edits.collect(), documents: documents.iter().map(owned).collect() }
     }
 
     pub fn text(&self) -> String {
-        let texts = splice::documents(&self.mir).into_iter().map(|(name, text)| match name {
-            Some(name) if self.is_changed(name) => &self.edits[name].text,
+        let texts = self.documents.iter().map(|(name, text)| match name {
+            Some(name) if self.is_changed(name) => self.edits[name].text.as_str(),
             _ => text,
         });
         texts.collect()
@@ -36,7 +37,7 @@ impl Rewritten {
 
     /// The wanted functions, in the order of the text.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        let names = splice::documents(&self.mir).into_iter().filter_map(|(name, _)| name);
+        let names = self.documents.iter().filter_map(|(name, _)| name.as_deref());
         names.filter(|&name| self.edits.contains_key(name))
     }
 

@@ -49,21 +49,16 @@ pub fn allocate(
         let variables = allocator.variables(*register, 0, port.register);
         allocator.define(*register, variables);
     }
-    for (line, &action) in scheduled.lines.iter().zip(&scheduled.actions).filter(|_| pairs_early) {
-        for (_, register) in reads(table, line) {
-            let is_given = |&unit: &u32| allocator.of_units[unit as usize] != UNWRITTEN;
-            if register.numbers().len() > 1 && register.numbers().iter().all(is_given) {
-                allocator.paired(register, 1, Some(action));
-            }
-        }
+    if pairs_early {
+        allocator.pair_arguments(scheduled);
     }
     let lines = (1..).zip(&scheduled.lines).zip(&scheduled.actions);
     let lines: Vec<Line> =
         lines.map(|((n, line), &action)| allocator.constrain(line, n * POINTS, action)).collect();
     let (inner_copies, end) = (allocator.copies.len(), (lines.len() as u32 + 1) * POINTS);
     for (_, port, register) in &program.outputs {
-        let start =
-            allocator.variables[allocator.of_units[register.first() as usize] as usize].stay.start;
+        let variable = allocator.of_units[register.first() as usize];
+        let start = allocator.variables[variable as usize].stay.start;
         let writer = (start / POINTS).checked_sub(1).map(|line| scheduled.actions[line as usize]);
         allocator.copy_in(*register, end, port.register, writer);
     }
@@ -72,32 +67,7 @@ pub fn allocate(
     order.rotate_left(if results_first { inner_copies } else { 0 });
     order.into_iter().for_each(|copy| allocator.coalesce(copy));
     allocator.assign_rest()?;
-
-    let mut allocated = Vec::new();
-    let mut copies = allocator.copies.chunk_by(|a, b| a.point == b.point).peekable();
-    let lines = (1..).map(|n| n * POINTS + 2).zip(lines.iter().zip(&scheduled.actions).map(Some));
-    for (point, line) in lines.chain([(u32::MAX, None)]) {
-        while let Some(group) = copies.next_if(|group| group[0].point < point) {
-            let is_free = |bank, number| allocator.is_free(bank, number, group[0].point);
-            let moves = group.iter().map(|copy| Move {
-                bank: allocator.bank(copy.to),
-                to: allocator.number(copy.to) as u16,
-                from: allocator.number(copy.from) as u16,
-                action: copy.action,
-            });
-            allocated.extend(moves::sequence(machine, moves.collect(), &is_free)?);
-        }
-        if let Some((line, &action)) = line {
-            let physical = |register: &Register| match table.bank(register.bank).holds {
-                Holds::Flags => *register,
-                _ => register.map(|variable| allocator.number(variable)),
-            };
-            let instruction = table.rename(&line.instruction, physical);
-            let line = Line { instruction, results: line.results.iter().map(physical).collect() };
-            allocated.push(Allocated { line, action: Some(action), is_copy: false });
-        }
-    }
-    Ok(allocated)
+    allocator.physical(machine, &lines, &scheduled.actions)
 }
 
 /// One register's worth of a value, for one stay.
@@ -200,6 +170,18 @@ impl Allocator<'_> {
         let variables = self.copy_in(register, point, None, action);
         self.pairs.insert(register, variables);
         variables
+    }
+
+    /// Makes on entry each pair that is read and consists of arguments.
+    fn pair_arguments(&mut self, scheduled: &Scheduled) {
+        for (line, &action) in scheduled.lines.iter().zip(&scheduled.actions) {
+            for (_, register) in reads(self.table, line) {
+                let is_given = |&unit: &u32| self.of_units[unit as usize] != UNWRITTEN;
+                if register.numbers().len() > 1 && register.numbers().iter().all(is_given) {
+                    self.paired(register, 1, Some(action));
+                }
+            }
+        }
     }
 
     /// The line on variables that meet its constraints.
@@ -346,6 +328,41 @@ impl Allocator<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The `lines` on their registers, among the copies that are left.
+    fn physical(
+        &self,
+        machine: &Machine,
+        lines: &[Line],
+        actions: &[usize],
+    ) -> Result<Vec<Allocated>, String> {
+        let mut allocated = Vec::new();
+        let mut copies = self.copies.chunk_by(|a, b| a.point == b.point).peekable();
+        let lines = (1..).map(|n| n * POINTS + 2).zip(lines.iter().zip(actions).map(Some));
+        for (point, line) in lines.chain([(u32::MAX, None)]) {
+            while let Some(group) = copies.next_if(|group| group[0].point < point) {
+                let is_free = |bank, number| self.is_free(bank, number, group[0].point);
+                let moves = group.iter().map(|copy| Move {
+                    bank: self.bank(copy.to),
+                    to: self.number(copy.to) as u16,
+                    from: self.number(copy.from) as u16,
+                    action: copy.action,
+                });
+                allocated.extend(moves::sequence(machine, moves, &is_free)?);
+            }
+            if let Some((line, &action)) = line {
+                let physical = |register: &Register| match self.table.bank(register.bank).holds {
+                    Holds::Flags => *register,
+                    _ => register.map(|variable| self.number(variable)),
+                };
+                let instruction = self.table.rename(&line.instruction, physical);
+                let line =
+                    Line { instruction, results: line.results.iter().map(physical).collect() };
+                allocated.push(Allocated { line, action: Some(action), is_copy: false });
+            }
+        }
+        Ok(allocated)
     }
 
     fn is_free(&self, bank: BankId, number: u16, point: u32) -> bool {

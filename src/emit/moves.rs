@@ -16,7 +16,7 @@ pub struct Move {
 /// `is_free` tells which registers may be used to break a cycle.
 pub fn sequence(
     machine: &Machine,
-    mut moves: Vec<Move>,
+    moves: impl Iterator<Item = Move>,
     is_free: &dyn Fn(BankId, u16) -> bool,
 ) -> Result<Vec<Allocated>, String> {
     let (table, family) = (machine.table(), machine.family());
@@ -28,7 +28,7 @@ pub fn sequence(
         read(bank, &text).ok_or_else(|| format!("the table lacks the copy `{text}`"))
     };
     let mut pending: Vec<Move> = Vec::new();
-    for each in moves.drain(..).filter(|each| each.to != each.from) {
+    for each in moves.filter(|each| each.to != each.from) {
         if !pending.iter().any(|other| (other.bank, other.to) == (each.bank, each.to)) {
             pending.push(each);
         }

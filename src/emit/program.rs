@@ -19,8 +19,9 @@ pub struct Program {
     pub inputs: Vec<(usize, Port, Register)>,
     /// The parts of the region's outputs, by output and part. Those that are poison are missing.
     pub outputs: Vec<((usize, usize), Port, Register)>,
-    /// For each virtual register among flags, its condition.
+    /// One for each virtual register. For one among flags, it is its condition.
     pub conditions: Vec<Option<u16>>,
+    /// The registers of the inputs read so far, and of what windows pass on.
     wires: FxHashMap<Wire, Register>,
 }
 
@@ -74,7 +75,7 @@ impl Program {
                         let register =
                             |each: &_| held[selection.number(each)].expect("needs come first");
                         let instruction = table.rename(instruction, register);
-                        let results = self.fresh_results(table, instruction.entry);
+                        let results = fresh_results(&mut self.conditions, table, instruction.entry);
                         self.lines.push(Line { instruction, results });
                         self.actions.push(action);
                         self.lines.len() - 1
@@ -104,10 +105,6 @@ impl Program {
             self.wires.insert(wire, register);
         }
         self.wires[&wire]
-    }
-
-    fn fresh_results(&mut self, table: &Table, entry: usize) -> smallvec::SmallVec<[Register; 2]> {
-        fresh_results(&mut self.conditions, table, entry)
     }
 }
 

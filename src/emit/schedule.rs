@@ -5,6 +5,7 @@
 
 use super::program::{Program, fresh_results, reads};
 use crate::asm::{Effects, Line, Pipeline, Register};
+use crate::ir::set_bits;
 use crate::rules::{Holds, Table};
 
 /// A set of the lines of one batch. Lines move only within a batch, which keeps the work linear.
@@ -93,13 +94,6 @@ struct Node {
     priority: i32,
 }
 
-fn members(set: Set) -> impl Iterator<Item = usize> {
-    std::iter::successors(Some(set).filter(|&set| set != 0), |set| {
-        Some(set & (set - 1)).filter(|&s| s != 0)
-    })
-    .map(|set| set.trailing_zeros() as usize)
-}
-
 impl Scheduler<'_> {
     fn is_flags(&self, register: Register) -> bool {
         self.table.bank(register.bank).holds == Holds::Flags
@@ -124,14 +118,8 @@ impl Scheduler<'_> {
     fn batch(&mut self, batch: &[usize], stage: usize, attempt: u64, random: &mut fastrand::Rng) {
         let mut nodes = self.nodes(batch);
         self.prefer_orders(batch, &mut nodes);
-        for index in
-            (0..nodes.len()).rev().filter(|_| attempt != 1 && !self.table.hazards.is_empty())
-        {
-            for operand in members(nodes[index].operands) {
-                let hazard = nodes[index].effects.hazard_after(&nodes[operand].effects, self.table);
-                let height = nodes[index].priority + 1 + hazard.map_or(0, |each| each.waits as i32);
-                nodes[operand].priority = nodes[operand].priority.max(height);
-            }
+        if attempt != 1 && !self.table.hazards.is_empty() {
+            self.favour_critical_path(&mut nodes);
         }
         let noise = if attempt < 2 { 0 } else { 1 + attempt as i32 };
         nodes.iter_mut().for_each(|node| node.priority += random.i32(0..=noise));
@@ -147,7 +135,7 @@ impl Scheduler<'_> {
                     if attempt % 4 == 3 { (stalls, is_early) } else { (is_early, stalls) };
                 (clobbers, first, second, -node.priority)
             };
-            let ready = members(left).filter(|&index| nodes[index].operands & left == 0);
+            let ready = set_bits(left).filter(|&index| nodes[index].operands & left == 0);
             let next = ready.min_by_key(badness).expect("dependences have no cycle");
             left &= !(1 << next);
             if nodes[next].writes_flags {
@@ -160,6 +148,18 @@ impl Scheduler<'_> {
         }
     }
 
+    /// Gives each line the length of the longest path from it, with its wait states, as priority.
+    fn favour_critical_path(&self, nodes: &mut [Node]) {
+        for index in (0..nodes.len()).rev() {
+            for operand in set_bits(nodes[index].operands) {
+                let hazard = nodes[index].effects.hazard_after(&nodes[operand].effects, self.table);
+                let height = nodes[index].priority + 1 + hazard.map_or(0, |each| each.waits as i32);
+                nodes[operand].priority = nodes[operand].priority.max(height);
+            }
+        }
+    }
+
+    /// Where in the batch the line is that writes a virtual register.
     fn position(&self, batch: &[usize], unit: u32) -> Option<usize> {
         batch.binary_search(&self.writers[unit as usize]?).ok()
     }
@@ -186,7 +186,8 @@ impl Scheduler<'_> {
 
     fn prefer_orders(&self, batch: &[usize], nodes: &mut [Node]) {
         let prefer = |nodes: &mut [Node], earlier: Set, later: usize| {
-            let possible = members(earlier).filter(|&each| nodes[each].ancestors >> later & 1 == 0);
+            let possible =
+                set_bits(earlier).filter(|&each| nodes[each].ancestors >> later & 1 == 0);
             let earlier =
                 possible.filter(|&each| each != later).fold(0, |all, each| all | 1 << each);
             nodes[later].preferred |= earlier;
@@ -201,7 +202,7 @@ impl Scheduler<'_> {
             (0..nodes.len()).fold(0, |all, i| all | Set::from(nodes[i].writes_flags) << i);
         for index in (0..nodes.len()).rev() {
             // Whatever a reader of flags waits for, and that overwrites them, goes before them.
-            let waited = members(nodes[index].flag_readers)
+            let waited = set_bits(nodes[index].flag_readers)
                 .fold(0, |all, reader| all | nodes[reader].ancestors | nodes[reader].preferred);
             prefer(nodes, waited & flag_writers, index);
             let line = &self.program.lines[batch[index]];

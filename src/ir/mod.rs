@@ -21,4 +21,4 @@ pub use facts::Facts;
 pub use float::is_nan;
 pub use function::*;
 pub use op::{Op, Shape};
-pub use types::{Type, mask, signed};
+pub use types::{Type, mask, set_bits, signed};

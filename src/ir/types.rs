@@ -138,6 +138,17 @@ pub fn mask(bits: u32) -> u128 {
     MASKS[bits as usize]
 }
 
+/// The positions of the bits that are set, lowest first.
+#[inline]
+pub fn set_bits(set: impl Into<u128>) -> impl Iterator<Item = usize> {
+    let mut set = set.into();
+    std::iter::from_fn(move || {
+        let lowest = (set != 0).then(|| set.trailing_zeros() as usize);
+        set &= set.wrapping_sub(1);
+        lowest
+    })
+}
+
 /// The lowest `bits` bits of `value`, read as two's complement.
 #[inline]
 pub fn signed(value: u128, bits: u32) -> i128 {

@@ -6,12 +6,20 @@ use crate::emit::{self, Names, Program, Scheduled, Step};
 use crate::ir::Function;
 use crate::region::{Cutter, Region, Stretch};
 use crate::report::Status;
+use crate::target::Machine;
 
 /// One region's part of a listing.
-#[derive(Default)]
 struct Part {
     text: Vec<String>,
     sequence: Vec<String>,
+}
+
+/// A region with its instructions in their order.
+struct Solved<'a> {
+    cutter: &'a Cutter<'a>,
+    region: &'a Region,
+    program: &'a Program,
+    scheduled: &'a Scheduled,
 }
 
 impl Optimizer {
@@ -19,38 +27,7 @@ impl Optimizer {
         let mut cutter = Cutter::new(&self.machine, function, self.options.assume_noundef);
         let mut parts = Vec::new();
         while let Some((stretch, region)) = cutter.next_region() {
-            let solved = match region.outputs.is_empty() {
-                true => Ok(Program::default()),
-                false => self.solve(&region, &mut outcome.report),
-            };
-            let part = match solved {
-                Ok(program) => {
-                    program
-                        .inputs
-                        .iter()
-                        .for_each(|each| cutter.export(region.inputs[each.0].origin));
-                    let scheduled = emit::schedule(self.machine.table(), &program, 1);
-                    let names = self.names(&cutter, &region, &program, &scheduled, parts.len());
-                    let part = self.part(&cutter, &stretch, &region, &program, &scheduled, &names);
-                    if !region.outputs.is_empty() {
-                        let claim = || virtual_claim(&self.machine, &region, &program, &scheduled);
-                        self.check(outcome, &scheduled.lines, &part.sequence, claim)?;
-                    }
-                    let steps: Vec<_> = scheduled.lines.into_iter().map(Step::Run).collect();
-                    outcome.report.cost += emit::cost(self.machine.table(), self.weights, &steps);
-                    part
-                }
-                Err(obstacle) => {
-                    region.inputs.iter().for_each(|input| cutter.export(input.origin));
-                    let note =
-                        format!("a region of {} is left as it is: {obstacle}", stretch.block);
-                    let boundaries =
-                        stretch.boundaries.iter().map(|each| format!("| {}", each.text));
-                    let text = [format!("({note})")].into_iter().chain(boundaries).collect();
-                    outcome.report.notes.push(note);
-                    Part { text, sequence: Vec::new() }
-                }
-            };
+            let part = self.part(&mut cutter, &stretch, &region, parts.len(), outcome)?;
             parts.push((stretch.block, part));
         }
 
@@ -69,63 +46,80 @@ impl Optimizer {
         Ok(())
     }
 
-    fn names(
-        &self,
-        cutter: &Cutter,
-        region: &Region,
-        program: &Program,
-        scheduled: &Scheduled,
-        number: usize,
-    ) -> Names {
-        let mut names = Names::new(format!(".r{number}t"));
-        program
-            .inputs
-            .iter()
-            .for_each(|&(index, _, at)| names.give(at, &region.inputs[index].name));
-        for &(part, _, register) in &program.outputs {
-            names.give(register, &part_name(cutter, region, part));
-        }
-        scheduled.lines.iter().for_each(|line| names.number_results(&self.machine, line));
-        names
-    }
-
-    /// Instructions are indented, and boundaries stand behind a bar.
+    /// Solves and checks the region with this `number`, and tells the cutter what it reads.
     fn part(
         &self,
-        cutter: &Cutter,
+        cutter: &mut Cutter,
         stretch: &Stretch,
         region: &Region,
-        program: &Program,
-        scheduled: &Scheduled,
-        names: &Names,
-    ) -> Part {
-        let mut part = Part::default();
-        let mut text = Vec::new();
-        for (line, &stage) in scheduled.lines.iter().zip(&scheduled.stages) {
-            for instruction in names.print(&self.machine, line) {
-                text.push((stage, format!("  {instruction}")));
-                part.sequence.push(instruction);
+        number: usize,
+        outcome: &mut Outcome,
+    ) -> Result<Part, Refusal> {
+        let (machine, has_work) = (&*self.machine, !region.outputs.is_empty());
+        let program = match has_work.then(|| self.solve(region, &mut outcome.report)) {
+            None => Program::default(),
+            Some(Ok(program)) => program,
+            Some(Err(obstacle)) => {
+                region.inputs.iter().for_each(|input| cutter.export(input.origin));
+                let note = format!("a region of {} is left as it is: {obstacle}", stretch.block);
+                let text = [format!("({note})")].into_iter().chain(boundaries(stretch)).collect();
+                outcome.report.notes.push(note);
+                return Ok(Part { text, sequence: Vec::new() });
             }
+        };
+        program.inputs.iter().for_each(|&(index, ..)| cutter.export(region.inputs[index].origin));
+        let scheduled = emit::schedule(machine.table(), &program, 1);
+        let solved = Solved { cutter, region, program: &program, scheduled: &scheduled };
+        let part = solved.print(machine, stretch, number);
+        if has_work {
+            let claim = || virtual_claim(machine, region, &program, &scheduled);
+            self.check(outcome, &scheduled.lines, &part.sequence, claim)?;
         }
-        for &(index, port, register) in &program.outputs {
-            let (name, held) = (part_name(cutter, region, index), names.of(register));
-            text.extend((name != held).then(|| (port.stage, format!("  {name} = {held}"))));
-        }
-        text.extend(
-            stretch
-                .boundaries
-                .iter()
-                .enumerate()
-                .map(|(at, each)| (at, format!("| {}", each.text))),
-        );
-        text.sort_by_key(|(stage, _)| *stage);
-        part.text = text.into_iter().map(|(_, line)| line).collect();
-        part
+        let steps: Vec<_> = scheduled.lines.into_iter().map(Step::Run).collect();
+        outcome.report.cost += emit::cost(machine.table(), self.weights, &steps);
+        Ok(part)
     }
 }
 
-fn part_name(cutter: &Cutter, region: &Region, (output, part): (usize, usize)) -> String {
-    let output = &region.outputs[output];
-    let name = cutter.name(output.origin);
-    if output.parts.len() > 1 { format!("{name}[{part}]") } else { name }
+impl Solved<'_> {
+    /// Instructions are indented, and stand before the boundary that ends their stage.
+    fn print(&self, machine: &Machine, stretch: &Stretch, number: usize) -> Part {
+        let names = self.names(machine, number);
+        let (mut text, mut sequence) = (Vec::new(), Vec::new());
+        for (line, &stage) in self.scheduled.lines.iter().zip(&self.scheduled.stages) {
+            for instruction in names.print(machine, line) {
+                text.push((stage, format!("  {instruction}")));
+                sequence.push(instruction);
+            }
+        }
+        for &(part, port, register) in &self.program.outputs {
+            let (name, held) = (self.output_name(part), names.of(register));
+            text.extend((name != held).then(|| (port.stage, format!("  {name} = {held}"))));
+        }
+        text.extend(boundaries(stretch).enumerate());
+        text.sort_by_key(|(stage, _)| *stage);
+        Part { text: text.into_iter().map(|(_, line)| line).collect(), sequence }
+    }
+
+    fn names(&self, machine: &Machine, number: usize) -> Names {
+        let mut names = Names::new(format!(".r{number}t"));
+        for &(index, _, register) in &self.program.inputs {
+            names.give(register, &self.region.inputs[index].name);
+        }
+        for &(part, _, register) in &self.program.outputs {
+            names.give(register, &self.output_name(part));
+        }
+        self.scheduled.lines.iter().for_each(|line| names.number_results(machine, line));
+        names
+    }
+
+    fn output_name(&self, (output, part): (usize, usize)) -> String {
+        let output = &self.region.outputs[output];
+        let name = self.cutter.name(output.origin);
+        if output.parts.len() > 1 { format!("{name}[{part}]") } else { name }
+    }
+}
+
+fn boundaries(stretch: &Stretch) -> impl Iterator<Item = String> {
+    stretch.boundaries.iter().map(|boundary| format!("| {}", boundary.text))
 }

@@ -82,6 +82,11 @@ pub fn fragment(text: &str) -> Vec<Token<'_>> {
     tokens(text, 0..text.len()).collect()
 }
 
+/// Whether `tokens` leave a bracket open.
+pub fn is_open(tokens: &[Token]) -> bool {
+    tokens.iter().fold(0, |depth, token| token.nest(depth)) > 0
+}
+
 /// Tokens as one line: spaced as they are written, with one space for any gap.
 pub fn one_line(tokens: &[Token]) -> String {
     let mut line = String::with_capacity(tokens.iter().map(|token| token.text.len() + 1).sum());

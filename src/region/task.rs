@@ -76,11 +76,9 @@ impl Task {
         }
         let is = |set: &[bool], value: Value| set.get(value.index()) == Some(&true);
         let note = |(value, node): (Value, &Node)| Note {
-            facts: Facts::unknown(node.ty),
-            is_uniform: false,
             is_noundef: is(&noundef, value),
             is_assumed: is_one_stage && is(&assumed, value),
-            twin: None,
+            ..Note::blank(node.ty)
         };
         task.notes = task.dag.iter().map(note).collect();
         region.uniform.iter().for_each(|value| task.notes[value.index()].is_uniform = true);

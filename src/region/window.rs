@@ -2,9 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
+use super::pieces::extract;
 use super::task::Note;
 use super::{Port, Task, Wire, copy_cone, scalar_values};
-use crate::ir::{Op, Value};
+use crate::ir::{Dag, Op, Value};
 use crate::target::Machine;
 
 impl Task {
@@ -51,7 +52,7 @@ impl Task {
         for home in 0..count {
             let mut window =
                 Task { outputs: std::mem::take(&mut outputs[home]), ..Task::default() };
-            let mut roots: Vec<_> = window.outputs.iter().map(|(_, port)| port.value).collect();
+            let roots: Vec<_> = window.outputs.iter().map(|(_, port)| port.value).collect();
             let mut is_read = |value: Value| {
                 window.inputs.extend(inputs.get(&value));
                 let is_foreign = is_owned(value) && homes[value.index()] != home;
@@ -64,34 +65,46 @@ impl Task {
                 }
                 is_foreign || self.dag[value].op == Op::Input
             };
-            let mut dag = crate::ir::Dag::default();
-            let copies = copy_cone(&self.dag, roots.drain(..), &mut dag, |value, dag| {
+            let mut dag = Dag::default();
+            let copies = copy_cone(&self.dag, roots, &mut dag, |value, dag| {
                 is_read(value).then(|| dag.input(self.dag[value].ty))
             });
-            let mut copied: Vec<_> = copies.iter().map(|(&from, &to)| (from, to)).collect();
-            copied.sort_unstable();
-            for &(from, to) in &copied {
-                if let Some(lane) = aliases.get(&from).map(|&lane| self.dag[lane])
-                    && let Some(&vector) = copies.get(&lane.operands()[0])
-                {
-                    let index = self.dag[lane.operands()[1]].payload as u32;
-                    window.aliases.push((to, super::pieces::extract(&mut dag, vector, index)));
-                }
-            }
-            window.notes = dag.iter().map(|(_, node)| Note::blank(node.ty)).collect();
-            for (from, to) in copied {
-                let note = self.notes[from.index()];
-                let twin = note.twin.and_then(|twin| copies.get(&twin).copied());
-                let is_uniform = note.is_uniform || is_scalar[from.index()];
-                window.notes[to.index()] = Note { twin, is_uniform, ..note };
-            }
-            for (_, port) in window.inputs.iter_mut().chain(&mut window.outputs) {
-                port.value = copies[&port.value];
-            }
+            self.describe(&mut window, &mut dag, &copies, &aliases, &is_scalar);
             windows.push(Task { dag, ..window });
         }
         windows.reverse();
         windows
+    }
+
+    /// Carries what is known of each value over to a window, whose `dag` holds the `copies`.
+    fn describe(
+        &self,
+        window: &mut Task,
+        dag: &mut Dag,
+        copies: &FxHashMap<Value, Value>,
+        aliases: &FxHashMap<Value, Value>,
+        is_scalar: &[bool],
+    ) {
+        let mut copied: Vec<_> = copies.iter().map(|(&from, &to)| (from, to)).collect();
+        copied.sort_unstable();
+        for &(from, to) in &copied {
+            if let Some(lane) = aliases.get(&from).map(|&lane| self.dag[lane])
+                && let Some(&vector) = copies.get(&lane.operands()[0])
+            {
+                let index = self.dag[lane.operands()[1]].payload as u32;
+                window.aliases.push((to, extract(dag, vector, index)));
+            }
+        }
+        window.notes = dag.iter().map(|(_, node)| Note::blank(node.ty)).collect();
+        for (from, to) in copied {
+            let note = self.notes[from.index()];
+            let twin = note.twin.and_then(|twin| copies.get(&twin).copied());
+            let is_uniform = note.is_uniform || is_scalar[from.index()];
+            window.notes[to.index()] = Note { twin, is_uniform, ..note };
+        }
+        for (_, port) in window.inputs.iter_mut().chain(&mut window.outputs) {
+            port.value = copies[&port.value];
+        }
     }
 
     /// Each value's window, counted from the last, and how many there are. A value with one user

@@ -66,7 +66,6 @@ impl Table {
         }
         .collect::<Parsed<_>>()?;
         let shape = self.shape(&arguments, parameters, fields, &mut scope, default)?;
-        let has = |word| arguments.items("is").any(|each| each.as_atom() == Some(word));
         self.entries.push(Entry {
             span,
             shape,
@@ -74,8 +73,8 @@ impl Table {
             recipes,
             searcher: arguments.get("searcher").map(Sexp::atom).transpose()?.map(str::to_owned),
             line_count: lines.len(),
-            keeps_upper_bits: has("keeps-upper"),
-            serves_low_half: has("serves-low-half"),
+            keeps_upper_bits: arguments.is("keeps-upper"),
+            serves_low_half: arguments.is("serves-low-half"),
         });
         Ok(())
     }
@@ -163,7 +162,7 @@ impl Table {
         let guards = arguments.all("if").map(|guard| fixed(scope, guard, Type::BOOL));
         let guards = guards.collect::<Parsed<_>>()?;
         let (cost, traits) = (parse_cost(arguments, default)?, self.traits(arguments, "is")?);
-        let is_selectable = arguments.items("is").all(|each| each.as_atom() != Some("read-only"));
+        let is_selectable = !arguments.is("read-only");
         let mut form = Form { parameters, fields, guards, cost, traits, is_selectable };
         // A form that only wraps another mode has that mode's other styles too.
         if let [Parameter { source: Source::Mode(inner), .. }] = form.parameters[..] {

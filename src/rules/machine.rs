@@ -43,15 +43,14 @@ impl Table {
                 _ => scratch.push(run.number()?),
             }
         }
-        let has = |word| arguments.items("is").any(|each| each.as_atom() == Some(word));
         let classes = arguments.items("classes").map(|each| each.atom().map(str::to_owned));
         let bank = Bank {
             name: name(&arguments, span)?,
             file: self.file(&arguments, span)?,
             holds,
-            is_uniform: has("uniform"),
-            is_for_floats: has("floats"),
-            clears_upper_bits: has("clears-upper"),
+            is_uniform: arguments.is("uniform"),
+            is_for_floats: arguments.is("floats"),
+            clears_upper_bits: arguments.is("clears-upper"),
             surcharge: arguments.number("surcharge", 0)?,
             named: named.collect::<Parsed<_>>()?,
             scratch,
@@ -94,7 +93,7 @@ impl Table {
         self.producers.push(Producer {
             name: name(&arguments, span)?,
             at_most: arguments.get("at-most").map(Sexp::number).transpose()?,
-            is_uniform: arguments.get("is").and_then(Sexp::as_atom) == Some("uniform"),
+            is_uniform: arguments.is("uniform"),
         });
         Ok(())
     }

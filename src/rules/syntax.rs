@@ -183,6 +183,11 @@ impl<'a> Arguments<'a> {
         self.all(key).flat_map(Sexp::items)
     }
 
+    /// Whether `word` is among the values of `:is`.
+    pub fn is(&self, word: &str) -> bool {
+        self.items("is").any(|each| each.as_atom() == Some(word))
+    }
+
     pub fn number<T: TryFrom<i128>>(&self, key: &str, default: T) -> Parsed<T> {
         self.get(key).map_or(Ok(default), Sexp::number)
     }

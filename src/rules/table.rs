@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::expr::Expr;
 use super::syntax::Span;
 use super::template::Template;
-use crate::ir::{Type, signed};
+use crate::ir::{Type, set_bits, signed};
 
 #[derive(Debug, Default)]
 pub struct Table {
@@ -333,6 +333,10 @@ impl Table {
 
     pub fn bank_named(&self, name: &str) -> Option<BankId> {
         self.banks.iter().position(|bank| bank.name == name).map(|index| BankId(index as u8))
+    }
+
+    pub fn has_trait(&self, entry: &Entry, name: &str) -> bool {
+        set_bits(entry.shape.traits).any(|bit| self.traits[bit] == name)
     }
 
     /// The form that an operand of `parameter` takes, with its meanings.

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::matcher::is_comparison;
 use super::searchers::SEARCHERS;
 use super::subjects::Outline;
-use crate::ir::{Op, Type};
+use crate::ir::{Op, Type, set_bits};
 use crate::rules::{BankId, Expr, Form, Head, Parameter, Source, Table};
 
 #[derive(Debug, Default)]
@@ -142,8 +142,6 @@ impl Index {
             });
             index.forms.push(meanings.collect());
         }
-        let for_flags =
-            table.traits.iter().position(|name| name == "for-flags").map_or(0, |bit| 1 << bit);
         index.patterns.resize_with(table.banks.len(), Vec::new);
         for (number, entry) in
             table.entries.iter().enumerate().filter(|(_, e)| e.shape.is_selectable)
@@ -154,7 +152,7 @@ impl Index {
             });
             let reads = Reads::of(&entry.shape, &mode_reads);
             for (result, output) in entry.results.iter().enumerate() {
-                let is_by_product = result == 0 && entry.shape.traits & for_flags != 0;
+                let is_by_product = result == 0 && table.has_trait(entry, "for-flags");
                 let mut add = |by, filter| {
                     let half = output.ty.halved().filter(|_| entry.serves_low_half);
                     for ty in [output.ty].into_iter().chain(half) {
@@ -214,7 +212,8 @@ impl Index {
         let like = patterns.last().filter(|last| match_alike(table, [last, &pattern]));
         pattern.likeness = like.map_or(patterns.len(), |last| last.likeness);
         let Filter { top, narrow, .. } = pattern.filter;
-        for op in bits(if top == u128::MAX || narrow > 0 { 1 << Op::Input as u32 } else { top }) {
+        for op in set_bits(if top == u128::MAX || narrow > 0 { 1 << Op::Input as u32 } else { top })
+        {
             by_op[op].resize(patterns.len() / 64 + 1, 0);
             by_op[op][patterns.len() / 64] |= 1 << (patterns.len() % 64);
         }
@@ -232,10 +231,10 @@ impl Index {
         let mut shelves = self.patterns[usize::from(bank.0)].iter();
         let mut admitted = SmallVec::<[&Pattern; 32]>::new();
         if let Some((_, Shelf { patterns, by_op })) = shelves.find(|each| each.0 == container) {
-            let sets: SmallVec<[_; 8]> = bits(outline.own).map(|op| &by_op[op]).collect();
+            let sets: SmallVec<[_; 8]> = set_bits(outline.own).map(|op| &by_op[op]).collect();
             for (word, patterns) in patterns.chunks(64).enumerate() {
                 let set = sets.iter().fold(0, |all, set| all | set.get(word).unwrap_or(&0));
-                let filed = bits(set.into()).map(|bit| &patterns[bit]);
+                let filed = set_bits(set).map(|bit| &patterns[bit]);
                 admitted.extend(filed.filter(|pattern| pattern.filter.admits(&outline)));
             }
         }
@@ -302,13 +301,4 @@ fn top_ops(pattern: &Expr) -> u128 {
         (Head::Op(op), _) => bit(op),
         _ => u128::MAX,
     }
-}
-
-/// The positions of the bits that are set.
-fn bits(mut set: u128) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (set != 0).then(|| set.trailing_zeros() as usize);
-        set &= set.wrapping_sub(1);
-        lowest
-    })
 }

@@ -410,7 +410,7 @@ impl<'a> Reader<'a, '_> {
                     && node.source.flags.contains(&"nofpexcept")
                     && entry.results.iter().all(|result| result.ty == Type::BOOL);
             is_exact
-                && !notation::has_trait(table, entry, machine.family().llc().cross_lane_trait)
+                && !table.has_trait(entry, machine.family().llc().cross_lane_trait)
                 && results.clone().count() == defs
                 && results.zip(&node.writes).all(|(result, &name)| {
                     let is_mask = holds(result.place.bank) == Holds::Masks;

@@ -40,7 +40,7 @@ impl Notation {
                     || self.spells_vectors(machine, index));
             (has_template(entry) || is_spelled)
                 && !entry.is_expansion()
-                && !has_trait(table, entry, llc.cross_lane_trait)
+                && !table.has_trait(entry, llc.cross_lane_trait)
         };
         let writable: Vec<bool> = table.entries.iter().enumerate().map(is_writable).collect();
         let table = &mut machine.library.table;
@@ -167,11 +167,6 @@ pub fn register_size(table: &Table, bank: BankId, ty: Type) -> u32 {
         Holds::Masks => 64,
         _ => table.bank(bank).container(ty).map_or(0, Type::size),
     }
-}
-
-pub fn has_trait(table: &Table, entry: &Entry, name: &str) -> bool {
-    let bit = table.traits.iter().position(|each| each == name);
-    bit.is_some_and(|bit| entry.shape.traits >> bit & 1 == 1)
 }
 
 /// Whether what the entry computes depends on the float mode.

@@ -150,7 +150,7 @@ fn physical(machine: &Machine, line: &Line, mir: &str) -> String {
         text += &format!(", implicit-def {pinned}");
     }
     text += &format!(", implicit-def {0}, implicit {0}", llc.flags);
-    if notation::has_trait(table, entry, llc.lanewise_trait) {
+    if table.has_trait(entry, llc.lanewise_trait) {
         text += if notation::has_floats(entry) { ", implicit $mode" } else { "" };
         text += ", implicit $exec";
     }

@@ -155,7 +155,7 @@ impl<'m> State<'m, '_> {
         if reads_flags(line) {
             out += &format!(", implicit {}", llc.flags);
         }
-        if notation::has_trait(table, entry, llc.lanewise_trait) {
+        if table.has_trait(entry, llc.lanewise_trait) {
             if notation::has_floats(entry) {
                 out.insert_str(out.find(" = ").map_or(0, |at| at + 3), "nofpexcept ");
                 out += ", implicit $mode";
@@ -188,8 +188,7 @@ impl<'m> State<'m, '_> {
         let bank = table.bank(register.bank);
         if bank.holds == Holds::Masks {
             // The vector unit clears a mask's inactive lanes, and a ballot or a branch sees them.
-            let is_lanewise =
-                |entry| notation::has_trait(table, entry, machine.family().llc().lanewise_trait);
+            let is_lanewise = |entry| table.has_trait(entry, machine.family().llc().lanewise_trait);
             let was_cleared = matches!(&body.definition(name)?.1.kind,
                 Kind::Run(old) if is_lanewise(&table.entries[old.entry]));
             let is_alike = was_cleared && writer.is_some_and(is_lanewise);
@@ -240,8 +239,7 @@ impl<'m> State<'m, '_> {
             };
             let entry = &table.entries[instruction.entry];
             reads_lanes
-                && (notation::has_trait(table, entry, llc.lanewise_trait)
-                    || user.writes.iter().all(passes_on))
+                && (table.has_trait(entry, llc.lanewise_trait) || user.writes.iter().all(passes_on))
         })
     }
 

@@ -68,8 +68,7 @@ impl Attributes {
     fn add_ranges(&mut self, tokens: &[Token]) {
         let bounds: SmallVec<[u128; 2]> =
             tokens.iter().filter_map(|token| literal::integer(token.text)).collect();
-        let is_whole = tokens.iter().fold(0, |depth, token| token.nest(depth)) == 0;
-        if self.ranges.is_empty() && is_whole && bounds.len().is_multiple_of(2) {
+        if self.ranges.is_empty() && !lex::is_open(tokens) && bounds.len().is_multiple_of(2) {
             self.ranges.extend(bounds.chunks(2).map(|pair| (pair[0], pair[1])));
         }
     }

@@ -190,7 +190,7 @@ impl<'a> Reader<'a> {
         self.named_types.insert(name, Ty::Opaque);
         let tokens = lex::fragment(self.module.types.get(name).unwrap_or(&""));
         // The rest of a definition that spans lines is not at hand.
-        if tokens.iter().fold(0, |depth, token| token.nest(depth)) > 0 {
+        if lex::is_open(&tokens) {
             return Ty::Opaque;
         }
         let ty = self.nested_type(&mut Cursor::new(&tokens), depth);

@@ -175,8 +175,8 @@ fn instruction<'a>(
     is_bundled: bool,
 ) -> Result<Instruction<'a>, Fault> {
     let (span, tokens) = (span_of(cursor), cursor.rest());
-    let is_open = tokens.iter().fold(0, |depth, token| token.nest(depth)) > 0;
-    if is_open || tokens.last().is_some_and(|last| matches!(last.text, "," | "=" | ":" | "::")) {
+    let wants_more = |last: &Token| matches!(last.text, "," | "=" | ":" | "::");
+    if lex::is_open(tokens) || tokens.last().is_some_and(wants_more) {
         return fault(span.end, "the instruction is cut short");
     }
     let mut defs = Vec::new();
@@ -204,8 +204,7 @@ fn instruction<'a>(
         } else if is_annotation(item.peek()) {
             annotations.push(&text[span_of(item)]);
         } else {
-            let kind = operand(item).unwrap_or(Operand::Other);
-            operands.push(kind);
+            operands.push(operand(item).unwrap_or(Operand::Other));
         }
     }
     cursor.take();

@@ -1,10 +1,9 @@
 //! Answers the readers' questions from a machine's table.
 
-use std::fmt::Write;
-
-use super::{Register, meanings, parse_with};
-use crate::ir::{Dag, Dialect, MachineOperand, Type, Value};
-use crate::rules::{Holds, Place};
+use super::mir::{self, Selected, Word};
+use super::{Line, Register, low_bits, meanings};
+use crate::ir::{Dag, Dialect, MachineInstruction, MachineOperand, Type, Value};
+use crate::rules::Holds;
 use crate::target::Machine;
 
 impl Dialect for Machine {
@@ -31,41 +30,78 @@ impl Dialect for Machine {
         self.family().subregister(name)
     }
 
-    /// Only a bank with one condition can be followed as one value.
-    fn is_flag_register(&self, name: &str) -> bool {
-        let bank = self.bank_of_class(name).map(|bank| self.table().bank(bank));
-        bank.is_some_and(|bank| bank.holds == Holds::Flags && bank.named.len() == 1)
+    fn conditions(&self, register: &str) -> usize {
+        let bank = self.bank_of_class(register).map(|bank| self.table().bank(bank));
+        bank.filter(|bank| bank.holds == Holds::Flags).map_or(0, |bank| bank.named.len())
     }
 
-    /// Matches the operands against the table's `mir` templates, with `%N` for the Nth.
-    fn instruction(
-        &self,
-        dag: &mut Dag,
-        opcode: &str,
-        operands: &[MachineOperand],
-    ) -> Option<Vec<Value>> {
-        let mut text = opcode.to_owned();
-        for (index, operand) in operands.iter().enumerate() {
-            let separator = if index == 0 { "" } else { "," };
-            let _ = match operand {
-                MachineOperand::Value(_) => write!(text, "{separator} %{index}"),
-                MachineOperand::Immediate(number) => write!(text, "{separator} {number}"),
-            };
-        }
-        let value = |register: &Register| match operands[register.first() as usize] {
-            MachineOperand::Value(value) => Some(value),
-            MachineOperand::Immediate(_) => None,
-        };
-        let read = |text: &str, place: Place, ty: Type, _: &str| {
-            let digits = text.strip_prefix('%')?.split(',').next()?;
-            let register = Register::new(place.bank, digits.parse().ok()?, 1);
-            let fits = dag[value(&register)?].ty.size() == ty.size();
-            fits.then_some((register, digits.len() + 1))
-        };
-        let instruction = parse_with(self, &text, "mir", &read).into_iter().next()?.instruction;
-        let read = &mut |dag: &mut Dag, each: &Register, ty| Some(dag.bitcast(value(each)?, ty));
-        meanings(self.table(), dag, &instruction, read)?.into_iter().collect()
+    fn zero_register(&self, name: &str) -> Option<Type> {
+        self.family()
+            .llc()
+            .zero_registers
+            .contains(&name)
+            .then(|| self.register_class_type(name))?
     }
+
+    fn instruction(&self, dag: &mut Dag, instruction: &MachineInstruction) -> Option<Vec<Value>> {
+        let &MachineInstruction { opcode, results, sources, flags } = instruction;
+        if let (&[size], &[MachineOperand::Immediate(bits)]) = (results, sources)
+            && self.family().llc().constants.contains(&opcode)
+        {
+            return Some(vec![dag.constant(Type::new(size, 1)?, bits as u128)]);
+        }
+        let (table, line) = (self.table(), reading(self, dag, instruction)?);
+        let is_flags = |bank| table.bank(bank).holds == Holds::Flags;
+        let read = &mut |dag: &mut Dag, register: &Register, ty: Type| {
+            let number = register.first() as usize;
+            if is_flags(register.bank) {
+                return flags.get(number).copied();
+            }
+            let value = source(instruction, number)?;
+            (ty.size() <= dag[value].ty.size()).then(|| low_bits(dag, value, ty))
+        };
+        let values = meanings(table, dag, &line.instruction, read)?;
+        let mut all: Vec<_> =
+            table.entries[line.instruction.entry].results.iter().zip(values).collect();
+        // The conditions come last, in the order of their numbers.
+        all.sort_by_key(|(it, _)| is_flags(it.place.bank).then_some(it.place.pinned));
+        all.into_iter().map(|(_, value)| value).collect()
+    }
+}
+
+/// The table's instruction that best says what a selected one does.
+fn reading(machine: &Machine, dag: &Dag, instruction: &MachineInstruction) -> Option<Line> {
+    let &MachineInstruction { opcode, results, sources, flags } = instruction;
+    mir::knows(machine, opcode).then_some(())?;
+    let word = |operand: &MachineOperand| match *operand {
+        MachineOperand::Value(value) => Word::Register { size: dag[value].ty.size() },
+        MachineOperand::Immediate(number) => Word::Immediate(number),
+    };
+    let (sources, reads_flags) = (sources.iter().map(word).collect(), !flags.is_empty());
+    let selected = Selected { opcode, results: results.into(), sources, reads_flags };
+    // A lane mask is a value of one bit here, so sizes tell the operands of templates apart.
+    let lines = mir::read(machine, &selected, &|_, size, _, ty| size == ty.size());
+
+    let table = machine.table();
+    let entry = |line: &Line| &table.entries[line.instruction.entry];
+    let fills_registers = |line: &Line| {
+        let written = entry(line).results.iter();
+        let written = written.filter(|it| table.bank(it.place.bank).holds != Holds::Flags);
+        mir::has_template(entry(line)) || written.map(|it| it.ty.size()).eq(results.iter().copied())
+    };
+    lines
+        .into_iter()
+        .filter(fills_registers)
+        .min_by_key(|line| mir::picks_lanes(table, entry(line)))
+}
+
+/// The value in the register with this number.
+fn source(instruction: &MachineInstruction, number: usize) -> Option<Value> {
+    let mut values = instruction.sources.iter().filter_map(|operand| match *operand {
+        MachineOperand::Value(value) => Some(value),
+        MachineOperand::Immediate(_) => None,
+    });
+    values.nth(number.checked_sub(instruction.results.len())?)
 }
 
 /// Whether a part of an intrinsic's name is a type, as `v8i16` and `f32` are.

@@ -4,19 +4,22 @@
 mod dialect;
 mod hazards;
 mod lift;
+pub mod mir;
 mod parse;
 mod print;
 #[cfg(test)]
 mod samples;
+mod views;
 
 use smallvec::SmallVec;
 
 pub use hazards::{Effects, Pipeline};
 pub use lift::{Lifter, meanings};
-pub use parse::{parse, parse_with};
+pub use parse::parse;
 pub use print::{print, print_with};
 #[cfg(test)]
 pub use samples::samples;
+pub use views::{half, low_bits};
 
 use crate::rules::{BankId, Instruction};
 

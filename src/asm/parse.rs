@@ -25,7 +25,7 @@ pub fn parse(machine: &Machine, text: &str) -> Vec<Line> {
 pub fn parse_with(machine: &Machine, text: &str, style: &str, read: ReadRegister) -> Vec<Line> {
     let table = machine.table();
     let mnemonic = text.split_whitespace().next().unwrap_or("");
-    let entries = machine.spellings.entries(mnemonic).iter();
+    let entries = machine.entries_called(mnemonic).iter();
     let reading = |&entry: &usize| {
         let (shape, results) = (&table.entries[entry].shape, &table.entries[entry].results);
         let cells = vec![Cell::Empty; shape.parameters.len() + results.len()];

@@ -59,6 +59,9 @@ pub struct Boundary {
     pub results: Vec<Value>,
     /// Whether it may change the exec mask or the float mode, so that no work may cross it.
     pub is_barrier: bool,
+    /// Whether work had better not come between it and the boundary before, because a branch may
+    /// have been taken there, or the flags of a boundary are live.
+    pub follows_closely: bool,
 }
 
 /// A value that a boundary reads.
@@ -133,10 +136,10 @@ pub trait Dialect {
         None
     }
 
-    /// Whether a physical register, such as `$scc`, holds flags whose value is followed within a
-    /// block. It must overlap no other register.
-    fn is_flag_register(&self, _name: &str) -> bool {
-        false
+    /// How many conditions a physical register of flags holds, such as one for `$scc`, and 0 for
+    /// any other. Flags are followed within a block, and must overlap no other register.
+    fn conditions(&self, _register: &str) -> usize {
+        0
     }
 
     /// The type of a physical register, such as `$wzr`, that reads as zero and ignores writes.
@@ -144,18 +147,22 @@ pub trait Dialect {
         None
     }
 
-    /// Appends the meaning of a selected instruction. `operands` are its explicit sources, then
-    /// the flag registers that it reads implicitly; other implicit reads are left out. The result
-    /// is its explicit definitions, then its implicit ones, of which dead ones at the end may be
-    /// left out. In `dag`, each operand is a constant or an input.
-    fn instruction(
-        &self,
-        _dag: &mut Dag,
-        _opcode: &str,
-        _operands: &[MachineOperand],
-    ) -> Option<Vec<Value>> {
+    /// Appends the meaning of a selected instruction, whose operands in `dag` are constants and
+    /// inputs. The result is its explicit definitions, then its implicit ones, with a value for
+    /// each condition among flags. Dead ones at the end may be left out.
+    fn instruction(&self, _dag: &mut Dag, _instruction: &MachineInstruction) -> Option<Vec<Value>> {
         None
     }
+}
+
+/// A selected instruction, without its implicit operands other than flags.
+pub struct MachineInstruction<'a> {
+    pub opcode: &'a str,
+    /// The sizes of the registers before the `=`, or 0 where that is not known.
+    pub results: &'a [u32],
+    pub sources: &'a [MachineOperand],
+    /// The conditions in the flags, if it reads them.
+    pub flags: &'a [Value],
 }
 
 /// A source operand of a selected instruction.

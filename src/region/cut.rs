@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::pieces::{assemble, disassemble};
 use super::{Input, Output, Port, Region, copy_cone, facts_of, scalar_values};
-use crate::ir::{Boundary, Dag, Facts, Flags, Function, Op, Type, Value, poison};
+use crate::ir::{Boundary, Dag, Facts, Flags, Function, Op, Type, Use, Value, poison};
 use crate::rules::{BankId, Producer};
 use crate::target::Machine;
 
@@ -35,6 +35,15 @@ pub struct Stretch<'a> {
     /// The boundary that ends each stage. The last stage may have none.
     pub boundaries: &'a [Boundary],
     values: Range<usize>,
+}
+
+/// A value that a region must give.
+struct Wanted {
+    value: Value,
+    /// Where its user wants it, if the dump says.
+    bank: Option<BankId>,
+    is_float: bool,
+    stage: usize,
 }
 
 impl<'a> Cutter<'a> {
@@ -96,29 +105,10 @@ impl<'a> Cutter<'a> {
     pub fn next_region(&mut self) -> Option<(Stretch<'a>, Region)> {
         let stretch = self.stretches.pop()?;
         let dag = &self.function.dag;
-        // Each is a value, the class in which it is wanted, whether as a float, and its stage.
-        let mut wanted = Vec::new();
-        for (stage, boundary) in stretch.boundaries.iter().enumerate() {
-            for used in &boundary.uses {
-                let bank = used.register_class.as_ref().and_then(|c| self.machine.bank_of_class(c));
-                let is_leaf = dag[used.value].operands().is_empty();
-                if if is_leaf { bank.is_some() } else { stretch.feeds(boundary, used.value) } {
-                    wanted.push((used.value, bank, used.is_float, stage));
-                }
-            }
-        }
-        let last_stage = stretch.boundaries.len().saturating_sub(1);
-        for &value in &self.values[stretch.values.clone()] {
-            if self.is_exported[value.index()] && !dag[value].operands().is_empty() {
-                let after =
-                    stretch.boundaries.partition_point(|each| each.position <= value.index());
-                wanted.push((value, None, false, last_stage.max(after)));
-            }
-        }
-
+        let wanted = self.wanted(&stretch);
         let mut region = Region::default();
         let (mut sources, mut folded) = (Vec::new(), Vec::new());
-        let roots = wanted.iter().map(|(value, ..)| *value);
+        let roots = wanted.iter().map(|each| each.value);
         let mut copied = Dag::default();
         let copies = copy_cone(dag, roots, &mut copied, |value, into| {
             let is_own = stretch.values.contains(&value.index()) && dag[value].op != Op::Input;
@@ -144,7 +134,7 @@ impl<'a> Cutter<'a> {
                 region.inputs.push(Input { port, origin, name: self.name(origin) });
             }
         }
-        for (origin, bank, is_float, stage) in wanted {
+        for Wanted { value: origin, bank, is_float, stage } in wanted {
             let (value, (bank, piece)) = (copies[&origin], self.place(origin, bank, is_float));
             let parts = disassemble(&mut region.dag, value, piece).into_iter();
             let parts = parts.map(|value| Port { value, bank, register: None, stage }).collect();
@@ -160,12 +150,41 @@ impl<'a> Cutter<'a> {
         self.function.names.get(&value).cloned().unwrap_or_else(|| format!("%.v{}", value.index()))
     }
 
+    /// What the boundaries of a stretch use, and then what later regions read.
+    fn wanted(&self, stretch: &Stretch) -> Vec<Wanted> {
+        let (dag, mut wanted) = (&self.function.dag, Vec::new());
+        // The latest stage so far in which there is room for work.
+        let mut open = 0;
+        for (stage, boundary) in stretch.boundaries.iter().enumerate() {
+            open = if boundary.follows_closely { open } else { stage };
+            for &Use { value, ref register_class, is_float } in &boundary.uses {
+                let bank = register_class.as_ref().and_then(|it| self.machine.bank_of_class(it));
+                // A constant or an input takes work only if it is wanted in a bank. A phi may
+                // name an input that comes after it, which is not this region's to move.
+                let is_wanted = match dag[value].op {
+                    Op::Const | Op::Poison => bank.is_some(),
+                    Op::Input => bank.is_some() && value.index() < boundary.position,
+                    _ => stretch.feeds(boundary, value),
+                };
+                if is_wanted {
+                    let stage = stretch.stage_of(value).clamp(open, stage);
+                    wanted.push(Wanted { value, bank, is_float, stage });
+                }
+            }
+        }
+        for &value in &self.values[stretch.values.clone()] {
+            if self.is_exported[value.index()] && !dag[value].operands().is_empty() {
+                let stage = stretch.stage_of(value).max(open);
+                wanted.push(Wanted { value, bank: None, is_float: false, stage });
+            }
+        }
+        wanted
+    }
+
     fn input(&self, region: &mut Region, dag: &mut Dag, stretch: &Stretch, origin: Value) -> Value {
         let ty = self.function.dag[origin].ty;
         let (bank, piece) = self.place(origin, None, false);
-        // A boundary's position is that of its first result.
-        let stage = stretch.boundaries.partition_point(|each| each.position <= origin.index());
-        let stage = if stretch.values.contains(&origin.index()) { stage } else { 0 };
+        let stage = stretch.stage_of(origin);
         let count = ty.size().div_ceil(piece.size());
         let mut parts = Vec::new();
         for index in 0..count {
@@ -202,6 +221,13 @@ impl<'a> Cutter<'a> {
 }
 
 impl Stretch<'_> {
+    /// How many of its boundaries come before `value`, or 0 if that is made elsewhere. A boundary's
+    /// position is that of its first result.
+    fn stage_of(&self, value: Value) -> usize {
+        let before = self.boundaries.partition_point(|each| each.position <= value.index());
+        if self.values.contains(&value.index()) { before } else { 0 }
+    }
+
     /// Whether `value` is computed in this stretch before `boundary`. A phi reads later values.
     fn feeds(&self, boundary: &Boundary, value: Value) -> bool {
         (self.values.start..boundary.position).contains(&value.index())

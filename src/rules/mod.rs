@@ -14,7 +14,7 @@ mod tests;
 mod typing;
 
 use std::borrow::Cow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
 use rustc_hash::FxHashMap;
@@ -55,6 +55,11 @@ impl RuleFile {
         &self.name
     }
 
+    /// The folder that is read in place of the built-in one, if any.
+    pub(crate) fn folder_in_use() -> Option<PathBuf> {
+        std::env::var_os(FOLDER_VARIABLE).map(PathBuf::from)
+    }
+
     /// The built-in files of one folder of `rules/`. Those that others build on, the `.defs`
     /// files, come first.
     pub(crate) fn built_in(folder: &str) -> Vec<RuleFile> {
@@ -63,8 +68,8 @@ impl RuleFile {
             text,
             is_built_in: true,
         };
-        let mut files: Vec<RuleFile> = match std::env::var_os(FOLDER_VARIABLE) {
-            Some(root) => (std::fs::read_dir(Path::new(&root).join(folder)).into_iter().flatten())
+        let mut files: Vec<RuleFile> = match RuleFile::folder_in_use() {
+            Some(root) => (std::fs::read_dir(root.join(folder)).into_iter().flatten())
                 .filter_map(|entry| {
                     let path = entry.ok()?.path();
                     Some(file(&path, std::fs::read_to_string(&path).ok()?.into()))

@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::expr::Expr;
+use super::expr::{Expr, Head};
 use super::syntax::Span;
 use super::template::Template;
-use crate::ir::{Type, set_bits, signed};
+use crate::ir::{Op, Type, set_bits, signed};
 
 #[derive(Debug, Default)]
 pub struct Table {
@@ -128,6 +128,20 @@ impl Entry {
     pub fn is_called(&self, name: &str) -> bool {
         let suffix = self.mnemonic().strip_prefix(name);
         suffix.is_some_and(|suffix| suffix.is_empty() || suffix.rfind('_') == Some(0))
+    }
+
+    /// Whether what it computes depends on the float mode.
+    pub fn has_floats(&self) -> bool {
+        self.has_operator(Op::is_float)
+    }
+
+    pub fn has_operator(&self, is_wanted: impl Fn(Op) -> bool) -> bool {
+        let mut is_found = false;
+        for meaning in self.results.iter().flat_map(|result| &result.meanings) {
+            meaning
+                .for_each(&mut |it| is_found |= matches!(it.head, Head::Op(op) if is_wanted(op)));
+        }
+        is_found
     }
 
     /// Whether it stands for several instructions, whose meaning as a whole is trusted.
@@ -333,6 +347,19 @@ impl Table {
 
     pub fn bank_named(&self, name: &str) -> Option<BankId> {
         self.banks.iter().position(|bank| bank.name == name).map(|index| BankId(index as u8))
+    }
+
+    /// The banks that an operand may be in.
+    pub fn banks_of(&self, source: &Source) -> Vec<BankId> {
+        match source {
+            Source::Register(place) => vec![place.bank],
+            Source::Immediate(_) => Vec::new(),
+            Source::Mode(mode) => {
+                let parameters =
+                    self.modes[*mode].forms.iter().flat_map(|(form, _)| &form.parameters);
+                parameters.flat_map(|each| self.banks_of(&each.source)).collect()
+            }
+        }
     }
 
     pub fn has_trait(&self, entry: &Entry, name: &str) -> bool {

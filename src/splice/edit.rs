@@ -38,7 +38,7 @@ pub fn apply(
                     true => false,
                     false => !replaced.contains_key(&at) || !defines(&replaced[&at], register.name),
                 });
-                if is_gone && node.is_debug() {
+                if is_gone && node.source.is_debug() {
                     edits.push((span, "$noreg".to_owned()));
                 } else if is_gone {
                     // Only a lane that nothing reads can still mention a register that is gone.

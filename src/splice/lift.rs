@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Argument;
 use super::body::{Body, Kind, Node, Read, Slot};
 use super::cone::Cone;
-use crate::asm;
+use crate::asm::{self, half, low_bits};
 use crate::ir::{Dag, Facts, Flags, Op, Type, Value};
 use crate::region::{self, Input, Output, Port, Region};
 use crate::rules::{BankId, Holds};
@@ -13,8 +13,6 @@ use crate::target::Machine;
 
 /// How many cheap definitions deep a cone looks beyond its members.
 const LOOK_THROUGH_DEPTH: usize = 2;
-/// How many halvings and joinings deep a value is given its user's lanes.
-const RETYPE_DEPTH: u32 = 3;
 
 /// A region, with the register behind each of its inputs and outputs.
 pub struct Lifted<'a> {
@@ -33,7 +31,7 @@ pub fn facts(machine: &Machine, body: &Body, arguments: &[Argument]) -> Vec<Opti
     let (mut known, mut is_on_entry) = (Vec::new(), true);
     for node in &body.nodes {
         // Nothing has overwritten an argument for as long as only virtual registers are copied to.
-        is_on_entry &= node.is_debug()
+        is_on_entry &= node.source.is_debug()
             || node.stretch == 0
                 && node.source.opcode == "COPY"
                 && node.source.defs.iter().all(|def| def.is_virtual());
@@ -250,45 +248,6 @@ impl<'a, 'b> Run<'a, 'b> {
                 value
             }),
         };
-        let low = match dag[whole].ty.size() {
-            held if held == ty.size() => whole,
-            held if held == 2 * ty.size() && ty.is_vector() => half(dag, whole, Op::Lo),
-            held => {
-                let bits = dag.bitcast(whole, Type::int(held));
-                dag.resize(bits, ty.size(), Op::ZExt)
-            }
-        };
-        Some(retyped(dag, low, ty, RETYPE_DEPTH))
+        Some(low_bits(dag, whole, ty))
     }
-}
-
-/// The `Lo` or `Hi` half of a value.
-fn half(dag: &mut Dag, value: Value, which: Op) -> Value {
-    let node = dag[value];
-    match (node.op, which) {
-        (Op::Concat, _) if node.ty.size() > 64 => node.operands()[usize::from(which == Op::Hi)],
-        (_, Op::Lo) if !node.ty.is_vector() => dag.resize(value, node.ty.size() / 2, Op::ZExt),
-        _ => dag.op(which, &[value]),
-    }
-}
-
-/// The same bits as a `ty`. MIR's registers have no lanes, so halves are taken and joined in the
-/// lanes of their user, where the table's meanings can match them.
-fn retyped(dag: &mut Dag, value: Value, ty: Type, depth: u32) -> Value {
-    let node = dag[value];
-    if node.ty == ty || depth == 0 || !ty.is_vector() {
-        return dag.bitcast(value, ty);
-    }
-    let is_low_half = || dag[node.operands()[0]].ty == Type::int(128) && node.ty == Type::int(64);
-    let (op, inner) = match node.op {
-        Op::Bitcast => return retyped(dag, node.operands()[0], ty, depth - 1),
-        Op::Lo | Op::Hi => (node.op, ty.doubled()),
-        Op::Trunc if is_low_half() => (Op::Lo, ty.doubled()),
-        Op::Concat => (node.op, ty.halved().filter(|half| half.is_vector())),
-        _ => (node.op, None),
-    };
-    let Some(inner) = inner else { return dag.bitcast(value, ty) };
-    let operands = node.operands().iter().map(|&operand| retyped(dag, operand, inner, depth - 1));
-    let operands: Vec<Value> = operands.collect();
-    dag.op(op, &operands)
 }

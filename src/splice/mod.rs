@@ -9,11 +9,11 @@ mod body;
 mod cone;
 mod edit;
 mod lift;
-mod notation;
 mod round;
-mod spelling;
 #[cfg(test)]
 mod tests;
+mod understand;
+mod writable;
 mod write;
 
 use std::sync::{Arc, Mutex, OnceLock};
@@ -25,17 +25,15 @@ use crate::ir::{Facts, Node, Value};
 use crate::optimize::{Optimizer, Options, Replacement};
 use crate::region::{Port, Region};
 use crate::report::Verdict;
-use crate::rules::{BankId, Cost, RuleFile};
+use crate::rules::{BankId, Cost};
 use crate::target::{Machine, Target};
 pub use arguments::{Argument, Embedded};
 pub use body::MOVE;
 use cone::Shape;
-use notation::Notation;
 
 /// A target's optimizer, held to the instructions that MIR can say, with all that it has solved.
 pub struct Splicer {
     optimizer: Optimizer,
-    notation: Notation,
     solved: Mutex<FxHashMap<Key, Solved>>,
 }
 
@@ -89,11 +87,10 @@ pub struct Change {
 
 impl Splicer {
     pub fn new(target: Target, options: Options) -> Result<Splicer, Vec<Diagnostic>> {
-        let mut machine = load(target, &options.files)?;
-        let notation = Notation::new(&machine);
-        notation.restrict(&mut machine);
+        let mut machine = target.load(&options.files)?;
+        writable::restrict(&mut machine);
         let optimizer = Optimizer::for_machine(machine, options);
-        Ok(Splicer { optimizer, notation, solved: Mutex::default() })
+        Ok(Splicer { optimizer, solved: Mutex::default() })
     }
 
     pub fn machine(&self) -> &Machine {
@@ -127,12 +124,6 @@ impl Splicer {
         let found = solved.get_or_init(|| self.optimizer.replace(region, length as usize));
         (!matches!(found, Ok(None))).then_some(solved)
     }
-}
-
-/// The target with its `mir` folder, which nothing else needs, and then `files`.
-fn load(target: Target, files: &[RuleFile]) -> Result<Machine, Vec<Diagnostic>> {
-    let own = RuleFile::built_in(&format!("{}/mir", target.family.folder()));
-    target.load(&[&own, files].concat())
 }
 
 /// The YAML documents of a MIR file, each with the name of its function if it is one.

@@ -31,7 +31,7 @@ pub fn round(
     if opcodes.any(|opcode| marks.iter().any(|mark| opcode.contains(mark))) {
         return Ok(None);
     }
-    let body = Body::new(machine, &splicer.notation, yaml, &blocks);
+    let body = Body::new(machine, yaml, &blocks);
     let facts = lift::facts(machine, &body, arguments);
     let solve = |Plan { cones, shared }: Plan| {
         let part = |cone: Cone| {
@@ -45,8 +45,9 @@ pub fn round(
     };
     let solved: Vec<_> = cone::plans(&body, shape).into_par_iter().filter_map(solve).collect();
 
-    let (next, (replaced, reads, gone, pinned)) = (first_free_number(yaml, &body), <_>::default());
-    let mut round = Round { splicer, text, body: &body, next, replaced, reads, gone, pinned };
+    let next = first_free_number(yaml, &body);
+    let (replaced, reads, gone, needed) = Default::default();
+    let mut round = Round { splicer, text, body: &body, next, replaced, reads, gone, needed };
     for (parts, shared) in &solved {
         let refusals = parts.iter().filter_map(|part| part.solved.get()?.as_ref().err());
         spliced.refusals.extend(refusals.cloned());
@@ -80,17 +81,17 @@ struct Round<'r, 'a> {
     reads: Vec<usize>,
     /// The members of replaced cones, and the definitions that new code reads.
     gone: FxHashSet<usize>,
-    pinned: FxHashSet<usize>,
+    needed: FxHashSet<usize>,
 }
 
 impl<'a> Round<'_, 'a> {
     /// Replaces all the parts or none.
     fn carry_out(&mut self, parts: &[Part<'a>], shared: Option<usize>) -> Option<Change> {
-        let (body, machine, notation) = (self.body, self.splicer.machine(), &self.splicer.notation);
+        let (body, machine) = (self.body, self.splicer.machine());
         let mut old: Vec<_> = shared.iter().map(|&index| (index, body.nodes[index].cost)).collect();
         let mut all: Vec<Written> = Vec::new();
         for part @ Part { cone, lifted, .. } in parts {
-            let writer = Writer { machine, notation, body, cone, lifted, next: &mut self.next };
+            let writer = Writer { machine, body, cone, lifted, next: &mut self.next };
             let written = writer.write(part.replacement()?)?;
             let dying: Vec<_> = dying(body, cone, lifted, &written.reads).collect();
             // What dies outside the cone may be in a colder block, and cannot pay for work here.
@@ -120,7 +121,7 @@ impl<'a> Round<'_, 'a> {
             verdict: replacements().map(|it| it.verdict).min()?,
             rules: replacements().flat_map(|it| it.rules.iter().cloned()).collect(),
         };
-        self.pinned.extend(sources);
+        self.needed.extend(sources);
         for (part, written) in parts.iter().zip(all) {
             self.gone.extend(&part.cone.members);
             self.replaced.extend(part.lifted.roots.iter().copied().zip(written.stages));
@@ -132,7 +133,7 @@ impl<'a> Round<'_, 'a> {
     /// Whether the parts overlap an earlier change, or some new code would read what is removed.
     fn collides(&self, parts: &[Part], sources: &[usize]) -> bool {
         let is_removed = |at: &usize| self.gone.contains(at) && !self.replaced.contains_key(at);
-        let is_needed = |at: &usize| self.pinned.contains(at) || sources.contains(at);
+        let is_needed = |at: &usize| self.needed.contains(at) || sources.contains(at);
         sources.iter().any(is_removed)
             || parts.iter().any(|Part { cone, lifted, .. }| {
                 let mut members = cone.members.iter();

@@ -3,9 +3,8 @@
 use std::io::{Seek, Write};
 use std::process::Command;
 
-use super::notation::{self, Notation};
 use crate::Target;
-use crate::asm::{self, Line, Register};
+use crate::asm::{self, Line, Register, mir};
 use crate::ir::mask;
 use crate::rules::{Form, Holds, Instruction, Operand, Place, Source, Table};
 use crate::target::Machine;
@@ -18,8 +17,8 @@ const DRAWS: usize = 12;
 fn llc_encodes_our_mir_as_the_assembler_encodes_our_assembly() {
     let mut faults = Vec::new();
     for (name, pass) in [("gfx950", "branch-relaxation"), ("aarch64", "aarch64-expand-pseudo")] {
-        let machine = super::load(name.parse::<Target>().unwrap(), &[]).unwrap();
-        let (notation, table) = (Notation::new(&machine), machine.table());
+        let machine = name.parse::<Target>().unwrap().load(&[]).unwrap();
+        let table = machine.table();
         let mut random = fastrand::Rng::with_seed(1);
         let mut pairs = Vec::new();
         for entry in (0..table.entries.len()).flat_map(|entry| [entry; DRAWS]) {
@@ -29,7 +28,7 @@ fn llc_encodes_our_mir_as_the_assembler_encodes_our_assembly() {
             if assembly.split([' ', ',']).any(|word| word.len() == 6 && word.starts_with("0xfff")) {
                 continue;
             }
-            let mir = notation.write(&machine, &line).map(|mir| physical(&machine, &line, &mir));
+            let mir = mir::write(&machine, &line).map(|mir| physical(&machine, &line, &mir));
             // Only one of the encodings of a constant can be what llc chooses.
             pairs.extend(mir.filter(|mir| !mir.contains("imm ")).map(|mir| (mir, assembly)));
         }
@@ -64,7 +63,7 @@ fn llc_encodes_our_mir_as_the_assembler_encodes_our_assembly() {
 fn draw(machine: &Machine, entry: usize, random: &mut fastrand::Rng) -> Option<Line> {
     let table = machine.table();
     let (shape, results) = (&table.entries[entry].shape, &table.entries[entry].results);
-    let is_float = notation::has_floats(&table.entries[entry]);
+    let is_float = table.entries[entry].has_floats();
     let is_read = !is_float || results.iter().all(|result| result.ty.size() == 1);
     (is_read && !table.entries[entry].is_expansion()).then_some(())?;
     let mut operands = (0..100).find_map(|_| operands(table, shape, random))?;
@@ -151,7 +150,7 @@ fn physical(machine: &Machine, line: &Line, mir: &str) -> String {
     }
     text += &format!(", implicit-def {0}, implicit {0}", llc.flags);
     if table.has_trait(entry, llc.lanewise_trait) {
-        text += if notation::has_floats(entry) { ", implicit $mode" } else { "" };
+        text += if entry.has_floats() { ", implicit $mode" } else { "" };
         text += ", implicit $exec";
     }
     text

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::body::{Body, Kind, MOVE};
 use super::cone::Cone;
 use super::lift::Lifted;
-use super::notation::{self, Notation, register_size};
+use crate::asm::mir::{self, register_size};
 use crate::asm::{Line, Register};
 use crate::ir::Type;
 use crate::optimize::Replacement;
@@ -37,9 +37,14 @@ struct Held<'m> {
     is_spare: bool,
 }
 
+impl<'m> Held<'m> {
+    fn written(text: String, size: u32, writer: &'m Entry) -> Self {
+        Held { text, size, half: None, writer: Some(writer), is_spare: true }
+    }
+}
+
 pub struct Writer<'m, 'a> {
     pub machine: &'m Machine,
-    pub notation: &'m Notation,
     pub body: &'m Body<'a>,
     pub cone: &'m Cone,
     pub lifted: &'m Lifted<'a>,
@@ -96,20 +101,55 @@ impl<'m> State<'m, '_> {
         Some(())
     }
 
+    /// Writes one instruction in the place of `root`, where the `later` ones follow it.
     fn line(&mut self, line: &Line, later: &[&Line], root: usize) -> Option<()> {
-        let Writer { machine, notation, body, cone, .. } = self.writer;
+        let Writer { machine, body, .. } = self.writer;
+        let (table, llc) = (machine.table(), machine.family().llc());
+        let (entry, first) = (&table.entries[line.instruction.entry], line.results[0]);
+        let mut text = self.with_registers(line)?;
+        let is_pinned = entry.results[0].place.pinned.is_some() && !self.is_flags(first);
+        let pinned = if is_pinned { Some(llc.pinned_mask?) } else { None };
+        if let Some(pinned) = pinned {
+            (!body.nodes[root].is_pinned_live).then_some(())?;
+            text += &format!(", implicit-def {pinned}");
+        }
+        text += &self.flag_operands(line, later, root)?;
+        if table.has_trait(entry, llc.lanewise_trait) {
+            if entry.has_floats() {
+                text.insert_str(text.find(" = ").map_or(0, |at| at + 3), "nofpexcept ");
+                text += ", implicit $mode";
+            }
+            text += ", implicit $exec";
+        }
+        self.lines.push(text);
+        if let Some(pinned) = pinned {
+            // The register allocator removes this copy unless two such masks are live at once.
+            let text = self.define(first.bank, 64, &format!("COPY {pinned}"));
+            self.hold(first, Held::written(text, 64, entry));
+        }
+        self.cost = self.cost + table.walk(&line.instruction, |_| {}).0;
+        if let Some(Operand::Register(tied)) =
+            entry.results[0].tied.map(|index| &line.instruction.operands[index])
+        {
+            self.consume(tied.first());
+        }
+        Some(())
+    }
+
+    /// The instruction on the function's virtual registers, without implicit operands.
+    fn with_registers(&mut self, line: &Line) -> Option<String> {
+        let machine = self.writer.machine;
         let (table, llc) = (machine.table(), machine.family().llc());
         let entry = &table.entries[line.instruction.entry];
-        let is_flags = |register: &Register| table.bank(register.bank).holds == Holds::Flags;
         let mut registers = Vec::new();
         let mut number = |register: &Register| {
             registers.push(*register);
             let numbered = Register::new(register.bank, registers.len() as u32 - 1, 1);
-            if is_flags(register) { *register } else { numbered }
+            if self.is_flags(*register) { *register } else { numbered }
         };
         let results = line.results.iter().map(&mut number).collect();
         let instruction = table.rename(&line.instruction, number);
-        let text = notation.write(machine, &Line { instruction, results })?;
+        let text = mir::write(machine, &Line { instruction, results })?;
 
         let mut out = String::new();
         for (position, piece) in text.split('%').enumerate() {
@@ -124,60 +164,41 @@ impl<'m> State<'m, '_> {
                 Ok(index) if index < line.results.len() => {
                     let text = self.fresh();
                     let named = format!("{text}:{}", self.class(registers[index].bank, size));
-                    let held = Held { text, size, half: None, writer: Some(entry), is_spare: true };
-                    self.hold(registers[index], held);
+                    self.hold(registers[index], Held::written(text, size, entry));
                     named
                 }
                 Ok(index) => self.operand(registers[index], size)?,
             };
             out += rest;
         }
+        Some(out)
+    }
 
-        let reads_flags = |line: &Line| {
+    /// The implicit operands for the flags. Fails if it would overwrite flags that are live.
+    fn flag_operands(&self, line: &Line, later: &[&Line], root: usize) -> Option<String> {
+        let Writer { machine, body, cone, .. } = self.writer;
+        let (register, mut operands) = (machine.family().llc().flags, String::new());
+        let writes = |line: &Line| line.results.iter().any(|&each| self.is_flags(each));
+        let reads = |line: &Line| {
             let mut found = false;
-            table.rename(&line.instruction, |register| found |= is_flags(register));
+            machine.table().rename(&line.instruction, |&each| found |= self.is_flags(each));
             found
         };
-        let first = line.results[0];
-        let is_pinned = entry.results[0].place.pinned.is_some() && !is_flags(&first);
-        let pinned = if is_pinned { Some(llc.pinned_mask?) } else { None };
-        if let Some(pinned) = pinned {
-            (!body.nodes[root].is_pinned_live).then_some(())?;
-            out += &format!(", implicit-def {pinned}");
-        }
-        if line.results.iter().any(is_flags) {
+        if writes(line) {
             let flags = &body.names[body.nodes[root].flags_after];
             flags.users.iter().all(|&user| user <= root || cone.contains(user)).then_some(())?;
-            let next = later.iter().find(|it| reads_flags(it) || it.results.iter().any(is_flags));
-            let dead = if next.is_some_and(|next| reads_flags(next)) { "" } else { "dead " };
-            out += &format!(", implicit-def {dead}{}", llc.flags);
+            let next = later.iter().find(|each| reads(each) || writes(each));
+            let dead = if next.is_some_and(|next| reads(next)) { "" } else { "dead " };
+            operands += &format!(", implicit-def {dead}{register}");
         }
-        if reads_flags(line) {
-            out += &format!(", implicit {}", llc.flags);
+        if reads(line) {
+            operands += &format!(", implicit {register}");
         }
-        if table.has_trait(entry, llc.lanewise_trait) {
-            if notation::has_floats(entry) {
-                out.insert_str(out.find(" = ").map_or(0, |at| at + 3), "nofpexcept ");
-                out += ", implicit $mode";
-            }
-            out += ", implicit $exec";
-        }
-        self.lines.push(out);
-        if let Some(pinned) = pinned {
-            // The register allocator removes this copy unless two such masks are live at once.
-            let text = self.define(first.bank, 64, &format!("COPY {pinned}"));
-            self.hold(
-                first,
-                Held { text, size: 64, half: None, writer: Some(entry), is_spare: true },
-            );
-        }
-        self.cost = self.cost + table.walk(&line.instruction, |_| {}).0;
-        if let Some(Operand::Register(tied)) =
-            entry.results[0].tied.map(|index| &line.instruction.operands[index])
-        {
-            self.consume(tied.first());
-        }
-        Some(())
+        Some(operands)
+    }
+
+    fn is_flags(&self, register: Register) -> bool {
+        self.writer.machine.table().bank(register.bank).holds == Holds::Flags
     }
 
     fn output(&mut self, name: usize, register: Register) -> Option<()> {

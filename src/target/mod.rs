@@ -3,18 +3,22 @@
 
 mod aarch64;
 mod gfx950;
+mod grammar;
 mod llc;
-mod spellings;
+mod mnemonics;
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::OnceLock;
 
+pub use grammar::Side;
 pub use llc::{Llc, Variant};
 
 use crate::diagnostic::{Diagnostic, suggestion};
 use crate::ir::{Extension, Function, Signature, Type};
 use crate::rules::{BankId, Holds, Library, RuleFile, Table};
-use spellings::Spellings;
+use grammar::Grammar;
+use mnemonics::Mnemonics;
 
 /// A processor that satsel can compile for.
 #[derive(Clone, Copy)]
@@ -44,7 +48,15 @@ impl Target {
     pub(crate) fn load(self, extra: &[RuleFile]) -> Result<Machine, Vec<Diagnostic>> {
         let files = ["common", self.family.folder()].into_iter().flat_map(RuleFile::built_in);
         let library = Library::load(files.chain(extra.iter().cloned()).collect(), self.features)?;
-        Ok(Machine { target: self, spellings: Spellings::of(&library.table), library })
+        // Few runs need these, but mistakes in files that were edited must be told now.
+        if RuleFile::folder_in_use().is_some() {
+            self.load_mir_folder()?;
+        }
+        Ok(Machine { target: self, library, mnemonics: OnceLock::new(), grammar: OnceLock::new() })
+    }
+
+    fn load_mir_folder(self) -> Result<Library, Vec<Diagnostic>> {
+        Library::load(RuleFile::built_in(&format!("{}/mir", self.family.folder())), self.features)
     }
 }
 
@@ -84,7 +96,9 @@ impl fmt::Display for Target {
 pub struct Machine {
     pub target: Target,
     pub library: Library,
-    pub spellings: Spellings,
+    /// Each is made when it is first needed, which keeps start-up short.
+    mnemonics: OnceLock<Mnemonics>,
+    grammar: OnceLock<Grammar>,
 }
 
 impl Machine {
@@ -94,6 +108,20 @@ impl Machine {
 
     pub fn family(&self) -> &'static dyn Family {
         self.target.family
+    }
+
+    /// The indexes of the entries that a mnemonic or a MIR opcode may mean.
+    pub fn entries_called(&self, mnemonic: &str) -> &[usize] {
+        self.mnemonics.get_or_init(|| Mnemonics::of(self.table())).entries(mnemonic)
+    }
+
+    /// How MIR spells the instructions that have no `:mir` template.
+    pub fn grammar(&self) -> &Grammar {
+        self.grammar.get_or_init(|| {
+            let own = self.target.load_mir_folder().expect("the folder has no mistake").table;
+            let written = own.spellings.into_iter().chain(self.table().spellings.iter().cloned());
+            Grammar::new(written.chain((self.family().llc().computed_spellings)()))
+        })
     }
 
     /// Where a value is held when nothing says otherwise: the first bank that can hold it.

@@ -4,13 +4,16 @@
 //! such registers is no operation. Of the physical registers only flags are followed, and only
 //! within a block. Whatever touches any other register is a boundary.
 
+mod flags;
+mod flow;
 mod generic;
 mod selected;
 pub mod syntax;
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use flags::{Flags, Origin};
+use rustc_hash::{FxHashMap, FxHashSet};
 use syntax::{Block, Instruction, LowLevelType, Operand, Register, RegisterFlags};
 
 use super::build::{self, Builder, Floats, Members, Wide, WideType};
@@ -18,12 +21,6 @@ use super::llvm::Module;
 use super::order::dominators_first;
 use super::{Entry, Fault, fault};
 use crate::ir::{Dialect, Function, InputFacts};
-
-/// The registers that say which threads run.
-const MASK_REGISTERS: &[&str] = &["$exec", "$exec_lo", "$exec_hi"];
-
-/// The registers that say how floats are computed.
-const MODE_REGISTERS: &[&str] = &["$mode", "$fpcr"];
 
 const ALLOCATED: &str = "this MIR is from after register allocation, so nothing can be optimized; \
     dump it earlier, as with `llc -stop-after=finalize-isel`";
@@ -43,13 +40,22 @@ pub(super) fn function<'a>(
         let message = format!("`{}` has no body; the file may be cut short", entry.name);
         return fault(entry.span.start, message);
     }
-    let builder = Builder::new(dialect);
-    let mut reader = Reader { text, builder, registers: FxHashMap::default(), flags: Vec::new() };
-    reader.builder.refused_floats = module.unusual_floats(&entry.name);
-    reader.declare_registers(&blocks)?;
-    reader.read_keys(&text[entry.span.start..body.start]);
-    reader.read_keys(&text[body.end..entry.span.end]);
-    reader.body(&blocks)?;
+    // Only a reading shows which flags reach a boundary, and then their setters need another.
+    let mut kept_setters = FxHashSet::default();
+    let reader = loop {
+        let (builder, known) = (Builder::new(dialect), kept_setters.len());
+        let registers = FxHashMap::default();
+        let mut reader = Reader { text, builder, registers, flags: None, kept_setters };
+        reader.builder.refused_floats = module.unusual_floats(&entry.name);
+        reader.declare_registers(&blocks)?;
+        reader.read_keys(&text[entry.span.start..body.start]);
+        reader.read_keys(&text[body.end..entry.span.end]);
+        reader.body(&blocks)?;
+        if reader.kept_setters.len() == known {
+            break reader;
+        }
+        kept_setters = reader.kept_setters;
+    };
     let Reader { builder: Builder { mut function, .. }, registers, .. } = reader;
     let mut all = blocks.iter().flat_map(|block| &block.instructions);
     if registers.is_empty() && all.any(|instruction| !instruction.defs.is_empty()) {
@@ -64,8 +70,10 @@ struct Reader<'a> {
     text: &'a str,
     builder: Builder<'a>,
     registers: FxHashMap<&'a str, VirtualRegister<'a>>,
-    /// The flag registers whose values are known at this point of the block.
-    flags: Vec<(&'a str, Wide)>,
+    /// The flags at this point of the block, if the block has set them.
+    flags: Option<Flags<'a>>,
+    /// The offsets of the instructions that are boundaries for the flags that they set.
+    kept_setters: FxHashSet<usize>,
 }
 
 #[derive(Default)]
@@ -74,6 +82,8 @@ struct VirtualRegister<'a> {
     ty: Option<LowLevelType>,
     /// A definition of a part counts twice, because it does not make a value.
     definitions: usize,
+    /// Whether an `IMPLICIT_DEF` defines it.
+    is_undefined: bool,
     value: Option<Wide>,
 }
 
@@ -84,7 +94,7 @@ impl<'a> Reader<'a> {
     /// Collects what the body says of each virtual register, wherever it says it.
     fn declare_registers(&mut self, blocks: &[Block<'a>]) -> Result<(), Fault> {
         let instructions = blocks.iter().flat_map(|block| &block.instructions);
-        let all = instructions.filter(|each| !is_debug(each)).flat_map(Instruction::registers);
+        let all = instructions.filter(|each| !each.is_debug()).flat_map(Instruction::registers);
         for register in all.clone() {
             if register.is_virtual() {
                 let known = self.registers.entry(register.name).or_default();
@@ -93,7 +103,7 @@ impl<'a> Reader<'a> {
                 if register.is_def() {
                     known.definitions += 1 + usize::from(register.subregister.is_some());
                 }
-            } else if register.is_def() && MODE_REGISTERS.contains(&register.name) {
+            } else if register.is_def() && register.is_mode() {
                 self.builder.refused_floats = Floats::All;
             }
         }
@@ -130,22 +140,26 @@ impl<'a> Reader<'a> {
     }
 
     fn body(&mut self, blocks: &[Block<'a>]) -> Result<(), Fault> {
-        let successors = successors(blocks)?;
+        let successors = flow::successors(blocks)?;
         let mut mentions = Vec::new();
         for index in dominators_first(successors.clone()).0 {
             self.builder.start_block(blocks[index].name.to_owned());
-            for instruction in blocks[index].instructions.iter().filter(|each| !is_debug(each)) {
+            let mut has_branched = false;
+            for instruction in blocks[index].instructions.iter().filter(|each| !each.is_debug()) {
                 match self.meaning(instruction) {
-                    Some(results) => self.define(instruction, &results),
-                    None => self.boundary(instruction, &mut mentions),
+                    Some(results) => self.define(instruction, results),
+                    None => self.boundary(instruction, has_branched, &mut mentions),
                 }
+                has_branched |= instruction.targets().next().is_some();
             }
-            for (flag, value) in std::mem::take(&mut self.flags) {
-                if successors[index].iter().any(|&next| blocks[next].live_ins.contains(&flag)) {
-                    let boundary = self.builder.boundary(format!("live-out {flag}"), false);
-                    self.builder.add_use(boundary, value, Some(flag), false);
-                }
+            if let Some(Flags { register, origin: Origin::Computed { .. } }) = self.flags
+                && successors[index].iter().any(|&next| blocks[next].live_ins.contains(&register))
+            {
+                let boundary =
+                    self.new_boundary(format!("live-out {register}"), false, has_branched);
+                self.hand_over_flags(boundary, register);
             }
+            self.flags = None;
             self.builder.end_block();
         }
         for (boundary, name) in mentions {
@@ -164,6 +178,7 @@ impl<'a> Reader<'a> {
         let is_pure = !instruction.is_bundled
             && !self.registers.is_empty()
             && instruction.memory_operands.is_empty()
+            && !self.kept_setters.contains(&instruction.span.start)
             && defs().next().is_some()
             && defs().all(|def| self.may_define(def));
         if !is_pure {
@@ -173,8 +188,17 @@ impl<'a> Reader<'a> {
             Some(opcode) => self.generic(opcode, instruction)?,
             None => self.selected(instruction)?,
         };
-        let mut undefined = defs().skip(results.len());
-        undefined.all(|def| !def.is_virtual() && is_dead(def)).then_some(results)
+        let mut wanted = 0;
+        let is_settled = |def: &Register| {
+            wanted += self.value_count(def);
+            wanted <= results.len() || !def.is_virtual() && def.is_dead()
+        };
+        defs().all(is_settled).then_some(results)
+    }
+
+    /// How many of an instruction's results go to one register.
+    fn value_count(&self, def: &Register) -> usize {
+        if def.is_virtual() { 1 } else { self.builder.dialect.conditions(def.name).max(1) }
     }
 
     /// Whether a write of this register can be left to whoever selects code for its value.
@@ -182,36 +206,45 @@ impl<'a> Reader<'a> {
         let dialect = self.builder.dialect;
         match self.registers.get(def.name) {
             Some(register) => register.definitions == 1 && !def.is_implicit(),
-            None if is_barrier_register(def.name) => false,
+            None if def.is_barrier() => false,
             None => {
-                is_dead(def)
-                    || dialect.is_flag_register(def.name)
+                def.is_dead()
+                    || dialect.conditions(def.name) > 0
                     || dialect.zero_register(def.name).is_some()
             }
         }
     }
 
-    fn define(&mut self, instruction: &Instruction<'a>, results: &[Wide]) {
-        for (index, def) in instruction.registers().filter(|each| each.is_def()).enumerate() {
-            self.flags.retain(|(flag, _)| *flag != def.name);
-            let Some(&value) = results.get(index) else { continue };
+    fn define(&mut self, instruction: &Instruction<'a>, results: Members) {
+        let mut reads = instruction.registers().filter(|each| !each.is_def());
+        let chain = reads.find_map(|read| self.conditions(read.name));
+        let first_setter = chain.map_or(instruction.span.start, |(_, first)| first);
+        let mut results = results.into_iter();
+        for def in instruction.registers().filter(|each| each.is_def()) {
+            let values: Members = results.by_ref().take(self.value_count(def)).collect();
             if let Some(register) = self.registers.get_mut(def.name) {
-                register.value = Some(value);
-                self.builder.name(&[value], def.name, register.class);
-            } else if self.builder.dialect.is_flag_register(def.name) && !is_dead(def) {
-                self.flags.push((def.name, value));
+                register.value = values.first().copied();
+                self.builder.name(&values, def.name, register.class);
+            } else if self.builder.dialect.conditions(def.name) > 0 {
+                let origin = Origin::Computed { conditions: values, first_setter };
+                self.flags = (!def.is_dead()).then_some(Flags { register: def.name, origin });
             }
         }
     }
 
-    fn boundary(&mut self, instruction: &Instruction<'a>, mentions: &mut Vec<Mention<'a>>) {
+    fn boundary(
+        &mut self,
+        instruction: &Instruction<'a>,
+        has_branched: bool,
+        mentions: &mut Vec<Mention<'a>>,
+    ) {
         let (defs, reads): (Vec<_>, Vec<_>) = instruction.registers().partition(|r| r.is_def());
         let intrinsic = instruction.operands.iter().find_map(|operand| match *operand {
             Operand::Intrinsic(name) => Some(name),
             _ => None,
         });
-        let is_barrier = defs.iter().any(|def| is_barrier_register(def.name))
-            || intrinsic.is_some_and(build::is_barrier);
+        let is_barrier =
+            defs.iter().any(|def| def.is_barrier()) || intrinsic.is_some_and(build::is_barrier);
         // A copy to or from a physical register says where its value is.
         let (source, destination) = match (instruction.opcode, &defs[..], &reads[..]) {
             ("COPY", [def], [read, ..]) if def.is_virtual() != read.is_virtual() => {
@@ -220,30 +253,48 @@ impl<'a> Reader<'a> {
             }
             _ => (None, None),
         };
-        let boundary = self.builder.boundary(self.text_of(instruction), is_barrier);
+        let boundary = self.new_boundary(self.text_of(instruction), is_barrier, has_branched);
         if let Some((register, value)) = destination {
             self.builder.add_use(boundary, value, Some(register), false);
         }
         for read in &reads[usize::from(destination.is_some())..] {
             if read.is_virtual() {
                 mentions.push((boundary, read.name));
-            } else if let Some(value) = self.flag(read.name) {
-                self.builder.add_use(boundary, value, Some(read.name), false);
+            } else {
+                self.hand_over_flags(boundary, read.name);
             }
         }
+        // A load may also write its address back, of which nothing is known.
+        let producer = (instruction.defs.len() == 1 || intrinsic.is_some())
+            .then(|| intrinsic.unwrap_or(instruction.opcode));
         for def in defs {
-            self.flags.retain(|(flag, _)| *flag != def.name);
+            if !def.is_virtual() && self.builder.dialect.conditions(def.name) > 0 {
+                self.flags =
+                    Some(Flags { register: def.name, origin: Origin::Boundary(boundary.1) });
+            }
             let Some(ty) = self.type_of(def) else { continue };
-            let producer = Some(intrinsic.unwrap_or(instruction.opcode).to_owned());
+            let producer = producer.map(str::to_owned);
             let range = generic::loaded_range(instruction, ty);
             if let Some(register @ VirtualRegister { definitions: 1, .. }) =
                 self.registers.get_mut(def.name)
             {
                 let value = self.builder.input(ty, &InputFacts { range, uniform: false, producer });
                 register.value = Some(value);
+                register.is_undefined = instruction.opcode == "IMPLICIT_DEF";
                 self.builder.name(&[value], def.name, source.or(register.class));
             }
         }
+    }
+
+    fn new_boundary(
+        &mut self,
+        text: String,
+        is_barrier: bool,
+        has_branched: bool,
+    ) -> (usize, usize) {
+        let (block, position) = self.builder.boundary(text, is_barrier);
+        self.builder.function.blocks[block].boundaries[position].follows_closely = has_branched;
+        (block, position)
     }
 
     /// The instruction as written, without its annotations.
@@ -258,20 +309,14 @@ impl<'a> Reader<'a> {
     /// The value of a register operand, if it is known.
     fn read(&mut self, register: &Register) -> Option<Wide> {
         if !register.is_virtual() {
-            return match self.builder.dialect.zero_register(register.name) {
-                Some(ty) => self.builder.repeat(ty.into(), 0),
-                None => self.flag(register.name),
-            };
+            let ty = self.builder.dialect.zero_register(register.name)?;
+            return self.builder.repeat(ty.into(), 0);
         }
         let value = self.registers.get(register.name)?.value?;
         match register.subregister {
             Some(name) => self.subregister(value, name),
             None => Some(value),
         }
-    }
-
-    fn flag(&self, name: &str) -> Option<Wide> {
-        self.flags.iter().find(|(flag, _)| *flag == name).map(|&(_, value)| value)
     }
 
     /// The type of a virtual register: its own if it is generic, and otherwise its class's.
@@ -286,55 +331,4 @@ impl<'a> Reader<'a> {
             None => dialect.register_class_type(register.class?).map(Into::into),
         }
     }
-}
-
-fn is_barrier_register(name: &str) -> bool {
-    MASK_REGISTERS.contains(&name) || MODE_REGISTERS.contains(&name)
-}
-
-fn is_dead(def: &Register) -> bool {
-    def.flags.contains(RegisterFlags::DEAD)
-}
-
-/// Whether the instruction is for debuggers alone, and so must not keep a value alive.
-fn is_debug(instruction: &Instruction) -> bool {
-    instruction.opcode.starts_with("DBG_")
-}
-
-/// The successors of each block, by index. Where none are listed, they are the blocks that it
-/// branches to, and the next one unless it ends in a jump or a return.
-fn successors(blocks: &[Block]) -> Result<Vec<Vec<usize>>, Fault> {
-    let mut indexes = FxHashMap::default();
-    for (index, block) in blocks.iter().enumerate() {
-        if indexes.insert(block.number, index).is_some() {
-            return fault(block.offset, format!("`bb.{}` is defined twice", block.number));
-        }
-    }
-    let of_block = |(index, block): (usize, &Block)| {
-        let branches = block.instructions.iter().filter(|each| !each.opcode.ends_with("PHI"));
-        let targets = branches.flat_map(|each| &each.operands).filter_map(|each| match *each {
-            Operand::Block(number) => Some(number),
-            _ => None,
-        });
-        let (numbers, falls_through) = match &block.successors[..] {
-            [] => (targets.collect(), index + 1 < blocks.len() && !ends_flow(block)),
-            listed => (listed.to_vec(), false),
-        };
-        let index_of = |number| match indexes.get(&number) {
-            Some(&index) => Ok(index),
-            None => {
-                fault(block.offset, format!("there is no `bb.{number}`; is the file cut short?"))
-            }
-        };
-        numbers.into_iter().map(index_of).chain(falls_through.then_some(Ok(index + 1))).collect()
-    };
-    blocks.iter().enumerate().map(of_block).collect()
-}
-
-/// Whether a block ends in a return, or in a branch that reads nothing and so is always taken.
-fn ends_flow(block: &Block) -> bool {
-    block.instructions.last().is_some_and(|last| {
-        matches!(&last.operands[..], [Operand::Block(_)])
-            || ["RET", "ENDPGM"].iter().any(|part| last.opcode.contains(part))
-    })
 }

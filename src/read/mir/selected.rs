@@ -4,8 +4,8 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::Reader;
-use super::syntax::{Instruction, Operand};
-use crate::ir::{MachineOperand, Op};
+use super::syntax::{Instruction, Operand, Register};
+use crate::ir::{MachineInstruction, MachineOperand, Op};
 use crate::read::build::{Members, Wide, WideType};
 
 impl<'a> Reader<'a> {
@@ -27,9 +27,6 @@ impl<'a> Reader<'a> {
             // A copy with more operands reads the exec mask, and so is not its source.
             ("COPY", [source]) => {
                 let register = source.register()?;
-                if self.builder.dialect.is_flag_register(register.name) {
-                    return None;
-                }
                 let value = self.read(register)?;
                 // The dialect may hold a value, such as a lane mask, in a type of its own.
                 if register.subregister.is_none() && self.type_of(register) == Some(ty) {
@@ -42,8 +39,11 @@ impl<'a> Reader<'a> {
                 self.subregister(value, subregister_name(index)?)?
             }
             ("INSERT_SUBREG", [whole, part, index]) => {
-                let (whole, (offset, part)) =
-                    (self.read(whole.register()?)?, self.part(part, index)?);
+                // As a value it would take instructions, to keep bits that are only garbage.
+                let is_undefined =
+                    |name| self.registers.get(name).is_some_and(|it| it.is_undefined);
+                let whole = whole.register().filter(|whole| !is_undefined(whole.name))?;
+                let (whole, (offset, part)) = (self.read(whole)?, self.part(part, index)?);
                 self.builder.with_bit_field(whole, offset, part)?
             }
             ("SUBREG_TO_REG", [Operand::Immediate(0), part, index])
@@ -79,34 +79,41 @@ impl<'a> Reader<'a> {
     }
 
     fn target_instruction(&mut self, instruction: &Instruction<'a>) -> Option<Members> {
-        let mut values = Members::new();
+        let (mut values, mut conditions) = (Members::new(), Members::new());
         // `None` marks the place of the next of `values`.
         let mut immediates = SmallVec::<[Option<i128>; 8]>::new();
         for operand in &instruction.operands {
             match operand {
                 Operand::Immediate(immediate) => immediates.push(Some(*immediate)),
                 Operand::Register(register) if register.is_def() => {}
-                Operand::Register(register) if register.is_implicit() && register.is_virtual() => {
-                    return None;
+                Operand::Register(register) if !register.is_implicit() => {
+                    values.push(self.read(register)?);
+                    immediates.push(None);
                 }
-                Operand::Register(register) => {
-                    if !register.is_implicit()
-                        || self.builder.dialect.is_flag_register(register.name)
-                    {
-                        values.push(self.read(register)?);
-                        immediates.push(None);
+                Operand::Register(register) if !register.is_virtual() => {
+                    if self.builder.dialect.conditions(register.name) > 0 {
+                        conditions.clone_from(self.conditions(register.name)?.0);
                     }
                 }
                 _ => return None,
             }
         }
+        let size = |def: &Register| {
+            let zero = || self.builder.dialect.zero_register(def.name).map(Into::into);
+            self.type_of(def).or_else(zero).map_or(0, WideType::size)
+        };
+        let sizes: SmallVec<[u32; 2]> = instruction.defs.iter().map(size).collect();
+        let count = values.len();
+        values.extend(conditions);
         let mut results = self.builder.ask_dialect(&values, |dialect, dag, values| {
+            let (values, flags) = values.split_at(count);
             let mut values = values.iter().copied().map(MachineOperand::Value);
-            let operands = immediates.iter().map(|immediate| {
+            let sources = immediates.iter().map(|immediate| {
                 immediate.map(MachineOperand::Immediate).or_else(|| values.next())
             });
-            let operands: SmallVec<[_; 8]> = operands.collect::<Option<_>>()?;
-            dialect.instruction(dag, instruction.opcode, &operands)
+            let sources: SmallVec<[_; 8]> = sources.collect::<Option<_>>()?;
+            let (opcode, results, sources) = (instruction.opcode, &*sizes, &*sources);
+            dialect.instruction(dag, &MachineInstruction { opcode, results, sources, flags })
         })?;
         for (result, def) in results.iter_mut().zip(&instruction.defs) {
             if let Some(ty) = self.type_of(def).filter(|ty| ty.size() == result.ty.size()) {

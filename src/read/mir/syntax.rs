@@ -147,6 +147,19 @@ impl<'a> Instruction<'a> {
     pub fn registers(&self) -> impl Iterator<Item = &Register<'a>> + Clone {
         self.defs.iter().chain(self.operands.iter().filter_map(Operand::register))
     }
+
+    /// Whether it is for debuggers alone, and so must not keep a value alive.
+    pub fn is_debug(&self) -> bool {
+        self.opcode.starts_with("DBG_")
+    }
+
+    /// The numbers of the blocks to which it may branch.
+    pub fn targets(&self) -> impl Iterator<Item = u32> {
+        self.operands.iter().filter_map(|operand| match *operand {
+            Operand::Block(number) if !self.opcode.ends_with("PHI") => Some(number),
+            _ => None,
+        })
+    }
 }
 
 impl<'a> Operand<'a> {
@@ -162,6 +175,20 @@ impl Register<'_> {
 
     pub fn is_def(&self) -> bool {
         self.flags.contains(RegisterFlags::DEF)
+    }
+
+    pub fn is_dead(&self) -> bool {
+        self.flags.contains(RegisterFlags::DEAD)
+    }
+
+    /// Whether it says how floats are computed.
+    pub fn is_mode(&self) -> bool {
+        matches!(self.name, "$mode" | "$fpcr")
+    }
+
+    /// Whether no work may cross a write of it: it is the mode, or says which threads run.
+    pub fn is_barrier(&self) -> bool {
+        self.is_mode() || matches!(self.name, "$exec" | "$exec_lo" | "$exec_hi")
     }
 
     pub fn is_implicit(&self) -> bool {

@@ -5,7 +5,7 @@ mod llvm;
 mod mir;
 
 use super::functions;
-use crate::ir::{Dag, Dialect, Function, MachineOperand, Op, Type, Value};
+use crate::ir::{Dag, Dialect, Function, MachineInstruction, MachineOperand, Op, Type, Value};
 
 /// A machine with one intrinsic and three instructions.
 struct Mock;
@@ -27,26 +27,22 @@ impl Dialect for Mock {
         Some((32 * u32::from(name.strip_prefix("sub")?.parse::<u8>().ok()?), 32))
     }
 
-    fn is_flag_register(&self, name: &str) -> bool {
-        name == "$scc"
+    fn conditions(&self, register: &str) -> usize {
+        usize::from(register == "$scc")
     }
 
     fn zero_register(&self, name: &str) -> Option<Type> {
         (name == "$zero").then_some(Type::int(32))
     }
 
-    fn instruction(
-        &self,
-        dag: &mut Dag,
-        opcode: &str,
-        from: &[MachineOperand],
-    ) -> Option<Vec<Value>> {
+    fn instruction(&self, dag: &mut Dag, instruction: &MachineInstruction) -> Option<Vec<Value>> {
+        let &MachineInstruction { opcode, sources, flags, .. } = instruction;
         let word = Type::int(32);
         let value = |operand: &MachineOperand| match *operand {
             MachineOperand::Value(value) => value,
             MachineOperand::Immediate(bits) => dag.constant(word, bits as u128),
         };
-        let values: Vec<_> = from.iter().map(value).collect();
+        let values: Vec<_> = sources.iter().map(value).chain(flags.iter().copied()).collect();
         let types: Vec<_> = values.iter().map(|&value| dag[value].ty).collect();
         match opcode {
             "ADD" if types == [word; 2] => {

@@ -11,13 +11,13 @@ const INSTRUCTION: &str = "instruction";
 /// How deep kinds may nest, which stops one that mentions itself.
 const MAX_DEPTH: usize = 4;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub enum Side {
     Mir,
     Assembly,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Grammar {
     /// Each kind's pairs of MIR and assembly.
     kinds: FxHashMap<String, Vec<[String; 2]>>,
@@ -71,33 +71,40 @@ impl Grammar {
                 found.extend(text.strip_prefix(from.as_str()).map(|rest| (to.clone(), rest)));
                 continue;
             }
-            let mut states: Vec<(Filled, &str)> = vec![(Vec::new(), text)];
-            for (literal, hole) in pieces(from) {
-                let step = |(filled, rest): (Filled<'_>, &'t str)| {
-                    let rest = rest.strip_prefix(literal)?;
-                    let options = match hole {
-                        Some(name) => self.hole(kind_of(&pair[0], name), rest, side, depth),
-                        None => vec![(String::new(), rest)],
-                    };
-                    let earlier = filled.iter().find(|(name, _)| Some(*name) == hole);
-                    let agrees = |value: &String| earlier.is_none_or(|(_, first)| first == value);
-                    Some(options.into_iter().filter(|each| agrees(&each.0)).collect::<Vec<_>>())
-                };
-                let mut next = Vec::new();
-                for state in states {
-                    for (value, rest) in step(state.clone()).unwrap_or_default() {
-                        let more = hole.map(|name| (name, value));
-                        next.push((state.0.iter().cloned().chain(more).collect(), rest));
-                    }
-                }
-                states = next;
-            }
-            found
-                .extend(states.into_iter().filter_map(|(all, rest)| Some((fill(to, &all)?, rest))));
+            let states = self.matches(pair, text, side, depth).into_iter();
+            found.extend(states.filter_map(|(filled, rest)| Some((fill(to, &filled)?, rest))));
         }
         found
     }
 
+    /// Each way in which one side of `pair` fits a start of `text`, with what is left.
+    fn matches<'p, 't>(
+        &self,
+        pair: &'p [String; 2],
+        text: &'t str,
+        side: Side,
+        depth: usize,
+    ) -> Vec<(Filled<'p>, &'t str)> {
+        let mut states: Vec<(Filled, &str)> = vec![(Vec::new(), text)];
+        for (literal, hole) in pieces(&pair[side as usize]) {
+            for (filled, rest) in std::mem::take(&mut states) {
+                let Some(rest) = rest.strip_prefix(literal) else { continue };
+                let Some(name) = hole else {
+                    states.push((filled, rest));
+                    continue;
+                };
+                let earlier = filled.iter().find(|(other, _)| *other == name);
+                for (value, rest) in self.hole(kind_of(&pair[0], name), rest, side, depth) {
+                    if earlier.is_none_or(|(_, first)| *first == value) {
+                        states.push(([&filled[..], &[(name, value)]].concat(), rest));
+                    }
+                }
+            }
+        }
+        states
+    }
+
+    /// Each translation of a start of `text` as one of a `kind`, or else as a number.
     fn hole<'t>(
         &self,
         kind: Option<&str>,

@@ -9,6 +9,9 @@ const VARIABLES_PER_UNIT: u64 = 4096;
 /// A conflict costs one more for every so many assumptions, which lengthen what is learnt.
 const ASSUMPTIONS_PER_UNIT: u64 = 64;
 
+/// Our searches last hundreds of conflicts, not millions, so they forget sooner than is usual.
+const ACTIVITY_DECAY: f64 = 0.85;
+
 /// An incremental solver.
 pub struct Solver {
     inner: batsat::Solver<Meter>,
@@ -17,15 +20,19 @@ pub struct Solver {
 
 impl Solver {
     pub fn new() -> Solver {
-        Solver {
-            inner: batsat::Solver::new(SolverOpts::default(), Meter::default()),
-            clause: Vec::new(),
-        }
+        let options = SolverOpts { var_decay: ACTIVITY_DECAY, ..SolverOpts::default() };
+        Solver { inner: batsat::Solver::new(options, Meter::default()), clause: Vec::new() }
     }
 
     /// A new variable, which the search first tries as false.
     pub fn variable(&mut self) -> Lit {
         Lit::new(self.inner.new_var_default(), true)
+    }
+
+    /// A new variable that the search never decides, so it is true only where a clause forces it.
+    /// No clause may leave a choice between two of these, unless the other clauses imply it.
+    pub fn consequence(&mut self) -> Lit {
+        Lit::new(self.inner.new_var(lbool::UNDEF, false), true)
     }
 
     pub fn add(&mut self, clause: impl IntoIterator<Item = Lit>) {

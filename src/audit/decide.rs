@@ -92,8 +92,9 @@ impl<'a> Decider<'a> {
     /// Tests each constant at small values. Random ones seldom meet guards that do arithmetic.
     fn probe(&self, dimensions: &Dimensions, mut decision: Decision) -> Decision {
         let variables = self.equation.variables.iter().enumerate();
-        for (index, _) in variables.filter(|(_, variable)| variable.is_constant) {
-            for bits in 0..=MAX_PROBED {
+        for (index, variable) in variables.filter(|(_, variable)| variable.is_constant) {
+            let width = dimensions.resolve(variable.ty).map_or(u128::BITS, |ty| ty.bits());
+            for bits in 0..=MAX_PROBED.min(mask(width)) {
                 let instance = self.equation.instance(dimensions, &[(index, bits)]);
                 let Some(instance) = instance.filter(|each| !each.is_ruled_out()) else { continue };
                 match prove::test(&instance.claim, PROBE_ROUNDS) {
@@ -101,7 +102,7 @@ impl<'a> Decider<'a> {
                         let detail = self.equation.describe(&instance, &found);
                         return Decision::new(Standing::Refuted, detail);
                     }
-                    Verdict::Tested(reason) if decision.detail == UNMET && !is_doubt(&reason) => {
+                    Verdict::Tested { has_differed: false, .. } if decision.detail == UNMET => {
                         decision = Decision::new(Standing::Tested, "few constants meet the guards");
                     }
                     _ => {}
@@ -191,10 +192,11 @@ impl<'a> Decider<'a> {
         let Claim { dag, assumptions, .. } = &instance.claim;
         match prove::prove(&instance.claim, budget) {
             Verdict::Proved => Decision::new(Standing::Proved, ""),
-            Verdict::Tested(reason) if is_doubt(&reason) => {
+            // A function's result is excused such a difference, but an equality is not.
+            Verdict::Tested { reason, has_differed: true } => {
                 Decision::new(Standing::Unknown, reason)
             }
-            Verdict::Tested(reason) => Decision::new(Standing::Tested, reason),
+            Verdict::Tested { reason, .. } => Decision::new(Standing::Tested, reason),
             Verdict::Differs(found) => {
                 Decision::new(Standing::Refuted, self.equation.describe(instance, &found))
             }
@@ -204,9 +206,4 @@ impl<'a> Decider<'a> {
             },
         }
     }
-}
-
-/// Whether a test met a difference that a function's result is excused, as an equality is not.
-fn is_doubt(reason: &str) -> bool {
-    reason.contains("differ")
 }

@@ -69,7 +69,7 @@ pub fn check(machine: &Machine, function: &Function, listing: &Listing) -> Judge
             prove::Verdict::Proved => {
                 Ok(Judgement { verdict: Verdict::Proved, reason: None, counterexample: None })
             }
-            prove::Verdict::Tested(reason) => Ok(Judgement::new(Verdict::Tested, reason)),
+            prove::Verdict::Tested { reason, .. } => Ok(Judgement::new(Verdict::Tested, reason)),
             prove::Verdict::Differs(found) => {
                 if let Some(index) = lines.iter().position(|line| is_partial(machine, line))
                     && reads_garbage(&region, &claim, found.pair)

@@ -19,9 +19,8 @@ pub struct Filing {
     pub(super) level: u8,
     /// For each rule, and then each searcher.
     pub is_enabled: Vec<bool>,
+    /// A rule whose pattern is a lone variable is under `Input`.
     by_op: Vec<Vec<Card>>,
-    /// The rules whose pattern is a lone variable.
-    on_classes: Vec<Card>,
     /// For each type and operator, the cards that suit it. Few are ever asked for.
     by_type: Vec<OnceLock<Vec<OnceLock<Vec<Card>>>>>,
 }
@@ -48,7 +47,7 @@ impl Filing {
             })
             .chain(SEARCHERS.iter().map(|searcher| is_wanted(searcher.name, SEARCHER_GROUP, false)))
             .collect();
-        let (mut by_op, mut on_classes) = (vec![Vec::new(); Op::ALL.len()], Vec::new());
+        let mut by_op = vec![Vec::new(); Op::ALL.len()];
         for (index, rule) in rules.iter().enumerate().filter(|(index, _)| is_enabled[*index]) {
             let card = Card::of(rule, index);
             match rule.left.head {
@@ -57,10 +56,10 @@ impl Filing {
                     by_op[Op::Trunc as usize].push(card);
                 }
                 Head::Op(op) => by_op[op as usize].push(card),
-                _ => on_classes.push(card),
+                _ => by_op[Op::Input as usize].push(card),
             }
         }
-        Filing { level, is_enabled, by_op, on_classes, by_type: vec![OnceLock::new(); Type::COUNT] }
+        Filing { level, is_enabled, by_op, by_type: vec![OnceLock::new(); Type::COUNT] }
     }
 }
 
@@ -100,11 +99,6 @@ fn depth(pattern: &Expr) -> u8 {
 }
 
 impl<'a> RuleSet<'a> {
-    /// The name of a rule or, past the rules, of a searcher.
-    pub fn name(&self, index: usize) -> &'a str {
-        self.rules.get(index).map_or_else(|| SEARCHERS[index - self.rules.len()].name, |r| &r.name)
-    }
-
     /// The rules that may match one member of a class of type `ty`, or else the class as a whole.
     pub(super) fn cards(
         &self,
@@ -134,13 +128,12 @@ impl<'a> RuleSet<'a> {
         let RuleSet { rules, filing } = *self;
         let by_op = filing.by_type[ty.index()].get_or_init(|| vec![OnceLock::new(); Op::ALL.len()]);
         by_op[op as usize].get_or_init(|| {
-            let all = if op == Op::Input { &filing.on_classes } else { &filing.by_op[op as usize] };
             let is_suited = |card: &Card| {
                 let (rule, left) = (&rules[card.rule], &rules[card.rule].left);
                 let part = if op.shape() == Shape::Compare { &left.operands[0] } else { left };
                 card.kind != RuleKind::Refinement && suits(rule, part, ty)
             };
-            all.iter().copied().filter(is_suited).collect()
+            filing.by_op[op as usize].iter().copied().filter(is_suited).collect()
         })
     }
 

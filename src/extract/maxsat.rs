@@ -88,7 +88,7 @@ impl Counter {
         let skipped = if self.row.is_empty() { 0 } else { self.inputs.len() + 1 - self.row.len() };
         let mut row: Vec<Lit> = Vec::with_capacity(self.inputs.len() - skipped);
         for (i, &input) in self.inputs[skipped..].iter().enumerate() {
-            let enough = solver.variable();
+            let enough = solver.consequence();
             solver.add([!input, enough].into_iter().chain(self.row.get(i).map(|&fewer| !fewer)));
             if let Some(&earlier) = row.last() {
                 solver.add([!earlier, enough]);

@@ -158,8 +158,8 @@ impl Optimizer {
                 "a fixed expansion is trusted".to_owned()
             }
             prove::Verdict::Proved => return Ok(()),
-            prove::Verdict::Tested(_) if self.options.verify == Verify::Test => return Ok(()),
-            prove::Verdict::Tested(reason) => reason,
+            prove::Verdict::Tested { .. } if self.options.verify == Verify::Test => return Ok(()),
+            prove::Verdict::Tested { reason, .. } => reason.to_owned(),
             prove::Verdict::Vacuous => {
                 outcome.report.verdict = Verdict::Unchecked;
                 "no input was found on which the source is defined".to_owned()

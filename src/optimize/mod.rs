@@ -35,6 +35,8 @@ pub struct Optimizer {
     options: Options,
     filing: egraph::Filing,
     index: Index,
+    /// For each of [`Optimizer::rule_names`].
+    is_enabled: Vec<bool>,
     weights: Weights,
     /// Made when it is first needed, if the level and the switches allow it.
     searcher: Option<OnceLock<Searcher>>,
@@ -75,19 +77,21 @@ impl Optimizer {
                 && (options.only.is_empty() || is_required || is_among(&options.only))
         };
         let filing = egraph::Filing::new(&machine.library.rules, options.level as u8, is_wanted);
-        let index =
-            Index::new(machine.table(), |name| is_wanted(name, egraph::SEARCHER_GROUP, false));
+        let has_searcher = |name: &str| is_wanted(name, egraph::SEARCHER_GROUP, false);
+        let index = Index::new(machine.table(), has_searcher);
         let objective = options.objective.name();
         let weights = machine.table().objectives.iter().find(|(name, _)| name == objective);
         let weights = weights.expect("every target has every objective").1;
         let searches = options.level == Level::Search;
-        let is_wanted = searches && is_wanted(search::NAME, egraph::SEARCHER_GROUP, false);
+        let searcher = (searches && has_searcher(search::NAME)).then(OnceLock::new);
+        let mut is_enabled = filing.is_enabled.clone();
+        is_enabled.extend(select::SEARCHERS.iter().map(|each| has_searcher(each.name)));
+        is_enabled.push(searcher.is_some());
         let baseline = searches.then(|| {
             let options = Options { level: Level::Default, ..options.clone() };
             Box::new(Optimizer::for_machine(Arc::clone(&machine), options))
         });
-        let searcher = is_wanted.then(OnceLock::new);
-        Optimizer { machine, options, filing, index, weights, searcher, baseline }
+        Optimizer { machine, options, filing, index, is_enabled, weights, searcher, baseline }
     }
 
     pub(crate) fn machine(&self) -> &Machine {
@@ -100,11 +104,7 @@ impl Optimizer {
 
     /// Whether the rule or searcher at `index` among [`Optimizer::rule_names`] is in use.
     pub(crate) fn is_enabled(&self, index: usize) -> bool {
-        if index == self.search_rule() {
-            return self.searcher.is_some();
-        }
-        let is_indexed = || self.index.has_searcher(index - self.filing.is_enabled.len());
-        self.filing.is_enabled.get(index).copied().unwrap_or_else(is_indexed)
+        self.is_enabled[index]
     }
 
     fn searcher(&self) -> Option<&Searcher> {
@@ -115,12 +115,14 @@ impl Optimizer {
 
     /// The index of search among [`Optimizer::rule_names`].
     pub(crate) fn search_rule(&self) -> usize {
-        self.filing.is_enabled.len() + select::SEARCHERS.len()
+        self.is_enabled.len() - 1
     }
 
     /// The name of whatever made an application in an e-graph's history.
     pub(crate) fn rule_name(&self, index: usize) -> &str {
-        if index == self.search_rule() { search::NAME } else { self.rules().name(index) }
+        let rules = &self.machine.library.rules;
+        let searcher = || searchers().nth(index - rules.len()).expect("it is in the list").0;
+        rules.get(index).map_or_else(searcher, |rule| &rule.name)
     }
 
     pub(crate) fn rules(&self) -> RuleSet<'_> {

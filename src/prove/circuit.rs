@@ -95,8 +95,24 @@ impl Circuit {
         match (a.min(b), a.max(b)) {
             (a, b) if a == Bit::FALSE || a == !b => Bit::FALSE,
             (a, b) if a == Bit::TRUE || a == b => b,
-            (a, b) => self.gate(Gate::And(a, b)),
+            (a, b) => match self.as_choice(a, b) {
+                Some([condition, yes, no]) => !self.mux(condition, yes, no),
+                None => self.gate(Gate::And(a, b)),
+            },
         }
+    }
+
+    /// The condition and arms, if `!a | !b` is a choice spelled with masks.
+    fn as_choice(&self, a: Bit, b: Bit) -> Option<[Bit; 3]> {
+        let factors = |bit: Bit| match self.gates[bit.gate()] {
+            Gate::And(x, y) if bit.is_complement() => Some([[x, y], [y, x]]),
+            _ => None,
+        };
+        let (first, second) = (factors(a)?, factors(b)?);
+        first.into_iter().find_map(|[condition, yes]| {
+            let [_, no] = second.into_iter().find(|&[other, _]| other == !condition)?;
+            Some([condition, yes, no])
+        })
     }
 
     pub fn or(&mut self, a: Bit, b: Bit) -> Bit {

@@ -59,8 +59,13 @@ pub struct Pair {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Proved,
-    /// Some defined inputs were run and none refuted the claim. Says why that is not a proof.
-    Tested(String),
+    /// Some defined inputs were run and none refuted the claim.
+    Tested {
+        /// Why that is not a proof.
+        reason: &'static str,
+        /// Whether the sides differed on some, by a choice that the source leaves open.
+        has_differed: bool,
+    },
     Differs(Counterexample),
     /// No input was found that meets the assumptions and has a defined result.
     Vacuous,

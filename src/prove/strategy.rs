@@ -1,9 +1,9 @@
 //! The order in which proofs are attempted: cheap abstractions first, then cases, then everything.
 
-use super::blast::{Mode, inner_nodes};
+use super::blast::{Mode, has_products, inner_nodes};
 use super::obligation::{Check, Obligation};
 use super::pieces;
-use super::sweep::{Attempt, Goal, Outcome};
+use super::sweep::{Attempt, Goal, Likeness, Outcome};
 use super::testing::Trials;
 use crate::ir::{Dag, Node, Op, Type, Value, lanes, mask};
 
@@ -23,7 +23,7 @@ const MAX_CHOICES: usize = 3;
 const UNITS_PER_CASE: u64 = 4;
 
 /// What is spent before a goal is split, at the least.
-const UNITS_BEFORE_SPLIT: u64 = 300;
+const UNITS_BEFORE_SPLIT: u64 = 500;
 
 /// A claim of more scalar nodes than this is proved only in pieces, as the work of an attempt on
 /// the whole grows faster than its size.
@@ -172,35 +172,36 @@ impl Prover {
     ) -> Result<(), &'static str> {
         let live =
             self.dag.reachable(goal.checks.iter().flat_map(|check| [check.expected, check.actual]));
+        let has_products = has_products(&self.dag, &live);
         let count = |splits: &[Vec<Value>]| {
             splits.iter().fold(1usize, |count, each| count.saturating_mul(each.len()))
         };
-        let mut reason = OUT_OF_BUDGET;
+        let (mut reason, mut lemmas) = (OUT_OF_BUDGET, Vec::new());
         let signs = self.dividend_signs(&live);
         let amounts = self.shift_amounts(&live);
+        let choices = self.choices(goal);
         let amounts_cost = (count(&amounts) as u64).saturating_mul(UNITS_PER_CASE);
         let can_split =
             (2..=MAX_CASES).contains(&count(&amounts)) && amounts_cost <= self.budget / 2;
         for step in [Step::Whole, Step::ByChoices, Step::ByAmounts, Step::Patiently, Step::InFull] {
             let (mode, splits, mut share) = match step {
+                // The last step would start the same work again.
+                Step::Whole if !can_split && !has_products && choices.is_empty() => continue,
                 Step::Whole => {
                     (Mode::Sketch, signs.clone(), UNITS_BEFORE_SPLIT.min(self.budget / 2))
                 }
-                Step::ByChoices => match self.choices(goal) {
-                    choices if choices.is_empty() => continue,
-                    choices => (Mode::Sketch, [signs.clone(), choices].concat(), self.budget / 3),
-                },
+                Step::ByChoices if !choices.is_empty() => {
+                    (Mode::Sketch, [&signs[..], &choices].concat(), self.budget / 3)
+                }
                 Step::ByAmounts if can_split => {
                     (Mode::Sketch, amounts.clone(), self.budget / 3 * 2)
                 }
-                Step::Patiently if self.has_products(&live) => {
-                    (Mode::Sketch, signs.clone(), self.budget / 2)
-                }
+                Step::Patiently if has_products => (Mode::Sketch, signs.clone(), self.budget / 2),
                 Step::InFull => (Mode::Full, Vec::new(), self.budget),
                 _ => continue,
             };
             self.budget -= share;
-            let outcome = self.by_cases(goal, &splits, mode, &mut share);
+            let outcome = self.by_cases(goal, &splits, &mut lemmas, mode, &mut share);
             self.budget += share;
             reason = match outcome {
                 Outcome::Holds => return Ok(()),
@@ -217,6 +218,7 @@ impl Prover {
         &self,
         goal: &Goal,
         splits: &[Vec<Value>],
+        lemmas: &mut Vec<Likeness>,
         mode: Mode,
         budget: &mut u64,
     ) -> Outcome {
@@ -227,19 +229,17 @@ impl Prover {
                 case.hypotheses.push(conditions[number % conditions.len()]);
                 number /= conditions.len();
             }
-            let outcome = Attempt::run(&self.dag, &case, &samples, mode, budget);
+            let known = lemmas.len();
+            let outcome = Attempt::run(&self.dag, &case, &samples, lemmas, mode, budget);
+            // What is proved of one case need not hold in the others.
+            if !splits.is_empty() {
+                lemmas.truncate(known);
+            }
             if outcome != Outcome::Holds {
                 return outcome;
             }
         }
         Outcome::Holds
-    }
-
-    fn has_products(&self, live: &[bool]) -> bool {
-        self.dag
-            .iter()
-            .zip(live)
-            .any(|((_, node), &is_live)| is_live && (Op::Mul..=Op::SRem).contains(&node.op))
     }
 
     /// Once a choice is made, algebra sees through it.

@@ -4,7 +4,7 @@
 
 use dashu_int::IBig;
 
-use super::blast::{Blaster, Mode, inner_nodes};
+use super::blast::{Blaster, Mode, has_products, inner_nodes};
 use super::circuit::{Bit, Clauses};
 use super::knowledge;
 use super::ledger::Ledger;
@@ -18,14 +18,19 @@ const MIN_SAMPLES: usize = 4;
 /// How many look-alikes of one word are tried.
 const MAX_CANDIDATES: usize = 2;
 
-/// One inner query may spend one part in this many of what is left of the budget.
-const SWEEP_SHARE: u64 = 3;
+/// A query without the shared gates may spend one part in this many of what is left of the budget.
+/// One about an inner word may spend all but that, since little can be proved after it has failed.
+const MINOR_SHARE: u64 = 3;
 
 /// Where two sides share more gates than this, they are first compared without them.
 const MIN_GATES_TO_CUT: usize = 256;
 
 /// Making this many gates takes one from the budget.
 const GATES_PER_UNIT: usize = 256;
+
+/// Whole multipliers and dividers are slow even to state as clauses. Of circuits with more gates
+/// than this for each unit of the budget, the solver settles hardly any.
+const SOLVABLE_GATES_PER_UNIT: u64 = 4;
 
 /// Scalar checks that must hold wherever some scalar hypotheses do.
 #[derive(Clone)]
@@ -50,11 +55,17 @@ pub struct Attempt<'a> {
     samples: Vec<&'a [u128]>,
     /// The nodes that later ones may be replaced by.
     targets: Vec<Value>,
+    /// Likenesses that hold wherever the hypotheses do. Those proved here are added.
+    lemmas: &'a mut Vec<Likeness>,
     clauses: Option<Clauses>,
+    /// The size past which the circuit is not given to the solver.
+    max_gates: u64,
 }
 
-/// The `len` bits of a word from `start` look like those of `target` from `offset`.
-struct Likeness {
+/// The `len` bits of `value` from `start` look like those of `target` from `offset`.
+#[derive(Clone, Copy)]
+pub struct Likeness {
+    value: Value,
     target: Value,
     start: usize,
     offset: usize,
@@ -67,6 +78,7 @@ impl<'a> Attempt<'a> {
         dag: &'a Dag,
         goal: &Goal,
         samples: &'a [Vec<u128>],
+        lemmas: &'a mut Vec<Likeness>,
         mode: Mode,
         budget: &mut u64,
     ) -> Outcome {
@@ -88,7 +100,14 @@ impl<'a> Attempt<'a> {
             blaster: Blaster::new(dag, knowledge::given(dag, &live, &goal.hypotheses), mode),
             samples: samples.iter().filter(is_met).map(|bits| &bits[..]).collect(),
             targets: Vec::new(),
+            lemmas,
             clauses: None,
+            max_gates: match mode {
+                Mode::Full if has_products(dag, &live) => {
+                    budget.saturating_mul(SOLVABLE_GATES_PER_UNIT)
+                }
+                _ => u64::MAX,
+            },
         };
         let among = |set: &[bool], known: &[bool]| -> Vec<Value> {
             let is_new =
@@ -120,7 +139,9 @@ impl<'a> Attempt<'a> {
             self.match_quotients(value);
             let is_new = self.blaster.word(value).iter().any(|bit| bit.gate() >= gates);
             let is_result = goal.checks.iter().any(|check| check.actual == value);
-            if is_new
+            if let Some(&lemma) = self.lemmas.iter().find(|lemma| lemma.value == value) {
+                self.merge(lemma);
+            } else if is_new
                 && is_computed[value.index()]
                 && !is_result
                 && self.samples.len() >= MIN_SAMPLES
@@ -147,31 +168,37 @@ impl<'a> Attempt<'a> {
         let mut alike: Vec<Likeness> =
             self.targets.iter().flat_map(|&target| self.likenesses(value, target)).collect();
         alike.sort_by_key(|likeness| std::cmp::Reverse(likeness.len));
-        let bits_of = |this: &Self, like: &Likeness| -> [Word; 2] {
-            let theirs = &this.blaster.word(like.target)[like.offset..][..like.len];
-            let theirs = theirs.iter().map(|bit| bit.flipped_if(like.is_flipped)).collect();
-            [this.blaster.word(value)[like.start..][..like.len].to_vec(), theirs]
-        };
         let mut tried: Vec<Word> = Vec::new();
         for likeness in &alike {
-            let [ours, theirs] = bits_of(self, likeness);
+            let [ours, theirs] = self.bits_of(*likeness);
             if ours == theirs || tried.len() == MAX_CANDIDATES {
                 return;
             } else if tried.contains(&theirs) {
                 continue;
             }
-            let mut share = *budget / SWEEP_SHARE;
+            let mut share = *budget - *budget / MINOR_SHARE;
             *budget -= share;
             let outcome = self.compare(&ours, &theirs, Bit::FALSE, &mut share);
             *budget += share;
             if outcome == Outcome::Holds {
-                return ours
-                    .iter()
-                    .zip(&theirs)
-                    .for_each(|(&bit, &kept)| self.blaster.equate(bit, kept));
+                self.lemmas.push(*likeness);
+                return self.merge(*likeness);
             }
             tried.push(theirs);
         }
+    }
+
+    /// Replaces the bits of a proved likeness by its target's.
+    fn merge(&mut self, likeness: Likeness) {
+        let [ours, theirs] = self.bits_of(likeness);
+        ours.iter().zip(&theirs).for_each(|(&bit, &kept)| self.blaster.equate(bit, kept));
+    }
+
+    /// The bits of the value and of the target that are alike.
+    fn bits_of(&self, like: Likeness) -> [Word; 2] {
+        let theirs = &self.blaster.word(like.target)[like.offset..][..like.len];
+        let theirs = theirs.iter().map(|bit| bit.flipped_if(like.is_flipped)).collect();
+        [self.blaster.word(like.value)[like.start..][..like.len].to_vec(), theirs]
     }
 
     /// The ways in which the two agree on all samples, as far as they overlap: from their lowest
@@ -188,6 +215,7 @@ impl<'a> Attempt<'a> {
         let len = ours.min(theirs);
         let ways = ways.into_iter().filter(move |way| way.3 && dag[target].op != Op::Const);
         ways.map(move |(start, offset, is_flipped, _)| Likeness {
+            value,
             target,
             start,
             offset,
@@ -259,7 +287,7 @@ impl<'a> Attempt<'a> {
         if differences.is_empty() {
             return Outcome::Holds;
         }
-        if *budget == 0 {
+        if *budget == 0 || self.blaster.circuit.len() as u64 > self.max_gates {
             return Outcome::OutOfBudget;
         }
         let circuit = &self.blaster.circuit;
@@ -268,7 +296,7 @@ impl<'a> Attempt<'a> {
         if shared().filter(|&both| both).count() > MIN_GATES_TO_CUT {
             let cut =
                 shared().zip(self.blaster.outputs()).map(|(both, is_output)| both && is_output);
-            let mut share = *budget / SWEEP_SHARE;
+            let mut share = *budget / MINOR_SHARE;
             *budget -= share;
             let answer =
                 Clauses::new(cut.collect()).any(circuit, &differences, excused, &mut share);

@@ -123,11 +123,14 @@ impl<'a> Trials<'a> {
     }
 
     /// What the runs show. `unproved` says why there is no proof, if they do not.
-    pub fn verdict(self, unproved: &str) -> Verdict {
+    pub fn verdict(self, unproved: &'static str) -> Verdict {
         match self.counterexample {
             Some(counterexample) => Verdict::Differs(counterexample),
             None if self.defined_inputs.is_empty() => Verdict::Vacuous,
-            None => Verdict::Tested(self.doubt.reason().unwrap_or(unproved).into()),
+            None => Verdict::Tested {
+                reason: self.doubt.reason().unwrap_or(unproved),
+                has_differed: self.doubt != Doubt::None,
+            },
         }
     }
 }

@@ -158,7 +158,7 @@ impl<'a> Vectors<'a> {
                 self.runs.push(self.dag.evaluate(&example.inputs));
                 (Judgement::Refuted(self.runs.len() - 1), work)
             }
-            Verdict::Tested(_) | Verdict::Vacuous => (Judgement::Undecided, work + 500 * PROOF),
+            Verdict::Tested { .. } | Verdict::Vacuous => (Judgement::Undecided, work + 500 * PROOF),
         }
     }
 

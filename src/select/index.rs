@@ -16,8 +16,6 @@ pub struct Index {
     packed: Vec<(Op, Type)>,
     /// For each mode, its selectable forms' meanings, by form and meaning.
     forms: Vec<Vec<(usize, usize, Filter)>>,
-    /// Which of [`SEARCHERS`] are in use.
-    searchers: Vec<bool>,
 }
 
 /// Patterns, in the table's order.
@@ -127,8 +125,7 @@ pub enum By {
 impl Index {
     /// `is_wanted` is asked with each searcher's name.
     pub fn new(table: &Table, is_wanted: impl Fn(&str) -> bool) -> Index {
-        let searchers = SEARCHERS.iter().map(|each| is_wanted(each.name)).collect();
-        let mut index = Index { searchers, ..Index::default() };
+        let mut index = Index::default();
         let mut mode_reads = Vec::new();
         for mode in &table.modes {
             let forms = mode.forms.iter().enumerate().filter(|(_, (form, _))| form.is_selectable);
@@ -243,10 +240,6 @@ impl Index {
 
     pub fn forms(&self, mode: usize) -> &[(usize, usize, Filter)] {
         &self.forms[mode]
-    }
-
-    pub fn has_searcher(&self, index: usize) -> bool {
-        self.searchers[index]
     }
 
     pub fn is_packed(&self, op: Op, ty: Type) -> bool {

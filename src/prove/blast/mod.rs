@@ -28,6 +28,11 @@ pub enum Mode {
     Full,
 }
 
+/// Whether a `live` node is a product or a quotient, which is where the modes differ most.
+pub fn has_products(dag: &Dag, live: &[bool]) -> bool {
+    dag.iter().any(|(value, node)| live[value.index()] && (Op::Mul..=Op::SRem).contains(&node.op))
+}
+
 /// The words of some of a DAG's nodes.
 pub struct Blaster<'a> {
     pub dag: &'a Dag,

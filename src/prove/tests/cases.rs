@@ -214,7 +214,10 @@ fn open_choices_are_neither_proved_nor_refuted() {
         ("(minnum a:i32 b:i32)", "(minnum (maxnum a a) (maxnum b b))", "signalling"),
     ] {
         let verdict = prove(&claim(expected, actual, &[]), BUDGET);
-        assert!(matches!(&verdict, Verdict::Tested(why) if why.contains(reason)), "{verdict:?}");
+        assert!(
+            matches!(&verdict, Verdict::Tested { reason: why, .. } if why.contains(reason)),
+            "{verdict:?}"
+        );
     }
     refutes("(freeze (add/nsw a:i8 1))", "a");
     refutes("(fma/unfused a:i32 b:i32 c:i32)", "(fma a c b)");
@@ -227,7 +230,7 @@ fn assumptions_are_met_or_reported() {
         "(or a b)",
         &["(eq (and a b) 0)", "(eq (lshr a 40) 12345)", "(ult 5:i64 b)"],
     );
-    assert!(matches!(test(&narrow, 32), Verdict::Tested(_)));
+    assert!(matches!(test(&narrow, 32), Verdict::Tested { .. }));
     assert_eq!(prove(&narrow, BUDGET), Verdict::Proved);
     let never = claim("a:i32", "(add a 1)", &["(ult a b:i32)", "(ult b a)"]);
     assert_eq!([test(&never, 32), prove(&never, BUDGET)], [Verdict::Vacuous, Verdict::Vacuous]);
@@ -265,5 +268,5 @@ fn a_long_chain_is_proved_in_pieces_unless_one_differs_on_a_single_input() {
         let is_rare = dag.op(Op::Eq, &[a, rare]);
         if round == 300 { dag.op(Op::Select, &[is_rare, b, sum]) } else { sum }
     });
-    assert!(matches!(prove(&spoiled, BUDGET), Verdict::Tested(_)));
+    assert!(matches!(prove(&spoiled, BUDGET), Verdict::Tested { .. }));
 }

@@ -1,4 +1,4 @@
-//! The pool's values. Each is kept once, at its least price, on the shelf of the holes that it fits.
+//! The values of the pool. Each is kept once, at its least price, shelved by the holes it fits.
 
 use std::ops::Range;
 

@@ -93,7 +93,7 @@ impl<'a> Equation<'a> {
     fn of_rule(rule: &'a Rule) -> Equation<'a> {
         let hypotheses = rule.guards.iter().filter_map(|guard| match guard {
             Guard::Holds(condition) => Some(condition),
-            Guard::Is(..) | Guard::Exists(_) => None,
+            Guard::Is(..) | Guard::Exists(_) | Guard::Unless(_) => None,
         });
         Equation {
             name: rule.name.clone(),
@@ -188,7 +188,7 @@ impl<'a> Equation<'a> {
         let variables = self.variables.iter().zip(&instance.variables);
         let variables = variables.map(|(each, &value)| format!("{} = {}", each.name, show(value)));
         let bounds = instance.bounds.iter().map(|&(bound, index, value)| {
-            let (bound, name) = (Bound::NAMED[bound as usize].0, &self.variables[index].name);
+            let (bound, name) = (bound.name(), &self.variables[index].name);
             format!("({bound} {name}) = {}", show(value))
         });
         let given = variables.chain(bounds).collect::<Vec<_>>().join(", ");

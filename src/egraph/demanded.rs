@@ -160,12 +160,14 @@ impl Simplifier<'_> {
             self.simplify(graph, member.operand(index), demands[index]?, depth + 1)
         });
         // Of the constants that agree on the low bits, the one nearest zero is the cheapest.
-        let constant =
-            snapshot[member.operand(1)].known.constant.and_then(|bits| ty.splatted(bits));
-        if let (Op::Add | Op::Mul, Some(bits), 1..) = (member.op, constant, wanted) {
+        let side = usize::from(member.op != Op::Sub);
+        let constant = snapshot[member.operand(side)].known.constant;
+        if let (Op::Add | Op::Sub | Op::Mul, Some(bits), 1..) =
+            (member.op, constant.and_then(|bits| ty.splatted(bits)), wanted)
+        {
             let nearest = signed(bits, up_to_top.count_ones());
             if nearest.unsigned_abs() < signed(bits, ty.bits()).unsigned_abs() {
-                replaced[1] = Some(graph.splat(ty, nearest as u128));
+                replaced[side] = Some(graph.splat(ty, nearest as u128));
             }
         }
         // A sign that nothing reads need not be spread.

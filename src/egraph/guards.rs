@@ -8,16 +8,18 @@ use super::graph::{Graph, bound_of};
 use crate::ir::{Op, Type};
 use crate::rules::{Algebra, Bound, Dimensions, Expr, Guard, Numbers, Property};
 
-/// Whether a guard is known to hold. Knowledge only grows, so what holds now always will.
+/// Whether a guard is met. Knowledge only grows, so a condition that is known now always will be.
 pub fn holds(guard: &Guard, graph: &Graph, bindings: &[Id], dimensions: &Dimensions) -> bool {
     let mut estimates = Estimates { graph, bindings };
+    let mut is_known = |condition: &Expr| {
+        let exact = &mut Numbers(|index: usize| graph.known(bindings[index]).constant);
+        let bits = (condition.is_constant.then(|| condition.fold(dimensions, exact)).flatten())
+            .or_else(|| condition.fold(dimensions, &mut estimates)?.known.constant);
+        bits.is_some() && bits == dimensions.resolve(condition.ty).map(|ty| ty.splat(1))
+    };
     match guard {
-        Guard::Holds(condition) => {
-            let exact = &mut Numbers(|index: usize| graph.known(bindings[index]).constant);
-            let bits = (condition.is_constant.then(|| condition.fold(dimensions, exact)).flatten())
-                .or_else(|| condition.fold(dimensions, &mut estimates)?.known.constant);
-            bits.is_some() && bits == dimensions.resolve(condition.ty).map(|ty| ty.splat(1))
-        }
+        Guard::Holds(condition) => is_known(condition),
+        Guard::Unless(condition) => !is_known(condition),
         Guard::Exists(expr) => {
             expr.fold(dimensions, &mut estimates).is_some_and(|each| each.class(graph).is_some())
         }

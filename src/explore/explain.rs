@@ -10,7 +10,7 @@ use super::{Part, Study};
 use crate::egraph::{Application, Probe};
 use crate::ir::Facts;
 use crate::optimize::Optimizer;
-use crate::rules::{Expr, Guard, Property, Rule};
+use crate::rules::{Expr, Guard, Rule};
 use crate::search::{self, Entered};
 
 /// How one part of a function got its instructions.
@@ -117,9 +117,9 @@ impl Study<'_> {
         match guard {
             Guard::Holds(each) => self.show(each, application) + &self.facts(each, bindings),
             Guard::Exists(each) => format!("{} is there already", self.show(each, application)),
+            Guard::Unless(each) => format!("{} is not known", self.show(each, application)),
             Guard::Is(property, index) => {
-                let word = Property::NAMED[*property as usize].0;
-                format!("{} is {word}", self.terms.name(bindings[*index]))
+                format!("{} is {}", self.terms.name(bindings[*index]), property.name())
             }
         }
     }

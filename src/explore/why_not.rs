@@ -153,7 +153,7 @@ impl Study<'_> {
         let written = |expr: &Expr| expr.show(&|index| rule.variables[index].name.clone());
         match guard {
             Guard::Is(property, index) => {
-                let (word, id) = (Property::NAMED[*property as usize].0, found.bindings[*index]);
+                let (word, id) = (property.name(), found.bindings[*index]);
                 let lacks = |&each: &Id| match property {
                     Property::Noundef => !self.graph.known(each).is_noundef,
                     Property::Uniform => !self.graph.known(each).is_uniform,
@@ -170,6 +170,7 @@ impl Study<'_> {
             Guard::Exists(expr) => {
                 format!("its guard wants {}, which is not there", self.show(expr, found))
             }
+            Guard::Unless(expr) => format!("it is not for where {} holds", written(expr)),
             Guard::Holds(expr) => {
                 let mut cause = format!("the guard {} is not known to hold", written(expr));
                 // The commonest guard says that some bits are clear.

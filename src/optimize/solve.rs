@@ -125,14 +125,13 @@ impl Optimizer {
         }
     }
 
-    /// At `-O3`, code that takes each lane's flags as true of all lanes. It may be wrong.
+    /// Code that takes each lane's flags as true of all lanes. It may be wrong.
     fn solve_hopefully(
         &self,
         region: &Region,
         mut report: FunctionReport,
     ) -> Option<(Finished, FunctionReport)> {
-        (self.options.level == Level::Search && self.machine.family().has_vectors())
-            .then_some(())?;
+        (self.options.level != Level::Quick && self.machine.family().has_vectors()).then_some(())?;
         let [task] = &Task::hopeful(region)?.windows(&self.machine, self.effort().window)[..]
         else {
             return None;

@@ -139,9 +139,15 @@ fn simplified(dag: &mut Dag, node: &Node, used: Lanes) -> Option<Value> {
     let lanes = || (0..ty.lanes()).filter(|&lane| has(used, lane));
     match node.op {
         Op::Const if used != mask(ty.lanes()) => {
-            let first = ty.lane(node.payload, lanes().next()?);
-            let bits =
-                ty.pack(|lane| if has(used, lane) { ty.lane(node.payload, lane) } else { first });
+            // The shorter a constant's period, the fewer instructions make it.
+            let at = |lane: u32| ty.lane(node.payload, lane);
+            let first = at(lanes().next()?);
+            let repeating = |period: u32| {
+                let like = |lane: u32| lanes().find(|each| each % period == lane % period);
+                ty.pack(|lane| like(lane).map_or(first, at))
+            };
+            let mut fills = (0..).map(|power| repeating(1 << power));
+            let bits = fills.find(|&bits| lanes().all(|lane| ty.lane(bits, lane) == at(lane)))?;
             (ty.bits() > 1).then(|| dag.constant(ty, bits))
         }
         Op::Insert => match index_of(dag, operands[2])? {

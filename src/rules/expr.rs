@@ -46,6 +46,10 @@ pub enum Bound {
 impl Bound {
     pub const NAMED: [(&str, Bound); 3] =
         [("maybe-ones", Bound::MaybeOnes), ("least", Bound::Least), ("greatest", Bound::Greatest)];
+
+    pub fn name(self) -> &'static str {
+        Bound::NAMED[self as usize].0
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -283,7 +287,7 @@ impl Expr {
             Head::Dimension(Dimension::Fixed(number)) => number.to_string(),
             Head::Dimension(Dimension::Unknown(_)) => "width".to_owned(),
             Head::Bound(bound, index) => {
-                format!("({} {})", Bound::NAMED[bound as usize].0, name(index))
+                format!("({} {})", bound.name(), name(index))
             }
             Head::Op(op) => {
                 let mut text = format!("({}", op.name());

@@ -44,6 +44,8 @@ pub enum Guard {
     Is(Property, usize),
     /// The expression is in the e-graph already.
     Exists(Expr),
+    /// The analyses do not show, so far, that the condition holds.
+    Unless(Expr),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,12 +58,16 @@ pub enum Property {
 }
 
 impl Property {
-    pub const NAMED: [(&str, Property); 4] = [
+    const NAMED: [(&str, Property); 4] = [
         ("noundef", Property::Noundef),
         ("uniform", Property::Uniform),
         ("divergent", Property::Divergent),
         ("varying", Property::Varying),
     ];
+
+    pub fn name(self) -> &'static str {
+        Property::NAMED[self as usize].0
+    }
 }
 
 impl Rule {
@@ -73,7 +79,7 @@ impl Rule {
         kind: RuleKind,
         widths: Option<&[u8]>,
     ) -> Parsed<Rule> {
-        let arguments = Arguments::new(items, &["if", "level", "widths"])?;
+        let arguments = Arguments::new(items, &["if", "unless", "level", "widths"])?;
         let (name, left, right) = match arguments.positional {
             [name, left, arrow, right] if arrow.as_atom() == Some("=>") => (name, left, right),
             _ => return span.fail("expected `(rule NAME LEFT => RIGHT)`"),
@@ -87,6 +93,9 @@ impl Rule {
         name_computed_constants(&mut pattern, &mut scope, &mut guards, left.span)?;
         for guard in arguments.all("if") {
             guards.push(Guard::parse(guard, &mut scope)?);
+        }
+        for condition in arguments.all("unless") {
+            guards.push(Guard::Unless(scope.condition(condition)?));
         }
         let is_variable = |each: &Expr| matches!(each.head, Head::Variable(_));
         let is_flat = !pattern.operands.is_empty()
@@ -113,7 +122,7 @@ impl Rule {
             return right.span.fail("a type on the right is open; write one, as in `(zext:T ?x)`");
         }
         for guard in &mut guards {
-            if let Guard::Holds(expr) | Guard::Exists(expr) = guard {
+            if let Guard::Holds(expr) | Guard::Exists(expr) | Guard::Unless(expr) = guard {
                 scope.default_unknowns(expr);
                 scope.finish(expr, span)?;
             }

@@ -57,16 +57,22 @@ fn extend(form: &Form, equations: &[Equation], values: &mut Immediates) -> bool 
             None => open.push(equation),
         }
     }
-    let guesses = open.iter().find_map(|equation| {
+    // An equation that leaves bits open has many solutions, so another may have to choose.
+    let mut guesses = SmallVec::<[(usize, u128); 4]>::new();
+    for equation in open {
         let inverses =
             equation.targets().into_iter().map(|bits| invert(equation.pattern, bits, values));
-        inverses.collect::<Option<SmallVec<[_; 2]>>>()
-    });
+        let Some(inverses) = inverses.collect::<Option<SmallVec<[_; 2]>>>() else { continue };
+        guesses.extend(inverses);
+        if !equation.care & mask(equation.ty.size()) == 0 {
+            break;
+        }
+    }
     let attempt = |index: usize, bits: u128, values: &mut Immediates| {
         values[index] = Some(bits & mask(form.parameters[index].ty.size()));
         extend(form, equations, values) || values[index].take().is_none()
     };
-    if let Some(guesses) = guesses {
+    if !guesses.is_empty() {
         return guesses.into_iter().any(|(index, bits)| attempt(index, bits, values));
     }
     let mut unknown =

@@ -11,7 +11,7 @@ use crate::cli::table::{self, Format};
 use crate::cli::{Ending, Result, batch, output};
 use crate::diagnostic::suggestion;
 use crate::optimize::searchers;
-use crate::rules::{Guard, Property, Rule};
+use crate::rules::{Guard, Rule};
 use crate::{Optimizer, Options, Target};
 
 #[derive(clap::Args)]
@@ -167,8 +167,9 @@ fn text(rule: &Rule) -> String {
     let guards = rule.guards.iter().map(|guard| match guard {
         Guard::Holds(condition) => format!(" :if {}", condition.show(&name)),
         Guard::Exists(expr) => format!(" :if (exists {})", expr.show(&name)),
+        Guard::Unless(condition) => format!(" :unless {}", condition.show(&name)),
         Guard::Is(property, index) => {
-            format!(" :if ({} {})", Property::NAMED[*property as usize].0, name(*index))
+            format!(" :if ({} {})", property.name(), name(*index))
         }
     });
     format!("{} => {}{}", rule.left.show(&name), rule.right.show(&name), guards.collect::<String>())

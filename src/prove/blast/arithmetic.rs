@@ -44,6 +44,18 @@ impl Blaster<'_> {
         self.identify(word, |ledger| Some(&ledger.exact(a, false) + &ledger.exact(b, false)))
     }
 
+    /// `a | b` is `a + b - (a & b)`, and `a ^ b` is that less `a & b` again. Means that cannot
+    /// overflow are made of these.
+    pub(super) fn sum_less_carries(&mut self, op: Op, a: &[Bit], b: &[Bit]) -> Word {
+        let word = self.circuit.zip(a, b, if op == Op::Or { Circuit::or } else { Circuit::xor });
+        let both = self.circuit.zip(a, b, Circuit::and);
+        let both = self.resolved(&both);
+        self.identify(word, |ledger| {
+            let sum = &ledger.exact(a, false) + &ledger.exact(b, false);
+            Some(&sum - &(&ledger.exact(&both, false) << usize::from(op == Op::Xor)))
+        })
+    }
+
     /// A shift to the left is a product with a power of two.
     pub(super) fn scaled(&mut self, a: &[Bit], amount: &[Bit]) -> Word {
         let [word, power] =

@@ -174,6 +174,9 @@ impl<'a> Blaster<'a> {
             Op::Or | Op::Xor if width > 1 && self.fact(Op::And, node.operands()) == Some(0) => {
                 self.disjoint_sum(op, a, b)
             }
+            Op::Or | Op::Xor if width > 1 && self.is_beside_other_logic(node) => {
+                self.sum_less_carries(op, a, b)
+            }
             Op::Shl if words::as_constant(b).is_none() => self.scaled(a, b),
             Op::UMulH | Op::SMulH | Op::UMulO | Op::SMulO => self.long_product(op, a, b),
             Op::UDiv | Op::SDiv => self.quotient_of(node),
@@ -194,6 +197,15 @@ impl<'a> Blaster<'a> {
             _ if op.is_float() => self.floats.apply(&mut self.circuit, op, width, &operands),
             _ => gates(&mut self.circuit, op, width, &operands),
         }
+    }
+
+    /// Whether the operands of `node` also meet in another of `and`, `or` and `xor`.
+    fn is_beside_other_logic(&self, node: Node) -> bool {
+        let (a, b) = (node.operands()[0], node.operands()[1]);
+        let others = [Op::And, Op::Or, Op::Xor].into_iter().filter(|&op| op != node.op);
+        let mut nodes =
+            others.flat_map(|op| [[a, b], [b, a]].map(|both| Node::new(op, node.ty, &both)));
+        nodes.any(|other| self.dag.find(other).is_some())
     }
 
     /// The value of a binary operation, if the hypotheses or the operands' facts settle it.

@@ -6,6 +6,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::Chase;
+use crate::ir::set_bits;
 use crate::search::Stop;
 use crate::search::kernel::{LANES, Row, Wanted, matching, ones};
 use crate::search::menu::{self, Choice};
@@ -45,7 +46,8 @@ impl Chase<'_, '_> {
                 let found = open
                     & matching(&shelf.blocks[block][probe], wanted.bits[probe], wanted.care[probe]);
                 work += found.count_ones() as usize / 2;
-                let values = lanes(found).map(|lane| shelf.members[block * LANES + lane] as usize);
+                let values =
+                    set_bits(found).map(|lane| shelf.members[block * LANES + lane] as usize);
                 ends.extend(
                     values.filter(|&each| wanted.is_met_by(&pool.values[each].row)).map(End::Value),
                 );
@@ -73,7 +75,7 @@ impl Chase<'_, '_> {
             })?;
             let survivors = alive
                 .into_iter()
-                .flat_map(|(block, set)| lanes(set).map(move |lane| block * LANES + lane));
+                .flat_map(|(block, set)| set_bits(set).map(move |lane| block * LANES + lane));
             ends.extend(survivors.map(|member| End::Value(shelf.members[member] as usize)));
         }
         Ok(ends)
@@ -162,14 +164,6 @@ fn blocks(members: Range<usize>) -> impl Iterator<Item = (usize, u32)> {
     (members.start / LANES..members.end.div_ceil(LANES)).map(move |block| {
         let below = |end: usize| ones(end.saturating_sub(block * LANES).min(LANES) as u32) as u32;
         (block, below(members.end) & !below(members.start))
-    })
-}
-
-fn lanes(mut set: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (set != 0).then(|| set.trailing_zeros() as usize);
-        set &= set.wrapping_sub(1);
-        lowest
     })
 }
 

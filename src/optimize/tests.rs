@@ -210,3 +210,15 @@ fn search_keeps_random_functions_right_and_never_makes_them_dearer() {
         }
     }
 }
+
+#[test]
+fn a_table_that_breeds_constants_ends() {
+    let text = r#"(instruction "inc {d}, {a}" :issue 0 :latency 0 :in ((a gpr i64))
+        :out ((d gpr i64 (add a 1))) :build ((sub wanted 1)))"#;
+    let files = vec![crate::rules::RuleFile::new("breeds.table", text)];
+    let optimizer = Optimizer::new(Target::Aarch64, Options { files, ..Options::default() });
+    let mut dag = Dag::default();
+    let constant = dag.constant(Type::int(64), 0x1234_5678_9abc_def1);
+    let report = optimizer.unwrap().optimize(&with_result(dag, constant)).report;
+    assert_eq!((report.verdict, report.sequence.len()), (Verdict::Proved, 4));
+}

@@ -13,22 +13,7 @@ type Lanes = u128;
 
 impl Task {
     pub(super) fn without_unused_lanes(mut self) -> Task {
-        let poison = poison_lanes(&self.dag);
-        let mut used = vec![0; self.dag.len()];
-        let all = |value: Value| mask(self.dag[value].ty.lanes());
-        for (_, port) in &self.outputs {
-            used[port.value.index()] = all(port.value);
-        }
-        let whole = self.assumptions.iter().chain(self.inputs.iter().map(|(_, port)| &port.value));
-        whole.for_each(|&value| used[value.index()] = all(value));
-        for (value, node) in self.dag.iter().rev() {
-            used[value.index()] &= !poison[value.index()];
-            for (index, &operand) in node.operands().iter().enumerate() {
-                let lanes = demand(&self.dag, node, index, used[value.index()]);
-                used[operand.index()] |= lanes & all(operand);
-            }
-        }
-
+        let used = self.used_lanes(&poison_lanes(&self.dag));
         let (mut dag, mut copies, mut notes) = (Dag::default(), Vec::<Value>::new(), Vec::new());
         for (value, node) in self.dag.iter() {
             let (used, node) =
@@ -58,6 +43,28 @@ impl Task {
         self.assumptions.iter_mut().for_each(|value| *value = copies[value.index()]);
         Task { dag, notes, ..self }
     }
+
+    /// For each value, the lanes that something reads and that are not `poison`. It is worked out
+    /// in bits, which pass through logic and casts whatever their lanes.
+    fn used_lanes(&self, poison: &[Lanes]) -> Vec<Lanes> {
+        let dag = &self.dag;
+        let (mut bits, mut used) = (vec![0; dag.len()], vec![0; dag.len()]);
+        let ports = self.inputs.iter().chain(&self.outputs).map(|(_, port)| &port.value);
+        ports.chain(&self.assumptions).for_each(|value| bits[value.index()] = u128::MAX);
+        for (value, node) in dag.iter().rev() {
+            let own = bits[value.index()] & !bits_of(poison[value.index()], node.ty);
+            let is_used = |lane: &u32| node.ty.lane(own, *lane) != 0;
+            let lanes = (0..node.ty.lanes()).filter(is_used).fold(0, |all, lane| all | 1 << lane);
+            used[value.index()] = lanes;
+            for (index, &operand) in node.operands().iter().enumerate() {
+                bits[operand.index()] |= match node.op {
+                    Op::And | Op::Or | Op::Xor | Op::Bitcast => own,
+                    _ => bits_of(demand(dag, node, index, lanes), dag[operand].ty),
+                };
+            }
+        }
+        used
+    }
 }
 
 /// The lane that a constant index names.
@@ -74,6 +81,10 @@ fn picks(dag: &Dag, node: &Node) -> Option<Vec<u32>> {
 
 fn has(lanes: Lanes, lane: u32) -> bool {
     lanes.checked_shr(lane).is_some_and(|rest| rest & 1 == 1)
+}
+
+fn bits_of(lanes: Lanes, ty: Type) -> u128 {
+    ty.pack(|lane| if has(lanes, lane) { u128::MAX } else { 0 })
 }
 
 /// The lanes of each value that are poison on every input.
@@ -157,12 +168,16 @@ fn simplified(dag: &mut Dag, node: &Node, used: Lanes) -> Option<Value> {
         },
         Op::Shuffle if used != mask(ty.lanes()) => {
             let (picks, count) = (picks(dag, node)?, dag[operands[0]].ty.lanes());
+            let is_of_one = lanes().all(|lane| picks[lane as usize] < count);
+            let second = operands[usize::from(!is_of_one)];
             let lane = lanes().next()?;
             let first = picks[lane as usize];
-            // The free lanes continue a run or a repetition, or else stay where they are.
+            // The free lanes continue a repetition, a run or an interleaving, or else stay where
+            // they are.
             let run = |each: u32| (first + 2 * count + each - lane) % (2 * count);
-            let fills: [&dyn Fn(u32) -> u32; 4] =
-                [&|each| each, &|each| each + count, &|_| first, &run];
+            let interleaved = |each: u32| each / 2 + each % 2 * count;
+            let fills: [&dyn Fn(u32) -> u32; 5] =
+                [&|each| each, &|each| each + count, &|_| first, &run, &interleaved];
             let fits = |fill: &&&dyn Fn(u32) -> u32| {
                 lanes().all(|each| fill(each) == picks[each as usize])
             };
@@ -172,7 +187,7 @@ fn simplified(dag: &mut Dag, node: &Node, used: Lanes) -> Option<Value> {
             };
             let indexes = dag[operands[2]].ty;
             let indexes = dag.constant(indexes, indexes.pack(|each| index(each).into()));
-            Some(dag.op(Op::Shuffle, &[operands[0], operands[1], indexes]))
+            Some(dag.op(Op::Shuffle, &[operands[0], second, indexes]))
         }
         _ => None,
     }

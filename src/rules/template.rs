@@ -34,7 +34,7 @@ impl Template {
                 };
                 let inner = Template::parse(inner, names, span)?;
                 (Piece::Optional { inner, default: default.to_owned() }, after)
-            } else if let Some(opened) = rest.strip_prefix('{') {
+            } else if let Some(opened) = rest.strip_prefix('{').filter(|it| !it.starts_with(' ')) {
                 let Some((hole, after)) = opened.split_once('}') else {
                     return span.fail("a `{` is never closed");
                 };
@@ -44,7 +44,8 @@ impl Template {
                 };
                 (Piece::Hole { index, style: style.to_owned() }, after)
             } else {
-                let end = [rest.find('{'), rest.find("<<")].into_iter().flatten().min();
+                let hole = rest.match_indices('{').find(|&(at, _)| !rest[at..].starts_with("{ "));
+                let end = [hole.map(|(at, _)| at), rest.find("<<")].into_iter().flatten().min();
                 let (text, after) = rest.split_at(end.unwrap_or(rest.len()));
                 (Piece::Text(text.to_owned()), after)
             };

@@ -96,7 +96,12 @@ impl Filter {
         }
         let top = top_ops(pattern);
         let is_plain = matches!(pattern.head, Head::Op(op) if top == 1 << op as u32);
-        let operands = pattern.operands.iter().filter(|_| is_plain).map(top_ops);
+        // A negation matches a constant only below the top, or constants would breed without end.
+        let negates =
+            |it: &Expr| it.head == Head::Op(Op::Sub) && it.operands[0].head == Head::Literal(0);
+        let ops =
+            |operand: &Expr| top_ops(operand) | u128::from(negates(operand)) << Op::Const as u32;
+        let operands = pattern.operands.iter().filter(|_| is_plain).map(ops);
         let below = operands.min_by_key(|ops| ops.count_ones()).unwrap_or(u128::MAX);
         let compared = match is_plain && is_comparison(pattern) {
             true => 1 << (pattern.operands[0].fixed_type().bits() - 1),

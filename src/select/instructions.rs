@@ -97,7 +97,8 @@ impl<'a> Finder<'a> {
                     && each.needs.is_empty()
                     && !table.entries[each.instruction.entry].keeps_upper_bits
             });
-            let least = alone.map(|each| each.cost).min().unwrap_or(u32::MAX);
+            let most = if self.subjects.is_last_resort(subject) { 0 } else { u32::MAX };
+            let least = alone.map(|each| each.cost).fold(most, u32::min);
             let weights = self.catalogue.weights;
             let derived = patterns().filter(|each| {
                 each.reads.is_any && weights.of(table.entries[each.entry].shape.cost) < least

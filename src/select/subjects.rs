@@ -25,6 +25,10 @@ pub struct Outline {
     pub compared: u128,
 }
 
+/// How many constants, for each class, may be made from further ones. A user's table could go on
+/// for ever.
+const CONSTANTS_PER_CLASS: usize = 1_000;
+
 const ANYTHING: u128 = 1 << Op::Input as u32;
 const CONSTANT: Outline = Outline {
     top: ANYTHING | 1 << Op::Const as u32,
@@ -65,6 +69,11 @@ impl<'a> Subjects<'a> {
             self.constants.push((ty, bits));
             Subject((self.snapshot.classes.len() + self.constants.len() - 1) as u32)
         })
+    }
+
+    /// Whether it is a constant that came up after so many others that it must be made at once.
+    pub fn is_last_resort(&self, subject: Subject) -> bool {
+        subject.0 as usize > CONSTANTS_PER_CLASS * self.snapshot.classes.len()
     }
 
     pub fn class(&self, subject: Subject) -> Option<usize> {

@@ -216,7 +216,7 @@ fn a_table_that_breeds_constants_ends() {
     let text = r#"(instruction "inc {d}, {a}" :issue 0 :latency 0 :in ((a gpr i64))
         :out ((d gpr i64 (add a 1))) :build ((sub wanted 1)))"#;
     let files = vec![crate::rules::RuleFile::new("breeds.table", text)];
-    let optimizer = Optimizer::new(Target::Aarch64, Options { files, ..Options::default() });
+    let optimizer = Optimizer::new(Target::ALL[3], Options { files, ..Options::default() });
     let mut dag = Dag::default();
     let constant = dag.constant(Type::int(64), 0x1234_5678_9abc_def1);
     let report = optimizer.unwrap().optimize(&with_result(dag, constant)).report;

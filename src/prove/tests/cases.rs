@@ -270,3 +270,20 @@ fn a_long_chain_is_proved_in_pieces_unless_one_differs_on_a_single_input() {
     });
     assert!(matches!(prove(&spoiled, BUDGET), Verdict::Tested { .. }));
 }
+
+#[test]
+fn means_need_no_solver() {
+    let exact = "(trunc:i32 (lshr (add (zext:i64 x:i32) (zext:i64 y:i32)) 1))";
+    let mean = claim(exact, "(add (and x y) (lshr (xor x y) 1))", &[]);
+    assert_eq!(prove(&mean, 10), Verdict::Proved);
+    refutes(exact, "(add (or x y) (lshr (xor x y) 1))");
+}
+
+#[test]
+fn a_choice_by_masks_is_the_same_circuit_as_a_select() {
+    let masked =
+        |yes, no| format!("(or (and (sext:i64 c) {yes}) (and (xor (sext:i64 c) -1) {no}))");
+    let select = "(select c:i1 x:i64 y:i64)";
+    assert_eq!(prove(&claim(select, &masked("x", "y"), &[]), 0), Verdict::Proved);
+    refutes(select, &masked("y", "x"));
+}

@@ -30,7 +30,7 @@ const GATES_PER_UNIT: usize = 256;
 
 /// Whole multipliers and dividers are slow even to state as clauses. Of circuits with more gates
 /// than this for each unit of the budget, the solver settles hardly any.
-const SOLVABLE_GATES_PER_UNIT: u64 = 4;
+const SOLVABLE_GATES_PER_UNIT: u64 = 8;
 
 /// Scalar checks that must hold wherever some scalar hypotheses do.
 #[derive(Clone)]

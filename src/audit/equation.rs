@@ -171,7 +171,7 @@ impl<'a> Equation<'a> {
         let actual = self.right.fold(dimensions, &mut instance)?;
         // A NaN that arithmetic makes stands for any NaN.
         let makes_float = |side: &Expr| matches!(side.head, Head::Op(op) if op.makes_float());
-        let is_float = makes_float(&self.left) || makes_float(&self.right);
+        let is_float = makes_float(self.left) || makes_float(self.right);
         instance.claim.pairs.push(Pair { expected, actual, is_float });
         for hypothesis in &self.hypotheses {
             let condition = hypothesis.fold(dimensions, &mut instance)?;

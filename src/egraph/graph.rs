@@ -71,6 +71,12 @@ impl Graph {
         &self.egraph[id].data
     }
 
+    /// A class as an operand of expressions.
+    pub(super) fn built(&self, id: Id) -> Built {
+        let Knowledge { ty, constant, .. } = *self.known(id);
+        constant.map_or(Built::Class(id), |bits| Built::Constant(ty, bits))
+    }
+
     /// How many nodes have ever been added.
     pub fn size(&self) -> usize {
         self.egraph.nodes().len()
@@ -171,6 +177,19 @@ pub enum Built {
     Constant(Type, u128),
 }
 
+impl Built {
+    /// The result of an operation, if all its operands are constants.
+    pub fn folded(op: Op, ty: Type, operands: &[Built], source: Type) -> Option<Built> {
+        let bits = |i: usize| match operands.get(i) {
+            Some(Built::Class(_)) => None,
+            Some(Built::Constant(_, bits)) => Some(*bits),
+            None => Some(0),
+        };
+        let bits = [bits(0)?, bits(1)?, bits(2)?];
+        Some(Built::Constant(ty, crate::ir::evaluate(op, ty, source, bits)))
+    }
+}
+
 impl Classes<'_> {
     pub fn class(&mut self, built: Built) -> Id {
         match built {
@@ -183,14 +202,8 @@ impl Classes<'_> {
 impl Algebra for Classes<'_> {
     type Item = Built;
 
-    fn variable(&mut self, index: usize, ty: Type) -> Option<Built> {
-        let id = self.bindings[index];
-        Some(
-            self.graph
-                .known(id)
-                .constant
-                .map_or(Built::Class(id), |bits| Built::Constant(ty, bits)),
-        )
+    fn variable(&mut self, index: usize, _: Type) -> Option<Built> {
+        Some(self.graph.built(self.bindings[index]))
     }
 
     fn constant(&mut self, ty: Type, bits: u128) -> Built {
@@ -198,16 +211,10 @@ impl Algebra for Classes<'_> {
     }
 
     fn apply(&mut self, op: Op, ty: Type, operands: &[Built], source: Type) -> Built {
-        let bits = |i: usize| match operands.get(i) {
-            Some(Built::Class(_)) => None,
-            Some(Built::Constant(_, bits)) => Some(*bits),
-            None => Some(0),
-        };
-        if let [Some(a), Some(b), Some(c)] = [0, 1, 2].map(bits) {
-            return Built::Constant(ty, crate::ir::evaluate(op, ty, source, [a, b, c]));
-        }
-        let ids: SmallVec<[Id; 3]> = operands.iter().map(|&each| self.class(each)).collect();
-        Built::Class(self.graph.add(op, ty, &ids))
+        Built::folded(op, ty, operands, source).unwrap_or_else(|| {
+            let ids: SmallVec<[Id; 3]> = operands.iter().map(|&each| self.class(each)).collect();
+            Built::Class(self.graph.add(op, ty, &ids))
+        })
     }
 
     fn bound(&mut self, bound: Bound, variable: usize, ty: Type) -> Option<Built> {

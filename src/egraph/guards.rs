@@ -4,7 +4,7 @@ use egg::Id;
 use smallvec::SmallVec;
 
 use super::analysis::{ENode, Knowledge};
-use super::graph::{Graph, bound_of};
+use super::graph::{Built, Graph, bound_of};
 use crate::ir::{Op, Type};
 use crate::rules::{Algebra, Bound, Dimensions, Expr, Guard, Numbers, Property};
 
@@ -21,7 +21,8 @@ pub fn holds(guard: &Guard, graph: &Graph, bindings: &[Id], dimensions: &Dimensi
         Guard::Holds(condition) => is_known(condition),
         Guard::Unless(condition) => !is_known(condition),
         Guard::Exists(expr) => {
-            expr.fold(dimensions, &mut estimates).is_some_and(|each| each.class(graph).is_some())
+            let mut lookups = Lookups { graph, bindings };
+            expr.fold(dimensions, &mut lookups).flatten().and_then(|it| lookups.class(it)).is_some()
         }
         Guard::Is(property, variable) => {
             let known = graph.known(bindings[*variable]);
@@ -32,6 +33,42 @@ pub fn holds(guard: &Guard, graph: &Graph, bindings: &[Id], dimensions: &Dimensi
                 Property::Varying => known.constant.is_none(),
             }
         }
+    }
+}
+
+/// Expressions as the classes that hold them already.
+struct Lookups<'a> {
+    graph: &'a Graph,
+    bindings: &'a [Id],
+}
+
+impl Lookups<'_> {
+    fn class(&self, built: Built) -> Option<Id> {
+        match built {
+            Built::Class(id) => Some(id),
+            Built::Constant(ty, bits) => self.graph.lookup(ENode::leaf(Op::Const, ty, bits)),
+        }
+    }
+}
+
+impl Algebra for Lookups<'_> {
+    type Item = Option<Built>;
+
+    fn variable(&mut self, index: usize, _: Type) -> Option<Self::Item> {
+        Some(Some(self.graph.built(self.bindings[index])))
+    }
+
+    fn constant(&mut self, ty: Type, bits: u128) -> Self::Item {
+        Some(Built::Constant(ty, bits))
+    }
+
+    fn apply(&mut self, op: Op, ty: Type, operands: &[Self::Item], source: Type) -> Self::Item {
+        let operands: SmallVec<[Built; 3]> = operands.iter().copied().collect::<Option<_>>()?;
+        Built::folded(op, ty, &operands, source).or_else(|| {
+            let ids = operands.iter().map(|&each| self.class(each));
+            let ids: SmallVec<[Id; 3]> = ids.collect::<Option<_>>()?;
+            self.graph.lookup(ENode::new(op, ty, &ids)).map(Built::Class)
+        })
     }
 }
 

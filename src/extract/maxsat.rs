@@ -12,6 +12,10 @@ use crate::sat::{Lit, Solver};
 /// Each stratum takes in the penalties down to this fraction of the heaviest one left out.
 const STRATUM_RATIO: u64 = 2;
 
+/// Counting this many actions of landmarks takes one from the budget. A problem that cannot pay for
+/// its counters would not be settled anyway.
+const LITERALS_PER_UNIT: u64 = 2;
+
 /// Looks for plans cheaper than the best, and returns a lower bound on them. `offer` is given sets
 /// of actions in which to look for a plan, and answers with the best cost so far.
 pub fn search(
@@ -28,6 +32,12 @@ pub fn search(
     if graph.problem.roots.iter().any(|&root| !reached[root]) {
         return upper;
     }
+    let is_kept = |action: &&usize| graph.members.binary_search(action).is_ok();
+    let literals = landmarks.cuts.iter().flat_map(|(cut, _)| cut).filter(is_kept).count() as u64;
+    let Some(left) = budget.checked_sub(literals / LITERALS_PER_UNIT) else {
+        return landmarks.bound;
+    };
+    *budget = left;
     let mut search = Search::new(&graph, landmarks);
     let mut stratum = search.stratum_below(u64::MAX).unwrap_or(1);
     while search.lower < upper {

@@ -46,8 +46,8 @@ pub struct Solution {
 /// The cheapest plan found, unless a root cannot be reached. Where replacing one action by an
 /// earlier one costs nothing, the earlier one is chosen.
 ///
-/// The budget counts landmarks, calls of the SAT solver and its conflicts. With none, the plan is
-/// greedy and its lower bound is zero.
+/// The budget counts landmarks, their encoding, calls of the SAT solver and its conflicts. With
+/// none, the plan is greedy and its lower bound is zero.
 pub fn solve(problem: &Problem, mut budget: u64) -> Option<Solution> {
     let whole = Graph::new(problem, 0..problem.actions.len());
     let mut best = greedy::plan(&whole)?;

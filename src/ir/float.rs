@@ -13,7 +13,8 @@ pub fn is_nan(value: u128, bits: u32) -> bool {
     value & mask(bits - 1) > infinity(bits)
 }
 
-fn fraction_bits(bits: u32) -> u32 {
+/// The stored bits of the significand, in the IEEE format that has `bits` bits.
+pub fn fraction_bits(bits: u32) -> u32 {
     match bits {
         16 => 10,
         32 => 23,

@@ -18,7 +18,7 @@ mod types;
 pub use dag::{Dag, Flags, Node, Value};
 pub use eval::evaluate;
 pub use facts::Facts;
-pub use float::is_nan;
+pub use float::{fraction_bits, is_nan};
 pub use function::*;
 pub use op::{Op, Shape};
 pub use types::{Type, mask, set_bits, signed};

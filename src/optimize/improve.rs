@@ -90,6 +90,7 @@ impl Saturated {
             })
         })
     }
+
     /// Takes a new snapshot, which also has the classes that only the finds' instructions reach.
     fn take_in_finds(&mut self, table: &Table) {
         let (graph, outputs) = (&self.imported.graph, &self.imported.outputs);

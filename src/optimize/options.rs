@@ -161,6 +161,11 @@ impl Level {
 }
 
 impl Effort {
+    /// The same, with `percent` of the nodes.
+    pub fn with_nodes(self, percent: usize) -> Effort {
+        Effort { nodes: self.nodes * percent / 100, growth: self.growth * percent / 100, ..self }
+    }
+
     /// The budget for an e-graph that starts with `size` nodes.
     pub fn saturation(&self, size: usize) -> Budget {
         let nodes = self.nodes + self.growth * size;

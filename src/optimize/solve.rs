@@ -29,7 +29,11 @@ pub(crate) struct Saturated {
 
 impl Optimizer {
     pub(crate) fn effort(&self) -> Effort {
-        self.options.level.effort()
+        let effort = self.options.level.effort();
+        match self.options.level {
+            Level::Default => effort.with_nodes(self.machine.family().node_percent()),
+            _ => effort,
+        }
     }
 
     /// The windows of a region. Vectors stay whole if the target has them, unless `in_lanes`.

@@ -2,7 +2,7 @@
 
 use super::obligation::{Obligation, has_index, moves_lanes};
 use super::{Claim, Pair};
-use crate::ir::{Dag, Flags, Node, Op, Shape, Type, Value, evaluate, is_nan, mask};
+use crate::ir::{Dag, Flags, Node, Op, Type, Value, evaluate, is_nan, mask};
 
 /// How far a lane's value can be relied on, from most to least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -104,7 +104,7 @@ impl<'a> Doubts<'a> {
             }
             Op::MinNum | Op::MaxNum if node.operands().iter().any(signals) => Doubt::Signalling,
             Op::ToBf16 if !is_nan(result << 16, 32) => Doubt::None,
-            op if makes_float(op) && is_nan(result, ty.bits()) => Doubt::SomeNan,
+            op if op.makes_float() && is_nan(result, ty.bits()) => Doubt::SomeNan,
             _ => Doubt::None,
         }
     }
@@ -156,11 +156,6 @@ impl<'a> Doubts<'a> {
             _ => (0..operands.len()).map(|i| worst(lanes_of(i))).fold(Doubt::None, Doubt::max),
         }
     }
-}
-
-/// Whether the result is a float that arithmetic made, so that its NaNs have no fixed bits.
-pub fn makes_float(op: Op) -> bool {
-    op.is_float() && op.shape() != Shape::Compare && !matches!(op, Op::FpToSi | Op::FpToUi)
 }
 
 fn is_quiet(nan: u128, ty: Type) -> bool {

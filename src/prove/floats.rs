@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::circuit::{Bit, Circuit};
 use super::words::{self, Word, constant, sign, with_sign};
-use crate::ir::{Op, Type, evaluate, mask};
+use crate::ir::{self, Op, Type, evaluate, mask};
 
 /// An integer of at most this many bits is converted by a table of all its values.
 const MAX_TABLE_BITS: usize = 4;
@@ -214,11 +214,7 @@ impl Floats {
 }
 
 fn fraction_bits(width: usize) -> usize {
-    match width {
-        16 => 10,
-        32 => 23,
-        _ => 52,
-    }
+    ir::fraction_bits(width as u32) as usize
 }
 
 fn fields<'a>(circuit: &mut Circuit, word: &'a [Bit]) -> Fields<'a> {

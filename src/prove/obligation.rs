@@ -5,7 +5,7 @@
 use smallvec::SmallVec;
 
 use super::{Claim, Pair};
-use crate::ir::{Dag, Flags, Node, Op, Type, Value, mask, poison};
+use crate::ir::{Dag, Flags, Node, Op, Type, Value, fraction_bits, mask, poison};
 
 /// Where all of `care` is true, each check holds.
 pub struct Obligation {
@@ -77,16 +77,14 @@ impl Obligation {
         let [expected, actual] = [pair.expected, pair.actual].map(|side| self.values[side.index()]);
         let ty = self.dag[expected].ty;
         assert_eq!(ty, self.dag[actual].ty, "the sides of a pair have one type");
-        let fraction_bits = match ty.bits() {
+        let fraction = match ty.bits() {
             // A bfloat NaN is a half NaN too, so this is the stricter test.
             16 if has_bfloat => Some(7),
-            16 => Some(10),
-            32 => Some(23),
-            64 => Some(52),
+            bits @ (16 | 32 | 64) => Some(fraction_bits(bits)),
             _ => None,
         };
-        let excused = computed.zip(fraction_bits).map(|(computed, fraction_bits)| {
-            let infinity = self.dag.splat(ty, mask(ty.bits() - 1) & !mask(fraction_bits));
+        let excused = computed.zip(fraction).map(|(computed, fraction)| {
+            let infinity = self.dag.splat(ty, mask(ty.bits() - 1) & !mask(fraction));
             [expected, actual].into_iter().fold(computed, |all, side| {
                 let size = self.dag.op(Op::FAbs, &[side]);
                 let is_nan = self.dag.op(Op::Ult, &[infinity, size]);
@@ -170,7 +168,7 @@ impl Obligation {
             let masks: SmallVec<[_; 3]> =
                 node.operands().iter().map(|each| made[each.index()]).collect();
             made[value.index()] = match node.op {
-                op if super::doubt::makes_float(op) => Some(self.or_all(None, node.ty, true)),
+                op if op.makes_float() => Some(self.or_all(None, node.ty, true)),
                 _ if masks.iter().all(Option::is_none) => None,
                 Op::FNeg | Op::FAbs | Op::CopySign | Op::Freeze => masks[0],
                 Op::PoisonUnless => masks[1],

@@ -158,6 +158,11 @@ pub trait Family: Sync {
     /// Whether it computes on whole vectors. Otherwise vectors are split into their lanes.
     fn has_vectors(&self) -> bool;
 
+    /// The share of the usual nodes that saturation may add at the default level.
+    fn node_percent(&self) -> usize {
+        100
+    }
+
     fn pointer_bits(&self, address_space: u32) -> u32;
 
     /// The type of a value in a MIR register class or physical register.

@@ -44,6 +44,11 @@ impl Family for Gfx9 {
         false
     }
 
+    /// Each node is selected for two units and in several encodings, and the last nodes seldom pay.
+    fn node_percent(&self) -> usize {
+        76
+    }
+
     /// Region, local, private and 32-bit constant pointers are short, and buffer pointers long.
     fn pointer_bits(&self, address_space: u32) -> u32 {
         match address_space {

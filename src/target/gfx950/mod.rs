@@ -46,7 +46,7 @@ impl Family for Gfx9 {
 
     /// Each node is selected for two units and in several encodings, and the last nodes seldom pay.
     fn node_percent(&self) -> usize {
-        76
+        88
     }
 
     /// Region, local, private and 32-bit constant pointers are short, and buffer pointers long.

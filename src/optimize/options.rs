@@ -122,7 +122,7 @@ impl Level {
     pub(super) fn effort(self) -> Effort {
         let quick = Effort {
             window: 24,
-            rounds: 2,
+            rounds: 1,
             nodes: 8,
             growth: 1,
             extraction: 0,

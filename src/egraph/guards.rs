@@ -70,6 +70,10 @@ impl Algebra for Lookups<'_> {
             self.graph.lookup(ENode::new(op, ty, &ids)).map(Built::Class)
         })
     }
+
+    fn bound(&mut self, bound: Bound, variable: usize, ty: Type) -> Option<Self::Item> {
+        Some(self.constant(ty, bound_of(bound, self.graph.known(self.bindings[variable]))))
+    }
 }
 
 /// Expressions as what is known of them, without adding them to the e-graph.

@@ -222,3 +222,16 @@ fn a_table_that_breeds_constants_ends() {
     let report = optimizer.unwrap().optimize(&with_result(dag, constant)).report;
     assert_eq!((report.verdict, report.sequence.len()), (Verdict::Proved, 4));
 }
+
+#[test]
+fn a_term_that_must_exist_may_name_a_bound() {
+    let text = "(rule probe (or ?x 5) => (add (and ?x -6) 5) :if (exists (greatest ?x)))";
+    let files = vec![crate::rules::RuleFile::new("probe.rules", text)];
+    let optimizer = Optimizer::new(Target::ALL[3], Options { files, ..Options::default() });
+    let mut dag = Dag::default();
+    let operands = [dag.input(Type::int(32)), dag.constant(Type::int(32), 5)];
+    let set = dag.op(Op::Or, &operands);
+    let result = dag.not(set);
+    let report = optimizer.unwrap().optimize(&with_result(dag, result)).report;
+    assert!(report.rules.contains_key("probe"), "{:?}", report.rules);
+}

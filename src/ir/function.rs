@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::{Dag, Type, Value};
+use super::{Dag, Signature, Type, Value};
 
 /// One function. All its pure computation is in one DAG, whose inputs are the parameters and the
 /// results of boundaries.
@@ -74,53 +74,15 @@ pub struct Use {
     pub is_float: bool,
 }
 
-/// How a straight-line function is called.
-#[derive(Clone, Debug, Default)]
-pub struct Signature {
-    /// LLVM's name for the calling convention; `ccc` if none is written.
-    pub convention: String,
-    /// Aggregates are flattened into their members, and wide vectors into 128-bit pieces.
-    pub parameters: Vec<Passed>,
-    /// Flattened likewise.
-    pub results: Vec<Passed>,
-    /// The function's string attributes, such as `InitialPSInputAddr`, with their values.
-    pub attributes: Vec<(String, String)>,
-}
-
-/// A parameter or a result.
-#[derive(Clone, Debug)]
-pub struct Passed {
-    /// For a parameter, an input of the DAG.
-    pub value: Value,
-    /// The position in the source's list of the parameter that this is part of; 0 for a result.
-    pub source_index: usize,
-    pub kind: ElementKind,
-    /// Whether it is declared as a vector, which matters when it has one lane.
-    pub is_vector: bool,
-    pub extension: Option<Extension>,
-    pub inreg: bool,
-}
-
-/// What a calling convention needs to know of an element beyond its [`Type`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ElementKind {
-    /// An integer or a pointer.
-    Integer,
-    Float,
-    BFloat,
-}
-
-/// `zeroext` or `signext`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Extension {
-    Zero,
-    Sign,
-}
-
 /// What a reader asks of the target, so that it need not know any.
 pub trait Dialect {
     /// The width of a pointer into an address space.
     fn pointer_bits(&self, address_space: u32) -> u32;
+
+    /// Whether a module's data layout is one that the readers' types follow.
+    fn knows_layout(&self, _data_layout: &str) -> bool {
+        true
+    }
 
     /// Appends the meaning of a target's intrinsic, named with its `llvm.` prefix and its type
     /// suffixes, if it has one at these types.

@@ -13,6 +13,7 @@ mod function;
 pub mod lanes;
 mod op;
 pub mod poison;
+mod signature;
 mod types;
 
 pub use dag::{Dag, Flags, Node, Value};
@@ -21,4 +22,5 @@ pub use facts::Facts;
 pub use float::{fraction_bits, is_nan};
 pub use function::*;
 pub use op::{Op, Shape};
+pub use signature::*;
 pub use types::{Type, mask, set_bits, signed};

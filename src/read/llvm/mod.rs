@@ -4,6 +4,7 @@
 //! What boundaries use is filled in at the end, when the values that phis name exist too.
 
 mod attributes;
+mod header;
 mod instructions;
 mod module;
 mod operands;
@@ -14,6 +15,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use attributes::Attributes;
+pub use header::interface;
 use instructions::Outcome;
 pub use module::Module;
 use operands::Operand;
@@ -25,7 +27,7 @@ use super::build::{self, Builder, Members};
 use super::lex::{self, Cursor, Kind, Token};
 use super::order::dominators_first;
 use super::{Fault, fault};
-use crate::ir::{Dialect, ElementKind, Function, InputFacts, Passed, Signature, mask};
+use crate::ir::{Dialect, ElementKind, Function, InputFacts, Signature, mask};
 
 /// Reads the function that starts `text[span]`.
 pub fn function<'a>(
@@ -42,25 +44,6 @@ pub fn function<'a>(
     let Reader { builder: Builder { mut function, .. }, signature, .. } = reader;
     function.signature = signature.filter(|_| function.blocks.len() == 1);
     Ok(function)
-}
-
-/// The signature alone of the function whose first line this is. Its results are inputs too.
-pub fn interface<'a>(
-    line: &'a str,
-    module: &'a Module<'a>,
-    dialect: &'a dyn Dialect,
-) -> Option<Function> {
-    let (tokens, mut reader) = (lex::fragment(line), Reader::new(module, dialect));
-    reader.header(&tokens, &mut Numbering::default()).ok()?;
-    let mut cursor = Cursor::new(&tokens);
-    Attributes::take(&mut cursor);
-    let result = match reader.ty(&mut cursor) {
-        Ty::Void => Operand::new(Ty::Void, Some(Members::new())),
-        ty => reader.inputs(ty, &Attributes::default(), InputFacts::default()),
-    };
-    let results = reader.passed(&result, &reader.returned, 0)?;
-    let signature = Some(Signature { results, ..reader.signature? });
-    Some(Function { signature, ..reader.builder.function })
 }
 
 struct Reader<'a> {
@@ -97,46 +80,6 @@ impl<'a> Reader<'a> {
             addresses: FxHashMap::default(),
             computes_on_addresses: false,
         }
-    }
-
-    fn header(&mut self, tokens: &[Token<'a>], numbering: &mut Numbering) -> Result<(), Fault> {
-        let mut cursor = Cursor::new(tokens);
-        self.returned = Attributes::take(&mut cursor);
-        cursor.until(|token| token.kind == Kind::Global);
-        cursor.take();
-        if cursor.peek() != "(" {
-            return cursor.expected("the function's parameters");
-        }
-        let parameters = cursor.group();
-        let attributes = self.module.attributes(cursor.rest());
-        self.builder.refused_floats = attributes.unusual_floats;
-        let convention = self.returned.convention.take().unwrap_or_else(|| "ccc".into());
-        let is_kernel = convention == "amdgpu_kernel";
-        let attributes = attributes.strings;
-        self.signature = Some(Signature { convention, attributes, ..Signature::default() });
-
-        for (index, mut item) in parameters.items().enumerate() {
-            if item.eat("...") {
-                self.signature = None;
-                continue;
-            } else if !types::starts_type(&item) {
-                return item.expected("a parameter's type");
-            }
-            let ty = self.ty(&mut item);
-            let attributes = Attributes::take(&mut item);
-            let name = numbering.name(item.rest().last().map(|token| token.text));
-            let facts =
-                InputFacts { uniform: is_kernel || attributes.inreg, ..InputFacts::default() };
-            let parameter = self.inputs(ty, &attributes, facts);
-            let passed = self.passed(&parameter, &attributes, index);
-            match (&mut self.signature, passed) {
-                (Some(signature), Some(passed)) => signature.parameters.extend(passed),
-                _ => self.signature = None,
-            }
-            self.declare(name.clone(), item.offset())?;
-            self.define(&name, parameter, &attributes, 0);
-        }
-        Ok(())
     }
 
     fn body(&mut self, blocks: &[Block<'_, 'a>]) -> Result<(), Fault> {
@@ -203,11 +146,7 @@ impl<'a> Reader<'a> {
         }
         let boundary = self.builder.boundary(lex::one_line(statement.tokens), false);
         add_use(&mut self.builder, boundary, &result);
-        let passed = self.passed(&result, &self.returned, 0);
-        match (&mut self.signature, passed) {
-            (Some(signature), Some(passed)) => signature.results = passed,
-            _ => self.signature = None,
-        }
+        self.pass_result(&result);
         Ok(())
     }
 
@@ -253,31 +192,6 @@ impl<'a> Reader<'a> {
         if let Some(local) = self.locals.get_mut(name) {
             *local = Some(value);
         }
-    }
-
-    /// How a parameter or result is passed, if it is known and is passed like any other.
-    fn passed(
-        &self,
-        value: &Operand,
-        attributes: &Attributes,
-        index: usize,
-    ) -> Option<Vec<Passed>> {
-        let &Attributes { extension, inreg, is_special: false, .. } = attributes else {
-            return None;
-        };
-        let members = value.members.as_ref()?.iter().zip(value.ty.members()?);
-        let pieces = members.flat_map(|(&member, &types::Plain { kind, is_vector, .. })| {
-            let passed = move |&value| Passed {
-                value,
-                source_index: index,
-                kind,
-                is_vector,
-                extension,
-                inreg,
-            };
-            self.builder.pieces(member).iter().map(passed)
-        });
-        Some(pieces.collect())
     }
 
     fn add_uses(&mut self, mentions: &[Mentions<'_, 'a>]) {

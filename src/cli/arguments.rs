@@ -1,12 +1,13 @@
 //! The groups of arguments that several commands take.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
-use super::batch::{Batch, Job};
+use super::batch::{self, Batch, Job};
 use super::console::{Console, counted};
 use super::input::Source;
 use super::output::Output;
@@ -18,14 +19,68 @@ use crate::{Cache, Level, Objective, Options, RuleFile, Target, Verify};
 const MAX_EFFORT: i64 = 1_000_000;
 
 /// Which functions to work on, and for which processor.
-#[derive(Args, Default)]
+#[derive(Args, Debug, Default)]
 pub struct Selection {
     /// The processor [default: the one that each dump names]
-    #[arg(short, long, value_parser = target_parser())]
-    pub target: Option<Target>,
+    #[arg(short, long, value_parser = TargetIdParser)]
+    target: Option<TargetId>,
     /// Take only the functions of this name (repeatable)
     #[arg(short, long = "function", value_name = "NAME")]
     pub functions: Vec<String>,
+}
+
+impl Selection {
+    /// The chosen processor, or else the one that the dump `text` names.
+    pub fn target_for(&self, file: &str, text: &str) -> Result<Target, String> {
+        self.target.as_ref().map_or_else(|| batch::named_target(file, text), |id| Ok(id.target))
+    }
+
+    /// The features that the target id switches on or off, as llc's `-mattr` takes them.
+    pub fn id_features(&self) -> &[String] {
+        self.target.as_ref().map_or(&[], |id| &id.features)
+    }
+}
+
+/// A processor with the modes that it is to run in, as in `gfx950:sramecc+:xnack-`.
+#[derive(Clone, Debug)]
+struct TargetId {
+    target: Target,
+    features: Vec<String>,
+}
+
+#[derive(Clone)]
+struct TargetIdParser;
+
+impl TypedValueParser for TargetIdParser {
+    type Value = TargetId;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        argument: Option<&clap::Arg>,
+        value: &OsStr,
+    ) -> Result<TargetId, clap::Error> {
+        let text = value.to_string_lossy();
+        let mut parts = text.split(':');
+        let name = parts.next().unwrap_or_default();
+        let target = target_parser().parse_ref(command, argument, name.as_ref())?;
+        let known = target.family.llc().id_features;
+        let feature = |part: &str| match part.strip_suffix(['+', '-']) {
+            Some(feature) if known.contains(&feature) => {
+                Ok(format!("{}{feature}", &part[feature.len()..]))
+            }
+            _ => {
+                let modes: String = known.iter().map(|it| format!("[:{it}+|:{it}-]")).collect();
+                let message = format!("invalid target id '{text}'; write {target}{modes}");
+                Err(command.clone().error(clap::error::ErrorKind::InvalidValue, message))
+            }
+        };
+        Ok(TargetId { target, features: parts.map(feature).collect::<Result<_, _>>()? })
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(Target::ALL.into_iter().map(|target| PossibleValue::new(target.name()))))
+    }
 }
 
 /// Parses a target, and lets help and completions list them all.

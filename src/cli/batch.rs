@@ -12,8 +12,9 @@ use rustc_hash::FxHashSet;
 use super::arguments::Selection;
 use super::console::Console;
 use super::input::{self, Source};
-use super::workers::{contain, in_order};
+use super::workers::in_order;
 use super::{Ending, Error, Result, rules};
+use crate::contain::contain;
 use crate::diagnostic::suggestion;
 use crate::ir::Function;
 use crate::read::{self, Dump};
@@ -174,7 +175,7 @@ impl<'a> Batch<'a> {
         if let Some(diagnostic) = dump.diagnostics.first() {
             return Err(diagnostic.to_string());
         }
-        let target = self.selection.target.map_or_else(|| named_target(name, text), Ok)?;
+        let target = self.selection.target_for(name, text)?;
         let first = *census.first_target.get_or_insert(target);
         if self.is_joined && first != target {
             return Err(format!(

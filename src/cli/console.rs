@@ -38,6 +38,13 @@ impl Console {
         }
     }
 
+    /// What is worth knowing though nothing is amiss.
+    pub fn note(&self, message: impl Display) {
+        if !self.is_quiet {
+            self.labelled("note", AnsiColor::Cyan, message);
+        }
+    }
+
     /// A warning that `--quiet` does not hide.
     pub fn alert(&self, message: impl Display) {
         self.labelled("warning", AnsiColor::Yellow, message);

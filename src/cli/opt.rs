@@ -91,8 +91,7 @@ impl Arguments {
             return compile::mir::rewrite(&files, &self.selection, &options, report, console);
         }
         let report = self.report.as_deref().map(|path| Output::create(Some(path))).transpose()?;
-        let Selection { target, functions } = &self.selection;
-        let settings = format!("{:?}", (target, functions, &options, &self.emit_smt));
+        let settings = format!("{:?}", (&self.selection, &options, &self.emit_smt));
         let keeps_records = self.resume || report.is_some();
         let mut run = Run {
             console,

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::Interface;
 use crate::read::mir::syntax::{self, Block};
 use crate::rules::{BankId, Cost, Holds, Instruction};
 use crate::target::Machine;
@@ -15,6 +16,8 @@ pub struct Body<'a> {
     pub nodes: Vec<Node<'a>>,
     pub names: Vec<Name<'a>>,
     pub numbers: FxHashMap<&'a str, usize>,
+    /// Whether floats are known to round to nearest and to keep their denormals throughout.
+    pub has_usual_floats: bool,
 }
 
 /// A virtual register, or one state of the flags.
@@ -80,8 +83,13 @@ pub struct Read<'a> {
 
 impl<'a> Body<'a> {
     /// `yaml` is the text before the body, which may give the registers' classes.
-    pub fn new(machine: &Machine, yaml: &'a str, blocks: &'a [Block]) -> Self {
-        let mut body = super::understand::nodes(machine, yaml, blocks);
+    pub fn new(
+        machine: &Machine,
+        yaml: &'a str,
+        blocks: &'a [Block],
+        interface: &Interface,
+    ) -> Self {
+        let mut body = super::understand::nodes(machine, yaml, blocks, interface);
         body.look_through_copies(machine);
         body.find_users();
         body

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Argument;
 use super::body::{Body, Kind, Node, Read, Slot};
 use super::cone::Cone;
+use super::interface::Argument;
 use crate::asm::{self, half, low_bits};
 use crate::ir::{Dag, Facts, Flags, Op, Type, Value};
 use crate::region::{self, Input, Output, Port, Region};

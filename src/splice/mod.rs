@@ -4,10 +4,10 @@
 //! fewer and cheaper than those that they make dead, and are checked against them. So verdicts
 //! here are relative to the MIR. Whatever is not understood passes through untouched.
 
-mod arguments;
 mod body;
 mod cone;
 mod edit;
+mod interface;
 mod lift;
 mod round;
 #[cfg(test)]
@@ -27,9 +27,9 @@ use crate::region::{Port, Region};
 use crate::report::Verdict;
 use crate::rules::{BankId, Cost};
 use crate::target::{Machine, Target};
-pub use arguments::{Argument, Embedded};
 pub use body::MOVE;
 use cone::Shape;
+pub use interface::{Embedded, Interface};
 
 /// A target's optimizer, held to the instructions that MIR can say, with all that it has solved.
 pub struct Splicer {
@@ -65,10 +65,6 @@ impl Spliced {
         self.text = text;
         self.changes.truncate(count);
     }
-
-    pub fn can_retreat_in_part(&self) -> bool {
-        self.modest.as_ref().is_some_and(|(_, count)| *count > 0)
-    }
 }
 
 /// One replaced cone.
@@ -98,12 +94,12 @@ impl Splicer {
     }
 
     /// Rewrites one function's YAML document. The error is a line that cannot be read.
-    pub fn function(&self, text: &str, arguments: &[Argument]) -> Result<Spliced, String> {
+    pub fn function(&self, text: &str, interface: &Interface) -> Result<Spliced, String> {
         let mut spliced = Spliced { text: text.to_owned(), ..Spliced::default() };
         for shape in [Shape::Trees, Shape::Fans] {
             let text = std::mem::take(&mut spliced.text);
             let count = spliced.changes.len();
-            match round::round(self, &text, arguments, shape, &mut spliced)? {
+            match round::round(self, &text, interface, shape, &mut spliced)? {
                 Some(new) => (spliced.text, spliced.modest) = (new, Some((text, count))),
                 None => spliced.text = text,
             }

@@ -7,7 +7,7 @@ use super::body::{Body, Kind, MOVE};
 use super::cone::{self, Cone, Plan, Shape};
 use super::lift::{self, Lifted};
 use super::write::{Writer, Written};
-use super::{Argument, Change, Solved, Spliced, Splicer, edit};
+use super::{Change, Interface, Solved, Spliced, Splicer, edit};
 use crate::optimize::Replacement;
 use crate::read::mir::syntax;
 use crate::rules::Cost;
@@ -16,7 +16,7 @@ use crate::rules::Cost;
 pub fn round(
     splicer: &Splicer,
     text: &str,
-    arguments: &[Argument],
+    interface: &Interface,
     shape: Shape,
     spliced: &mut Spliced,
 ) -> Result<Option<String>, String> {
@@ -31,8 +31,8 @@ pub fn round(
     if opcodes.any(|opcode| marks.iter().any(|mark| opcode.contains(mark))) {
         return Ok(None);
     }
-    let body = Body::new(machine, yaml, &blocks);
-    let facts = lift::facts(machine, &body, arguments);
+    let body = Body::new(machine, yaml, &blocks, interface);
+    let facts = lift::facts(machine, &body, &interface.arguments);
     let solve = |Plan { cones, shared }: Plan| {
         let part = |cone: Cone| {
             let lifted = lift::lift(machine, &body, &facts, &cone, shared)?;

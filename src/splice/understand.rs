@@ -6,6 +6,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::Interface;
 use super::body::{Body, Kind, MOVE, Name, Node, Read, Slot};
 use crate::asm::Line;
 use crate::asm::mir::{self, Selected, Word};
@@ -15,12 +16,18 @@ use crate::rules::{BankId, Cost, Holds, Place};
 use crate::target::Machine;
 
 /// The nodes and names of a function. Copies are not yet looked through, nor users found.
-pub fn nodes<'a>(machine: &Machine, yaml: &'a str, blocks: &'a [Block]) -> Body<'a> {
-    let has_usual_floats = !yaml.lines().any(|line| {
+pub fn nodes<'a>(
+    machine: &Machine,
+    yaml: &'a str,
+    blocks: &'a [Block],
+    interface: &Interface,
+) -> Body<'a> {
+    let flushes = yaml.lines().any(|line| {
         line.split_once("-denormals:").is_some_and(|(_, value)| value.trim() == "false")
     });
-    let (body, readings) = (Body::default(), FxHashMap::default());
-    let mut reader = Reader { machine, body, has_usual_floats, readings };
+    let body =
+        Body { has_usual_floats: !flushes && !interface.has_other_floats, ..Body::default() };
+    let mut reader = Reader { machine, body, readings: FxHashMap::default() };
     reader.declare(yaml, blocks);
     reader.link(blocks);
     reader.follow_pinned(blocks);
@@ -36,7 +43,6 @@ type Spelled<'a> = (Selected<'a>, SmallVec<[BankId; 4]>);
 struct Reader<'a, 'm> {
     machine: &'m Machine,
     body: Body<'a>,
-    has_usual_floats: bool,
     /// What has been read so far, since most instructions recur.
     readings: FxHashMap<Spelled<'a>, Vec<Line>>,
 }
@@ -53,7 +59,7 @@ impl<'a> Reader<'a, '_> {
         let instructions = blocks.iter().flat_map(|block| &block.instructions);
         for register in instructions.flat_map(syntax::Instruction::registers) {
             let is_zero = machine.family().llc().zero_registers.contains(&register.name);
-            self.has_usual_floats &= !(register.is_def() && register.is_mode());
+            body.has_usual_floats &= !(register.is_def() && register.is_mode());
             if !register.is_virtual() && !is_zero {
                 continue;
             }
@@ -211,7 +217,10 @@ impl<'a> Reader<'a, '_> {
                 (Kind::Pair, free)
             }
             ("SUBREG_TO_REG", &[Immediate(0), Register(_), Subregister(part)])
-                if part == low && bank.clears_upper_bits && all(&is_same, 32) =>
+                if part == low
+                    && bank.clears_upper_bits
+                    && all(&is_same, 32)
+                    && self.has_zeros_above(node.reads[0]) =>
             {
                 (Kind::Widen, free)
             }
@@ -221,6 +230,27 @@ impl<'a> Reader<'a, '_> {
             }
             _ => return None,
         })
+    }
+
+    /// Whether the instruction that wrote a register cleared the bits above it. `SUBREG_TO_REG 0`
+    /// claims so of any source, but llc also widens shift amounts with it, whatever lies above them.
+    fn has_zeros_above(&self, read: Read) -> bool {
+        let (table, llc) = (self.machine.table(), self.machine.family().llc());
+        let name = &self.body.names[read.name];
+        let is_whole = read.subregister.is_none() && !name.is_variable;
+        let Some((_, node)) = self.body.definition(read.name).filter(|_| is_whole) else {
+            return false;
+        };
+        match &node.kind {
+            Kind::Run(instruction) => !table.entries[instruction.entry].keeps_upper_bits,
+            Kind::Constant(_) => true,
+            Kind::Copy => {
+                let source = self.body.definition(node.reads[0].name);
+                source.is_some_and(|(index, _)| Some(index) < name.definition)
+                    && self.has_zeros_above(node.reads[0])
+            }
+            _ => llc.clearing_loads.iter().any(|load| node.source.opcode.starts_with(load)),
+        }
     }
 
     /// What a node is if the table has it.
@@ -246,7 +276,7 @@ impl<'a> Reader<'a, '_> {
             let results = entry.results.iter().filter(|it| holds(it.place.bank) != Holds::Flags);
             // Arithmetic leaves a NaN's bits open, which whatever reads them could observe.
             let is_exact = !entry.has_floats()
-                || self.has_usual_floats
+                || body.has_usual_floats
                     && node.source.flags.contains(&"nofpexcept")
                     && entry.results.iter().all(|result| result.ty == Type::BOOL);
             is_exact

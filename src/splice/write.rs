@@ -91,6 +91,9 @@ impl<'m> State<'m, '_> {
         let Writer { machine, body, cone, lifted, .. } = self.writer;
         let read = lifted.inputs[index];
         let (name, size) = (&body.names[read.name], body.size(machine, read)?);
+        // Each use of an undefined register may see another value, which the check does not model.
+        let definition = body.definition(read.name);
+        definition.is_none_or(|(_, node)| node.source.opcode != "IMPLICIT_DEF").then_some(())?;
         let text = match read.subregister {
             Some(part) => self.define(register.bank, size, &format!("COPY {}.{part}", name.text)),
             None if name.class == self.class(register.bank, size) => name.text.to_owned(),
@@ -106,6 +109,7 @@ impl<'m> State<'m, '_> {
         let Writer { machine, body, .. } = self.writer;
         let (table, llc) = (machine.table(), machine.family().llc());
         let (entry, first) = (&table.entries[line.instruction.entry], line.results[0]);
+        (body.has_usual_floats || !entry.has_floats()).then_some(())?;
         let mut text = self.with_registers(line)?;
         let is_pinned = entry.results[0].place.pinned.is_some() && !self.is_flags(first);
         let pinned = if is_pinned { Some(llc.pinned_mask?) } else { None };
@@ -294,7 +298,7 @@ impl<'m> State<'m, '_> {
         };
         let source = if size < held.size {
             format!("COPY {text}.{part}")
-        } else if held.writer.is_some() {
+        } else if held.writer.is_some_and(|entry| !entry.keeps_upper_bits) {
             format!("SUBREG_TO_REG 0, {text}, %subreg.{part}")
         } else {
             let garbage = self.define(bank, size, "IMPLICIT_DEF");

@@ -9,15 +9,10 @@ pub struct Llc {
     pub architectures: &'static [&'static str],
     /// Whether the target's name is passed as `-mcpu`.
     pub names_cpu: bool,
-    /// What lets `llvm-mc` accept whatever llc wrote.
-    pub assembler_arguments: &'static [&'static str],
-    /// The last pass before MIR is rewritten, and the pass after which llc takes it up again.
-    pub stop_after: &'static str,
-    pub start_after: &'static str,
-    /// Arguments with which llc may finish the MIR in fewer registers.
-    pub frugal_arguments: &'static [&'static str],
-    /// Other ways to run llc, which make some functions shorter and others longer.
-    pub variants: &'static [Variant],
+    /// The last pass before MIR is rewritten.
+    pub last_pass: &'static str,
+    /// The features that a target id may switch on or off, as in `gfx950:xnack-`.
+    pub id_features: &'static [&'static str],
     /// Words in a function's first line that mean that MIR does not say all about it.
     pub lossy_marks: &'static [&'static str],
 
@@ -31,6 +26,8 @@ pub struct Llc {
     pub constants: &'static [&'static str],
     /// How many instructions they are known to become.
     pub moves_for_constant: fn(u64) -> u32,
+    /// How the opcodes start of the loads that clear the bits above the register that they write.
+    pub clearing_loads: &'static [&'static str],
     /// The opcodes that ignore the inactive lanes of a mask.
     pub lane_readers: &'static [&'static str],
     /// Parts of opcodes that make a function compute in inactive lanes.
@@ -49,22 +46,10 @@ pub struct Llc {
     /// The `spelling` forms that are too many to write: a kind, its MIR and its assembly.
     pub computed_spellings: fn() -> Vec<(String, String, String)>,
 
-    /// Whether a caller relies on which registers its callee happens to leave alone.
-    pub allocates_across_calls: bool,
     /// How many waves the registers that a callable function's text declares leave room for.
     pub waves: fn(&str) -> Option<u64>,
     /// What an instruction does to the stack or frame pointer, if anything.
     pub frame_effect: fn(&str) -> Option<&str>,
-    /// A function's text, with what it declares made true of new instructions in place of the old.
-    pub declare_registers: fn(&str, &[&str], &[&str]) -> Option<String>,
-}
-
-/// More arguments for llc's two runs.
-pub struct Variant {
-    /// If there are any, instructions are selected and rewritten anew.
-    pub select: &'static [&'static str],
-    /// These may name an earlier pass to start from.
-    pub finish: &'static [&'static str],
 }
 
 impl Llc {

@@ -12,7 +12,7 @@ use std::str::FromStr;
 use std::sync::OnceLock;
 
 pub use grammar::Side;
-pub use llc::{Llc, Variant};
+pub use llc::Llc;
 
 use crate::diagnostic::{Diagnostic, suggestion};
 use crate::ir::{Extension, Function, Signature, Type};

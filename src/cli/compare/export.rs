@@ -6,8 +6,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::slices::slices;
-use super::wins::{Group, Win, Wins};
-use crate::cli::compile::{Origin, Scope};
+use super::wins::{Group, Win, Wins, tidy_instructions};
 use crate::cli::{Result, output};
 
 /// Writes a folder for each group, from the smallest function that is found to show its shape.
@@ -24,15 +23,14 @@ pub fn write_all(folder: &Path, groups: &[Group]) -> Result<()> {
 
 /// The wins in the slices of a win's function, which are all compiled as one module.
 fn wins_of_slices(win: &Win) -> Option<Wins> {
-    let (module, index) = &win.place;
+    let module = &win.place.0;
     let has_uniform_bank =
         win.compiler.optimizer.machine().table().banks.iter().any(|bank| bank.is_uniform);
     let attributes: &[&str] = if has_uniform_bank { &["", "inreg"] } else { &[""] };
     let text = slices(&module.llc.extract(&module.text, &win.name).ok()?, attributes);
-    let tries_whole = module.functions[*index].code == Origin::Whole;
-    let compiled = win.compiler.compile(&Scope { tries_whole, ..Scope::default() }, "", &text);
+    let compiled = win.compiler.compile(&[], "", &text);
     let mut wins = Wins::default();
-    wins.add(&win.compiler, compiled.ok()?);
+    wins.add(&win.compiler, compiled.ok()?, win.whole.as_ref().map(|_| &[][..]));
     Some(wins)
 }
 
@@ -41,11 +39,12 @@ fn write(folder: &Path, win: &Win) -> Result<()> {
     let (function, name) = (&module.functions[*index], &win.name);
     let input = module.llc.extract(&module.text, name)?;
     let arguments = module.llc.arguments().join(" ");
-    let [current, expected] = function.codes.each_ref();
+    let (current, expected) =
+        (&function.codes[0], win.whole.as_ref().unwrap_or(&function.codes[1]));
     let mut test =
         format!("; RUN: llc {arguments} < %s | FileCheck %s\n\n; CHECK-LABEL: {name}:\n");
     // Labels are numbered by the function's place in its module, so they cannot be checked.
-    for instruction in function.sequences[1].iter().filter(|it| !it.contains(".L")) {
+    for instruction in tidy_instructions(expected).filter(|it| !it.contains(".L")) {
         test += &format!("; CHECK: {instruction}\n");
     }
     let files = [

@@ -61,7 +61,7 @@ impl Arguments {
     pub fn run(self, console: &Console) -> Result<Ending> {
         let sources = self.modules.sources()?;
         let (mut comparison, mut wins) = (Comparison::default(), Wins::default());
-        let failures = self.modules.each(&sources, false, console, |_, compiler, compiled| {
+        let failures = self.modules.each(&sources, console, |_, compiler, compiled| {
             for function in &compiled.functions {
                 comparison.functions += 1;
                 comparison.llc_instructions += function.before.instructions;
@@ -70,7 +70,7 @@ impl Arguments {
                 let how = function.llc_differs.clone();
                 comparison.differences.extend(how.map(|how| Difference { file, name, how }));
             }
-            wins.add(compiler, compiled);
+            wins.add(compiler, compiled, Some(self.modules.wanted()));
             Ok(())
         })?;
         comparison.groups = wins.ranked();

@@ -5,8 +5,9 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
-use crate::cli::compile::{Compiled, Compiler, Origin};
-use crate::report::Verdict;
+use crate::llvm::{self, Compiled, Compiler, Function};
+use crate::optimize::Outcome;
+use crate::report::{Status, Verdict};
 use crate::rules::Cost;
 use crate::splice::MOVE;
 use crate::target::Machine;
@@ -36,6 +37,9 @@ pub struct Win {
     pub llc: Code,
     pub satsel: Code,
     pub rules: Vec<String>,
+    /// `opt`'s text, if the win is that of a whole function.
+    #[serde(skip)]
+    pub whole: Option<String>,
     /// Its module, and the index of its function there.
     #[serde(skip)]
     pub place: (Rc<Compiled>, usize),
@@ -51,25 +55,35 @@ pub struct Code {
 }
 
 impl Wins {
-    pub fn add(&mut self, compiler: &Rc<Compiler>, compiled: Compiled) {
-        let (machine, compiled) = (compiler.optimizer.machine(), Rc::new(compiled));
+    /// Counts the module's replaced regions. Among the `whole` functions, or all if the list is
+    /// empty, one for which `opt` has shorter code still counts as a single win instead.
+    pub fn add(&mut self, compiler: &Rc<Compiler>, compiled: Compiled, whole: Option<&[String]>) {
+        let optimizer = &compiler.optimizer;
+        let shorter = |function: &Function, source: &_| {
+            let outcome = optimizer.optimize(source);
+            let length = llvm::instructions(&outcome.assembly).count() as u64;
+            let is_compiled = outcome.report.status == Status::Compiled;
+            (is_compiled && length < function.after.instructions).then_some(outcome)
+        };
+        let outcomes = whole.map(|wanted| compiler.map_small(wanted, &compiled, shorter));
+        let mut outcomes = outcomes.into_iter().flatten();
+        let (machine, compiled) = (optimizer.machine(), Rc::new(compiled));
         for (index, function) in compiled.functions.iter().enumerate() {
-            let win = |[llc, satsel]: [Code; 2], verdict, rules: &[String]| {
+            let win = |[llc, satsel]: [Code; 2], verdict, rules: Vec<String>| {
                 let (file, name) = (function.file.clone(), function.name.clone());
                 let (place, compiler) = ((Rc::clone(&compiled), index), Rc::clone(compiler));
-                Win { file, name, verdict, llc, satsel, rules: rules.into(), place, compiler }
+                Win { file, name, verdict, llc, satsel, rules, whole: None, place, compiler }
             };
-            if function.code == Origin::Whole {
-                let codes = function.sequences.clone().map(|instructions| {
-                    let costs = instructions.iter().map(|text| cost(machine, text));
-                    Code { cost: costs.fold(Cost::default(), |all, each| all + each), instructions }
-                });
-                self.count(win(codes, function.verdict, &function.rules));
+            if let Some(Outcome { report, assembly, .. }) = outcomes.next().flatten() {
+                let codes = [&function.codes[0], &assembly].map(|text| Code::of(machine, text));
+                let win = win(codes, Some(report.verdict), report.rules.into_keys().collect());
+                self.count(Win { whole: Some(assembly), ..win });
+                continue;
             }
             for change in &function.changes {
                 let sides = [(&change.before, change.costs[0]), (&change.after, change.costs[1])];
                 let codes = sides.map(|(lines, cost)| Code { instructions: lines.clone(), cost });
-                self.count(win(codes, Some(change.verdict), &change.rules));
+                self.count(win(codes, Some(change.verdict), change.rules.clone()));
             }
         }
     }
@@ -101,6 +115,18 @@ impl Wins {
         groups.sort_by_key(|group| std::cmp::Reverse(group.saved));
         groups
     }
+}
+
+impl Code {
+    fn of(machine: &Machine, assembly: &str) -> Code {
+        let instructions = tidy_instructions(assembly).collect::<Vec<_>>();
+        let costs = instructions.iter().map(|text| cost(machine, text));
+        Code { cost: costs.fold(Cost::default(), |all, each| all + each), instructions }
+    }
+}
+
+pub fn tidy_instructions(assembly: &str) -> impl Iterator<Item = String> {
+    llvm::instructions(assembly).map(|instruction| instruction.replace('\t', " "))
 }
 
 /// An instruction that the table lacks, such as a return, counts as a plain one.

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::rewritten::Rewritten;
-use super::{Function, Report, pipeline};
+use super::Report;
 use crate::cli::arguments::Selection;
 use crate::cli::console::{Console, counted};
 use crate::cli::input::{self, Source};
 use crate::cli::output::{self, Output};
 use crate::cli::{Ending, Error, Result, batch};
+use crate::llvm::{Function, Rewritten, is_wanted};
 use crate::splice::{self, Splicer};
 use crate::{Options, read};
 
@@ -24,7 +24,7 @@ pub fn rewrite(
     let mut report = Report::default();
     for (Source { path, name: file, .. }, destination) in files {
         let text = input::unfenced_text(path)?;
-        let target = selection.target.map_or_else(|| batch::named_target(file, &text), Ok)?;
+        let target = selection.target_for(file, &text)?;
         let splicer = &*match &mut latest {
             Some(splicer) if splicer.machine().target == target => splicer,
             other => {
@@ -35,7 +35,7 @@ pub fn rewrite(
         };
         let (dump, documents) = (read::functions(file, &text), splice::documents(&text));
         if documents.iter().all(|(name, _)| name.is_none()) {
-            let pass = target.family.llc().stop_after;
+            let pass = target.family.llc().last_pass;
             let advice =
                 format!("make some with `llc -stop-after={pass}`, or use `satsel compile`");
             return Err(Error::new(format!("{file} is not MIR in its YAML form; {advice}")));
@@ -43,22 +43,12 @@ pub fn rewrite(
         for index in 0..dump.entries.len() {
             dump.parse(index, splicer.machine()).map_err(Error::new)?;
         }
-        let mut rewritten = Rewritten::new(splicer, &text, &selection.functions);
-        let mut refusals = rewritten.take_refusals();
-        for name in rewritten.names() {
-            let notes = refusals.remove(name).unwrap_or_default();
-            let function = Function {
-                file: file.clone(),
-                name: name.to_owned(),
-                notes,
-                ..Function::default()
-            };
-            report.functions.push(match rewritten.changes(name) {
-                [] => function,
-                changes => pipeline::spliced(function, changes.to_vec()),
-            });
-        }
+        let rewritten =
+            Rewritten::new(splicer, &text, "", |it| is_wanted(&selection.functions, it));
         output::write(Some(destination), rewritten.text())?;
+        let function =
+            |(name, changes, notes): (String, _, _)| Function::new(file, &name, changes, notes);
+        report.functions.extend(rewritten.into_changes().map(function));
     }
     report.write(report_path.map(|path| Output::create(Some(path))).transpose()?)?;
     let changes = || report.functions.iter().flat_map(|function| &function.changes);

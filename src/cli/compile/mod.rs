@@ -1,10 +1,6 @@
 //! `satsel compile`: whole modules through llc, with its regions replaced by cheaper ones.
 
-mod builds;
-mod llc;
 pub mod mir;
-mod pipeline;
-mod rewritten;
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -12,16 +8,14 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-pub use pipeline::{Compiled, Compiler, Function, Origin, Scope};
-
 use super::arguments::{Selection, Tuning};
 use super::console::{Console, counted};
 use super::input::{self, Source};
 use super::output::{self, Output};
 use super::{Ending, Error, Result, batch};
+use crate::Target;
+use crate::llvm::{Compiled, Compiler, Function, Llc, Origin};
 use crate::splice::Splicer;
-use crate::{Level, Target};
-use llc::Llc;
 
 /// Compile modules as `llc -O3` would, with cheaper instructions where they are found
 ///
@@ -43,9 +37,6 @@ pub struct Arguments {
     /// Write a JSON report of every function
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
-    /// Try no other settings of llc for their own sake, as at -O1
-    #[arg(long)]
-    no_tuning: bool,
     #[command(flatten)]
     modules: Modules,
 }
@@ -91,13 +82,23 @@ impl Arguments {
             self.report.as_deref().map(|it| Output::create(Some(it))).transpose()?;
 
         let mut report = Report::default();
-        let failures =
-            self.modules.each(&sources, !self.no_tuning, console, |index, _, compiled| {
-                let Compiled { assembly, functions, llc, .. } = compiled;
-                let bytes = if self.is_object { llc.assemble(&assembly)? } else { assembly.into() };
-                report.functions.extend(functions);
-                output::write(Some(&paths[index]), bytes)
-            })?;
+        let mut refused = 0;
+        let failures = self.modules.each(&sources, console, |index, _, mut compiled| {
+            let functions = std::mem::take(&mut compiled.functions);
+            let mut errors: Vec<String> = functions.iter().filter_map(wrong_code).collect();
+            report.functions.extend(functions);
+            if errors.is_empty() {
+                match if self.is_object { compiled.object() } else { Ok(compiled.assembly.into()) }
+                {
+                    Ok(bytes) => return output::write(Some(&paths[index]), bytes),
+                    Err(error) => errors.push(error),
+                }
+            }
+            let name = &sources[index].name;
+            errors.iter().for_each(|error| console.error(format_args!("{name}: {error}")));
+            refused += 1;
+            Ok(())
+        })?;
         report.write(report_output)?;
         let functions = &report.functions;
         let improved = functions.iter().filter(|it| it.code != Origin::Llc).count();
@@ -108,7 +109,7 @@ impl Arguments {
             counted(functions.len(), "function"),
             started.elapsed().as_secs_f64()
         ));
-        Ok(Ending::with_failures(failures))
+        Ok(Ending::with_failures(failures + refused))
     }
 
     /// Where the output for each source goes.
@@ -135,27 +136,26 @@ impl Modules {
         input::discover(&self.inputs)
     }
 
+    /// The only functions to improve, unless there are none.
+    pub fn wanted(&self) -> &[String] {
+        &self.selection.functions
+    }
+
     /// Hands each source's index, compiler and result to `deliver`, and returns how many failed. It
     /// is an error if all do.
     pub fn each(
         &self,
         sources: &[Source],
-        may_tune: bool,
         console: &Console,
         mut deliver: impl FnMut(usize, &Rc<Compiler>, Compiled) -> Result<()>,
     ) -> Result<usize> {
         let mut compilers: Vec<(Target, Rc<Compiler>)> = Vec::new();
         let (mut failures, mut unseen) = (0, self.selection.functions.clone());
-        let tunes = may_tune && self.tuning.level > Level::Quick;
-        let scope = Scope { wanted: unseen.clone(), tunes, tries_whole: true };
         console.expect(sources.len());
         for (index, Source { path, name, .. }) in sources.iter().enumerate() {
             console.working_on(name);
-            let read = input::unfenced_text(path).and_then(|text| {
-                let target =
-                    self.selection.target.map_or_else(|| batch::named_target(name, &text), Ok);
-                Ok((target?, text))
-            });
+            let read = input::unfenced_text(path)
+                .and_then(|text| Ok((self.selection.target_for(name, &text)?, text)));
             if let Ok((target, _)) = read
                 && compilers.iter().all(|known| known.0 != target)
             {
@@ -164,14 +164,18 @@ impl Modules {
             let compiled = read.and_then(|(target, text)| {
                 let compiler = compilers.iter().find(|known| known.0 == target);
                 let compiler = &compiler.expect("it was just loaded").1;
-                let compiled =
-                    compiler.compile(&scope, name, &text).map_err(|it| format!("{name}: {it}"))?;
+                let compiled = compiler
+                    .compile(self.wanted(), name, &text)
+                    .map_err(|it| format!("{name}: {it}"))?;
                 Ok((compiler, compiled))
             });
             match compiled {
                 Ok((compiler, compiled)) => {
-                    for warning in &compiled.warnings {
-                        console.warning(format_args!("{name}: {warning}"));
+                    if !compiled.warnings.is_empty() {
+                        console.warning(format_args!("{name}: {}", compiled.warnings));
+                    }
+                    if let Some(note) = &compiled.note {
+                        console.note(format_args!("{name} gets llc's own code: {note}"));
                     }
                     compiled.functions.iter().for_each(|function| tell(console, function));
                     unseen.retain(|wanted| compiled.functions.iter().all(|it| it.name != *wanted));
@@ -193,17 +197,25 @@ impl Modules {
 
     fn compiler(&self, target: Target, console: &Console) -> Result<Compiler> {
         let options = self.tuning.options()?;
-        let llc = Llc::find(self.llc.as_deref(), target, &self.llc_arguments)?;
+        let llc = Llc::find(
+            self.llc.as_deref(),
+            target,
+            self.selection.id_features(),
+            &self.llc_arguments,
+        )?;
         let optimizer = batch::load(target, &options, console)?;
         Ok(Compiler { llc, optimizer, splicer: Splicer::new(target, options)? })
     }
 }
 
+/// The error for a function whose code is shown to be wrong.
+fn wrong_code(function: &Function) -> Option<String> {
+    let (name, how) = (&function.name, function.llc_differs.as_ref()?);
+    Some(format!("nothing is written, because llc's code for `{name}` differs from the IR: {how}"))
+}
+
 fn tell(console: &Console, function: &Function) {
-    let Function { file, name, before, after, fallback, llc_differs, notes, .. } = function;
-    if let Some(how) = llc_differs {
-        console.warning(format_args!("{file}: `{name}`: llc's code differs from the IR: {how}"));
-    }
+    let Function { file, name, before, after, fallback, notes, .. } = function;
     let (before, after) = (before.instructions, after.instructions);
     let fallback = fallback.iter().map(|why| format!("our changes are not used: {why}"));
     let notes: String = fallback.chain(notes.iter().cloned()).map(|it| format!("; {it}")).collect();

@@ -1,23 +1,29 @@
 //! llc's AArch64 back end.
 
 use crate::ir::Type;
-use crate::target::{Llc, Variant};
+use crate::target::Llc;
 
 pub const LLC: Llc = Llc {
     triple: |_| "aarch64-linux-gnu",
     architectures: &["aarch64", "arm64"],
     names_cpu: false,
-    assembler_arguments: &["-mattr=+all"],
-    stop_after: "aarch64-mi-peephole-opt",
-    start_after: "aarch64-mi-peephole-opt",
-    frugal_arguments: &[],
-    variants: VARIANTS,
-    lossy_marks: &["tailcc", "swifttailcc", "swiftasync", "cxx_fast_tlscc", "win64cc"],
+    last_pass: "aarch64-mi-peephole-opt",
+    id_features: &[],
+    lossy_marks: &[
+        "tailcc",
+        "swifttailcc",
+        "swiftasync",
+        "cxx_fast_tlscc",
+        "win64cc",
+        "vscale",
+        "aarch64.svcount",
+    ],
     flags: "$nzcv",
     pinned_mask: None,
     zero_registers: &["$wzr", "$xzr"],
     constants: &["MOVi32imm", "MOVi64imm"],
     moves_for_constant: |_| 1,
+    clearing_loads: &["LDR", "LDUR"],
     lane_readers: &[],
     whole_wave_marks: &[],
     lanewise_trait: "",
@@ -26,32 +32,9 @@ pub const LLC: Llc = Llc {
     low_vector: Some("dsub"),
     register_class,
     computed_spellings,
-    allocates_across_calls: false,
     waves: |_| None,
     frame_effect,
-    declare_registers: |text, _, _| Some(text.to_owned()),
 };
-
-/// These reuse more values, and choose other copies and orders. None gives up speed for size, as
-/// outlining or less tail duplication would.
-const VARIANTS: &[Variant] = &[
-    Variant {
-        select: &[],
-        finish: &["-start-before=machine-cse", REUSE, JOIN, "-split-spill-mode=size"],
-    },
-    Variant {
-        select: &["-lsr-drop-solution", "-aarch64-enable-gep-opt", REUSE],
-        finish: &[JOIN, REVERSE, "-join-globalcopies=false"],
-    },
-    Variant {
-        select: &[],
-        finish: &[JOIN, REVERSE, "-split-spill-mode=size", "-misched-prera-direction=topdown"],
-    },
-    Variant { select: &[], finish: &[JOIN, REVERSE, "-join-globalcopies=false"] },
-];
-const REUSE: &str = "-aggressive-machine-cse";
-const JOIN: &str = "-join-splitedges";
-const REVERSE: &str = "-greedy-reverse-local-assignment";
 
 fn register_class(bank: &str, ty: Type, _: &[&str]) -> &'static str {
     match (bank, ty.size()) {

@@ -1,23 +1,21 @@
 //! llc's AMDGPU back end.
 
 use crate::ir::Type;
-use crate::target::{Llc, Variant};
+use crate::target::Llc;
 
 pub const LLC: Llc = Llc {
     triple,
     architectures: &["amdgcn"],
     names_cpu: true,
-    assembler_arguments: &[],
-    stop_after: "si-shrink-instructions",
-    start_after: "si-shrink-instructions",
-    frugal_arguments: &[TRACK],
-    variants: VARIANTS,
+    last_pass: "si-shrink-instructions",
+    id_features: &["sramecc", "xnack"],
     lossy_marks: &[],
     flags: "$scc",
     pinned_mask: Some("$vcc"),
     zero_registers: &[],
     constants: &["S_MOV_B64_IMM_PSEUDO", "V_MOV_B64_PSEUDO"],
     moves_for_constant,
+    clearing_loads: &[],
     lane_readers: &["SI_IF"],
     whole_wave_marks: &["WWM", "WQM", "SET_INACTIVE", "WHOLE_WAVE"],
     lanewise_trait: "valu",
@@ -26,21 +24,9 @@ pub const LLC: Llc = Llc {
     low_vector: None,
     register_class,
     computed_spellings: Vec::new,
-    allocates_across_calls: true,
     waves,
     frame_effect,
-    declare_registers,
 };
-
-/// A schedule that fills wait states, and one that tracks register pressure closely.
-/// `-amdgpu-mfma-vgpr-form` would save many copies, but fails LLVM 22's verifier on some kernels.
-const VARIANTS: &[Variant] = &[
-    Variant { select: &[], finish: &[AGAIN, REUSE, "-amdgpu-sched-strategy=max-ilp"] },
-    Variant { select: &[], finish: &[AGAIN, REUSE, TRACK] },
-];
-const AGAIN: &str = "-start-before=machine-cse,1";
-const REUSE: &str = "-aggressive-machine-cse";
-const TRACK: &str = "-amdgpu-use-amdgpu-trackers";
 
 /// A constant that is neither inline nor a literal is made a half at a time.
 fn moves_for_constant(bits: u64) -> u32 {
@@ -87,18 +73,4 @@ fn frame_effect(instruction: &str) -> Option<&str> {
     let step = instruction.strip_prefix("s_addk_i32 s32, ");
     let step = step.or_else(|| instruction.strip_prefix("s_add_i32 s32, s32, "));
     step.filter(|step| !step.starts_with('s'))
-}
-
-/// The counts of numbered registers stay, so the new instructions must keep within them.
-fn declare_registers(text: &str, old: &[&str], new: &[&str]) -> Option<String> {
-    let highest = |instructions: &[&str], letter: char| {
-        let words = instructions.iter().flat_map(|it| it.split([' ', ',', '(', ')', '|', '-']));
-        let numbers = words.filter_map(|word| word.strip_prefix(letter)?.rsplit(':').next());
-        numbers.filter_map(|number| number.trim_end_matches(']').parse::<u16>().ok()).max()
-    };
-    let fits = ['v', 's'].into_iter().all(|letter| highest(new, letter) <= highest(old, letter));
-    fits.then(|| match new.iter().any(|instruction| instruction.contains("vcc")) {
-        true => text.replace(".uses_vcc, 0\n", ".uses_vcc, 1\n"),
-        false => text.to_owned(),
-    })
 }

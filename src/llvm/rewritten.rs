@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::cli::workers::contain;
+use crate::contain::contain;
 use crate::splice::{self, Change, Spliced, Splicer};
 
 pub struct Rewritten {
@@ -13,14 +13,21 @@ pub struct Rewritten {
 }
 
 impl Rewritten {
-    /// An empty `wanted` means every function. One that cannot be read is left alone, with a note.
-    pub fn new(splicer: &Splicer, mir: &str, wanted: &[String]) -> Rewritten {
+    /// `features` are those that llc's arguments give every function. A function that cannot be
+    /// read is left alone, with a note.
+    pub fn new(
+        splicer: &Splicer,
+        mir: &str,
+        features: &str,
+        is_wanted: impl Fn(&str) -> bool + Sync,
+    ) -> Rewritten {
+        let _ = features;
         let documents = splice::documents(mir);
         let embedded = documents.iter().find(|(_, text)| text.starts_with("--- |"));
         let module = splice::Embedded::new(embedded.map_or("", |(_, text)| text));
         let edits = documents.par_iter().filter_map(|&(name, text)| {
-            let name = name.filter(|name| is_wanted(wanted, name))?;
-            let attempt = || splicer.function(text, &module.arguments(splicer.machine(), name));
+            let name = name.filter(|name| is_wanted(name))?;
+            let attempt = || splicer.function(text, &module.interface(splicer.machine(), name));
             Some((name.to_owned(), contain(attempt).flatten().unwrap_or_else(Spliced::refused)))
         });
         let owned = |&(name, text): &(Option<&str>, &str)| (name.map(String::from), text.into());
@@ -41,33 +48,28 @@ impl Rewritten {
         names.filter(|&name| self.edits.contains_key(name))
     }
 
-    pub fn changes(&self, name: &str) -> &[Change] {
-        self.edits.get(name).map_or(&[], |edit| &edit.changes)
-    }
-
     pub fn is_changed(&self, name: &str) -> bool {
-        !self.changes(name).is_empty()
+        self.edits.get(name).is_some_and(|edit| !edit.changes.is_empty())
     }
 
     pub fn has_changes(&self) -> bool {
         self.edits.values().any(|edit| !edit.changes.is_empty())
     }
 
-    pub fn can_retreat_in_part(&self, name: &str) -> bool {
-        self.edits.get(name).is_some_and(Spliced::can_retreat_in_part)
-    }
-
+    /// Takes back a function's boldest changes, or else all.
     pub fn retreat(&mut self, name: &str) {
         self.edits.get_mut(name).into_iter().for_each(Spliced::retreat);
     }
 
-    /// What could not be read or failed its check, by function.
-    pub fn take_refusals(&mut self) -> FxHashMap<String, Vec<String>> {
-        let edits = self.edits.iter_mut();
-        edits.map(|(name, edit)| (name.clone(), std::mem::take(&mut edit.refusals))).collect()
+    pub fn take_back(&mut self, name: &str) {
+        self.edits.get_mut(name).into_iter().for_each(|edit| edit.changes.clear());
     }
-}
 
-pub fn is_wanted(wanted: &[String], name: &str) -> bool {
-    wanted.is_empty() || wanted.iter().any(|each| each == name)
+    /// Each wanted function's name and changes, and what could not be read or failed its check.
+    pub fn into_changes(mut self) -> impl Iterator<Item = (String, Vec<Change>, Vec<String>)> {
+        self.documents.into_iter().filter_map(move |(name, _)| {
+            let (name, edit) = self.edits.remove_entry(&name?)?;
+            Some((name, edit.changes, edit.refusals))
+        })
+    }
 }

@@ -1,4 +1,6 @@
-//! What the IR that is embedded in MIR promises of a function's arguments.
+//! What the IR that is embedded in MIR says of a function: its attributes and its arguments.
+
+use rustc_hash::FxHashMap;
 
 use crate::ir::{ElementKind, Extension, Facts, Op, Passed, Type};
 use crate::read::{self, Dump};
@@ -9,6 +11,18 @@ use crate::target::{Machine, Slot};
 pub struct Embedded<'a> {
     dump: Dump<'a>,
     triple: String,
+    /// The text of each group of attributes, by its name, such as `#0`.
+    groups: FxHashMap<&'a str, &'a str>,
+    /// The first line of each function.
+    headers: FxHashMap<String, &'a str>,
+}
+
+/// What a function's MIR does not say itself.
+#[derive(Default)]
+pub struct Interface {
+    pub arguments: Vec<Argument>,
+    /// Whether it may flush denormals or round otherwise. MIR's own `mode` shows `dynamic` as `ieee`.
+    pub has_other_floats: bool,
 }
 
 /// What holds of a physical register on entry.
@@ -22,11 +36,37 @@ pub struct Argument {
 impl<'a> Embedded<'a> {
     pub fn new(text: &'a str) -> Self {
         let triple = read::target_hint(text).triple.unwrap_or_default();
-        Embedded { dump: read::functions("", text), triple }
+        let lines = || text.lines().map(str::trim_start);
+        let groups = lines().filter_map(|line| line.strip_prefix("attributes ")?.split_once(" = "));
+        let headers = lines()
+            .filter(|line| line.starts_with("define "))
+            .filter_map(|line| Some((read::functions("", line).entries.pop()?.name, line)));
+        Embedded {
+            dump: read::functions("", text),
+            triple,
+            groups: groups.collect(),
+            headers: headers.collect(),
+        }
+    }
+
+    pub fn interface(&self, machine: &Machine, name: &str) -> Interface {
+        let attributes = self.attributes(name);
+        let modes = ["denormal-fp-math", "denormal-fp-math-f32"].map(|key| value(&attributes, key));
+        let is_ieee = |mode: &str| mode.split(',').all(|each| each == "ieee");
+        let has_other_floats =
+            !modes.into_iter().flatten().all(is_ieee) || attributes.contains(" strictfp ");
+        Interface { arguments: self.arguments(machine, name), has_other_floats }
+    }
+
+    /// A function's first line, with the groups that it names written out after it.
+    fn attributes(&self, name: &str) -> String {
+        let header = self.headers.get(name).copied().unwrap_or_default();
+        let groups = header.split(' ').filter_map(|word| self.groups.get(word).copied());
+        [header].into_iter().chain(groups).collect::<Vec<_>>().join(" ")
     }
 
     /// The integers that have a `range` and are `noundef`, or that the caller has extended.
-    pub fn arguments(&self, machine: &Machine, name: &str) -> Vec<Argument> {
+    fn arguments(&self, machine: &Machine, name: &str) -> Vec<Argument> {
         let family = machine.family();
         let read = || {
             family.llc().is_conventional(&self.triple).then_some(())?;
@@ -58,6 +98,11 @@ impl<'a> Embedded<'a> {
         };
         read().unwrap_or_default()
     }
+}
+
+/// The value of the attribute `"key"="value"`.
+fn value<'t>(attributes: &'t str, key: &str) -> Option<&'t str> {
+    attributes.split_once(&format!("\"{key}\"=\""))?.1.split('"').next()
 }
 
 impl Argument {

@@ -1,0 +1,173 @@
+//! One build of a module from its rewritten MIR, in which no function is worse than plain llc's.
+//!
+//! MIR text does not hold all that llc knows of a module. So it is used only if, unedited, it gives
+//! the same assembly as a plain run.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::llc::Llc;
+use super::regression::Regression;
+use super::rewritten::Rewritten;
+use super::{assembly, is_wanted, module};
+use crate::splice::{Change, Splicer};
+
+/// How often llc may finish rewritten MIR before the module is left as it was.
+const MAX_BUILDS: usize = 6;
+
+pub struct Build {
+    pub assembly: String,
+    /// The MIR that llc finished, unless the assembly is that of a plain run.
+    pub mir: Option<String>,
+    pub edits: FxHashMap<String, Edit>,
+}
+
+/// What became of one function's MIR.
+#[derive(Default)]
+pub struct Edit {
+    pub changes: Vec<Change>,
+    /// Why it has no changes, though there were some.
+    pub fallback: Option<Regression>,
+    pub notes: Vec<String>,
+}
+
+/// Why a whole module gets llc's own code.
+#[derive(Debug, thiserror::Error)]
+pub enum Declined {
+    #[error("MIR is written for LLVM {wanted}, and this llc is version {found}")]
+    Version { wanted: u32, found: u32 },
+    #[error("llc cannot stop and start again on MIR: {}", first_line(.0))]
+    Unreadable(String),
+    #[error("its MIR does not give the same code back, even unedited")]
+    Lossy,
+    #[error("llc rejects the rewritten MIR: {}", first_line(.0))]
+    Rejected(String),
+    #[error("some function was still worse after {MAX_BUILDS} builds")]
+    Unsettled,
+}
+
+/// A module's selected MIR, and the assembly that llc makes of it unedited.
+pub struct RoundTrip {
+    mir: String,
+    assembly: String,
+}
+
+pub fn round_trip(llc: &Llc, module: &str) -> Result<RoundTrip, Declined> {
+    if llc.version != Llc::MIR_VERSION {
+        return Err(Declined::Version { wanted: Llc::MIR_VERSION, found: llc.version });
+    }
+    let mir = llc.select(module).map_err(Declined::Unreadable)?;
+    let assembly = llc.finish(&mir).map_err(Declined::Unreadable)?;
+    Ok(RoundTrip { mir, assembly })
+}
+
+impl RoundTrip {
+    /// Rewrites the `wanted` functions, and takes changes back until no code is worse than that in
+    /// `plain`, which is llc's own assembly for `module`.
+    pub fn improve(
+        self,
+        splicer: &Splicer,
+        llc: &Llc,
+        module: &str,
+        plain: &str,
+        wanted: &[String],
+    ) -> Result<Build, Declined> {
+        let family = splicer.machine().family();
+        if !assembly::are_alike(plain, &self.assembly, family.comment()) {
+            return Err(Declined::Lossy);
+        }
+        let references: FxHashMap<&str, &str> = assembly::functions(plain).collect();
+        let is_candidate = |name: &str| is_wanted(wanted, name) && references.contains_key(name);
+        let mut rewritten = Rewritten::new(splicer, &self.mir, &llc.features(), is_candidate);
+
+        // What MIR forgets of a convention may show only once the function needs other registers.
+        let mut fallbacks = FxHashMap::default();
+        for name in module::functions_marked(module, family.llc().lossy_marks) {
+            if rewritten.is_changed(&name) {
+                rewritten.take_back(&name);
+                fallbacks.insert(name, Regression::Convention);
+            }
+        }
+        for attempt in 0..MAX_BUILDS {
+            if !rewritten.has_changes() {
+                return Ok(Build { edits: edits(rewritten, &fallbacks), ..Build::plain(plain) });
+            }
+            let mir = rewritten.text();
+            let assembly = llc.finish(&mir).map_err(Declined::Rejected)?;
+            let culprits = culprits(family.llc(), &references, &assembly, &rewritten);
+            if culprits.is_empty() {
+                return Ok(Build { assembly, mir: Some(mir), edits: edits(rewritten, &fallbacks) });
+            }
+            for (name, regression) in culprits {
+                match attempt == 0 && regression != Regression::NoGain {
+                    true => rewritten.retreat(&name),
+                    false => rewritten.take_back(&name),
+                }
+                fallbacks.insert(name, regression);
+            }
+        }
+        Err(Declined::Unsettled)
+    }
+}
+
+impl Build {
+    pub fn plain(assembly: &str) -> Build {
+        Build { assembly: assembly.to_owned(), mir: None, edits: FxHashMap::default() }
+    }
+}
+
+/// The changed functions that did not get better in `assembly`, or that made a caller worse.
+fn culprits(
+    facts: &crate::target::Llc,
+    references: &FxHashMap<&str, &str>,
+    assembly: &str,
+    rewritten: &Rewritten,
+) -> FxHashMap<String, Regression> {
+    let mut culprits = FxHashMap::default();
+    for (name, code) in assembly::functions(assembly) {
+        let Some(reference) = references.get(name) else { continue };
+        match Regression::between(facts, reference, code) {
+            Some(regression) if rewritten.is_changed(name) => {
+                culprits.insert(name.to_owned(), regression);
+            }
+            None | Some(Regression::NoGain) => {}
+            // llc allocates a caller's registers around those that its callees use.
+            Some(_) => {
+                let mut blamed = callees(references, name);
+                blamed.retain(|callee| rewritten.is_changed(callee));
+                if blamed.is_empty() {
+                    blamed.extend(rewritten.names().filter(|it| rewritten.is_changed(it)));
+                }
+                for callee in blamed {
+                    culprits.entry(callee.to_owned()).or_insert(Regression::Caller);
+                }
+            }
+        }
+    }
+    culprits
+}
+
+/// The functions that `caller` names, and those that they name in turn.
+fn callees<'a>(functions: &FxHashMap<&'a str, &'a str>, caller: &str) -> FxHashSet<&'a str> {
+    let (mut found, mut pending) = (FxHashSet::default(), vec![functions[caller]]);
+    while let Some(code) = pending.pop() {
+        for (&name, &code) in assembly::symbols(code).filter_map(|it| functions.get_key_value(it)) {
+            pending.extend(found.insert(name).then_some(code));
+        }
+    }
+    found
+}
+
+fn edits(
+    rewritten: Rewritten,
+    fallbacks: &FxHashMap<String, Regression>,
+) -> FxHashMap<String, Edit> {
+    let edit = |(name, changes, notes): (String, Vec<Change>, _)| {
+        let fallback = fallbacks.get(&name).copied().filter(|_| changes.is_empty());
+        (name, Edit { changes, fallback, notes })
+    };
+    rewritten.into_changes().map(edit).collect()
+}
+
+fn first_line(text: &str) -> &str {
+    text.lines().next().unwrap_or_default()
+}

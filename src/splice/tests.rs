@@ -41,7 +41,7 @@ fn llc_encodes_our_mir_as_the_assembler_encodes_our_assembly() {
         let mir = format!("---\nname: f\nbody: |\n  bb.0:\n{body}...\n");
         let start = format!("-start-before={pass}");
         let theirs = run("llc-22", &[&format!("-m{triple}"), &cpu, "-x=mir", "-O0", &start], &mir);
-        let theirs: Vec<&str> = crate::merge::instructions(&theirs).collect();
+        let theirs: Vec<&str> = crate::llvm::instructions(&theirs).collect();
         let ours: Vec<&str> = pairs.iter().map(|(_, assembly)| &**assembly).collect();
         let [theirs, ours] = [theirs, ours].map(|lines| {
             let text = run(

@@ -40,7 +40,7 @@ fn results(machine: &Machine, source: &str, assembly: &str, operands: &[u128]) -
     let is_work =
         |text: &&str| !["s_wait", "s_nop", "s_setpc"].iter().any(|it| text.starts_with(it));
     let line = |text| asm::parse(machine, text).into_iter().next().expect(text);
-    let lines: Vec<_> = crate::merge::instructions(assembly).filter(is_work).map(line).collect();
+    let lines: Vec<_> = crate::llvm::instructions(assembly).filter(is_work).map(line).collect();
     let claim = optimize::claim(machine, &region, &lines).unwrap();
     let types = claim.dag.input_types();
     let run = |(a, b): (u128, u128)| {

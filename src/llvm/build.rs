@@ -14,10 +14,10 @@ use crate::splice::{Change, Splicer};
 /// How often llc may finish rewritten MIR before the module is left as it was.
 const MAX_BUILDS: usize = 6;
 
+#[derive(Default)]
 pub struct Build {
-    pub assembly: String,
-    /// The MIR that llc finished, unless the assembly is that of a plain run.
-    pub mir: Option<String>,
+    /// The MIR and the assembly that llc made of it, unless no change is left.
+    pub rewritten: Option<(String, String)>,
     pub edits: FxHashMap<String, Edit>,
 }
 
@@ -89,13 +89,14 @@ impl RoundTrip {
         }
         for attempt in 0..MAX_BUILDS {
             if !rewritten.has_changes() {
-                return Ok(Build { edits: edits(rewritten, &fallbacks), ..Build::plain(plain) });
+                return Ok(Build { rewritten: None, edits: edits(rewritten, &fallbacks) });
             }
             let mir = rewritten.text();
             let assembly = llc.finish(&mir).map_err(Declined::Rejected)?;
             let culprits = culprits(family.llc(), &references, &assembly, &rewritten);
             if culprits.is_empty() {
-                return Ok(Build { assembly, mir: Some(mir), edits: edits(rewritten, &fallbacks) });
+                let edits = edits(rewritten, &fallbacks);
+                return Ok(Build { rewritten: Some((mir, assembly)), edits });
             }
             for (name, regression) in culprits {
                 match attempt == 0 && regression != Regression::NoGain {
@@ -106,12 +107,6 @@ impl RoundTrip {
             }
         }
         Err(Declined::Unsettled)
-    }
-}
-
-impl Build {
-    pub fn plain(assembly: &str) -> Build {
-        Build { assembly: assembly.to_owned(), mir: None, edits: FxHashMap::default() }
     }
 }
 

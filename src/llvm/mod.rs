@@ -55,14 +55,20 @@ impl Compiler {
     /// Improves the `wanted` functions, or all if none is named. It is an error if the module is
     /// for another processor or plain llc fails. After any other failure, llc's own code is used.
     pub fn compile(&self, wanted: &[String], file: &str, module: &str) -> Result<Compiled, String> {
-        let (llc, text) = (self.llc.for_module(module)?, module::with_functions_named(module));
+        let (llc, mut text) = (self.llc.for_module(module)?, module::with_functions_named(module));
         let (plain, round_trip) =
             rayon::join(|| llc.compile(&text), || build::round_trip(&llc, &text));
-        let (plain, warnings) = plain?;
+        let (mut plain, warnings) = plain?;
         let built =
             round_trip.and_then(|it| it.improve(&self.splicer, &llc, &text, &plain, wanted));
         let note = built.as_ref().err().map(ToString::to_string);
-        let Build { assembly, mir, mut edits } = built.unwrap_or_else(|_| Build::plain(&plain));
+        let Build { rewritten, mut edits } = built.unwrap_or_default();
+        // Only MIR needs the new names, which llc's own code does not have.
+        if rewritten.is_none() && text != module {
+            (text, plain) = (module.to_owned(), llc.compile(module)?.0);
+        }
+        let (mir, assembly) = rewritten.unzip();
+        let assembly = assembly.unwrap_or_else(|| plain.clone());
 
         let shipped: FxHashMap<&str, &str> = assembly::functions(&assembly).collect();
         let describe = |(name, reference): (&str, &str)| {

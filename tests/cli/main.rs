@@ -9,6 +9,7 @@ mod explore;
 mod files;
 mod layers;
 mod opt;
+mod programs;
 mod rules;
 mod search;
 

@@ -1,0 +1,304 @@
+//! Generated programs, built by `compile` and by llc, must print the same under QEMU.
+//!
+//! They mix widths, memory, calls, branches, vectors and floats, and are defined on every input.
+//! `tests/programs/driver.c` calls them with garbage in unused bits and NaNs with payloads.
+
+use std::fmt::Write;
+
+use fastrand::Rng;
+
+use super::*;
+
+/// How many modules are tried, unless `SATSEL_FUZZ` asks for a multiple.
+const MODULES: u64 = 8;
+const FUNCTIONS: usize = 30;
+const WIDTHS: [u32; 6] = [8, 16, 32, 32, 64, 64];
+/// The size of the driver's buffer.
+const MEMORY_BYTES: u32 = 128;
+
+#[test]
+#[ignore = "needs LLVM 22, a C library for AArch64 and QEMU"]
+fn generated_programs_print_the_same_when_built_both_ways() {
+    let factor = std::env::var("SATSEL_FUZZ").map_or(1, |text| text.parse().unwrap());
+    let sandbox = Sandbox::with(&[("driver.c", include_str!("../programs/driver.c"))]);
+    let clang = "clang-22 --target=aarch64-linux-gnu";
+    sandbox.run(&format!("{clang} -O1 -c driver.c"), 0);
+    let mut spliced = 0;
+    for seed in 0..MODULES * factor {
+        let text = module(seed);
+        sandbox.write("p.ll", &text);
+        sandbox.run("satsel compile p.ll -c -o ours.o --report r.json -- -verify-machineinstrs", 0);
+        sandbox.run("llc-22 -O3 -filetype=obj p.ll -o plain.o", 0);
+        let [ours, plain] = ["ours", "plain"].map(|name| {
+            sandbox.run(&format!("{clang} -static -fuse-ld=lld driver.o {name}.o -o {name}"), 0);
+            sandbox.run(&format!("qemu-aarch64 {name}"), 0).out
+        });
+        assert_eq!([&ours, &plain].map(|out| out.lines().count()), [FUNCTIONS; 2]);
+        let differing = ours.lines().zip(plain.lines()).find(|(ours, plain)| ours != plain);
+        assert_eq!(differing, None, "with seed {seed}:\n{text}");
+        assert!(!sandbox.read("r.json").contains("bug in satsel"), "with seed {seed}:\n{text}");
+        spliced += sandbox.column("r.json", "code").iter().filter(|it| *it == "spliced").count();
+    }
+    // Programs that satsel leaves alone would show nothing.
+    assert!(spliced * 5 >= FUNCTIONS * (MODULES * factor) as usize, "only {spliced} were changed");
+}
+
+/// The widths of a function's three free arguments, and of its result.
+type Signature = ([u32; 3], u32);
+
+fn module(seed: u64) -> String {
+    let mut rng = Rng::with_seed(seed);
+    let mut text = String::from("target triple = \"aarch64-linux-gnu\"\n");
+    let (mut signatures, mut table) = (Vec::new(), String::new());
+    for index in 0..FUNCTIONS {
+        let mut width = || rng.choice(WIDTHS).unwrap();
+        let signature = ([width(), width(), width()], width());
+        text += &Body::function(rng.fork(), signature, &signatures);
+        signatures.push(signature);
+        let mask = u64::MAX >> (64 - signature.1);
+        write!(table, "{{ptr, i64}} {{ptr @f{index}, i64 {mask}}}, ").unwrap();
+    }
+    let count = FUNCTIONS + 1;
+    text + &format!(
+        "@functions = constant [{count} x {{ptr, i64}}] [{table}{{ptr, i64}} zeroinitializer]\n"
+    )
+}
+
+/// A function that is being written.
+struct Body<'a> {
+    rng: Rng,
+    text: String,
+    names: usize,
+    /// The integers that may be used here, each with its width.
+    values: Vec<(String, u32)>,
+    block: String,
+    callees: &'a [Signature],
+}
+
+impl Body<'_> {
+    fn function(rng: Rng, (widths, result): Signature, callees: &[Signature]) -> String {
+        let [a, b, c] = widths;
+        let text = format!(
+            "define i{result} @f{}(ptr %memory, i32 %amount, i{a} %a, i{b} %b, i{c} %c, \
+            float %x, double %y) noinline nounwind {{\nentry:\n",
+            callees.len()
+        );
+        let values = ["%a", "%b", "%c"].map(String::from).into_iter().zip(widths).collect();
+        let mut body = Body { rng, text, names: 0, values, block: "entry".into(), callees };
+        body.integer(32, "bitcast float %x to i32".into());
+        body.integer(64, "bitcast double %y to i64".into());
+        for _ in 0..body.rng.u32(6..30) {
+            match body.rng.u32(..20) {
+                0 => body.branch(),
+                _ => body.step(),
+            }
+        }
+        body.store();
+        let value = body.value(result);
+        body.text + &format!("  ret i{result} {value}\n}}\n")
+    }
+
+    fn step(&mut self) {
+        let bits = self.pick(&WIDTHS);
+        match self.rng.u32(..24) {
+            0..=5 => self.arithmetic(bits),
+            6..=9 => self.shift(bits),
+            10..=12 => self.merge_field(bits),
+            13..=14 => self.select(bits),
+            15 => self.intrinsic(bits),
+            16..=17 => {
+                let address = self.address();
+                self.integer(bits, format!("load i{bits}, ptr {address}, align 1"));
+            }
+            18..=19 => self.store(),
+            20 => self.call(),
+            21 => self.vectors(),
+            _ => self.floats(),
+        }
+    }
+
+    fn arithmetic(&mut self, bits: u32) {
+        let op = self.pick(&["add", "sub", "mul", "and", "and", "or", "xor", "xor", "udiv"]);
+        let (x, mut y) = (self.value(bits), self.operand(bits));
+        if op == "udiv" {
+            y = self.define(format!("or i{bits} {y}, 1"));
+        }
+        self.integer(bits, format!("{op} i{bits} {x}, {y}"));
+    }
+
+    /// `%amount` is below 8, so it needs no mask, and llc does not clear the bits above it.
+    fn shift(&mut self, bits: u32) {
+        let (op, x) = (self.pick(&["shl", "lshr", "ashr"]), self.value(bits));
+        let amount = match self.rng.u32(..4) {
+            0 => self.resize("%amount".into(), 32, bits, "zext"),
+            1 => {
+                let any = self.value(bits);
+                self.define(format!("and i{bits} {any}, {}", bits - 1))
+            }
+            _ => self.rng.u32(1..bits).to_string(),
+        };
+        let shifted = self.integer(bits, format!("{op} i{bits} {x}, {amount}"));
+        if self.rng.bool() {
+            let op = self.pick(&["xor", "add", "or"]);
+            self.integer(bits, format!("{op} i{bits} {shifted}, {amount}"));
+        }
+    }
+
+    /// Puts some bits of one value into another, in a way for which llc often misses one instruction.
+    fn merge_field(&mut self, bits: u32) {
+        let (x, y, mask) = (self.value(bits), self.value(bits), self.mask(bits));
+        let differing = self.define(format!("xor i{bits} {x}, {y}"));
+        let field = self.define(format!("and i{bits} {differing}, {mask}"));
+        self.integer(bits, format!("xor i{bits} {x}, {field}"));
+    }
+
+    fn select(&mut self, bits: u32) {
+        let (condition, x, y) = (self.condition(), self.value(bits), self.operand(bits));
+        self.integer(bits, format!("select i1 {condition}, i{bits} {x}, i{bits} {y}"));
+    }
+
+    fn intrinsic(&mut self, bits: u32) {
+        let (name, arity) =
+            self.pick(&[("ctpop", 1), ("bitreverse", 1), ("umin", 2), ("smax", 2), ("fshl", 3)]);
+        let operands: Vec<_> =
+            (0..arity).map(|_| format!("i{bits} {}", self.operand(bits))).collect();
+        self.integer(bits, format!("call i{bits} @llvm.{name}.i{bits}({})", operands.join(", ")));
+    }
+
+    fn store(&mut self) {
+        let bits = self.pick(&WIDTHS);
+        let (value, address) = (self.value(bits), self.address());
+        writeln!(self.text, "  store i{bits} {value}, ptr {address}, align 1").unwrap();
+    }
+
+    /// Only the first few functions are called, which bounds the time that a call can take.
+    fn call(&mut self) {
+        let Some(index) = self.rng.choice(0..self.callees.len().min(6)) else { return };
+        let (widths, result) = self.callees[index];
+        let integers = widths.map(|bits| format!("i{bits} {}", self.value(bits))).join(", ");
+        let arguments = format!("ptr %memory, i32 %amount, {integers}, float %x, double %y");
+        self.integer(result, format!("call i{result} @f{index}({arguments})"));
+    }
+
+    fn vectors(&mut self) {
+        let (lanes, bits) = self.pick(&[(8, 8), (4, 16), (2, 32)]);
+        let [narrow, wide] = [bits, 2 * bits].map(|bits| format!("<{lanes} x i{bits}>"));
+        let [x, y] = [(); 2].map(|()| {
+            let (word, extension) = (self.value(64), self.pick(&["zext", "sext"]));
+            let vector = self.define(format!("bitcast i64 {word} to {narrow}"));
+            self.define(format!("{extension} {narrow} {vector} to {wide}"))
+        });
+        let mut vector = x.clone();
+        for _ in 0..self.rng.u32(1..4) {
+            let (op, other) =
+                (self.pick(&["add", "sub", "and", "xor", "or"]), self.pick(&[&x, &y]));
+            vector = self.define(format!("{op} {wide} {other}, {vector}"));
+        }
+        let by = self.pick(&[0, 1, bits]);
+        let shifted = self.define(format!("lshr {wide} {vector}, splat (i{} {by})", 2 * bits));
+        let narrowed = self.define(format!("trunc {wide} {shifted} to {narrow}"));
+        self.integer(64, format!("bitcast {narrow} {narrowed} to i64"));
+    }
+
+    /// Signs and choices must keep a NaN's payload. That of a sum is open, so it is replaced.
+    fn floats(&mut self) {
+        let (ty, bits) = self.pick(&[("float", 32), ("double", 64)]);
+        let [x, y] = [(); 2].map(|()| {
+            let word = if self.rng.bool() {
+                self.values[3 + bits as usize / 64].0.clone()
+            } else {
+                self.value(bits)
+            };
+            self.define(format!("bitcast i{bits} {word} to {ty}"))
+        });
+        let result = match self.rng.u32(..4) {
+            0 => format!("fneg {ty} {x}"),
+            1 => format!("call {ty} @llvm.copysign.f{bits}({ty} {x}, {ty} {y})"),
+            2 => {
+                let predicate = self.pick(&["olt", "oeq", "uge", "uno"]);
+                let holds = self.define(format!("fcmp {predicate} {ty} {x}, {y}"));
+                format!("select i1 {holds}, {ty} {x}, {ty} {y}")
+            }
+            _ => {
+                let sum = self.define(format!("fadd {ty} {x}, {y}"));
+                let is_nan = self.define(format!("fcmp uno {ty} {sum}, 0.0"));
+                format!("select i1 {is_nan}, {ty} {x}, {ty} {sum}")
+            }
+        };
+        let result = self.define(result);
+        self.integer(bits, format!("bitcast {ty} {result} to i{bits}"));
+    }
+
+    /// A block that may be skipped, and a phi after it.
+    fn branch(&mut self) {
+        let bits = self.pick(&WIDTHS);
+        let (condition, skipped) = (self.condition(), self.value(bits));
+        let [then, join] = ["then", "join"].map(|name| format!("{name}{}", self.names));
+        writeln!(self.text, "  br i1 {condition}, label %{then}, label %{join}\n{then}:").unwrap();
+        let visible = self.values.len();
+        (0..4).for_each(|_| self.step());
+        self.store();
+        let taken = self.value(bits);
+        self.values.truncate(visible);
+        writeln!(self.text, "  br label %{join}\n{join}:").unwrap();
+        let before = std::mem::replace(&mut self.block, join);
+        self.integer(bits, format!("phi i{bits} [{skipped}, %{before}], [{taken}, %{then}]"));
+    }
+
+    fn condition(&mut self) -> String {
+        let (bits, predicate) = (self.pick(&WIDTHS), self.pick(&["eq", "ne", "ult", "slt", "sge"]));
+        let (x, y) = (self.value(bits), self.operand(bits));
+        self.define(format!("icmp {predicate} i{bits} {x}, {y}"))
+    }
+
+    fn address(&mut self) -> String {
+        let offset = match self.rng.bool() {
+            true => self.rng.u32(..MEMORY_BYTES - 8).to_string(),
+            false => {
+                let any = self.value(32);
+                self.define(format!("and i32 {any}, {}", MEMORY_BYTES / 2 - 1))
+            }
+        };
+        self.define(format!("getelementptr i8, ptr %memory, i32 {offset}"))
+    }
+
+    fn operand(&mut self, bits: u32) -> String {
+        if self.rng.u32(..3) == 0 { self.mask(bits) } else { self.value(bits) }
+    }
+
+    /// A run of ones.
+    fn mask(&mut self, bits: u32) -> String {
+        let length = self.rng.u32(1..bits);
+        let start = if self.rng.bool() { 0 } else { self.rng.u32(..=bits - length) };
+        (((1u64 << length) - 1) << start).to_string()
+    }
+
+    /// An earlier value at this width. Recent ones are likelier, so that expressions grow deep.
+    fn value(&mut self, bits: u32) -> String {
+        let reach = self.pick(&[1, 3, self.values.len()]);
+        let (name, from) = self.values[self.values.len() - 1 - self.rng.usize(..reach)].clone();
+        let extension = self.pick(&["zext", "sext"]);
+        self.resize(name, from, bits, extension)
+    }
+
+    fn resize(&mut self, name: String, from: u32, to: u32, extension: &str) -> String {
+        let op = if to < from { "trunc" } else { extension };
+        if from == to { name } else { self.define(format!("{op} i{from} {name} to i{to}")) }
+    }
+
+    fn integer(&mut self, bits: u32, instruction: String) -> String {
+        let name = self.define(instruction);
+        self.values.push((name.clone(), bits));
+        name
+    }
+
+    fn define(&mut self, instruction: String) -> String {
+        self.names += 1;
+        writeln!(self.text, "  %v{} = {instruction}", self.names).unwrap();
+        format!("%v{}", self.names)
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())]
+    }
+}

@@ -8,6 +8,19 @@ pub fn assemble(dag: &mut Dag, parts: &[Value], ty: Type) -> Value {
     match *parts {
         [whole] if piece.size() == ty.size() => dag.bitcast(whole, ty),
         [padded] if piece.is_vector() => with_lanes(dag, padded, ty.lanes()),
+        _ if is_by_lanes(ty, piece) => {
+            let mut all = Vec::new();
+            for &part in parts {
+                let count = dag[part].ty.size() / ty.bits();
+                let bits = dag.resize(part, count * ty.bits(), Op::ZExt);
+                all.extend(lanes::split(dag, bits, count));
+            }
+            let first = dag.typed(Op::Splat, ty, &all[..1]);
+            (1..ty.lanes()).fold(first, |vector, lane| {
+                let index = dag.constant(Type::int(8), lane.into());
+                dag.op(Op::Insert, &[vector, all[lane as usize], index])
+            })
+        }
         _ => {
             let parts: Vec<_> =
                 parts.iter().map(|&p| dag.resize(p, piece.bits(), Op::ZExt)).collect();
@@ -30,6 +43,11 @@ pub fn disassemble(dag: &mut Dag, value: Value, piece: Type) -> Vec<Value> {
     if piece == ty.element() {
         return (0..ty.lanes()).map(|index| extract(dag, value, index)).collect();
     }
+    if is_by_lanes(ty, piece) {
+        let all: Vec<Value> = (0..ty.lanes()).map(|index| extract(dag, value, index)).collect();
+        let pieces = all.chunks((piece.size() / ty.bits()) as usize);
+        return pieces.map(|piece| lanes::join(dag, piece)).collect();
+    }
     let bits = dag.bitcast(value, Type::int(ty.size()));
     if ty.size().is_multiple_of(piece.size()) {
         return lanes::split(dag, bits, ty.size() / piece.size());
@@ -40,6 +58,18 @@ pub fn disassemble(dag: &mut Dag, value: Value, piece: Type) -> Vec<Value> {
         dag.resize(shifted, piece.size().min(ty.size() - offset), Op::ZExt)
     };
     (0..ty.size()).step_by(piece.size() as usize).map(part).collect()
+}
+
+/// Whether a vector is taken lane by lane. As one integer, it would have a width that no register
+/// has, and a poison lane would spoil every piece.
+fn is_by_lanes(ty: Type, piece: Type) -> bool {
+    !ty.lanes().is_power_of_two() && !piece.is_vector() && piece.bits().is_multiple_of(ty.bits())
+}
+
+/// Whether a scalar takes more than a word and fills no register. No instruction reads or extends
+/// one, so it is passed in pieces of 64 bits.
+pub fn is_ragged(ty: Type) -> bool {
+    !ty.is_vector() && ty.bits() > 32 && !ty.bits().is_power_of_two()
 }
 
 pub fn extract(dag: &mut Dag, vector: Value, index: u32) -> Value {

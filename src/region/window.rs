@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::pieces::extract;
+use super::pieces::{extract, is_ragged};
 use super::task::Note;
 use super::{Port, Task, Wire, copy_cone, scalar_values};
 use crate::ir::{Dag, Op, Value};
@@ -26,6 +26,7 @@ impl Task {
             is_live[value.index()]
                 && !node.operands().is_empty()
                 && !is_free
+                && !is_ragged(node.ty)
                 && bank(value).is_some()
         };
         if self.dag.iter().filter(|(value, _)| is_owned(*value)).count() <= 2 * size {
@@ -44,8 +45,17 @@ impl Task {
                 due[operand.index()] = due[operand.index()].min(due[value.index()]);
             }
         }
+        // An input may have several nodes, which differ in their flags.
+        let mut first_nodes = FxHashMap::default();
+        for (value, node) in self.dag.iter().filter(|(_, node)| node.op == Op::Input) {
+            first_nodes.entry(node.payload).or_insert(value);
+        }
+        let canonical = |value: Value| match self.dag[value].op {
+            Op::Input => first_nodes[&self.dag[value].payload],
+            _ => value,
+        };
         let inputs: FxHashMap<_, _> =
-            self.inputs.iter().map(|each| (each.1.value, *each)).collect();
+            self.inputs.iter().map(|each| (canonical(each.1.value), *each)).collect();
         let aliases: FxHashMap<_, _> = self.aliases.iter().copied().collect();
         let mut is_passed = vec![false; self.dag.len()];
         let mut windows = Vec::new();
@@ -54,7 +64,8 @@ impl Task {
                 Task { outputs: std::mem::take(&mut outputs[home]), ..Task::default() };
             let roots: Vec<_> = window.outputs.iter().map(|(_, port)| port.value).collect();
             let mut is_read = |value: Value| {
-                window.inputs.extend(inputs.get(&value));
+                let input = inputs.get(&canonical(value));
+                window.inputs.extend(input.map(|&(wire, port)| (wire, Port { value, ..port })));
                 let is_foreign = is_owned(value) && homes[value.index()] != home;
                 if let Some(bank) = bank(value).filter(|_| is_foreign) {
                     let port = Port { value, bank, register: None, stage: due[value.index()] };
@@ -65,9 +76,10 @@ impl Task {
                 }
                 is_foreign || self.dag[value].op == Op::Input
             };
-            let mut dag = Dag::default();
+            let (mut dag, mut leaves) = (Dag::default(), FxHashMap::default());
             let copies = copy_cone(&self.dag, roots, &mut dag, |value, dag| {
-                is_read(value).then(|| dag.input(self.dag[value].ty))
+                let leaf = || dag.input(self.dag[value].ty);
+                is_read(value).then(|| *leaves.entry(canonical(value)).or_insert_with(leaf))
             });
             self.describe(&mut window, &mut dag, &copies, &aliases, &is_scalar);
             windows.push(Task { dag, ..window });

@@ -35,7 +35,7 @@ pub fn assembly(bytes: &[u8]) -> bool {
     let Ok(text) = read::decode(bytes) else { return false };
     OPTIMIZERS.iter().map(Optimizer::machine).fold(false, |is_read, machine| {
         let function = read::functions("", CHECKED).parse(0, machine).expect("it is well formed");
-        let listing = Listing::parse(&text, machine.family().comment());
+        let listing = Listing::new(text.to_string());
         let verdict = check::check(machine, &function, &listing).verdict;
         is_read || verdict != check::Verdict::Unsupported
     })

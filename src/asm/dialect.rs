@@ -3,12 +3,20 @@
 use super::mir::{self, Selected, Word};
 use super::{Line, Register, low_bits, meanings};
 use crate::ir::{Dag, Dialect, MachineInstruction, MachineOperand, Type, Value};
-use crate::rules::Holds;
+use crate::rules::{Category, Holds};
 use crate::target::Machine;
 
 impl Dialect for Machine {
     fn pointer_bits(&self, address_space: u32) -> u32 {
         self.family().pointer_bits(address_space)
+    }
+
+    fn knows_layout(&self, triple: Option<&str>, data_layout: Option<&str>) -> bool {
+        let known = &self.table().known;
+        match data_layout {
+            Some(layout) => layout.split('-').all(|each| known.has(Category::DataLayout, each)),
+            None => known.platform(triple).is_some(),
+        }
     }
 
     fn intrinsic(&self, dag: &mut Dag, name: &str, operands: &[Value], ty: Type) -> Option<Value> {

@@ -7,6 +7,7 @@ mod lift;
 pub mod mir;
 mod parse;
 mod print;
+mod restrictions;
 #[cfg(test)]
 mod samples;
 mod views;
@@ -17,6 +18,7 @@ pub use hazards::{Effects, Pipeline};
 pub use lift::{Lifter, meanings};
 pub use parse::parse;
 pub use print::{print, print_with};
+pub use restrictions::first_forbidden;
 #[cfg(test)]
 pub use samples::samples;
 pub use views::{half, low_bits};

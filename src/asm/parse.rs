@@ -3,7 +3,7 @@
 use super::print::write_physical;
 use super::{Line, Register};
 use crate::ir::{Op, Type, evaluate, mask, signed};
-use crate::rules::{Form, Holds, Instruction, Operand, Piece, Place, Source, Table, integer};
+use crate::rules::{Form, Holds, Instruction, Operand, Piece, Place, Source, Table};
 use crate::target::Machine;
 
 /// Reads a register of some place, type and style from the start of a text, and gives its length.
@@ -132,7 +132,7 @@ impl Parser<'_> {
                 register(result.place, result.ty)
             }
             Some((Source::Register(place), ty)) => register(*place, ty),
-            Some((Source::Immediate(_), ty)) => read_number(text, ty, style),
+            Some((Source::Immediate(_), ty)) => read_number(table, text, ty, style),
             Some((Source::Mode(mode), _)) => {
                 let length = self.cells.len();
                 return table.modes[*mode].forms.iter().enumerate().any(|(choice, (form, _))| {
@@ -220,10 +220,10 @@ impl Parser<'_> {
 }
 
 /// An integer that fits `ty` as signed or unsigned, or under the style `f` a float.
-fn read_number(text: &str, ty: Type, style: &str) -> Option<(Cell, usize)> {
+fn read_number(table: &Table, text: &str, ty: Type, style: &str) -> Option<(Cell, usize)> {
     let is_part = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '-' | '+');
     let token = text.split(|c| !is_part(c)).next()?;
-    let bits = match integer(token) {
+    let bits = match table.known.integer(token) {
         _ if style == "high" => return None,
         Some(number) => {
             let bits = number as u128 & mask(ty.size());

@@ -3,7 +3,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Step;
+use super::{Statement, Step};
 use crate::asm::{Effects, Lifter, Line, Pipeline, Register};
 use crate::ir::{Dag, Type};
 use crate::prove::{self, Claim, Pair, Verdict};
@@ -15,6 +15,21 @@ type Unit = (usize, u32);
 
 /// How many bits of a callee-saved register are the caller's. No convention saves more.
 const SAVED_BITS: u32 = 64;
+
+/// A caller may leave loads to any register pending, and takes them as done after the call. So a
+/// callee must wait for them before it does anything else, even if that is only to return.
+pub fn missing_prologue(machine: &Machine, layout: &Layout, body: &[&Statement]) -> Option<String> {
+    let (family, known, prologue) = (machine.family(), &machine.table().known, layout.prologue?);
+    let mut pending = family.drained(prologue, known)?;
+    let mut work = body.iter().filter(|each| family.waited(&each.text, known).is_none());
+    let first = work.find(|statement| {
+        let drained = family.drained(&statement.text, known);
+        pending &= !drained.unwrap_or(0);
+        drained.is_none()
+    });
+    let first = first.map_or("the return".to_owned(), ToString::to_string);
+    (pending != 0).then(|| format!("{first} lacks `{prologue}` before it"))
+}
 
 /// The first instruction that comes too soon after another.
 pub fn missing_wait(table: &Table, steps: &[Step], lines: &[Line]) -> Option<String> {
@@ -34,18 +49,25 @@ pub fn missing_wait(table: &Table, steps: &[Step], lines: &[Line]) -> Option<Str
 
 /// The first instruction that writes a callee-saved register which is not then restored.
 pub fn clobber(table: &Table, layout: &Layout, steps: &[Step], lines: &[Line]) -> Option<String> {
-    // An entry point has no caller.
-    layout.epilogue?;
-    let mut free: FxHashSet<Unit> = units(table, &layout.results).collect();
-    for bank in &table.banks {
-        let named = bank.named.iter().map(|(_, number)| number);
-        free.extend(bank.scratch.iter().chain(named).map(|&number| (bank.file, number.into())));
+    if layout.is_entry_point {
+        return None;
     }
+    let mut free = free_units(table, layout);
     steps.iter().zip(lines).find_map(|(step, line)| {
         let mut written = Effects::of(table, line).writes.into_iter();
         let is_lost = written.any(|unit| free.insert(unit) && !is_restored(table, unit, lines));
         is_lost.then(|| format!("{} overwrites a register that the caller owns", step.statement))
     })
+}
+
+/// The registers that a function need not restore.
+fn free_units(table: &Table, layout: &Layout) -> FxHashSet<Unit> {
+    let mut free: FxHashSet<Unit> = units(table, &layout.results).collect();
+    for bank in &table.banks {
+        let named = bank.named.iter().map(|(_, number)| number);
+        free.extend(bank.scratch.iter().chain(named).map(|&number| (bank.file, number.into())));
+    }
+    free
 }
 
 fn is_restored(table: &Table, (file, number): Unit, lines: &[Line]) -> bool {
@@ -79,17 +101,22 @@ enum Origin {
     Broadcast(usize),
 }
 
-/// An instruction by which one thread's value reaches another's result. The proof models a single
-/// thread, so it says nothing then. A result in a shared register is one thread's by convention.
+/// An instruction by which one thread's value reaches another's result, or a register that its
+/// caller owns. The proof models a single thread, so it says nothing then. A result in a shared
+/// register is one thread's by convention.
 pub fn crossing(machine: &Machine, layout: &Layout, lines: &[Line]) -> Option<usize> {
     let table = machine.table();
     let is_own =
         |slot: &&Slot| table.bank_named(slot.bank).is_some_and(|id| !table.bank(id).is_uniform);
-    let own = units(table, layout.parameters.iter().filter(is_own));
-    let mut origins: FxHashMap<Unit, Origin> = own.map(|unit| (unit, Origin::Own)).collect();
+    // Threads may differ in any register that they do not share, whether or not it is a parameter.
+    let on_entry = |&(file, _): &Unit| {
+        let is_shared = table.banks.iter().any(|bank| bank.file == file && bank.is_uniform);
+        if is_shared { Origin::Shared } else { Origin::Own }
+    };
+    let mut origins: FxHashMap<Unit, Origin> = FxHashMap::default();
     for (index, line) in lines.iter().enumerate() {
         let reads = Effects::of(table, line).reads;
-        let read = reads.iter().filter_map(|unit| origins.get(unit)).max().copied();
+        let read = reads.iter().map(|it| origins.get(it).copied().unwrap_or(on_entry(it))).max();
         for register in &line.results {
             let bank = table.bank(register.bank);
             let origin = match read.unwrap_or_default() {
@@ -102,10 +129,14 @@ pub fn crossing(machine: &Machine, layout: &Layout, lines: &[Line]) -> Option<us
             origins.extend(numbers.iter().map(|&number| ((bank.file, number), origin)));
         }
     }
-    units(table, layout.results.iter().filter(is_own)).find_map(|unit| match origins.get(&unit) {
+    let free = free_units(table, layout);
+    let saved = origins.keys().copied().filter(|it| !layout.is_entry_point && !free.contains(it));
+    let observed = units(table, layout.results.iter().filter(is_own)).chain(saved);
+    let broadcasts = observed.filter_map(|unit| match origins.get(&unit) {
         Some(&Origin::Broadcast(index)) => Some(index),
         _ => None,
-    })
+    });
+    broadcasts.min()
 }
 
 fn units<'a>(

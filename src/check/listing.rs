@@ -1,90 +1,81 @@
-//! Splits assembly, as a compiler or a person writes it, into labels and statements.
+//! Finds a function's instructions in a file of assembly, if the text is certain to be what runs.
 
-use rustc_hash::FxHashMap;
+use std::sync::OnceLock;
 
-use crate::target::Layout;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-/// Prefixes of the directives that put nothing in the way of the instructions round them.
-const INERT_DIRECTIVES: [&str; 12] = [
-    ".arch",
-    ".cfi_",
-    ".file",
-    ".global",
-    ".globl",
-    ".hidden",
-    ".ident",
-    ".loc",
-    ".protected",
-    ".set",
-    ".type",
-    ".weak",
-];
-/// Prefixes of the directives that pad, with idle instructions unless they are given a filling.
+use super::statements::{Item, Statement, Syntax, items};
+use crate::rules::{Category, Known, ObjectFormat};
+use crate::target::{Layout, Machine};
+
+/// The directives that pad, with idle instructions unless they are given a filling.
 const ALIGNMENTS: [&str; 3] = [".align", ".balign", ".p2align"];
 /// The directives that follow the end of a function.
-const CLOSING_DIRECTIVES: [&str; 5] = [".size", ".section", ".text", ".data", ".end"];
+const CLOSING_DIRECTIVES: [&str; 4] = [".size", ".section", ".text", ".data"];
+/// What ends the name of a directive that opens a block of YAML, and of the one that closes it.
+const METADATA: &str = "_metadata";
 /// What starts a label that is no symbol.
 const LOCAL: &str = ".L";
 
-/// A file of assembly.
-#[derive(Default)]
+/// A file of assembly for one machine.
 pub struct Listing {
-    statements: Vec<Statement>,
-    /// The index of the statement that follows each label.
-    labels: FxHashMap<String, usize>,
+    text: String,
+    /// Mach-O has its own sign for comments, so the text is split once a function says which it is.
+    usual: OnceLock<Statements>,
+    mach_o: OnceLock<Statements>,
 }
 
-/// An instruction or a directive, with single spaces and its first word in lower case.
-pub struct Statement {
-    pub line: usize,
-    pub text: String,
-    /// Whether a symbol's label stands before it.
-    starts_symbol: bool,
+#[derive(Default)]
+struct Statements {
+    all: Vec<Statement>,
+    /// The index of the statement that follows each label, unless the label is defined twice.
+    labels: FxHashMap<String, Option<usize>>,
+    /// The indexes of the statements that follow a symbol's label.
+    symbols: FxHashSet<usize>,
+    /// The index of the first directive that is not known.
+    unknown: Option<usize>,
 }
 
 impl Listing {
-    /// `comment` starts a comment, as `//` always does. Otherwise `;` separates statements.
-    pub fn parse(text: &str, comment: &str) -> Listing {
-        let (mut listing, mut starts_symbol) = (Listing::default(), false);
-        for (index, line) in without_comments(text, comment).lines().enumerate() {
-            let mut rest = line.trim();
-            while !rest.is_empty() && !rest.starts_with('#') {
-                if let Some((name, after)) = label(rest) {
-                    starts_symbol |= !name.starts_with(LOCAL);
-                    listing.labels.entry(name).or_insert(listing.statements.len());
-                    rest = after.trim_start();
-                    continue;
-                }
-                let (statement, after) = rest.split_once(';').unwrap_or((rest, ""));
-                let mut text = statement.split_whitespace().collect::<Vec<_>>().join(" ");
-                if let Some(length) = statement.split_whitespace().next().map(str::len) {
-                    text[..length].make_ascii_lowercase();
-                    let starts_symbol = std::mem::take(&mut starts_symbol);
-                    listing.statements.push(Statement { line: index + 1, text, starts_symbol });
-                }
-                rest = after.trim_start();
-            }
-        }
-        listing
+    pub fn new(text: String) -> Listing {
+        Listing { text, usual: OnceLock::new(), mach_o: OnceLock::new() }
     }
 
-    /// What runs from the label `name` to the return, or why that cannot be told. A directive that
-    /// might emit code is kept, so that it is not mistaken for nothing.
-    pub fn body(&self, name: &str, layout: &Layout) -> Result<Vec<&Statement>, String> {
-        let name = name.trim_start_matches('\u{1}');
-        let start = self.labels.get(name).or_else(|| self.labels.get(&format!("{LOCAL}{name}")));
-        let start = *start.ok_or("the assembly has no such label")?;
-        let is_end = |index: usize, statement: &Statement| {
-            CLOSING_DIRECTIVES.contains(&statement.mnemonic())
-                || layout.epilogue.is_none() && statement.starts_symbol && index > 0
+    /// What runs from a function's label to its return, or why that cannot be told. A directive
+    /// that might emit code is kept, so that it is not mistaken for nothing.
+    pub(super) fn body(
+        &self,
+        machine: &Machine,
+        layout: &Layout,
+    ) -> Result<Vec<&Statement>, String> {
+        let known = &machine.table().known;
+        let (cell, comment) = match layout.symbol.format {
+            ObjectFormat::MachO => (&self.mach_o, ";"),
+            _ => (&self.usual, machine.family().comment()),
         };
-        let mut body = Vec::new();
-        for (index, statement) in self.statements[start..].iter().enumerate() {
-            if is_end(index, statement) {
+        let read = || Statements::new(items(&self.text, Syntax::with_comment(comment)), known);
+        let Statements { all, labels, symbols, unknown } = cell.get_or_init(read);
+        // A condition, a macro or a relocation may change a function from anywhere in the file.
+        if let Some(index) = *unknown {
+            return Err(format!("the directive {} is not known", all[index]));
+        }
+        let name = &layout.symbol.name;
+        let start =
+            labels.get(name).ok_or_else(|| format!("the assembly has no label `{name}`"))?;
+        let start = start.ok_or_else(|| format!("the assembly has several labels `{name}`"))?;
+        let (mut body, mut is_closed) = (Vec::new(), false);
+        for (index, statement) in all.iter().enumerate().skip(start) {
+            is_closed |= CLOSING_DIRECTIVES.contains(&statement.mnemonic());
+            if layout.epilogue.map_or(index > start && symbols.contains(&index), |_| is_closed) {
                 break;
+            } else if is_closed {
+                // Without a return, control goes on to whatever is next put in the section.
+                if statement.directive().is_none() {
+                    return Err(format!("{statement} may run after the function's end"));
+                }
             } else if layout.epilogue.is_some_and(|end| end.eq_ignore_ascii_case(&statement.text)) {
                 return Ok(body);
-            } else if !statement.is_inert() {
+            } else if !is_inert(statement, known) {
                 body.push(statement);
             }
         }
@@ -96,62 +87,58 @@ impl Listing {
     }
 }
 
-impl Statement {
-    pub fn mnemonic(&self) -> &str {
-        self.text.split(' ').next().unwrap_or_default()
-    }
-
-    fn is_inert(&self) -> bool {
-        let is_among = |prefixes: &[&str]| prefixes.iter().any(|each| self.text.starts_with(each));
-        let has_filling = || self.text.split(',').nth(1).is_some_and(|it| !it.trim().is_empty());
-        is_among(&INERT_DIRECTIVES) || is_among(&ALIGNMENTS) && !has_filling()
+impl Statements {
+    fn new(items: Vec<Item>, known: &Known) -> Statements {
+        let (mut found, mut is_in_metadata) = (Statements::default(), false);
+        for item in items {
+            let next = found.all.len();
+            match item {
+                Item::Statement(statement) if is_in_metadata => {
+                    is_in_metadata = !statement.text.starts_with(".end_");
+                }
+                Item::Label(_) if is_in_metadata => {}
+                Item::Label(name) => {
+                    if !name.starts_with(LOCAL) {
+                        found.symbols.insert(next);
+                    }
+                    found.labels.entry(name).and_modify(|it| *it = None).or_insert(Some(next));
+                }
+                Item::Statement(statement) if statement.text == ".end" => break,
+                Item::Statement(statement) => {
+                    if let Some(name) = statement.directive() {
+                        is_in_metadata =
+                            statement.text.ends_with(METADATA) && name == statement.text;
+                        let lists = [Category::InertDirective, Category::Directive];
+                        if !lists.iter().any(|&list| known.has(list, name)) {
+                            found.unknown.get_or_insert(next);
+                        }
+                    }
+                    found.all.push(statement);
+                }
+            }
+        }
+        found
     }
 }
 
-impl std::fmt::Display for Statement {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "`{}` (line {})", self.text, self.line)
-    }
-}
-
-/// The text with its comments left out and its line breaks kept.
-fn without_comments(text: &str, comment: &str) -> String {
-    let (mut kept, mut rest) = (String::with_capacity(text.len()), text);
-    while let Some(first) = rest.chars().next() {
-        let line_end = || rest.find('\n').unwrap_or(rest.len());
-        let (length, is_comment) = if rest.starts_with("//") || rest.starts_with(comment) {
-            (line_end(), true)
-        } else if let Some(inside) = rest.strip_prefix("/*") {
-            (inside.find("*/").map_or(rest.len(), |end| end + 4), true)
-        } else if first == '"' {
-            (rest[1..].find(['"', '\n']).map_or(rest.len(), |end| end + 2), false)
-        } else {
-            (first.len_utf8(), false)
-        };
-        let (taken, after) = rest.split_at(length);
-        kept.extend(taken.chars().filter(|&c| !is_comment || c == '\n'));
-        rest = after;
-    }
-    kept
-}
-
-/// The label with which `text` starts, and what follows its colon.
-fn label(text: &str) -> Option<(String, &str)> {
-    let (name, after) = match text.strip_prefix('"') {
-        Some(quoted) => quoted.split_once('"')?,
-        None => text.split_at(text.find(|c: char| c.is_whitespace() || matches!(c, ':' | ';'))?),
-    };
-    Some((name.to_owned(), after.trim_start().strip_prefix(':')?))
+fn is_inert(statement: &Statement, known: &Known) -> bool {
+    let has_filling = || statement.text.split(',').nth(1).is_some_and(|it| !it.trim().is_empty());
+    statement.directive().is_some_and(|name| {
+        known.has(Category::InertDirective, name) && !(ALIGNMENTS.contains(&name) && has_filling())
+    })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::target::Target;
 
     fn body(text: &str, name: &str, epilogue: Option<&'static str>) -> Result<Vec<String>, String> {
-        let (listing, layout) =
-            (Listing::parse(text, "//"), Layout { epilogue, ..Layout::default() });
-        Ok(listing.body(name, &layout)?.iter().map(ToString::to_string).collect())
+        let machine = "aarch64".parse::<Target>().unwrap().load(&[]).unwrap();
+        let mut layout = Layout { epilogue, ..Layout::default() };
+        layout.symbol.name = name.to_owned();
+        let listing = Listing::new(text.to_owned());
+        Ok(listing.body(&machine, &layout)?.iter().map(ToString::to_string).collect())
     }
 
     #[test]
@@ -173,8 +160,28 @@ mod tests {
     #[test]
     fn only_a_function_without_a_return_may_fall_off_its_end() {
         assert_eq!(body("f: nop\ng: nop", "f", None).unwrap(), ["`nop` (line 1)"]);
+        assert!(body("f: nop\n.data\n.text\nb g", "f", None).unwrap_err().contains("`b g`"));
         assert!(
             body("f: b g\n.size f, 4\ng: ret", "f", Some("ret")).unwrap_err().contains("`b g`")
         );
+    }
+
+    #[test]
+    fn an_unknown_directive_anywhere_is_named() {
+        for line in [".if 0", ".MACRO add", ".rept 2", "a .req x1", ".reloc f, R, g", "#if 0"] {
+            for text in [format!("{line}\nf: ret"), format!("f: ret\n{line}")] {
+                let reason = body(&text, "f", Some("ret")).unwrap_err().to_lowercase();
+                assert!(reason.contains(&line.to_lowercase()), "{reason}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_label_must_be_one_that_the_assembler_defines() {
+        for text in [".ascii \"\\\"; f: ret\"", ".ascii \"\nf: ret\n\"", ".end\nf: ret"] {
+            assert_eq!(body(text, "f", Some("ret")).unwrap_err(), "the assembly has no label `f`");
+        }
+        assert!(body("f: ret\nf: ret", "f", Some("ret")).unwrap_err().contains("several"));
+        assert!(body("\"a\\\"b\": ret", "a\"b", Some("ret")).is_ok());
     }
 }

@@ -6,6 +6,7 @@
 
 mod discipline;
 mod listing;
+mod statements;
 mod witness;
 
 use serde::Serialize;
@@ -17,8 +18,8 @@ use crate::ir::{Function, Op};
 use crate::prove::{self, Claim};
 use crate::region::{self, Region};
 use crate::rules::Holds;
-use crate::target::{Layout, Machine};
-use listing::Statement;
+use crate::target::Machine;
+use statements::Statement;
 use witness::Witness;
 
 /// The prover's budget for one function.
@@ -53,14 +54,20 @@ impl Judgement {
 
 /// Compares `function` with the code that has its label in `listing`.
 pub fn check(machine: &Machine, function: &Function, listing: &Listing) -> Judgement {
-    let judged = region::frame(machine, function, false).and_then(|(region, layout)| {
-        let steps = steps(machine, &layout, &listing.body(&function.name, &layout)?)?;
+    let framed = region::frame(machine, function, false).map_err(|declined| declined.to_string());
+    let judged = framed.and_then(|(region, layout)| {
+        let body = listing.body(machine, &layout)?;
+        let steps = steps(machine, &body)?;
         let (lines, claim) = lift(machine, &region, &steps)?;
         let table = machine.table();
-        let broken = discipline::missing_wait(table, &steps, &lines)
+        let broken = discipline::missing_prologue(machine, &layout, &body)
+            .or_else(|| discipline::missing_wait(table, &steps, &lines))
             .or_else(|| discipline::clobber(table, &layout, &steps, &lines));
         if let Some(reason) = broken {
             return Ok(Judgement::new(Verdict::Differs, reason));
+        }
+        if let Some((index, broken)) = asm::first_forbidden(table, &layout, &lines) {
+            return Err(format!("{} uses {broken}", steps[index].statement));
         }
         if let Some(index) = discipline::crossing(machine, &layout, &lines) {
             return Err(format!("{} moves a value between threads", steps[index].statement));
@@ -114,17 +121,13 @@ struct Step<'a> {
     waited: u32,
 }
 
-fn steps<'a>(
-    machine: &Machine,
-    layout: &Layout,
-    body: &[&'a Statement],
-) -> Result<Vec<Step<'a>>, String> {
-    // The prologue waits for memory, which the code does not touch.
-    let prologue = layout.prologue.and_then(|text| text.split(' ').next());
+fn steps<'a>(machine: &Machine, body: &[&'a Statement]) -> Result<Vec<Step<'a>>, String> {
+    let (family, known) = (machine.family(), &machine.table().known);
     let (mut steps, mut waited) = (Vec::new(), 0u32);
     for &statement in body {
-        let idle = machine.family().waited(&statement.text);
-        if let Some(states) = idle.or((Some(statement.mnemonic()) == prologue).then_some(1)) {
+        // A wait for memory, which the code does not touch, takes one state.
+        let drains = || family.drained(&statement.text, known).map(|_| 1);
+        if let Some(states) = family.waited(&statement.text, known).or_else(drains) {
             waited = waited.saturating_add(states);
             continue;
         }

@@ -1,7 +1,6 @@
 //! `satsel check`: whether someone else's assembly does what the IR says.
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
 
 use serde::Serialize;
 
@@ -59,13 +58,9 @@ impl Arguments {
         output::refuse_overwriting(inputs, self.report.as_deref())?;
         let sources = [Source::file(&self.input)];
         let options = Options { files: rule_files(rules())?, ..Options::default() };
-        let (text, listing) = (input::unfenced_text(&self.assembly)?, OnceLock::new());
+        let listing = Listing::new(input::unfenced_text(&self.assembly)?);
         let report = self.report.as_deref().map(|path| Output::create(Some(path))).transpose()?;
-        let work = |job: Job| {
-            let machine = job.optimizer.machine();
-            let listing = listing.get_or_init(|| Listing::parse(&text, machine.family().comment()));
-            check::check(machine, job.function, listing)
-        };
+        let work = |job: Job| check::check(job.optimizer.machine(), job.function, &listing);
         let (mut output, mut functions, mut faults) = (Output::create(None)?, Vec::new(), 0);
         Batch::new(&sources, &self.selection, &options, console).run(work, |file| {
             for Done { name, result } in file.functions {

@@ -27,11 +27,8 @@ impl Finished {
 }
 
 /// A function that assembles by itself.
-pub fn function(machine: &Machine, name: &str, layout: &Layout, sequence: &[String]) -> String {
-    let (symbol, alignment) = (symbol(name), machine.family().alignment(layout));
-    let mut text = format!(
-        "\t.globl\t{symbol}\n\t.p2align\t{alignment}\n\t.type\t{symbol},@function\n{symbol}:\n"
-    );
+pub fn function(machine: &Machine, layout: &Layout, sequence: &[String]) -> String {
+    let mut text = layout.symbol.opening(machine.family().alignment(layout));
     let body = sequence.iter().map(String::as_str);
     let mut literals = Vec::new();
     for instruction in layout.prologue.into_iter().chain(body).chain(layout.epilogue) {
@@ -47,7 +44,7 @@ pub fn function(machine: &Machine, name: &str, layout: &Layout, sequence: &[Stri
     for (label, words) in (1..).zip(literals) {
         let _ = writeln!(text, "\t.p2align\t3\n{label}:\t.quad\t{words}");
     }
-    text + &format!("\t.size\t{symbol}, .-{symbol}\n\n")
+    text + &layout.symbol.closing() + "\n"
 }
 
 /// Appends `line` as a comment. Whatever it holds, it stays one line.
@@ -55,15 +52,4 @@ pub fn comment(machine: &Machine, out: &mut String, line: &str) {
     out.extend([machine.family().comment(), " "]);
     out.extend(line.chars().map(|c| if c.is_control() { ' ' } else { c }));
     out.push('\n');
-}
-
-fn symbol(name: &str) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '$');
-    if name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && name.chars().all(is_plain)
-    {
-        return name.to_owned();
-    }
-    // The assembler has no escape for a control character in a symbol.
-    let escaped = name.replace('\\', "\\\\").replace('"', "\\\"").replace(char::is_control, "_");
-    format!("\"{escaped}\"")
 }

@@ -95,7 +95,7 @@ impl Compiler {
     fn check(&self, wanted: &[String], compiled: &mut Compiled) {
         let machine = self.optimizer.machine();
         let differences = self.map_small(wanted, compiled, |function, source| {
-            let listing = Listing::parse(&function.codes[1], machine.family().comment());
+            let listing = Listing::new(function.codes[1].to_string());
             let judgement = check::check(machine, source, &listing);
             judgement.counterexample.and(judgement.reason)
         });

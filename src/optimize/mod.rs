@@ -17,6 +17,7 @@ pub use options::{Level, Objective, Options, Verify};
 pub use replace::Replacement;
 pub(crate) use solve::Saturated;
 
+use crate::asm;
 use crate::diagnostic::Diagnostic;
 use crate::egraph::{self, RuleSet};
 use crate::emit::{self};
@@ -165,14 +166,17 @@ impl Optimizer {
 
     fn compile(&self, function: &Function, outcome: &mut Outcome) -> Result<(), Refusal> {
         let (region, layout) = region::frame(&self.machine, function, self.options.assume_noundef)
-            .map_err(Refusal::Listed)?;
+            .map_err(|declined| Refusal::Listed(declined.to_string()))?;
         let mut finished =
             self.solve_whole(&region, &mut outcome.report).map_err(Refusal::Listed)?;
         finished.shorten(&self.machine);
         let lines = finished.lines();
+        if let Some((_, broken)) = asm::first_forbidden(self.machine.table(), &layout, &lines) {
+            return Err(Refusal::Listed(format!("its cheapest code uses {broken}")));
+        }
         let sequence = finished.sequence(&self.machine);
         self.check(outcome, &lines, &sequence, || claim(&self.machine, &region, &lines))?;
-        outcome.assembly = emit::function(&self.machine, &function.name, &layout, &sequence);
+        outcome.assembly = emit::function(&self.machine, &layout, &sequence);
         let report = &mut outcome.report;
         (report.status, report.sequence, report.cost) = (Status::Compiled, sequence, finished.cost);
         Ok(())

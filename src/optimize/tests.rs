@@ -5,9 +5,7 @@ use fastrand::Rng;
 
 use super::*;
 use crate::emit::Program;
-use crate::ir::{
-    Dag, ElementKind, Flags, InputFacts, Op, Passed, Signature, Type, Value, arbitrary, evaluate,
-};
+use crate::ir::{Dag, Flags, InputFacts, Op, Passed, Signature, Type, Value, arbitrary, evaluate};
 use crate::{extract, prove};
 
 fn seeds(count: u64) -> std::ops::Range<u64> {
@@ -30,17 +28,14 @@ fn function(size: usize, allowed: impl Fn(Op, Type) -> bool, seed: u64) -> Funct
 }
 
 fn with_result(dag: Dag, result: Value) -> Function {
-    let passed = |source_index, value: Value| {
-        let (kind, is_vector) = (ElementKind::Integer, dag[value].ty.is_vector());
-        Passed { value, source_index, kind, is_vector, extension: None, inreg: false }
-    };
+    let passed = |index, value: Value| Passed::plain(value, dag[value].ty, index);
     let is_live = dag.reachable([result]);
     let inputs = dag.iter().filter(|(value, node)| node.op == Op::Input && is_live[value.index()]);
     let signature = Signature {
         convention: "ccc".to_owned(),
         parameters: inputs.enumerate().map(|(index, (value, _))| passed(index, value)).collect(),
         results: vec![passed(0, result)],
-        attributes: Vec::new(),
+        ..Signature::default()
     };
     let inputs = vec![InputFacts::default(); dag.input_types().len()];
     Function {

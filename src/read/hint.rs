@@ -24,9 +24,11 @@ pub fn target_hint(text: &str) -> TargetHint {
 /// How many RUN lines are searched.
 const MAX_RUN_LINES: usize = 100;
 
-/// The value in the first `key = "value"`.
+/// The value in the first `key = "value"` that is not commented out.
 fn quoted_after<'a>(text: &'a str, key: &str) -> Option<&'a str> {
     text.match_indices(key).find_map(|(at, _)| {
+        let line = text[..at].rsplit('\n').next()?;
+        (!line.trim_start().starts_with(';')).then_some(())?;
         let rest = text[at + key.len()..].trim_start().strip_prefix('=')?;
         let (value, _) = rest.trim_start().strip_prefix('"')?.split_once('"')?;
         (!value.is_empty()).then_some(value)

@@ -77,7 +77,9 @@ impl Dump<'_> {
     /// The signature that the IR embedded in MIR gives a function, with its parameters' facts.
     pub fn interface(&self, name: &str, dialect: &dyn Dialect) -> Option<Function> {
         let mut modules = self.modules.iter();
-        modules.find_map(|module| llvm::interface(module.definition(name)?, module, dialect))
+        let function = modules
+            .find_map(|module| llvm::interface(module.definition(name)?, module, dialect))?;
+        Some(Function { name: name.to_owned(), ..function })
     }
 
     /// Reads the function `entries[index]`.

@@ -109,8 +109,19 @@ impl<'a> Splitter<'a> {
                 self.open(name, Place::Definition);
             }
         } else if !self.mir_line(line, next) {
-            self.module().add_line(line);
+            let definition = self.with_continuation(line);
+            self.module().add_line(definition);
         }
+    }
+
+    /// The current line, with the rest of the attribute group that it may leave open.
+    fn with_continuation(&self, line: &'a str) -> &'a str {
+        if !line.starts_with("attributes") || line.ends_with('}') {
+            return line;
+        }
+        let mut tokens = lex::tokens(self.text, self.offset..self.text.len()).skip(1);
+        let end = tokens.find(|token| matches!(token.text, "}" | "attributes" | "define"));
+        self.text[self.offset..end.map_or(self.text.len(), |token| token.offset)].trim_ascii()
     }
 
     fn comment(&mut self, comment: &str) {

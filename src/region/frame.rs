@@ -5,18 +5,16 @@ use rustc_hash::FxHashMap;
 use super::pieces::{assemble, disassemble};
 use super::{Input, Output, Port, Region, copy_cone};
 use crate::ir::{ElementKind, Extension, Facts, Flags, Function, Node, Op, Type, Value, mask};
-use crate::target::{Layout, Machine, Slot};
+use crate::target::{Declined, Layout, Machine, Slot};
 
 /// The region and its layout, or why the function cannot be compiled whole.
 pub fn frame(
     machine: &Machine,
     function: &Function,
     assume_noundef: bool,
-) -> Result<(Region, Layout), String> {
-    let Some(signature) = &function.signature else {
-        return Err("it is not straight-line code from registers to registers".to_owned());
-    };
-    let layout = machine.family().layout(function, signature)?;
+) -> Result<(Region, Layout), Declined> {
+    let signature = function.signature.as_ref().ok_or(Declined::NotStraightLine)?;
+    let layout = machine.layout(function, signature)?;
     let mut region = Region::default();
     let mut parameters = FxHashMap::default();
     for (passed, slot) in signature.parameters.iter().zip(&layout.parameters) {
@@ -38,7 +36,7 @@ pub fn frame(
         })
     });
     if reads_other_input {
-        return Err("it uses a value that is no parameter".to_owned());
+        return Err(Declined::OtherInput);
     }
     for (passed, slot) in signature.results.iter().zip(&layout.results) {
         let bank = machine.table().bank_named(slot.bank).expect("conventions name real banks");
@@ -87,12 +85,15 @@ impl Region {
             registers.push(value);
         }
         if let Some((how, bits)) = slot.extension.filter(|(_, bits)| *bits > ty.bits()) {
-            let extended = assemble(&mut self.dag, &registers, Type::int(bits));
+            // The extension is in the last register.
+            let below = container.size() * (registers.len() as u32 - 1);
+            let (own, extended) = (ty.bits() - below, Type::int(bits - below));
             let (least, most) = match how {
-                Extension::Zero => (0, mask(ty.bits())),
-                Extension::Sign => (mask(bits) & !mask(ty.bits() - 1), mask(ty.bits() - 1)),
+                Extension::Zero => (0, mask(own)),
+                Extension::Sign => (mask(extended.bits()) & !mask(own - 1), mask(own - 1)),
             };
-            self.known.push((extended, Facts::range(Type::int(bits), least, most)));
+            let last = assemble(&mut self.dag, &registers[registers.len() - 1..], extended);
+            self.known.push((last, Facts::range(extended, least, most)));
         }
         let narrowed = |&each: &Value| self.dag.resize(each, slot.piece.bits(), Op::ZExt);
         let parts: Vec<Value> = registers.iter().map(narrowed).collect();

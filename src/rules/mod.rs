@@ -4,6 +4,7 @@
 mod entries;
 mod expand;
 mod expr;
+mod known;
 mod machine;
 mod rule;
 mod syntax;
@@ -20,6 +21,7 @@ use include_dir::{Dir, include_dir};
 use rustc_hash::FxHashMap;
 
 pub use expr::*;
+pub use known::{Category, Known, ObjectFormat, Platform, Restriction};
 pub use rule::{Guard, Property, Rule, RuleKind};
 pub use syntax::{Span, integer};
 pub use table::*;
@@ -129,7 +131,7 @@ impl Library {
 
     fn add(&mut self, form: &Sexp, file: &RuleFile, widths: &mut Option<Vec<u8>>) -> Parsed<()> {
         type Reader = fn(&mut Table, &[Sexp], Span) -> Parsed<()>;
-        const TABLE_FORMS: [(&str, Reader); 10] = [
+        const TABLE_FORMS: [(&str, Reader); 14] = [
             ("instruction", Table::add_instruction),
             ("mode", Table::add_mode),
             ("intrinsic", Table::add_intrinsic),
@@ -140,6 +142,10 @@ impl Library {
             ("hazard", Table::add_hazard),
             ("spelling", Table::add_spelling),
             ("producer", Table::add_producer),
+            ("known", Table::add_known),
+            ("platform", Table::add_platform),
+            ("restriction", Table::add_restriction),
+            ("radix", Table::add_radix),
         ];
         let Some((word, items)) = form.as_call() else {
             return form.span.fail("expected a form such as `(rule NAME LEFT => RIGHT)`");

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::expr::{Expr, Head};
+use super::known::Known;
 use super::syntax::Span;
 use super::template::Template;
 use crate::ir::{Op, Type, set_bits, signed};
@@ -22,6 +23,7 @@ pub struct Table {
     pub hazards: Vec<Hazard>,
     pub intrinsics: Vec<Intrinsic>,
     pub producers: Vec<Producer>,
+    pub known: Known,
     /// How MIR spells assembly: a kind, its MIR and its assembly.
     pub spellings: Vec<(String, String, String)>,
     /// Each objective's name and weights.

@@ -74,7 +74,7 @@ impl<'a> Embedded<'a> {
             // Which registers a shader's arguments get depends on its body.
             let is_plain = |convention: &str| matches!(convention, "ccc" | "fastcc");
             let signature = function.signature.as_ref().filter(|it| is_plain(&it.convention))?;
-            let layout = family.layout(&function, signature).ok()?;
+            let layout = machine.layout(&function, signature).ok()?;
             let argument = |(passed, slot): (&Passed, &Slot)| {
                 let (source, bank) = (function.dag[passed.value], slot.bank);
                 let (&[number], ElementKind::Integer, false) =

@@ -2,21 +2,27 @@
 //! and the text around a function. Each family has a folder, and nothing else names one.
 
 mod aarch64;
+mod admit;
 mod gfx950;
 mod grammar;
 mod llc;
 mod mnemonics;
+mod symbol;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::str::FromStr;
 use std::sync::OnceLock;
 
+pub use admit::Declined;
 pub use grammar::Side;
 pub use llc::Llc;
+pub use symbol::Symbol;
 
 use crate::diagnostic::{Diagnostic, suggestion};
 use crate::ir::{Extension, Function, Signature, Type};
-use crate::rules::{BankId, Holds, Library, RuleFile, Table};
+use crate::rules::{BankId, Holds, Known, Library, Platform, Restriction, RuleFile, Table};
 use grammar::Grammar;
 use mnemonics::Mnemonics;
 
@@ -172,7 +178,8 @@ pub trait Family: Sync {
     fn subregister(&self, name: &str) -> Option<(u32, u32)>;
 
     /// Where a function's parameters and results are, or why they are not all in registers.
-    fn layout(&self, function: &Function, signature: &Signature) -> Result<Layout, String>;
+    /// All that the signature holds is on the lists of what is known.
+    fn layout(&self, callee: Callee) -> Result<Layout, Declined>;
 
     /// Appends the name of a register that holds a `ty`, in a template's `style`.
     fn write_register(&self, out: &mut String, bank: &str, number: u16, ty: Type, style: &str);
@@ -189,7 +196,12 @@ pub trait Family: Sync {
     fn wait(&self, states: u32) -> String;
 
     /// How many wait states an instruction idles for, if that is all it does.
-    fn waited(&self, instruction: &str) -> Option<u32>;
+    fn waited(&self, instruction: &str, known: &Known) -> Option<u32>;
+
+    /// A bit for each kind of pending access that an instruction waits out, if that is all it does.
+    fn drained(&self, _instruction: &str, _known: &Known) -> Option<u32> {
+        None
+    }
 
     /// A shorter encoding's spelling, which the table accepts only if the registers allow it.
     fn shortened(&self, _instruction: &str) -> Option<String> {
@@ -208,6 +220,15 @@ pub trait Family: Sync {
     fn alignment(&self, layout: &Layout) -> u32;
 }
 
+/// All that a calling convention depends on.
+#[derive(Clone, Copy)]
+pub struct Callee<'a> {
+    pub target: Target,
+    pub platform: &'a Platform,
+    pub function: &'a Function,
+    pub signature: &'a Signature,
+}
+
 /// What a calling convention says about one function.
 #[derive(Debug, Default)]
 pub struct Layout {
@@ -218,6 +239,11 @@ pub struct Layout {
     pub prologue: Option<&'static str>,
     /// The return, unless the function falls off its end.
     pub epilogue: Option<&'static str>,
+    /// Whether the hardware starts it, so that no register is a caller's.
+    pub is_entry_point: bool,
+    pub symbol: Symbol,
+    /// What its platform and attributes forbid it to use.
+    pub restrictions: Vec<Restriction>,
 }
 
 /// Where one parameter or result is.

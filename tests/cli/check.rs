@@ -10,8 +10,15 @@ const MORE: &str = r#"
 /// Checks lines of assembly, separated by `|`, and expects the verdict's line to start so.
 #[track_caller]
 fn expect(target: &str, ir: &str, code: &str, start: &str) -> Sandbox {
+    let prologue = if target == "aarch64" { "" } else { "s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)" };
+    expect_after(prologue, target, ir, code, start)
+}
+
+/// The same, with `prologue` on the label's line.
+#[track_caller]
+fn expect_after(prologue: &str, target: &str, ir: &str, code: &str, start: &str) -> Sandbox {
     let end = if target == "aarch64" { "ret" } else { "s_setpc_b64 s[30:31]" };
-    let assembly = format!("f:\n{}\n{end}\n", code.replace('|', "\n"));
+    let assembly = format!("f: {prologue}\n{}\n{end}\n", code.replace('|', "\n"));
     let sandbox = Sandbox::with(&[("f.ll", ir), ("f.s", &assembly), ("more", MORE)]);
     let more = if target == "aarch64" { "--rules more" } else { "" };
     let line = format!("satsel check f.ll f.s --target {target} --report r.json {more}");
@@ -77,6 +84,63 @@ fn a_missing_wait_state_is_a_difference_where_the_processor_needs_it() {
 fn one_threads_value_does_not_stand_for_all() {
     let code = "v_readfirstlane_b32 s0, v1 | s_nop 4 | v_add_u32 v0, s0, v0";
     expect("gfx950", &function("f", "add"), code, "unsupported: `v_readfirstlane_b32 s0, v1`");
+}
+
+#[test]
+fn one_threads_value_does_not_restore_a_register_for_all() {
+    let code = "v_readfirstlane_b32 s0, v40 | s_nop 4 | v_mov_b32 v40, s0 | v_add_u32 v0, v0, v1";
+    expect("gfx950", &function("f", "add"), code, "unsupported: `v_readfirstlane_b32 s0, v40`");
+}
+
+#[test]
+fn a_callee_must_first_wait_for_every_counter() {
+    let (ir, add) = (function("f", "add"), "v_add_u32 v0, v0, v1");
+    let late = "differs: `v_add_u32 v0, v0, v1` (line 2) lacks `s_waitcnt";
+    for prologue in ["", "s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(1)", "s_waitcnt 0x4000"] {
+        expect_after(prologue, "gfx950", &ir, &format!("{add} | s_waitcnt 0"), late);
+    }
+    expect_after("s_waitcnt 0", "gfx950", &ir, add, "proved");
+    let in_two = format!("s_waitcnt lgkmcnt(0) & expcnt(0) | {add}");
+    expect_after("s_waitcnt vmcnt(0)", "gfx950", &ir, &in_two, "proved");
+    let same = "define i32 @f(i32 %a) { ret i32 %a }";
+    expect_after("", "gfx950", same, "", "differs: the return lacks");
+}
+
+#[test]
+fn the_scratch_descriptor_of_gfx900_is_the_callers() {
+    let (ir, code) = (function("f", "add"), "s_mov_b32 s3, 0 | v_add_u32 v0, v0, v1");
+    expect("gfx900", &ir, code, "differs: `s_mov_b32 s3, 0` (line 2) overwrites");
+    expect("gfx950", &ir, code, "proved");
+}
+
+#[test]
+fn numbers_are_read_as_an_assembler_reads_them() {
+    let ir = "define i32 @f(i32 %a) { %r = add i32 %a, 8\n ret i32 %r }";
+    for eight in ["8", "010", "0x8", "0X08", "0b1000"] {
+        expect("aarch64", ir, &format!("add w0, w0, #{eight}"), "proved");
+    }
+    for unknown in ["08", "4+4", "8h", "0x+8"] {
+        expect("aarch64", ir, &format!("add w0, w0, #{unknown}"), "unsupported");
+    }
+}
+
+#[test]
+fn what_a_function_forbids_is_not_proved() {
+    let ir = |attributes| format!("define i32 @f(i32 %a) {attributes} {{ ret i32 %a }}");
+    let (neon, x18) = ("fmov s0, w0 | fmov w0, s0", "copy x18, x0");
+    expect("aarch64", &ir(""), &format!("{neon} | {x18}"), "proved");
+    let forbidden = "unsupported: `fmov s0, w0` (line 2) uses an instruction that `-neon` forbids";
+    expect("aarch64", &ir(r#""target-features"="-neon""#), neon, forbidden);
+    let android = format!("target triple = \"aarch64-linux-android\"\n{}", ir(""));
+    expect("aarch64", &android, x18, "unsupported: `copy x18, x0` (line 2) uses a register");
+}
+
+#[test]
+fn an_extension_reaches_the_last_of_several_registers() {
+    let ir =
+        |how| format!("define i128 @f(i96 {how} %a) {{ %r = zext i96 %a to i128\n ret i128 %r }}");
+    expect("aarch64", &ir("zeroext"), "", "proved");
+    expect("aarch64", &ir("signext"), "", "differs");
 }
 
 #[test]

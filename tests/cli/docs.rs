@@ -23,6 +23,11 @@ fn the_page_on_search_is_true() {
     run_examples("docs/search.md");
 }
 
+#[test]
+fn the_page_on_conventions_is_true() {
+    run_examples("docs/conventions.md");
+}
+
 fn run_examples(page: &str) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let sandbox = Sandbox::with(&[]);

@@ -16,8 +16,6 @@ pub struct Attributes {
     pub ranges: SmallVec<[(u128, u128); 1]>,
     pub extension: Option<Extension>,
     pub inreg: bool,
-    /// Whether a parameter is passed in memory or in a register of its own.
-    pub is_special: bool,
     pub convention: Option<String>,
 }
 
@@ -37,8 +35,6 @@ impl Attributes {
                 "zeroext" => attributes.extension = Some(Extension::Zero),
                 "signext" => attributes.extension = Some(Extension::Sign),
                 "inreg" => attributes.inreg = true,
-                "byval" | "byref" | "sret" | "inalloca" | "preallocated" | "nest" | "swiftself"
-                | "swiftasync" | "swifterror" => attributes.is_special = true,
                 "cc" => attributes.convention = Some(format!("cc{}", cursor.take())),
                 "align" if arguments.is_none() => _ = cursor.take(),
                 _ if is_convention(word) => attributes.convention = Some(word.to_owned()),

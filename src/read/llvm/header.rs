@@ -1,14 +1,34 @@
-//! Reads a function's first line: its convention, attributes and parameters.
+//! Reads a function's first line: its linkage, convention, attributes and parameters.
 
 use super::attributes::Attributes;
+use super::module::attribute_list;
 use super::operands::Operand;
 use super::statements::Numbering;
-use super::types::{self, Ty};
+use super::types::{self, Plain, Ty};
 use super::{Module, Reader};
-use crate::ir::{Dialect, Function, InputFacts, Passed, Signature};
+use crate::ir::{Attribute, Dialect, Function, InputFacts, Passed, Signature};
 use crate::read::Fault;
 use crate::read::build::Members;
 use crate::read::lex::{self, Cursor, Kind, Token};
+
+/// The words before the result's type that speak of the symbol, and not of the result.
+const SYMBOL_KEYWORDS: [&str; 15] = [
+    "private",
+    "internal",
+    "available_externally",
+    "linkonce",
+    "linkonce_odr",
+    "weak",
+    "weak_odr",
+    "external",
+    "dso_local",
+    "dso_preemptable",
+    "default",
+    "hidden",
+    "protected",
+    "dllimport",
+    "dllexport",
+];
 
 /// The signature alone of the function whose first line this is. Its results are inputs too.
 pub fn interface<'a>(
@@ -16,7 +36,8 @@ pub fn interface<'a>(
     module: &'a Module<'a>,
     dialect: &'a dyn Dialect,
 ) -> Option<Function> {
-    let (tokens, mut reader) = (lex::fragment(line), Reader::new(module, dialect));
+    let mut reader = Reader::new(module, dialect);
+    let tokens = lex::fragment(line.strip_suffix('{').unwrap_or(line));
     reader.header(&tokens, &mut Numbering::default()).ok()?;
     let mut cursor = Cursor::new(&tokens);
     Attributes::take(&mut cursor);
@@ -24,9 +45,8 @@ pub fn interface<'a>(
         Ty::Void => Operand::new(Ty::Void, Some(Members::new())),
         ty => reader.inputs(ty, &Attributes::default(), InputFacts::default()),
     };
-    let results = reader.passed(&result, &reader.returned, 0)?;
-    let signature = Some(Signature { results, ..reader.signature? });
-    Some(Function { signature, ..reader.builder.function })
+    reader.pass_result(&result);
+    Some(Function { signature: reader.signature, ..reader.builder.function })
 }
 
 impl<'a> Reader<'a> {
@@ -36,9 +56,12 @@ impl<'a> Reader<'a> {
         numbering: &mut Numbering,
     ) -> Result<(), Fault> {
         let mut cursor = Cursor::new(tokens);
-        self.returned = Attributes::take(&mut cursor);
+        cursor.eat("define");
+        let leading;
+        (self.returned, leading) = taking(&mut cursor, Attributes::take);
+        let (result, written) = taking(&mut cursor, |cursor| self.ty(cursor));
         cursor.until(|token| token.kind == Kind::Global);
-        cursor.take();
+        let name = cursor.take();
         if cursor.peek() != "(" {
             return cursor.expected("the function's parameters");
         }
@@ -46,65 +69,106 @@ impl<'a> Reader<'a> {
         let attributes = self.module.attributes(cursor.rest());
         self.builder.refused_floats = attributes.unusual_floats;
         let convention = self.returned.convention.take().unwrap_or_else(|| "ccc".into());
-        let is_kernel = convention == "amdgpu_kernel";
-        let attributes = attributes.strings;
-        self.signature = Some(Signature { convention, attributes, ..Signature::default() });
+        let mut signature = Signature {
+            triple: self.module.triple.map(str::to_owned),
+            data_layout: self.module.data_layout.map(str::to_owned),
+            attributes: attributes.all,
+            ..Signature::default()
+        };
+        for attribute in attribute_list(leading) {
+            if SYMBOL_KEYWORDS.contains(&attribute.key.as_str()) {
+                signature.attributes.push(attribute);
+            } else if [&*attribute.key, &attribute.value].concat() != convention {
+                signature.value_attributes.push(attribute);
+            }
+        }
+        self.resolve_comdat(&mut signature.attributes, name);
+        add_type(&mut signature, &result, written);
 
+        let is_kernel = convention == "amdgpu_kernel";
         for (index, mut item) in parameters.items().enumerate() {
             if item.eat("...") {
-                self.signature = None;
+                signature.opaque_type.get_or_insert_with(|| "...".into());
                 continue;
             } else if !types::starts_type(&item) {
                 return item.expected("a parameter's type");
             }
-            let ty = self.ty(&mut item);
-            let attributes = Attributes::take(&mut item);
+            let (ty, written) = taking(&mut item, |item| self.ty(item));
+            add_type(&mut signature, &ty, written);
+            let (attributes, written) = taking(&mut item, Attributes::take);
+            signature.value_attributes.extend(attribute_list(written));
             let name = numbering.name(item.rest().last().map(|token| token.text));
             let facts =
                 InputFacts { uniform: is_kernel || attributes.inreg, ..InputFacts::default() };
             let parameter = self.inputs(ty, &attributes, facts);
-            let passed = self.passed(&parameter, &attributes, index);
-            match (&mut self.signature, passed) {
-                (Some(signature), Some(passed)) => signature.parameters.extend(passed),
-                _ => self.signature = None,
-            }
+            signature.parameters.extend(self.passed(&parameter, &attributes, index));
             self.declare(name.clone(), item.offset())?;
             self.define(&name, parameter, &attributes, 0);
         }
+        self.signature = Some(Signature { convention, ..signature });
         Ok(())
     }
 
     /// Completes the signature with what the function returns.
     pub(super) fn pass_result(&mut self, result: &Operand) {
-        let passed = self.passed(result, &self.returned, 0);
-        match (&mut self.signature, passed) {
-            (Some(signature), Some(passed)) => signature.results = passed,
-            _ => self.signature = None,
+        let results = self.passed(result, &self.returned, 0);
+        // A constant that is not understood has a type that could be held, and yet no value.
+        let is_unread = result.members.is_none();
+        self.signature.take_if(|signature| is_unread && signature.opaque_type.is_none());
+        if let Some(signature) = &mut self.signature {
+            signature.results = results;
         }
     }
 
-    /// How a parameter or result is passed, if it is known and is passed like any other.
-    fn passed(
-        &self,
-        value: &Operand,
-        attributes: &Attributes,
-        index: usize,
-    ) -> Option<Vec<Passed>> {
-        let &Attributes { extension, inreg, is_special: false, .. } = attributes else {
-            return None;
-        };
-        let members = value.members.as_ref()?.iter().zip(value.ty.members()?);
-        let pieces = members.flat_map(|(&member, &types::Plain { kind, is_vector, .. })| {
-            let passed = move |&value| Passed {
+    /// Names the group of a bare `comdat`, which is the function's own, and adds the group's kind.
+    fn resolve_comdat(&self, attributes: &mut Vec<Attribute>, function: &str) {
+        let is_comdat = |each: &&mut Attribute| each.key == "comdat" && !each.is_string;
+        let Some(comdat) = attributes.iter_mut().find(is_comdat) else { return };
+        let group = if comdat.value.is_empty() { function } else { &comdat.value };
+        comdat.value = lex::unquote(group.get(1..).unwrap_or_default()).into_owned();
+        let value = self.module.comdat_kind(&comdat.value).to_owned();
+        attributes.push(Attribute { key: "comdat-kind".into(), value, is_string: false });
+    }
+
+    /// The pieces of a parameter or result, or none if it cannot be held.
+    fn passed(&self, value: &Operand, attributes: &Attributes, source_index: usize) -> Vec<Passed> {
+        let &Attributes { extension, inreg, .. } = attributes;
+        let types = value.ty.members().unwrap_or_default();
+        let is_in_homogeneous_array = value.ty.array_element().is_some()
+            && types
+                .windows(2)
+                .all(|pair| Plain { is_pointer: pair[1].is_pointer, ..pair[0] } == pair[1]);
+        let members = value.members.iter().flatten().zip(types);
+        let pieces = members.flat_map(|(&member, &Plain { kind, is_vector, lanes, .. })| {
+            self.builder.pieces(member).iter().enumerate().map(move |(index, &value)| Passed {
                 value,
-                source_index: index,
+                source_index,
                 kind,
                 is_vector,
+                lanes,
+                is_first_piece: index == 0,
+                is_in_homogeneous_array,
                 extension,
                 inreg,
-            };
-            self.builder.pieces(member).iter().map(passed)
+            })
         });
-        Some(pieces.collect())
+        pieces.collect()
     }
+}
+
+fn add_type(signature: &mut Signature, ty: &Ty, written: &[Token]) {
+    match ty.members() {
+        Some(members) => signature.types.extend(members.iter().map(Plain::to_string)),
+        None => _ = signature.opaque_type.get_or_insert_with(|| lex::one_line(written)),
+    }
+}
+
+/// What `take` returns, and the tokens that it took.
+fn taking<'t, 'a, T>(
+    cursor: &mut Cursor<'t, 'a>,
+    take: impl FnOnce(&mut Cursor<'t, 'a>) -> T,
+) -> (T, &'t [Token<'a>]) {
+    let before = cursor.rest();
+    let taken = take(cursor);
+    (taken, &before[..before.len() - cursor.rest().len()])
 }

@@ -49,6 +49,8 @@ pub fn function<'a>(
 struct Reader<'a> {
     builder: Builder<'a>,
     module: &'a Module<'a>,
+    /// If not, pointers and vectors are opaque.
+    has_known_layout: bool,
     named_types: FxHashMap<&'a str, Ty>,
     /// Every name that the function defines, with its value once that has been read.
     locals: FxHashMap<Cow<'a, str>, Option<Operand>>,
@@ -72,6 +74,7 @@ impl<'a> Reader<'a> {
         Reader {
             builder: Builder::new(dialect),
             module,
+            has_known_layout: module.has_known_layout(dialect),
             named_types: FxHashMap::default(),
             locals: FxHashMap::default(),
             returned: Attributes::default(),

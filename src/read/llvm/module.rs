@@ -1,28 +1,37 @@
 //! What the functions of a module share. Definitions are kept as text, and read when they are used.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 
+use crate::ir::{Attribute, Dialect};
 use crate::read::build::Floats;
 use crate::read::lex::{self, Cursor, Kind, Token};
 
+/// The keywords whose value follows them without brackets or `=`.
+const TAKE_A_VALUE: [&str; 5] = ["align", "cc", "section", "partition", "gc"];
+/// The keywords that a typed constant follows. They come after a function's attributes.
+const TAKE_A_CONSTANT: [&str; 3] = ["prefix", "prologue", "personality"];
+
 #[derive(Debug, Default)]
 pub struct Module<'a> {
-    /// The alignment in bytes of integers wider than 64 bits, if there is a data layout. It is the
-    /// one part of the layout on which the targets differ.
-    pub wide_alignment: Option<u64>,
+    pub triple: Option<&'a str>,
+    pub data_layout: Option<&'a str>,
     /// By name, with the sigil.
     pub types: FxHashMap<&'a str, &'a str>,
     /// The metadata nodes that list integers, by name.
     integer_lists: FxHashMap<&'a str, &'a str>,
     attribute_groups: FxHashMap<&'a str, &'a str>,
+    /// How the linker chooses among the copies of each group.
+    comdats: FxHashMap<Cow<'a, str>, &'a str>,
     /// The first line of each function of a module that is embedded in MIR.
     definitions: FxHashMap<String, &'a str>,
 }
 
-/// The attributes of a function that matter here.
+/// All that follows a function's parameters.
 #[derive(Default)]
 pub struct FunctionAttributes {
-    pub strings: Vec<(String, String)>,
+    pub all: Vec<Attribute>,
     /// The floats that may round or flush in another way than the operators do.
     pub unusual_floats: Floats,
 }
@@ -30,12 +39,12 @@ pub struct FunctionAttributes {
 impl<'a> Module<'a> {
     /// The module of the next dump in a log, which numbers its attributes and metadata afresh.
     pub fn successor(&self) -> Self {
-        Module { wide_alignment: self.wide_alignment, ..Module::default() }
+        Module { triple: self.triple, data_layout: self.data_layout, ..Module::default() }
     }
 
     /// Notes what a trimmed line defines, if anything.
     pub fn add_line(&mut self, line: &'a str) {
-        if !line.starts_with(['%', '!', 'a', 't']) {
+        if !line.starts_with(['%', '!', '$', 'a', 't']) {
             return;
         }
         let Some((name, value)) = line.split_once('=') else { return };
@@ -48,9 +57,34 @@ impl<'a> Module<'a> {
             }
         } else if let Some(group) = name.strip_prefix("attributes") {
             self.attribute_groups.insert(group.trim_start(), value);
-        } else if name == "target datalayout" {
-            self.wide_alignment = Some(if value.contains("i128:128") { 16 } else { 8 });
+        } else if let Some(group) = name.strip_prefix('$') {
+            let kind = value.strip_prefix("comdat").and_then(|rest| rest.split_whitespace().next());
+            self.comdats.extend(kind.map(|kind| (lex::unquote(group), kind)));
+        } else if let Some(property) = name.strip_prefix("target") {
+            let quoted = value.split('"').nth(1).filter(|text| !text.is_empty());
+            match property.trim_start() {
+                "triple" => self.triple = quoted,
+                "datalayout" => self.data_layout = quoted,
+                _ => {}
+            }
         }
+    }
+
+    /// Whether pointers and the order of lanes are as the reader takes them to be.
+    pub fn has_known_layout(&self, dialect: &dyn Dialect) -> bool {
+        dialect.knows_layout(self.triple, self.data_layout)
+    }
+
+    /// The first number of a specification in the data layout, such as 32 for `p3` in `p3:32:32`.
+    pub fn specified(&self, name: &str) -> Option<u32> {
+        let mut specifications = self.data_layout?.split('-');
+        let numbers = specifications.find_map(|each| each.strip_prefix(name)?.strip_prefix(':'))?;
+        numbers.split(':').next()?.parse().ok()
+    }
+
+    /// The selection kind of a comdat. A function may have been pasted without its group.
+    pub fn comdat_kind(&self, group: &str) -> &'a str {
+        self.comdats.get(group).unwrap_or(&"any")
     }
 
     pub fn add_definition(&mut self, name: String, line: &'a str) {
@@ -87,24 +121,49 @@ impl<'a> Module<'a> {
 
 impl FunctionAttributes {
     fn add(&mut self, tokens: &[Token]) {
-        let mut cursor = Cursor::new(tokens);
-        while let Some(kind) = cursor.kind() {
-            match cursor.take() {
-                "strictfp" | "denormal_fpenv" => self.unusual_floats = Floats::All,
-                "section" | "partition" | "gc" => _ = cursor.take(),
-                key if kind == Kind::String => {
-                    let key = lex::unquote(key);
-                    let value = lex::unquote(if cursor.eat("=") { cursor.take() } else { "" });
-                    self.unusual_floats = self.unusual_floats.max(match &*key {
-                        _ if value.split(',').all(|mode| mode == "ieee") => Floats::None,
-                        "denormal-fp-math-f32" => Floats::Single,
-                        "denormal-fp-math" => Floats::All,
-                        _ => Floats::None,
-                    });
-                    self.strings.push((key.into_owned(), value.into_owned()));
-                }
-                _ => {}
-            }
+        for attribute in attribute_list(tokens) {
+            self.unusual_floats = self.unusual_floats.max(match attribute.key.as_str() {
+                "strictfp" | "denormal_fpenv" => Floats::All,
+                _ if attribute.value.split(',').all(|mode| mode == "ieee") => Floats::None,
+                "denormal-fp-math-f32" => Floats::Single,
+                "denormal-fp-math" => Floats::All,
+                _ => Floats::None,
+            });
+            self.all.push(attribute);
         }
     }
+}
+
+/// Every keyword, string attribute and kind of metadata among `tokens`, known or not.
+pub fn attribute_list(tokens: &[Token]) -> Vec<Attribute> {
+    let (mut cursor, mut attributes) = (Cursor::new(tokens), Vec::new());
+    while let Some(kind) = cursor.kind() {
+        let key = cursor.take();
+        let value = match kind {
+            Kind::Metadata => {
+                cursor.eat("distinct");
+                // A node is named, or written in place as `!{...}` or `!DISubprogram(...)`.
+                cursor.take();
+                if cursor.kind() == Some(Kind::Open) {
+                    cursor.group();
+                }
+                String::new()
+            }
+            Kind::Word if TAKE_A_CONSTANT.contains(&key) => {
+                let ends = |token: &Token| {
+                    token.kind == Kind::Metadata || TAKE_A_CONSTANT.contains(&token.text)
+                };
+                lex::one_line(cursor.until(ends).rest())
+            }
+            Kind::Word if cursor.peek() == "(" => lex::one_line(cursor.group().rest()),
+            Kind::Word | Kind::String if cursor.eat("=") || TAKE_A_VALUE.contains(&key) => {
+                lex::unquote(cursor.take()).into_owned()
+            }
+            Kind::Word | Kind::String => String::new(),
+            _ => continue,
+        };
+        let (key, is_string) = (lex::unquote(key).into_owned(), kind == Kind::String);
+        attributes.push(Attribute { key, value, is_string });
+    }
+    attributes
 }

@@ -1,5 +1,6 @@
 //! LLVM's types: their syntax, their layout in memory, and the scalars and vectors they flatten to.
 
+use std::fmt;
 use std::rc::Rc;
 
 use smallvec::SmallVec;
@@ -69,6 +70,24 @@ impl Plain {
 
     pub fn wide(self) -> Option<WideType> {
         WideType::new(self.bits, self.lanes)
+    }
+}
+
+impl fmt::Display for Plain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let element = match (self.kind, self.bits) {
+            _ if self.is_pointer => "ptr",
+            (ElementKind::Integer, bits) => &format!("i{bits}"),
+            (ElementKind::BFloat, _) => "bfloat",
+            (ElementKind::Float, 16) => "half",
+            (ElementKind::Float, 32) => "float",
+            (ElementKind::Float, _) => "double",
+        };
+        if self.is_vector {
+            write!(f, "<{} x {element}>", self.lanes)
+        } else {
+            f.write_str(element)
+        }
     }
 }
 
@@ -175,11 +194,16 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// A pointer is opaque if the module gives it another width than the target does.
     pub(super) fn pointer(&self, address_space: Option<u32>) -> Ty {
-        address_space.map_or(Ty::Opaque, |space| {
-            let bits = self.builder.dialect.pointer_bits(space);
-            Ty::Plain(Plain { is_pointer: true, ..Plain::scalar(ElementKind::Integer, bits) })
-        })
+        let Some(space) = address_space.filter(|_| self.has_known_layout) else {
+            return Ty::Opaque;
+        };
+        let bits = self.builder.dialect.pointer_bits(space);
+        if space != 0 && self.module.specified(&format!("p{space}")).is_some_and(|it| it != bits) {
+            return Ty::Opaque;
+        }
+        Ty::Plain(Plain { is_pointer: true, ..Plain::scalar(ElementKind::Integer, bits) })
     }
 
     fn named(&mut self, name: &'a str, depth: u32) -> Ty {
@@ -209,7 +233,8 @@ impl<'a> Reader<'a> {
         inside.expect("x").ok()?;
         let element = self.nested_type(&mut inside, depth);
         if bracket == "<" {
-            let element = element.plain().filter(|plain| !plain.is_vector)?;
+            // What a bitcast does to a vector depends on the byte order.
+            let element = element.plain().filter(|it| !it.is_vector && self.has_known_layout)?;
             return Some(Ty::Plain(Plain {
                 lanes: length.try_into().ok()?,
                 is_vector: true,
@@ -263,9 +288,15 @@ impl<'a> Reader<'a> {
         };
         let bytes = (u64::from(plain.bits) * u64::from(plain.lanes)).div_ceil(8);
         let alignment = match bytes {
-            9.. if !plain.is_vector && !plain.is_pointer => self.module.wide_alignment?,
-            _ => bytes.next_power_of_two(),
+            _ if plain.is_vector || plain.is_pointer || plain.kind != ElementKind::Integer => {
+                bytes.next_power_of_two()
+            }
+            // Without a data layout the target's applies, and targets differ only on wide integers.
+            ..=8 if self.module.data_layout.is_none() => bytes.next_power_of_two(),
+            ..=4 => bytes.next_power_of_two(),
+            5..=8 => u64::from(self.module.specified("i64")?) / 8,
+            _ => u64::from(self.module.specified("i128").or(self.module.specified("i64"))?) / 8,
         };
-        Some(Layout { size: bytes.next_multiple_of(alignment), alignment })
+        Some(Layout { size: bytes.checked_next_multiple_of(alignment)?, alignment })
     }
 }

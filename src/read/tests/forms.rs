@@ -139,7 +139,7 @@ define i8 @e(i8 %x) {\n  %y = add i8";
 #[test]
 fn deep_nesting_is_opaque_and_uses_no_stack() {
     let ty = "[1 x ".repeat(50_000) + "i8" + &"]".repeat(50_000);
-    assert!(read(&format!("define void @f({ty} %x) {{ ret void }}")).signature.is_none());
+    assert!(read(&format!("define void @f({ty} %x) {{ ret void }}")).dag.input_types().is_empty());
 }
 
 #[test]

@@ -225,14 +225,16 @@ fn a_signature_describes_a_straight_line_function() {
     );
     let signature = function.signature.unwrap();
     assert_eq!(signature.convention, "amdgpu_ps");
-    assert_eq!(signature.attributes, [("key".into(), "1".into())]);
+    assert_eq!(signature.string("key"), Some("1"));
+    assert_eq!(signature.types, ["i8", "i8", "<8 x float>"]);
     assert_eq!(signature.results[0].extension, Some(Extension::Sign));
     let parameters =
         signature.parameters.iter().map(|each| (each.source_index, each.kind, each.inreg));
     let piece = (1, ElementKind::Float, false);
     assert_eq!(Vec::from_iter(parameters), [(0, ElementKind::Integer, true), piece, piece]);
     assert!(function.inputs[0].uniform && !function.inputs[1].uniform);
-    for parameter in ["...", "ptr byval(i8) %p", "i256 %x", "ptr swiftself %p"] {
-        assert!(read(&format!("define void @f({parameter}) {{ ret void }}")).signature.is_none());
+    for ty in ["...", "i256", "<vscale x 4 x i32>"] {
+        let signature = read(&format!("define void @f({ty}) {{ ret void }}")).signature.unwrap();
+        assert_eq!(signature.opaque_type.as_deref(), Some(ty));
     }
 }

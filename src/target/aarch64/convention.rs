@@ -1,41 +1,39 @@
-//! AAPCS64, as llc follows it on Linux.
+//! AAPCS64 and Apple's variant of it, as llc follows them.
 
-use crate::ir::{ElementKind, Extension, Function, Passed, Signature, Type};
-use crate::target::{Layout, Slot};
+use crate::ir::{ElementKind, Extension, Passed, Type};
+use crate::target::{Callee, Declined, Layout, Slot};
 
 /// How many registers of each bank carry arguments, and results.
 const REGISTERS: u16 = 8;
 
-pub fn layout(function: &Function, signature: &Signature) -> Result<Layout, String> {
-    if !matches!(signature.convention.as_str(), "ccc" | "fastcc") {
-        return Err(format!("the calling convention is {}", signature.convention));
-    }
+pub fn layout(callee: Callee) -> Result<Layout, Declined> {
     Ok(Layout {
-        parameters: slots(function, &signature.parameters)?,
-        results: slots(function, &signature.results)?,
-        prologue: None,
+        parameters: slots(callee, &callee.signature.parameters, !callee.platform.packs_pairs)?,
+        results: slots(callee, &callee.signature.results, false)?,
         epilogue: Some("ret"),
+        ..Layout::default()
     })
 }
 
-fn slots(function: &Function, values: &[Passed]) -> Result<Vec<Slot>, String> {
+/// With `aligns_pairs`, a value that takes several x registers starts at an even one.
+fn slots(callee: Callee, values: &[Passed], aligns_pairs: bool) -> Result<Vec<Slot>, Declined> {
     let (mut general, mut float) = (0u16, 0u16);
     let slot = |passed: &Passed| {
-        let ty = function.dag[passed.value].ty;
-        let is_general = passed.kind == ElementKind::Integer && !passed.is_vector;
-        let (bank, next) = if is_general { ("gpr", &mut general) } else { ("fpr", &mut float) };
-        let (piece, count) = match ty.bits() {
-            _ if passed.is_vector => (vector_piece(ty, passed.kind)?, 1),
-            65.. if is_general => (Type::int(64), 2),
-            _ => (ty, 1),
-        };
-        let first = next.next_multiple_of(count);
-        *next = first + count;
+        let ty = callee.function.dag[passed.value].ty;
+        let (bank, piece) = legalize(passed, ty)?;
+        let count = ty.size().div_ceil(piece.size()) as u16;
+        let next = if bank == "gpr" { &mut general } else { &mut float };
+        let is_split = bank == "gpr" && piece.bits() > 32 && (count > 1 || passed.lanes > 1);
+        if aligns_pairs && is_split && passed.is_first_piece && !passed.is_in_homogeneous_array {
+            *next = next.next_multiple_of(2);
+        }
+        let first = *next;
+        *next += count;
         if *next > REGISTERS {
-            return Err("an argument or the result is on the stack".to_owned());
+            return Err(Declined::OnStack);
         }
         let extension = match passed.extension {
-            _ if !is_general => None,
+            _ if bank != "gpr" || passed.is_vector => None,
             Some(how) => Some((how, ty.bits().next_power_of_two().max(32))),
             None => (ty == Type::BOOL).then_some((Extension::Zero, 8)),
         };
@@ -44,16 +42,30 @@ fn slots(function: &Function, values: &[Passed]) -> Result<Vec<Slot>, String> {
     values.iter().map(slot).collect()
 }
 
-/// A short vector of integers has its lanes widened, as the bank does. Others gain lanes.
-fn vector_piece(ty: Type, kind: ElementKind) -> Result<Type, String> {
-    let is_standard = matches!(ty.bits(), 8 | 16 | 32 | 64);
-    let widened = ty.bits().next_power_of_two().max(8) * ty.lanes();
-    let piece = if kind == ElementKind::Integer && ty.is_vector() && ty.lanes().is_power_of_two() {
-        (widened <= Type::MAX_SIZE && ty.bits() <= 64).then_some(ty)
-    } else if is_standard && (ty.lanes().is_power_of_two() || ty.size() > 32) {
-        Type::new(ty.bits(), ty.size().next_power_of_two().max(64) / ty.bits())
-    } else {
-        None
-    };
-    piece.ok_or_else(|| format!("{ty} is passed in pieces"))
+/// The bank of `passed`, whose own type is `ty`, and what each of its registers holds. A vector
+/// that no one step makes into a NEON type is passed a lane at a time.
+fn legalize(passed: &Passed, ty: Type) -> Result<(&'static str, Type), Declined> {
+    let (bits, lanes) = (ty.bits(), passed.lanes);
+    let is_integer = passed.kind == ElementKind::Integer;
+    let is_standard = matches!(bits, 8 | 16 | 32 | 64);
+    if passed.is_vector {
+        // Lanes are widened, as the bank does it.
+        let promoted = bits.next_power_of_two().max(8) * lanes;
+        if is_integer && lanes > 1 && lanes.is_power_of_two() && promoted <= Type::MAX_SIZE {
+            return Ok(("fpr", ty));
+        }
+        // Lanes are added, or the vector is cut in halves.
+        let size = (bits * lanes).next_power_of_two();
+        if is_standard && (lanes.is_power_of_two() || matches!(size, 64 | 128)) {
+            let piece = Type::new(bits, size.clamp(64, Type::MAX_SIZE) / bits);
+            return Ok(("fpr", piece.expect("it fills a register")));
+        }
+    }
+    match bits {
+        _ if !is_integer => Ok(("fpr", ty.element())),
+        64 if passed.is_vector => Ok(("fpr", ty.element())),
+        ..=64 => Ok(("gpr", ty.element())),
+        _ if passed.is_vector && bits < 128 => Err(Declined::Passing(format!("lanes of i{bits}"))),
+        _ => Ok(("gpr", Type::int(64))),
+    }
 }

@@ -7,8 +7,9 @@ mod tests;
 
 use std::fmt::Write;
 
-use super::{Family, Layout, Llc, Target};
-use crate::ir::{Function, Signature, Type};
+use super::{Callee, Declined, Family, Layout, Llc, Target};
+use crate::ir::Type;
+use crate::rules::Known;
 
 pub const ARMV8: Target = Target { name: "aarch64", family: &AArch64, features: &["aarch64"] };
 
@@ -31,8 +32,9 @@ impl Family for AArch64 {
         true
     }
 
-    fn pointer_bits(&self, _: u32) -> u32 {
-        64
+    /// The two short spaces are Windows' `__ptr32`, which every platform's data layout has.
+    fn pointer_bits(&self, address_space: u32) -> u32 {
+        if matches!(address_space, 270 | 271) { 32 } else { 64 }
     }
 
     fn register_class_type(&self, class: &str) -> Option<Type> {
@@ -55,8 +57,8 @@ impl Family for AArch64 {
         Some((0, bits))
     }
 
-    fn layout(&self, function: &Function, signature: &Signature) -> Result<Layout, String> {
-        convention::layout(function, signature)
+    fn layout(&self, callee: Callee) -> Result<Layout, Declined> {
+        convention::layout(callee)
     }
 
     /// A style is the register's letter, as in `{a:v}.s[1]`, or an arrangement, as in `{a:16b}`.
@@ -84,7 +86,7 @@ impl Family for AArch64 {
         "nop".to_owned()
     }
 
-    fn waited(&self, instruction: &str) -> Option<u32> {
+    fn waited(&self, instruction: &str, _: &Known) -> Option<u32> {
         (instruction == "nop").then_some(1)
     }
 

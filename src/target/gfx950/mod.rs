@@ -7,8 +7,9 @@ mod tests;
 
 use std::fmt::Write;
 
-use super::{Family, Layout, Llc, Target};
-use crate::ir::{Function, Signature, Type};
+use super::{Callee, Declined, Family, Layout, Llc, Target};
+use crate::ir::Type;
+use crate::rules::Known;
 
 // The feature `word-machine` tells the common rules that 64 bits are a pair of 32-bit registers,
 // and that minima, maxima and saturating sums of 32 bits are instructions.
@@ -23,6 +24,9 @@ pub const GFX900: Target = Target { name: "gfx900", family: &Gfx9, features: &["
 
 /// The number of the first of the two scalar registers that are called `vcc`.
 const VCC: u16 = 106;
+
+/// The counters of pending accesses, and their bits in the operand of `s_waitcnt`.
+const COUNTERS: [(&str, u32); 3] = [("vmcnt", 0xc00f), ("expcnt", 0x70), ("lgkmcnt", 0xf00)];
 
 struct Gfx9;
 
@@ -77,8 +81,8 @@ impl Family for Gfx9 {
         is_whole.then(|| (32 * u32::from(first), 32 * name.split('_').count() as u32))
     }
 
-    fn layout(&self, function: &Function, signature: &Signature) -> Result<Layout, String> {
-        convention::layout(function, signature)
+    fn layout(&self, callee: Callee) -> Result<Layout, Declined> {
+        convention::layout(callee)
     }
 
     /// The styles `lo` and `hi` name one register of a pair.
@@ -122,9 +126,27 @@ impl Family for Gfx9 {
         format!("s_nop {}", states - 1)
     }
 
-    fn waited(&self, instruction: &str) -> Option<u32> {
-        let count = crate::rules::integer(instruction.strip_prefix("s_nop")?.trim())?;
+    fn waited(&self, instruction: &str, known: &Known) -> Option<u32> {
+        let count = known.integer(instruction.strip_prefix("s_nop ")?)?;
         Some((count & 15) as u32 + 1)
+    }
+
+    /// The operand is counters with their limits, as in `vmcnt(0) & expcnt(1)`, or their encoding.
+    fn drained(&self, instruction: &str, known: &Known) -> Option<u32> {
+        let operand = instruction.strip_prefix("s_waitcnt ")?;
+        let mut encoding = COUNTERS.iter().fold(0, |all, (_, field)| all | field);
+        match known.integer(operand) {
+            Some(number) => encoding = number as u32,
+            None => {
+                for item in operand.split([' ', ',', '&']).filter(|item| !item.is_empty()) {
+                    let (name, limit) = item.strip_suffix(')')?.split_once('(')?;
+                    let (_, field) = COUNTERS.iter().find(|(counter, _)| *counter == name)?;
+                    let is_drained = known.integer(limit)? == 0;
+                    encoding = if is_drained { encoding & !field } else { encoding | field };
+                }
+            }
+        }
+        Some(COUNTERS.iter().map(|(_, field)| field).filter(|&field| encoding & field == 0).sum())
     }
 
     fn shortened(&self, instruction: &str) -> Option<String> {
@@ -143,7 +165,7 @@ impl Family for Gfx9 {
 
     /// A shader is an entry point, which the hardware wants on 256 bytes.
     fn alignment(&self, layout: &Layout) -> u32 {
-        if layout.epilogue.is_some() { 2 } else { 8 }
+        if layout.is_entry_point { 8 } else { 2 }
     }
 }
 

@@ -102,7 +102,7 @@ impl<'a> Decider<'a> {
                         let detail = self.equation.describe(&instance, &found);
                         return Decision::new(Standing::Refuted, detail);
                     }
-                    Verdict::Tested { has_differed: false, .. } if decision.detail == UNMET => {
+                    Verdict::Tested { .. } if decision.detail == UNMET => {
                         decision = Decision::new(Standing::Tested, "few constants meet the guards");
                     }
                     _ => {}
@@ -189,14 +189,19 @@ impl<'a> Decider<'a> {
     }
 
     fn ask(&self, instance: &Instance, budget: u64) -> Decision {
-        let Claim { dag, assumptions, .. } = &instance.claim;
-        match prove::prove(&instance.claim, budget) {
+        let forth = self.ask_about(instance, &instance.claim, budget);
+        let back = self.equation.converse(instance).map(|claim| self.ask_about(instance, &claim, budget));
+        back.filter(|back| back.standing < forth.standing).unwrap_or(forth)
+    }
+
+    fn ask_about(&self, instance: &Instance, claim: &Claim, budget: u64) -> Decision {
+        let Claim { dag, assumptions, .. } = claim;
+        match prove::prove(claim, budget) {
             Verdict::Proved => Decision::new(Standing::Proved, ""),
-            // A function's result is excused such a difference, but an equality is not.
-            Verdict::Tested { reason, has_differed: true } => {
-                Decision::new(Standing::Unknown, reason)
+            Verdict::Tested { reason } => Decision::new(Standing::Tested, reason),
+            Verdict::Unexplained(found) => {
+                Decision::new(Standing::Unknown, self.equation.describe(instance, &found))
             }
-            Verdict::Tested { reason, .. } => Decision::new(Standing::Tested, reason),
             Verdict::Differs(found) => {
                 Decision::new(Standing::Refuted, self.equation.describe(instance, &found))
             }

@@ -169,16 +169,22 @@ impl<'a> Equation<'a> {
             _ => self.left.fold(dimensions, &mut instance)?,
         };
         let actual = self.right.fold(dimensions, &mut instance)?;
-        // A NaN that arithmetic makes stands for any NaN.
-        let makes_float = |side: &Expr| matches!(side.head, Head::Op(op) if op.makes_float());
-        let is_float = makes_float(self.left) || makes_float(self.right);
-        instance.claim.pairs.push(Pair { expected, actual, is_float });
+        instance.claim.pairs.push(Pair::new(expected, actual));
         for hypothesis in &self.hypotheses {
             let condition = hypothesis.fold(dimensions, &mut instance)?;
             instance.claim.assumptions.push(condition);
         }
         self.ranges.iter().for_each(|(index, range)| instance.confine(*index, range));
         Some(instance)
+    }
+
+    /// The claim with its sides exchanged, if that says more. An e-graph may put either side of a
+    /// rewrite for the other, and a side that computes a NaN may give any.
+    pub(super) fn converse(&self, Instance { claim, .. }: &Instance) -> Option<Claim> {
+        let Pair { expected, actual, .. } = claim.pairs[0];
+        let is_two_way = self.rule.is_none_or(|rule| rule.kind == RuleKind::Rewrite);
+        (is_two_way && claim.dag.iter().any(|(_, node)| node.op.makes_float()))
+            .then(|| Claim { pairs: vec![Pair::new(actual, expected)], ..claim.clone() })
     }
 
     /// The variables' values, and what each side comes to.
@@ -194,6 +200,12 @@ impl<'a> Equation<'a> {
         });
         let given = variables.chain(bounds).collect::<Vec<_>>().join(", ");
         let (left, right) = (show(pair.expected), show(pair.actual));
+        if left == right {
+            let Counterexample { expected, got, .. } = found;
+            return format!(
+                "with {given}, one side may be the NaN {got:#x} where the other is {expected:#x}"
+            );
+        }
         format!("with {given}, the left is {left} and the right is {right}")
     }
 }

@@ -83,7 +83,7 @@ fn is_restored(table: &Table, (file, number): Unit, lines: &[Line]) -> bool {
         let expected = lifter.read(&mut dag, register, Type::int(bits))?;
         lines.iter().try_for_each(|line| lifter.execute(&mut dag, line))?;
         let actual = lifter.read(&mut dag, register, Type::int(bits))?;
-        let pairs = vec![Pair { expected, actual, is_float: false }];
+        let pairs = vec![Pair::new(expected, actual)];
         Some(prove::prove(&Claim { dag, assumptions: Vec::new(), pairs }, super::BUDGET))
     };
     compare() == Some(Verdict::Proved)

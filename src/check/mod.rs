@@ -76,7 +76,13 @@ pub fn check(machine: &Machine, function: &Function, listing: &Listing) -> Judge
             prove::Verdict::Proved => {
                 Ok(Judgement { verdict: Verdict::Proved, reason: None, counterexample: None })
             }
-            prove::Verdict::Tested { reason, .. } => Ok(Judgement::new(Verdict::Tested, reason)),
+            prove::Verdict::Tested { reason } => Ok(Judgement::new(Verdict::Tested, reason)),
+            prove::Verdict::Unexplained(found) => {
+                let witness = Witness::new(machine, function, &region, &claim, &found);
+                let reason =
+                    format!("a choice that the source leaves open may explain that {witness}");
+                Ok(Judgement::new(Verdict::Tested, reason))
+            }
             prove::Verdict::Differs(found) => {
                 if let Some(index) = lines.iter().position(|line| is_partial(machine, line))
                     && reads_garbage(&region, &claim, found.pair)

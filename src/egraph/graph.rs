@@ -18,6 +18,8 @@ pub struct Graph {
     /// The round of saturation under way. Import is round 0.
     pub round: u32,
     pub probe: Probe,
+    /// Whether two readers see the bits of one computed NaN.
+    pub has_shared_nan: bool,
 }
 
 /// What someone who studies saturation asks of it.

@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 use super::analysis::{ENode, Knowledge};
 use super::filing::RuleSet;
 use super::graph::Graph;
-use super::guards;
 use super::saturate::instantiate;
+use super::{guards, nans};
 use crate::ir::{Flags, Node, Op, Type, Value};
 use crate::region::Task;
 use crate::rules::Dimensions;
@@ -26,8 +26,8 @@ pub fn import(task: &Task, rules: &RuleSet, is_packed: &dyn Fn(Op, Type) -> bool
     let aliased = task.aliases.iter().flat_map(|&(a, b)| [a, b]);
     let is_needed =
         task.dag.reachable(ports.chain(aliased).chain(task.assumptions.iter().copied()));
-    let mut importer =
-        Importer { task, rules, graph: Graph::default(), classes: vec![None; task.dag.len()] };
+    let graph = Graph { has_shared_nan: nans::has_shared_nan(task), ..Graph::default() };
+    let mut importer = Importer { task, rules, graph, classes: vec![None; task.dag.len()] };
     for (value, node) in task.dag.iter().filter(|(value, _)| is_needed[value.index()]) {
         let (id, note) = (importer.node(value, node), &task.notes[value.index()]);
         importer.classes[value.index()] = Some(id);

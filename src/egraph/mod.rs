@@ -10,6 +10,7 @@ mod graph;
 mod guards;
 mod import;
 mod matcher;
+mod nans;
 mod saturate;
 mod snapshot;
 mod sums;

@@ -11,7 +11,7 @@ use super::filing::RuleSet;
 use super::graph::{Classes, Graph, Probe};
 use super::matcher::{Match, Matcher};
 use super::snapshot::{Member, Snapshot};
-use super::{demanded, guards, sums};
+use super::{demanded, guards, nans, sums};
 use crate::rules::{Dimensions, Expr, RuleKind};
 
 /// Lowering is outside the budget, but a user's lowering rules may still never end.
@@ -198,6 +198,12 @@ impl Runner<'_> {
                     let is_due = card.kind == RuleKind::Lowering
                         || card.kind == RuleKind::Rewrite && !is_lowering;
                     if !is_due || distance > card.depth || counts[index] as usize >= budget.matches
+                    {
+                        continue;
+                    }
+                    if graph.has_shared_nan
+                        && card.kind == RuleKind::Rewrite
+                        && nans::moves_nans(rule)
                     {
                         continue;
                     }

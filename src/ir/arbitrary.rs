@@ -90,7 +90,7 @@ pub fn dag(size: usize, allowed: impl Fn(Op, Type) -> bool, rng: &mut Rng) -> (D
                 _ => dag.input(ty),
             }
         });
-        let flags = flags_of(op) & Flags::from_bits_truncate(rng.u16(..) & rng.u16(..));
+        let flags = flags_of(op) & Flags::from_bits_truncate((rng.u16(..) & rng.u16(..)).into());
         made.push(dag.add(Node::new(op, result, &operands[..op.arity()]).with_flags(flags)));
     }
     (dag, made)

@@ -4,6 +4,7 @@ use std::ops::Index;
 
 use rustc_hash::FxHashMap;
 
+use super::float::is_nan;
 use super::{Op, Type, evaluate, mask};
 
 /// A node's position in its [`Dag`].
@@ -20,7 +21,7 @@ bitflags::bitflags! {
     /// What the source leaves undefined about a node. Most flags make a lane poison when their
     /// promise is broken, as they do in LLVM.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct Flags: u16 {
+    pub struct Flags: u32 {
         const NUW = 1;
         const NSW = 1 << 1;
         const EXACT = 1 << 2;
@@ -34,13 +35,47 @@ bitflags::bitflags! {
         const PARTIAL = 1 << 6;
         const NO_NAN = 1 << 7;
         const NO_INF = 1 << 8;
-        /// An `fma` that may round its product first, as `llvm.fmuladd` may.
-        const UNFUSED = 1 << 9;
-        /// A fast-math flag allows other results, so a difference shows nothing.
-        const LOOSE = 1 << 10;
+        /// The sum of an unsigned address and a signed offset does not wrap.
+        const NUSW = 1 << 9;
+        /// An address and its sum with an offset are both null, or neither is.
+        const IN_BOUNDS = 1 << 10;
         /// The source promises that this value is neither undef nor poison.
         const NOUNDEF = 1 << 11;
+        /// Arithmetic that must quiet a signalling NaN, as `llvm.canonicalize` must.
+        const QUIETS = 1 << 12;
+
+        /// An `fma` that may round its product first, as `llvm.fmuladd` may.
+        const UNFUSED = 1 << 13;
+        /// `nsz`: the sign of a zero operand or result is insignificant.
+        const NO_SIGNED_ZEROS = 1 << 14;
+        /// `arcp`: a quotient may be a product by the reciprocal.
+        const RECIPROCAL = 1 << 15;
+        /// `contract`: a product and a sum may be fused.
+        const CONTRACT = 1 << 16;
+        /// `afn`: a root or a quotient may be approximated.
+        const APPROXIMATE = 1 << 17;
+        /// `reassoc`: arithmetic may be regrouped.
+        const REASSOCIATE = 1 << 18;
+        /// `!fpmath`: the result may be off by as many units in the last place as the payload says.
+        const INEXACT = 1 << 19;
     }
+}
+
+impl Flags {
+    /// What `fast` stands for.
+    pub const FAST: Flags = Flags::NO_NAN
+        .union(Flags::NO_INF)
+        .union(Flags::NO_SIGNED_ZEROS)
+        .union(Flags::RECIPROCAL)
+        .union(Flags::CONTRACT)
+        .union(Flags::APPROXIMATE)
+        .union(Flags::REASSOCIATE);
+
+    /// The flags that allow other results, and make no poison.
+    pub const FREEDOMS: Flags = Flags::FAST
+        .difference(Flags::NO_NAN.union(Flags::NO_INF))
+        .union(Flags::UNFUSED)
+        .union(Flags::INEXACT);
 }
 
 /// One operation.
@@ -49,7 +84,7 @@ pub struct Node {
     pub op: Op,
     pub ty: Type,
     pub flags: Flags,
-    /// A constant's bits or an input's number.
+    /// A constant's bits, an input's number, or the bound of an `INEXACT` operation.
     pub payload: u128,
     operands: [Value; 3],
 }
@@ -127,6 +162,20 @@ impl Dag {
         self.nodes[value.index()].flags |= flags;
     }
 
+    /// Puts `node`, which has the same type and only earlier operands, in the place of `value`.
+    pub fn replace(&mut self, value: Value, node: Node) {
+        debug_assert!(
+            node.ty == self[value].ty && node.operands().iter().all(|&each| each < value)
+        );
+        self.shared.remove(&std::mem::replace(&mut self.nodes[value.index()], node));
+    }
+
+    /// Lets a node that was appended with [`Dag::push`] be off by `units` in the last place.
+    pub fn allow_error(&mut self, value: Value, units: u16) {
+        self.flag(value, Flags::INEXACT);
+        self.nodes[value.index()].payload = units.into();
+    }
+
     /// The constant with these bits.
     pub fn constant(&mut self, ty: Type, bits: u128) -> Value {
         self.add(Node::leaf(Op::Const, ty, bits & mask(ty.size())))
@@ -137,16 +186,24 @@ impl Dag {
         self.constant(ty, ty.splat(element))
     }
 
-    /// Adds an operation without flags, folded if its operands are constants.
+    /// Adds an operation without flags, folded if its operands are constants. One that makes a NaN
+    /// is not folded, because it may make any.
     pub fn typed(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
-        let mut bits = [0; 3];
-        for (slot, &operand) in bits.iter_mut().zip(operands) {
-            match self.as_constant(operand) {
-                Some(constant) if op != Op::PoisonUnless => *slot = constant,
-                _ => return self.add(Node::new(op, ty, operands)),
-            }
+        let node = Node::new(op, ty, operands);
+        let has_nan = |bits| (0..ty.lanes()).any(|lane| is_nan(ty.lane(bits, lane), ty.bits()));
+        match self.folded(node).filter(|&bits| !(op.makes_float() && has_nan(bits))) {
+            Some(bits) => self.constant(ty, bits),
+            None => self.add(node),
         }
-        self.constant(ty, evaluate(op, ty, self[operands[0]].ty, bits))
+    }
+
+    /// The bits of an operation on constants.
+    pub fn folded(&self, node: Node) -> Option<u128> {
+        let mut bits = [0; 3];
+        for (slot, &operand) in bits.iter_mut().zip(node.operands()) {
+            *slot = self.as_constant(operand).filter(|_| node.op != Op::PoisonUnless)?;
+        }
+        Some(evaluate(node.op, node.ty, self[node.operands[0]].ty, bits))
     }
 
     /// [`Dag::typed`], for an operator whose operands settle its type.
@@ -209,7 +266,7 @@ impl Dag {
         let mut bits = Vec::with_capacity(self.len());
         for node in &self.nodes {
             bits.push(match node.op {
-                Op::Const | Op::Poison => node.payload,
+                Op::Const | Op::Poison | Op::Undef => node.payload,
                 Op::Input => inputs[node.payload as usize] & mask(node.ty.size()),
                 op => {
                     let operands = node.operands.map(|operand| bits[operand.index()]);

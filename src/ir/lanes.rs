@@ -24,7 +24,7 @@ pub fn scalarize(source: &Dag) -> (Dag, Vec<Lanes>) {
                 let whole = dag.bitcast(input, Type::int(node.ty.size()));
                 split(&mut dag, whole, node.ty.lanes()).into()
             }
-            Op::Const | Op::Poison => indexes
+            Op::Const | Op::Poison | Op::Undef => indexes
                 .map(|i| dag.add(Node::leaf(node.op, element, node.ty.lane(node.payload, i))))
                 .collect(),
             op if op.is_lanewise() => indexes

@@ -19,7 +19,9 @@ mod types;
 pub use dag::{Dag, Flags, Node, Value};
 pub use eval::evaluate;
 pub use facts::Facts;
-pub use float::{fraction_bits, is_nan};
+pub use float::fraction_bits;
+#[cfg(test)]
+pub use float::is_nan;
 pub use function::*;
 pub use op::{Op, Shape};
 pub use signature::*;

@@ -60,8 +60,10 @@ operators! {
     Const "const" 0 Leaf;
     /// The free variable that the node's payload numbers.
     Input "input" 0 Leaf;
-    /// LLVM's `poison` and `undef`. Without its poison it is zero.
+    /// LLVM's `poison`. Without its poison it is zero.
     Poison "poison" 0 Leaf;
+    /// LLVM's `undef`: some value, perhaps another at each use. The payload is one that suits.
+    Undef "undef" 0 Leaf;
 
     Add "add" 2 Same;
     Sub "sub" 2 Same;
@@ -121,8 +123,8 @@ operators! {
     SExt "sext" 1 Convert;
     Trunc "trunc" 1 Convert;
 
-    /// Float arithmetic rounds to nearest even, keeps denormals, and has a single NaN result.
-    /// It exists at 16, 32 and 64 bits.
+    /// Float arithmetic rounds to nearest even and keeps denormals. It exists at 16, 32 and 64
+    /// bits. A NaN that it makes is quiet, and evaluation gives one of the many that it may be.
     FAdd "fadd" 2 Same;
     FSub "fsub" 2 Same;
     FMul "fmul" 2 Same;
@@ -211,6 +213,11 @@ impl Op {
     pub fn is_float(self) -> bool {
         (Op::FAdd..=Op::FpToUi).contains(&self)
             && !matches!(self, Op::FNeg | Op::FAbs | Op::CopySign)
+    }
+
+    /// Whether it reads its operands as numbers, so that all quiet NaNs are alike to it.
+    pub fn reads_float(self) -> bool {
+        self.is_float() && !matches!(self, Op::SiToFp | Op::UiToFp)
     }
 
     /// Whether its result is a float made by arithmetic.

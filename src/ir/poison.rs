@@ -7,7 +7,7 @@ use super::{Dag, Flags, Node, Op, Type, Value, evaluate, mask, signed};
 
 /// The flags that are promises about values.
 const PROMISES: Flags =
-    Flags::all().difference(Flags::UNFUSED.union(Flags::LOOSE).union(Flags::NOUNDEF));
+    Flags::all().difference(Flags::FREEDOMS.union(Flags::QUIETS).union(Flags::NOUNDEF));
 
 /// One-bit expressions that all hold in a lane exactly when `node` itself makes neither poison
 /// nor undefined behaviour there. A scalar condition of a vector node speaks for all its lanes.
@@ -36,7 +36,7 @@ pub fn noundef(dag: &Dag) -> Vec<bool> {
     for (_, node) in dag.iter() {
         let by_nature = match node.op {
             Op::Const | Op::Freeze => true,
-            Op::Input | Op::Poison | Op::PoisonUnless => false,
+            Op::Input | Op::Poison | Op::Undef | Op::PoisonUnless => false,
             _ => {
                 !can_make_poison(dag, node)
                     && node.operands().iter().all(|each| defined[each.index()])
@@ -159,6 +159,16 @@ impl Conditions<'_> {
         match (flag, op, amount) {
             (Flags::NUW, Op::Add, _) => self.forbid(Op::UAddO, a, b),
             (Flags::NSW, Op::Add, _) => self.forbid(Op::SAddO, a, b),
+            (Flags::NUSW, Op::Add, _) => {
+                let carries = self.dag.op(Op::UAddO, &[a, b]);
+                let goes_down = self.dag.op(Op::Slt, &[b, zero]);
+                self.compare(Op::Eq, carries, goes_down);
+            }
+            (Flags::IN_BOUNDS, Op::Add, _) => {
+                let sum = self.dag.op(Op::Add, &[a, b]);
+                let [before, after] = [a, sum].map(|each| self.dag.op(Op::Eq, &[each, zero]));
+                self.compare(Op::Eq, before, after);
+            }
             (Flags::NUW, Op::Sub, _) => self.compare(Op::Ule, b, a),
             (Flags::NSW, Op::Sub, _) => self.forbid(Op::SSubO, a, b),
             (Flags::NUW, Op::Mul, _) => self.forbid(Op::UMulO, a, b),
@@ -256,7 +266,7 @@ impl Conditions<'_> {
                 let infinity = evaluate(Op::FDiv, ty.element(), ty.element(), [1, 0, 0]);
                 let (size, infinity) =
                     (self.dag.op(Op::FAbs, &[float]), self.dag.splat(ty, infinity));
-                self.compare(Op::Ne, size, infinity);
+                self.forbid(Op::FOeq, size, infinity);
             }
         }
     }

@@ -101,12 +101,13 @@ impl<'a> Run<'a> {
             };
             let parts: Vec<_> = parts.into_iter().zip(&output.parts).map(or_garbage).collect();
             let actual = region::assemble(&mut dag, &parts, region.dag[output.value].ty);
-            Pair { expected: output.value, actual, is_float: output.is_float }
+            let stage = output.parts.iter().map(|port| port.stage).min().unwrap_or(0);
+            Pair { expected: output.value, actual, stage }
         };
         let pairs = region.outputs.iter().zip(parts).map(pair).collect();
         let known = region.known.iter();
-        let assumptions =
-            known.flat_map(|&(value, facts)| facts.conditions(&mut dag, value)).collect();
+        let facts = known.flat_map(|&(value, facts)| facts.conditions(&mut dag, value));
+        let assumptions = facts.chain(region.assumptions.iter().copied()).collect();
         Claim { dag, assumptions, pairs }
     }
 }
@@ -140,13 +141,15 @@ impl Optimizer {
             Verify::Test => prove::test(&claim, self.effort().test_rounds),
             _ => prove::prove(&claim, self.effort().proof),
         };
+        let count = claim.dag.input_types().len();
         outcome.claims.push(claim);
         let entries = &self.machine.table().entries;
         let doubt = match verdict {
-            prove::Verdict::Differs(prove::Counterexample {
-                inputs, lane, expected, got, ..
-            }) => {
-                let inputs: Vec<_> = inputs.iter().map(|each| format!("{each:#x}")).collect();
+            // Our own code gets no benefit of the doubt.
+            prove::Verdict::Differs(found) | prove::Verdict::Unexplained(found) => {
+                let prove::Counterexample { inputs, lane, expected, got, .. } = found;
+                let inputs: Vec<_> =
+                    inputs[..count].iter().map(|each| format!("{each:#x}")).collect();
                 let inputs = inputs.join(", ");
                 return Err(bug(format!(
                     "gives {got:#x} for {expected:#x} in lane {lane} on ({inputs})"
@@ -159,7 +162,7 @@ impl Optimizer {
             }
             prove::Verdict::Proved => return Ok(()),
             prove::Verdict::Tested { .. } if self.options.verify == Verify::Test => return Ok(()),
-            prove::Verdict::Tested { reason, .. } => reason.to_owned(),
+            prove::Verdict::Tested { reason } => reason.to_owned(),
             prove::Verdict::Vacuous => {
                 outcome.report.verdict = Verdict::Unchecked;
                 "no input was found on which the source is defined".to_owned()

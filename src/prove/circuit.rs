@@ -221,24 +221,17 @@ impl Clauses {
         self.known(bit).expect("it was just defined")
     }
 
-    /// Whether one of `bits` can be true while `excused` is not. Each is asked about alone, lowest
-    /// first, so that what is proved of one helps with the next.
-    pub fn any(
-        &mut self,
-        circuit: &Circuit,
-        bits: &[Bit],
-        excused: Bit,
-        budget: &mut u64,
-    ) -> Option<bool> {
-        let excused = self.literal(circuit, excused);
+    /// Whether one of `bits` can be true. Each is asked about alone, lowest first, so that what is
+    /// proved of one helps with the next.
+    pub fn any(&mut self, circuit: &Circuit, bits: &[Bit], budget: &mut u64) -> Option<bool> {
         for &bit in bits.iter().filter(|&&bit| !circuit.cancels(bit)) {
             let literal = self.literal(circuit, bit);
             // A question that propagation alone refutes is too cheap to charge for.
             *budget = budget.saturating_add(u64::from(*budget > 0));
-            if self.solver.solve(&[!excused, literal], budget)? {
+            if self.solver.solve(&[literal], budget)? {
                 return Some(true);
             }
-            self.solver.add([excused, !literal]);
+            self.solver.add([!literal]);
         }
         Some(false)
     }

@@ -26,6 +26,8 @@ pub struct Floats {
     signs: FxHashMap<Word, Bit>,
     /// For a widened float without its sign, the narrow one without its sign.
     widened: FxHashMap<Word, Word>,
+    /// For a result with a chosen NaN, without its sign: that sign, and the result before the choice.
+    numbers: FxHashMap<Word, (Bit, Word)>,
 }
 
 /// The fields of a float.
@@ -46,6 +48,9 @@ impl Floats {
         width: usize,
         operands: &[Word],
     ) -> Word {
+        let number = |word: &Word| op.reads_float().then(|| self.number(word)).flatten();
+        let operands: &Vec<Word> =
+            &operands.iter().map(|word| number(word).unwrap_or_else(|| word.clone())).collect();
         let (a, b) = (&operands[0], &operands[operands.len().min(2) - 1]);
         match op {
             Op::FOeq | Op::FOne | Op::FOlt | Op::FOle | Op::FOrd => {
@@ -70,19 +75,34 @@ impl Floats {
         }
     }
 
+    /// Records that `word` is `number`, unless both are quiet NaNs.
+    pub fn read_alike(&mut self, word: &[Bit], number: Word) {
+        self.numbers.insert(with_sign(word, Bit::FALSE), (sign(word), number));
+    }
+
+    /// `word` without the choice of a NaN's bits, which no operator here can see.
+    fn number(&self, word: &[Bit]) -> Option<Word> {
+        let (chosen_sign, number) = self.numbers.get(&with_sign(word, Bit::FALSE))?;
+        let flip =
+            [false, true].into_iter().find(|&flip| chosen_sign.flipped_if(flip) == sign(word));
+        Some(with_sign(number, flip.map_or(sign(word), |flip| sign(number).flipped_if(flip))))
+    }
+
     /// Bits that say that equal arguments give equal results.
     pub fn congruences(&self, circuit: &mut Circuit) -> Vec<Bit> {
         let mut found = Vec::new();
         for (index, ((function, arguments), result)) in self.applications.iter().enumerate() {
-            let alike =
-                self.applications[..index].iter().rev().filter(|each| each.0.0 == *function);
+            // Integers of two widths may be one number. Floats of two widths with one pattern are not.
+            let is_integer = function.0 == Op::SiToFp;
+            let alike = self.applications[..index].iter().rev().filter(|((other, others), _)| {
+                other == function && (is_integer || others[0].len() == arguments[0].len())
+            });
             for ((_, others), other) in alike.take(MAX_CONGRUENCES) {
                 let same_result = circuit.equal(result, other);
                 let mut others = others.clone();
                 for _ in 0..1 + usize::from(function.0.is_commutative()) {
                     let same = arguments.iter().zip(&others).fold(Bit::TRUE, |all, (a, b)| {
                         let width = a.len().max(b.len());
-                        let is_integer = function.0 == Op::SiToFp;
                         let same = circuit.equal(
                             &words::resize(a, width, is_integer),
                             &words::resize(b, width, is_integer),

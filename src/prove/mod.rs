@@ -1,27 +1,35 @@
 //! Whether one computation refines another. This stage does not know how either was found.
 //!
-//! `Proved` rests on circuits and algebra. `Differs` rests on [`evaluate`](crate::ir::evaluate)
-//! alone, because every counterexample is run before it is believed.
+//! `Proved` rests on circuits and algebra. Every counterexample is run by
+//! [`evaluate`](crate::ir::evaluate) before it is believed, and then no choice of the source's may
+//! explain it.
 
 mod algebra;
 mod blast;
+mod choices;
 mod circuit;
-mod doubt;
+mod explain;
 mod floats;
 mod knowledge;
 mod ledger;
+mod lower;
 mod obligation;
 mod pieces;
 mod polynomial;
 mod smt;
 mod strategy;
+mod substitute;
 mod sweep;
 mod testing;
 #[cfg(test)]
 mod tests;
+mod witness;
 mod words;
 
+use std::borrow::Cow;
+
 use crate::ir::{Dag, Value};
+use lower::lower;
 use obligation::Obligation;
 pub use smt::smt;
 use strategy::Prover;
@@ -33,13 +41,17 @@ const ROUNDS_BEFORE_PROOF: u32 = 48;
 /// The further rounds for a claim that could not be proved.
 const ROUNDS_AFTER_FAILURE: u32 = 512;
 
-/// Wherever the assumptions hold and the expected values have no undefined behaviour, each lane of
-/// an expected value is poison or equals that of the actual value.
+/// How often witnesses are picked, each time knowing the inputs on which the last ones failed.
+const WITNESS_ROUNDS: u32 = 2;
+
+/// For all inputs, and whichever NaNs the machine computes, the source can choose so that an
+/// assumption fails, or its behaviour is undefined, or each lane of an expected value is poison or
+/// equals that of the actual value.
 #[derive(Clone, Debug, Default)]
 pub struct Claim {
-    /// Both sides, over shared inputs. Inputs are never poison.
+    /// Both sides, over shared inputs. Inputs are never undef or poison.
     pub dag: Dag,
-    /// One-bit values that are true in all lanes, read without flags.
+    /// One-bit values of the source's that are true, and not poison, in all lanes.
     pub assumptions: Vec<Value>,
     pub pairs: Vec<Pair>,
 }
@@ -47,25 +59,33 @@ pub struct Claim {
 /// Two values of one type.
 #[derive(Clone, Copy, Debug)]
 pub struct Pair {
-    /// Read with its flags, poison and freezes.
+    /// The source's, read with its flags, undef, poison and freezes.
     pub expected: Value,
-    /// Read without them.
+    /// The machine's, read without them.
     pub actual: Value,
-    /// Whether any NaN will do where arithmetic makes the expected one.
-    pub is_float: bool,
+    /// How many calls and other boundaries come before it is used. A call may never return, so
+    /// undefined behaviour in the pairs of later stages does not excuse this one.
+    pub stage: usize,
+}
+
+impl Pair {
+    /// A pair of the first stage.
+    pub fn new(expected: Value, actual: Value) -> Pair {
+        Pair { expected, actual, stage: 0 }
+    }
 }
 
 /// What became of a claim.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Proved,
-    /// Some defined inputs were run and none refuted the claim.
+    /// The claim held on all the defined inputs that were run.
     Tested {
         /// Why that is not a proof.
         reason: &'static str,
-        /// Whether the sides differed on some, by a choice that the source leaves open.
-        has_differed: bool,
     },
+    /// The sides differ here, and it is not known whether a choice of the source's explains it.
+    Unexplained(Counterexample),
     Differs(Counterexample),
     /// No input was found that meets the assumptions and has a defined result.
     Vacuous,
@@ -74,7 +94,7 @@ pub enum Verdict {
 /// Inputs on which a claim fails.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Counterexample {
-    /// By the inputs' numbers.
+    /// By the inputs' numbers. What the two sides chose comes after the claim's own inputs.
     pub inputs: Vec<u128>,
     pub pair: usize,
     pub lane: u32,
@@ -85,43 +105,81 @@ pub struct Counterexample {
 
 /// Runs the claim on about `rounds` inputs, always the same ones. The verdict is never `Proved`.
 pub fn test(claim: &Claim, rounds: u32) -> Verdict {
-    let obligation = Obligation::new(claim);
-    let mut trials = Trials::new(claim, &obligation);
+    let obligation = lower(claim);
+    let fixed = with_witnesses(&obligation, &samples(&obligation));
+    let mut trials = Trials::explaining(&fixed, &obligation);
     trials.run(rounds);
     trials.verdict("no proof was asked for")
 }
 
 /// Tests the claim and then tries to prove it. The budget counts SAT conflicts and like work.
 pub fn prove(claim: &Claim, budget: u64) -> Verdict {
-    let obligation = Obligation::new(claim);
-    let mut trials = Trials::new(claim, &obligation);
-    trials.run(ROUNDS_BEFORE_PROOF);
+    let obligation = lower(claim);
+    let mut samples = samples(&obligation);
+    for round in 1.. {
+        let fixed = with_witnesses(&obligation, &samples);
+        let mut trials = Trials::explaining(&fixed, &obligation);
+        samples.iter().for_each(|inputs| _ = trials.try_input(inputs));
+        let fits_samples = !trials.has_differed();
+        let result = attempt(&fixed, &mut trials, budget);
+        match result {
+            Ok(()) => break,
+            Err(_) if fits_samples && round < WITNESS_ROUNDS && !trials.excused.is_empty() => {
+                samples.append(&mut trials.excused);
+            }
+            Err(reason) => return trials.verdict(reason),
+        }
+    }
+    Verdict::Proved
+}
+
+/// Proves an obligation in which the source has nothing left to choose, or says why not.
+fn attempt(fixed: &Obligation, trials: &mut Trials, budget: u64) -> Result<(), &'static str> {
+    if trials.defined_inputs.is_empty() {
+        trials.run(ROUNDS_BEFORE_PROOF);
+    }
     let mut result = Err("");
     if !trials.has_differed() {
-        let mut prover = Prover::new(&obligation, &trials, budget);
-        result = prover.prove(&mut trials);
+        result = Prover::new(fixed, trials, budget).prove(trials);
     }
     if result.is_err() && !trials.is_refuted() {
         trials.run(ROUNDS_AFTER_FAILURE);
     }
-    let is_untried = trials.defined_inputs.is_empty();
-    let is_vacuous = is_untried
-        && Prover::new(&obligation, &trials, budget).find_input(&mut trials, result.is_err())
-            == Some(false);
-    match result {
-        Ok(()) if !is_vacuous && !trials.has_differed() => Verdict::Proved,
-        _ => trials.verdict(result.err().unwrap_or_default()),
+    let is_vacuous = trials.defined_inputs.is_empty()
+        && Prover::new(fixed, trials, budget).find_input(trials, result.is_err()) == Some(false);
+    if is_vacuous || trials.has_differed() { result.and(Err("")) } else { result }
+}
+
+/// Inputs by which to pick witnesses, if any are needed.
+fn samples(obligation: &Obligation) -> Vec<Vec<u128>> {
+    if obligation.choices.is_empty() {
+        return Vec::new();
+    }
+    let unchecked = witness::defaults(obligation).unchecked();
+    let mut trials = Trials::new(&unchecked);
+    trials.run(ROUNDS_BEFORE_PROOF);
+    trials.defined_inputs
+}
+
+fn with_witnesses<'a>(obligation: &'a Obligation, samples: &[Vec<u128>]) -> Cow<'a, Obligation> {
+    match obligation.choices.is_empty() {
+        true => Cow::Borrowed(obligation),
+        false => Cow::Owned(witness::best(obligation, samples)),
     }
 }
 
 /// Whether some input makes all lanes of the `assumptions` true, unless the budget runs out first.
 pub fn satisfiable(dag: &Dag, assumptions: &[Value], budget: u64) -> Option<bool> {
     let claim = Claim { dag: dag.clone(), assumptions: assumptions.to_vec(), pairs: Vec::new() };
-    let obligation = Obligation::new(&claim);
-    let mut trials = Trials::new(&claim, &obligation);
+    has_input(&lower(&claim), budget)
+}
+
+/// The same for the conditions of an obligation without checks.
+fn has_input(obligation: &Obligation, budget: u64) -> Option<bool> {
+    let mut trials = Trials::new(obligation);
     trials.run(ROUNDS_BEFORE_PROOF);
     if !trials.defined_inputs.is_empty() {
         return Some(true);
     }
-    Prover::new(&obligation, &trials, budget).find_input(&mut trials, false)
+    Prover::new(obligation, &trials, budget).find_input(&mut trials, false)
 }

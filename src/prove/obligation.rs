@@ -1,233 +1,137 @@
-//! A claim restated without flags: poison and undefined behaviour become ordinary one-bit values.
+//! A claim restated without flags: poison and undefined behaviour are ordinary one-bit values, and
+//! whatever either side may choose is an input.
 //!
 //! Testing, proving and the SMT-LIB export all start from here, so they agree on what is claimed.
 
-use smallvec::SmallVec;
+use super::choices::{Choice, Nan};
+use super::substitute::Substitution;
+use crate::ir::{Dag, Node, Op, Value, lanes, mask};
 
-use super::{Claim, Pair};
-use crate::ir::{Dag, Flags, Node, Op, Type, Value, fraction_bits, mask, poison};
-
-/// Where all of `care` is true, each check holds.
+/// For all values of the other inputs, there are `choices` under which some of `care` is false or
+/// every check holds.
+#[derive(Clone, Default)]
 pub struct Obligation {
-    /// It has the claim's inputs, and no flags, poison or freezes.
+    /// Its first inputs are the claim's. It has no flags, poison or freezes.
     pub dag: Dag,
     /// The assumptions, then the absence of undefined behaviour.
     pub care: Vec<Value>,
     pub checks: Vec<Check>,
+    /// For each check, the pair that it is part of, and its first lane there.
+    pub places: Vec<(usize, u32)>,
     /// Every condition that a flag makes, whether or not breaking it matters.
     pub promises: Vec<Value>,
-    /// For each node of the claim that is used, its value here.
-    pub values: Vec<Value>,
-    /// For each node of the claim, its lanes that are not poison, unless all never are.
-    pub defined: Vec<Option<Value>>,
+    /// The source's choices. If there are any, every node but an input is a scalar.
+    pub choices: Vec<Choice>,
+    /// The machine's choices, which are inputs like the claim's.
+    pub machine_nans: Vec<Nan>,
 }
 
-/// In each lane that is `defined` and not `excused`, the two values are equal.
+/// In each lane that is `defined`, the two values are equal.
 #[derive(Clone, Copy)]
 pub struct Check {
     pub expected: Value,
     pub actual: Value,
     pub defined: Value,
-    /// Both are NaNs, and any NaN will do.
-    pub excused: Value,
+}
+
+impl Check {
+    fn map(self, mut map: impl FnMut(Value) -> Value) -> Check {
+        Check { expected: map(self.expected), actual: map(self.actual), defined: map(self.defined) }
+    }
 }
 
 impl Obligation {
-    pub fn new(claim: &Claim) -> Obligation {
-        let source = &claim.dag;
-        let expected = || claim.pairs.iter().map(|pair| pair.expected);
-        let others =
-            claim.pairs.iter().map(|pair| pair.actual).chain(claim.assumptions.iter().copied());
-        let (flagged, live) =
-            (source.reachable(expected()), source.reachable(expected().chain(others)));
-        let mut dag = Dag::default();
-        let inputs: Vec<Value> = source.input_types().iter().map(|&ty| dag.input(ty)).collect();
-        let (values, defined) = (vec![Value::default(); source.len()], vec![None; source.len()]);
-        let mut this =
-            Obligation { dag, care: vec![], checks: vec![], promises: vec![], values, defined };
-        for (value, node) in source.iter().filter(|(value, _)| live[value.index()]) {
-            let plain = node.map_operands(|operand| this.values[operand.index()]);
-            this.values[value.index()] = match (node.op, plain.operands()) {
-                (Op::Input, _) => inputs[node.payload as usize],
-                (Op::Const, _) => this.dag.constant(node.ty, node.payload),
-                (Op::Poison | Op::SelfXor, _) => this.dag.constant(node.ty, 0),
-                (Op::Freeze, &[operand]) | (Op::PoisonUnless, &[_, operand]) => operand,
-                (op, &[a, b]) if op.is_commutative() && b < a => {
-                    this.dag.typed(op, node.ty, &[b, a])
-                }
-                (op, operands) => this.dag.typed(op, node.ty, operands),
-            };
-            if flagged[value.index()] {
-                this.defined[value.index()] = this.definedness(node, plain);
-            }
-        }
-        this.care.splice(0..0, claim.assumptions.iter().map(|each| this.values[each.index()]));
-        let has_floats = claim.pairs.iter().any(|pair| pair.is_float);
-        let computed = if has_floats { this.made_by_arithmetic(source, &flagged) } else { vec![] };
-        let has_bfloat = has_floats && source.iter().any(|(_, node)| node.op == Op::ToBf16);
-        for pair in &claim.pairs {
-            let computed = pair.is_float.then(|| computed[pair.expected.index()]).flatten();
-            let check = this.check(pair, computed, has_bfloat);
-            this.checks.push(check);
-        }
-        this
+    /// Whether all lanes of `condition` are true, given the `bits` of every node.
+    pub fn holds(&self, bits: &[u128], condition: Value) -> bool {
+        bits[condition.index()] == mask(self.dag[condition].ty.size())
     }
 
-    fn check(&mut self, pair: &Pair, computed: Option<Value>, has_bfloat: bool) -> Check {
-        let [expected, actual] = [pair.expected, pair.actual].map(|side| self.values[side.index()]);
-        let ty = self.dag[expected].ty;
-        assert_eq!(ty, self.dag[actual].ty, "the sides of a pair have one type");
-        let fraction = match ty.bits() {
-            // A bfloat NaN is a half NaN too, so this is the stricter test.
-            16 if has_bfloat => Some(7),
-            bits @ (16 | 32 | 64) => Some(fraction_bits(bits)),
-            _ => None,
+    pub fn is_cared_for(&self, bits: &[u128]) -> bool {
+        self.care.iter().all(|&condition| self.holds(bits, condition))
+    }
+
+    /// The first check that fails, and its lane.
+    pub fn difference(&self, bits: &[u128]) -> Option<(usize, u32)> {
+        let failure = |(index, check): (usize, &Check)| {
+            let ty = self.dag[check.expected].ty;
+            let [expected, actual, defined] =
+                [check.expected, check.actual, check.defined].map(|each| bits[each.index()]);
+            let differs =
+                |&lane: &u32| defined >> lane & 1 == 1 && ty.lane(expected ^ actual, lane) != 0;
+            Some((index, (0..ty.lanes()).find(differs)?))
         };
-        let excused = computed.zip(fraction).map(|(computed, fraction)| {
-            let infinity = self.dag.splat(ty, mask(ty.bits() - 1) & !mask(fraction));
-            [expected, actual].into_iter().fold(computed, |all, side| {
-                let size = self.dag.op(Op::FAbs, &[side]);
-                let is_nan = self.dag.op(Op::Ult, &[infinity, size]);
-                self.dag.op(Op::And, &[all, is_nan])
-            })
+        self.checks.iter().enumerate().find_map(failure).filter(|_| self.is_cared_for(bits))
+    }
+
+    /// The same obligation, lane by lane.
+    pub fn scalarized(&self) -> Obligation {
+        let (dag, lanes) = lanes::scalarize(&self.dag);
+        let all =
+            |values: &[Value]| values.iter().flat_map(|v| &lanes[v.index()]).copied().collect();
+        let each_lane = |value: Value| {
+            let lanes = &lanes;
+            (0..lanes[value.index()].len()).map(move |lane| move |v: Value| lanes[v.index()][lane])
+        };
+        let checks = self.checks.iter().flat_map(|it| each_lane(it.expected).map(|at| it.map(at)));
+        let places = self.checks.iter().zip(&self.places).flat_map(|(check, &(pair, first))| {
+            (0..self.dag[check.expected].ty.lanes()).map(move |lane| (pair, first + lane))
         });
-        let defined = self.or_all(self.defined[pair.expected.index()], ty, true);
-        Check { expected, actual, defined, excused: self.or_all(excused, ty, false) }
-    }
-
-    /// The lanes of `node` that are not poison. `plain` is the node with its operands mapped here.
-    fn definedness(&mut self, node: &Node, plain: Node) -> Option<Value> {
-        let masks: SmallVec<[_; 3]> =
-            node.operands().iter().map(|each| self.defined[each.index()]).collect();
-        let mut defined = match node.op {
-            Op::Poison => Some(self.dag.constant(node.ty.condition(), 0)),
-            Op::Freeze => None,
-            _ if masks.iter().all(Option::is_none) => None,
-            _ => self.inherited(plain, &masks),
-        };
-        let mut poisoning = plain;
-        if poison::can_trap(node) {
-            let traps = poison::conditions(&mut self.dag, plain.with_flags(Flags::PARTIAL));
-            self.care.extend(traps.into_iter().chain(masks[1]));
-            poisoning.flags.remove(Flags::PARTIAL);
-        }
-        for condition in poison::conditions(&mut self.dag, poisoning) {
-            self.promises.push(condition);
-            let condition = self.spread(condition, node.ty);
-            defined = self.both(defined, Some(condition));
-        }
-        if node.flags.contains(Flags::NOUNDEF) {
-            self.care.extend(defined.take());
-        }
-        defined
-    }
-
-    /// The lanes of `node` that catch no poison from its operands, whose own lanes are `masks`.
-    fn inherited(&mut self, node: Node, masks: &[Option<Value>]) -> Option<Value> {
-        let (ty, operands) = (node.ty, node.operands());
-        let from = self.dag[operands[0]].ty;
-        match node.op {
-            Op::Select if masks[1] == masks[2] => self.both(masks[0], masks[1]),
-            Op::Select => {
-                let [yes, no] = [masks[1], masks[2]].map(|arm| self.or_all(arm, ty, true));
-                let chosen = self.dag.op(Op::Select, &[operands[0], yes, no]);
-                self.both(masks[0], Some(chosen))
-            }
-            op if op.is_lanewise() || is_scalar_halving(node, from) => {
-                masks.iter().fold(None, |all, &mask| self.both(all, mask))
-            }
-            Op::Bitcast => {
-                let bits = self.dag.resize(masks[0]?, from.bits(), Op::SExt);
-                let (regrouped, whole) =
-                    (self.dag.bitcast(bits, ty), self.dag.splat(ty, u128::MAX));
-                Some(self.dag.op(Op::Eq, &[regrouped, whole]))
-            }
-            op if op.reduces_with().is_some() => Some(self.dag.op(Op::ReduceUMin, &[masks[0]?])),
-            _ => {
-                // A lane picked from past the end is zero, so it is the poison that must be moved.
-                let mut poisoned: SmallVec<[_; 3]> =
-                    masks.iter().map(|mask| mask.map(|mask| self.dag.not(mask))).collect();
-                let index = if has_index(node.op) {
-                    poisoned.pop().and(masks[masks.len() - 1])
-                } else {
-                    None
-                };
-                let moved = self.moved(node, &poisoned);
-                let (defined, index) =
-                    (self.dag.not(moved), index.map(|index| self.spread(index, ty)));
-                self.both(Some(defined), index)
-            }
+        let choices = self.choices.iter().flat_map(|it| each_lane(it.input).map(|at| it.map(at)));
+        let nans = self.machine_nans.iter().flat_map(|it| each_lane(it.bits).map(|at| it.map(at)));
+        Obligation {
+            care: all(&self.care),
+            checks: checks.collect(),
+            places: places.collect(),
+            promises: all(&self.promises),
+            choices: choices.collect(),
+            machine_nans: nans.collect(),
+            dag,
         }
     }
 
-    /// For each node, the lanes that are a result of float arithmetic, give or take its sign.
-    fn made_by_arithmetic(&mut self, source: &Dag, live: &[bool]) -> Vec<Option<Value>> {
-        let mut made: Vec<Option<Value>> = vec![None; source.len()];
-        for (value, node) in source.iter().filter(|(value, _)| live[value.index()]) {
-            let plain = node.map_operands(|operand| self.values[operand.index()]);
-            let masks: SmallVec<[_; 3]> =
-                node.operands().iter().map(|each| made[each.index()]).collect();
-            made[value.index()] = match node.op {
-                op if op.makes_float() => Some(self.or_all(None, node.ty, true)),
-                _ if masks.iter().all(Option::is_none) => None,
-                Op::FNeg | Op::FAbs | Op::CopySign | Op::Freeze => masks[0],
-                Op::PoisonUnless => masks[1],
-                Op::Select => {
-                    let [yes, no] =
-                        [masks[1], masks[2]].map(|arm| self.or_all(arm, node.ty, false));
-                    Some(self.dag.op(Op::Select, &[plain.operands()[0], yes, no]))
-                }
-                op if moves_lanes(*node, source[node.operands()[0]].ty) => {
-                    Some(self.moved(plain, &masks[..masks.len() - usize::from(has_index(op))]))
-                }
-                _ => None,
-            };
-        }
-        made
+    /// The same inputs are defined, and no check can fail.
+    pub fn unchecked(mut self) -> Obligation {
+        self.checks.iter_mut().for_each(|check| check.actual = check.expected);
+        self
     }
 
-    /// Moves one-bit `marks` of the operands' lanes as `node` moves the lanes themselves.
-    fn moved(&mut self, node: Node, marks: &[Option<Value>]) -> Value {
-        let mut operands: SmallVec<[Value; 3]> = node.operands().into();
-        for (operand, &mark) in operands.iter_mut().zip(marks) {
-            *operand = self.or_all(mark, self.dag[*operand].ty, false);
-        }
-        self.dag.typed(node.op, node.ty.condition(), &operands)
+    /// The values that the obligation speaks of.
+    pub fn roots(&self) -> impl Iterator<Item = Value> + Clone {
+        let sides = self.checks.iter().flat_map(|it| [it.expected, it.actual, it.defined]);
+        sides.chain(self.care.iter().chain(&self.promises).copied())
     }
 
-    fn spread(&mut self, condition: Value, ty: Type) -> Value {
-        if self.dag[condition].ty == ty.condition() {
-            condition
-        } else {
-            self.dag.typed(Op::Splat, ty.condition(), &[condition])
+    /// The obligation over the copies of its [roots](Self::roots), in which nothing is left to choose.
+    pub fn copied(&self, mut copy: Substitution) -> Obligation {
+        Obligation {
+            care: self.care.iter().map(|&each| copy.get(each)).collect(),
+            checks: self.checks.iter().map(|check| check.map(|each| copy.get(each))).collect(),
+            places: self.places.clone(),
+            promises: self.promises.iter().map(|&each| copy.get(each)).collect(),
+            dag: copy.dag,
+            ..Obligation::default()
         }
     }
 
-    fn both(&mut self, a: Option<Value>, b: Option<Value>) -> Option<Value> {
-        match (a, b) {
-            (Some(a), Some(b)) if a != b => Some(self.dag.op(Op::And, &[a, b])),
-            _ => a.or(b),
+    /// The same without the nodes that no root depends on. The source must have no choices.
+    pub fn compacted(&self) -> Obligation {
+        let mut copy = Substitution::new(&self.dag);
+        for (value, node) in self.dag.iter().filter(|(_, node)| node.op == Op::Input) {
+            let input = copy.dag.input(node.ty);
+            copy.bind(value, input);
         }
-    }
-
-    fn or_all(&mut self, mask: Option<Value>, ty: Type, truth: bool) -> Value {
-        mask.unwrap_or_else(|| self.dag.splat(ty.condition(), truth.into()))
+        copy.copy(self.roots(), |_, _| unreachable!("every input is bound"));
+        self.copied(copy)
     }
 }
 
-/// Whether each lane of `node`, whose first operand has type `from`, is a whole lane of an operand.
-pub fn moves_lanes(node: Node, from: Type) -> bool {
-    match node.op {
-        Op::Concat | Op::Hi | Op::Lo => from.is_vector(),
-        op => op == Op::Splat || has_index(op),
+/// Adds `node` without its flags, with canonical NaNs. Commutative operands are sorted, so that the sides share more.
+pub fn ordered(dag: &mut Dag, node: Node) -> Value {
+    if let Some(bits) = dag.folded(node) {
+        return dag.constant(node.ty, bits);
     }
-}
-
-/// Whether the last operand says which lanes to move.
-pub fn has_index(op: Op) -> bool {
-    matches!(op, Op::Extract | Op::Insert | Op::Shuffle)
-}
-
-fn is_scalar_halving(node: Node, from: Type) -> bool {
-    matches!(node.op, Op::Concat | Op::Hi) && !from.is_vector()
+    match *node.operands() {
+        [a, b] if node.op.is_commutative() && b < a => dag.typed(node.op, node.ty, &[b, a]),
+        _ => dag.typed(node.op, node.ty, node.operands()),
+    }
 }

@@ -155,9 +155,8 @@ impl Merger {
             };
             copies.insert(value, copy);
         }
-        let [excused, defined] = [0, 1].map(|truth| dag.constant(Type::BOOL, truth));
-        let check =
-            Check { expected: copies[&expected], actual: copies[&actual], defined, excused };
+        let defined = dag.constant(Type::BOOL, 1);
+        let check = Check { expected: copies[&expected], actual: copies[&actual], defined };
         let inputs = |bits: &Vec<u128>| leaves.iter().map(|leaf| bits[leaf.index()]).collect();
         let samples = self.samples.iter().map(inputs).collect();
         Prover::of_scalars((dag, care, vec![check]), samples, self.budget)
@@ -172,7 +171,7 @@ impl Merger {
         while let Some((value, (reached_by, depth))) = pending.pop_last() {
             let node = &self.dag[value];
             let is_leaf = match node.op {
-                Op::Const | Op::Poison => false,
+                Op::Const => false,
                 Op::Input => true,
                 _ if cone.len() >= MAX_NODES || depth >= reach.depth => true,
                 _ => reached_by == BOTH && reach.shared == 0,

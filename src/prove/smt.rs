@@ -1,47 +1,113 @@
 //! Claims as SMT-LIB scripts, for a second opinion. None of the prover's circuits or algebra is
 //! used.
 
-use super::Claim;
+use super::choices::Kind;
 use super::obligation::Obligation;
-use super::strategy::scalars;
+use super::{Claim, lower, samples, with_witnesses};
 use crate::ir::{Dag, Node, Op, Value, mask};
 
-/// A script that is unsatisfiable exactly when the claim holds, with frozen poison read as its
-/// operand's flag-free value and `fmuladd` as fused. Floats are interpreted. Input `n` is `in<n>`.
+/// A script that is unsatisfiable exactly when the claim holds with no result approximated. Floats
+/// are interpreted. Input `n` is `in<n>`, and the choices of both sides follow the claim's inputs.
 pub fn smt(claim: &Claim) -> String {
-    let (dag, care, checks) = scalars(&Obligation::new(claim));
-    let sides = checks
-        .iter()
-        .flat_map(|check| [check.expected, check.actual, check.defined, check.excused]);
-    let live = dag.reachable(sides.chain(care.iter().copied()));
-    let has_floats = dag.iter().any(|(value, node)| live[value.index()] && node.op.is_float());
-    let mut lines = vec![format!("(set-logic {})", if has_floats { "QF_BVFP" } else { "QF_BV" })];
-    let name = |value| name(&dag, value);
-    for (value, node) in dag.iter().filter(|(value, _)| live[value.index()]) {
-        let (name, width) = (name(value), node.ty.size());
-        let declaration = format!("(declare-const {name} (_ BitVec {width}))");
-        if node.op == Op::Input {
-            lines.push(declaration);
-        } else if let Some(result) = float_result(&dag, node) {
-            // The theory has no way from a float to its bits, so the bits are constrained instead.
-            let (format, fraction) =
-                if node.op == Op::ToBf16 { ("8 8", 7) } else { format_of(width) };
-            let nan = literal(mask(width - 1) & !mask(fraction - 1), width);
-            let bits =
-                format!("(ite (fp.isNaN r) (= {name} {nan}) (= ((_ to_fp {format}) {name}) r))");
-            lines.extend([declaration, format!("(assert (let ((r {result})) {bits}))")]);
-        } else {
-            lines.push(format!("(define-fun {name} () (_ BitVec {width}) {})", term(&dag, node)));
+    let open = lower(claim);
+    let fixed = with_witnesses(&open, &samples(&open)).scalarized();
+    let has_floats = fixed.dag.iter().any(|(_, node)| node.op.is_float());
+    let logic = match (open.choices.is_empty(), has_floats) {
+        (false, _) => "ALL",
+        (_, true) => "QF_BVFP",
+        (_, false) => "QF_BV",
+    };
+    let mut lines = vec![format!("(set-logic {logic})")];
+    let declaration = |name, width| format!("(declare-const {name} (_ BitVec {width}))");
+    let inputs = fixed.dag.input_types().iter().enumerate();
+    lines.extend(inputs.map(|(number, ty)| declaration(format!("in{number}"), ty.size())));
+    for (value, definition) in definitions(&fixed) {
+        let (name, width) = (name(&fixed.dag, value), fixed.dag[value].ty.size());
+        match definition {
+            Definition::Term(term) => {
+                lines.push(format!("(define-fun {name} () (_ BitVec {width}) {term})"));
+            }
+            Definition::Constraint(holds) => {
+                lines.extend([declaration(name, width), format!("(assert {holds})")]);
+            }
         }
     }
-    lines.extend(care.iter().map(|&each| format!("(assert (= {} #b1))", name(each))));
-    let failures = checks.iter().map(|check| {
-        let [expected, actual, defined, excused] =
-            [check.expected, check.actual, check.defined, check.excused].map(name);
-        format!("\n  (and (= {defined} #b1) (= {excused} #b0) (distinct {expected} {actual}))")
-    });
-    lines.push(format!("(assert (or false false{}))\n(check-sat)\n", failures.collect::<String>()));
+    lines.push(format!("(assert {})", failure(&fixed)));
+    if !open.choices.is_empty() {
+        // The first assertion is one instance of this. It spares a solver the search for it.
+        lines.push("; The claim fails under every choice of the source's.".to_owned());
+        lines.push(format!("(assert {})", failure_under_all_choices(&open)));
+    }
+    lines.push("(check-sat)\n".to_owned());
     lines.join("\n")
+}
+
+/// What a node's name stands for.
+enum Definition {
+    Term(String),
+    /// The theory has no way from a float to its bits, so the bits are constrained instead.
+    Constraint(String),
+}
+
+fn definitions(obligation: &Obligation) -> impl Iterator<Item = (Value, Definition)> {
+    let (dag, is_live) = (&obligation.dag, obligation.dag.reachable(obligation.roots()));
+    let nodes =
+        dag.iter().filter(move |(value, node)| is_live[value.index()] && node.op != Op::Input);
+    nodes.map(|(value, node)| {
+        let Some(result) = float_result(dag, node) else {
+            return (value, Definition::Term(term(dag, node)));
+        };
+        let (name, width) = (name(dag, value), node.ty.size());
+        let (format, fraction) = if node.op == Op::ToBf16 { ("8 8", 7) } else { format_of(width) };
+        let nan = literal(mask(width - 1) & !mask(fraction - 1), width);
+        let bits = format!("(ite (fp.isNaN r) (= {name} {nan}) (= ((_ to_fp {format}) {name}) r))");
+        (value, Definition::Constraint(format!("(let ((r {result})) {bits})")))
+    })
+}
+
+/// That the source is defined and some check fails.
+fn failure(Obligation { dag, care, checks, .. }: &Obligation) -> String {
+    let care = care.iter().map(|&each| format!(" (= {} #b1)", name(dag, each)));
+    let failures = checks.iter().map(|check| {
+        let [expected, actual, defined] =
+            [check.expected, check.actual, check.defined].map(|each| name(dag, each));
+        format!("\n  (and (= {defined} #b1) (distinct {expected} {actual}))")
+    });
+    let (care, failures): (String, String) = (care.collect(), failures.collect());
+    format!("(and true{care} (or false false{failures}))")
+}
+
+/// One closed formula. Its bound names hide those that the script has defined.
+fn failure_under_all_choices(open: &Obligation) -> String {
+    let dag = &open.dag;
+    let binder = |value| format!("({} (_ BitVec {}))", name(dag, value), dag[value].ty.size());
+    let mut bound: String = open.choices.iter().map(|choice| binder(choice.input)).collect();
+    let mut scopes = Vec::new();
+    for (value, definition) in definitions(open) {
+        scopes.push(match definition {
+            Definition::Term(term) => format!("(let (({} {term}))", name(dag, value)),
+            Definition::Constraint(holds) => {
+                bound += &binder(value);
+                format!("(=> {holds}")
+            }
+        });
+    }
+    let is_live = dag.reachable(open.roots());
+    for choice in open.choices.iter().filter(|choice| is_live[choice.input.index()]) {
+        if let Kind::Approximate = choice.kind {
+            let default = match dag.as_constant(choice.default) {
+                Some(bits) => literal(bits, dag[choice.default].ty.size()),
+                None => name(dag, choice.default),
+            };
+            scopes.push(format!("(=> (= {} {default})", name(dag, choice.input)));
+        }
+    }
+    format!(
+        "(forall ({bound})\n{}\n{}{})",
+        scopes.join("\n"),
+        failure(open),
+        ")".repeat(scopes.len())
+    )
 }
 
 fn name(dag: &Dag, value: Value) -> String {

@@ -1,11 +1,12 @@
 //! The order in which proofs are attempted: cheap abstractions first, then cases, then everything.
 
 use super::blast::{Mode, has_products, inner_nodes};
+use super::choices::number_of;
 use super::obligation::{Check, Obligation};
 use super::pieces;
 use super::sweep::{Attempt, Goal, Likeness, Outcome};
 use super::testing::Trials;
-use crate::ir::{Dag, Node, Op, Type, Value, lanes, mask};
+use crate::ir::{Dag, Node, Op, Type, Value, mask};
 
 /// How many tested inputs guide sweeping.
 const MAX_SAMPLES: usize = 64;
@@ -63,7 +64,8 @@ pub struct Prover {
 impl Prover {
     pub fn new(obligation: &Obligation, trials: &Trials, budget: u64) -> Prover {
         let samples = trials.defined_inputs.iter().take(MAX_SAMPLES).cloned().collect();
-        Prover::of_scalars(scalars(obligation), samples, budget)
+        let Obligation { dag, care, checks, .. } = obligation.scalarized();
+        Prover::of_scalars((dag, care, checks), samples, budget)
     }
 
     pub(super) fn of_scalars(
@@ -150,10 +152,8 @@ impl Prover {
         if is_premise.into_iter().filter(|&is_premise| is_premise).count() > MAX_WHOLE_NODES {
             return None;
         }
-        let goal = Goal {
-            hypotheses,
-            checks: vec![Check { expected: no, actual: yes, defined: yes, excused: no }],
-        };
+        let goal =
+            Goal { hypotheses, checks: vec![Check { expected: no, actual: yes, defined: yes }] };
         let (dag, mut is_found) = (self.dag.clone(), false);
         let result = self.settle(&goal, &mut |inputs| {
             let bits = dag.evaluate(inputs);
@@ -246,6 +246,8 @@ impl Prover {
     fn choices(&mut self, goal: &Goal) -> Vec<Vec<Value>> {
         let expected = self.dag.reachable(goal.checks.iter().map(|check| check.expected));
         let conditions = self.operands(&expected, |dag, node| match node.op {
+            // The bits of a NaN are no case of the computation.
+            Op::Select if number_of(dag, node.operands()[2]).is_some() => None,
             Op::Select => Some(node.operands()[0]),
             _ => dag.find(*inner_nodes(node).first()?),
         });
@@ -311,20 +313,4 @@ impl Prover {
         found.dedup();
         found
     }
-}
-
-/// The obligation's DAG, conditions and checks, lane by lane.
-pub fn scalars(obligation: &Obligation) -> (Dag, Vec<Value>, Vec<Check>) {
-    let (dag, lanes) = lanes::scalarize(&obligation.dag);
-    let care = obligation.care.iter().flat_map(|each| &lanes[each.index()]).copied().collect();
-    let mut checks = Vec::new();
-    for check in &obligation.checks {
-        for lane in 0..obligation.dag[check.expected].ty.lanes() {
-            let [expected, actual, defined, excused] =
-                [check.expected, check.actual, check.defined, check.excused]
-                    .map(|each| lanes[each.index()][lane as usize]);
-            checks.push(Check { expected, actual, defined, excused });
-        }
-    }
-    (dag, care, checks)
 }

@@ -92,8 +92,7 @@ impl<'a> Attempt<'a> {
             .flat_map(|(_, node)| inner_nodes(node));
         let inner: Vec<Value> = inner.filter_map(|node| dag.find(node)).collect();
         inner.iter().for_each(|value| expected[value.index()] = true);
-        let sides =
-            goal.checks.iter().flat_map(|check| [check.expected, check.actual, check.excused]);
+        let sides = goal.checks.iter().flat_map(|check| [check.expected, check.actual]);
         let live = dag.reachable(hypotheses().chain(sides).chain(inner));
         let is_met = |bits: &&Vec<u128>| hypotheses().all(|each| bits[each.index()] == 1);
         let mut attempt = Attempt {
@@ -154,9 +153,9 @@ impl<'a> Attempt<'a> {
             self.blaster.premises.extend(congruences);
         }
         for check in &goal.checks {
-            let [expected, actual, excused] =
-                [check.expected, check.actual, check.excused].map(|each| self.blaster.word(each));
-            match self.compare(&actual, &expected, excused[0], budget) {
+            let [expected, actual] =
+                [check.expected, check.actual].map(|each| self.blaster.word(each));
+            match self.compare(&actual, &expected, budget) {
                 Outcome::Holds => {}
                 other => return other,
             }
@@ -178,7 +177,7 @@ impl<'a> Attempt<'a> {
             }
             let mut share = *budget - *budget / MINOR_SHARE;
             *budget -= share;
-            let outcome = self.compare(&ours, &theirs, Bit::FALSE, &mut share);
+            let outcome = self.compare(&ours, &theirs, &mut share);
             *budget += share;
             if outcome == Outcome::Holds {
                 self.lemmas.push(*likeness);
@@ -270,8 +269,8 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    /// Whether the words are equal wherever the premises hold and they are not `excused`.
-    fn compare(&mut self, a: &[Bit], b: &[Bit], excused: Bit, budget: &mut u64) -> Outcome {
+    /// Whether the words are equal wherever the premises hold.
+    fn compare(&mut self, a: &[Bit], b: &[Bit], budget: &mut u64) -> Outcome {
         if a == b {
             return Outcome::Holds;
         }
@@ -298,8 +297,7 @@ impl<'a> Attempt<'a> {
                 shared().zip(self.blaster.outputs()).map(|(both, is_output)| both && is_output);
             let mut share = *budget / MINOR_SHARE;
             *budget -= share;
-            let answer =
-                Clauses::new(cut.collect()).any(circuit, &differences, excused, &mut share);
+            let answer = Clauses::new(cut.collect()).any(circuit, &differences, &mut share);
             *budget += share;
             if answer == Some(false) {
                 return Outcome::Holds;
@@ -310,7 +308,7 @@ impl<'a> Attempt<'a> {
             let literal = clauses.literal(circuit, premise);
             clauses.solver.add([literal]);
         }
-        match clauses.any(circuit, &differences, excused, budget) {
+        match clauses.any(circuit, &differences, budget) {
             Some(false) => Outcome::Holds,
             Some(true) => Outcome::Model(inputs(&self.blaster, clauses)),
             None => Outcome::OutOfBudget,

@@ -5,9 +5,9 @@
 
 use fastrand::Rng;
 
-use super::doubt::{Doubt, Doubts};
+use super::explain::{Explanation, explain};
 use super::obligation::Obligation;
-use super::{Claim, Counterexample, Verdict, knowledge};
+use super::{Counterexample, Verdict, knowledge};
 use crate::ir::{Facts, Op, Type, Value, evaluate, mask, signed};
 
 /// How many repairs, for each round asked for, may be tried in all.
@@ -16,25 +16,39 @@ const REPAIRS_PER_ROUND: u32 = 4;
 /// How many repairs of one input are tried before another is drawn.
 const MAX_REPAIRS: u32 = 24;
 
+/// After this many differences that could be neither explained nor refuted, no more are examined.
+const MAX_UNEXPLAINED: usize = 48;
+
+const BY_CHOICE: &str = "the results differ only as the source allows, by no rule that was found";
+
 /// The runs of one claim so far.
 pub struct Trials<'a> {
-    claim: &'a Claim,
+    /// What is run: the claim with witnesses for the source's choices.
     obligation: &'a Obligation,
+    /// The claim with those choices open.
+    open: &'a Obligation,
     /// The inputs run so far that met the assumptions and had a defined lane.
     pub defined_inputs: Vec<Vec<u128>>,
+    /// The inputs on which the witnesses fail, though other choices do or may succeed.
+    pub excused: Vec<Vec<u128>>,
+    unexplained: Vec<Counterexample>,
     counterexample: Option<Counterexample>,
-    /// The doubt about a difference that was no counterexample.
-    doubt: Doubt,
 }
 
 impl<'a> Trials<'a> {
-    pub fn new(claim: &'a Claim, obligation: &'a Obligation) -> Trials<'a> {
+    /// Trials of an obligation in which the source has no choices.
+    pub fn new(obligation: &'a Obligation) -> Trials<'a> {
+        Trials::explaining(obligation, obligation)
+    }
+
+    pub fn explaining(obligation: &'a Obligation, open: &'a Obligation) -> Trials<'a> {
         Trials {
-            claim,
             obligation,
+            open,
             defined_inputs: Vec::new(),
+            excused: Vec::new(),
+            unexplained: Vec::new(),
             counterexample: None,
-            doubt: Doubt::None,
         }
     }
 
@@ -52,7 +66,7 @@ impl<'a> Trials<'a> {
                         .care
                         .iter()
                         .chain(results)
-                        .all(|&each| holds(obligation, &bits, each))
+                        .all(|&each| obligation.holds(&bits, each))
                 {
                     break;
                 }
@@ -73,70 +87,61 @@ impl<'a> Trials<'a> {
     pub fn try_input(&mut self, inputs: &[u128]) -> Vec<u128> {
         let obligation = self.obligation;
         let bits = obligation.dag.evaluate(inputs);
-        if self.is_refuted() || !obligation.care.iter().all(|&each| holds(obligation, &bits, each))
-        {
+        if self.is_refuted() || !obligation.is_cared_for(&bits) {
             return bits;
         }
-        let value = |value: Value| bits[value.index()];
-        if obligation.checks.is_empty()
-            || obligation.checks.iter().any(|check| value(check.defined) != 0)
-        {
+        let checks = &obligation.checks;
+        if checks.is_empty() || checks.iter().any(|check| bits[check.defined.index()] != 0) {
             self.defined_inputs.push(inputs.to_vec());
         }
-        let mut doubts = None;
-        for (pair, check) in obligation.checks.iter().enumerate() {
-            let (ty, compared) =
-                (obligation.dag[check.expected].ty, value(check.defined) & !value(check.excused));
-            for lane in (0..ty.lanes()).filter(|lane| compared >> lane & 1 == 1) {
-                let [expected, got] =
-                    [check.expected, check.actual].map(|side| ty.lane(value(side), lane));
-                if expected == got {
-                    continue;
-                }
-                let doubts =
-                    doubts.get_or_insert_with(|| Doubts::new(self.claim, obligation, &bits));
-                match doubts.about(&self.claim.pairs[pair], lane) {
-                    Doubt::None => {
-                        self.counterexample = Some(Counterexample {
-                            inputs: inputs.to_vec(),
-                            pair,
-                            lane,
-                            expected,
-                            got,
-                        });
-                        return bits;
-                    }
-                    doubt => self.doubt = self.doubt.max(doubt),
-                }
-            }
+        if let Some((index, lane)) = obligation.difference(&bits)
+            && self.unexplained.len() < MAX_UNEXPLAINED
+        {
+            let (check, (pair, first_lane)) = (checks[index], obligation.places[index]);
+            let [expected, got] = [check.expected, check.actual]
+                .map(|side| obligation.dag[side].ty.lane(bits[side.index()], lane));
+            let lane = first_lane + lane;
+            self.examine(
+                index,
+                Counterexample { inputs: inputs.to_vec(), pair, lane, expected, got },
+            );
         }
         bits
+    }
+
+    fn examine(&mut self, check: usize, found: Counterexample) {
+        match explain(self.open, &found.inputs, check) {
+            Explanation::Allowed => self.excused.push(found.inputs),
+            Explanation::Unknown => {
+                self.excused.push(found.inputs.clone());
+                self.unexplained.push(found);
+            }
+            Explanation::Forbidden => {
+                self.excused.clear();
+                self.counterexample = Some(found);
+            }
+        }
     }
 
     pub fn is_refuted(&self) -> bool {
         self.counterexample.is_some()
     }
 
-    /// Whether the sides have differed, even excusably, so that no proof can be found.
+    /// Whether the sides have differed, so that no proof can be found with these witnesses.
     pub fn has_differed(&self) -> bool {
-        self.is_refuted() || self.doubt != Doubt::None
+        self.is_refuted() || !self.excused.is_empty()
     }
 
     /// What the runs show. `unproved` says why there is no proof, if they do not.
     pub fn verdict(self, unproved: &'static str) -> Verdict {
-        match self.counterexample {
-            Some(counterexample) => Verdict::Differs(counterexample),
-            None if self.defined_inputs.is_empty() => Verdict::Vacuous,
-            None => Verdict::Tested {
-                reason: self.doubt.reason().unwrap_or(unproved),
-                has_differed: self.doubt != Doubt::None,
-            },
+        match (self.counterexample, self.unexplained.into_iter().next()) {
+            (Some(found), _) => Verdict::Differs(found),
+            (_, Some(found)) => Verdict::Unexplained(found),
+            _ if self.defined_inputs.is_empty() => Verdict::Vacuous,
+            _ if self.excused.is_empty() => Verdict::Tested { reason: unproved },
+            _ => Verdict::Tested { reason: BY_CHOICE },
         }
     }
-}
-
-fn holds(obligation: &Obligation, bits: &[u128], condition: Value) -> bool {
-    bits[condition.index()] == mask(obligation.dag[condition].ty.size())
 }
 
 /// Where inputs come from.
@@ -161,7 +166,7 @@ impl<'a> Source<'a> {
                 constants.extend(
                     (0..ty.lanes()).map(|i| signed(ty.lane(node.payload, i), ty.bits()) as u128),
                 );
-            } else if node.op.is_float() && !matches!(node.op, Op::SiToFp | Op::UiToFp) {
+            } else if node.op.reads_float() {
                 floats.push(obligation.dag[node.operands()[0]].ty.element());
             }
         }
@@ -185,7 +190,7 @@ impl<'a> Source<'a> {
     }
 
     fn broken(&self, bits: &[u128]) -> impl Iterator<Item = Value> {
-        self.conditions.iter().copied().filter(move |&each| !holds(self.obligation, bits, each))
+        self.conditions.iter().copied().filter(move |&each| !self.obligation.holds(bits, each))
     }
 
     /// `inputs`, with one changed on which a broken condition depends.

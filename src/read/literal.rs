@@ -79,8 +79,12 @@ pub fn flag(word: &str) -> Option<Flags> {
         "samesign" => Flags::SAMESIGN,
         "nnan" => Flags::NO_NAN,
         "ninf" => Flags::NO_INF,
-        "nsz" | "arcp" | "contract" | "afn" | "reassoc" => Flags::LOOSE,
-        "fast" => Flags::NO_NAN | Flags::NO_INF | Flags::LOOSE,
+        "nsz" => Flags::NO_SIGNED_ZEROS,
+        "arcp" => Flags::RECIPROCAL,
+        "contract" => Flags::CONTRACT,
+        "afn" => Flags::APPROXIMATE,
+        "reassoc" => Flags::REASSOCIATE,
+        "fast" => Flags::FAST,
         _ => return None,
     })
 }

@@ -112,7 +112,7 @@ impl<'a> Cutter<'a> {
         let mut copied = Dag::default();
         let copies = copy_cone(dag, roots, &mut copied, |value, into| {
             let is_own = stretch.values.contains(&value.index()) && dag[value].op != Op::Input;
-            if is_own || matches!(dag[value].op, Op::Const | Op::Poison) {
+            if is_own || matches!(dag[value].op, Op::Const | Op::Poison | Op::Undef) {
                 return None;
             }
             if (1..=LOOK_THROUGH_DEPTH).contains(&self.cheapness[value.index()]) {
@@ -138,9 +138,7 @@ impl<'a> Cutter<'a> {
             let (value, (bank, piece)) = (copies[&origin], self.place(origin, bank, is_float));
             let parts = disassemble(&mut region.dag, value, piece).into_iter();
             let parts = parts.map(|value| Port { value, bank, register: None, stage }).collect();
-            // A NaN's bits matter to no one if arithmetic made it.
-            let is_float = is_float || dag[origin].op.makes_float();
-            region.outputs.push(Output { value, is_float, parts, origin });
+            region.outputs.push(Output { value, parts, origin });
         }
         Some((stretch, region))
     }
@@ -162,7 +160,7 @@ impl<'a> Cutter<'a> {
                 // A constant or an input takes work only if it is wanted in a bank. A phi may
                 // name an input that comes after it, which is not this region's to move.
                 let is_wanted = match dag[value].op {
-                    Op::Const | Op::Poison => bank.is_some(),
+                    Op::Const | Op::Poison | Op::Undef => bank.is_some(),
                     Op::Input => bank.is_some() && value.index() < boundary.position,
                     _ => stretch.feeds(boundary, value),
                 };

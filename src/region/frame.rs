@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::pieces::{assemble, disassemble};
 use super::{Input, Output, Port, Region, copy_cone};
-use crate::ir::{ElementKind, Extension, Facts, Flags, Function, Node, Op, Type, Value, mask};
+use crate::ir::{Extension, Facts, Flags, Function, Node, Op, Type, Value, mask};
 use crate::target::{Declined, Layout, Machine, Slot};
 
 /// The region and its layout, or why the function cannot be compiled whole.
@@ -48,13 +48,7 @@ pub fn frame(
         }
         let parts = disassemble(&mut region.dag, value, piece).into_iter().zip(&slot.registers);
         let parts = parts.map(|(value, &at)| Port { value, bank, register: Some(at), stage: 0 });
-        let is_float = passed.kind != ElementKind::Integer;
-        region.outputs.push(Output {
-            value,
-            is_float,
-            parts: parts.collect(),
-            origin: passed.value,
-        });
+        region.outputs.push(Output { value, parts: parts.collect(), origin: passed.value });
     }
     Ok((region, layout))
 }

@@ -8,6 +8,7 @@ mod cut;
 mod frame;
 mod pieces;
 mod task;
+mod undef;
 mod unused_lanes;
 mod window;
 
@@ -26,6 +27,8 @@ pub struct Region {
     pub dag: Dag,
     /// What holds on every execution.
     pub known: Vec<(Value, Facts)>,
+    /// One-bit values that are true, or else the behaviour is undefined.
+    pub assumptions: Vec<Value>,
     /// The inputs of the DAG that all threads share.
     pub uniform: Vec<Value>,
     pub inputs: Vec<Input>,
@@ -58,8 +61,6 @@ pub struct Input {
 #[derive(Clone, Debug)]
 pub struct Output {
     pub value: Value,
-    /// Whether one arithmetic NaN serves for another.
-    pub is_float: bool,
     /// The value's pieces, lowest first.
     pub parts: Vec<Port>,
     /// The function's value that it stands for.
@@ -89,7 +90,9 @@ fn copy_cone(
     }
     inner.sort_unstable();
     for value in inner {
-        let copy = into.add(source[value].map_operands(|operand| copies[&operand]));
+        let node = source[value].map_operands(|operand| copies[&operand]);
+        // Two freezes of one poison may differ.
+        let copy = if node.op == Op::Freeze { into.push(node) } else { into.add(node) };
         copies.insert(value, copy);
     }
     copies
@@ -117,7 +120,7 @@ pub fn facts_of(
             || !node.flags.contains(Flags::PARTIAL) || is_in_domain(value) || is_short_shift();
         let derived = match node.op {
             Op::Const => Facts::constant(node.ty, node.payload),
-            Op::Input | Op::Poison => continue,
+            Op::Input | Op::Poison | Op::Undef => continue,
             Op::PoisonUnless => operands[1].1,
             op if is_defined() => Facts::of(op, node.ty, &operands),
             _ => continue,

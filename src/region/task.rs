@@ -2,7 +2,7 @@
 //! the target wants that.
 
 use super::pieces::extract;
-use super::{Port, Region, facts_of};
+use super::{Port, Region, facts_of, undef};
 use crate::ir::{Dag, Facts, Flags, Node, Op, Type, Value, lanes, poison};
 
 /// What one e-graph is made from.
@@ -57,21 +57,25 @@ impl Task {
     }
 
     fn assuming(region: &Region, in_lanes: bool, assumed: fn(&Dag, &[Value]) -> Vec<bool>) -> Task {
-        let mut task = Task { dag: region.dag.clone(), ..Task::default() };
+        let roots: Vec<Value> = region.outputs.iter().map(|output| output.value).collect();
+        let dag = undef::settle(&region.dag, &[&roots[..], &region.assumptions].concat());
+        let assumptions = region.assumptions.clone();
+        let mut task = Task { dag: dag.clone(), assumptions, ..Task::default() };
         let inputs = region.inputs.iter().enumerate();
         task.inputs = inputs.map(|(index, input)| (Wire::Input(index), input.port)).collect();
         for (index, output) in region.outputs.iter().enumerate() {
             let parts = output.parts.iter().enumerate();
             task.outputs.extend(parts.map(|(part, port)| (Wire::Output(index, part), *port)));
         }
-        let roots: Vec<Value> = region.outputs.iter().map(|output| output.value).collect();
         // A boundary between two outputs may not return, and then the later code never runs.
         let is_one_stage = task.outputs.is_sorted_by(|a, b| a.1.stage == b.1.stage);
-        let assumed = assumed(&region.dag, if is_one_stage { &roots } else { &[] });
+        let assumed = assumed(&dag, if is_one_stage { &roots } else { &[] });
         let noundef = poison::noundef(&region.dag);
-        for (value, node) in region.dag.iter() {
+        for (value, node) in dag.iter() {
             if is_one_stage && assumed[value.index()] {
-                task.assumptions.extend(poison::conditions(&mut task.dag, *node));
+                // No rule can use what these say, and nearly every address has them.
+                let node = node.with_flags(node.flags - Flags::NUSW - Flags::IN_BOUNDS);
+                task.assumptions.extend(poison::conditions(&mut task.dag, node));
             }
         }
         let is = |set: &[bool], value: Value| set.get(value.index()) == Some(&true);

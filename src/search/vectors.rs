@@ -150,7 +150,7 @@ impl<'a> Vectors<'a> {
             );
         }
         let work = 500 * dag.len() as u64;
-        let pairs = vec![Pair { expected, actual, is_float: false }];
+        let pairs = vec![Pair::new(expected, actual)];
         match prove::prove(&Claim { dag, assumptions: self.assumptions.clone(), pairs }, PROOF) {
             Verdict::Proved => (Judgement::Proved, work),
             Verdict::Differs(mut example) => {
@@ -158,7 +158,9 @@ impl<'a> Vectors<'a> {
                 self.runs.push(self.dag.evaluate(&example.inputs));
                 (Judgement::Refuted(self.runs.len() - 1), work)
             }
-            Verdict::Tested { .. } | Verdict::Vacuous => (Judgement::Undecided, work + 500 * PROOF),
+            Verdict::Tested { .. } | Verdict::Unexplained(_) | Verdict::Vacuous => {
+                (Judgement::Undecided, work + 500 * PROOF)
+            }
         }
     }
 

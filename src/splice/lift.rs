@@ -112,7 +112,7 @@ pub fn lift<'a>(
             let value = *run.values.get(&(name, 0))?;
             let bank = bank_of(name, run.dag[value].ty)?;
             let parts = vec![Port { value, bank, register: None, stage }];
-            region.outputs.push(Output { value, is_float: false, parts, origin: value });
+            region.outputs.push(Output { value, parts, origin: value });
             outputs.push(name);
         }
     }

@@ -8,6 +8,7 @@ mod docs;
 mod explore;
 mod files;
 mod layers;
+mod meaning;
 mod opt;
 mod programs;
 mod rules;

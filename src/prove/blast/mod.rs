@@ -9,6 +9,7 @@ mod gates;
 
 use rustc_hash::FxHashMap;
 
+use super::choices::number_of;
 use super::circuit::{Bit, Circuit};
 use super::floats::Floats;
 use super::ledger::Ledger;
@@ -94,6 +95,9 @@ impl<'a> Blaster<'a> {
         for (polynomial, bits) in std::mem::take(&mut self.unrecorded) {
             let bits = self.resolved(&bits);
             self.ledger.as_mut().expect("it made the polynomial").record(polynomial, &bits);
+        }
+        if let Some(number) = number_of(self.dag, value).filter(|_| node.op == Op::Select) {
+            self.floats.read_alike(&self.resolved(&word), self.word(number));
         }
         self.words[value.index()] = word;
     }

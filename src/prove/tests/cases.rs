@@ -20,9 +20,7 @@ fn refutes(expected: &str, actual: &str) -> Vec<u128> {
 }
 
 fn of_floats(expected: &str, actual: &str) -> Verdict {
-    let mut claim: Claim = claim(expected, actual, &[]);
-    claim.pairs[0].is_float = true;
-    prove(&claim, BUDGET)
+    prove(&claim(expected, actual, &[]), BUDGET)
 }
 
 /// A 64-bit sum by halves.
@@ -205,25 +203,6 @@ fn floats_follow_their_exact_laws() {
 }
 
 #[test]
-fn open_choices_are_neither_proved_nor_refuted() {
-    for (expected, actual, reason) in [
-        ("(freeze (shl/partial a:i8 n:i8))", "(shl a (and n 7))", "frozen"),
-        ("(fma/unfused a:i32 b:i32 c:i32)", "(fadd (fmul a b) c)", "rounded"),
-        ("(fadd/loose a:i32 0)", "a", "fast-math"),
-        ("(lshr (fneg (fmul a:i32 b:i32)) 16)", "(lshr (fmul (fneg a) b) 16)", "NaN"),
-        ("(minnum a:i32 b:i32)", "(minnum (maxnum a a) (maxnum b b))", "signalling"),
-    ] {
-        let verdict = prove(&claim(expected, actual, &[]), BUDGET);
-        assert!(
-            matches!(&verdict, Verdict::Tested { reason: why, .. } if why.contains(reason)),
-            "{verdict:?}"
-        );
-    }
-    refutes("(freeze (add/nsw a:i8 1))", "a");
-    refutes("(fma/unfused a:i32 b:i32 c:i32)", "(fma a c b)");
-}
-
-#[test]
 fn assumptions_are_met_or_reported() {
     let narrow = claim(
         "(add a:i64 b:i64)",
@@ -252,7 +231,7 @@ fn chain(step: impl Fn(&mut Dag, usize, [Value; 2]) -> Value) -> Claim {
             *state = [dag.op(Op::Xor, &[turned, state[0]]), state[0]];
         }
     }
-    let pairs = vec![Pair { expected: expected[0], actual: actual[0], is_float: false }];
+    let pairs = vec![Pair::new(expected[0], actual[0])];
     Claim { dag, assumptions: Vec::new(), pairs }
 }
 

@@ -3,6 +3,7 @@
 //! type, `(op/nuw ...)` a flag, and `(let name value body)` a name.
 
 mod cases;
+mod choices;
 mod properties;
 
 use rustc_hash::FxHashMap;
@@ -14,7 +15,7 @@ fn claim(expected: &str, actual: &str, assumptions: &[&str]) -> Claim {
     let mut reader = Reader::default();
     let [expected, actual] = [expected, actual].map(|text| reader.read(text));
     let assumptions = assumptions.iter().map(|text| reader.read(text)).collect();
-    Claim { dag: reader.dag, assumptions, pairs: vec![Pair { expected, actual, is_float: false }] }
+    Claim { dag: reader.dag, assumptions, pairs: vec![Pair::new(expected, actual)] }
 }
 
 #[derive(Default)]
@@ -45,6 +46,7 @@ impl Reader {
         match (word.as_str(), hexadecimal.unwrap_or(word.parse::<i128>().map(|n| n as u128))) {
             ("(", _) => self.list(),
             ("poison", _) => self.dag.add(Node::leaf(Op::Poison, ty(), 0)),
+            ("undef", _) => self.dag.add(Node::leaf(Op::Undef, ty(), 0)),
             (_, Ok(number)) => self.dag.splat(ty(), number),
             _ => *self.names.entry(word).or_insert_with(|| self.dag.input(ty())),
         }
@@ -62,7 +64,9 @@ impl Reader {
         }
         let mut parts = head.split('/');
         let Some(op) = Op::from_name(parts.next().unwrap()) else { return operands[0] };
-        let flags = parts.map(|flag| Flags::from_name(&flag.to_uppercase()).unwrap()).collect();
+        let flags = parts
+            .map(|flag| Flags::from_name(&flag.to_uppercase().replace('-', "_")).unwrap())
+            .collect();
         let types: Vec<Type> = operands.iter().map(|&each| self.dag[each].ty).collect();
         self.dag
             .add(Node::new(op, ty.or(op.result_type(&types)).unwrap(), &operands).with_flags(flags))

@@ -7,15 +7,15 @@ use fastrand::Rng;
 
 use crate::ir::{Dag, Facts, Flags, Node, Op, Type, Value, arbitrary, evaluate};
 use crate::prove::blast::{Blaster, Mode};
-use crate::prove::obligation::Obligation;
 use crate::prove::strategy::Prover;
 use crate::prove::testing::Trials;
-use crate::prove::{Claim, Pair, Verdict, prove, smt, words};
+use crate::prove::{Claim, Pair, Verdict, lower, prove, smt, with_witnesses, words};
 
 /// Whether the claim is proved with no testing first, which would hide a wrong proof.
 pub fn is_proved_untested(claim: &Claim) -> bool {
-    let obligation = Obligation::new(claim);
-    let mut trials = Trials::new(claim, &obligation);
+    let open = lower(claim);
+    let obligation = with_witnesses(&open, &[]);
+    let mut trials = Trials::new(&obligation);
     Prover::new(&obligation, &trials, 100_000).prove(&mut trials).is_ok()
 }
 
@@ -93,8 +93,8 @@ fn arithmetic(rng: &mut Rng) -> (Dag, Vec<Value>) {
         });
         let types = &[ty; 3][..op.arity()];
         if let Some(result) = op.result_type(types).filter(|&result| op.accepts(result, types)) {
-            let flags =
-                arbitrary::flags_of(op) & Flags::from_bits_truncate(rng.u16(..) & rng.u16(..));
+            let flags = arbitrary::flags_of(op)
+                & Flags::from_bits_truncate((rng.u16(..) & rng.u16(..)).into());
             values.push(dag.add(Node::new(op, result, &operands[..op.arity()]).with_flags(flags)));
         }
     }
@@ -120,11 +120,7 @@ fn spoiled(mut dag: Dag, root: Value, rng: &mut Rng) -> Claim {
         }
         copies.push(if node.op == Op::Input { value } else { dag.add(copy) });
     }
-    Claim {
-        dag,
-        assumptions: vec![],
-        pairs: vec![Pair { expected: root, actual: copies[root.index()], is_float: false }],
-    }
+    Claim { dag, assumptions: vec![], pairs: vec![Pair::new(root, copies[root.index()])] }
 }
 
 #[test]
@@ -138,12 +134,13 @@ fn proofs_agree_with_exhaustive_search() {
         let (root, assumption) = (dag.op(Op::Add, &[a, b]), dag.resize(values[2], 1, Op::ZExt));
         let mut claim = spoiled(dag, root, &mut rng);
         claim.assumptions.extend((round % 3 == 0).then_some(assumption));
-        let obligation = Obligation::new(&claim);
-        let mut trials = Trials::new(&claim, &obligation);
+        let open = lower(&claim);
+        let obligation = with_witnesses(&open, &[]);
+        let mut trials = Trials::new(&obligation);
         (0..256).for_each(|n| drop(trials.try_input(&[n & 15, n >> 4])));
         let holds = !trials.has_differed();
         // A few samples make sweeping try many look-alikes that are not equal.
-        let mut few = Trials::new(&claim, &obligation);
+        let mut few = Trials::new(&obligation);
         few.defined_inputs = trials.defined_inputs.iter().take(5).cloned().collect();
         let is_proved = Prover::new(&obligation, &few, 100_000).prove(&mut few).is_ok();
         assert_eq!((is_proved, few.has_differed()), (holds, !holds), "{}", smt(&claim));
@@ -215,11 +212,7 @@ fn z3_agrees_on_every_operator() {
                 assumptions.push(dag.op(Op::Eq, &[input, bits]));
                 input
             });
-            let pairs = vec![Pair {
-                expected: dag.add(node),
-                actual: dag.constant(node.ty, result),
-                is_float: false,
-            }];
+            let pairs = vec![Pair::new(dag.add(node), dag.constant(node.ty, result))];
             scripts.push(smt(&Claim { dag, assumptions, pairs }));
         }
     }
@@ -246,4 +239,18 @@ fn z3_agrees_on_verdicts() {
     }
     assert!(verdicts.contains(&"sat") && verdicts.contains(&"unsat"));
     assert_eq!(z3(&scripts), verdicts);
+}
+
+#[test]
+#[ignore = "needs z3"]
+fn z3_lets_the_source_choose_and_not_the_machine() {
+    let cases = [
+        ("(freeze (shl/partial a:i8 n:i8))", "(shl a (and n 7))", "unsat"),
+        ("(add x:i8 undef)", "y:i8", "unsat"),
+        ("(mul 2:i8 undef)", "1:i8", "sat"),
+        ("(fneg (fmul a:i16 b:i16))", "(fmul (fneg a) b)", "unsat"),
+        ("(fabs (fmul a:i16 a))", "(fmul a a)", "sat"),
+    ];
+    let scripts = cases.map(|(expected, actual, _)| smt(&super::claim(expected, actual, &[])));
+    assert_eq!(z3(&scripts), cases.map(|case| case.2));
 }

@@ -5,8 +5,6 @@ use smallvec::SmallVec;
 use super::{Builder, Wide};
 use crate::ir::{ElementKind, Flags, Op, Shape};
 
-const FAST_MATH: Flags = Flags::NO_NAN.union(Flags::NO_INF).union(Flags::LOOSE);
-
 impl Builder<'_> {
     /// An instruction or intrinsic that is one operator, on operands of `kind`.
     pub fn arithmetic(
@@ -20,8 +18,7 @@ impl Builder<'_> {
             | match op {
                 Op::Shl | Op::LShr | Op::AShr => Flags::PARTIAL,
                 Op::UDiv | Op::SDiv | Op::URem | Op::SRem => Flags::PARTIAL,
-                // LLVM's definition of these on NaNs and zeros has varied.
-                Op::MinNum | Op::MaxNum => Flags::LOOSE,
+                _ if kind != ElementKind::Integer => self.float_flags,
                 _ => Flags::empty(),
             };
         match (op, operands) {
@@ -34,8 +31,9 @@ impl Builder<'_> {
             // Only here would rounding to float first change the result.
             (Op::Fma, _) if !flags.contains(Flags::UNFUSED) => None,
             (Op::Fma, &[a, b, c]) => {
-                let product = self.arithmetic(Op::FMul, flags & FAST_MATH, &[a, b], kind)?;
-                self.arithmetic(Op::FAdd, flags & FAST_MATH, &[product, c], kind)
+                let flags = (flags - Flags::UNFUSED) | Flags::CONTRACT;
+                let product = self.arithmetic(Op::FMul, flags, &[a, b], kind)?;
+                self.arithmetic(Op::FAdd, flags, &[product, c], kind)
             }
             _ => {
                 let widened = operands.iter().map(|&operand| self.widen_bfloat(operand));
@@ -115,10 +113,11 @@ impl Builder<'_> {
         (bits, to): (u32, ElementKind),
     ) -> Option<Wide> {
         let value = if from == ElementKind::BFloat { self.widen_bfloat(value)? } else { value };
+        let flags = if to == ElementKind::Integer { flags } else { flags | self.float_flags };
         match (op, to) {
             (Op::FpExt, _) if from == ElementKind::BFloat && bits == 32 => Some(value),
             (Op::FpTrunc, ElementKind::BFloat) => {
-                self.lanewise(Op::ToBf16, flags & Flags::LOOSE, &[value], bits)
+                self.lanewise(Op::ToBf16, flags & Flags::FREEDOMS, &[value], bits)
             }
             (Op::SiToFp | Op::UiToFp, ElementKind::BFloat) => {
                 // The first step must be exact, or the result is rounded twice.

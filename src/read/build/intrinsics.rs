@@ -107,7 +107,9 @@ impl Builder<'_> {
                 // Out of range the result is unspecified, though not poison.
                 let op = if name.ends_with("round") { Op::Round } else { Op::RoundEven };
                 let rounded = self.arithmetic(op, flags, operands, kind)?;
-                self.convert(Op::FpToSi, Flags::empty(), (rounded, kind), integer)
+                let converted =
+                    self.convert(Op::FpToSi, Flags::PARTIAL, (rounded, kind), integer)?;
+                self.op(Op::Freeze, &[converted])
             }
             ("minimumnum" | "maximumnum", &[a, b]) => {
                 let op = if name == "minimumnum" { Op::Minimum } else { Op::Maximum };
@@ -117,7 +119,7 @@ impl Builder<'_> {
             ("canonicalize", &[a]) => {
                 let one = crate::read::literal::float("1.0", kind, float_bits(a)?)?;
                 let one = self.repeat(a.ty, one)?;
-                self.arithmetic(Op::FMul, flags, &[a, one], kind)
+                self.arithmetic(Op::FMul, flags | Flags::QUIETS, &[a, one], kind)
             }
             ("is.fpclass", &[a, classes]) => self.is_in_class(a, kind, self.as_constant(classes)?),
             ("scmp" | "ucmp", &[a, b]) => {

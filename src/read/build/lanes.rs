@@ -216,9 +216,6 @@ impl Builder<'_> {
         let ty = WideType::new(parts.iter().map(|part| part.ty.size()).sum(), 1)?;
         let mut scalars = SmallVec::<[Wide; 4]>::new();
         for &part in parts {
-            // An undefined part of a register does not spoil the others, as poison would.
-            let is_undefined = self.function.dag[self.single(part)?].op == Op::Poison;
-            let part = if is_undefined { self.op(Op::Freeze, &[part])? } else { part };
             scalars.push(self.as_scalar(part)?);
         }
         if parts.len().is_power_of_two() && scalars.iter().all(|part| part.ty == scalars[0].ty) {

@@ -46,6 +46,8 @@ pub struct Builder<'d> {
     pub dialect: &'d dyn Dialect,
     /// The floats that do not round and keep denormals as the operators do, and so are refused.
     pub refused_floats: Floats,
+    /// The fast-math flags that the function's attributes put on every operation on floats.
+    pub float_flags: Flags,
     /// The pieces of every [`Wide`], each value's together.
     pieces: Vec<Value>,
 }
@@ -53,7 +55,13 @@ pub struct Builder<'d> {
 impl<'d> Builder<'d> {
     pub fn new(dialect: &'d dyn Dialect) -> Self {
         let function = Function::default();
-        Builder { function, dialect, refused_floats: Floats::None, pieces: Vec::new() }
+        Builder {
+            function,
+            dialect,
+            refused_floats: Floats::None,
+            float_flags: Flags::empty(),
+            pieces: Vec::new(),
+        }
     }
 
     /// Starts a block, which owns the nodes made since the last one ended.

@@ -106,6 +106,31 @@ impl Builder<'_> {
         self.constant(ty, |_| None)
     }
 
+    pub fn undef(&mut self, ty: WideType) -> Option<Wide> {
+        let zero = self.repeat(ty, 0)?;
+        self.undef_lanes(zero, |_| true)
+    }
+
+    /// The constant `value`, and undef in the lanes for which `is_undef` holds.
+    pub fn undef_lanes(&mut self, value: Wide, is_undef: impl Fn(u32) -> bool) -> Option<Wide> {
+        self.assemble(value.ty, |builder, start, ty| {
+            let (piece, _) = builder.locate(value, start);
+            let Some(kept) = (0..ty.lanes()).find(|&lane| !is_undef(start + lane)) else {
+                return Some(builder.function.dag.push(Node::leaf(Op::Undef, ty, 0)));
+            };
+            let defined = ty.condition().pack(|lane| (!is_undef(start + lane)).into());
+            if defined.count_ones() == ty.lanes() {
+                return Some(piece);
+            }
+            // A constant whose lanes are all alike is the cheapest to make.
+            let dag = &mut builder.function.dag;
+            let suggestion = ty.splat(dag.as_constant(piece).map_or(0, |bits| ty.lane(bits, kept)));
+            let undef = dag.push(Node::leaf(Op::Undef, ty, suggestion));
+            let defined = dag.constant(ty.condition(), defined);
+            builder.structure(Op::Select, &[defined, piece, undef])
+        })
+    }
+
     pub fn pieces(&self, value: Wide) -> &[Value] {
         &self.pieces[value.span()]
     }

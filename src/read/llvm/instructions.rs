@@ -1,14 +1,12 @@
 //! What each instruction computes, or else the type of what it gives.
 
-use smallvec::SmallVec;
-
 use super::Reader;
 use super::attributes::{Attributes, take_flags};
-use super::operands::{Operand, lanes};
+use super::operands::{Lane, Operand, lanes};
 use super::types::{Field, Plain, Ty, address_space, starts_type};
-use crate::ir::{ElementKind, Flags, Op, signed};
+use crate::ir::{ElementKind, Flags, Op};
 use crate::read::Fault;
-use crate::read::build::{Call, Members, Wide, WideType};
+use crate::read::build::{Call, Members, Wide};
 use crate::read::lex::{Cursor, Kind};
 
 /// What reading an instruction gives. It is a boundary if the result is unknown.
@@ -182,7 +180,7 @@ impl<'a> Reader<'a> {
         cursor.expect(",")?;
         let Some(mask) = self.ty(cursor).plain() else { return Ok(Operand::default()) };
         let result = a.wide().zip(b.wide()).and_then(|(a, b)| {
-            let index = |lane: &Option<u128>| lane.map(|at| at.try_into().unwrap_or(u32::MAX));
+            let index = |lane: &Lane| lane.bits().map(|at| at.try_into().unwrap_or(u32::MAX));
             let indexes: Vec<_> = lanes(*cursor, mask)?.iter().map(index).collect();
             self.builder.shuffle(&[a, b], &indexes)
         });
@@ -227,79 +225,6 @@ impl<'a> Reader<'a> {
             operands.push(operand);
         }
         Ok(Some((operands, kind.unwrap_or(ElementKind::Integer))))
-    }
-
-    /// `getelementptr`.
-    fn address(&mut self, cursor: &mut Cursor<'_, 'a>) -> Result<Operand, Fault> {
-        let mut flags = Flags::empty();
-        while cursor.kind() == Some(Kind::Word) && !starts_type(cursor) {
-            match cursor.take() {
-                "inbounds" | "nusw" => flags |= Flags::NSW,
-                "nuw" => flags |= Flags::NUW,
-                _ => return Ok(Operand::default()),
-            }
-        }
-        let pointee = self.ty(cursor);
-        let base = self.next_operand(cursor)?;
-        let mut indexes = SmallVec::<[Operand; 3]>::new();
-        let mut ty = base.ty.clone();
-        while !cursor.is_empty() {
-            let index = self.next_operand(cursor)?;
-            match index.ty.plain() {
-                Some(Plain { is_vector: false, .. }) => {}
-                Some(Plain { lanes, .. }) => {
-                    ty = ty.map(|ty| Plain { lanes, is_vector: true, ..ty })
-                }
-                None => ty = Ty::Opaque,
-            }
-            indexes.push(index);
-        }
-        // A wider pointer holds more than an address.
-        let wide = ty.plain().and_then(Plain::wide).filter(|ty| ty.bits <= 64);
-        let result = wide.and_then(|ty| self.offset_address(ty, flags, pointee, &base, &indexes));
-        Ok(Operand::plain(ty, result))
-    }
-
-    fn offset_address(
-        &mut self,
-        ty: WideType,
-        flags: Flags,
-        mut pointee: Ty,
-        base: &Operand,
-        indexes: &[Operand],
-    ) -> Option<Wide> {
-        let mut address = self.builder.splat(base.wide()?, ty.lanes)?;
-        let mut constant = 0u128;
-        for (position, index) in indexes.iter().enumerate() {
-            let index = index.wide()?;
-            let known = self.builder.as_constant(index).filter(|_| index.ty.lanes == 1);
-            if position > 0 {
-                let Some(element) = pointee.array_element() else {
-                    let field = pointee.field(known?.try_into().ok()?)?;
-                    (constant, pointee) = (constant.wrapping_add(field.offset?.into()), field.ty);
-                    continue;
-                };
-                pointee = element;
-            }
-            let stride = u128::from(self.layout(&pointee)?.size);
-            if let Some(known) = known {
-                let offset = stride.wrapping_mul(signed(known, index.ty.bits) as u128);
-                constant = constant.wrapping_add(offset);
-                continue;
-            }
-            let index = self.builder.resize(index, ty.bits, Op::SExt)?;
-            let mut offset = self.builder.splat(index, ty.lanes)?;
-            if stride != 1 {
-                let stride = self.builder.repeat(ty, stride)?;
-                offset = self.builder.flagged(Op::Mul, flags, &[offset, stride])?;
-            }
-            address = self.builder.flagged(Op::Add, flags & Flags::NUW, &[address, offset])?;
-        }
-        if constant == 0 {
-            return Some(address);
-        }
-        let offset = self.builder.repeat(ty, constant)?;
-        self.builder.flagged(Op::Add, flags & Flags::NUW, &[address, offset])
     }
 }
 

@@ -3,6 +3,7 @@
 //! Blocks are read with dominators first, so a pure instruction finds its operands already built.
 //! What boundaries use is filled in at the end, when the values that phis name exist too.
 
+mod address;
 mod attributes;
 mod header;
 mod instructions;
@@ -58,6 +59,8 @@ struct Reader<'a> {
     returned: Attributes,
     /// Present for as long as nothing rules it out.
     signature: Option<Signature>,
+    /// Whether the function has `null_pointer_is_valid`.
+    is_null_valid: bool,
     /// Whether the current block can run. If not, its operands may be defined anywhere.
     is_reachable: bool,
     /// The inputs that stand for globals' addresses in the current block.
@@ -79,6 +82,7 @@ impl<'a> Reader<'a> {
             locals: FxHashMap::default(),
             returned: Attributes::default(),
             signature: None,
+            is_null_valid: false,
             is_reachable: true,
             addresses: FxHashMap::default(),
             computes_on_addresses: false,

@@ -116,12 +116,11 @@ impl<'a> Reader<'a> {
 
     fn constant(&mut self, mut cursor: Cursor<'_, 'a>, ty: &Ty, depth: u32) -> Option<Members> {
         let types = ty.members().filter(|_| depth < MAX_NESTING)?;
-        if let word @ ("undef" | "poison" | "zeroinitializer") = cursor.peek() {
-            let lane = (word == "zeroinitializer").then_some(0);
-            return types.iter().map(|ty| self.builder.constant(ty.wide()?, |_| lane)).collect();
+        if let Some(lane) = untyped_lane(cursor.peek()) {
+            return types.iter().map(|&ty| self.plain_constant(ty, |_| lane)).collect();
         } else if let Some(plain) = ty.plain() {
             let lanes = lanes(cursor, plain)?;
-            return Some(smallvec![self.builder.constant(plain.wide()?, |i| lanes[i as usize])?]);
+            return Some(smallvec![self.plain_constant(plain, |i| lanes[i as usize])?]);
         } else if cursor.kind() != Some(Kind::Open) {
             return None;
         } else if cursor.peek() == "<" {
@@ -134,10 +133,29 @@ impl<'a> Reader<'a> {
         }
         Some(members)
     }
+
+    fn plain_constant(&mut self, ty: Plain, lane: impl Fn(u32) -> Lane) -> Option<Wide> {
+        let bits = |index| if lane(index) == Lane::Undef { Some(0) } else { lane(index).bits() };
+        let value = self.builder.constant(ty.wide()?, bits)?;
+        self.builder.undef_lanes(value, |index| lane(index) == Lane::Undef)
+    }
 }
 
-/// The lanes of a constant, with `None` for poison.
-pub type Lanes = smallvec::SmallVec<[Option<u128>; 4]>;
+/// One lane of a constant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lane {
+    Bits(u128),
+    Undef,
+    Poison,
+}
+
+impl Lane {
+    pub fn bits(self) -> Option<u128> {
+        if let Lane::Bits(bits) = self { Some(bits) } else { None }
+    }
+}
+
+pub type Lanes = smallvec::SmallVec<[Lane; 4]>;
 
 /// Reads a constant of a type that can be held.
 pub fn lanes(mut cursor: Cursor, ty: Plain) -> Option<Lanes> {
@@ -155,11 +173,19 @@ pub fn lanes(mut cursor: Cursor, ty: Plain) -> Option<Lanes> {
     .filter(|lanes| lanes.len() == count)
 }
 
-fn lane(word: &str, ty: Plain) -> Option<Option<u128>> {
+fn lane(word: &str, ty: Plain) -> Option<Lane> {
+    untyped_lane(word).or_else(|| match ty.kind {
+        ElementKind::Integer => literal::integer(word).map(Lane::Bits),
+        _ => literal::float(word, ty.kind, ty.bits).map(Lane::Bits),
+    })
+}
+
+/// What each lane is, for a word that may stand for a value of any type.
+fn untyped_lane(word: &str) -> Option<Lane> {
     match word {
-        "undef" | "poison" => Some(None),
-        "zeroinitializer" => Some(Some(0)),
-        _ if ty.kind == ElementKind::Integer => literal::integer(word).map(Some),
-        _ => literal::float(word, ty.kind, ty.bits).map(Some),
+        "undef" => Some(Lane::Undef),
+        "poison" => Some(Lane::Poison),
+        "zeroinitializer" => Some(Lane::Bits(0)),
+        _ => None,
     }
 }

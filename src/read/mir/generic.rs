@@ -103,7 +103,7 @@ fn operation(builder: &mut Builder, opcode: &str, call: Call) -> Option<Wide> {
             builder.arithmetic(named?, flags, operands, KIND)
         }
         ("PTR_ADD", _) => builder.flagged(Op::Add, flags & Flags::NUW, operands),
-        ("IMPLICIT_DEF", []) => builder.poison(result),
+        ("IMPLICIT_DEF", []) => builder.undef(result),
         ("SHL" | "LSHR" | "ASHR", &[a, by]) => {
             let by = builder.resize(by, result.bits, Op::ZExt)?;
             builder.arithmetic(named?, flags, &[a, by], KIND)
@@ -211,8 +211,6 @@ fn rearrangement(
             builder.bit_field(a, small(builder, offset)?, ty.bits)
         }
         ("INSERT", &[a, field, offset]) if a.ty.lanes == 1 => {
-            // The bits inserted into an undefined register are defined.
-            let a = builder.merge(&[a])?;
             builder.with_bit_field(a, small(builder, offset)?, field)
         }
         _ => None,

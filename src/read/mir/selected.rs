@@ -16,7 +16,7 @@ impl<'a> Reader<'a> {
                 let moved = self.moved(instruction.opcode, &instruction.operands, ty)?;
                 Some(smallvec![moved])
             }
-            // Poison would spread over the register that an undefined part is put into.
+            // An undefined register holds whatever it held, and no instruction should clear it.
             "PHI" | "IMPLICIT_DEF" => None,
             _ => self.target_instruction(instruction),
         }

@@ -119,7 +119,7 @@ fn what_the_source_leaves_undefined_is_recorded() {
             Op::Fma,
             Flags::NO_NAN | Flags::UNFUSED,
         ),
-        ("%r = call half @llvm.minnum.f16(half %b, half 0.0)", Op::MinNum, Flags::LOOSE),
+        ("%r = call half @llvm.minnum.f16(half %b, half 0.0)", Op::MinNum, Flags::empty()),
     ];
     for (body, op, flags) in cases {
         let function =

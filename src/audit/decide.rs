@@ -190,7 +190,8 @@ impl<'a> Decider<'a> {
 
     fn ask(&self, instance: &Instance, budget: u64) -> Decision {
         let forth = self.ask_about(instance, &instance.claim, budget);
-        let back = self.equation.converse(instance).map(|claim| self.ask_about(instance, &claim, budget));
+        let back =
+            self.equation.converse(instance).map(|claim| self.ask_about(instance, &claim, budget));
         back.filter(|back| back.standing < forth.standing).unwrap_or(forth)
     }
 

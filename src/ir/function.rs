@@ -15,6 +15,9 @@ pub struct Function {
     pub dag: Dag,
     /// What is known of each of the DAG's inputs, by number.
     pub inputs: Vec<InputFacts>,
+    /// The conditions that `llvm.assume` and the attributes of parameters promise. Each holds only
+    /// once it has been passed, which in straight-line code is wherever a result is used.
+    pub assumptions: Vec<Value>,
     /// Every block comes after the blocks that dominate it.
     pub blocks: Vec<Block>,
     /// The dump's names, with their sigils.

@@ -27,17 +27,28 @@ pub fn frame(
         parameters.insert(passed.value, value);
     }
     let results = signature.results.iter().map(|result| result.value);
+    // A parameter that is not passed has no value of which anything could be promised.
+    let is_absent =
+        |value: &Value| parameters.get(value).is_some_and(|&it| region.dag[it].op == Op::Poison);
+    let has_all_parameters = !parameters.keys().any(is_absent);
+    let assumptions = function.assumptions.iter().copied().filter(|_| has_all_parameters);
     let mut reads_other_input = false;
-    let copies = copy_cone(&function.dag, results, &mut region.dag, |value, dag| {
-        let Node { op, ty, .. } = function.dag[value];
-        parameters.get(&value).copied().or_else(|| {
-            reads_other_input |= op == Op::Input;
-            (op == Op::Input).then(|| dag.input(ty))
-        })
-    });
+    let copies = copy_cone(
+        &function.dag,
+        results.chain(assumptions.clone()),
+        &mut region.dag,
+        |value, dag| {
+            let Node { op, ty, .. } = function.dag[value];
+            parameters.get(&value).copied().or_else(|| {
+                reads_other_input |= op == Op::Input;
+                (op == Op::Input).then(|| dag.input(ty))
+            })
+        },
+    );
     if reads_other_input {
         return Err(Declined::OtherInput);
     }
+    region.assumptions = assumptions.map(|condition| copies[&condition]).collect();
     for (passed, slot) in signature.results.iter().zip(&layout.results) {
         let bank = machine.table().bank_named(slot.bank).expect("conventions name real banks");
         let (mut value, mut piece) = (copies[&passed.value], slot.piece);

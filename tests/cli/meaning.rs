@@ -29,7 +29,7 @@ fn a_value_computed_from_undef_is_computed() {
       %r = or i32 %zero, %b
       ret i32 %r
     }";
-    assert_eq!(proved("aarch64", ir), "mov w0, w1");
+    assert_eq!(proved("aarch64", ir), "mov x0, x1");
     assert_eq!(verdict(ir, ""), "differs");
     let lanes = "define <2 x i32> @f(<2 x i32> %a, <2 x i32> %b) {
       %v = and <2 x i32> %b, <i32 -1, i32 undef>
@@ -102,7 +102,8 @@ fn promises_about_pointers_are_honoured() {
     let is_null = "%r = icmp eq ptr %p, null";
     let is_odd = "%bits = ptrtoint ptr %p to i64\n %r = trunc i64 %bits to i1";
     let bundle = |tag| format!("call void @llvm.assume(i1 true) [{tag}]\n {is_odd}");
-    let wraps = |flag| format!("%q = getelementptr {flag} i8, ptr %p, i64 4\n %r = icmp ult ptr %q, %p");
+    let wraps =
+        |flag| format!("%q = getelementptr {flag} i8, ptr %p, i64 4\n %r = icmp ult ptr %q, %p");
     let falls = "%q = getelementptr inbounds i8, ptr %p, i64 -4\n %r = icmp ult ptr %q, %p";
     for (attribute, option, body, wanted) in [
         ("nonnull", "", is_null, "proved"),
@@ -151,7 +152,8 @@ fn fpmath_allows_an_error_of_its_size() {
       ret float %r
     }
     !0 = !{float 2.5}";
-    let product = |low| format!("mov w8, #{low}|movk w8, #0x3e4c, lsl #16|fmov s1, w8|fmul s0, s0, s1");
+    let product =
+        |low| format!("mov w8, #{low}|movk w8, #0x3e4c, lsl #16|fmov s1, w8|fmul s0, s0, s1");
     assert_eq!([0xcccd, 0xcd00].map(|low| verdict(ir, &product(low))), ["tested", "differs"]);
 }
 
@@ -178,7 +180,11 @@ fn the_final_check_stops_a_false_rule_of_each_family() {
         ("i32", &call("uadd.sat", "i32"), "(uadd.sat ?x ?y) => ?x"),
         ("i32", "call i32 @llvm.ctlz(i32 %x, i1 true)", "(ctlz ?x) => ?x"),
         ("i32", "shl i32 %x, 3\n %r = freeze i32 %t", "(shl ?x 3) => ?x"),
-        ("i32", "icmp ult i32 %x, 9\n %r = select i1 %t, i32 %y, i32 %x", "(select ?c ?x ?y) => ?y"),
+        (
+            "i32",
+            "icmp ult i32 %x, 9\n %r = select i1 %t, i32 %y, i32 %x",
+            "(select ?c ?x ?y) => ?y",
+        ),
         ("i32", "trunc i32 %x to i8\n %r = sext i8 %t to i32", "(sext:i32 (trunc:i8 ?x)) => ?x"),
         ("i32", "or i32 undef, 1\n %r = and i32 %t, %x", "(and:i32 ?x 1) => 0"),
         ("<2 x i32>", "sub <2 x i32> %x, %y", "(sub ?x ?y) => ?x"),
@@ -198,7 +204,8 @@ fn the_final_check_stops_a_false_rule_of_each_family() {
     for target in [Target::ALL[0], Target::ALL[3]] {
         for (ty, body, rule) in cases {
             let first = if body.contains("%r") { "%t" } else { "%r" };
-            let ir = format!("define {ty} @f({ty} %x, {ty} %y) {{\n {first} = {body}\n ret {ty} %r\n}}");
+            let ir =
+                format!("define {ty} @f({ty} %x, {ty} %y) {{\n {first} = {body}\n ret {ty} %r\n}}");
             let files = vec![RuleFile::new("false.rules", format!("(lower planted {rule})"))];
             let mut options = Options::default();
             options.files = files;

@@ -186,7 +186,7 @@ impl Builder<'_> {
     }
 
     /// `llvm.is.fpclass`. Each class is a range of bit patterns, and neighbours are tested as one.
-    fn is_in_class(&mut self, value: Wide, kind: ElementKind, classes: u128) -> Option<Wide> {
+    pub fn is_in_class(&mut self, value: Wide, kind: ElementKind, classes: u128) -> Option<Wide> {
         // Bits of the test mask, in order of magnitude: zero, subnormal, normal, infinite,
         // signalling NaN and quiet NaN.
         const POSITIVE: [u32; 6] = [6, 7, 8, 9, 0, 1];

@@ -138,6 +138,22 @@ impl<'d> Builder<'d> {
         }
     }
 
+    /// Records that the behaviour is undefined unless every lane of `condition` is true.
+    pub fn assume(&mut self, condition: Wide) {
+        let Function { dag, assumptions, .. } = &mut self.function;
+        let pieces = self.pieces[condition.span()].iter();
+        assumptions.extend(pieces.filter(|&&it| dag[it].ty.bits() == 1 && dag[it].op != Op::Const));
+    }
+
+    /// Lets the float arithmetic made at or after `position` be off by `units` in the last place.
+    pub fn allow_error(&mut self, units: Option<u16>, position: usize) {
+        let Some(units) = units else { return };
+        let dag = &mut self.function.dag;
+        let made = dag.iter().skip(position).filter(|(_, node)| node.op.makes_float());
+        let made: Vec<Value> = made.map(|(value, _)| value).collect();
+        made.into_iter().for_each(|value| dag.allow_error(value, units));
+    }
+
     /// The index that the next node will have.
     pub fn position(&self) -> usize {
         self.function.dag.len()

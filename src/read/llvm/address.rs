@@ -96,9 +96,4 @@ impl<'a> Reader<'a> {
         let offset = self.builder.repeat(ty, constant)?;
         self.builder.flagged(Op::Add, sum_flags, &[address, offset])
     }
-
-    /// Whether no object can be at the null of the pointer type that `cursor` is at.
-    pub(super) fn excludes_null(&self, mut cursor: Cursor) -> bool {
-        !self.is_null_valid && cursor.eat("ptr") && cursor.peek() != "addrspace"
-    }
 }

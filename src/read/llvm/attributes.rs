@@ -3,8 +3,9 @@
 use smallvec::SmallVec;
 
 use super::Module;
+use super::promises::{Promises, float_classes};
 use super::types::starts_type;
-use crate::ir::{Extension, Flags};
+use crate::ir::{ElementKind, Extension, Flags};
 use crate::read::lex::{self, Cursor, Kind, Token};
 use crate::read::literal;
 
@@ -14,6 +15,9 @@ pub struct Attributes {
     pub is_noundef: bool,
     /// The value is poison outside these ranges, whose ends are excluded, if there are any.
     pub ranges: SmallVec<[(u128, u128); 1]>,
+    pub promises: Promises,
+    /// By how many units in the last place `!fpmath` lets the value be off, rounded up.
+    pub max_error: Option<u16>,
     pub extension: Option<Extension>,
     pub inreg: bool,
     pub convention: Option<String>,
@@ -36,7 +40,17 @@ impl Attributes {
                 "signext" => attributes.extension = Some(Extension::Sign),
                 "inreg" => attributes.inreg = true,
                 "cc" => attributes.convention = Some(format!("cc{}", cursor.take())),
-                "align" if arguments.is_none() => _ = cursor.take(),
+                "nonnull" => attributes.promises.is_nonnull = true,
+                "dereferenceable" => attributes.promises.is_dereferenceable = true,
+                "nofpclass" => {
+                    let names = arguments.map_or(&[][..], |inside| inside.rest());
+                    let classes = names.iter().filter_map(|name| float_classes(name.text));
+                    attributes.promises.excluded_classes = classes.fold(0, |all, each| all | each);
+                }
+                "align" => {
+                    let bytes = arguments.map_or_else(|| cursor.take(), |inside| inside.peek());
+                    attributes.promises.alignment = literal::integer(bytes).unwrap_or(0);
+                }
                 _ if is_convention(word) => attributes.convention = Some(word.to_owned()),
                 _ if cursor.eat("=") => _ = cursor.take(),
                 _ => attributes.flags |= literal::flag(word).unwrap_or_default(),
@@ -45,15 +59,23 @@ impl Attributes {
         attributes
     }
 
-    /// Adds what an instruction's `!range` and `!noundef` say.
+    /// Adds what an instruction's `!range`, `!fpmath` and `!noundef` say.
     pub fn add_metadata(&mut self, metadata: &[Token], module: &Module) {
         for mut attachment in Cursor::new(metadata).items() {
-            match attachment.take() {
+            let kind = attachment.take();
+            let list = || {
+                let named = module.number_list(attachment.peek());
+                named.map_or_else(|| attachment.rest().to_vec(), lex::fragment)
+            };
+            match kind {
                 "!noundef" => self.is_noundef = true,
-                "!range" => match module.integer_list(attachment.peek()) {
-                    Some(list) => self.add_ranges(&lex::fragment(list)),
-                    None => self.add_ranges(attachment.rest()),
-                },
+                "!range" => self.add_ranges(&list()),
+                "!fpmath" => {
+                    let units = |token: &Token| literal::float(token.text, ElementKind::Float, 64);
+                    let units =
+                        list().iter().find_map(units).map(|bits| f64::from_bits(bits as u64));
+                    self.max_error = units.map(|units| units.ceil() as u16);
+                }
                 _ => {}
             }
         }

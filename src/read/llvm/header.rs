@@ -68,6 +68,7 @@ impl<'a> Reader<'a> {
         let parameters = cursor.group();
         let attributes = self.module.attributes(cursor.rest());
         self.builder.refused_floats = attributes.unusual_floats;
+        self.set_options(&attributes.all);
         let convention = self.returned.convention.take().unwrap_or_else(|| "ccc".into());
         let mut signature = Signature {
             triple: self.module.triple.map(str::to_owned),
@@ -93,6 +94,7 @@ impl<'a> Reader<'a> {
             } else if !types::starts_type(&item) {
                 return item.expected("a parameter's type");
             }
+            let at_type = item;
             let (ty, written) = taking(&mut item, |item| self.ty(item));
             add_type(&mut signature, &ty, written);
             let (attributes, written) = taking(&mut item, Attributes::take);
@@ -103,6 +105,8 @@ impl<'a> Reader<'a> {
             let parameter = self.inputs(ty, &attributes, facts);
             signature.parameters.extend(self.passed(&parameter, &attributes, index));
             self.declare(name.clone(), item.offset())?;
+            self.name(&name, &parameter, &attributes, 0);
+            let parameter = self.promised_parameter(parameter, &attributes, at_type);
             self.define(&name, parameter, &attributes, 0);
         }
         self.signature = Some(Signature { convention, ..signature });

@@ -198,6 +198,9 @@ impl<'a> Reader<'a> {
             (Some(Kind::Global), name) => Some(name[1..].trim_matches('"')),
             (_, word) => Some(word).filter(|&word| word == "asm"),
         };
+        if callee == Some("llvm.assume") && cursor.peek() == "(" {
+            self.assume(cursor)?;
+        }
         let mut members = None;
         let intrinsic = callee.filter(|name| name.starts_with("llvm.") && may_be_pure);
         let result = ty.members().and_then(|members| members.first()?.wide());
@@ -211,7 +214,10 @@ impl<'a> Reader<'a> {
     }
 
     /// The arguments and the kind of the first, if all are known scalars or vectors.
-    fn arguments(&mut self, list: Cursor<'_, 'a>) -> Result<Option<(Members, ElementKind)>, Fault> {
+    pub(super) fn arguments(
+        &mut self,
+        list: Cursor<'_, 'a>,
+    ) -> Result<Option<(Members, ElementKind)>, Fault> {
         let (mut operands, mut kind) = (Members::new(), None);
         for mut item in list.items() {
             let ty = self.ty(&mut item);

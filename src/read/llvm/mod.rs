@@ -9,6 +9,7 @@ mod header;
 mod instructions;
 mod module;
 mod operands;
+mod promises;
 mod statements;
 mod types;
 
@@ -135,6 +136,9 @@ impl<'a> Reader<'a> {
             let facts = InputFacts { producer: callee.map(str::to_owned), ..InputFacts::default() };
             result = self.inputs(result.ty, &attributes, facts);
             mentions = Some((boundary, statement.operation));
+        } else {
+            self.builder.allow_error(attributes.max_error, start);
+            result = self.promised(result, attributes.promises);
         }
         if let Some(name) = &statement.result {
             self.define(name, result, &attributes, start);
@@ -150,6 +154,10 @@ impl<'a> Reader<'a> {
         if let Some(value) = result.wide() {
             let restricted = self.builder.restrict(value, &self.returned.ranges);
             result = Operand::plain(result.ty, restricted);
+        }
+        // In a listing the promise would only make a region of a value that needs no work.
+        if self.signature.is_some() && self.builder.function.blocks.len() == 1 {
+            result = self.promised(result, self.returned.promises);
         }
         let boundary = self.builder.boundary(lex::one_line(statement.tokens), false);
         add_use(&mut self.builder, boundary, &result);
@@ -179,25 +187,27 @@ impl<'a> Reader<'a> {
 
     /// Binds `name` to `value` as its attributes qualify it. Its nodes were made from `start` on.
     fn define(&mut self, name: &str, mut value: Operand, attributes: &Attributes, start: usize) {
+        self.name(name, &value, attributes, start);
+        if let Some(wide) = value.wide().filter(|_| !attributes.ranges.is_empty()) {
+            value = Operand::plain(value.ty, self.builder.restrict(wide, &attributes.ranges));
+            self.name(name, &value, attributes, start);
+        }
+        if let Some(local) = self.locals.get_mut(name) {
+            *local = Some(value);
+        }
+    }
+
+    /// Gives the nodes of `value` their name, and the promise of `noundef` if it is made.
+    fn name(&mut self, name: &str, value: &Operand, attributes: &Attributes, start: usize) {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_$.".contains(c);
         let written = match name.chars().all(is_plain) {
             true => ["%", name].concat(),
             false => format!("%\"{name}\""),
         };
-        let note = |builder: &mut Builder, value: &Operand| {
-            let members = value.members.as_deref().unwrap_or_default();
-            builder.name(members, &written, None);
-            if attributes.is_noundef {
-                members.iter().for_each(|&member| builder.promise_noundef(member, start));
-            }
-        };
-        note(&mut self.builder, &value);
-        if let Some(wide) = value.wide().filter(|_| !attributes.ranges.is_empty()) {
-            value = Operand::plain(value.ty, self.builder.restrict(wide, &attributes.ranges));
-            note(&mut self.builder, &value);
-        }
-        if let Some(local) = self.locals.get_mut(name) {
-            *local = Some(value);
+        let members = value.members.as_deref().unwrap_or_default();
+        self.builder.name(members, &written, None);
+        if attributes.is_noundef {
+            members.iter().for_each(|&member| self.builder.promise_noundef(member, start));
         }
     }
 

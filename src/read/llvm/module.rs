@@ -19,8 +19,8 @@ pub struct Module<'a> {
     pub data_layout: Option<&'a str>,
     /// By name, with the sigil.
     pub types: FxHashMap<&'a str, &'a str>,
-    /// The metadata nodes that list integers, by name.
-    integer_lists: FxHashMap<&'a str, &'a str>,
+    /// The metadata nodes that list numbers, by name.
+    number_lists: FxHashMap<&'a str, &'a str>,
     attribute_groups: FxHashMap<&'a str, &'a str>,
     /// How the linker chooses among the copies of each group.
     comdats: FxHashMap<Cow<'a, str>, &'a str>,
@@ -52,8 +52,11 @@ impl<'a> Module<'a> {
         if name.starts_with('%') {
             self.types.extend(value.strip_prefix("type ").map(|body| (name, body)));
         } else if name.starts_with('!') {
-            if value.strip_prefix("!{").is_some_and(|list| list.trim_start().starts_with('i')) {
-                self.integer_lists.insert(name, value);
+            if value
+                .strip_prefix("!{")
+                .is_some_and(|list| list.trim_start().starts_with(['i', 'f']))
+            {
+                self.number_lists.insert(name, value);
             }
         } else if let Some(group) = name.strip_prefix("attributes") {
             self.attribute_groups.insert(group.trim_start(), value);
@@ -101,9 +104,9 @@ impl<'a> Module<'a> {
         line.map_or(Floats::None, |line| self.attributes(&lex::fragment(line)).unusual_floats)
     }
 
-    /// The text of a metadata node that lists integers.
-    pub fn integer_list(&self, name: &str) -> Option<&'a str> {
-        self.integer_lists.get(name).copied()
+    /// The text of a metadata node that lists numbers.
+    pub fn number_list(&self, name: &str) -> Option<&'a str> {
+        self.number_lists.get(name).copied()
     }
 
     /// The attributes among `tokens`, and in the groups that they name.

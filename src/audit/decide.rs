@@ -200,10 +200,7 @@ impl<'a> Decider<'a> {
         match prove::prove(claim, budget) {
             Verdict::Proved => Decision::new(Standing::Proved, ""),
             Verdict::Tested { reason } => Decision::new(Standing::Tested, reason),
-            Verdict::Unexplained(found) => {
-                Decision::new(Standing::Unknown, self.equation.describe(instance, &found))
-            }
-            Verdict::Differs(found) => {
+            Verdict::Differs(found) | Verdict::Unexplained(found) => {
                 Decision::new(Standing::Refuted, self.equation.describe(instance, &found))
             }
             Verdict::Vacuous => match prove::satisfiable(dag, assumptions, GUARD_BUDGET) {

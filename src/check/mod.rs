@@ -80,7 +80,7 @@ pub fn check(machine: &Machine, function: &Function, listing: &Listing) -> Judge
             prove::Verdict::Unexplained(found) => {
                 let witness = Witness::new(machine, function, &region, &claim, &found);
                 let reason =
-                    format!("a choice that the source leaves open may explain that {witness}");
+                    format!("an open choice or the bits of a NaN may explain this: {witness}");
                 Ok(Judgement::new(Verdict::Tested, reason))
             }
             prove::Verdict::Differs(found) => {

@@ -44,6 +44,20 @@ pub struct Nan {
     pub fraction: u32,
 }
 
+/// A NaN of the machine's.
+#[derive(Clone, Copy)]
+pub struct MachineNan {
+    pub nan: Nan,
+    /// The bits that real processors give it: those of an operand that is a NaN, or else none.
+    pub propagated: Value,
+}
+
+impl MachineNan {
+    pub fn map(self, map: impl Fn(Value) -> Value) -> MachineNan {
+        MachineNan { nan: self.nan.map(&map), propagated: map(self.propagated) }
+    }
+}
+
 impl Choice {
     pub fn map(self, map: impl Fn(Value) -> Value) -> Choice {
         let kind = match self.kind {
@@ -66,7 +80,7 @@ impl Nan {
 #[derive(Default)]
 pub struct Choices {
     pub of_source: Vec<Choice>,
-    pub of_machine: Vec<Nan>,
+    pub of_machine: Vec<MachineNan>,
     /// For a result of the source's, the node that made it with its operands lowered.
     origins: FxHashMap<Value, Node>,
     /// For a result that may be reassociated, what it is made of.
@@ -98,7 +112,7 @@ impl Choices {
             return number;
         }
         let (nan, quiet) = any_nan(dag, node, number);
-        self.of_machine.push(nan);
+        self.of_machine.push(MachineNan { nan, propagated: propagated(dag, node, nan) });
         unless_number(dag, node, number, quiet)
     }
 
@@ -341,6 +355,30 @@ fn any_nan(dag: &mut Dag, node: Node, number: Value) -> (Nan, Value) {
     let bits = input_by_lanes(dag, node.ty);
     let quiet = dag.constant(node.ty, quiet_nan(node.ty, fraction));
     (Nan { number, bits, fraction }, dag.op(Op::Or, &[bits, quiet]))
+}
+
+/// The sign and leading payload of the first operand of `node` that is a NaN.
+fn propagated(dag: &mut Dag, node: Node, nan: Nan) -> Value {
+    let from = dag[node.operands()[0]].ty;
+    let first = node.operands().iter().rfold(dag.splat(from, 0), |later, &operand| {
+        let is_number = dag.op(Op::FOrd, &[operand, operand]);
+        dag.op(Op::Select, &[is_number, later, operand])
+    });
+    if from == node.ty {
+        return first;
+    }
+    let (to, widest) = (node.ty.bits(), node.ty.bits().max(from.bits()));
+    let mut shifted = |op, value, by: u32| {
+        let wide = dag.resize(value, widest, Op::ZExt);
+        let by = dag.splat(dag[wide].ty, by.into());
+        dag.op(op, &[wide, by])
+    };
+    let raised = shifted(Op::Shl, first, widest - fraction_bits(from.bits()));
+    let payload = shifted(Op::LShr, raised, widest - nan.fraction);
+    let sign = shifted(Op::LShr, first, from.bits() - 1);
+    let sign = shifted(Op::Shl, sign, to - 1);
+    let both = dag.op(Op::Or, &[sign, payload]);
+    dag.resize(both, to, Op::ZExt)
 }
 
 fn unless_number(dag: &mut Dag, node: Node, number: Value, nan: Value) -> Value {

@@ -44,7 +44,8 @@ pub fn lower(claim: &Claim) -> Obligation {
     let Choices { of_source: choices, of_machine: machine_nans, .. } = choices;
     let places = (0..checks.len()).map(|pair| (pair, 0)).collect();
     let obligation = Obligation { dag, care, checks, places, promises, choices, machine_nans };
-    if obligation.choices.is_empty() { obligation } else { obligation.scalarized() }
+    let has_choices = !obligation.choices.is_empty() || !obligation.machine_nans.is_empty();
+    if has_choices { obligation.scalarized() } else { obligation }
 }
 
 /// For each node of the source's, the earliest stage at which something reads it.

@@ -84,7 +84,8 @@ pub enum Verdict {
         /// Why that is not a proof.
         reason: &'static str,
     },
-    /// The sides differ here, and it is not known whether a choice of the source's explains it.
+    /// The sides differ here, but a choice of the source's may explain it, or the machine has to
+    /// make a NaN that no known processor would.
     Unexplained(Counterexample),
     Differs(Counterexample),
     /// No input was found that meets the assumptions and has a defined result.
@@ -124,7 +125,7 @@ pub fn prove(claim: &Claim, budget: u64) -> Verdict {
         let result = attempt(&fixed, &mut trials, budget);
         match result {
             Ok(()) => break,
-            Err(_) if fits_samples && round < WITNESS_ROUNDS && !trials.excused.is_empty() => {
+            Err(_) if fits_samples && round < WITNESS_ROUNDS && trials.blames_witnesses() => {
                 samples.append(&mut trials.excused);
             }
             Err(reason) => return trials.verdict(reason),

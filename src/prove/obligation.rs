@@ -3,7 +3,7 @@
 //!
 //! Testing, proving and the SMT-LIB export all start from here, so they agree on what is claimed.
 
-use super::choices::{Choice, Nan};
+use super::choices::{Choice, MachineNan};
 use super::substitute::Substitution;
 use crate::ir::{Dag, Node, Op, Value, lanes, mask};
 
@@ -20,10 +20,10 @@ pub struct Obligation {
     pub places: Vec<(usize, u32)>,
     /// Every condition that a flag makes, whether or not breaking it matters.
     pub promises: Vec<Value>,
-    /// The source's choices. If there are any, every node but an input is a scalar.
+    /// The source's choices. If either side has any, every node but an input is a scalar.
     pub choices: Vec<Choice>,
     /// The machine's choices, which are inputs like the claim's.
-    pub machine_nans: Vec<Nan>,
+    pub machine_nans: Vec<MachineNan>,
 }
 
 /// In each lane that is `defined`, the two values are equal.
@@ -63,6 +63,21 @@ impl Obligation {
         self.checks.iter().enumerate().find_map(failure).filter(|_| self.is_cared_for(bits))
     }
 
+    /// `inputs`, with each NaN of the machine's as real processors make it.
+    pub fn with_propagated_nans(&self, mut inputs: Vec<u128>) -> Vec<u128> {
+        // Each pass settles one more link of every chain of NaNs.
+        for _ in &self.machine_nans {
+            let (bits, before) = (self.dag.evaluate(&inputs), inputs.clone());
+            for MachineNan { nan, propagated } in &self.machine_nans {
+                inputs[self.dag[nan.bits].payload as usize] = bits[propagated.index()];
+            }
+            if inputs == before {
+                break;
+            }
+        }
+        inputs
+    }
+
     /// The same obligation, lane by lane.
     pub fn scalarized(&self) -> Obligation {
         let (dag, lanes) = lanes::scalarize(&self.dag);
@@ -77,7 +92,8 @@ impl Obligation {
             (0..self.dag[check.expected].ty.lanes()).map(move |lane| (pair, first + lane))
         });
         let choices = self.choices.iter().flat_map(|it| each_lane(it.input).map(|at| it.map(at)));
-        let nans = self.machine_nans.iter().flat_map(|it| each_lane(it.bits).map(|at| it.map(at)));
+        let nans =
+            self.machine_nans.iter().flat_map(|it| each_lane(it.nan.bits).map(|at| it.map(at)));
         Obligation {
             care: all(&self.care),
             checks: checks.collect(),

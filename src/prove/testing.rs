@@ -112,15 +112,24 @@ impl<'a> Trials<'a> {
     fn examine(&mut self, check: usize, found: Counterexample) {
         match explain(self.open, &found.inputs, check) {
             Explanation::Allowed => self.excused.push(found.inputs),
-            Explanation::Unknown => {
-                self.excused.push(found.inputs.clone());
-                self.unexplained.push(found);
-            }
+            Explanation::Unknown => self.doubt(found),
             Explanation::Forbidden => {
-                self.excused.clear();
-                self.counterexample = Some(found);
+                // Code may rely on how processors pass NaNs on. That is no proof, but neither is a
+                // counterexample that no processor would show.
+                let inputs = self.open.with_propagated_nans(found.inputs.clone());
+                if inputs == found.inputs {
+                    self.counterexample = Some(found);
+                } else {
+                    self.try_input(&inputs);
+                    self.doubt(found);
+                }
             }
         }
+    }
+
+    fn doubt(&mut self, found: Counterexample) {
+        self.excused.push(found.inputs.clone());
+        self.unexplained.push(found);
     }
 
     pub fn is_refuted(&self) -> bool {
@@ -130,6 +139,11 @@ impl<'a> Trials<'a> {
     /// Whether the sides have differed, so that no proof can be found with these witnesses.
     pub fn has_differed(&self) -> bool {
         self.is_refuted() || !self.excused.is_empty()
+    }
+
+    /// Whether the sides have differed, but other witnesses may do better.
+    pub fn blames_witnesses(&self) -> bool {
+        self.has_differed() && !self.is_refuted()
     }
 
     /// What the runs show. `unproved` says why there is no proof, if they do not.

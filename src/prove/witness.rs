@@ -8,12 +8,13 @@ use rustc_hash::FxHashMap;
 use super::choices::{Choice, Kind, Nan};
 use super::obligation::Obligation;
 use super::substitute::Substitution;
-use crate::ir::{Dag, Op, Value, evaluate, mask};
+use crate::ir::{Dag, Op, Type, Value, evaluate, mask};
 
 /// Where witnesses are looked for. The earlier ones leave the easier proof.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Policy {
-    /// A NaN is the one that the machine makes in the same step. All else is the default.
+    /// A NaN is the one that the machine makes in the same step. All else is the default,
+    /// unless the machine has the very node of an alternative.
     Nans,
     /// A choice follows a value of the machine's that behaves as the chooser does.
     Twins,
@@ -72,9 +73,13 @@ impl Search<'_> {
         let is_computed = copy.dag.reachable(results);
         let values = copy.dag.iter().map(|(value, _)| value);
         let machine = values.filter(|value| is_computed[value.index()]).collect();
-        let nans = obligation.machine_nans.iter().filter(|nan| is_machine[nan.bits.index()]);
+        let nans = obligation
+            .machine_nans
+            .iter()
+            .map(|each| each.nan)
+            .filter(|nan| is_machine[nan.bits.index()]);
         let nans =
-            nans.map(|nan| Nan { number: copy.get(nan.number), bits: copy.get(nan.bits), ..*nan });
+            nans.map(|nan| Nan { number: copy.get(nan.number), bits: copy.get(nan.bits), ..nan });
         let machine_nans = nans.filter(|nan| is_computed[nan.bits.index()]).collect();
         let wanted = wanted(obligation, &mut copy);
         let mut search = Search { policy, samples, runs: vec![], machine, machine_nans, wanted };
@@ -90,6 +95,9 @@ impl Search<'_> {
                 let number = copy.get(nan.number);
                 (self.nan_twin(&mut copy.dag, Nan { number, ..nan }, wanted), wanted)
             }
+            Kind::Either { usual, other } if self.has_only(copy.get(other), copy.get(usual)) => {
+                return copy.dag.constant(Type::BOOL, 1);
+            }
             _ if self.policy == Policy::Nans => return default,
             Kind::Signalling | Kind::Approximate => return default,
             Kind::Undef => (None, wanted),
@@ -103,7 +111,7 @@ impl Search<'_> {
                 let dag = &mut copy.dag;
                 let taken = ways.iter().position(|&way| self.is_computed(dag, way));
                 let is_wanted = wanted.map(|wanted| dag.op(Op::Eq, &[ways[1], wanted]));
-                (taken.map(|way| dag.constant(dag[default].ty, way as u128)), is_wanted)
+                (taken.map(|way| dag.constant(Type::BOOL, way as u128)), is_wanted)
             }
         };
         match self.policy {
@@ -163,6 +171,11 @@ impl Search<'_> {
         let twins = self.machine.iter().copied().filter(is_alike);
         let twin = twins.max_by_key(|&twin| self.hits(twin, wanted, |all| all & mask(bits)))?;
         Some(dag.resize(twin, bits, Op::ZExt))
+    }
+
+    /// Whether the machine has the very node `present`, and not `absent`.
+    fn has_only(&self, present: Value, absent: Value) -> bool {
+        self.machine.binary_search(&present).is_ok() && self.machine.binary_search(&absent).is_err()
     }
 
     /// Whether the machine computes the float `value`, give or take its sign.

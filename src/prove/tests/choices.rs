@@ -63,6 +63,8 @@ fn a_computed_nan_has_any_sign_and_payload() {
         ("(fmul a:i32 a)", "(fabs (fmul a a))", "proved"),
         ("(fabs (fmul a:i32 a))", "(fmul a a)", "differs"),
         ("(select (ford a:i32 a) (fpext:i64 a) 0x7ff8000000000000)", "(fpext:i64 a)", "differs"),
+        // Real processors keep the payload, so they would never show a difference here.
+        ("0:i32", "(and (fsub (shl a:i32 16) (shl a 16)) 0xffff)", "unexplained"),
         (twins, "(let n (fmul a (fneg b)) (concat (fneg n) n))", "proved"),
         (twins, "(concat (fmul a b) (fmul a (fneg b)))", "differs"),
         ("(select c:i1 (fadd a:i32 b:i32) (fadd a d:i32))", "(fadd a (select c b d))", "proved"),

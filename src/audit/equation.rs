@@ -90,7 +90,7 @@ fn restatements<'a>(
 }
 
 impl<'a> Equation<'a> {
-    fn of_rule(rule: &'a Rule) -> Equation<'a> {
+    pub(super) fn of_rule(rule: &'a Rule) -> Equation<'a> {
         let hypotheses = rule.guards.iter().filter_map(|guard| match guard {
             Guard::Holds(condition) => Some(condition),
             Guard::Is(..) | Guard::Exists(_) | Guard::Unless(_) => None,

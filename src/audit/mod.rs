@@ -6,11 +6,13 @@
 
 mod decide;
 mod equation;
+mod gate;
 mod shapes;
 #[cfg(test)]
 mod tests;
 
 pub use equation::{Equation, equations, show_bits};
+pub use gate::Gate;
 
 use decide::{Decider, Decision};
 

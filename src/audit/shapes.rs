@@ -22,6 +22,52 @@ const SAMPLES: [&[u8]; 5] = [
 /// Every count that a register has, and one that does not halve.
 const LANE_COUNTS: [u8; 6] = [1, 2, 3, 4, 8, 16];
 
+/// The widths that machines have.
+const MACHINE_WIDTHS: [u8; 6] = [1, 8, 16, 32, 64, 128];
+
+/// The shapes of a rule that every check covers, however it samples the rest.
+pub struct Standard {
+    /// The rule's own list, or else those of machines. None, if even they make too many shapes.
+    widths: Vec<u8>,
+    lane_dimensions: Vec<Dimension>,
+    /// Whether each lane is computed alone and knows nothing of the others, so one stands for all.
+    is_lanewise: bool,
+}
+
+impl Standard {
+    pub fn of(equation: &Equation, rule: &Rule) -> Standard {
+        let mut lane_dimensions = Vec::new();
+        rule.left.for_each(&mut |each| {
+            let is_new = !lane_dimensions.contains(&each.ty.lanes);
+            lane_dimensions.extend(is_new.then_some(each.ty.lanes));
+        });
+        let mut is_lanewise = true;
+        for expr in equation.expressions() {
+            expr.for_each(&mut |each| match each.head {
+                Head::Op(op) => is_lanewise &= op.is_lanewise(),
+                Head::Dimension(named) => is_lanewise &= !lane_dimensions.contains(&named),
+                _ => {}
+            });
+        }
+        lane_dimensions.retain(|each| matches!(each, Dimension::Unknown(_)));
+        let is_claimed = |width: &u8| rule.widths.as_ref().is_none_or(|all| all.contains(width));
+        let machine = MACHINE_WIDTHS.into_iter().filter(is_claimed).collect();
+        let is_small = |widths: &Vec<u8>| {
+            widths.len().saturating_pow(rule.width_dimensions.len() as u32) <= MAX_LISTED_SHAPES
+        };
+        let widths = rule.widths.clone().into_iter().chain([machine]).find(is_small);
+        Standard { widths: widths.unwrap_or_default(), lane_dimensions, is_lanewise }
+    }
+
+    pub fn contains(&self, rule: &Rule, dimensions: &Dimensions) -> bool {
+        let are_among = |these: &[Dimension], values: &[u8]| {
+            these.iter().all(|&each| values.contains(&(dimensions.value(each) as u8)))
+        };
+        are_among(&rule.width_dimensions, &self.widths)
+            && (self.is_lanewise || are_among(&self.lane_dimensions, &LANE_COUNTS))
+    }
+}
+
 #[derive(Default)]
 pub struct Shapes {
     /// Narrowest first, and without those that a guard on widths rules out.
@@ -42,7 +88,8 @@ pub fn of(equation: &Equation, coverage: Coverage) -> Shapes {
         }
         (None, Coverage::Thorough) => ((1..=128).collect(), MAX_LISTED_SHAPES),
     };
-    let mut search = Search::new(equation, rule);
+    let standard = Standard::of(equation, rule);
+    let mut search = Search::new(equation, rule, &standard);
     let mut palettes = [&claimed[..]].into_iter().chain(SAMPLES).enumerate().peekable();
     let mut first = None;
     while let Some((index, widths)) = palettes.next() {
@@ -56,7 +103,12 @@ pub fn of(equation: &Equation, coverage: Coverage) -> Shapes {
         if let Some(first) = first.filter(|_| found.all.is_empty()) {
             found = Shapes { is_sampled: true, ..first };
         }
+        if found.is_sampled {
+            search.run(&standard.widths, usize::MAX);
+            found.all.append(&mut search.found.all);
+        }
         found.all.sort_by_key(|each| (each.0.iter().max().copied(), each.0));
+        found.all.dedup();
         return found;
     }
     unreachable!("the last sample is taken as it is")
@@ -68,7 +120,7 @@ struct Search<'a> {
     rule: &'a Rule,
     /// The rule without its list of widths, which a shape cannot meet until it is whole.
     unrestricted: Rule,
-    lane_dimensions: Vec<Dimension>,
+    lane_dimensions: &'a [Dimension],
     lane_counts: &'static [u8],
     found: Shapes,
     shapes_left: usize,
@@ -76,26 +128,15 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(equation: &'a Equation, rule: &'a Rule) -> Search<'a> {
-        let mut lane_dimensions = Vec::new();
-        rule.left.for_each(&mut |each| lane_dimensions.push(each.ty.lanes));
-        // Where each lane is computed alone and knows nothing of the others, one stands for all.
-        let mut is_lanewise = true;
-        for expr in equation.expressions() {
-            expr.for_each(&mut |each| match each.head {
-                Head::Op(op) => is_lanewise &= op.is_lanewise(),
-                Head::Dimension(named) => is_lanewise &= !lane_dimensions.contains(&named),
-                _ => {}
-            });
-        }
+    fn new(equation: &'a Equation, rule: &'a Rule, standard: &'a Standard) -> Search<'a> {
         let mut unrestricted = rule.clone();
         unrestricted.widths = None;
         Search {
             equation,
             rule,
             unrestricted,
-            lane_dimensions,
-            lane_counts: if is_lanewise { &[1] } else { &LANE_COUNTS },
+            lane_dimensions: &standard.lane_dimensions,
+            lane_counts: if standard.is_lanewise { &[1] } else { &LANE_COUNTS },
             found: Shapes::default(),
             shapes_left: 0,
             steps_left: 0,
@@ -104,7 +145,7 @@ impl<'a> Search<'a> {
 
     /// Collects the shapes over `widths`. None if there are too many to finish.
     fn run(&mut self, widths: &[u8], limit: usize) -> Option<()> {
-        (self.shapes_left, self.steps_left) = (limit, limit * STEPS_PER_SHAPE);
+        (self.shapes_left, self.steps_left) = (limit, limit.saturating_mul(STEPS_PER_SHAPE));
         self.extend(Dimensions::default(), widths)
     }
 
@@ -122,12 +163,12 @@ impl<'a> Search<'a> {
                 _ => None,
             })
         };
-        let (index, choices) =
-            match (open(&self.lane_dimensions), open(&self.rule.width_dimensions)) {
-                (Some(index), _) => (index, self.lane_counts),
-                (_, Some(index)) => (index, widths),
-                _ => return self.accept(dimensions),
-            };
+        let (index, choices) = match (open(self.lane_dimensions), open(&self.rule.width_dimensions))
+        {
+            (Some(index), _) => (index, self.lane_counts),
+            (_, Some(index)) => (index, widths),
+            _ => return self.accept(dimensions),
+        };
         choices.iter().try_for_each(|&choice| {
             dimensions.0[index] = choice;
             self.extend(dimensions, widths)

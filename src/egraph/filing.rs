@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use super::saturate::{SEARCHER_GROUP, SEARCHERS};
 use super::snapshot::{Class, Member, Snapshot};
+use crate::audit::Gate;
 use crate::ir::{Op, Shape, Type};
 use crate::rules::{Dimension, Dimensions, Expr, Guard, Head, Numbers, Rule, RuleKind};
 
@@ -23,6 +24,8 @@ pub struct Filing {
     by_op: Vec<Vec<Card>>,
     /// For each type and operator, the cards that suit it. Few are ever asked for.
     by_type: Vec<OnceLock<Vec<OnceLock<Vec<Card>>>>>,
+    /// One for each rule.
+    gates: Vec<Gate>,
 }
 
 /// As much of a rule as it takes to turn most members away.
@@ -59,7 +62,8 @@ impl Filing {
                 _ => by_op[Op::Input as usize].push(card),
             }
         }
-        Filing { level, is_enabled, by_op, by_type: vec![OnceLock::new(); Type::COUNT] }
+        let gates = rules.iter().map(|_| Gate::default()).collect();
+        Filing { level, is_enabled, by_op, by_type: vec![OnceLock::new(); Type::COUNT], gates }
     }
 }
 
@@ -99,6 +103,11 @@ fn depth(pattern: &Expr) -> u8 {
 }
 
 impl<'a> RuleSet<'a> {
+    /// Whether the rule at `index` is checked at these dimensions. The first call may check it.
+    pub(super) fn is_checked(&self, index: usize, dimensions: &Dimensions) -> bool {
+        self.filing.gates[index].admits(&self.rules[index], dimensions)
+    }
+
     /// The rules that may match one member of a class of type `ty`, or else the class as a whole.
     pub(super) fn cards(
         &self,

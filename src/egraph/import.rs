@@ -98,7 +98,8 @@ impl Importer<'_> {
                     !each.is_constant || self.graph.known(id).constant.is_some()
                 })
                 && rule.complete(&mut dimensions)
-                && rule.guards.iter().all(|g| guards::holds(g, &self.graph, operands, &dimensions));
+                && rule.guards.iter().all(|g| guards::holds(g, &self.graph, operands, &dimensions))
+                && self.rules.is_checked(index, &dimensions);
             let build = |graph: &mut Graph| instantiate(&rule.right, graph, operands, &dimensions);
             if applies && is_assumed {
                 let plain = self.graph.add(node.op, node.ty, operands);

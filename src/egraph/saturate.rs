@@ -215,6 +215,7 @@ impl Runner<'_> {
                             let ids: Bindings = classes.map(|&n| snapshot[n as usize].id).collect();
                             let holds = |guard| guards::holds(guard, graph, &ids, &dimensions);
                             if rule.guards.iter().all(holds)
+                                && set.is_checked(index, &dimensions)
                                 && self.applied.insert((index, class.id, ids.clone()))
                             {
                                 matches.push((index, class.id, ids, dimensions));

@@ -6,8 +6,8 @@ use std::path::Path;
 /// Each stage may import only those after it.
 #[test]
 fn imports_run_one_way() {
-    const STAGES: &str = "cli fuzz text learn llvm explore check audit splice optimize emit search \
-        select egraph region asm target rules extract prove read ir sat report diagnostic contain";
+    const STAGES: &str = "cli fuzz text learn llvm explore check splice optimize emit search \
+        select egraph audit region asm target rules extract prove read ir sat report diagnostic contain";
     let level = |name: &str| STAGES.split(' ').position(|stage| stage == name);
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let mut pending = vec![source.clone()];

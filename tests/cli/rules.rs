@@ -79,3 +79,22 @@ fn a_rule_that_never_saturates_is_stopped_and_named() {
     assert_has(&ran.err, "-limit, `grow` grew most");
     assert_has(&ran.out, "add w0, w0, #5");
 }
+
+#[test]
+fn a_rule_is_checked_at_an_unusual_shape_before_it_is_applied_there() {
+    let false_at_72 = "(rule trial (xor ?x ?y) => ?x :if (or (eq ?y 0) (eq (width-of ?x) 72)))";
+    let false_at_5_lanes = "(rule trial (xor ?x ?y) => ?x :if (or (eq ?y 0) (eq (lanes-of ?x) 5)))";
+    let cases = [
+        ("i72", false_at_72, false),
+        ("<5 x i8>", false_at_5_lanes, false),
+        ("i72", "(rule trial (xor ?x ?y) => (xor (not ?x) (not ?y)))", true),
+    ];
+    for (ty, rule, is_applied) in cases {
+        let text = function("f", "xor").replace("i32", ty);
+        let sandbox = Sandbox::with(&[("f.ll", &text), ("trial.rules", rule)]);
+        sandbox.run("satsel opt f.ll -t aarch64 --rules trial.rules --report r.json", 0);
+        let function = &sandbox.json("r.json")["functions"][0];
+        assert_eq!(function["verdict"], "proved");
+        assert_eq!(function["rules"]["trial"].is_number(), is_applied, "{rule}");
+    }
+}

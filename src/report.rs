@@ -23,6 +23,9 @@ pub struct FunctionReport {
     /// Why it is listed rather than compiled, and why it is tested rather than proved.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// How many of its regions got no instructions. A note names the value at fault in each.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub unselected: u32,
     /// The chosen instructions, without prologue, return or boundaries.
     pub sequence: Vec<String>,
     /// How often each rule and searcher changed the e-graph.
@@ -34,6 +37,10 @@ pub struct FunctionReport {
     /// How the search of the instruction table went, at `-O3`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub search: Option<Enumeration>,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }
 
 /// What was made of a function.
@@ -55,7 +62,7 @@ pub enum Status {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Verdict {
-    /// It was not compared with the input.
+    /// It was not compared with the input, or not all of it has instructions.
     #[default]
     Unchecked,
     /// It agrees with the input on corner and random values.

@@ -230,6 +230,7 @@ impl Run<'_> {
         let FunctionReport { file, name, status, verdict, sequence, notes, .. } = report;
         self.tally.outcomes.push((*status, *verdict));
         self.tally.instructions += sequence.len();
+        self.tally.unselected += report.unselected as usize;
         match &report.error {
             Some(error) => self.console.failure(file, name, error),
             None if self.console.is_verbose => {
@@ -261,6 +262,8 @@ impl Run<'_> {
 struct Tally {
     outcomes: Vec<(Status, Verdict)>,
     instructions: usize,
+    /// The regions that got no instructions.
+    unselected: usize,
     skipped: usize,
 }
 
@@ -281,9 +284,13 @@ impl Tally {
             (with_verdict(Verdict::Unchecked), "unchecked"),
         ];
         let functions = counts.map(|(count, what)| (count, format!("{count} {what}")));
-        let files = [(unread, "not read"), (self.skipped, "done before")]
-            .map(|(count, what)| (count, format!("{} {what}", counted(count, "file"))));
-        let parts = functions.into_iter().chain(files).filter(|(count, _)| *count > 0);
+        let others = [
+            (self.unselected, "region", "left out"),
+            (unread, "file", "not read"),
+            (self.skipped, "file", "done before"),
+        ]
+        .map(|(count, noun, what)| (count, format!("{} {what}", counted(count, noun))));
+        let parts = functions.into_iter().chain(others).filter(|(count, _)| *count > 0);
         let mut parts: Vec<String> = parts.map(|(_, text)| text).collect();
         parts.push(counted(self.instructions, "instruction"));
         format!("{}: {}", counted(self.outcomes.len(), "function"), parts.join(", "))

@@ -1,11 +1,11 @@
 //! A function that cannot be compiled whole: its regions' instructions among its boundaries.
 
 use super::check::virtual_claim;
-use super::{Optimizer, Outcome, Refusal};
+use super::{Optimizer, Outcome, Refusal, Verify};
 use crate::emit::{self, Names, Program, Scheduled, Step};
-use crate::ir::Function;
+use crate::ir::{Function, Value};
 use crate::region::{Cutter, Region, Stretch};
-use crate::report::Status;
+use crate::report::{FunctionReport, Status, Verdict};
 use crate::target::Machine;
 
 /// One region's part of a listing.
@@ -25,10 +25,15 @@ struct Solved<'a> {
 impl Optimizer {
     pub(super) fn list(&self, function: &Function, outcome: &mut Outcome) -> Result<(), Refusal> {
         let mut cutter = Cutter::new(&self.machine, function, self.options.assume_noundef);
-        let mut parts = Vec::new();
+        let (mut parts, mut has_work) = (Vec::new(), false);
         while let Some((stretch, region)) = cutter.next_region() {
+            has_work |= !region.outputs.is_empty();
             let part = self.part(&mut cutter, &stretch, &region, parts.len(), outcome)?;
             parts.push((stretch.block, part));
+        }
+
+        if !has_work || outcome.report.unselected > 0 {
+            outcome.report.verdict = Verdict::Unchecked;
         }
 
         let mut comment = |line: &str| emit::comment(&self.machine, &mut outcome.assembly, line);
@@ -61,7 +66,14 @@ impl Optimizer {
             Some(Ok(program)) => program,
             Some(Err(obstacle)) => {
                 region.inputs.iter().for_each(|input| cutter.export(input.origin));
-                let note = format!("a region of {} is left as it is: {obstacle}", stretch.block);
+                let (value, obstacle) =
+                    self.culprit(cutter, stretch).unwrap_or((region.outputs[0].origin, obstacle));
+                let (block, name) = (stretch.block, cutter.name(value));
+                let note = format!("a region of {block} is left out because of {name}: {obstacle}");
+                if self.options.verify == Verify::Require {
+                    return Err(Refusal::Failed(format!("not proved: {note}")));
+                }
+                outcome.report.unselected += 1;
                 let text = [format!("({note})")].into_iter().chain(boundaries(stretch)).collect();
                 outcome.report.notes.push(note);
                 return Ok(Part { text, sequence: Vec::new() });
@@ -78,6 +90,13 @@ impl Optimizer {
         let steps: Vec<_> = scheduled.lines.into_iter().map(Step::Run).collect();
         outcome.report.cost += emit::cost(machine.table(), self.weights, &steps);
         Ok(part)
+    }
+
+    /// The first value of a stretch that has no instructions even by itself, and why.
+    fn culprit(&self, cutter: &Cutter, stretch: &Stretch) -> Option<(Value, String)> {
+        cutter.operations(stretch).find_map(|(value, region)| {
+            Some((value, self.solve(&region, &mut FunctionReport::default()).err()?))
+        })
     }
 }
 

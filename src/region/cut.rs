@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::pieces::{assemble, disassemble};
+use super::pieces::{assemble, disassemble, is_ragged};
 use super::{Input, Output, Port, Region, copy_cone, facts_of, scalar_values};
 use crate::ir::{Boundary, Dag, Facts, Flags, Function, Op, Type, Use, Value, poison};
 use crate::rules::{BankId, Producer};
@@ -104,14 +104,37 @@ impl<'a> Cutter<'a> {
     /// The last region not yet cut.
     pub fn next_region(&mut self) -> Option<(Stretch<'a>, Region)> {
         let stretch = self.stretches.pop()?;
+        let region = self.region(&stretch, self.wanted(&stretch), |_| true);
+        Some((stretch, region))
+    }
+
+    /// Each of a stretch's named values, with a region that computes it from its operands alone.
+    pub fn operations(&self, stretch: &Stretch) -> impl Iterator<Item = (Value, Region)> {
+        let is_named = |value: &Value| self.function.names.contains_key(value);
+        let values = self.values[stretch.values.clone()].iter().copied().filter(is_named);
+        values.filter(|&value| !self.function.dag[value].operands().is_empty()).map(move |value| {
+            let stage = stretch.stage_of(value);
+            let wanted = vec![Wanted { value, bank: None, is_float: false, stage }];
+            (value, self.region(stretch, wanted, |each| each == value || !is_named(&each)))
+        })
+    }
+
+    /// The region that gives the `wanted` values, and computes only those that `may_compute` allows.
+    fn region(
+        &self,
+        stretch: &Stretch,
+        wanted: Vec<Wanted>,
+        may_compute: impl Fn(Value) -> bool,
+    ) -> Region {
         let dag = &self.function.dag;
-        let wanted = self.wanted(&stretch);
         let mut region = Region::default();
         let (mut sources, mut folded) = (Vec::new(), Vec::new());
         let roots = wanted.iter().map(|each| each.value);
         let mut copied = Dag::default();
         let copies = copy_cone(dag, roots, &mut copied, |value, into| {
-            let is_own = stretch.values.contains(&value.index()) && dag[value].op != Op::Input;
+            let is_own = stretch.values.contains(&value.index())
+                && dag[value].op != Op::Input
+                && may_compute(value);
             if is_own || matches!(dag[value].op, Op::Const | Op::Poison | Op::Undef) {
                 return None;
             }
@@ -120,7 +143,7 @@ impl<'a> Cutter<'a> {
                 return None;
             }
             sources.push(value);
-            Some(self.input(&mut region, into, &stretch, value))
+            Some(self.input(&mut region, into, stretch, value))
         });
         region.dag = copied;
         for origin in sources {
@@ -140,7 +163,7 @@ impl<'a> Cutter<'a> {
             let parts = parts.map(|value| Port { value, bank, register: None, stage }).collect();
             region.outputs.push(Output { value, parts, origin });
         }
-        Some((stretch, region))
+        region
     }
 
     /// What a listing calls a value.
@@ -209,8 +232,12 @@ impl<'a> Cutter<'a> {
         let packed = (node.ty.is_vector() && node.ty.bits() == 16 && node.ty.lanes() % 2 == 0)
             .then_some(Type::int(32));
         let whole = (!node.ty.is_vector() || machine.family().has_vectors()).then_some(node.ty);
-        let pieces =
-            || [whole, packed, Some(node.ty.element()), Some(Type::int(64))].into_iter().flatten();
+        let pieces = || {
+            [whole, packed, Some(node.ty.element()), Some(Type::int(64))]
+                .into_iter()
+                .flatten()
+                .filter(|&piece| !is_ragged(piece))
+        };
         let fits = |bank: BankId, piece| machine.table().bank(bank).container(piece).is_some();
         (given.and_then(|bank| Some((bank, pieces().find(|&piece| fits(bank, piece))?))))
             .or_else(|| pieces().find_map(|piece| Some((default(piece)?, piece))))

@@ -106,3 +106,57 @@ fn the_command_line_describes_itself() {
     sandbox.run("satsel man -o man", 0);
     assert_has(&sandbox.read("man/satsel-rules-check.1"), "thorough");
 }
+
+#[test]
+fn a_region_without_instructions_is_named_counted_and_never_proved() {
+    let text = "define void @f(ptr %p, i128 %a, i128 %b) {
+        %sum = add i128 %a, %b
+        %quotient = udiv i128 %sum, %b
+        %r = xor i128 %quotient, %a
+        store i128 %r, ptr %p
+        ret void\n}\n";
+    let sandbox = Sandbox::with(&[("f.ll", text)]);
+    assert_has(
+        &sandbox.run("satsel opt f.ll -t aarch64 --report r.json", 0).err,
+        "1 region left out",
+    );
+    let function = &sandbox.json("r.json")["functions"][0];
+    assert_eq!((&function["verdict"], &function["unselected"]), (&"unchecked".into(), &1.into()));
+    assert_has(&function["notes"].to_string(), "left out because of %quotient: no instruction");
+    assert_has(&sandbox.run("satsel opt f.ll -t aarch64 --verify require", 1).err, "%quotient");
+}
+
+#[test]
+fn where_nothing_is_selected_nothing_is_proved() {
+    let text = "define void @f(ptr %p, i32 %a) {\n  store i32 %a, ptr %p\n  ret void\n}\n";
+    let sandbox = Sandbox::with(&[("f.ll", text)]);
+    sandbox.run("satsel opt f.ll -t gfx950 --verify require --report r.json", 0);
+    assert_eq!(sandbox.column("r.json", "verdict"), ["unchecked"]);
+}
+
+#[test]
+fn a_long_region_of_vectors_gets_its_instructions() {
+    for (ty, lanes) in [("<2 x i32>", 2), ("<3 x i32>", 3)] {
+        let mut text =
+            format!("define void @f(ptr addrspace(1) %p, {ty} noundef %v0, {ty} noundef %k) {{\n");
+        for step in 0..100 {
+            let op = ["mul", "sub"][step % 2];
+            text += &format!("  %v{} = {op} {ty} %v{step}, %k\n", step + 1);
+        }
+        text += &format!("  store {ty} %v100, ptr addrspace(1) %p\n  ret void\n}}\n");
+        let sandbox = Sandbox::with(&[("f.ll", &text)]);
+        let ran = sandbox.run("satsel opt f.ll -t gfx950 -O1 --verify test", 0);
+        assert_has(&ran.err, &format!("1 listed, 1 tested, {} instructions", 100 * lanes));
+    }
+}
+
+#[test]
+fn a_poison_lane_does_not_spoil_the_lanes_beside_it() {
+    let text = "define <6 x i16> @f(<2 x i16> %a, <2 x i16> %b) {
+        %x = xor <2 x i16> %a, %b
+        %r = shufflevector <2 x i16> %x, <2 x i16> poison, <6 x i32> <i32 0, i32 1, i32 2, i32 2, i32 2, i32 2>
+        ret <6 x i16> %r\n}\n";
+    let ran = Sandbox::with(&[("f.ll", text)]).run("satsel opt f.ll -t gfx950", 0);
+    assert_has(&ran.out, "v_xor_b32_e32 v0, v");
+    assert_has(&ran.err, "1 compiled, 1 proved, 1 instruction");
+}

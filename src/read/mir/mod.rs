@@ -82,8 +82,8 @@ struct VirtualRegister<'a> {
     ty: Option<LowLevelType>,
     /// A definition of a part counts twice, because it does not make a value.
     definitions: usize,
-    /// Whether an `IMPLICIT_DEF` defines it.
-    is_undefined: bool,
+    /// The opcode of an instruction that defines it.
+    writer: &'a str,
     value: Option<Wide>,
 }
 
@@ -94,6 +94,11 @@ impl<'a> Reader<'a> {
     /// Collects what the body says of each virtual register, wherever it says it.
     fn declare_registers(&mut self, blocks: &[Block<'a>]) -> Result<(), Fault> {
         let instructions = blocks.iter().flat_map(|block| &block.instructions);
+        for instruction in instructions.clone() {
+            for def in instruction.defs.iter().filter(|def| def.is_virtual()) {
+                self.registers.entry(def.name).or_default().writer = instruction.opcode;
+            }
+        }
         let all = instructions.filter(|each| !each.is_debug()).flat_map(Instruction::registers);
         for register in all.clone() {
             if register.is_virtual() {
@@ -280,7 +285,6 @@ impl<'a> Reader<'a> {
             {
                 let value = self.builder.input(ty, &InputFacts { range, uniform: false, producer });
                 register.value = Some(value);
-                register.is_undefined = instruction.opcode == "IMPLICIT_DEF";
                 self.builder.name(&[value], def.name, source.or(register.class));
             }
         }

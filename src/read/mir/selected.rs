@@ -8,16 +8,21 @@ use super::syntax::{Instruction, Operand, Register};
 use crate::ir::{MachineInstruction, MachineOperand, Op};
 use crate::read::build::{Members, Wide, WideType};
 
+const MOVES: [&str; 5] =
+    ["COPY", "REG_SEQUENCE", "INSERT_SUBREG", "EXTRACT_SUBREG", "SUBREG_TO_REG"];
+/// What defines a register though no instruction of the target is known to write it.
+const NO_INSTRUCTIONS: [&str; 2] = ["PHI", "IMPLICIT_DEF"];
+
 impl<'a> Reader<'a> {
     pub(super) fn selected(&mut self, instruction: &Instruction<'a>) -> Option<Members> {
         match instruction.opcode {
-            "COPY" | "REG_SEQUENCE" | "INSERT_SUBREG" | "EXTRACT_SUBREG" | "SUBREG_TO_REG" => {
+            opcode if MOVES.contains(&opcode) => {
                 let ty = self.type_of(instruction.defs.first()?)?;
                 let moved = self.moved(instruction.opcode, &instruction.operands, ty)?;
                 Some(smallvec![moved])
             }
             // An undefined register holds whatever it held, and no instruction should clear it.
-            "PHI" | "IMPLICIT_DEF" => None,
+            opcode if NO_INSTRUCTIONS.contains(&opcode) => None,
             _ => self.target_instruction(instruction),
         }
     }
@@ -41,13 +46,21 @@ impl<'a> Reader<'a> {
             ("INSERT_SUBREG", [whole, part, index]) => {
                 // As a value it would take instructions, to keep bits that are only garbage.
                 let is_undefined =
-                    |name| self.registers.get(name).is_some_and(|it| it.is_undefined);
+                    |name| self.registers.get(name).is_some_and(|it| it.writer == "IMPLICIT_DEF");
                 let whole = whole.register().filter(|whole| !is_undefined(whole.name))?;
                 let (whole, (offset, part)) = (self.read(whole)?, self.part(part, index)?);
                 self.builder.with_bit_field(whole, offset, part)?
             }
             ("SUBREG_TO_REG", [Operand::Immediate(0), part, index])
             | ("SUBREG_TO_REG", [part, index]) => {
+                // llc also widens shift amounts in this way, whatever lies above them.
+                let source = part.register().filter(|it| it.subregister.is_none())?;
+                let writer = self.registers.get(source.name)?.writer;
+                let is_written = !writer.is_empty()
+                    && !writer.starts_with("G_")
+                    && !MOVES.contains(&writer)
+                    && !NO_INSTRUCTIONS.contains(&writer);
+                is_written.then_some(())?;
                 let (_, part) = self.part(part, index).filter(|&(offset, _)| offset == 0)?;
                 let part = self.builder.merge(&[part])?;
                 self.builder.resize(part, ty.size(), Op::ZExt)?

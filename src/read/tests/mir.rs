@@ -96,11 +96,25 @@ fn sub_registers_are_bit_fields() {
         "%0:reg_128 = COPY $q0
          %1:reg_64 = REG_SEQUENCE %0.sub2, %subreg.sub1, %0.sub3, %subreg.sub0
          %2:reg_128 = INSERT_SUBREG %0, $zero, %subreg.sub1
-         %3:reg_64 = SUBREG_TO_REG 0, %1.sub1, %subreg.sub0
+         %4:reg_32 = ADD %1.sub1, 0
+         %3:reg_64 = SUBREG_TO_REG 0, %4, %subreg.sub0
          RETURN implicit %1, implicit %2, implicit %3",
     );
     let input = 4 << 96 | 3 << 64 | 2 << 32 | 1;
     assert_eq!(used_bits(&function, &[input]), [3 << 32 | 4, input - (2 << 32), 3]);
+}
+
+#[test]
+fn a_widened_copy_has_no_known_upper_half() {
+    for source in ["%1", "%0.sub0"] {
+        let function = body(&format!(
+            "%0:reg_64 = COPY $x0
+             %1:reg_32 = COPY %0.sub0
+             %2:reg_64 = SUBREG_TO_REG 0, {source}, %subreg.sub0
+             RETURN implicit %2"
+        ));
+        assert!(function.blocks[0].boundaries[1].text.contains("SUBREG_TO_REG"));
+    }
 }
 
 #[test]

@@ -18,7 +18,7 @@ pub use hazards::{Effects, Pipeline};
 pub use lift::{Lifter, meanings};
 pub use parse::parse;
 pub use print::{print, print_with};
-pub use restrictions::first_forbidden;
+pub use restrictions::{first_forbidden, is_allowed};
 #[cfg(test)]
 pub use samples::samples;
 pub use views::{half, low_bits};

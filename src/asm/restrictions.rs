@@ -47,6 +47,13 @@ pub fn first_forbidden<'a>(
     })
 }
 
+/// Whether a restriction allows an instruction whose registers and neighbours llc will choose.
+pub fn is_allowed(table: &Table, restriction: &Restriction, line: &Line) -> bool {
+    let is_named =
+        restriction.successors.is_empty() && is_among(table, &restriction.mnemonics, line);
+    !is_named && !uses_bank(table, &restriction.banks, line)
+}
+
 fn uses_bank(table: &Table, banks: &[BankId], line: &Line) -> bool {
     let mut is_used = line.results.iter().any(|result| banks.contains(&result.bank));
     table.walk(&line.instruction, |leaf| {

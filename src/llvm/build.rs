@@ -77,7 +77,7 @@ impl RoundTrip {
         }
         let references: FxHashMap<&str, &str> = assembly::functions(plain).collect();
         let is_candidate = |name: &str| is_wanted(wanted, name) && references.contains_key(name);
-        let mut rewritten = Rewritten::new(splicer, &self.mir, &llc.features(), is_candidate);
+        let mut rewritten = Rewritten::new(splicer, &self.mir, is_candidate);
 
         // What MIR forgets of a convention may show only once the function needs other registers.
         let mut fallbacks = FxHashMap::default();

@@ -104,13 +104,6 @@ impl Llc {
     pub fn is_conventional(&self) -> bool {
         let mut options = self.extra.iter().filter_map(|it| option(it));
         options.all(|(name, _)| NEUTRAL_OPTIONS.contains(&name))
-            && self.target.family.llc().is_conventional(&self.implied[0].1)
-    }
-
-    /// The features that llc's arguments switch on or off, as `target-features` lists them.
-    pub fn features(&self) -> String {
-        let all = self.id_features.iter().map(String::as_str).chain(self.values("mattr"));
-        all.collect::<Vec<_>>().join(",")
     }
 
     /// The arguments of a plain run.

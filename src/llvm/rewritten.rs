@@ -13,21 +13,14 @@ pub struct Rewritten {
 }
 
 impl Rewritten {
-    /// `features` are those that llc's arguments give every function. A function that cannot be
-    /// read is left alone, with a note.
-    pub fn new(
-        splicer: &Splicer,
-        mir: &str,
-        features: &str,
-        is_wanted: impl Fn(&str) -> bool + Sync,
-    ) -> Rewritten {
-        let _ = features;
+    /// A function that cannot be read, or has a feature that is not known, is left alone with a note.
+    pub fn new(splicer: &Splicer, mir: &str, is_wanted: impl Fn(&str) -> bool + Sync) -> Rewritten {
         let documents = splice::documents(mir);
         let embedded = documents.iter().find(|(_, text)| text.starts_with("--- |"));
-        let module = splice::Embedded::new(embedded.map_or("", |(_, text)| text));
+        let module = splice::Embedded::new(embedded.map(|&(_, text)| text));
         let edits = documents.par_iter().filter_map(|&(name, text)| {
             let name = name.filter(|name| is_wanted(name))?;
-            let attempt = || splicer.function(text, &module.interface(splicer.machine(), name));
+            let attempt = || splicer.function(text, &module.interface(splicer.machine(), name)?);
             Some((name.to_owned(), contain(attempt).flatten().unwrap_or_else(Spliced::refused)))
         });
         let owned = |&(name, text): &(Option<&str>, &str)| (name.map(String::from), text.into());

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::Interface;
 use crate::read::mir::syntax::{self, Block};
-use crate::rules::{BankId, Cost, Holds, Instruction};
+use crate::rules::{BankId, Cost, Holds, Instruction, Restriction};
 use crate::target::Machine;
 
 /// What a copy costs where the register allocator cannot remove it.
@@ -18,6 +18,7 @@ pub struct Body<'a> {
     pub numbers: FxHashMap<&'a str, usize>,
     /// Whether floats are known to round to nearest and to keep their denormals throughout.
     pub has_usual_floats: bool,
+    pub restrictions: Vec<Restriction>,
 }
 
 /// A virtual register, or one state of the flags.

@@ -1,26 +1,19 @@
 //! What the IR that is embedded in MIR says of a function: its attributes and its arguments.
 
-use rustc_hash::FxHashMap;
-
-use crate::ir::{ElementKind, Extension, Facts, Op, Passed, Type};
+use crate::ir::{ElementKind, Extension, Facts, Function, Op, Passed, Signature, Type};
 use crate::read::{self, Dump};
-use crate::rules::BankId;
+use crate::rules::{BankId, Restriction};
 use crate::target::{Machine, Slot};
 
-/// The module at the head of a MIR file.
-pub struct Embedded<'a> {
-    dump: Dump<'a>,
-    triple: String,
-    /// The text of each group of attributes, by its name, such as `#0`.
-    groups: FxHashMap<&'a str, &'a str>,
-    /// The first line of each function.
-    headers: FxHashMap<String, &'a str>,
-}
+/// The module at the head of a MIR file, if it has one.
+pub struct Embedded<'a>(Option<Dump<'a>>);
 
 /// What a function's MIR does not say itself.
 #[derive(Default)]
 pub struct Interface {
     pub arguments: Vec<Argument>,
+    /// What its attributes and `"target-features"` forbid. llc adds its own `-mattr` to those.
+    pub restrictions: Vec<Restriction>,
     /// Whether it may flush denormals or round otherwise. MIR's own `mode` shows `dynamic` as `ieee`.
     pub has_other_floats: bool,
 }
@@ -34,75 +27,55 @@ pub struct Argument {
 }
 
 impl<'a> Embedded<'a> {
-    pub fn new(text: &'a str) -> Self {
-        let triple = read::target_hint(text).triple.unwrap_or_default();
-        let lines = || text.lines().map(str::trim_start);
-        let groups = lines().filter_map(|line| line.strip_prefix("attributes ")?.split_once(" = "));
-        let headers = lines()
-            .filter(|line| line.starts_with("define "))
-            .filter_map(|line| Some((read::functions("", line).entries.pop()?.name, line)));
-        Embedded {
-            dump: read::functions("", text),
-            triple,
-            groups: groups.collect(),
-            headers: headers.collect(),
-        }
+    pub fn new(text: Option<&'a str>) -> Self {
+        Embedded(text.map(|text| read::functions("", text)))
     }
 
-    pub fn interface(&self, machine: &Machine, name: &str) -> Interface {
-        let attributes = self.attributes(name);
-        let modes = ["denormal-fp-math", "denormal-fp-math-f32"].map(|key| value(&attributes, key));
+    /// The error says why it is not known which instructions the function may use.
+    pub fn interface(&self, machine: &Machine, name: &str) -> Result<Interface, String> {
+        let Some(dump) = &self.0 else { return Ok(Interface::default()) };
+        let function = dump.interface(name, machine);
+        let read = function.as_ref().and_then(|it| Some((it, it.signature.as_ref()?)));
+        let (function, signature) = read.ok_or("its attributes cannot be read")?;
+        let modes = ["denormal-fp-math", "denormal-fp-math-f32"].map(|key| signature.string(key));
         let is_ieee = |mode: &str| mode.split(',').all(|each| each == "ieee");
-        let has_other_floats =
-            !modes.into_iter().flatten().all(is_ieee) || attributes.contains(" strictfp ");
-        Interface { arguments: self.arguments(machine, name), has_other_floats }
-    }
-
-    /// A function's first line, with the groups that it names written out after it.
-    fn attributes(&self, name: &str) -> String {
-        let header = self.headers.get(name).copied().unwrap_or_default();
-        let groups = header.split(' ').filter_map(|word| self.groups.get(word).copied());
-        [header].into_iter().chain(groups).collect::<Vec<_>>().join(" ")
-    }
-
-    /// The integers that have a `range` and are `noundef`, or that the caller has extended.
-    fn arguments(&self, machine: &Machine, name: &str) -> Vec<Argument> {
-        let family = machine.family();
-        let read = || {
-            family.llc().is_conventional(&self.triple).then_some(())?;
-            let function = self.dump.interface(name, machine)?;
-            // Which registers a shader's arguments get depends on its body.
-            let is_plain = |convention: &str| matches!(convention, "ccc" | "fastcc");
-            let signature = function.signature.as_ref().filter(|it| is_plain(&it.convention))?;
-            let layout = machine.layout(&function, signature).ok()?;
-            let argument = |(passed, slot): (&Passed, &Slot)| {
-                let (source, bank) = (function.dag[passed.value], slot.bank);
-                let (&[number], ElementKind::Integer, false) =
-                    (&slot.registers[..], passed.kind, passed.is_vector)
-                else {
-                    return None;
-                };
-                let range = function.inputs[source.payload as usize].range;
-                let own = range.map(|(least, most)| Facts::range(source.ty, least, most));
-                let (ty, facts) = match slot.extension {
-                    Some((how, bits)) if bits > source.ty.bits() => {
-                        let op = if how == Extension::Zero { Op::ZExt } else { Op::SExt };
-                        let own = own.unwrap_or(Facts::unknown(source.ty));
-                        (Type::int(bits), Facts::of(op, Type::int(bits), &[(source.ty, own)]))
-                    }
-                    _ => (source.ty, own?),
-                };
-                Some(Argument { bank: machine.table().bank_named(bank)?, number, ty, facts })
-            };
-            Some(signature.parameters.iter().zip(&layout.parameters).filter_map(argument).collect())
-        };
-        read().unwrap_or_default()
+        Ok(Interface {
+            arguments: arguments(machine, function, signature).unwrap_or_default(),
+            restrictions: machine.restrictions(signature).map_err(|it| it.to_string())?,
+            has_other_floats: !modes.into_iter().flatten().all(is_ieee)
+                || ["strictfp", "denormal_fpenv"].iter().any(|it| signature.keyword(it).is_some()),
+        })
     }
 }
 
-/// The value of the attribute `"key"="value"`.
-fn value<'t>(attributes: &'t str, key: &str) -> Option<&'t str> {
-    attributes.split_once(&format!("\"{key}\"=\""))?.1.split('"').next()
+/// The integers that have a `range` and are `noundef`, or that the caller has extended.
+fn arguments(
+    machine: &Machine,
+    function: &Function,
+    signature: &Signature,
+) -> Option<Vec<Argument>> {
+    // Which registers a shader's arguments get depends on its body.
+    let layout = machine.layout(function, signature).ok().filter(|it| !it.is_entry_point)?;
+    let argument = |(passed, slot): (&Passed, &Slot)| {
+        let (source, bank) = (function.dag[passed.value], slot.bank);
+        let (&[number], ElementKind::Integer, false) =
+            (&slot.registers[..], passed.kind, passed.is_vector)
+        else {
+            return None;
+        };
+        let range = function.inputs[source.payload as usize].range;
+        let own = range.map(|(least, most)| Facts::range(source.ty, least, most));
+        let (ty, facts) = match slot.extension {
+            Some((how, bits)) if bits > source.ty.bits() => {
+                let op = if how == Extension::Zero { Op::ZExt } else { Op::SExt };
+                let own = own.unwrap_or(Facts::unknown(source.ty));
+                (Type::int(bits), Facts::of(op, Type::int(bits), &[(source.ty, own)]))
+            }
+            _ => (source.ty, own?),
+        };
+        Some(Argument { bank: machine.table().bank_named(bank)?, number, ty, facts })
+    };
+    Some(signature.parameters.iter().zip(&layout.parameters).filter_map(argument).collect())
 }
 
 impl Argument {

@@ -25,8 +25,9 @@ pub fn nodes<'a>(
     let flushes = yaml.lines().any(|line| {
         line.split_once("-denormals:").is_some_and(|(_, value)| value.trim() == "false")
     });
-    let body =
-        Body { has_usual_floats: !flushes && !interface.has_other_floats, ..Body::default() };
+    let has_usual_floats = !flushes && !interface.has_other_floats;
+    let restrictions = interface.restrictions.clone();
+    let body = Body { has_usual_floats, restrictions, ..Body::default() };
     let mut reader = Reader { machine, body, readings: FxHashMap::default() };
     reader.declare(yaml, blocks);
     reader.link(blocks);

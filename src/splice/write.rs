@@ -6,7 +6,7 @@ use super::body::{Body, Kind, MOVE};
 use super::cone::Cone;
 use super::lift::Lifted;
 use crate::asm::mir::{self, register_size};
-use crate::asm::{Line, Register};
+use crate::asm::{self, Line, Register};
 use crate::ir::Type;
 use crate::optimize::Replacement;
 use crate::rules::{BankId, Cost, Entry, Holds, Operand};
@@ -110,6 +110,7 @@ impl<'m> State<'m, '_> {
         let (table, llc) = (machine.table(), machine.family().llc());
         let (entry, first) = (&table.entries[line.instruction.entry], line.results[0]);
         (body.has_usual_floats || !entry.has_floats()).then_some(())?;
+        body.restrictions.iter().all(|it| asm::is_allowed(table, it, line)).then_some(())?;
         let mut text = self.with_registers(line)?;
         let is_pinned = entry.results[0].place.pinned.is_some() && !self.is_flags(first);
         let pinned = if is_pinned { Some(llc.pinned_mask?) } else { None };

@@ -51,10 +51,3 @@ pub struct Llc {
     /// What an instruction does to the stack or frame pointer, if anything.
     pub frame_effect: fn(&str) -> Option<&str>,
 }
-
-impl Llc {
-    /// Whether llc follows the family's calling convention under this triple.
-    pub fn is_conventional(&self, triple: &str) -> bool {
-        !["apple", "darwin", "windows", "_be", "_32"].iter().any(|word| triple.contains(word))
-    }
-}

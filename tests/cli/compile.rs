@@ -188,6 +188,33 @@ fn float_comparisons_are_left_alone_unless_denormals_are_kept() {
 }
 
 #[test]
+fn a_function_gets_no_instruction_that_its_features_may_forbid() {
+    let rewrite = |target: &str, features: &str, lines: &[&str]| {
+        let header = format!("define void @f() \"target-features\"=\"{features}\"");
+        let text = format!("--- |\n  {header} {{\n    unreachable\n  }}\n...\n{}", mir(lines));
+        let sandbox = Sandbox::with(&[("f.mir", &text)]);
+        sandbox.run(&format!("satsel opt f.mir --target {target} --emit mir"), 0).out
+    };
+    let logic = [
+        "%3:vgpr_32 = V_XOR_B32_e32 %0, %1, implicit $exec",
+        "%4:vgpr_32 = V_XOR_B32_e32 %3, %2, implicit $exec",
+        "$vgpr0 = COPY %4",
+    ];
+    let logic = [&SOURCES[..], &logic].concat();
+    assert_has(&rewrite("gfx950", "+xnack", &logic), "V_BITOP3");
+    assert!(!rewrite("gfx950", "-bitop3-insts", &logic).contains("V_BITOP3"));
+    let sum = [
+        "%0:fpr64 = COPY $d0",
+        "%1:fpr128 = COPY $q1",
+        "%2:fpr128 = USHLLv8i8_shift %0, 0",
+        "%3:fpr128 = ADDv8i16 %1, %2",
+        "$q0 = COPY %3",
+    ];
+    assert_has(&rewrite("aarch64", "+neon", &sum), "UADDW");
+    assert!(!rewrite("aarch64", "-neon", &sum).contains("UADDW"));
+}
+
+#[test]
 fn the_embedded_ir_gives_facts_about_arguments() {
     let keeps_mask = |header: &str, first: &str| {
         let lines =

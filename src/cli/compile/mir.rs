@@ -43,8 +43,7 @@ pub fn rewrite(
         for index in 0..dump.entries.len() {
             dump.parse(index, splicer.machine()).map_err(Error::new)?;
         }
-        let rewritten =
-            Rewritten::new(splicer, &text, "", |it| is_wanted(&selection.functions, it));
+        let rewritten = Rewritten::new(splicer, &text, |it| is_wanted(&selection.functions, it));
         output::write(Some(destination), rewritten.text())?;
         let function =
             |(name, changes, notes): (String, _, _)| Function::new(file, &name, changes, notes);

@@ -11,6 +11,8 @@ use super::Value;
 pub struct Signature {
     pub triple: Option<String>,
     pub data_layout: Option<String>,
+    /// Whether the function has only a number, as `@0` has.
+    pub is_unnamed: bool,
     /// LLVM's name for the calling convention; `ccc` if none is written.
     pub convention: String,
     /// Aggregates are flattened into their members, and wide vectors into 128-bit pieces.

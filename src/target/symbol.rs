@@ -32,6 +32,10 @@ impl Symbol {
         signature: &Signature,
         format: ObjectFormat,
     ) -> Result<Symbol, Declined> {
+        // llc makes up a name, by counting through the whole module.
+        if signature.is_unnamed {
+            return Err(Declined::Symbol("name"));
+        }
         let has = |keyword: &&str| signature.keyword(keyword).is_some();
         let prefix = match (format, has(&"private")) {
             (ObjectFormat::MachO, true) => "l_",

@@ -73,6 +73,7 @@ impl<'a> Reader<'a> {
         let mut signature = Signature {
             triple: self.module.triple.map(str::to_owned),
             data_layout: self.module.data_layout.map(str::to_owned),
+            is_unnamed: name.bytes().skip(1).all(|byte| byte.is_ascii_digit()),
             attributes: attributes.all,
             ..Signature::default()
         };

@@ -167,13 +167,12 @@ impl Generated {
             true => vec![Ty::Scalar("float"); rng.usize(1..18)],
             false => (0..rng.usize(1..4)).map(|_| Ty::random(rng, 0)).collect(),
         };
-        // A shader has no stack for its arguments.
-        if convention.starts_with("amdgpu_") && !is_pixel_shader {
-            types
-                .iter_mut()
-                .filter(|ty| ty.leaves().len() > 3)
-                .for_each(|ty| *ty = Ty::Vector(4, "half"));
-        }
+        // A shader has no stack for its arguments, and llc stops at some aggregates for pixel shaders.
+        let is_refused = |ty: &Ty| {
+            convention.starts_with("amdgpu_") && ty.leaves().len() > 3
+                || convention == "amdgpu_ps" && !ty.members().is_empty()
+        };
+        types.iter_mut().filter(|ty| is_refused(ty)).for_each(|ty| *ty = Ty::Vector(4, "half"));
         let (chosen, mut body) = (rng.usize(..types.len()), String::new());
         let (mut result, mut value) = (types[chosen].clone(), format!("%p{chosen}"));
         // With one type on both sides, a wrong parameter and a wrong result could cancel.

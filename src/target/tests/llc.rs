@@ -100,12 +100,12 @@ fn llcs_code_is_proved_or_declined() {
 #[test]
 #[ignore = "needs llc-22, llvm-mc-22 and llvm-objdump-22"]
 fn our_symbols_are_llcs() {
-    for (seed, (target, triple, choices)) in seeded(&SETTINGS) {
+    // llc crashes when it writes an object of callable functions for PAL.
+    let settings = seeded(&SETTINGS).filter(|(_, (_, triple, _))| !triple.ends_with("amdpal"));
+    for (seed, (target, triple, choices)) in settings {
         let folder = Folder::new();
         let (_, module) = module(triple, choices, seed);
-        // llc crashes when it writes an object of callable functions for PAL.
-        folder.llc(target, &module, "-o llc.s");
-        folder.assemble(target, triple, "llc");
+        folder.llc(target, &module, "-filetype=obj -o llc.o");
         let compiled = folder.assemble_ours(target, triple, &module);
         // A line ends with the symbol's name, and numbers in it are offsets and sizes.
         let symbol = |table: &str, index: usize| {
@@ -193,14 +193,9 @@ impl Folder {
         }
         assert!(compiled.len() > FUNCTIONS / 4, "{triple}: only {} compiled", compiled.len());
         std::fs::write(self.0.path().join("ours.s"), text).unwrap();
-        self.assemble(target, triple, "ours");
+        let machine = format!("-triple={triple} -mcpu={}", cpu(target));
+        self.run(&format!("llvm-mc-22 {machine} -filetype=obj ours.s -o ours.o"));
         compiled
-    }
-
-    fn assemble(&self, target: &str, triple: &str, stem: &str) {
-        let features = if target == "aarch64" { "+all" } else { "" };
-        let machine = format!("-triple={triple} -mcpu={} -mattr={features}", cpu(target));
-        self.run(&format!("llvm-mc-22 {machine} -filetype=obj {stem}.s -o {stem}.o"));
     }
 
     fn run(&self, line: &str) -> String {

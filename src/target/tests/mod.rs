@@ -153,6 +153,36 @@ fn a_pixel_shader_always_has_an_interpolant() {
 }
 
 #[test]
+fn a_function_with_a_number_for_a_name_has_no_symbol() {
+    let status =
+        |name| optimized("aarch64", &format!("define void @{name}() {{ ret void }}")).report.status;
+    assert_eq!([status("0"), status("\"0\"")], [Status::Listed, Status::Compiled]);
+}
+
+#[test]
+fn what_clang_prints_for_a_struct_of_floats_is_known() {
+    let module = "$f = comdat any
+        define linkonce_odr dso_local noundef nofpclass(nan inf) float @f(
+            ptr noundef nonnull readnone align 4 captures(none) dereferenceable(8) %this,
+            [2 x float] alignstack(8) %v) local_unnamed_addr #0 comdat align 2 !dbg !7 {
+          %y = extractvalue [2 x float] %v, 1
+          ret float %y
+        }
+        attributes #0 = { mustprogress nounwind memory(none) uwtable vscale_range(1,16) \
+          \"frame-pointer\"=\"non-leaf\" \"target-features\"=\"+neon,+sve2,+v9.2a,-fmv\" }";
+    assert_code("aarch64", module, &["mov v0.16b, v1.16b"]);
+}
+
+#[test]
+fn a_shader_under_mesa_takes_its_arguments_from_s2() {
+    let shader = |triple| {
+        format!("{} amdgpu_cs float @f(float inreg %a) {{ ret float %a }}", define_for(triple))
+    };
+    assert_code("gfx950", &shader("amdgcn--amdpal"), &["v_mov_b32_e32 v0, s0"]);
+    assert_code("gfx950", &shader("amdgcn-mesa-mesa3d"), &["v_mov_b32_e32 v0, s2"]);
+}
+
+#[test]
 fn a_symbol_has_its_linkage_and_its_platforms_spelling() {
     let text = |before: &str, after| {
         let assembly = optimized("aarch64", &identity(before, "i32", "", after)).assembly;

@@ -29,7 +29,7 @@ const ATTEMPTS: [Reach; 3] = [
 /// How many expected values are tried for one actual value.
 const MAX_TWINS: usize = 2;
 /// A value that cannot be replaced is part of most later pieces, and spoils them too. After this
-/// many such values in a row the proof is given up.
+/// many such values in a row, in the DAG's order or each computed from the last, the proof is given up.
 const MAX_FAILURES: usize = 12;
 
 /// How far down a piece goes.
@@ -66,7 +66,7 @@ pub fn prove(
         }
     }
     let mut merged: Vec<Value> = dag.iter().map(|(value, _)| value).collect();
-    let mut failures = 0;
+    let (mut failures, mut chains) = (0, vec![0; dag.len()]);
     for (value, node) in dag.iter().filter(|(_, node)| !node.operands().is_empty()) {
         if is_actual[value.index()] && !is_expected[value.index()] {
             let copy = merger.add(node.map_operands(|operand| merged[operand.index()]));
@@ -78,8 +78,10 @@ pub fn prove(
                 }
             }
             merged[value.index()] = twin.unwrap_or(copy);
-            failures = if twin.is_some() { 0 } else { failures + usize::from(!twins.is_empty()) };
-            if failures > MAX_FAILURES {
+            let longest = node.operands().iter().map(|each| chains[each.index()]).max();
+            let after = |run| if twin.is_some() { 0 } else { run + usize::from(!twins.is_empty()) };
+            (failures, chains[value.index()]) = (after(failures), after(longest.unwrap_or(0)));
+            if failures.max(chains[value.index()]) > MAX_FAILURES {
                 return None;
             }
         }

@@ -102,7 +102,8 @@ impl Body<'_> {
         let bits = self.pick(&WIDTHS);
         match self.rng.u32(..24) {
             0..=5 => self.arithmetic(bits),
-            6..=9 => self.shift(bits),
+            6..=8 => self.shift(bits),
+            9 => self.share_amount(bits),
             10..=12 => self.merge_field(bits),
             13..=14 => self.select(bits),
             15 => self.intrinsic(bits),
@@ -126,21 +127,30 @@ impl Body<'_> {
         self.integer(bits, format!("{op} i{bits} {x}, {y}"));
     }
 
-    /// `%amount` is below 8, so it needs no mask, and llc does not clear the bits above it.
     fn shift(&mut self, bits: u32) {
         let (op, x) = (self.pick(&["shl", "lshr", "ashr"]), self.value(bits));
-        let amount = match self.rng.u32(..4) {
-            0 => self.resize("%amount".into(), 32, bits, "zext"),
-            1 => {
+        let amount = match self.rng.u32(..3) {
+            0 => {
                 let any = self.value(bits);
                 self.define(format!("and i{bits} {any}, {}", bits - 1))
             }
             _ => self.rng.u32(1..bits).to_string(),
         };
-        let shifted = self.integer(bits, format!("{op} i{bits} {x}, {amount}"));
-        if self.rng.bool() {
-            let op = self.pick(&["xor", "add", "or"]);
-            self.integer(bits, format!("{op} i{bits} {shifted}, {amount}"));
+        self.integer(bits, format!("{op} i{bits} {x}, {amount}"));
+    }
+
+    /// Uses `%amount` for shifts and as a number. It is below 8 and needs no mask, so llc clears the
+    /// bits above it only for the number.
+    fn share_amount(&mut self, bits: u32) {
+        let amount = self.resize("%amount".into(), 32, bits, "zext");
+        for ops in [["shl", "lshr"], ["lshr", "ashr"]] {
+            let (op, x) = (self.pick(&ops), self.value(bits));
+            let mut value = self.define(format!("{op} i{bits} {x}, {amount}"));
+            if self.rng.bool() {
+                let op = self.pick(&["xor", "or", "add"]);
+                value = self.define(format!("{op} i{bits} {value}, {amount}"));
+            }
+            self.store_value(value, bits);
         }
     }
 
@@ -167,7 +177,12 @@ impl Body<'_> {
 
     fn store(&mut self) {
         let bits = self.pick(&WIDTHS);
-        let (value, address) = (self.value(bits), self.address());
+        let value = self.value(bits);
+        self.store_value(value, bits);
+    }
+
+    fn store_value(&mut self, value: String, bits: u32) {
+        let address = self.address();
         writeln!(self.text, "  store i{bits} {value}, ptr {address}, align 1").unwrap();
     }
 

@@ -44,8 +44,7 @@ pub fn assembly(bytes: &[u8]) -> bool {
 /// Loads a file of rules, instructions and costs after the macros and one target's banks.
 pub fn rules(bytes: &[u8]) -> bool {
     let Ok(text) = read::decode(bytes) else { return false };
-    let mut files = RuleFile::built_in("common");
-    files.extend(RuleFile::built_in("aarch64"));
+    let mut files = OPTIMIZERS[1].machine().target.built_in_files().expect("they are built in");
     let is_basic = |name: &str| name.ends_with("/prelude.defs") || name.ends_with("/machine.defs");
     files.retain(|file| is_basic(file.name()));
     files.push(RuleFile::new("fuzz.rules", text));

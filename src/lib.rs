@@ -6,6 +6,7 @@ mod check;
 mod cli;
 mod contain;
 mod diagnostic;
+mod digest;
 mod egraph;
 mod emit;
 mod explore;

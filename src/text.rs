@@ -1,6 +1,7 @@
 //! The library's entry: from the text of a dump to assembly.
 
-use crate::{Diagnostic, FunctionReport, Optimizer, read};
+use crate::target::Unusable;
+use crate::{Diagnostic, FunctionReport, Optimizer, Target, read};
 
 /// What was made of one function of a dump.
 #[derive(Clone, Debug)]
@@ -41,12 +42,11 @@ impl Optimizer {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn optimize_text(&self, name: &str, text: &str) -> Result<Vec<Optimized>, Diagnostic> {
-        let text = read::decode(text.as_bytes())
-            .map_err(|error| Diagnostic::at(name, "", 0, error.to_string()))?;
-        let mut dump = read::functions(name, &text);
-        if let Some(diagnostic) = dump.diagnostics.pop() {
-            return Err(diagnostic);
-        }
+        let mut dump = read::functions(name, text);
+        Target::choose(Some(self.machine().target), &mut dump).map_err(|why| match why {
+            Unusable::Unreadable(diagnostic) => diagnostic,
+            other => Diagnostic::at(name, "", 0, other.to_string()),
+        })?;
         let optimize = |(index, entry): (usize, &read::Entry)| {
             let (report, assembly) = match dump.parse(index, self.machine()) {
                 Ok(function) => {

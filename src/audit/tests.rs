@@ -83,8 +83,8 @@ fn a_refinement_need_only_hold_within_the_domain() {
 #[test]
 fn the_later_meanings_of_a_form_must_equal_the_first_within_its_ranges() {
     let standing = |most| {
-        let mut files = RuleFile::built_in("common");
-        files.extend(RuleFile::built_in("aarch64"));
+        let mut files = RuleFile::built_in("common").unwrap();
+        files.extend(RuleFile::built_in("aarch64").unwrap());
         let table = format!(
             r#"(mode m i32 (form "{{c}}" ((c imm i32 0 {most})) c (and c 15)))
                (instruction "trial {{d}}, {{a}}" :in ((a m)) :out ((d gpr i32 a)))"#

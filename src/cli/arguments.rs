@@ -1,5 +1,6 @@
 //! The groups of arguments that several commands take.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -7,19 +8,22 @@ use std::str::FromStr;
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
-use super::batch::{self, Batch, Job};
+use super::batch::{Batch, Job};
 use super::console::{Console, counted};
 use super::input::Source;
 use super::output::Output;
 use super::{Ending, Result, input};
+use crate::diagnostic::suggestion;
+use crate::digest::Digest;
 use crate::explore::{self, Part};
+use crate::read::{self, Dump};
 use crate::{Cache, Level, Objective, Options, RuleFile, Target, Verify};
 
 /// The largest `--effort`. It keeps every budget far from overflowing.
 const MAX_EFFORT: i64 = 1_000_000;
 
 /// Which functions to work on, and for which processor.
-#[derive(Args, Debug, Default)]
+#[derive(Args, Default, Hash)]
 pub struct Selection {
     /// The processor [default: the one that each dump names]
     #[arg(short, long, value_parser = TargetIdParser)]
@@ -30,9 +34,32 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// The chosen processor, or else the one that the dump `text` names.
-    pub fn target_for(&self, file: &str, text: &str) -> Result<Target, String> {
-        self.target.as_ref().map_or_else(|| batch::named_target(file, text), |id| Ok(id.target))
+    /// The functions of a file, and the chosen processor or else the one that it names.
+    pub fn read<'a>(&self, file: &'a str, text: &'a str) -> Result<(Dump<'a>, Target), String> {
+        let mut dump = read::functions(file, text);
+        let target = Target::choose(self.target.as_ref().map(|id| id.target), &mut dump);
+        Ok((dump, target.map_err(|error| error.to_string())?))
+    }
+
+    /// Refuses a name that no source defines, before anything is written.
+    pub fn require_functions(&self, sources: &[Source]) -> Result<()> {
+        let (mut missing, mut names) = (self.functions.clone(), BTreeSet::new());
+        let mut is_any_read = false;
+        for source in sources {
+            if missing.is_empty() {
+                break;
+            }
+            // What is wrong with a file is told when its turn comes.
+            let Ok(text) = source.text() else { continue };
+            let Ok((dump, _)) = self.read(&source.name, &text) else { continue };
+            is_any_read = true;
+            names.extend(dump.entries.into_iter().map(|entry| entry.name));
+            missing.retain(|name| !names.contains(name));
+        }
+        missing.first().filter(|_| is_any_read).map_or(Ok(()), |name| {
+            let hint = suggestion(name, names.iter().map(String::as_str));
+            Err(format!("no function is named `{name}`{hint}").into())
+        })
     }
 
     /// The features that the target id switches on or off, as llc's `-mattr` takes them.
@@ -42,7 +69,7 @@ impl Selection {
 }
 
 /// A processor with the modes that it is to run in, as in `gfx950:sramecc+:xnack-`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Hash)]
 struct TargetId {
     target: Target,
     features: Vec<String>,
@@ -208,7 +235,7 @@ impl OneFunction {
 }
 
 pub fn rule_files<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Result<Vec<RuleFile>> {
-    let read = |path| Ok(RuleFile::new(input::name(path), input::unfenced_text(path)?));
+    let read = |path| Ok(RuleFile::new(input::name(path), input::text(path)?));
     paths.into_iter().map(read).collect()
 }
 
@@ -222,8 +249,8 @@ pub struct Shard {
 impl Shard {
     /// Whether the dump at `relative`, below its input directory, belongs to this part.
     pub fn holds(self, relative: &Path) -> bool {
-        let parts = relative.iter().map(|part| part.as_encoded_bytes());
-        stable_hash(parts) % self.count == self.index % self.count
+        let parts: Vec<_> = relative.iter().map(|part| part.as_encoded_bytes()).collect();
+        Digest::of(parts).0 % u128::from(self.count) == u128::from(self.index % self.count)
     }
 }
 
@@ -237,14 +264,4 @@ impl FromStr for Shard {
             _ => Err("expected I/N with I at most N, as in 2/8"),
         }
     }
-}
-
-/// A hash that is the same on every machine and in every release: FNV-1a, with the high half
-/// folded into the low bits, which it mixes poorly.
-pub fn stable_hash<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> u64 {
-    let bytes = parts.into_iter().flat_map(|part| part.iter().chain(&[0]));
-    let hash = bytes.fold(0xcbf2_9ce4_8422_2325, |hash: u64, &byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-    });
-    hash ^ hash >> 32
 }

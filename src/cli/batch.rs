@@ -5,19 +5,19 @@
 //! parsed and a panic each spoil only themselves.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
 use super::arguments::Selection;
 use super::console::Console;
-use super::input::{self, Source};
+use super::input::Source;
 use super::workers::in_order;
 use super::{Ending, Error, Result, rules};
 use crate::contain::contain;
 use crate::diagnostic::suggestion;
+use crate::digest::Digest;
 use crate::ir::Function;
-use crate::read::{self, Dump};
+use crate::read::Dump;
 use crate::{Optimizer, Options, Target};
 
 /// Files are read until they hold this much text, so that small ones still fill the threads.
@@ -29,9 +29,10 @@ pub struct Batch<'a> {
     pub selection: &'a Selection,
     pub options: &'a Options,
     pub console: &'a Console,
-    /// Whether the results go into one file of assembly. Then all must be for one target, and a
-    /// function is renamed if an earlier file has its symbol.
+    /// Whether the results go into one file of assembly. Then all must be for one target.
     pub is_joined: bool,
+    /// Whether a function is renamed if an earlier one in its output has its symbol.
+    pub renames: bool,
     /// Whether other runs do the rest of the set, so that finding nothing here is no error.
     pub is_part: bool,
 }
@@ -52,6 +53,8 @@ pub struct File<'a, R> {
     pub source: usize,
     /// Its target, or why it has no results. The user has been told of that.
     pub target: Result<Target, String>,
+    /// Stands for its text as it was read.
+    pub digest: Digest,
     pub functions: &'a mut dyn Iterator<Item = Done<R>>,
 }
 
@@ -69,7 +72,15 @@ impl<'a> Batch<'a> {
         options: &'a Options,
         console: &'a Console,
     ) -> Batch<'a> {
-        Batch { sources, selection, options, console, is_joined: false, is_part: false }
+        Batch {
+            sources,
+            selection,
+            options,
+            console,
+            is_joined: false,
+            renames: false,
+            is_part: false,
+        }
     }
 
     /// Hands the results of `work` to `deliver`, file by file, and returns how many files could
@@ -79,14 +90,17 @@ impl<'a> Batch<'a> {
         work: impl Fn(Job) -> R + Sync,
         mut deliver: impl FnMut(File<R>) -> Result<()>,
     ) -> Result<usize> {
+        if !self.is_part {
+            self.selection.require_functions(self.sources)?;
+        }
         let optimizers = Optimizers { options: self.options, loaded: Default::default() };
         let mut census = Census::default();
         let mut sources = self.sources.iter().enumerate().peekable();
         while sources.peek().is_some() {
             let (mut texts, mut bytes) = (Vec::new(), 0);
             while let Some((index, source)) = sources.next_if(|_| bytes < GROUP_BYTES) {
-                let text = input::text(&source.path);
-                bytes += text.as_ref().map_or(0, String::len);
+                let text = source.text();
+                bytes += text.as_ref().map_or(0, |text| text.len());
                 texts.push((index, text));
             }
             let mut group = Vec::new();
@@ -113,9 +127,6 @@ impl<'a> Batch<'a> {
         // Freeing the tables takes a fifth as long as loading them, and the process is about to
         // end.
         std::mem::forget(optimizers);
-        if !self.is_part {
-            census.find_all(&self.selection.functions)?;
-        }
         Ok(census.unread)
     }
 
@@ -147,9 +158,9 @@ impl<'a> Batch<'a> {
     /// only one.
     pub fn first<R>(&self, work: impl Fn(Job) -> R) -> Result<Result<R, String>> {
         let (source, mut census) = (&self.sources[0], Census::default());
-        let text = input::text(&source.path)?;
+        self.selection.require_functions(self.sources)?;
+        let text = source.text()?;
         let plan = self.plan(0, &text, &mut census)?;
-        census.find_all(&self.selection.functions)?;
         let Some(&(position, _)) = plan.functions.first() else {
             return Err(Error::new("there is nothing to show"));
         };
@@ -171,11 +182,7 @@ impl<'a> Batch<'a> {
         census: &mut Census,
     ) -> Result<Plan<'t>, String> {
         let name = &self.sources[source].name;
-        let dump = read::functions(name, text);
-        if let Some(diagnostic) = dump.diagnostics.first() {
-            return Err(diagnostic.to_string());
-        }
-        let target = self.selection.target_for(name, text)?;
+        let (dump, target) = self.selection.read(name, text)?;
         let first = *census.first_target.get_or_insert(target);
         if self.is_joined && first != target {
             return Err(format!(
@@ -187,15 +194,18 @@ impl<'a> Batch<'a> {
             self.console.warning(format_args!("{name} defines no function"));
         }
         let wanted = &self.selection.functions;
-        if !wanted.is_empty() {
-            census.names.extend(dump.entries.iter().map(|entry| entry.name.clone()));
+        // Each module may use a name, but one file of assembly has it only once.
+        let may_clash = self.is_joined && self.sources.len() > 1 || dump.modules().nth(1).is_some();
+        if !self.is_joined {
+            census.symbols.clear();
         }
-        let may_clash = self.is_joined && self.sources.len() > 1;
+        let mut symbol =
+            |name| (may_clash && self.renames).then(|| census.free_symbol(name, source));
         let functions = (dump.entries.iter().enumerate())
             .filter(|(_, entry)| wanted.is_empty() || wanted.contains(&entry.name))
-            .map(|(at, entry)| (at, may_clash.then(|| census.free_symbol(&entry.name, source))))
+            .map(|(at, entry)| (at, symbol(&entry.name)))
             .collect();
-        Ok(Plan { source, target, dump, functions })
+        Ok(Plan { source, target, digest: Digest::of(text), dump, functions })
     }
 
     fn run_group<R: Send>(
@@ -217,7 +227,8 @@ impl<'a> Batch<'a> {
                 let count = plan.as_ref().map_or(0, |plan| plan.functions.len());
                 let mut functions = results.take(count).inspect(|_| self.console.step());
                 let target = plan.as_ref().map(|plan| plan.target).map_err(String::clone);
-                deliver(File { source: *source, target, functions: &mut functions })?;
+                let digest = plan.as_ref().map(|plan| plan.digest).unwrap_or_default();
+                deliver(File { source: *source, target, digest, functions: &mut functions })?;
                 functions.for_each(drop);
                 Ok(())
             })
@@ -230,19 +241,10 @@ impl<'a> Batch<'a> {
 struct Census {
     unread: usize,
     first_target: Option<Target>,
-    /// Every function's name, if some were asked for by name.
-    names: BTreeSet<String>,
     symbols: FxHashSet<String>,
 }
 
 impl Census {
-    fn find_all(&self, wanted: &[String]) -> Result<()> {
-        wanted.iter().filter(|name| !self.names.contains(*name)).try_for_each(|name| {
-            let hint = suggestion(name, self.names.iter().map(String::as_str));
-            Err(format!("no function is named `{name}`{hint}").into())
-        })
-    }
-
     /// Takes `name`, or else the name with the number of its file after it.
     fn free_symbol(&mut self, name: &str, source: usize) -> String {
         let mut symbol = name.to_owned();
@@ -257,6 +259,7 @@ impl Census {
 struct Plan<'a> {
     source: usize,
     target: Target,
+    digest: Digest,
     dump: Dump<'a>,
     /// The position of each function wanted, and the symbol that it is to have.
     functions: Vec<(usize, Option<String>)>,
@@ -280,18 +283,6 @@ impl Plan<'_> {
         });
         Done { name: self.dump.entries[position].name.clone(), result: result.and_then(|it| it) }
     }
-}
-
-pub fn named_target(file: &str, text: &str) -> Result<Target, String> {
-    let read::TargetHint { triple, cpu } = read::target_hint(text);
-    Target::from_hint(triple.as_deref(), cpu.as_deref()).ok_or_else(|| {
-        let said = match cpu.or(triple) {
-            Some(other) => format!("names only `{other}`"),
-            None => "names no target".to_owned(),
-        };
-        let targets = Target::ALL.map(Target::name).join("|");
-        format!("{file} {said}; choose one with `--target {targets}`")
-    })
 }
 
 /// An optimizer, once the rules that the options name or add have been checked.

@@ -6,17 +6,20 @@ use serde::Serialize;
 
 use super::arguments::{Selection, rule_files};
 use super::batch::{Batch, Done, Job};
-use super::console::{Console, counted};
+use super::console::{Console, counted, printable};
 use super::input::{self, Source};
 use super::output::{self, Output};
-use super::{Ending, Result, report};
+use super::report::Header;
+use super::{Ending, Result};
 use crate::Options;
 use crate::check::{self, Judgement, Listing, Verdict};
+use crate::read::{self, Language};
 
 /// Prove that straight-line assembly computes what the IR says
 ///
 /// Each function is proved, tested, differs or is unsupported. A missing wait state and a
-/// clobbered callee-saved register are differences too. Exits with 1 if any differs.
+/// clobbered callee-saved register are differences too. Exits with 1 if any differs, or if none
+/// could be compared.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
@@ -39,7 +42,8 @@ pub struct Arguments {
 
 #[derive(Serialize)]
 struct Report<'a> {
-    version: u32,
+    #[serde(flatten)]
+    header: Header,
     functions: Vec<FunctionReport<'a>>,
 }
 
@@ -58,10 +62,12 @@ impl Arguments {
         output::refuse_overwriting(inputs, self.report.as_deref())?;
         let sources = [Source::file(&self.input)];
         let options = Options { files: rule_files(rules())?, ..Options::default() };
-        let listing = Listing::new(input::unfenced_text(&self.assembly)?);
+        let listing =
+            Listing::new(read::unfenced(&input::text(&self.assembly)?, Language::Assembly));
         let report = self.report.as_deref().map(|path| Output::create(Some(path))).transpose()?;
         let work = |job: Job| check::check(job.optimizer.machine(), job.function, &listing);
-        let (mut output, mut functions, mut faults) = (Output::create(None)?, Vec::new(), 0);
+        let mut output = Output::create(None)?.outliving_its_reader(true);
+        let (mut functions, mut faults) = (Vec::new(), 0);
         Batch::new(&sources, &self.selection, &options, console).run(work, |file| {
             for Done { name, result } in file.functions {
                 let judgement = result.unwrap_or_else(|error| {
@@ -70,7 +76,8 @@ impl Arguments {
                 });
                 let verdict = format!("{:?}", judgement.verdict).to_lowercase();
                 let reason = judgement.reason.iter().map(|reason| format!(": {reason}"));
-                let line = format!("{name}: {verdict}{}\n", reason.collect::<String>());
+                let line =
+                    format!("{}: {verdict}{}\n", printable(&name), reason.collect::<String>());
                 output.write_beside(console, line)?;
                 functions.push(FunctionReport { file: &sources[0].name, name, judgement });
             }
@@ -81,13 +88,17 @@ impl Arguments {
             [Verdict::Proved, Verdict::Tested, Verdict::Differs, Verdict::Unsupported].map(count);
         let all = counted(functions.len(), "function");
         if let Some(mut output) = report {
-            output.write_json(&Report { version: report::VERSION, functions })?;
+            output.write_json(&Report { header: Header::of("check"), functions })?;
             output.finish()?;
         }
         console.summary(format_args!(
             "{all}: {proved} proved, {tested} tested, {differing} differing, \
              {unsupported} unsupported"
         ));
+        if proved + tested + differing == 0 {
+            console.error("no function could be compared");
+            return Ok(Ending::SomeFailed);
+        }
         Ok(Ending::with_failures(differing + faults))
     }
 }

@@ -91,12 +91,17 @@ impl Console {
 
     fn labelled(&self, label: &str, color: AnsiColor, message: impl Display) {
         let style = Style::new().bold().fg_color(Some(color.into()));
-        self.print(format_args!("{style}{label}:{style:#} {message}"));
+        self.write(format_args!("{style}{label}:{style:#} "), message);
+    }
+
+    fn print(&self, message: impl Display) {
+        self.write("", message);
     }
 
     /// `anstream` drops the colours off a terminal and under `NO_COLOR`.
-    fn print(&self, message: impl Display) {
-        let line = format!("{message}\n");
+    fn write(&self, label: impl Display, message: impl Display) {
+        let lines: Vec<String> = message.to_string().lines().map(printable).collect();
+        let line = format!("{label}{}\n", lines.join("\n"));
         let _ = self.aside(|| anstream::stderr().write_all(line.as_bytes()));
     }
 }
@@ -104,4 +109,13 @@ impl Console {
 /// `1 rule` or `2 rules`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A user's text with its control characters spelled out, so that it cannot steer a terminal or pass
+/// for another line.
+pub fn printable(text: &str) -> String {
+    let spelled = |c: char| {
+        if c.is_control() && c != '\t' { c.escape_default().to_string() } else { c.into() }
+    };
+    text.chars().map(spelled).collect()
 }

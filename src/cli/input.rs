@@ -1,19 +1,21 @@
 //! Finds dumps and reads files as text. The path `-` is standard input.
 
+use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::sync::{Arc, OnceLock};
 
 use walkdir::{DirEntry, WalkDir};
 
 use super::Result;
+use crate::llvm::Tool;
 use crate::read::{self, DecodeError};
 
 /// The largest file that is read.
 const MAX_FILE_BYTES: u64 = 1 << 30;
-/// How far into a file with an unfamiliar extension a function is looked for, in a directory.
-const SNIFFED_BYTES: u64 = 1 << 20;
+/// How much of a file with an unfamiliar extension must be text before the rest is read.
+const SNIFFED_BYTES: u64 = 4096;
 
 const DUMP_EXTENSIONS: [&str; 4] = ["ll", "llir", "mir", "bc"];
 /// What satsel writes is never taken for a dump, though it quotes them.
@@ -31,12 +33,26 @@ pub struct Source {
     pub name: String,
     /// Its place below the directory that was given, and so below one that mirrors it.
     pub relative: PathBuf,
+    /// The text of a pipe, which cannot be read twice.
+    kept: Arc<OnceLock<Result<String, String>>>,
 }
 
 impl Source {
     pub fn file(path: &Path) -> Source {
         let relative = path.file_name().filter(|_| !is_stdin(path)).unwrap_or("stdin".as_ref());
-        Source { path: path.to_owned(), name: name(path), relative: relative.into() }
+        Source::new(path, relative.as_ref())
+    }
+
+    fn new(path: &Path, relative: &Path) -> Source {
+        let (name, kept) = (name(path), Arc::default());
+        Source { path: path.to_owned(), name, relative: relative.to_owned(), kept }
+    }
+
+    pub fn text(&self) -> Result<Cow<'_, str>, String> {
+        if self.path.is_file() && !is_stdin(&self.path) {
+            return text(&self.path).map(Cow::Owned);
+        }
+        self.kept.get_or_init(|| text(&self.path)).as_deref().map(Cow::from).map_err(String::clone)
     }
 }
 
@@ -64,7 +80,7 @@ pub fn discover(inputs: &[PathBuf]) -> Result<Vec<Source>> {
                 _ => continue,
             };
             let relative = path.strip_prefix(base.unwrap_or(input)).expect("it is below its root");
-            sources.push(Source { relative: relative.to_owned(), name: name(&path), path });
+            sources.push(Source::new(&path, relative));
         }
     }
     if sources.is_empty() {
@@ -85,7 +101,8 @@ fn is_dump(path: &Path) -> bool {
         let mut head = Vec::new();
         File::open(path).ok()?.take(SNIFFED_BYTES).read_to_end(&mut head).ok()?;
         Some(match read::decode(&head) {
-            Ok(text) => !read::functions("", &text).entries.is_empty(),
+            // A text that cannot be read whole is taken, so that the user hears why.
+            Ok(_) => !text(path).is_ok_and(|text| read::functions("", &text).entries.is_empty()),
             Err(error) => error == DecodeError::Bitcode,
         })
     };
@@ -111,12 +128,7 @@ pub fn text(path: &Path) -> Result<String, String> {
     decoded.map_err(|error| format!("{}: {error}", name(path)))
 }
 
-/// [`text`], for a language whose reader cannot skip the prose round a Markdown fence.
-pub fn unfenced_text(path: &Path) -> Result<String, String> {
-    text(path).map(read::unfence)
-}
-
-pub fn bytes(path: &Path) -> io::Result<Vec<u8>> {
+fn bytes(path: &Path) -> io::Result<Vec<u8>> {
     let too_large = || {
         let limit = MAX_FILE_BYTES >> 30;
         io::Error::other(format!("larger than {limit} GiB, the limit; split it with `llvm-split`"))
@@ -138,21 +150,16 @@ pub fn bytes(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 fn disassemble(bitcode: &[u8]) -> io::Result<String> {
-    let mut file = tempfile::tempfile()?;
-    file.write_all(bitcode)?;
     let chosen = std::env::var(DISASSEMBLER_VARIABLE).ok();
     let programs = chosen.as_deref().map_or(DISASSEMBLERS.to_vec(), |program| vec![program]);
-    for program in programs {
-        file.rewind()?;
-        let Ok(output) = Command::new(program).stdin(file.try_clone()?).output() else { continue };
-        if !output.status.success() {
-            let said = String::from_utf8_lossy(&output.stderr);
-            return Err(io::Error::other(format!("cannot read this bitcode: {}", said.trim())));
-        }
-        return read::decode(&output.stdout).map_err(io::Error::other);
-    }
-    Err(io::Error::other(format!(
-        "this is LLVM bitcode, and `llvm-dis` was not found; install it, or name it in \
-         {DISASSEMBLER_VARIABLE}"
-    )))
+    let tool = programs.into_iter().flat_map(Tool::find).next().ok_or_else(|| {
+        io::Error::other(format!(
+            "this is LLVM bitcode, and `llvm-dis` was not found; install it, or name it in \
+             {DISASSEMBLER_VARIABLE}"
+        ))
+    })?;
+    let ran = tool.run(&["-o", "-"], bitcode);
+    let ran =
+        ran.map_err(|error| io::Error::other(format!("cannot read this bitcode: {error}")))?;
+    read::decode(&ran.output).map_err(io::Error::other)
 }

@@ -9,9 +9,10 @@ use super::console::{Console, counted};
 use super::input::{self, Source};
 use super::output::{self, Output};
 use super::report::Report;
-use super::resume::Ledger;
+use super::resume::{Journal, Record};
 use super::{Ending, Result, compile};
-use crate::{FunctionReport, Options, Status, Verdict, Verify, prove};
+use crate::digest::Digest;
+use crate::{FunctionReport, Options, Status, Target, Verdict, Verify, prove};
 
 /// The longest part of a file's name that is taken from a function's.
 const NAME_CHARACTERS: usize = 100;
@@ -43,7 +44,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
     /// Write each result's proof obligation as SMT-LIB, for another solver
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = output::folder)]
     emit_smt: Option<PathBuf>,
     /// Do only part I of N of the files
     #[arg(long, value_name = "I/N")]
@@ -67,14 +68,15 @@ impl Arguments {
     pub fn run(self, console: &Console) -> Result<Ending> {
         let options = self.tuning.options()?;
         let sources = input::discover(&self.inputs)?;
-        let folder = self.folder();
+        let extension = if self.emit == Emit::Mir { "mir" } else { "s" };
+        let folder =
+            self.output.as_deref().filter(|it| output::is_folder(it, &self.inputs, extension));
         if self.resume && folder.is_none() {
             return Err("`--resume` needs a directory for `-o`".into());
         }
         if self.emit_smt.is_some() && options.verify == Verify::Off {
             return Err("`--verify off` makes no obligations for `--emit-smt`".into());
         }
-        let extension = if self.emit == Emit::Mir { "mir" } else { "s" };
         let mirrored = folder.map(|folder| output::mirror(&sources, folder, extension));
         let joined = self.output.iter().filter(|_| folder.is_none());
         let outputs = mirrored.iter().flatten().chain(joined).chain(&self.report);
@@ -87,17 +89,20 @@ impl Arguments {
             if files.len() < sources.len() {
                 return Err("several files of MIR need a directory for `-o`".into());
             }
+            self.selection.require_functions(&sources)?;
             let report = self.report.as_deref();
             return compile::mir::rewrite(&files, &self.selection, &options, report, console);
         }
         let report = self.report.as_deref().map(|path| Output::create(Some(path))).transpose()?;
-        let settings = format!("{:?}", (&self.selection, &options, &self.emit_smt));
-        let keeps_records = self.resume || report.is_some();
+        let joined =
+            folder.is_none().then(|| Output::create(self.output.as_deref())).transpose()?;
+        let has_other_outputs = report.is_some() || self.emit_smt.is_some();
         let mut run = Run {
             console,
             started: Instant::now(),
-            joined: folder.is_none().then(|| Output::create(self.output.as_deref())).transpose()?,
-            ledger: Ledger::new(&settings, keeps_records),
+            joined: joined.map(|output| output.outliving_its_reader(has_other_outputs)),
+            journal: folder.map(|_| self.settings(&options).map(Journal::new)).transpose()?,
+            is_filtered: !self.selection.functions.is_empty(),
             report: report.is_some().then(Report::default),
             tally: Tally::default(),
         };
@@ -111,20 +116,29 @@ impl Arguments {
                 paths.push(path);
             }
         }
+        if pending.len() < sources.len() {
+            self.selection.require_functions(&sources)?;
+        }
         let unread = self.optimize(&pending, &paths, &options, &mut run)?;
         run.finish(report, unread)
     }
 
-    /// The directory that mirrors the input, if `-o` names one.
-    fn folder(&self) -> Option<&Path> {
-        self.output.as_deref().filter(|path| {
-            let names_file = path.exists()
-                || input::is_stdin(path)
-                || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("s"));
-            let has_many = self.inputs.len() > 1 || self.inputs[0].is_dir();
-            let has_slash = path.to_string_lossy().ends_with(std::path::is_separator);
-            path.is_dir() || has_slash || has_many && !names_file
-        })
+    /// All but the input on which the results depend.
+    fn settings(&self, options: &Options) -> Result<Digest> {
+        let Options { level, objective, verify, assume_noundef, effort, .. } = *options;
+        let Options { files, disabled, only, .. } = options;
+        let built_in: Result<Vec<_>, _> =
+            Target::ALL.into_iter().map(Target::built_in_files).collect();
+        let switches = (level as u8, objective as u8, verify as u8, assume_noundef, effort);
+        Ok(Digest::of((
+            &self.selection,
+            &self.emit_smt,
+            switches,
+            built_in?,
+            files,
+            disabled,
+            only,
+        )))
     }
 
     fn optimize(
@@ -136,7 +150,15 @@ impl Arguments {
     ) -> Result<usize> {
         let (selection, is_joined) = (&self.selection, run.joined.is_some());
         let is_part = self.shard.is_some() || run.tally.skipped > 0;
-        let batch = Batch { sources, selection, options, console: run.console, is_joined, is_part };
+        let batch = Batch {
+            sources,
+            selection,
+            options,
+            console: run.console,
+            is_joined,
+            renames: true,
+            is_part,
+        };
         let work = |job: Job| {
             let outcome = job.optimizer.optimize(job.function);
             let obligations = self.emit_smt.iter().flat_map(|folder| {
@@ -173,7 +195,10 @@ struct Run<'a> {
     console: &'a Console,
     started: Instant,
     joined: Option<Output>,
-    ledger: Ledger,
+    /// Present if each file has an output of its own.
+    journal: Option<Journal>,
+    /// Whether only some functions are wanted, so that a file may have none.
+    is_filtered: bool,
     report: Option<Report>,
     tally: Tally,
 }
@@ -181,12 +206,8 @@ struct Run<'a> {
 impl Run<'_> {
     /// Takes an earlier run's word for a file, if that will do.
     fn skip(&mut self, source: &Source, path: &Path) -> bool {
-        let part = match self.ledger.finished(source, path) {
-            Some(part) => part,
-            None if self.report.is_none() && Ledger::looks_finished(source, path) => {
-                Report::default()
-            }
-            None => return false,
+        let Some(part) = self.journal.as_ref().and_then(|it| it.finished(source, path)) else {
+            return false;
         };
         part.functions.iter().for_each(|function| self.note(function));
         self.tally.skipped += 1;
@@ -199,8 +220,7 @@ impl Run<'_> {
     /// Writes one file's functions to `path`, or else to the joined output.
     fn write(&mut self, source: &Source, path: Option<&Path>, file: File<Optimized>) -> Result<()> {
         let mut part = Report::of_file(&source.name, &file.target);
-        let path = path.filter(|_| file.target.is_ok());
-        let mut own = path.map(|path| Output::create(Some(path))).transpose()?;
+        let (mut text, mut others, mut counts) = (String::new(), Vec::new(), [0, 0]);
         for Done { name, result } in file.functions {
             let Optimized { report, assembly, obligations } = result.unwrap_or_else(|error| {
                 let report = FunctionReport { error: Some(error), ..FunctionReport::default() };
@@ -208,16 +228,29 @@ impl Run<'_> {
             });
             let report = FunctionReport { file: source.name.clone(), name, ..report };
             self.note(&report);
-            if let Some(output) = own.as_mut().or(self.joined.as_mut()) {
-                output.write_beside(self.console, assembly)?;
+            counts[usize::from(report.status == Status::Failed)] += 1;
+            match &mut self.joined {
+                Some(output) => output.write_beside(self.console, assembly)?,
+                None => text += &assembly,
             }
-            obligations.iter().try_for_each(|(path, text)| output::write(Some(path), text))?;
-            if self.ledger.keeps_records {
+            for (path, script) in obligations {
+                output::write(Some(&path), &script)?;
+                others.push((path.display().to_string(), Digest::of(script.as_bytes())));
+            }
+            if self.journal.is_some() || self.report.is_some() {
                 part.functions.push(report);
             }
         }
-        if let Some((path, output)) = path.zip(own) {
-            self.ledger.finish(source, path, output, &part)?;
+        // A module of data alone has an empty output. Failure and filtering leave the old one.
+        let [written, failed] = counts;
+        let has_output = written > 0 || file.target.is_ok() && failed == 0 && !self.is_filtered;
+        self.tally.has_output |= has_output;
+        if let Some((path, journal)) = path.zip(self.journal.as_ref()).filter(|_| has_output) {
+            output::write(Some(path), &text)?;
+            if failed == 0 {
+                let (key, output) = (journal.key(source, file.digest), Digest::of(text.as_bytes()));
+                journal.record(path, &Record { key, output, others, report: &part })?;
+            }
         }
         if let Some(report) = &mut self.report {
             report.append(part);
@@ -248,7 +281,7 @@ impl Run<'_> {
     }
 
     fn finish(self, report_output: Option<Output>, unread: usize) -> Result<Ending> {
-        self.joined.map(Output::finish).transpose()?;
+        self.joined.filter(|_| self.tally.has_output).map(Output::finish).transpose()?;
         if let Some((report, output)) = self.report.zip(report_output) {
             report.write(output)?;
         }
@@ -265,6 +298,7 @@ struct Tally {
     /// The regions that got no instructions.
     unselected: usize,
     skipped: usize,
+    has_output: bool,
 }
 
 impl Tally {

@@ -1,38 +1,35 @@
 //! Writes files whole or not at all, and never over an input.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, IsTerminal, Seek, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
+use atomic_write_file::AtomicWriteFile;
 use rustc_hash::{FxHashMap, FxHashSet};
-use tempfile::{NamedTempFile, SpooledTempFile};
 
 use super::console::Console;
-use super::input::Source;
+use super::input::{Source, is_stdin};
 use super::{Error, Result};
 
-/// How much of an unfinished output is held in memory. The rest waits in a file with no name.
-const SPOOLED_BYTES: usize = 16 << 20;
-
-/// Standard output or a file. A file does not exist until [`Output::finish`].
+/// Standard output or a file. A file is not touched until [`Output::finish`].
 pub struct Output {
     path: PathBuf,
     sink: Sink,
+    outlives_reader: bool,
 }
 
 enum Sink {
     /// Standard output, a device or a pipe, which cannot be replaced.
     Stream(BufWriter<Box<dyn Write>>),
-    /// Nothing has a name while the work goes on, so a killed run leaves nothing behind.
-    Spool(BufWriter<SpooledTempFile>),
+    File(BufWriter<AtomicWriteFile>),
 }
 
 impl Output {
     /// No path and `-` are standard output. What cannot be written is found out at once.
     pub fn create(path: Option<&Path>) -> Result<Output> {
-        let Some(path) = path.filter(|path| path.as_os_str() != "-") else {
+        let Some(path) = path.filter(|path| !is_stdin(path)) else {
             let sink = Sink::Stream(BufWriter::new(Box::new(io::stdout())));
-            return Ok(Output { path: "standard output".into(), sink });
+            return Ok(Output { path: "standard output".into(), sink, outlives_reader: false });
         };
         let open = || {
             // `/dev/stdout` may lead to a regular file, which is the shell's to truncate or not.
@@ -41,12 +38,15 @@ impl Output {
                 return Ok(Sink::Stream(BufWriter::new(Box::new(stream))));
             }
             fs::create_dir_all(folder_of(path))?;
-            let folder = folder_of(&resolved(path)).to_owned();
-            tempfile::tempfile_in(&folder)?;
-            Ok(Sink::Spool(BufWriter::new(SpooledTempFile::new_in(SPOOLED_BYTES, folder))))
+            Ok(Sink::File(BufWriter::new(AtomicWriteFile::open(resolved(path))?)))
         };
         let sink = open().map_err(|error| Error::writing(path, error))?;
-        Ok(Output { path: path.to_owned(), sink })
+        Ok(Output { path: path.to_owned(), sink, outlives_reader: false })
+    }
+
+    /// Lets the work go on if a pipe's reader leaves, because a report or a verdict still needs it.
+    pub fn outliving_its_reader(self, outlives_reader: bool) -> Output {
+        Output { outlives_reader, ..self }
     }
 
     pub fn has_extension(&self, extension: &str) -> bool {
@@ -73,20 +73,18 @@ impl Output {
     fn write_with(&mut self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         let written = match &mut self.sink {
             Sink::Stream(stream) => write(stream).and_then(|()| stream.flush()),
-            Sink::Spool(spool) => write(spool),
+            Sink::File(file) => write(file),
         };
-        written.map_err(|error| Error::writing(&self.path, error))
+        match written.map_err(|error| Error::writing(&self.path, error)) {
+            Err(Error::ClosedPipe) if self.outlives_reader => Ok(()),
+            written => written,
+        }
     }
 
+    /// Puts the file in the place of the old one, whose permissions it takes.
     pub fn finish(self) -> Result<()> {
-        let Sink::Spool(spool) = self.sink else { return Ok(()) };
-        let replace = || {
-            let (mut spool, path) = (spool.into_inner()?, resolved(&self.path));
-            let mut file = temporary_in(folder_of(&path))?;
-            spool.rewind()?;
-            io::copy(&mut spool, file.as_file_mut())?;
-            file.persist(path).map(drop).map_err(io::Error::from)
-        };
+        let Sink::File(file) = self.sink else { return Ok(()) };
+        let replace = || file.into_inner()?.commit();
         replace().map_err(|error| Error::writing(&self.path, error))
     }
 }
@@ -98,9 +96,18 @@ pub fn write(path: Option<&Path>, text: impl AsRef<[u8]>) -> Result<()> {
     output.finish()
 }
 
-/// A hidden file with the permissions of any new file.
-fn temporary_in(folder: &Path) -> io::Result<NamedTempFile> {
-    tempfile::Builder::new().prefix(".satsel-").make_in(folder, |path| File::create_new(path))
+/// Whether `-o` names a directory that mirrors the input. For several inputs, a new name does unless
+/// it has the `extension` of one output.
+pub fn is_folder(path: &Path, inputs: &[PathBuf], extension: &str) -> bool {
+    let has_extension = path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension));
+    let has_many = inputs.len() > 1 || inputs[0].is_dir();
+    let has_slash = path.to_string_lossy().ends_with(std::path::is_separator);
+    !is_stdin(path) && (path.is_dir() || has_slash || has_many && !path.exists() && !has_extension)
+}
+
+/// Parses an argument that must name a directory.
+pub fn folder(text: &str) -> Result<PathBuf, &'static str> {
+    if text == "-" { Err("this must be a directory, not standard output") } else { Ok(text.into()) }
 }
 
 fn folder_of(path: &Path) -> &Path {
@@ -108,7 +115,7 @@ fn folder_of(path: &Path) -> &Path {
 }
 
 /// The path with its links followed, as far as it exists.
-fn resolved(path: &Path) -> PathBuf {
+pub fn resolved(path: &Path) -> PathBuf {
     let follow = |existing: &Path| {
         let rest = path.strip_prefix(existing).ok()?;
         let real = Path::new(".").join(existing).canonicalize().ok()?;

@@ -3,9 +3,10 @@
 //! Functions are ordered by file and then by position, so how a set was split leaves no trace.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use rustc_hash::FxHashSet;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::output::{self, Output};
@@ -13,13 +14,32 @@ use super::{Ending, Result, input};
 use crate::{FunctionReport, Target};
 
 /// The version of the format, which changes only when a key changes its meaning.
-pub const VERSION: u32 = 1;
+const VERSION: u32 = 1;
+
+/// What every report starts with.
+#[derive(Serialize, Deserialize)]
+pub struct Header {
+    version: u32,
+    /// The command that wrote it. The reports of the first release do not say.
+    #[serde(default = "first_command")]
+    command: String,
+}
+
+fn first_command() -> String {
+    "opt".to_owned()
+}
+
+impl Header {
+    pub fn of(command: &str) -> Header {
+        Header { version: VERSION, command: command.to_owned() }
+    }
+}
 
 /// Merge reports into the one that a single run would have written
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  satsel report part-*.json -o all.json")]
 pub struct Arguments {
-    /// Reports of `satsel opt`. Where two have the same function, the later one counts
+    /// Reports of `satsel opt`. Where two have the same file, the later one counts
     #[arg(required = true, value_name = "REPORT")]
     reports: Vec<PathBuf>,
     /// Write here instead of to standard output
@@ -31,7 +51,7 @@ impl Arguments {
     pub fn run(self) -> Result<Ending> {
         let inputs = self.reports.iter().map(PathBuf::as_path);
         output::refuse_overwriting(inputs, self.output.as_deref())?;
-        let (mut all, mut later) = (Report::default(), FxHashSet::default());
+        let mut all = Report::default();
         for path in self.reports.iter().rev() {
             let mut part = Report::read(path)?;
             for (name, file) in &part.files {
@@ -42,9 +62,10 @@ impl Arguments {
                     return Err(format!("{name} is reported for {one} and for {another}").into());
                 }
             }
-            let key = |function: &FunctionReport| (function.file.clone(), function.name.clone());
-            part.functions.retain(|function| !later.contains(&key(function)));
-            later.extend(part.functions.iter().map(key));
+            part.functions.retain(|function| !all.files.contains_key(&function.file));
+            for function in &part.functions {
+                part.files.entry(function.file.clone()).or_default();
+            }
             all.append(part);
         }
         all.write(Output::create(self.output.as_deref())?)?;
@@ -54,13 +75,14 @@ impl Arguments {
 
 #[derive(Serialize, Deserialize)]
 pub struct Report {
-    version: u32,
+    #[serde(flatten)]
+    header: Header,
     #[serde(default)]
     files: BTreeMap<String, FileReport>,
     pub functions: Vec<FunctionReport>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct FileReport {
     #[serde(skip_serializing_if = "Option::is_none")]
     target: Option<String>,
@@ -69,9 +91,23 @@ struct FileReport {
     error: Option<String>,
 }
 
+/// As much of any report as it takes to tell its kind.
+#[derive(Deserialize)]
+struct Outline {
+    #[serde(flatten)]
+    header: Header,
+    #[serde(default)]
+    functions: Vec<FunctionOutline>,
+}
+
+#[derive(Deserialize)]
+struct FunctionOutline {
+    status: Option<IgnoredAny>,
+}
+
 impl Default for Report {
     fn default() -> Report {
-        Report { version: VERSION, files: BTreeMap::new(), functions: Vec::new() }
+        Report { header: Header::of("opt"), files: BTreeMap::new(), functions: Vec::new() }
     }
 }
 
@@ -87,13 +123,20 @@ impl Report {
 
     pub fn read(path: &Path) -> Result<Report> {
         let name = input::name(path);
-        match serde_json::from_str::<Report>(&input::text(path)?) {
-            Ok(report) if report.version == VERSION => Ok(report),
-            Ok(Report { version, .. }) => {
-                Err(format!("{name} has version {version}, and this satsel reads {VERSION}").into())
-            }
-            Err(error) => Err(format!("{name} is not a report of `satsel opt`: {error}").into()),
+        let text = input::text(path)?;
+        let refuse = |why: &dyn Display| format!("{name} is not a report of `satsel opt`: {why}");
+        let outline: Outline = serde_json::from_str(&text).map_err(|error| refuse(&error))?;
+        let Header { version, command } = outline.header;
+        if command != "opt" {
+            return Err(refuse(&format_args!("`satsel {command}` wrote it")).into());
+        } else if version != VERSION {
+            return Err(
+                format!("{name} has version {version}, and this satsel reads {VERSION}").into()
+            );
+        } else if outline.functions.iter().any(|function| function.status.is_none()) {
+            return Err(refuse(&"its functions have no status").into());
         }
+        Ok(serde_json::from_str(&text).map_err(|error| refuse(&error))?)
     }
 
     pub fn append(&mut self, mut part: Report) {

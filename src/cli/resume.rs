@@ -1,87 +1,70 @@
 //! Remembers which files of a mirrored directory are finished, for `--resume`.
 //!
-//! A finished output has a hidden record beside it, with its part of the report and a fingerprint
-//! of its input and the options. The record goes before the output is replaced and comes back
-//! after, so it never vouches for another run's output.
+//! A finished output has a hidden record beside it, with its part of the report. The record vouches
+//! for the input as it was read, the options, the rules, this build of satsel and what was written.
 
 use std::fs;
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::Result;
-use super::arguments::stable_hash;
 use super::input::Source;
 use super::output::Output;
 use super::report::Report;
+use crate::digest::Digest;
 
 /// The folder of records in each folder of outputs.
 const FOLDER: &str = ".satsel";
 
-pub struct Ledger {
-    settings: u64,
-    pub keeps_records: bool,
+pub struct Journal {
+    settings: Digest,
 }
 
+/// What was made of one source.
 #[derive(Serialize, Deserialize)]
-struct Record<R> {
-    fingerprint: u64,
-    report: R,
+pub struct Record<R> {
+    /// From [`Journal::key`].
+    pub key: Digest,
+    /// Stands for the assembly.
+    pub output: Digest,
+    /// The other files that were written.
+    pub others: Vec<(String, Digest)>,
+    pub report: R,
 }
 
-impl Ledger {
-    /// `settings` is everything but the input on which an output depends.
-    pub fn new(settings: &str, keeps_records: bool) -> Ledger {
-        let settings = stable_hash([env!("CARGO_PKG_VERSION").as_bytes(), settings.as_bytes()]);
-        Ledger { settings, keeps_records }
+impl Journal {
+    /// `settings` is everything but the input and the build on which an output depends.
+    pub fn new(settings: impl Hash) -> Journal {
+        Journal { settings: Digest::of((Digest::of_build(), settings)) }
     }
 
-    /// The report of `source`, if `output` was made from it as it is now, with these settings.
+    /// Stands for all that was read to make an output. `text` is the digest of the source's.
+    pub fn key(&self, source: &Source, text: Digest) -> Digest {
+        Digest::of((self.settings, &source.name, text))
+    }
+
+    /// The report of `source`, if `output` is just what a run would now make of it.
     pub fn finished(&self, source: &Source, output: &Path) -> Option<Report> {
-        let bytes = fs::read(record_path(output)).ok()?;
-        let record: Record<Report> = serde_json::from_slice(&bytes).ok()?;
-        (output.is_file() && self.fingerprint(source)? == record.fingerprint)
-            .then_some(record.report)
+        let Record { key, output: written, others, report } =
+            serde_json::from_slice(&fs::read(record_path(output)).ok()?).ok()?;
+        let is_intact =
+            |path: &Path, digest| fs::read(path).is_ok_and(|it| Digest::of(it) == digest);
+        (key == self.key(source, Digest::of(&*source.text().ok()?))
+            && is_intact(output, written)
+            && others.iter().all(|(path, digest)| is_intact(path.as_ref(), *digest)))
+        .then_some(report)
     }
 
-    /// Whether an output that has no record is at least newer than its input.
-    pub fn looks_finished(source: &Source, output: &Path) -> bool {
-        let time = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
-        let times = time(&source.path).zip(time(output));
-        !record_path(output).exists() && times.is_some_and(|(input, output)| input <= output)
-    }
-
-    /// Finishes the `output` at `path`, and records it.
-    pub fn finish(
-        &self,
-        source: &Source,
-        path: &Path,
-        output: Output,
-        report: &Report,
-    ) -> Result<()> {
-        let record = record_path(path);
-        let _ = fs::remove_file(&record);
-        output.finish()?;
-        if self.keeps_records
-            && let Some(fingerprint) = self.fingerprint(source)
-        {
-            let mut output = Output::create(Some(&record))?;
-            output.write_json(&Record { fingerprint, report })?;
-            output.finish()?;
-        }
-        Ok(())
-    }
-
-    /// Only a regular file can be read a second time.
-    fn fingerprint(&self, source: &Source) -> Option<u64> {
-        let bytes = source.path.is_file().then(|| fs::read(&source.path))?.ok()?;
-        Some(stable_hash([&self.settings.to_le_bytes(), source.name.as_bytes(), &bytes]))
+    pub fn record(&self, output: &Path, record: &Record<&Report>) -> Result<()> {
+        let mut file = Output::create(Some(&record_path(output)))?;
+        file.write_json(record)?;
+        file.finish()
     }
 }
 
 fn record_path(output: &Path) -> PathBuf {
-    output
-        .with_file_name(FOLDER)
-        .join(output.file_name().unwrap_or_default())
-        .with_extension("done")
+    let record = output.with_file_name(FOLDER).join(output.file_name().unwrap_or_default());
+    record.with_extension("done")
 }

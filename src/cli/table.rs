@@ -1,5 +1,6 @@
 //! Rows of figures, as an aligned table, JSON or CSV.
 
+use comfy_table::{CellAlignment, Table, presets};
 use serde_json::Value;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -18,32 +19,30 @@ pub fn render<const N: usize>(format: Format, columns: [&str; N], rows: &[[Value
             let object = |row: &[Value; N]| columns.into_iter().zip(row.clone()).collect::<Value>();
             format!("{:#}\n", rows.iter().map(object).collect::<Value>())
         }
-        Format::Csv => lines
-            .iter()
-            .map(|line| line.each_ref().map(|each| field(each)).join(",") + "\n")
-            .collect(),
+        Format::Csv => {
+            let mut writer = csv::Writer::from_writer(Vec::new());
+            let written =
+                lines.iter().try_for_each(|line| writer.write_record(line.iter().map(inert)));
+            let bytes = written.ok().and(writer.into_inner().ok()).expect("memory can be written");
+            String::from_utf8(bytes).expect("the fields are text")
+        }
         Format::Table => {
-            let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max();
-            let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
-            let cell =
-                |line: &[String; N], column: usize| match rows.first().map(|row| &row[column]) {
-                    Some(Value::Number(_)) => format!("{:>1$}", line[column], widths[column]),
-                    _ => format!("{:1$}", line[column], widths[column]),
-                };
-            let aligned =
-                |line| std::array::from_fn::<_, N, _>(|column| cell(line, column)).join("  ");
-            lines.iter().map(|line| aligned(line).trim_end().to_owned() + "\n").collect()
+            let mut table = Table::new();
+            table.load_style(presets::NOTHING).add_rows(lines);
+            for (index, column) in table.column_iter_mut().enumerate() {
+                column.set_padding((0, 2));
+                if rows.first().is_some_and(|row| row[index].is_number()) {
+                    column.set_cell_alignment(CellAlignment::Right);
+                }
+            }
+            table.trim_fmt() + "\n"
         }
     }
 }
 
-/// A CSV field. Text that a spreadsheet would run as a formula gets an apostrophe before it.
-fn field(text: &str) -> String {
+/// `text`, after an apostrophe if a spreadsheet would run it as a formula.
+fn inert(text: impl AsRef<str>) -> String {
+    let text = text.as_ref();
     let is_formula = text.starts_with(['=', '+', '-', '@']) && text.parse::<f64>().is_err();
-    let text = if is_formula { format!("'{text}") } else { text.to_owned() };
-    if text.contains([',', '"', '\n', '\r']) {
-        format!("\"{}\"", text.replace('"', "\"\""))
-    } else {
-        text
-    }
+    if is_formula { format!("'{text}") } else { text.to_owned() }
 }

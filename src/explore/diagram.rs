@@ -195,6 +195,5 @@ fn extent(boxes: &[[f64; 4]]) -> [f64; 2] {
 
 /// `text` as XML character data. XML has no way to write most control characters.
 fn escaped(text: &str) -> String {
-    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-    text.replace('"', "&quot;").replace(char::is_control, " ")
+    html_escape::encode_double_quoted_attribute(text).replace(char::is_control, " ")
 }

@@ -26,8 +26,8 @@ pub struct Function {
     pub register_classes: FxHashMap<Value, String>,
     /// Present when the function is one block whose only boundary is its return.
     pub signature: Option<Signature>,
-    /// Advice for the user, when the dump is in a form that leaves little to optimize.
-    pub note: Option<String>,
+    /// What the user should know of how the dump was read.
+    pub notes: Vec<String>,
 }
 
 /// What holds of an input on every execution, whether or not it is poison.

@@ -162,7 +162,7 @@ impl Draft {
         if self.size(self.left).max(self.size(self.right)) > MAX_OPERATORS {
             return false;
         }
-        let mut files = RuleFile::built_in("common");
+        let Ok(mut files) = RuleFile::built_in("common") else { return false };
         files.retain(|file| file.name().ends_with(".defs"));
         files.push(RuleFile::new("draft.rules", self.text("draft")));
         Library::load(files, &[]).is_ok_and(|library| {

@@ -96,6 +96,14 @@ fn instruction(line: &str) -> Option<&str> {
     Some(text?.split(';').next()?.split("//").next()?.trim_end())
 }
 
+/// The label at which a function's code starts, as it is written, with its colon.
+pub fn label(code: &str) -> Option<&str> {
+    let line =
+        code.lines().find(|line| !line.starts_with(['\t', ' ', ';', '/']) && line.contains(':'))?;
+    let end = if line.starts_with('"') { line.find("\":")? + 1 } else { line.find(':')? };
+    Some(&line[..=end])
+}
+
 pub fn instructions(code: &str) -> impl Iterator<Item = &str> {
     code.lines().filter_map(instruction)
 }

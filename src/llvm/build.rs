@@ -8,7 +8,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::llc::Llc;
 use super::regression::Regression;
 use super::rewritten::Rewritten;
-use super::{assembly, is_wanted, module};
+use super::tool::{Ran, ToolError};
+use super::{assembly, is_wanted};
+use crate::read::Globals;
 use crate::splice::{Change, Splicer};
 
 /// How often llc may finish rewritten MIR before the module is left as it was.
@@ -17,7 +19,7 @@ const MAX_BUILDS: usize = 6;
 #[derive(Default)]
 pub struct Build {
     /// The MIR and the assembly that llc made of it, unless no change is left.
-    pub rewritten: Option<(String, String)>,
+    pub rewritten: Option<(String, Ran)>,
     pub edits: FxHashMap<String, Edit>,
 }
 
@@ -36,11 +38,11 @@ pub enum Declined {
     #[error("MIR is written for LLVM {wanted}, and this llc is version {found}")]
     Version { wanted: u32, found: u32 },
     #[error("llc cannot stop and start again on MIR: {}", first_line(.0))]
-    Unreadable(String),
+    Unreadable(ToolError),
     #[error("its MIR does not give the same code back, even unedited")]
     Lossy,
     #[error("llc rejects the rewritten MIR: {}", first_line(.0))]
-    Rejected(String),
+    Rejected(ToolError),
     #[error("some function was still worse after {MAX_BUILDS} builds")]
     Unsettled,
 }
@@ -48,14 +50,14 @@ pub enum Declined {
 /// A module's selected MIR, and the assembly that llc makes of it unedited.
 pub struct RoundTrip {
     mir: String,
-    assembly: String,
+    assembly: Ran,
 }
 
 pub fn round_trip(llc: &Llc, module: &str) -> Result<RoundTrip, Declined> {
     if llc.version != Llc::MIR_VERSION {
         return Err(Declined::Version { wanted: Llc::MIR_VERSION, found: llc.version });
     }
-    let mir = llc.select(module).map_err(Declined::Unreadable)?;
+    let mir = llc.select(module).map_err(Declined::Unreadable)?.text().into_owned();
     let assembly = llc.finish(&mir).map_err(Declined::Unreadable)?;
     Ok(RoundTrip { mir, assembly })
 }
@@ -67,12 +69,12 @@ impl RoundTrip {
         self,
         splicer: &Splicer,
         llc: &Llc,
-        module: &str,
+        module: &Globals,
         plain: &str,
         wanted: &[String],
     ) -> Result<Build, Declined> {
         let family = splicer.machine().family();
-        if !assembly::are_alike(plain, &self.assembly, family.comment()) {
+        if !assembly::are_alike(plain, &self.assembly.text(), family.comment()) {
             return Err(Declined::Lossy);
         }
         let references: FxHashMap<&str, &str> = assembly::functions(plain).collect();
@@ -81,7 +83,7 @@ impl RoundTrip {
 
         // What MIR forgets of a convention may show only once the function needs other registers.
         let mut fallbacks = FxHashMap::default();
-        for name in module::functions_marked(module, family.llc().lossy_marks) {
+        for name in module.functions_with(|word| family.llc().lossy_marks.contains(&word)) {
             if rewritten.is_changed(&name) {
                 rewritten.take_back(&name);
                 fallbacks.insert(name, Regression::Convention);
@@ -93,7 +95,7 @@ impl RoundTrip {
             }
             let mir = rewritten.text();
             let assembly = llc.finish(&mir).map_err(Declined::Rejected)?;
-            let culprits = culprits(family.llc(), &references, &assembly, &rewritten);
+            let culprits = culprits(family.llc(), &references, &assembly.text(), &rewritten);
             if culprits.is_empty() {
                 let edits = edits(rewritten, &fallbacks);
                 return Ok(Build { rewritten: Some((mir, assembly)), edits });
@@ -163,6 +165,6 @@ fn edits(
     rewritten.into_changes().map(edit).collect()
 }
 
-fn first_line(text: &str) -> &str {
-    text.lines().next().unwrap_or_default()
+fn first_line(error: &ToolError) -> String {
+    error.to_string().lines().take(1).collect()
 }

@@ -1,12 +1,10 @@
-//! Finds and runs llc and the tools beside it. Arguments go as a list, never through a shell.
+//! Runs llc with the arguments that a module and its target ask for.
 
-use std::io::{Seek, Write};
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
-use super::module;
+use super::tool::{Ran, Tool, ToolError};
 use crate::Target;
-use crate::read::target_hint;
+use crate::read::Globals;
 
 const PROGRAMS: [&str; 2] = ["llc-22", "llc"];
 const ADVICE: &str = "install LLVM 22, as with `apt install llvm-22`, or name an llc with `--llc`";
@@ -20,13 +18,11 @@ const NEUTRAL_OPTIONS: [&str; 7] = [
     "verify-machineinstrs",
     "addrsig",
 ];
-/// The most lines of llc's complaint that an error repeats. A crash adds a long backtrace.
-const MAX_ERROR_LINES: usize = 4;
 
 /// An llc that knows the target, with the arguments for one module.
 #[derive(Clone)]
 pub struct Llc {
-    program: PathBuf,
+    tool: Tool,
     /// The options that the target and the module ask for, with their values.
     implied: Vec<(&'static str, String)>,
     /// The features of the target id, such as `-xnack`.
@@ -35,12 +31,6 @@ pub struct Llc {
     extra: Vec<String>,
     target: Target,
     pub version: u32,
-}
-
-/// What a tool wrote to standard output and to standard error.
-struct Ran {
-    output: Vec<u8>,
-    warnings: String,
 }
 
 impl Llc {
@@ -53,37 +43,40 @@ impl Llc {
         id_features: &[String],
         extra: &[String],
     ) -> Result<Llc, String> {
-        let programs = chosen.map_or(PROGRAMS.map(PathBuf::from).to_vec(), |it| vec![it.into()]);
-        let mut problem = None;
-        for program in programs {
-            let (implied, version) = (Vec::new(), version(&program));
-            let id_features = id_features.to_vec();
-            let llc = Llc { program, implied, id_features, extra: Vec::new(), target, version };
-            match llc.for_module("")?.compile("") {
-                Ok((_, warnings)) if warnings.is_empty() => {
-                    return Llc { extra: extra.into(), ..llc }.for_module("");
+        let tools = match chosen {
+            Some(path) => vec![Tool::find(path).map_err(|error| format!("{error}; {ADVICE}"))?],
+            None => PROGRAMS.into_iter().flat_map(Tool::find).collect(),
+        };
+        let (mut problem, empty) = (None, Globals::default());
+        for tool in tools {
+            let (version, id_features) = (tool.version().unwrap_or(0), id_features.to_vec());
+            let llc = Llc { tool, implied: vec![], id_features, extra: vec![], target, version };
+            problem = Some(match llc.for_module(&empty)?.llc(&[], "") {
+                Ok(ran) if ran.warnings.is_empty() => {
+                    return Llc { extra: extra.into(), ..llc }.for_module(&empty);
                 }
-                Err(error) if error.starts_with("cannot run") => {
-                    problem = problem.or(chosen.map(|_| error));
-                }
-                _ => problem = Some(format!("{} does not know {target}", llc.program.display())),
-            }
+                Err(error @ ToolError::NotStarted(..)) => error.to_string(),
+                _ => format!("{} does not know {target}", llc.tool.name),
+            });
         }
         Err(format!("{}; {ADVICE}", problem.as_deref().unwrap_or("found no llc on PATH")))
     }
 
     /// A module keeps its own triple, if that is of the target's architecture. It is an error if
     /// llc would select instructions for one processor and satsel for another.
-    pub fn for_module(&self, module: &str) -> Result<Llc, String> {
+    pub fn for_module(&self, module: &Globals) -> Result<Llc, String> {
         let (target, facts) = (self.target, self.target.family.llc());
         let is_ours = |triple: &str| facts.architectures.iter().any(|it| triple.starts_with(it));
-        let own = module.contains("target triple").then(|| target_hint(module).triple).flatten();
-        let is_foreign = own.as_deref().is_some_and(|triple| !is_ours(triple));
+        let own = module.triple;
+        let is_foreign = own.is_some_and(|triple| !is_ours(triple));
         let is_other = |cpu: &str| if facts.names_cpu { cpu != target.name() } else { is_foreign };
-        if let Some(cpu) = module::processors(module).find(|cpu| is_other(cpu)) {
+        if let Some(cpu) = module.processors().find(|cpu| is_other(cpu)) {
             return Err(format!(
                 "its \"target-cpu\" is `{cpu}`, not {target}; make it anew for {target}"
             ));
+        }
+        if self.values("filetype").any(|kind| kind != "asm") {
+            return Err("llc is asked for no assembly; for an object file, give `-c`".to_owned());
         }
         let architectures = self.values("mtriple").chain(self.values("march"));
         let cpus = self.values("mcpu").filter(|cpu| facts.names_cpu && is_other(cpu));
@@ -91,10 +84,11 @@ impl Llc {
             return Err(format!("llc is asked for `{other}`, but the target is {target}"));
         }
 
-        let triple = own.filter(|_| !is_foreign).unwrap_or_else(|| (facts.triple)(module).into());
-        let mut implied = vec![("mtriple", triple)];
+        let triple = own.filter(|_| !is_foreign).unwrap_or_else(|| (facts.triple)(module));
+        let mut implied = vec![("mtriple", triple.to_owned())];
         implied.extend(facts.names_cpu.then(|| ("mcpu", target.to_string())));
-        let is_pic = module::is_position_independent(module);
+        // llc does not read this flag itself.
+        let is_pic = module.flag("PIC Level").is_some_and(|level| level > 0);
         implied.extend(is_pic.then(|| ("relocation-model", "pic".to_owned())));
         implied.retain(|(option, _)| self.values(option).next().is_none());
         Ok(Llc { implied, ..self.clone() })
@@ -118,35 +112,33 @@ impl Llc {
     }
 
     /// The module's assembly, and llc's warnings.
-    pub fn compile(&self, module: &str) -> Result<(String, String), String> {
-        let ran = self.llc(&[], module)?;
-        let complaint = |_| "llc did not write assembly as text; for an object file, give `-c`";
-        Ok((String::from_utf8(ran.output).map_err(complaint)?, ran.warnings))
+    pub fn compile(&self, module: &str) -> Result<Ran, ToolError> {
+        self.llc(&[], module)
     }
 
-    pub fn compile_object(&self, module: &str) -> Result<Vec<u8>, String> {
-        Ok(self.llc(&["-filetype=obj"], module)?.output)
+    pub fn compile_object(&self, module: &str) -> Result<Ran, ToolError> {
+        self.llc(&["-filetype=obj"], module)
     }
 
     /// The module's selected MIR.
-    pub fn select(&self, module: &str) -> Result<String, String> {
-        let stop = format!("-stop-after={}", self.target.family.llc().last_pass);
-        self.llc(&[&stop], module).map(Ran::text)
+    pub fn select(&self, module: &str) -> Result<Ran, ToolError> {
+        self.llc(&[&format!("-stop-after={}", self.target.family.llc().last_pass)], module)
     }
 
     /// The assembly for MIR from [`Llc::select`].
-    pub fn finish(&self, mir: &str) -> Result<String, String> {
-        self.resume("-filetype=asm", mir).map(Ran::text)
+    pub fn finish(&self, mir: &str) -> Result<Ran, ToolError> {
+        self.resume("-filetype=asm", mir)
     }
 
-    pub fn finish_object(&self, mir: &str) -> Result<Vec<u8>, String> {
-        Ok(self.resume("-filetype=obj", mir)?.output)
+    pub fn finish_object(&self, mir: &str) -> Result<Ran, ToolError> {
+        self.resume("-filetype=obj", mir)
     }
 
     /// The module with nothing but one function and the declarations that it needs.
-    pub fn extract(&self, module: &str, function: &str) -> Result<String, String> {
-        let arguments = ["-S".to_owned(), format!("-func={function}")];
-        run(&self.beside("llvm-extract"), &arguments, module).map(Ran::text)
+    pub fn extract(&self, module: &str, function: &str) -> Result<String, ToolError> {
+        let arguments = ["-S", &format!("-func={function}"), "-o", "-"];
+        let ran = self.tool.sibling("llc", "llvm-extract")?.run(&arguments, module.as_bytes())?;
+        Ok(ran.text().into_owned())
     }
 
     /// The values that the user gives an option, as in `-mcpu=x` or `--mcpu x`.
@@ -157,27 +149,15 @@ impl Llc {
         })
     }
 
-    fn resume(&self, file_type: &str, mir: &str) -> Result<Ran, String> {
+    fn resume(&self, file_type: &str, mir: &str) -> Result<Ran, ToolError> {
         let start = format!("-start-after={}", self.target.family.llc().last_pass);
         self.llc(&["-x=mir", &start, file_type], mir)
     }
 
-    fn llc(&self, more: &[&str], input: &str) -> Result<Ran, String> {
+    fn llc(&self, more: &[&str], input: &str) -> Result<Ran, ToolError> {
         let mut arguments = self.arguments();
-        arguments.extend(more.iter().map(|&it| it.to_owned()));
-        run(&self.program, &arguments, input)
-    }
-
-    /// Another tool of the same LLVM: `llvm-extract-22` for `llc-22`.
-    fn beside(&self, tool: &str) -> PathBuf {
-        let name = self.program.file_name().unwrap_or_default().to_string_lossy();
-        self.program.with_file_name(name.replacen("llc", tool, 1))
-    }
-}
-
-impl Ran {
-    fn text(self) -> String {
-        String::from_utf8_lossy(&self.output).into_owned()
+        arguments.extend(more.iter().chain(&["-o", "-"]).map(|&it| it.to_owned()));
+        self.tool.run(&arguments, input.as_bytes())
     }
 }
 
@@ -185,32 +165,4 @@ impl Ran {
 fn option(argument: &str) -> Option<(&str, Option<&str>)> {
     let text = argument.strip_prefix('-')?.trim_start_matches('-');
     Some(text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value))))
-}
-
-fn run(program: &Path, arguments: &[String], input: &str) -> Result<Ran, String> {
-    let start = || {
-        let mut file = tempfile::tempfile()?;
-        file.write_all(input.as_bytes())?;
-        file.rewind()?;
-        Command::new(program).args(arguments).args(["-o", "-"]).stdin(file).output()
-    };
-    let name = program.display();
-    let ran = start().map_err(|error| format!("cannot run {name}: {error}"))?;
-    let warnings = String::from_utf8_lossy(&ran.stderr).trim().to_owned();
-    if ran.status.success() {
-        return Ok(Ran { output: ran.stdout, warnings });
-    }
-    let lines: Vec<&str> =
-        warnings.lines().take_while(|it| !it.starts_with("PLEASE submit")).collect();
-    let first = lines.iter().position(|line| line.to_lowercase().contains("error:")).unwrap_or(0);
-    let cause = &lines[first..lines.len().min(first + MAX_ERROR_LINES)];
-    Err(format!("{name} failed ({}): {}", ran.status, cause.join("\n")))
-}
-
-/// The major version that the program states, or 0.
-fn version(program: &Path) -> u32 {
-    let said = Command::new(program).arg("--version").output().map(|ran| ran.stdout);
-    let said = String::from_utf8_lossy(said.as_deref().unwrap_or_default());
-    let number = said.split_once("LLVM version ").and_then(|(_, rest)| rest.split('.').next());
-    number.and_then(|number| number.parse().ok()).unwrap_or(0)
 }

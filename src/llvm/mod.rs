@@ -7,18 +7,20 @@
 mod assembly;
 mod build;
 mod llc;
-mod module;
 mod regression;
 mod report;
 mod rewritten;
+mod tool;
+mod unnamed;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-pub use assembly::instructions;
+pub use assembly::{instructions, label};
 pub use llc::Llc;
 pub use report::{Function, Origin};
 pub use rewritten::Rewritten;
+pub use tool::{Tool, ToolError};
 
 use crate::check::{self, Listing};
 use crate::contain::contain;
@@ -40,7 +42,7 @@ pub struct Compiler {
 pub struct Compiled {
     /// The module, as llc read it.
     pub text: String,
-    pub assembly: String,
+    pub assembly: Vec<u8>,
     /// The MIR from which llc made the assembly, unless it made it from the module.
     mir: Option<String>,
     pub functions: Vec<Function>,
@@ -55,22 +57,27 @@ impl Compiler {
     /// Improves the `wanted` functions, or all if none is named. It is an error if the module is
     /// for another processor or plain llc fails. After any other failure, llc's own code is used.
     pub fn compile(&self, wanted: &[String], file: &str, module: &str) -> Result<Compiled, String> {
-        let (llc, mut text) = (self.llc.for_module(module)?, module::with_functions_named(module));
+        let mut text = unnamed::with_functions_named(module);
+        let dump = read::functions(file, &text);
+        let empty = read::Globals::default();
+        let globals = dump.modules().next().map_or(&empty, |module| &module.globals);
+        let llc = self.llc.for_module(globals)?;
         let (plain, round_trip) =
             rayon::join(|| llc.compile(&text), || build::round_trip(&llc, &text));
-        let (mut plain, warnings) = plain?;
-        let built =
-            round_trip.and_then(|it| it.improve(&self.splicer, &llc, &text, &plain, wanted));
+        let mut plain = plain.map_err(|error| error.to_string())?;
+        let built = round_trip
+            .and_then(|it| it.improve(&self.splicer, &llc, globals, &plain.text(), wanted));
         let note = built.as_ref().err().map(ToString::to_string);
         let Build { rewritten, mut edits } = built.unwrap_or_default();
         // Only MIR needs the new names, which llc's own code does not have.
         if rewritten.is_none() && text != module {
-            (text, plain) = (module.to_owned(), llc.compile(module)?.0);
+            plain = llc.compile(module).map_err(|error| error.to_string())?;
+            text = module.to_owned();
         }
-        let (mir, assembly) = rewritten.unzip();
-        let assembly = assembly.unwrap_or_else(|| plain.clone());
+        let (mir, ours) = rewritten.unzip();
+        let (reference, code) = (plain.text(), ours.as_ref().unwrap_or(&plain).text());
 
-        let shipped: FxHashMap<&str, &str> = assembly::functions(&assembly).collect();
+        let shipped: FxHashMap<&str, &str> = assembly::functions(&code).collect();
         let describe = |(name, reference): (&str, &str)| {
             let edit = edits.remove(name).unwrap_or_default();
             let codes = [reference, shipped.get(name).copied().unwrap_or_default()];
@@ -83,7 +90,8 @@ impl Compiler {
                 ..Function::new(file, name, edit.changes, edit.notes)
             }
         };
-        let functions = assembly::functions(&plain).map(describe).collect();
+        let functions = assembly::functions(&reference).map(describe).collect();
+        let (assembly, warnings) = (ours.map_or(plain.output, |ran| ran.output), plain.warnings);
         let mut compiled = Compiled { text, assembly, mir, functions, warnings, note, llc };
         if self.optimizer.options().verify != Verify::Off {
             self.check(wanted, &mut compiled);
@@ -128,11 +136,12 @@ impl Compiler {
 
 impl Compiled {
     /// The object file that llc writes for the same input as the assembly.
-    pub fn object(&self) -> Result<Vec<u8>, String> {
-        match &self.mir {
+    pub fn object(&self) -> Result<Vec<u8>, ToolError> {
+        let ran = match &self.mir {
             Some(mir) => self.llc.finish_object(mir),
             None => self.llc.compile_object(&self.text),
-        }
+        };
+        Ok(ran?.output)
     }
 }
 

@@ -148,11 +148,11 @@ impl Optimizer {
             Err(Refusal::Listed(reason)) => {
                 outcome = start();
                 outcome.report.notes.push(format!("listed, because {reason}"));
-                outcome.report.notes.extend(function.note.clone());
                 self.list(function, &mut outcome)
             }
             done => done,
         };
+        outcome.report.notes.extend_from_slice(&function.notes);
         if let Err(Refusal::Failed(error) | Refusal::Listed(error)) = done {
             let report = FunctionReport {
                 verdict: Verdict::Unchecked,

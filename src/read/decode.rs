@@ -1,66 +1,42 @@
-//! Turns a file, however it was saved or pasted, into plain text with the same line numbers.
+//! Turns the bytes of a file into text.
 
-use std::borrow::Cow;
+use std::io::Read;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
-
-/// How many bytes are looked at to tell UTF-16 without a byte order mark.
-const SNIFFED_BYTES: usize = 256;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 /// Why a file is not text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum DecodeError {
     #[error("this is LLVM bitcode; turn it into text with `llvm-dis`")]
     Bitcode,
-    #[error("this is a binary file, not text")]
+    #[error("this is a binary file, or UTF-16 without a byte order mark; save it as UTF-8")]
     Binary,
 }
 
-/// The text of a file, with `\n` for line ends and ordinary spaces for all others.
+/// The text of a file, which is UTF-8 unless a byte order mark says otherwise. A byte that is no
+/// character becomes LLVM's escape for it, such as `\E9`, so a string or a name keeps its value.
 pub fn decode(bytes: &[u8]) -> Result<String, DecodeError> {
     if bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b") {
         return Err(DecodeError::Bitcode);
     }
-    let (mut text, ..) = guess_encoding(bytes).decode(bytes);
-    if text.contains('\0') {
+    let mut decoded = Vec::with_capacity(bytes.len());
+    let mut reader =
+        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+    reader.read_to_end(&mut decoded).expect("memory can be read");
+    if decoded.contains(&0) {
         return Err(DecodeError::Binary);
     }
-    if text.contains('\r') {
-        text = Cow::Owned(text.replace('\r', if text.contains('\n') { "" } else { "\n" }));
-    }
-    if text.is_ascii() {
-        return Ok(text.into_owned());
-    }
-    let is_invisible = |c: &char| matches!(c, '\u{200b}' | '\u{2060}' | '\u{feff}');
-    let plain = |c: char| if c.is_whitespace() && !c.is_ascii() { ' ' } else { c };
-    Ok(text.chars().filter(|c| !is_invisible(c)).map(plain).collect())
+    Ok(with_stray_bytes_marked(decoded, '\\'))
 }
 
-/// Blanks all that is outside Markdown fences, if there are any, and keeps the line numbers.
-pub fn unfence(text: String) -> String {
-    let is_fence = |line: &str| ["```", "~~~"].iter().any(|mark| line.trim().starts_with(mark));
-    if !text.lines().any(is_fence) {
-        return text;
-    }
-    let mut is_inside = false;
-    let kept = text.lines().map(|line| {
-        is_inside ^= is_fence(line);
-        if is_inside && !is_fence(line) { line } else { "" }
-    });
-    kept.collect::<Vec<_>>().join("\n")
-}
-
-/// The encoding to use unless a byte order mark names one.
-fn guess_encoding(bytes: &[u8]) -> &'static Encoding {
-    let head = &bytes[..bytes.len().min(SNIFFED_BYTES)];
-    let is_mostly_zero = |parity| {
-        4 * head.iter().skip(parity).step_by(2).filter(|&&byte| byte == 0).count() > head.len()
-    };
-    match (is_mostly_zero(0), is_mostly_zero(1)) {
-        (false, true) => UTF_16LE,
-        (true, false) => UTF_16BE,
-        // A file cut in the middle of a character is still UTF-8.
-        _ if str::from_utf8(bytes).is_err_and(|error| error.error_len().is_some()) => WINDOWS_1252,
-        _ => UTF_8,
-    }
+/// `bytes` as text, with each byte that is no character as `mark` and two hexadecimal digits.
+pub(super) fn with_stray_bytes_marked(bytes: Vec<u8>, mark: char) -> String {
+    String::from_utf8(bytes).unwrap_or_else(|error| {
+        let mut text = String::with_capacity(error.as_bytes().len());
+        for chunk in error.as_bytes().utf8_chunks() {
+            text.push_str(chunk.valid());
+            text.extend(chunk.invalid().iter().map(|byte| format!("{mark}{byte:02X}")));
+        }
+        text
+    })
 }

@@ -8,31 +8,26 @@ pub struct TargetHint {
     pub cpu: Option<String>,
 }
 
-/// Takes each part from the module itself if it is there, and otherwise from the first RUN line.
-pub fn target_hint(text: &str) -> TargetHint {
-    let option = |names: &[&str]| {
-        let commands = text.match_indices("RUN:").filter_map(|(at, _)| text[at..].lines().next());
-        commands.take(MAX_RUN_LINES).find_map(|command| option_value(command, names))
-    };
-    let triple = quoted_after(text, "target triple")
-        .or_else(|| option(&["mtriple", "triple", "target"]))
-        .or_else(|| option(&["march"]));
-    let cpu = quoted_after(text, "\"target-cpu\"").or_else(|| option(&["mcpu", "target-cpu"]));
-    TargetHint { triple: triple.map(str::to_owned), cpu: cpu.map(str::to_owned) }
-}
+impl TargetHint {
+    /// What the command of a RUN line asks for.
+    pub(super) fn of_command(command: &str) -> TargetHint {
+        let option = |names: &[&str]| option_value(command, names).map(str::to_owned);
+        let triple = option(&["mtriple", "triple", "target"]).or_else(|| option(&["march"]));
+        TargetHint { triple, cpu: option(&["mcpu", "target-cpu"]) }
+    }
 
-/// How many RUN lines are searched.
-const MAX_RUN_LINES: usize = 100;
+    /// What an offload bundle's id says, as in `hip-amdgcn-amd-amdhsa--gfx950:xnack-`.
+    pub(super) fn of_bundle(id: &str) -> TargetHint {
+        let (_, target) = id.split_once('-').unwrap_or_default();
+        let (triple, processor) = target.split_once("--").unwrap_or((target, ""));
+        let cpu = processor.split(':').next().filter(|cpu| !cpu.is_empty());
+        TargetHint { triple: Some(triple.to_owned()), cpu: cpu.map(str::to_owned) }
+    }
 
-/// The value in the first `key = "value"` that is not commented out.
-fn quoted_after<'a>(text: &'a str, key: &str) -> Option<&'a str> {
-    text.match_indices(key).find_map(|(at, _)| {
-        let line = text[..at].rsplit('\n').next()?;
-        (!line.trim_start().starts_with(';')).then_some(())?;
-        let rest = text[at + key.len()..].trim_start().strip_prefix('=')?;
-        let (value, _) = rest.trim_start().strip_prefix('"')?.split_once('"')?;
-        (!value.is_empty()).then_some(value)
-    })
+    /// Each part from `self` if it is there, and otherwise from `other`.
+    pub(super) fn or(self, other: TargetHint) -> TargetHint {
+        TargetHint { triple: self.triple.or(other.triple), cpu: self.cpu.or(other.cpu) }
+    }
 }
 
 /// The value in `-name=value` or `-name value`, with one dash or two.

@@ -5,39 +5,37 @@ use std::ops::Range;
 
 use logos::Logos;
 
+use super::decode::with_stray_bytes_marked;
 use super::{Fault, fault};
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
-#[logos(utf8 = false)]
-#[logos(skip br"[ \t\r]+")]
-#[logos(skip br"/\*[^*]*\*/")]
-#[logos(skip(br"(;|#[ \t#])[^\n]*", allow_greedy = true))]
+#[logos(skip r"[[\s\u{200b}\u{2060}\u{feff}]--[\r\n]]+")]
+#[logos(skip r"/\*([^*]|\*+[^*/])*\*+/")]
+#[logos(skip(r"(;|#[ \t\u{a0}#])[^\r\n]*", allow_greedy = true))]
 pub enum Kind {
     /// A keyword, number, label or physical register.
-    #[regex(br"[-+a-zA-Z0-9_$.]+")]
+    #[regex(r"[-+a-zA-Z0-9_$.]+")]
     Word,
-    #[regex(br#"%([-a-zA-Z0-9_$.]+|"[^"\n]*")"#)]
+    #[regex(r#"%([-a-zA-Z0-9_$.]+|"[^"\n]*")"#)]
     Local,
-    #[regex(br#"@([-a-zA-Z0-9_$.]+|"[^"\n]*")"#)]
+    #[regex(r#"@([-a-zA-Z0-9_$.]+|"[^"\n]*")"#)]
     Global,
-    #[regex(br"![-a-zA-Z0-9_$.]+")]
+    #[regex(r"![-a-zA-Z0-9_$.]+")]
     Metadata,
     /// An attribute group or a debug record.
-    #[regex(br"#[a-zA-Z0-9_]+")]
+    #[regex(r"#[a-zA-Z0-9_]+")]
     Hash,
-    #[regex(br#""[^"]*""#)]
+    #[regex(r#""[^"]*""#)]
     String,
-    #[regex(br"[(\[{<]")]
+    #[regex(r"[(\[{<]")]
     Open,
-    #[regex(br"[)\]}>]")]
+    #[regex(r"[)\]}>]")]
     Close,
-    #[token(b"\n")]
+    #[regex(r"[\r\n]")]
     Newline,
-    /// Punctuation and stray characters. A run of non-ASCII bytes is one token, so that every
-    /// token is whole characters.
-    #[regex(br"[\x80-\xff]+")]
-    #[regex(br"[\x00-\x7f]", priority = 0)]
-    #[token(b"::")]
+    /// Punctuation and stray characters.
+    #[regex(r"[^\s]", priority = 0)]
+    #[token("::")]
     Other,
 }
 
@@ -69,12 +67,43 @@ impl Token<'_> {
 pub fn tokens(text: &str, span: Range<usize>) -> impl Iterator<Item = Token<'_>> {
     let (base, text) = (span.start, &text[span]);
     let mut is_new_line = true;
-    Kind::lexer(text.as_bytes()).spanned().filter_map(move |(kind, span)| {
+    Kind::lexer(text).spanned().filter_map(move |(kind, span)| {
         let kind = kind.unwrap_or(Kind::Other);
         let starts_line = std::mem::replace(&mut is_new_line, kind == Kind::Newline);
         let token = Token { kind, offset: base + span.start, text: text.get(span)?, starts_line };
         (kind != Kind::Newline).then_some(token)
     })
+}
+
+/// Whether the lexer passes over `c`. Web pages and word processors add several such characters.
+pub fn is_space(c: char) -> bool {
+    c.is_whitespace() || matches!(c, '\u{200b}' | '\u{2060}' | '\u{feff}')
+}
+
+/// The lines of `text[span]`, each with its end, which is `\n`, `\r\n` or `\r`.
+pub fn lines(text: &str, mut span: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    std::iter::from_fn(move || {
+        let rest = Some(&text.as_bytes()[span.clone()]).filter(|rest| !rest.is_empty())?;
+        let end = rest.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
+        let length =
+            end.map_or(rest.len(), |at| at + 1 + usize::from(rest[at..].starts_with(b"\r\n")));
+        span.start += length;
+        Some(span.start - length..span.start)
+    })
+}
+
+/// `text` with a plain space for each odd one that is not in a string or a name.
+pub fn with_plain_spaces(text: &str) -> Cow<'_, str> {
+    let is_odd = |c: char| !c.is_ascii() && is_space(c);
+    if text.is_ascii() || !text.contains(is_odd) {
+        return Cow::Borrowed(text);
+    }
+    let (mut plain, mut end) = (String::with_capacity(text.len()), 0);
+    for token in tokens(text, 0..text.len()) {
+        plain.extend([&text[end..token.offset].replace(is_odd, " "), token.text]);
+        end = token.end();
+    }
+    Cow::Owned(plain + &text[end..].replace(is_odd, " "))
 }
 
 /// All the tokens of a fragment whose position does not matter.
@@ -101,7 +130,8 @@ pub fn one_line(tokens: &[Token]) -> String {
     if line.contains('\n') { line.replace('\n', "\\0A") } else { line }
 }
 
-/// A name or string without its quotes and its `\XX` escapes.
+/// A name or string without its quotes and its `\XX` escapes. A byte that is no character becomes
+/// the replacement character and two hexadecimal digits.
 pub fn unquote(text: &str) -> Cow<'_, str> {
     let text = text.trim_matches('"');
     if !text.contains('\\') {
@@ -118,7 +148,20 @@ pub fn unquote(text: &str) -> Cow<'_, str> {
         bytes.push(byte);
         at += length;
     }
-    Cow::Owned(String::from_utf8_lossy(&bytes).into_owned())
+    Cow::Owned(with_stray_bytes_marked(bytes, char::REPLACEMENT_CHARACTER))
+}
+
+/// One spelling for all the ways of writing a local name or a label, without its sigil. A quoted
+/// number is a name, so it keeps its quotes.
+pub fn local_name(written: &str) -> Cow<'_, str> {
+    let name = written.strip_prefix('%').unwrap_or(written);
+    if !name.starts_with('"') {
+        return Cow::Borrowed(name);
+    }
+    match unquote(name) {
+        name if name.bytes().all(|byte| byte.is_ascii_digit()) => format!("\"{name}\"").into(),
+        name => name,
+    }
 }
 
 /// A position in a list of tokens. Past the end, every token is the empty string.

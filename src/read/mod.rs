@@ -1,8 +1,8 @@
 //! Reads LLVM IR and MIR text into [`Function`]s. This stage knows only `ir`.
 //!
-//! Reading has two steps. [`functions`] finds where each function is, in one quick pass over the
-//! lines, and [`Dump::parse`] reads one of them, on any thread. A fault in one function leaves the
-//! others readable, and an instruction without a known meaning is a boundary, never a fault.
+//! Reading has two steps. [`functions`] cuts a file into modules and finds where each function is,
+//! and [`Dump::parse`] reads one of them, on any thread. A fault in one function leaves the others
+//! readable, and an instruction without a known meaning is a boundary, never a fault.
 
 mod build;
 mod decode;
@@ -10,6 +10,7 @@ mod hint;
 mod lex;
 mod literal;
 mod llvm;
+mod markdown;
 pub mod mir;
 mod order;
 mod split;
@@ -18,23 +19,26 @@ mod tests;
 
 use std::ops::Range;
 
-pub use decode::{DecodeError, decode, unfence};
-pub use hint::{TargetHint, target_hint};
+pub use decode::{DecodeError, decode};
+pub use hint::TargetHint;
+pub use lex::is_space;
+pub use llvm::Globals;
+pub use markdown::{Language, unfenced};
 
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Dialect, Function};
 
-/// Finds the functions in `text`, which comes from [`decode`]. `file` names it in diagnostics.
+const NO_FUNCTION: &str = "found no function: expected LLVM IR (`define`) or MIR (`name:` and \
+                           `body:`), and not in a fence of another language";
+
+/// Finds the modules and functions in `text`. `file` names it in diagnostics.
 pub fn functions<'a>(file: &'a str, text: &'a str) -> Dump<'a> {
-    let (entries, modules) = split::split(text);
-    let mut diagnostics = Vec::new();
-    // A module may hold only data or declarations.
-    let is_module = || text.lines().any(|line| line.trim_start().starts_with("source_filename"));
-    if entries.is_empty() && !is_module() {
-        let message = "found no function: expected LLVM IR (`define`) or MIR (`name:` and `body:`)";
-        diagnostics.push(Diagnostic::at(file, text, 0, message));
+    let split::Contents { entries, modules, commands, is_log } = split::split(text);
+    let mut dump = Dump { entries, file, text, modules, commands, is_log };
+    for entry in &dump.entries {
+        dump.modules[entry.module].has_functions = true;
     }
-    Dump { entries, diagnostics, file, text, modules }
+    dump
 }
 
 /// The functions of one file, found but not yet read.
@@ -42,11 +46,30 @@ pub fn functions<'a>(file: &'a str, text: &'a str) -> Dump<'a> {
 pub struct Dump<'a> {
     /// In the order of the file.
     pub entries: Vec<Entry>,
-    /// What is wrong with the file as a whole.
-    pub diagnostics: Vec<Diagnostic>,
-    file: &'a str,
+    pub file: &'a str,
     text: &'a str,
-    modules: Vec<llvm::Module<'a>>,
+    modules: Vec<Module<'a>>,
+    /// What the file's RUN lines say.
+    commands: TargetHint,
+    is_log: bool,
+}
+
+/// A part of a file with its own types, attributes and metadata.
+#[derive(Debug, Default)]
+pub struct Module<'a> {
+    pub globals: Globals<'a>,
+    /// Its id, if it is part of an offload bundle.
+    pub bundle: Option<String>,
+    span: Range<usize>,
+    /// The lines in it that are neither IR nor MIR.
+    prose: Vec<Range<usize>>,
+    /// Its lines of `---` and `...`, which are prose unless it is MIR.
+    document_marks: Vec<Range<usize>>,
+    has_entities: bool,
+    has_functions: bool,
+    has_source_name: bool,
+    /// What spoils all its functions.
+    fault: Option<Fault>,
 }
 
 /// Where a function is.
@@ -58,45 +81,110 @@ pub struct Entry {
     pub line: usize,
     /// For MIR, the bytes that [`mir::syntax::parse`] reads. For LLVM IR, `None`.
     pub mir_body: Option<Range<usize>>,
-    /// From the start of its first line to its end, or to somewhere before the next function.
     span: Range<usize>,
     /// The index of the module whose types, attributes and metadata it refers to.
     module: usize,
-    /// The line of an earlier function of the same name.
-    duplicate_of: Option<usize>,
+    /// What is known to be wrong with it before it is read.
+    fault: Option<Box<Fault>>,
     /// Whether a log says that it is too far through the back end to be optimized.
     has_left_ssa: bool,
 }
 
-impl Dump<'_> {
-    /// The line on which a function starts.
-    pub fn first_line(&self, entry: &Entry) -> &str {
-        self.text[entry.span.start..].lines().next().unwrap_or_default()
+impl<'a> Dump<'a> {
+    /// The modules that have functions, or else those that are shown to be modules of data alone.
+    pub fn modules(&self) -> impl Iterator<Item = &Module<'a>> {
+        let has_functions = !self.entries.is_empty();
+        self.modules.iter().filter(move |module| match has_functions {
+            true => module.has_functions,
+            false => module.has_source_name || module.has_entities && module.prose.is_empty(),
+        })
+    }
+
+    /// Forgets the modules that are not `wanted`, and their functions.
+    pub fn retain_modules(&mut self, is_wanted: impl Fn(&Module, TargetHint) -> bool) {
+        for index in 0..self.modules.len() {
+            let module = &self.modules[index];
+            if !is_wanted(module, self.hint(module)) {
+                self.modules[index] = Module::default();
+            }
+        }
+        self.entries.retain(|entry| self.modules[entry.module].has_functions);
+    }
+
+    /// What is wrong with the file as a whole.
+    pub fn validate(&self) -> Result<(), Diagnostic> {
+        let mut modules = self.modules().peekable();
+        let fault = match modules.peek() {
+            Some(_) => modules.find_map(|module| module.fault.clone()),
+            None => Some(Fault { offset: 0, message: NO_FUNCTION.to_owned() }),
+        };
+        fault.map_or(Ok(()), |it| Err(Diagnostic::at(self.file, self.text, it.offset, it.message)))
+    }
+
+    /// The target that a module names, or else that its bundle or the file's RUN lines do.
+    pub fn hint(&self, module: &Module) -> TargetHint {
+        let triple = module.globals.triple.map(str::to_owned);
+        let own = TargetHint { triple, cpu: module.globals.processors().next() };
+        let bundle = module.bundle.as_deref().map(TargetHint::of_bundle);
+        own.or(bundle.unwrap_or_default()).or(self.commands.clone())
+    }
+
+    /// The file's one module as LLVM's tools take it, on the lines that it has in the file. Prose is
+    /// left out and odd spaces are made plain. Strings and names keep their bytes.
+    pub fn module_text(&self) -> Result<String, Diagnostic> {
+        let mut modules: Vec<_> = self.modules().collect();
+        if self.is_log {
+            // Only a dump of the whole module has the declarations that a function needs.
+            let whole = modules.iter().rposition(|module| module.has_source_name);
+            modules.drain(..whole.unwrap_or(0));
+            modules.truncate(if whole.is_some() { 1 } else { usize::MAX });
+        }
+        let module = match modules[..] {
+            [module] => module,
+            [] => return Err(Diagnostic::at(self.file, self.text, 0, NO_FUNCTION)),
+            [_, second, ..] => {
+                let message = "a second module starts here; give each a file of its own";
+                return Err(Diagnostic::at(self.file, self.text, second.span.start, message));
+            }
+        };
+        let mut gaps = module.prose.clone();
+        if !self.has_mir() {
+            gaps.extend_from_slice(&module.document_marks);
+            gaps.sort_by_key(|gap| gap.start);
+        }
+        let starts = [module.span.start].into_iter().chain(gaps.iter().map(|gap| gap.end));
+        let ends = gaps.iter().map(|gap| gap.start).chain([module.span.end]);
+        let text = markdown::keeping(self.text, starts.zip(ends).map(|(start, end)| start..end));
+        Ok(lex::with_plain_spaces(&text).into_owned())
+    }
+
+    pub fn has_mir(&self) -> bool {
+        self.entries.iter().any(|entry| entry.mir_body.is_some())
     }
 
     /// The signature that the IR embedded in MIR gives a function, with its parameters' facts.
     pub fn interface(&self, name: &str, dialect: &dyn Dialect) -> Option<Function> {
-        let mut modules = self.modules.iter();
-        let function = modules
-            .find_map(|module| llvm::interface(module.definition(name)?, module, dialect))?;
+        let mut modules = self.modules.iter().map(|module| &module.globals);
+        let function = modules.find_map(|globals| {
+            llvm::interface(globals.embedded_header(name)?, globals, dialect)
+        })?;
         Some(Function { name: name.to_owned(), ..function })
     }
 
     /// Reads the function `entries[index]`.
     pub fn parse(&self, index: usize, dialect: &dyn Dialect) -> Result<Function, Diagnostic> {
         let entry = &self.entries[index];
-        let (module, start) = (&self.modules[entry.module], entry.span.start);
-        let function = match (entry.duplicate_of, &entry.mir_body) {
-            (Some(line), _) => {
-                fault(start, format!("`{}` is already defined on line {line}", entry.name))
-            }
-            (_, Some(body)) => mir::function(self.text, entry, body.clone(), module, dialect),
-            (_, None) => llvm::function(self.text, entry.span.clone(), module, dialect),
+        let (globals, start) = (&self.modules[entry.module].globals, entry.span.start);
+        let function = match (&entry.fault, &entry.mir_body) {
+            (Some(fault), _) => Err(Fault::clone(fault)),
+            (_, Some(body)) => mir::function(self.text, entry, body.clone(), globals, dialect),
+            (_, None) => llvm::function(self.text, entry.span.clone(), globals, dialect),
         };
         match function {
             Ok(function) => Ok(Function { name: entry.name.clone(), ..function }),
             Err(Fault { offset, message }) => {
                 // Counting lines from the function's start keeps a file of faults linear.
+                let start = self.text[..start].rfind('\n').map_or(0, |at| at + 1);
                 let (text, offset) = (&self.text[start..], offset.saturating_sub(start));
                 Err(Diagnostic::at(self.file, text, offset, message).below(entry.line - 1))
             }

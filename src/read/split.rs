@@ -1,63 +1,43 @@
-//! Finds the functions of a file, and what they share, from the first words of its lines.
+//! Cuts a file into modules, and finds the functions of each, in one pass.
 //!
-//! Indentation is never relied on, and a line that starts nothing is passed over, so prose and
-//! Markdown fences need no removing and positions stay those of the file.
+//! A module ends at a Markdown fence, at a log's banner, at the mark of an offload bundle, or where
+//! another names its source. Indentation is never relied on, and a line that starts nothing is
+//! prose, so positions stay those of the file.
 
 use std::collections::hash_map;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::Entry;
-use super::lex::{self, Kind};
-use super::llvm::Module;
-
-/// How far after `define` the function's name is looked for.
-const MAX_BYTES_BEFORE_NAME: usize = 4096;
+use super::llvm::{Entity, EntityKind, entity};
+use super::markdown::{self, Language};
+use super::{Entry, Fault, Module, TargetHint, lex};
 
 /// The name given to MIR blocks that were pasted without their document.
 const UNNAMED: &str = "function";
 
-pub fn split(text: &str) -> (Vec<Entry>, Vec<Module<'_>>) {
-    let mut splitter = Splitter { text, modules: vec![Module::default()], ..Splitter::default() };
-    for line in text.split_inclusive('\n') {
-        splitter.line += 1;
-        splitter.read(line.trim_ascii(), splitter.offset + line.len());
-        splitter.offset += line.len();
-    }
-    splitter.close();
-    let Splitter { mut entries, modules, is_log, first_block, .. } = splitter;
-    // The front matter of a Markdown page looks like a MIR document without a body.
-    let is_bodiless = |entry: &Entry| entry.mir_body.as_ref().is_some_and(|body| body.is_empty());
-    if entries.iter().any(|entry| entry.mir_body.is_none()) {
-        entries.retain(|entry| !is_bodiless(entry));
-    }
-    if let Some(mut entry) = first_block.filter(|_| entries.is_empty()) {
-        let start = entry.span.start;
-        entry.span.end = text[start..].find("```").map_or(text.len(), |length| start + length);
-        entries.push(Entry { mir_body: Some(entry.span.clone()), ..entry });
-    }
-    (settle_repeats(entries, is_log), modules)
+const BUNDLE_MARK: &str = "__CLANG_OFFLOAD_BUNDLE____";
+
+/// What a file holds.
+pub struct Contents<'a> {
+    pub entries: Vec<Entry>,
+    pub modules: Vec<Module<'a>>,
+    /// What its RUN lines say.
+    pub commands: TargetHint,
+    pub is_log: bool,
 }
 
-/// In a log, the last dump of a function in SSA form stands for it. Elsewhere a repeated name is a
-/// fault.
-fn settle_repeats(entries: Vec<Entry>, is_log: bool) -> Vec<Entry> {
-    let mut settled: Vec<Entry> = Vec::with_capacity(entries.len());
-    let mut indexes = FxHashMap::default();
-    for entry in entries {
-        match indexes.entry(entry.name.clone()) {
-            hash_map::Entry::Vacant(slot) => {
-                slot.insert(settled.len());
-                settled.push(entry);
-            }
-            hash_map::Entry::Occupied(_) if entry.has_left_ssa => {}
-            hash_map::Entry::Occupied(first) if is_log => settled[*first.get()] = entry,
-            hash_map::Entry::Occupied(first) => {
-                settled.push(Entry { duplicate_of: Some(settled[*first.get()].line), ..entry });
-            }
+pub fn split(text: &str) -> Contents<'_> {
+    let mut splitter = Splitter { text, ..Splitter::default() };
+    for section in markdown::sections(text, Language::Dump) {
+        (splitter.offset, splitter.end) = (section.span.start, section.span.end);
+        splitter.start_module();
+        while let Some(line) = lex::lines(text, splitter.offset..splitter.end).next() {
+            splitter.offset = splitter.read(line);
         }
+        splitter.close();
     }
-    settled
+    splitter.finish()
 }
 
 /// What the current line is part of.
@@ -65,8 +45,6 @@ fn settle_repeats(entries: Vec<Entry>, is_log: bool) -> Vec<Entry> {
 enum Place {
     #[default]
     Outside,
-    /// An LLVM function, or whatever follows it before the next one.
-    Definition,
     /// The LLVM module that opens a MIR file.
     EmbeddedModule,
     /// A MIR function's YAML document, outside its body.
@@ -80,57 +58,126 @@ enum Place {
 #[derive(Default)]
 struct Splitter<'a> {
     text: &'a str,
+    /// Where reading is, and where its section ends.
     offset: usize,
-    line: usize,
+    end: usize,
+    /// An offset, and how many line ends come before it.
+    counted: (usize, usize),
     place: Place,
     entries: Vec<Entry>,
     modules: Vec<Module<'a>>,
+    commands: TargetHint,
     is_log: bool,
+    bundle: Option<String>,
+    /// Whether the line before belongs to an entity that any line may continue.
+    may_continue: bool,
+    /// Whether the text is known to have no further `*/`.
+    lacks_comment_end: bool,
     /// The first MIR block outside any function.
     first_block: Option<Entry>,
 }
 
 impl<'a> Splitter<'a> {
-    /// Reads one trimmed line. The next starts at `next`.
-    fn read(&mut self, line: &'a str, next: usize) {
-        if line.starts_with("```") || line.starts_with("~~~") || line == "..." {
+    /// Reads what starts on the rest of a line, and tells where to go on.
+    fn read(&mut self, span: Range<usize>) -> usize {
+        let written = self.text[span.clone()].trim_matches(lex::is_space);
+        let line = &*lex::with_plain_spaces(written);
+        let may_continue = std::mem::take(&mut self.may_continue);
+        if line.is_empty() {
+            // What is left of an entity's own line parts it from nothing.
+            self.may_continue = may_continue && !self.text[..span.start].ends_with(['\n', '\r']);
+        } else if let Some(end) = self.block_comment(&span) {
+            return end;
+        } else if markdown::fence(line).is_some() {
             self.close();
-        } else if let Some(rest) = line.strip_prefix("---") {
-            self.close();
-            if rest.trim_start().starts_with('|') {
-                self.place = Place::EmbeddedModule;
-            }
-        } else if line.starts_with([';', '#', '*']) {
+            self.module().prose.push(span.clone());
+        } else if line == "..." || line.starts_with("---") {
+            self.document_mark(line, &span);
+        } else if line.starts_with([';', '#']) || line.starts_with("***") {
+            self.may_continue = may_continue;
             self.comment(line.trim_start_matches([';', '#', ' ']));
-        } else if let Some(name) = self.defined_name(line) {
-            if self.place == Place::EmbeddedModule {
-                self.module().add_definition(name, line);
-            } else {
-                self.open(name, Place::Definition);
+            if !line.starts_with(';') && !may_continue {
+                self.prose(&span);
             }
-        } else if !self.mir_line(line, next) {
-            let definition = self.with_continuation(line);
-            self.module().add_line(definition);
+        } else if !self.mir_line(line, span.end) {
+            match entity(self.text, span.start..self.end) {
+                Some(entity) => return self.entity(entity, span.end),
+                None if may_continue => self.may_continue = true,
+                None => self.prose(&span),
+            }
+        }
+        span.end
+    }
+
+    /// The end of a `/* */` comment that starts the line.
+    fn block_comment(&mut self, line: &Range<usize>) -> Option<usize> {
+        let rest = self.text[line.start..self.end].trim_start_matches(lex::is_space);
+        let inside = rest.strip_prefix("/*").filter(|_| !self.lacks_comment_end)?;
+        let length = inside.find("*/");
+        self.lacks_comment_end = length.is_none() && self.end == self.text.len();
+        Some(self.end - inside.len() + length? + 2)
+    }
+
+    fn prose(&mut self, line: &Range<usize>) {
+        if self.place == Place::Outside {
+            self.module().prose.push(line.clone());
         }
     }
 
-    /// The current line, with the rest of the attribute group that it may leave open.
-    fn with_continuation(&self, line: &'a str) -> &'a str {
-        if !line.starts_with("attributes") || line.ends_with('}') {
-            return line;
+    /// Reads `---` or `...`, which part YAML documents and also decorate prose.
+    fn document_mark(&mut self, line: &str, span: &Range<usize>) {
+        self.close();
+        if line.trim_start_matches(['-', ' ']).starts_with('|') {
+            if self.module().has_entities {
+                self.start_module();
+            }
+            self.place = Place::EmbeddedModule;
         }
-        let mut tokens = lex::tokens(self.text, self.offset..self.text.len()).skip(1);
-        let end = tokens.find(|token| matches!(token.text, "}" | "attributes" | "define"));
-        self.text[self.offset..end.map_or(self.text.len(), |token| token.offset)].trim_ascii()
+        self.module().document_marks.push(span.clone());
+    }
+
+    fn entity(&mut self, entity: Entity<'a>, line_end: usize) -> usize {
+        let is_renamed = entity.kind == EntityKind::SourceName && self.module().has_source_name;
+        if is_renamed {
+            self.start_module();
+        }
+        let is_embedded = self.place == Place::EmbeddedModule;
+        if !is_embedded {
+            self.close();
+        }
+        self.may_continue = entity.kind == EntityKind::Other;
+        let module = self.module();
+        module.has_entities = true;
+        module.has_source_name |= entity.kind == EntityKind::SourceName;
+        if !matches!(entity.kind, EntityKind::Function | EntityKind::Orphan) {
+            let fault = module.globals.add(&entity).err();
+            module.fault = module.fault.take().or(fault);
+            return entity.span.end;
+        }
+        let name = lex::unquote(&entity.name[1..]).into_owned();
+        module.globals.add_header(&entity, is_embedded.then(|| name.clone()));
+        if !is_embedded {
+            let message = || "expected `define` at the start of this function".to_owned();
+            let fault = (entity.kind == EntityKind::Orphan)
+                .then(|| Box::new(Fault { offset: entity.span.start, message: message() }));
+            let entry = Entry { span: entity.span.clone(), fault, ..self.entry(name) };
+            self.entries.push(entry);
+        }
+        // What comes after a function that was cut short may be another's banner.
+        self.may_continue = !entity.is_whole;
+        if entity.is_whole { entity.span.end } else { line_end }
     }
 
     fn comment(&mut self, comment: &str) {
         let is_banner = comment.starts_with("*** IR Dump");
-        if is_banner || comment.starts_with("ModuleID") && self.place != Place::EmbeddedModule {
-            self.close();
+        if let Some(mark) = comment.strip_prefix(BUNDLE_MARK) {
+            self.bundle = mark.strip_prefix("START__").map(|id| id.trim().to_owned());
+            self.start_module();
+        } else if is_banner
+            || comment.starts_with("ModuleID") && self.place != Place::EmbeddedModule
+        {
             self.is_log |= is_banner;
-            let next = self.module().successor();
-            self.modules.push(next);
+            self.start_module();
         } else if let Some(rest) = comment.strip_prefix("Machine code for function ") {
             self.is_log = true;
             let (name, properties) = rest.rsplit_once(':').unwrap_or((rest, "IsSSA"));
@@ -140,6 +187,8 @@ impl<'a> Splitter<'a> {
             }
         } else if comment.starts_with("End machine code") {
             self.close();
+        } else if let Some(command) = comment.strip_prefix("RUN:") {
+            self.commands = std::mem::take(&mut self.commands).or(TargetHint::of_command(command));
         }
     }
 
@@ -147,9 +196,8 @@ impl<'a> Splitter<'a> {
     fn mir_line(&mut self, line: &str, next: usize) -> bool {
         let is_block = || line.ends_with(':') && line.contains("bb.");
         match self.place {
-            Place::Definition | Place::EmbeddedModule if !line.starts_with("name:") => {
-                return false;
-            }
+            _ if line.starts_with("define ") => return false,
+            Place::EmbeddedModule if !line.starts_with("name:") => return false,
             Place::LogHeader if is_block() => self.start_body(self.offset, Place::LogBody),
             Place::LogHeader | Place::LogBody => {}
             _ => match (key_and_value(line), self.place) {
@@ -166,24 +214,15 @@ impl<'a> Splitter<'a> {
                 }
                 (_, Place::DocumentKeys | Place::DocumentBody) => {}
                 _ if self.first_block.is_none() && line.starts_with("bb.") && is_block() => {
-                    self.first_block = Some(self.entry(UNNAMED.into()));
+                    let rest = &self.text[self.offset..self.end];
+                    let span = self.offset..self.offset + rest.find("```").unwrap_or(rest.len());
+                    let entry = self.entry(UNNAMED.into());
+                    self.first_block = Some(Entry { mir_body: Some(span.clone()), span, ..entry });
                 }
                 _ => return false,
             },
         }
         true
-    }
-
-    /// The name of the function whose definition starts on this line. A sentence that starts with
-    /// "define" has no `@name(`.
-    fn defined_name(&self, line: &str) -> Option<String> {
-        line.strip_prefix("define").filter(|rest| !rest.starts_with(|c| c > ' '))?;
-        let limit = self.offset + MAX_BYTES_BEFORE_NAME;
-        let mut tokens = lex::tokens(self.text, self.offset..self.text.len()).skip(1);
-        let stops = |token: &lex::Token| token.text == "define" || token.offset > limit;
-        let name = tokens.find(|token| token.kind == Kind::Global || stops(token))?;
-        let is_header = name.kind == Kind::Global && tokens.next().is_none_or(|t| t.text == "(");
-        is_header.then(|| lex::unquote(&name.text[1..]).into_owned())
     }
 
     /// Whether a `name:` here would belong to something inside a document, such as a stack slot.
@@ -193,19 +232,33 @@ impl<'a> Splitter<'a> {
     }
 
     fn module(&mut self) -> &mut Module<'a> {
-        self.modules.last_mut().expect("there is always a module")
+        self.modules.last_mut().expect("a section starts a module")
     }
 
-    fn entry(&self, name: String) -> Entry {
+    /// Ends the current module before the current line.
+    fn start_module(&mut self) {
+        if self.place != Place::EmbeddedModule {
+            self.close();
+        }
+        if let Some(last) = self.modules.last_mut() {
+            last.span.end = last.span.end.min(self.offset);
+        }
+        let (span, bundle) = (self.offset..self.end, self.bundle.clone());
+        self.modules.push(Module { span, bundle, ..Module::default() });
+    }
+
+    fn entry(&mut self, name: String) -> Entry {
+        let (from, lines) = self.counted;
+        self.counted = (self.offset, lines + self.text[from..self.offset].matches('\n').count());
         let (span, module) = (self.offset..self.offset, self.modules.len() - 1);
-        let (mir_body, duplicate_of, has_left_ssa) = Default::default();
-        Entry { name, line: self.line, mir_body, span, module, duplicate_of, has_left_ssa }
+        let line = self.counted.1 + 1;
+        Entry { name, line, mir_body: None, span, module, fault: None, has_left_ssa: false }
     }
 
     fn open(&mut self, name: String, place: Place) {
         self.close();
-        let mir_body = (place != Place::Definition).then_some(self.offset..self.offset);
-        self.entries.push(Entry { mir_body, ..self.entry(name) });
+        let entry = Entry { mir_body: Some(self.offset..self.offset), ..self.entry(name) };
+        self.entries.push(entry);
         self.place = place;
     }
 
@@ -222,17 +275,64 @@ impl<'a> Splitter<'a> {
         }
     }
 
-    /// Ends the open function, if there is one, before the current line.
+    /// Ends the open machine function, if there is one, before the current line.
     fn close(&mut self) {
         match std::mem::take(&mut self.place) {
             Place::Outside | Place::EmbeddedModule => return,
             Place::DocumentBody | Place::LogBody => self.end_body(),
-            Place::Definition | Place::DocumentKeys | Place::LogHeader => {}
+            Place::DocumentKeys | Place::LogHeader => {}
         }
         if let Some(entry) = self.entries.last_mut() {
             entry.span.end = self.offset;
         }
     }
+
+    fn finish(self) -> Contents<'a> {
+        let Splitter { mut entries, mut modules, commands, is_log, first_block, .. } = self;
+        // The front matter of a Markdown page looks like a MIR document without a body.
+        let is_bodiless = |entry: &Entry| entry.mir_body.as_ref().is_some_and(Range::is_empty);
+        if entries.iter().any(|entry| !is_bodiless(entry) && entry.mir_body.is_none()) {
+            entries.retain(|entry| !is_bodiless(entry));
+        }
+        if entries.is_empty() {
+            entries.extend(first_block);
+        }
+        // A log repeats the target only where it prints a whole module.
+        for index in (1..modules.len()).filter(|_| is_log) {
+            let [earlier, later] =
+                modules.get_disjoint_mut([index - 1, index]).expect("two places");
+            later.globals.inherit_target(&earlier.globals);
+        }
+        Contents { entries: settle_repeats(entries, is_log), modules, commands, is_log }
+    }
+}
+
+/// In a log, the last dump of a function in SSA form stands for it. Elsewhere, a name that is
+/// repeated within a module is a fault.
+fn settle_repeats(mut entries: Vec<Entry>, is_log: bool) -> Vec<Entry> {
+    let mut firsts = FxHashMap::default();
+    let mut repeats = Vec::new();
+    for (index, entry) in entries.iter().enumerate() {
+        match firsts.entry((&entry.name, (!is_log).then_some(entry.module))) {
+            hash_map::Entry::Vacant(slot) => _ = slot.insert(index),
+            hash_map::Entry::Occupied(first) => repeats.push((*first.get(), index)),
+        }
+    }
+    let mut is_dropped = vec![false; entries.len()];
+    for (first, repeat) in repeats {
+        is_dropped[repeat] = is_log;
+        if !is_log {
+            let Entry { name, line, .. } = &entries[first];
+            let message = format!("`{name}` is already defined on line {line}");
+            let offset = entries[repeat].span.start;
+            entries[repeat].fault = Some(Box::new(Fault { offset, message }));
+        } else if !entries[repeat].has_left_ssa {
+            entries.swap(first, repeat);
+        }
+    }
+    let mut is_dropped = is_dropped.into_iter();
+    entries.retain(|_| is_dropped.next() == Some(false));
+    entries
 }
 
 /// The parts of a YAML line `key: value`, without a comment.

@@ -4,6 +4,7 @@
 mod entries;
 mod expand;
 mod expr;
+mod file;
 mod known;
 mod machine;
 mod rule;
@@ -14,13 +15,12 @@ mod template;
 mod tests;
 mod typing;
 
-use std::borrow::Cow;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use include_dir::{Dir, include_dir};
 use rustc_hash::FxHashMap;
 
 pub use expr::*;
+pub use file::RuleFile;
 pub use known::{Category, Known, ObjectFormat, Platform, Restriction};
 pub use rule::{Guard, Property, Rule, RuleKind};
 pub use syntax::{Span, integer};
@@ -31,60 +31,6 @@ pub use typing::Variable;
 use crate::diagnostic::{Diagnostic, suggestion};
 use expand::Expander;
 use syntax::{Mistake, Parsed, Sexp};
-
-static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules");
-
-/// Names a folder to read in place of the built-in `rules/`, so that it can be edited without
-/// building again.
-const FOLDER_VARIABLE: &str = "SATSEL_RULES_DIR";
-
-/// The text of a rule or cost file.
-#[derive(Clone, Debug)]
-pub struct RuleFile {
-    name: String,
-    text: Cow<'static, str>,
-    is_built_in: bool,
-}
-
-impl RuleFile {
-    /// A file whose `name` appears in messages, and whose stem is its rules' group.
-    pub fn new(name: impl Into<String>, text: impl Into<String>) -> RuleFile {
-        RuleFile { name: name.into(), text: text.into().into(), is_built_in: false }
-    }
-
-    /// What messages call it.
-    pub(crate) fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// The folder that is read in place of the built-in one, if any.
-    pub(crate) fn folder_in_use() -> Option<PathBuf> {
-        std::env::var_os(FOLDER_VARIABLE).map(PathBuf::from)
-    }
-
-    /// The built-in files of one folder of `rules/`. Those that others build on, the `.defs`
-    /// files, come first.
-    pub(crate) fn built_in(folder: &str) -> Vec<RuleFile> {
-        let file = |path: &Path, text| RuleFile {
-            name: format!("rules/{folder}/{}", path.file_name().unwrap_or_default().display()),
-            text,
-            is_built_in: true,
-        };
-        let mut files: Vec<RuleFile> = match RuleFile::folder_in_use() {
-            Some(root) => (std::fs::read_dir(root.join(folder)).into_iter().flatten())
-                .filter_map(|entry| {
-                    let path = entry.ok()?.path();
-                    Some(file(&path, std::fs::read_to_string(&path).ok()?.into()))
-                })
-                .collect(),
-            None => (BUILT_IN.get_dir(folder).into_iter().flat_map(Dir::files))
-                .filter_map(|each| Some(file(each.path(), each.contents_utf8()?.into())))
-                .collect(),
-        };
-        files.sort_by_cached_key(|file| (!file.name.ends_with(".defs"), file.name.clone()));
-        files
-    }
-}
 
 /// Everything that a set of files says, for one processor.
 #[derive(Debug, Default)]
@@ -175,6 +121,10 @@ impl Library {
             },
         }
         Ok(())
+    }
+
+    pub fn files(&self) -> &[RuleFile] {
+        &self.files
     }
 
     /// An error that points at `span`.

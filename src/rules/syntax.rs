@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use crate::read::is_space;
+
 /// How deeply lists and macro calls may nest. Later passes recurse over expressions.
 pub const MAX_NESTING: usize = 200;
 
@@ -38,11 +40,17 @@ pub enum Kind {
 pub fn parse(file: u32, text: &str) -> Parsed<Vec<Sexp>> {
     let mut open: Vec<(Span, Vec<Sexp>)> = Vec::new();
     let mut items = Vec::new();
-    let mut rest = text.trim_start();
+    let mut rest = text.trim_start_matches(is_space);
     while let Some(first) = rest.chars().next() {
         let span = Span { file, offset: (text.len() - rest.len()) as u32 };
+        let line = || rest.split(['\n', '\r']).next().unwrap_or_default();
+        let starts_line = || {
+            let before = text[..span.offset as usize].rsplit(['\n', '\r']).next();
+            before.unwrap_or_default().chars().all(is_space)
+        };
         let length = match first {
-            ';' => rest.find('\n').unwrap_or(rest.len()),
+            ';' => line().len(),
+            _ if open.is_empty() && starts_line() && is_prose(line()) => line().len(),
             '(' if open.len() == MAX_NESTING => {
                 return span.fail(format!("lists nest more than {MAX_NESTING} deep"));
             }
@@ -66,18 +74,26 @@ pub fn parse(file: u32, text: &str) -> Parsed<Vec<Sexp>> {
                 length + 2
             }
             _ => {
-                let ends = |c: char| c.is_whitespace() || matches!(c, '(' | ')' | ';' | '"');
+                let ends = |c: char| is_space(c) || matches!(c, '(' | ')' | ';' | '"');
                 let length = rest.find(ends).unwrap_or(rest.len());
                 items.push(Sexp { kind: Kind::Atom(rest[..length].into()), span });
                 length
             }
         };
-        rest = rest[length..].trim_start();
+        rest = rest[length..].trim_start_matches(is_space);
     }
     match open.first() {
         Some((span, _)) => span.fail("this `(` is never closed"),
         None => Ok(items),
     }
+}
+
+/// Whether a line between forms is a title or a sentence, and not a form that has lost its brackets.
+fn is_prose(line: &str) -> bool {
+    let words: Vec<&str> = line.split(|c| is_space(c) || c == '(').collect();
+    let is_code = |word: &&str| *word == "=>" || word.starts_with([':', '?', '$']);
+    line.starts_with(|c: char| c.is_uppercase() || matches!(c, '#' | '*' | '-' | '/'))
+        && !words.iter().any(is_code)
 }
 
 impl Span {

@@ -212,7 +212,7 @@ pub enum Source {
 }
 
 /// A bank, and perhaps one register of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Place {
     pub bank: BankId,
     pub pinned: Option<u16>,
@@ -235,7 +235,9 @@ pub struct Recipe {
     pub guards: Vec<Expr>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize, Hash,
+)]
 pub struct Cost {
     pub instructions: u32,
     /// Cycles for which the unit is busy.
@@ -258,7 +260,7 @@ impl Add for Cost {
 }
 
 /// How an objective turns costs into one number, about 100 for a plain instruction.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 pub struct Weights {
     pub each: Cost,
     /// The weight of a cycle on the finished sequence's critical path.

@@ -3,7 +3,7 @@
 use super::*;
 
 fn load(text: &str) -> Result<Library, Vec<Diagnostic>> {
-    let mut files = RuleFile::built_in("common");
+    let mut files = RuleFile::built_in("common").unwrap();
     files.truncate(1);
     files.push(RuleFile::new("my.rules", text));
     Library::load(files, &["fast"])
@@ -48,7 +48,7 @@ fn families_expand_by_feature() {
 
 #[test]
 fn a_user_may_take_a_built_in_name() {
-    let mut files = RuleFile::built_in("common");
+    let mut files = RuleFile::built_in("common").unwrap();
     files.push(RuleFile::new("my.rules", "(rule add-zero (add ?x 0) => ?x)"));
     let rules = Library::load(files, &[]).unwrap().rules;
     assert_eq!(rules.iter().filter(|rule| rule.name == "add-zero").count(), 2);

@@ -4,26 +4,25 @@
 //! at most a temporary file. Nothing that is read is trusted: it must match its checksum, and a
 //! find is proved again.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Once, OnceLock};
-use std::{fmt, fs};
 
+use atomic_write_file::AtomicWriteFile;
 use rustc_hash::FxHashMap;
 
 use super::Outcome;
 use super::find::{Cut, Find};
+use crate::digest::Digest;
 use crate::rules::Weights;
 use crate::target::Machine;
 
 /// How many outcomes are kept in memory before all are forgotten.
 const MAX_REMEMBERED: usize = 1 << 16;
-/// Changes whenever the same version would search differently or write other files.
-const REVISION: u32 = 1;
 
 /// A directory that keeps what `-O3` found, and what it searched in vain. Processes may share it.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Cache {
     folder: PathBuf,
     warn: fn(&str),
@@ -62,53 +61,41 @@ impl Cache {
         let path = self.path(key);
         let folder = path.parent().unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
-        // Opened like any other file, so that whoever may use the directory may read it.
-        let create = |path: &Path| fs::File::create_new(path);
-        let mut file = tempfile::Builder::new().make_in(folder, create)?;
+        let mut file = AtomicWriteFile::open(path)?;
         file.write_all(encode(key, outcome).as_bytes())?;
-        file.persist(&path).map(drop).map_err(|failure| failure.error)
-    }
-}
-
-/// Two runs with the same settings must show the same text, which `warn`'s address would spoil.
-impl fmt::Debug for Cache {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Cache").field(&self.folder).finish()
+        file.commit()
     }
 }
 
 /// A checksum on the first line, and the outcome as JSON on the second.
 fn encode(key: u128, outcome: &Outcome) -> String {
     let body = serde_json::to_string(outcome).expect("an outcome is plain data") + "\n";
-    format!("{:032x}\n{body}", digest((key, &body)))
+    format!("{}\n{body}", Digest::of((key, &body)))
 }
 
 fn decode(key: u128, bytes: &[u8]) -> Option<Outcome> {
     let (checksum, body) = str::from_utf8(bytes).ok()?.split_once('\n')?;
-    (checksum == format!("{:032x}", digest((key, body))))
-        .then(|| serde_json::from_str(body).ok())?
+    (checksum == Digest::of((key, body)).to_string()).then(|| serde_json::from_str(body).ok())?
 }
 
 /// The outcomes of one run, in front of its cache.
 pub struct Memory {
     outcomes: Mutex<FxHashMap<u128, Arc<OnceLock<Outcome>>>>,
     cache: Option<Cache>,
-    /// Stands for the version, the target, its table and the costs.
-    setting: u128,
+    /// Stands for the build, the target, its rule and cost files and the objective.
+    setting: Digest,
     complaint: Once,
 }
 
 impl Memory {
     pub fn new(cache: Option<Cache>, machine: &Machine, weights: Weights) -> Memory {
-        let (table, version) = (machine.table(), (env!("CARGO_PKG_VERSION"), REVISION));
-        let described = (weights, &table.banks, &table.modes, &table.entries, &table.limits);
-        let setting = cache
-            .as_ref()
-            .map(|_| digest((version, machine.target.name(), format!("{described:?}"))));
+        let (target, files) = (machine.target.name(), machine.library.files());
+        let setting =
+            cache.as_ref().map(|_| Digest::of((Digest::of_build(), target, files, weights)));
         Memory {
             outcomes: Mutex::default(),
             cache,
-            setting: setting.unwrap_or(0),
+            setting: setting.unwrap_or_default(),
             complaint: Once::new(),
         }
     }
@@ -150,18 +137,8 @@ impl Memory {
     fn key(&self, cut: &Cut, budget: u64) -> u128 {
         let Cut { dag, facts, seeds, root, place, length, weight } = cut;
         let nodes: Vec<_> = dag.iter().collect();
-        let rest = format!("{:?}", (seeds, root, place, length, weight));
-        digest((self.setting, budget, nodes, facts, rest))
+        Digest::of((self.setting, budget, nodes, facts, seeds, root, place, length, weight)).0
     }
-}
-
-fn digest(thing: impl Hash) -> u128 {
-    let half = |salt: u8| {
-        let mut hasher = DefaultHasher::new();
-        (salt, &thing).hash(&mut hasher);
-        u128::from(hasher.finish())
-    };
-    half(0) << 64 | half(1)
 }
 
 #[cfg(test)]

@@ -25,7 +25,7 @@ pub struct Cut {
 }
 
 /// A value that can be had without searching for it: an input, or one that the e-graph has.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct Seed {
     pub value: Value,
     pub place: Place,
@@ -35,7 +35,7 @@ pub struct Seed {
 }
 
 /// How many instructions something takes.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 pub struct Price {
     pub new: u8,
     /// Those of the cut's own that must stay, as a bit set, so that each is paid for once.

@@ -36,7 +36,8 @@ fn llc_encodes_our_mir_as_the_assembler_encodes_our_assembly() {
 
         let llc = machine.family().llc();
         let cpu = if llc.names_cpu { name } else { "generic" };
-        let (triple, cpu) = (format!("triple={}", (llc.triple)("")), format!("-mcpu={cpu}"));
+        let (triple, cpu) =
+            (format!("triple={}", (llc.triple)(&Default::default())), format!("-mcpu={cpu}"));
         let body: String = pairs.iter().map(|(mir, _)| format!("    {mir}\n")).collect();
         let mir = format!("---\nname: f\nbody: |\n  bb.0:\n{body}...\n");
         let start = format!("-start-before={pass}");

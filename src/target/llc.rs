@@ -1,10 +1,11 @@
 //! What must be known of llc's back end for a family, to hand it MIR and to read its assembly.
 
 use crate::ir::Type;
+use crate::read::Globals;
 
 pub struct Llc {
     /// The triple for a module that names none.
-    pub triple: fn(&str) -> &'static str,
+    pub triple: fn(&Globals) -> &'static str,
     /// How the family's triples start.
     pub architectures: &'static [&'static str],
     /// Whether the target's name is passed as `-mcpu`.

@@ -3,6 +3,7 @@
 
 mod aarch64;
 mod admit;
+mod choose;
 mod gfx950;
 mod grammar;
 mod llc;
@@ -12,10 +13,12 @@ mod symbol;
 mod tests;
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 use std::sync::OnceLock;
 
 pub use admit::Declined;
+pub use choose::Unusable;
 pub use grammar::Side;
 pub use llc::Llc;
 pub use symbol::Symbol;
@@ -44,16 +47,9 @@ impl Target {
         self.name
     }
 
-    /// The target that a dump's triple and processor name, if they name one.
-    pub(crate) fn from_hint(triple: Option<&str>, cpu: Option<&str>) -> Option<Target> {
-        let by_cpu = Target::ALL.into_iter().find(|target| Some(target.name) == cpu);
-        by_cpu.or_else(|| Target::ALL.into_iter().find(|each| each.family.is_implied_by(triple)))
-    }
-
     /// Loads the built-in rules and table, then `extra`.
     pub(crate) fn load(self, extra: &[RuleFile]) -> Result<Machine, Vec<Diagnostic>> {
-        let files = ["common", self.family.folder()].into_iter().flat_map(RuleFile::built_in);
-        let library = Library::load(files.chain(extra.iter().cloned()).collect(), self.features)?;
+        let library = Library::load([&self.built_in_files()?, extra].concat(), self.features)?;
         // Few runs need these, but mistakes in files that were edited must be told now.
         if RuleFile::folder_in_use().is_some() {
             self.load_mir_folder()?;
@@ -61,8 +57,19 @@ impl Target {
         Ok(Machine { target: self, library, mnemonics: OnceLock::new(), grammar: OnceLock::new() })
     }
 
+    /// The rule files that every run for this target reads.
+    pub(crate) fn built_in_files(self) -> Result<Vec<RuleFile>, Vec<Diagnostic>> {
+        Ok([RuleFile::built_in("common")?, RuleFile::built_in(self.family.folder())?].concat())
+    }
+
     fn load_mir_folder(self) -> Result<Library, Vec<Diagnostic>> {
-        Library::load(RuleFile::built_in(&format!("{}/mir", self.family.folder())), self.features)
+        let folder = format!("{}/mir", self.family.folder());
+        let files = if RuleFile::is_built_in_folder(&folder) {
+            RuleFile::built_in(&folder)?
+        } else {
+            Vec::new()
+        };
+        Library::load(files, self.features)
     }
 }
 
@@ -84,6 +91,12 @@ impl PartialEq for Target {
 }
 
 impl Eq for Target {}
+
+impl Hash for Target {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.name.hash(hasher);
+    }
+}
 
 impl fmt::Debug for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

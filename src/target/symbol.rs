@@ -61,8 +61,9 @@ impl Symbol {
             comdat: signature.keyword("comdat").map(str::to_owned),
             alignment: bytes.and_then(u64::checked_ilog2).unwrap_or(0),
         };
-        // An assembler has no escape for a control character in a name.
-        let is_unwritable = |name: &String| name.is_empty() || name.contains(char::is_control);
+        // An assembler has no escape for a control character in a name, nor for a stray byte.
+        let is_odd = |c: char| c.is_control() || c == char::REPLACEMENT_CHARACTER;
+        let is_unwritable = |name: &String| name.is_empty() || name.contains(is_odd);
         if symbol.section.iter().chain(&symbol.comdat).chain([&symbol.name]).any(is_unwritable) {
             return Err(Declined::Symbol("name"));
         }

@@ -25,7 +25,8 @@ fn a_directory_is_mirrored() {
     assert_has(&sandbox.read("out/1/5.s"), "v_mul_lo_u32");
     assert_has(&sandbox.read("out/log.txt.s"), "v_or_b32");
     assert_has(&sandbox.read("out/log.ll.s"), "v_sub_u32");
-    assert_eq!(fs::read_dir(sandbox.path("out")).unwrap().count(), 4);
+    let outputs = fs::read_dir(sandbox.path("out")).unwrap().flatten();
+    assert_eq!(outputs.filter(|entry| entry.file_name() != ".satsel").count(), 4);
 }
 
 #[test]

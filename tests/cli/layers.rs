@@ -7,7 +7,7 @@ use std::path::Path;
 #[test]
 fn imports_run_one_way() {
     const STAGES: &str = "cli fuzz text learn llvm explore check splice optimize emit search \
-        select egraph audit region asm target rules extract prove read ir sat report diagnostic contain";
+        select egraph audit region asm target rules extract prove read ir sat report diagnostic digest contain";
     let level = |name: &str| STAGES.split(' ').position(|stage| stage == name);
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let mut pending = vec![source.clone()];

@@ -10,7 +10,8 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::compile::Modules;
-use super::console::{Console, counted};
+use super::console::{Console, counted, printable};
+use super::report::Header;
 use super::{Ending, Result, output};
 use wins::{Group, Wins};
 
@@ -27,7 +28,7 @@ pub struct Arguments {
     #[arg(long, default_value = "table")]
     format: Format,
     /// Write what an LLVM bug report needs for each shape into this directory
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = output::folder)]
     export: Option<PathBuf>,
     #[command(flatten)]
     modules: Modules,
@@ -38,6 +39,14 @@ enum Format {
     Table,
     Json,
     Markdown,
+}
+
+#[derive(Serialize)]
+struct Report {
+    #[serde(flatten)]
+    header: Header,
+    #[serde(flatten)]
+    comparison: Comparison,
 }
 
 #[derive(Default, Serialize)]
@@ -60,6 +69,9 @@ struct Difference {
 impl Arguments {
     pub fn run(self, console: &Console) -> Result<Ending> {
         let sources = self.modules.sources()?;
+        if let Some(folder) = &self.export {
+            export::refuse_overwriting(folder, self.modules.paths(&sources))?;
+        }
         let (mut comparison, mut wins) = (Comparison::default(), Wins::default());
         let failures = self.modules.each(&sources, console, |_, compiler, compiled| {
             for function in &compiled.functions {
@@ -80,7 +92,9 @@ impl Arguments {
         console.clear();
         let mut out = output::Output::create(None)?;
         match self.format {
-            Format::Json => out.write_json(&comparison)?,
+            Format::Json => {
+                out.write_json(&Report { header: Header::of("compare"), comparison })?
+            }
             format => out.write(comparison.text(format == Format::Markdown))?,
         }
         out.finish().map(|()| Ending::with_failures(failures))
@@ -97,8 +111,10 @@ impl Comparison {
             self.llc_instructions,
             counted(self.groups.len(), "shape"),
         );
+        let quoted = |text: &str| if is_markdown { code_span(text) } else { printable(text) };
         for Difference { file, name, how } in &self.differences {
-            let _ = writeln!(out, "\nllc's code for `{name}` in {file} differs from the IR: {how}");
+            let (name, file, how) = (code_span(name), quoted(file), quoted(how));
+            let _ = writeln!(out, "\nllc's code for {name} in {file} differs from the IR: {how}");
         }
         for (rank, Group { shape, count, saved, example }) in (1..).zip(&self.groups) {
             let (saved, places) =
@@ -106,11 +122,12 @@ impl Comparison {
             let _ = writeln!(out, "\n{heading}{rank}. {shape}\n");
             let _ = writeln!(
                 out,
-                "Saves {saved} in {places}, as in `{}` of {}:\n",
-                example.name, example.file
+                "Saves {saved} in {places}, as in {} of {}:\n",
+                code_span(&example.name),
+                quoted(&example.file)
             );
             let code = |side: &wins::Code, row: usize| match side.instructions.get(row) {
-                Some(text) if is_markdown => format!("`{}`", text.replace('|', "\\|")),
+                Some(text) if is_markdown => code_span(text).replace('|', "\\|"),
                 text => text.cloned().unwrap_or_default(),
             };
             let sides = [&example.llc, &example.satsel];
@@ -137,4 +154,11 @@ impl Comparison {
         }
         out
     }
+}
+
+/// `text` between more backticks than it has itself, so that Markdown shows it as it is.
+fn code_span(text: &str) -> String {
+    let ticks = "`".repeat(1 + text.split(|c| c != '`').map(str::len).max().unwrap_or(0));
+    let space = if text.contains('`') { " " } else { "" };
+    format!("{ticks}{space}{}{space}{ticks}", printable(text))
 }

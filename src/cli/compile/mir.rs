@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use super::Report;
 use crate::cli::arguments::Selection;
 use crate::cli::console::{Console, counted};
-use crate::cli::input::{self, Source};
-use crate::cli::output::{self, Output};
-use crate::cli::{Ending, Error, Result, batch};
+use crate::cli::input::Source;
+use crate::cli::output::Output;
+use crate::cli::{Ending, Result, batch};
 use crate::llvm::{Function, Rewritten, is_wanted};
 use crate::splice::{self, Splicer};
-use crate::{Options, read};
+use crate::{Options, Target, read};
 
 /// Writes each source, rewritten, to the path beside it.
 pub fn rewrite(
@@ -20,36 +20,42 @@ pub fn rewrite(
     report_path: Option<&Path>,
     console: &Console,
 ) -> Result<Ending> {
-    let mut latest: Option<Splicer> = None;
-    let mut report = Report::default();
-    for (Source { path, name: file, .. }, destination) in files {
-        let text = input::unfenced_text(path)?;
-        let target = selection.target_for(file, &text)?;
-        let splicer = &*match &mut latest {
-            Some(splicer) if splicer.machine().target == target => splicer,
-            other => {
-                // This checks the switches and the user's rules, as `opt` does.
-                batch::load(target, options, console)?;
-                other.insert(Splicer::new(target, options.clone())?)
+    let report_output = report_path.map(|path| Output::create(Some(path))).transpose()?;
+    let (mut latest, mut report, mut failures) = (None::<Splicer>, Report::of("opt --emit mir"), 0);
+    for (source, destination) in files {
+        let read = read(source, selection);
+        if let Ok((target, _)) = read
+            && latest.as_ref().is_none_or(|splicer| splicer.machine().target != target)
+        {
+            // This checks the switches and the user's rules, as `opt` does.
+            batch::load(target, options, console)?;
+            latest = Some(Splicer::new(target, options.clone())?);
+        }
+        let rewritten = read.and_then(|(_, text)| {
+            let splicer = latest.as_ref().expect("it was just loaded");
+            let dump = read::functions(&source.name, &text);
+            for index in 0..dump.entries.len() {
+                dump.parse(index, splicer.machine()).map_err(|error| error.to_string())?;
             }
-        };
-        let (dump, documents) = (read::functions(file, &text), splice::documents(&text));
-        if documents.iter().all(|(name, _)| name.is_none()) {
-            let pass = target.family.llc().last_pass;
-            let advice =
-                format!("make some with `llc -stop-after={pass}`, or use `satsel compile`");
-            return Err(Error::new(format!("{file} is not MIR in its YAML form; {advice}")));
+            Ok(Rewritten::new(splicer, &text, |name| is_wanted(&selection.functions, name)))
+        });
+        match rewritten {
+            Ok(rewritten) => {
+                let output = Output::create(Some(destination))?;
+                let mut output = output.outliving_its_reader(report_path.is_some());
+                output.write(rewritten.text()).and_then(|()| output.finish())?;
+                report.functions.extend(rewritten.into_changes().map(|(name, changes, notes)| {
+                    Function::new(&source.name, &name, changes, notes)
+                }));
+            }
+            Err(error) if failures + 1 == files.len() => return Err(error.into()),
+            Err(error) => {
+                failures += 1;
+                console.error(error);
+            }
         }
-        for index in 0..dump.entries.len() {
-            dump.parse(index, splicer.machine()).map_err(Error::new)?;
-        }
-        let rewritten = Rewritten::new(splicer, &text, |it| is_wanted(&selection.functions, it));
-        output::write(Some(destination), rewritten.text())?;
-        let function =
-            |(name, changes, notes): (String, _, _)| Function::new(file, &name, changes, notes);
-        report.functions.extend(rewritten.into_changes().map(function));
     }
-    report.write(report_path.map(|path| Output::create(Some(path))).transpose()?)?;
+    report.write(report_output)?;
     let changes = || report.functions.iter().flat_map(|function| &function.changes);
     console.summary(format_args!(
         "{}: {} replaced, {} saved",
@@ -57,5 +63,21 @@ pub fn rewrite(
         counted(changes().count(), "region"),
         counted(changes().map(|change| change.saved as usize).sum(), "instruction"),
     ));
-    Ok(Ending::Success)
+    Ok(Ending::with_failures(failures))
+}
+
+/// The target of a source, and its YAML documents.
+fn read(source: &Source, selection: &Selection) -> Result<(Target, String), String> {
+    let (file, text) = (&source.name, source.text()?);
+    let (dump, target) = selection.read(file, &text)?;
+    // To YAML, every kind of line end is the same.
+    let text = dump.module_text().map_err(|error| error.to_string())?.replace("\r\n", "\n");
+    let text = text.replace('\r', "\n");
+    let documents = splice::documents(&text).into_iter().filter(|(name, _)| name.is_some());
+    if !dump.has_mir() || documents.count() != dump.entries.len() {
+        let pass = target.family.llc().last_pass;
+        let advice = format!("make some with `llc -stop-after={pass}`, or use `satsel compile`");
+        return Err(format!("{file} is not MIR in its YAML form; {advice}"));
+    }
+    Ok((target, text))
 }

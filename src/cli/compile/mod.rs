@@ -12,6 +12,7 @@ use super::arguments::{Selection, Tuning};
 use super::console::{Console, counted};
 use super::input::{self, Source};
 use super::output::{self, Output};
+use super::report::Header;
 use super::{Ending, Error, Result, batch};
 use crate::Target;
 use crate::llvm::{Compiled, Compiler, Function, Llc, Origin};
@@ -59,12 +60,18 @@ pub struct Modules {
     tuning: Tuning,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 struct Report {
+    #[serde(flatten)]
+    header: Header,
     functions: Vec<Function>,
 }
 
 impl Report {
+    fn of(command: &str) -> Report {
+        Report { header: Header::of(command), functions: Vec::new() }
+    }
+
     fn write(&self, output: Option<Output>) -> Result<()> {
         let Some(mut output) = output else { return Ok(()) };
         output.write_json(self)?;
@@ -76,22 +83,27 @@ impl Arguments {
     pub fn run(self, console: &Console) -> Result<Ending> {
         let (started, sources) = (Instant::now(), self.modules.sources()?);
         let paths = self.destinations(&sources)?;
-        let inputs = sources.iter().map(|source| &*source.path).chain(self.modules.tuning.paths());
-        output::refuse_overwriting(inputs, paths.iter().chain(&self.report).map(PathBuf::as_path))?;
+        output::refuse_overwriting(
+            self.modules.paths(&sources),
+            paths.iter().chain(&self.report).map(PathBuf::as_path),
+        )?;
         let report_output =
             self.report.as_deref().map(|it| Output::create(Some(it))).transpose()?;
 
-        let mut report = Report::default();
+        let mut report = Report::of("compile");
         let mut refused = 0;
         let failures = self.modules.each(&sources, console, |index, _, mut compiled| {
             let functions = std::mem::take(&mut compiled.functions);
             let mut errors: Vec<String> = functions.iter().filter_map(wrong_code).collect();
             report.functions.extend(functions);
             if errors.is_empty() {
-                match if self.is_object { compiled.object() } else { Ok(compiled.assembly.into()) }
-                {
-                    Ok(bytes) => return output::write(Some(&paths[index]), bytes),
-                    Err(error) => errors.push(error),
+                match if self.is_object { compiled.object() } else { Ok(compiled.assembly) } {
+                    Ok(bytes) => {
+                        let output = Output::create(Some(&paths[index]))?;
+                        let mut output = output.outliving_its_reader(self.report.is_some());
+                        return output.write(bytes).and_then(|()| output.finish());
+                    }
+                    Err(error) => errors.push(error.to_string()),
                 }
             }
             let name = &sources[index].name;
@@ -114,12 +126,10 @@ impl Arguments {
 
     /// Where the output for each source goes.
     fn destinations(&self, sources: &[Source]) -> Result<Vec<PathBuf>> {
-        let is_many = sources.len() > 1 || self.modules.inputs[0].is_dir();
-        let is_folder = |path: &&Path| {
-            is_many || path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator)
-        };
+        let extension = if self.is_object { "o" } else { "s" };
+        let is_folder = |path: &&Path| output::is_folder(path, &self.modules.inputs, extension);
         Ok(match self.output.as_deref().filter(is_folder) {
-            Some(folder) => output::mirror(sources, folder, if self.is_object { "o" } else { "s" }),
+            Some(folder) => output::mirror(sources, folder, extension),
             None if sources.len() > 1 => {
                 return Err(Error::new("several modules need a directory for `-o`"));
             }
@@ -133,7 +143,23 @@ impl Arguments {
 
 impl Modules {
     pub fn sources(&self) -> Result<Vec<Source>> {
-        input::discover(&self.inputs)
+        let sources = input::discover(&self.inputs)?;
+        self.selection.require_functions(&sources).map(|()| sources)
+    }
+
+    /// All the files that are read.
+    pub fn paths<'a>(&'a self, sources: &'a [Source]) -> impl Iterator<Item = &'a Path> {
+        sources.iter().map(|source| &*source.path).chain(self.tuning.paths())
+    }
+
+    /// The target of a source, and its module as llc is to read it.
+    fn read(&self, source: &Source) -> Result<(Target, String), String> {
+        let text = source.text()?;
+        let (dump, target) = self.selection.read(&source.name, &text)?;
+        if dump.has_mir() {
+            return Err(format!("{} is MIR; use `satsel opt --emit mir`", source.name));
+        }
+        Ok((target, dump.module_text().map_err(|error| error.to_string())?))
     }
 
     /// The only functions to improve, unless there are none.
@@ -150,12 +176,11 @@ impl Modules {
         mut deliver: impl FnMut(usize, &Rc<Compiler>, Compiled) -> Result<()>,
     ) -> Result<usize> {
         let mut compilers: Vec<(Target, Rc<Compiler>)> = Vec::new();
-        let (mut failures, mut unseen) = (0, self.selection.functions.clone());
+        let mut failures = 0;
         console.expect(sources.len());
-        for (index, Source { path, name, .. }) in sources.iter().enumerate() {
+        for (index, source @ Source { name, .. }) in sources.iter().enumerate() {
             console.working_on(name);
-            let read = input::unfenced_text(path)
-                .and_then(|text| Ok((self.selection.target_for(name, &text)?, text)));
+            let read = self.read(source);
             if let Ok((target, _)) = read
                 && compilers.iter().all(|known| known.0 != target)
             {
@@ -178,7 +203,6 @@ impl Modules {
                         console.note(format_args!("{name} gets llc's own code: {note}"));
                     }
                     compiled.functions.iter().for_each(|function| tell(console, function));
-                    unseen.retain(|wanted| compiled.functions.iter().all(|it| it.name != *wanted));
                     deliver(index, compiler, compiled)?;
                 }
                 Err(error) if failures + 1 == sources.len() => return Err(error.into()),
@@ -188,9 +212,6 @@ impl Modules {
                 }
             }
             console.step();
-        }
-        for name in unseen {
-            console.warning(format_args!("no function is named `{name}`"));
         }
         Ok(failures)
     }

@@ -19,7 +19,7 @@ use crate::target::{Machine, Target};
 /// Prove rules at every width that they claim
 ///
 /// Also proves that each further meaning of an instruction equals its first; those are the group
-/// `table`. Exits with 1 if anything is refuted.
+/// `table`. Exits with 1 if anything is refuted, or if there is nothing to check.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -50,7 +50,8 @@ impl Arguments {
         let machines = self.machines(console)?;
         let subjects = self.select(&machines)?;
         let coverage = if self.thorough { Coverage::Thorough } else { Coverage::Usual };
-        let (mut output, mut findings) = (Output::create(None)?, Vec::new());
+        let (mut output, mut findings) =
+            (Output::create(None)?.outliving_its_reader(true), Vec::new());
         console.expect(subjects.len());
         let jobs = subjects.iter().map(|subject| move || (subject, subject.check(coverage)));
         in_order(jobs, |results| {
@@ -68,6 +69,10 @@ impl Arguments {
         })?;
         console.clear();
         output.write(summary(&findings))?;
+        if findings.is_empty() {
+            console.error("there is no rule to check");
+            return Ok(Ending::SomeFailed);
+        }
         let is_failure = |finding: &&Finding| match finding.standing {
             Standing::Refuted => true,
             Standing::Unknown | Standing::Useless => self.strict,

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::Module;
+use super::Globals;
 use super::promises::{Promises, float_classes};
 use super::types::starts_type;
 use crate::ir::{ElementKind, Extension, Flags};
@@ -60,11 +60,11 @@ impl Attributes {
     }
 
     /// Adds what an instruction's `!range`, `!fpmath` and `!noundef` say.
-    pub fn add_metadata(&mut self, metadata: &[Token], module: &Module) {
+    pub fn add_metadata(&mut self, metadata: &[Token], globals: &Globals) {
         for mut attachment in Cursor::new(metadata).items() {
             let kind = attachment.take();
             let list = || {
-                let named = module.number_list(attachment.peek());
+                let named = globals.number_list(attachment.peek());
                 named.map_or_else(|| attachment.rest().to_vec(), lex::fragment)
             };
             match kind {

@@ -1,11 +1,11 @@
 //! Reads a function's first line: its linkage, convention, attributes and parameters.
 
 use super::attributes::Attributes;
-use super::module::attribute_list;
+use super::globals::attribute_list;
 use super::operands::Operand;
 use super::statements::Numbering;
 use super::types::{self, Plain, Ty};
-use super::{Module, Reader};
+use super::{Globals, Reader};
 use crate::ir::{Attribute, Dialect, Function, InputFacts, Passed, Signature};
 use crate::read::Fault;
 use crate::read::build::Members;
@@ -30,14 +30,14 @@ const SYMBOL_KEYWORDS: [&str; 15] = [
     "dllexport",
 ];
 
-/// The signature alone of the function whose first line this is. Its results are inputs too.
+/// The signature alone of the function whose header this is. Its results are inputs too.
 pub fn interface<'a>(
     line: &'a str,
-    module: &'a Module<'a>,
+    globals: &'a Globals<'a>,
     dialect: &'a dyn Dialect,
 ) -> Option<Function> {
-    let mut reader = Reader::new(module, dialect);
-    let tokens = lex::fragment(line.strip_suffix('{').unwrap_or(line));
+    let mut reader = Reader::new(globals, dialect);
+    let tokens = lex::fragment(line);
     reader.header(&tokens, &mut Numbering::default()).ok()?;
     let mut cursor = Cursor::new(&tokens);
     Attributes::take(&mut cursor);
@@ -66,14 +66,16 @@ impl<'a> Reader<'a> {
             return cursor.expected("the function's parameters");
         }
         let parameters = cursor.group();
-        let attributes = self.module.attributes(cursor.rest());
+        let attributes = self.globals.attributes(cursor.rest());
+        let missing = |group| format!("the attribute group {group} is missing, and taken as empty");
+        self.builder.function.notes.extend(attributes.missing_groups.iter().map(missing));
         self.builder.refused_floats = attributes.unusual_floats;
         self.set_options(&attributes.all);
         let convention = self.returned.convention.take().unwrap_or_else(|| "ccc".into());
         let mut signature = Signature {
-            triple: self.module.triple.map(str::to_owned),
-            data_layout: self.module.data_layout.map(str::to_owned),
             is_unnamed: name.bytes().skip(1).all(|byte| byte.is_ascii_digit()),
+            triple: self.globals.triple.map(str::to_owned),
+            data_layout: self.globals.data_layout.map(str::to_owned),
             attributes: attributes.all,
             ..Signature::default()
         };
@@ -131,7 +133,7 @@ impl<'a> Reader<'a> {
         let Some(comdat) = attributes.iter_mut().find(is_comdat) else { return };
         let group = if comdat.value.is_empty() { function } else { &comdat.value };
         comdat.value = lex::unquote(group.get(1..).unwrap_or_default()).into_owned();
-        let value = self.module.comdat_kind(&comdat.value).to_owned();
+        let value = self.globals.comdat_kind(&comdat.value).to_owned();
         attributes.push(Attribute { key: "comdat-kind".into(), value, is_string: false });
     }
 

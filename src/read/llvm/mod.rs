@@ -5,9 +5,11 @@
 
 mod address;
 mod attributes;
+mod entity;
+mod globals;
 mod header;
 mod instructions;
-mod module;
+
 mod operands;
 mod promises;
 mod statements;
@@ -17,12 +19,13 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use attributes::Attributes;
+pub use entity::{Entity, EntityKind, entity};
+pub use globals::Globals;
 pub use header::interface;
 use instructions::Outcome;
-pub use module::Module;
 use operands::Operand;
 use rustc_hash::{FxHashMap, FxHashSet};
-use statements::{Block, Definition, Numbering, Statement, key};
+use statements::{Block, Definition, Numbering, Statement};
 use types::Ty;
 
 use super::build::{self, Builder, Members};
@@ -35,11 +38,11 @@ use crate::ir::{Dialect, ElementKind, Function, InputFacts, Signature, mask};
 pub fn function<'a>(
     text: &'a str,
     span: Range<usize>,
-    module: &'a Module<'a>,
+    globals: &'a Globals<'a>,
     dialect: &'a dyn Dialect,
 ) -> Result<Function, Fault> {
     let definition = Definition::new(text, span)?;
-    let mut reader = Reader::new(module, dialect);
+    let mut reader = Reader::new(globals, dialect);
     let mut numbering = Numbering::default();
     reader.header(definition.header(), &mut numbering)?;
     reader.body(&definition.blocks(&mut numbering)?)?;
@@ -50,7 +53,7 @@ pub fn function<'a>(
 
 struct Reader<'a> {
     builder: Builder<'a>,
-    module: &'a Module<'a>,
+    globals: &'a Globals<'a>,
     /// If not, pointers and vectors are opaque.
     has_known_layout: bool,
     named_types: FxHashMap<&'a str, Ty>,
@@ -74,11 +77,11 @@ struct Reader<'a> {
 type Mentions<'t, 'a> = ((usize, usize), &'t [Token<'a>]);
 
 impl<'a> Reader<'a> {
-    fn new(module: &'a Module<'a>, dialect: &'a dyn Dialect) -> Self {
+    fn new(globals: &'a Globals<'a>, dialect: &'a dyn Dialect) -> Self {
         Reader {
             builder: Builder::new(dialect),
-            module,
-            has_known_layout: module.has_known_layout(dialect),
+            globals,
+            has_known_layout: globals.has_known_layout(dialect),
             named_types: FxHashMap::default(),
             locals: FxHashMap::default(),
             returned: Attributes::default(),
@@ -127,7 +130,7 @@ impl<'a> Reader<'a> {
         if callee.is_some_and(build::is_ignored) {
             return Ok(None);
         }
-        attributes.add_metadata(statement.metadata, self.module);
+        attributes.add_metadata(statement.metadata, self.globals);
         let mut mentions = None;
         if result.members.is_none() {
             self.signature = None;
@@ -200,9 +203,9 @@ impl<'a> Reader<'a> {
     /// Gives the nodes of `value` their name, and the promise of `noundef` if it is made.
     fn name(&mut self, name: &str, value: &Operand, attributes: &Attributes, start: usize) {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_$.".contains(c);
-        let written = match name.chars().all(is_plain) {
+        let written = match name.trim_matches('"').chars().all(is_plain) {
             true => ["%", name].concat(),
-            false => format!("%\"{name}\""),
+            false => format!("%\"{}\"", name.escape_debug()),
         };
         let members = value.members.as_deref().unwrap_or_default();
         self.builder.name(members, &written, None);
@@ -215,7 +218,7 @@ impl<'a> Reader<'a> {
         for &(boundary, tokens) in mentions {
             let mut seen = FxHashSet::default();
             for token in tokens.iter().filter(|token| token.kind == Kind::Local) {
-                if let Some(Some(local)) = self.locals.get(key(token.text))
+                if let Some(Some(local)) = self.locals.get(&lex::local_name(token.text))
                     && seen.insert(token.text)
                 {
                     add_use(&mut self.builder, boundary, local);
@@ -239,7 +242,7 @@ fn successors(blocks: &[Block]) -> Result<Vec<Vec<usize>>, Fault> {
             return fault(*offset, format!("the label `{label}` is defined twice"));
         }
     }
-    let index = |target: &Token| match indexes.get(key(target.text)) {
+    let index = |target: &Token| match indexes.get(&*lex::local_name(target.text)) {
         Some(&index) => Ok(index),
         None => fault(target.offset, format!("there is no block `{}`", target.text)),
     };

@@ -4,11 +4,10 @@ use smallvec::smallvec;
 
 use super::Reader;
 use super::attributes::Attributes;
-use super::statements::key;
 use super::types::{MAX_NESTING, Plain, Ty};
 use crate::ir::{ElementKind, InputFacts};
 use crate::read::build::{Members, Wide};
-use crate::read::lex::{Cursor, Kind};
+use crate::read::lex::{self, Cursor, Kind};
 use crate::read::{Fault, fault, literal};
 
 /// A value with its type.
@@ -75,7 +74,7 @@ impl<'a> Reader<'a> {
                 return Ok(Operand::new(ty, members));
             }
         };
-        let local = match self.locals.get(key(token.text)) {
+        let local = match self.locals.get(&lex::local_name(token.text)) {
             Some(Some(local)) => local,
             Some(None) if !self.is_reachable => return Ok(Operand::unknown(ty)),
             Some(None) => {

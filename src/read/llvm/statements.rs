@@ -37,18 +37,12 @@ pub struct Numbering {
 
 impl Numbering {
     pub fn name<'a>(&mut self, written: Option<&'a str>) -> Cow<'a, str> {
-        let name = written.map_or_else(|| self.next.to_string().into(), |name| key(name).into());
+        let name = written.map_or_else(|| self.next.to_string().into(), lex::local_name);
         if let Ok(number) = Cow::<str>::as_ref(&name).parse::<u32>() {
             self.next = u64::from(number) + 1;
         }
         name
     }
-}
-
-/// A local's name or a label, without sigil or quotes.
-pub fn key(name: &str) -> &str {
-    let name = name.strip_prefix('%').unwrap_or(name);
-    if name.starts_with('"') { name.trim_matches('"') } else { name }
 }
 
 impl<'a> Definition<'a> {

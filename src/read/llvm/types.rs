@@ -200,7 +200,7 @@ impl<'a> Reader<'a> {
             return Ty::Opaque;
         };
         let bits = self.builder.dialect.pointer_bits(space);
-        if space != 0 && self.module.specified(&format!("p{space}")).is_some_and(|it| it != bits) {
+        if space != 0 && self.globals.specified(&format!("p{space}")).is_some_and(|it| it != bits) {
             return Ty::Opaque;
         }
         Ty::Plain(Plain { is_pointer: true, ..Plain::scalar(ElementKind::Integer, bits) })
@@ -212,11 +212,7 @@ impl<'a> Reader<'a> {
         }
         // A type that contains itself finds this entry.
         self.named_types.insert(name, Ty::Opaque);
-        let tokens = lex::fragment(self.module.types.get(name).unwrap_or(&""));
-        // The rest of a definition that spans lines is not at hand.
-        if lex::is_open(&tokens) {
-            return Ty::Opaque;
-        }
+        let tokens = lex::fragment(self.globals.named_type(name).unwrap_or_default());
         let ty = self.nested_type(&mut Cursor::new(&tokens), depth);
         self.named_types.insert(name, ty.clone());
         ty
@@ -292,10 +288,10 @@ impl<'a> Reader<'a> {
                 bytes.next_power_of_two()
             }
             // Without a data layout the target's applies, and targets differ only on wide integers.
-            ..=8 if self.module.data_layout.is_none() => bytes.next_power_of_two(),
+            ..=8 if self.globals.data_layout.is_none() => bytes.next_power_of_two(),
             ..=4 => bytes.next_power_of_two(),
-            5..=8 => u64::from(self.module.specified("i64")?) / 8,
-            _ => u64::from(self.module.specified("i128").or(self.module.specified("i64"))?) / 8,
+            5..=8 => u64::from(self.globals.specified("i64")?) / 8,
+            _ => u64::from(self.globals.specified("i128").or(self.globals.specified("i64"))?) / 8,
         };
         Some(Layout { size: bytes.checked_next_multiple_of(alignment)?, alignment })
     }

@@ -17,7 +17,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use syntax::{Block, Instruction, LowLevelType, Operand, Register, RegisterFlags};
 
 use super::build::{self, Builder, Floats, Members, Wide, WideType};
-use super::llvm::Module;
+use super::lex::{is_space, with_plain_spaces};
+use super::llvm::Globals;
 use super::order::dominators_first;
 use super::{Entry, Fault, fault};
 use crate::ir::{Dialect, Function, InputFacts};
@@ -32,7 +33,7 @@ pub(super) fn function<'a>(
     text: &'a str,
     entry: &Entry,
     body: Range<usize>,
-    module: &Module,
+    globals: &Globals,
     dialect: &'a dyn Dialect,
 ) -> Result<Function, Fault> {
     let blocks = syntax::parse(text, body.clone())?;
@@ -46,7 +47,7 @@ pub(super) fn function<'a>(
         let (builder, known) = (Builder::new(dialect), kept_setters.len());
         let registers = FxHashMap::default();
         let mut reader = Reader { text, builder, registers, flags: None, kept_setters };
-        reader.builder.refused_floats = module.unusual_floats(&entry.name);
+        reader.builder.refused_floats = globals.unusual_floats(&entry.name);
         reader.declare_registers(&blocks)?;
         reader.read_keys(&text[entry.span.start..body.start]);
         reader.read_keys(&text[body.end..entry.span.end]);
@@ -59,9 +60,9 @@ pub(super) fn function<'a>(
     let Reader { builder: Builder { mut function, .. }, registers, .. } = reader;
     let mut all = blocks.iter().flat_map(|block| &block.instructions);
     if registers.is_empty() && all.any(|instruction| !instruction.defs.is_empty()) {
-        function.note = Some(ALLOCATED.into());
+        function.notes.push(ALLOCATED.into());
     } else if registers.values().any(|register| register.definitions > 1) {
-        function.note = Some(NOT_SSA.into());
+        function.notes.push(NOT_SSA.into());
     }
     Ok(function)
 }
@@ -125,9 +126,12 @@ impl<'a> Reader<'a> {
     fn read_keys(&mut self, yaml: &'a str) {
         let mut id = "";
         for (key, value) in
-            yaml.split(['\n', ',', '{', '}']).filter_map(|item| item.split_once(':'))
+            yaml.split(['\n', '\r', ',', '{', '}']).filter_map(|item| item.split_once(':'))
         {
-            match (key.trim_start_matches([' ', '\t', '-']), value.trim().trim_matches('\'')) {
+            match (
+                key.trim_matches(|c| is_space(c) || c == '-'),
+                value.trim_matches(is_space).trim_matches('\''),
+            ) {
                 ("id", number) => id = number,
                 ("class", class) if class != "_" => {
                     if let Some(register) = self.registers.get_mut(["%", id].concat().as_str()) {
@@ -303,7 +307,7 @@ impl<'a> Reader<'a> {
 
     /// The instruction as written, without its annotations.
     fn text_of(&self, instruction: &Instruction) -> String {
-        let text = self.text[instruction.span.clone()].to_owned();
+        let text = with_plain_spaces(&self.text[instruction.span.clone()]).into_owned();
         let without = |text: String, annotation: &&str| {
             text.replace(&format!(", {annotation}"), "").replace(&format!(" {annotation}"), "")
         };

@@ -2,7 +2,7 @@
 
 use super::{Mock, outcomes, read, used_bits};
 use crate::fuzz::mutants;
-use crate::read::{DecodeError, decode, functions, target_hint};
+use crate::read::{DecodeError, decode, functions};
 
 const IR: &str = r#"; ModuleID = 'm'
 %pair = type { i8, [2 x i32] }
@@ -66,7 +66,7 @@ fn every_saved_form_reads_like_the_clean_file() {
             clean.replace('\n', "\r").into(),
             format!("\u{feff}{clean}").into(),
             utf16(&format!("\u{feff}{clean}"), u16::to_be_bytes),
-            utf16(clean, u16::to_le_bytes),
+            utf16(&format!("\u{feff}{clean}"), u16::to_le_bytes),
             clean.replace(' ', "\u{a0}").into(),
             clean.replace("  ", "\t").into(),
             flush.into(),
@@ -84,15 +84,93 @@ fn every_saved_form_reads_like_the_clean_file() {
 fn binary_files_are_refused_by_kind() {
     assert_eq!(decode(b"BC\xc0\xde\x35\x14"), Err(DecodeError::Bitcode));
     assert_eq!(decode(b"\x7fELF\x02\x01\0\0\0\0\0\0"), Err(DecodeError::Binary));
-    assert_eq!(functions("test", "hello").diagnostics.len(), 1);
+    assert_eq!(decode(b"d\0e\0f\0"), Err(DecodeError::Binary));
+    assert!(functions("test", "hello").validate().is_err());
 }
 
 #[test]
 fn the_module_names_the_target_before_the_run_line_does() {
-    let hint = target_hint("; RUN: llc -mtriple amdgcn-- --mcpu=gfx900 < %s\n");
-    assert_eq!((hint.triple.as_deref(), hint.cpu.as_deref()), (Some("amdgcn--"), Some("gfx900")));
-    let hint = target_hint(&format!("; RUN: llc -mcpu=gfx900\ntarget triple = \"a-b\"\n{IR}"));
-    assert_eq!((hint.triple.as_deref(), hint.cpu.as_deref()), (Some("a-b"), Some("gfx950")));
+    let hint = |text: &str| {
+        let dump = functions("test", text);
+        let hint = dump.hint(dump.modules().next().unwrap());
+        [hint.triple, hint.cpu].map(Option::unwrap)
+    };
+    let command = "; RUN: llc -mtriple amdgcn-- --mcpu=gfx900 < %s\n";
+    assert_eq!(hint(&format!("{command}define void @f() {{ ret void }}")), ["amdgcn--", "gfx900"]);
+    let module = IR.replace("%pair =", "target triple =\n \"a-b\"\n%pair =");
+    assert_eq!(hint(&format!("{command}{module}")), ["a-b", "gfx950"]);
+    let decoys = r#"; target triple = "c-d"
+        /* target triple = "e-f"
+        define void @g() "target-cpu"="x" { ret void } */
+        @text = constant [4 x i8] c"target triple = \22g-h\22""#;
+    assert_eq!(hint(&format!("{command}{decoys}\n{IR}")), ["amdgcn--", "gfx950"]);
+}
+
+/// The offset of the second field of `%S`, in each function of `text`.
+fn offsets(text: &str) -> Vec<u128> {
+    let dump = functions("test", text);
+    dump.validate().unwrap();
+    let offset = |index| used_bits(&dump.parse(index, &Mock).unwrap(), &[0])[0];
+    (0..dump.entries.len()).map(offset).collect()
+}
+
+#[test]
+fn each_module_of_a_file_has_its_own_definitions() {
+    let module = |first: &str| {
+        format!(
+            "%\"\\53\" = type {{\n {first},\n i8 }}
+             define ptr @f(ptr %p) {{
+               %q = getelementptr %S, ptr %p, i64 0, i32 1
+               ret ptr %q
+             }}\n"
+        )
+    };
+    let [a, b, c] = ["i16", "i32", "i64"].map(module);
+    assert_eq!(offsets(&format!("```llvm\n{a}```\n```c\n{b}```\n~~~\n{c}~~~")), [2, 8]);
+    assert_eq!(offsets(&format!("; ModuleID = 'a'\n{a}; ModuleID = 'b'\n{b}")), [2, 4]);
+    assert_eq!(
+        offsets(&format!("source_filename = \"a\"\n{a}source_filename = \"b\"\n{b}")),
+        [2, 4]
+    );
+    assert_eq!(offsets(&format!("{a}```\n")), [2]);
+    assert_eq!(offsets(&format!("```c\n{a}")), [2]);
+    assert_eq!(offsets(&format!("/*\n{a}*/ {b}/** x **/")), [4]);
+    let twice = functions("test", &format!("{a}{b}")).validate().unwrap_err();
+    assert_eq!((twice.line(), twice.message()), (8, r#"`%"\53"` is defined a second time"#));
+}
+
+#[test]
+fn no_function_passes_for_prose() {
+    let text = "define void @a() { ret void } define void @b() { ret void }
+        defne void @c() {\n ret void\n}
+        define\nvoid\n@d\n()\n{\n ret void\n}";
+    let fault = "test:2:1: expected `define` at the start of this function";
+    assert_eq!(outcomes(text), ["a", "b", fault, "d"]);
+    let wide = format!("{{{}i8}}", "i8, ".repeat(2_000));
+    assert_eq!(outcomes(&format!("define {wide} @late() {{ ret {wide} undef }}")), ["late"]);
+}
+
+#[test]
+fn a_quoted_number_is_a_name_and_an_escape_is_its_byte() {
+    let function = read(
+        r#"define i8 @f(i8 %"0", i8 %0, i8 %"\41") {
+        entry:
+          %1 = sub i8 %"0", %0
+          %2 = mul i8 %1, %A
+          ret i8 %2
+        }"#,
+    );
+    assert_eq!(used_bits(&function, &[9, 4, 3]), [15]);
+}
+
+#[test]
+fn llvm_gets_the_module_without_the_prose_and_with_its_own_bytes() {
+    let pasted = b"Look:\n```llvm\n@s\xc2\xa0= global [3 x i8] c\"\xc2\xa0\xe9\",\n align 1\n\
+        define void @f() {\n ret void\n}\nThanks!\n```\n";
+    let module = functions("test", &decode(pasted).unwrap()).module_text().unwrap();
+    let wanted =
+        "\n\n@s = global [3 x i8] c\"\u{a0}\\E9\",\n align 1\ndefine void @f() {\n ret void\n}\n\n";
+    assert_eq!(module, wanted);
 }
 
 #[test]

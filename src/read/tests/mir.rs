@@ -163,7 +163,7 @@ fn late_mir_is_all_boundaries_and_says_what_to_dump() {
     let rewritten = body("%0:reg_32 = ADD 1, 2\n%0:reg_32 = ADD %0, 2");
     for function in [allocated, rewritten] {
         assert_eq!(boundaries(&function).len(), 2);
-        assert!(function.note.unwrap().contains("-stop-after"));
+        assert!(function.notes[0].contains("-stop-after"));
     }
 }
 

@@ -1,6 +1,7 @@
 //! llc's AMDGPU back end.
 
 use crate::ir::Type;
+use crate::read::Globals;
 use crate::target::Llc;
 
 pub const LLC: Llc = Llc {
@@ -52,9 +53,11 @@ fn waves(text: &str) -> Option<u64> {
 }
 
 /// HSA has no shaders.
-fn triple(module: &str) -> &'static str {
-    let shaders = ["ps", "vs", "gs", "cs", "hs", "es", "ls"].map(|kind| format!(" amdgpu_{kind} "));
-    if shaders.iter().any(|kind| module.contains(kind)) { "amdgcn--" } else { "amdgcn-amd-amdhsa" }
+fn triple(module: &Globals) -> &'static str {
+    let stages = ["ps", "vs", "gs", "cs", "hs", "es", "ls"];
+    let is_shader =
+        |word: &str| word.strip_prefix("amdgpu_").is_some_and(|it| stages.contains(&it));
+    if module.functions_with(is_shader).next().is_some() { "amdgcn--" } else { "amdgcn-amd-amdhsa" }
 }
 
 fn register_class(bank: &str, ty: Type, features: &[&str]) -> &'static str {

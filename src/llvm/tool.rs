@@ -1,0 +1,83 @@
+//! Finds and runs LLVM's programs. Arguments go as a list, never through a shell.
+
+use std::ffi::OsStr;
+use std::io::{self, Seek, Write};
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus};
+
+/// The most lines of a complaint that an error repeats. A crash adds a long backtrace.
+const MAX_ERROR_LINES: usize = 4;
+
+/// A program that was found.
+#[derive(Clone)]
+pub struct Tool {
+    /// What messages call it.
+    pub name: String,
+    path: PathBuf,
+}
+
+/// What a tool wrote to standard output and to standard error.
+pub struct Ran {
+    pub output: Vec<u8>,
+    pub warnings: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ToolError {
+    #[error("cannot run {0}: it was not found")]
+    Missing(String),
+    #[error("cannot run {0}: {1}")]
+    NotStarted(String, io::Error),
+    #[error("{name} failed ({status}): {cause}")]
+    Failed { name: String, status: ExitStatus, cause: String },
+}
+
+impl Tool {
+    /// The program at this path, or of this name on `PATH`.
+    pub fn find(program: impl AsRef<OsStr>) -> Result<Tool, ToolError> {
+        let name = program.as_ref().to_string_lossy().into_owned();
+        match which::which(program) {
+            Ok(path) => Ok(Tool { name, path }),
+            Err(_) => Err(ToolError::Missing(name)),
+        }
+    }
+
+    /// Another tool of the same LLVM: `llvm-extract-22` for `llc-22`.
+    pub fn sibling(&self, own: &str, other: &str) -> Result<Tool, ToolError> {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        Tool::find(self.path.with_file_name(name.replacen(own, other, 1)))
+    }
+
+    /// Runs it with `input` as its standard input.
+    pub fn run(&self, arguments: &[impl AsRef<OsStr>], input: &[u8]) -> Result<Ran, ToolError> {
+        let start = || {
+            let mut file = tempfile::tempfile()?;
+            file.write_all(input)?;
+            file.rewind()?;
+            Command::new(&self.path).args(arguments).stdin(file).output()
+        };
+        let ran = start().map_err(|error| ToolError::NotStarted(self.name.clone(), error))?;
+        let warnings = String::from_utf8_lossy(&ran.stderr).trim().to_owned();
+        if ran.status.success() {
+            return Ok(Ran { output: ran.stdout, warnings });
+        }
+        let lines: Vec<&str> =
+            warnings.lines().take_while(|line| !line.starts_with("PLEASE submit")).collect();
+        let first = lines.iter().position(|it| it.to_lowercase().contains("error:")).unwrap_or(0);
+        let cause = lines[first..lines.len().min(first + MAX_ERROR_LINES)].join("\n");
+        Err(ToolError::Failed { name: self.name.clone(), status: ran.status, cause })
+    }
+
+    /// The major version of LLVM that it states.
+    pub fn version(&self) -> Option<u32> {
+        let said = self.run(&["--version"], &[]).ok()?.text().into_owned();
+        said.split_once("LLVM version ")?.1.split('.').next()?.parse().ok()
+    }
+}
+
+impl Ran {
+    /// The output, for reading. Only `output` has the bytes of a name that is not UTF-8.
+    pub fn text(&self) -> std::borrow::Cow<'_, str> {
+        String::from_utf8_lossy(&self.output)
+    }
+}

@@ -1,0 +1,84 @@
+//! The text of rule and cost files, and where the built-in ones come from.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use include_dir::{Dir, include_dir};
+
+use crate::diagnostic::Diagnostic;
+use crate::read::{self, Language};
+
+static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules");
+
+/// Names a folder to read in place of the built-in `rules/`, so that it can be edited without
+/// building again.
+const FOLDER_VARIABLE: &str = "SATSEL_RULES_DIR";
+
+/// The text of a rule or cost file.
+#[derive(Clone, Debug, Hash)]
+pub struct RuleFile {
+    pub(super) name: String,
+    pub(super) text: Cow<'static, str>,
+    pub(super) is_built_in: bool,
+}
+
+impl RuleFile {
+    /// A file whose `name` appears in messages, and whose stem is its rules' group. If the text
+    /// has Markdown fences, only what is in them counts.
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> RuleFile {
+        let text = read::unfenced(&text.into(), Language::Rules).into();
+        RuleFile { name: name.into(), text, is_built_in: false }
+    }
+
+    /// What messages call it.
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The folder that is read in place of the built-in one, if any.
+    pub(crate) fn folder_in_use() -> Option<PathBuf> {
+        std::env::var_os(FOLDER_VARIABLE).map(PathBuf::from)
+    }
+
+    pub(crate) fn is_built_in_folder(folder: &str) -> bool {
+        BUILT_IN.get_dir(folder).is_some()
+    }
+
+    /// The built-in files of one folder of `rules/`. Those that others build on, the `.defs`
+    /// files, come first.
+    pub(crate) fn built_in(folder: &str) -> Result<Vec<RuleFile>, Vec<Diagnostic>> {
+        let texts = match RuleFile::folder_in_use() {
+            Some(root) => read_folder(&root.join(folder)).map_err(|error| vec![error])?,
+            None => (BUILT_IN.get_dir(folder).into_iter().flat_map(Dir::files))
+                .map(|file| (file.path().into(), file.contents_utf8().expect("it is UTF-8").into()))
+                .collect(),
+        };
+        let file = |(path, text): (PathBuf, _)| RuleFile {
+            name: format!("rules/{folder}/{}", path.file_name().unwrap_or_default().display()),
+            text,
+            is_built_in: true,
+        };
+        let mut files: Vec<RuleFile> = texts.into_iter().map(file).collect();
+        files.sort_by_cached_key(|file| (!file.name.ends_with(".defs"), file.name.clone()));
+        Ok(files)
+    }
+}
+
+/// The files of a folder that stands in for a built-in one, but for hidden ones and editors' backups.
+fn read_folder(folder: &Path) -> Result<Vec<(PathBuf, Cow<'static, str>)>, Diagnostic> {
+    let blame = |path: &Path, error: &dyn std::error::Error| {
+        let message = format!("{FOLDER_VARIABLE} names this, and it cannot be read: {error}");
+        Diagnostic::at(&path.display().to_string(), "", 0, message)
+    };
+    let mut texts = Vec::new();
+    for entry in folder.read_dir().map_err(|error| blame(folder, &error))? {
+        let path = entry.map_err(|error| blame(folder, &error))?.path();
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if !path.is_dir() && !name.starts_with('.') && !name.ends_with('~') {
+            let bytes = std::fs::read(&path).map_err(|error| blame(&path, &error))?;
+            let text = read::decode(&bytes).map_err(|error| blame(&path, &error))?;
+            texts.push((path, text.into()));
+        }
+    }
+    Ok(texts)
+}

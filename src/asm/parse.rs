@@ -3,7 +3,7 @@
 use super::print::write_physical;
 use super::{Line, Register};
 use crate::ir::{Op, Type, evaluate, mask, signed};
-use crate::rules::{Form, Holds, Instruction, Operand, Piece, Place, Source, Table};
+use crate::rules::{Form, Holds, Instruction, Known, Operand, Piece, Place, Source, Table};
 use crate::target::Machine;
 
 /// Reads a register of some place, type and style from the start of a text, and gives its length.
@@ -11,6 +11,16 @@ pub type ReadRegister<'a> = &'a dyn Fn(&str, Place, Type, &str) -> Option<(Regis
 
 /// Every reading of one line of assembly. They differ in which bank they take a register for.
 pub fn parse(machine: &Machine, text: &str) -> Vec<Line> {
+    let lines = parse_as_spelled(machine, text);
+    if !lines.is_empty() {
+        return lines;
+    }
+    let others = machine.table().respellings(text);
+    let mut readings = others.iter().map(|text| parse_as_spelled(machine, text));
+    readings.find(|lines| !lines.is_empty()).unwrap_or_default()
+}
+
+fn parse_as_spelled(machine: &Machine, text: &str) -> Vec<Line> {
     let (mnemonic, operands) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
     let read = |text: &str, place, ty, style: &str| read_physical(machine, text, place, ty, style);
     let mut readings = machine.family().spellings(mnemonic).into_iter().map(|spelling| {
@@ -107,8 +117,7 @@ impl Parser<'_> {
         let after = Rest { pieces, ..*rest };
         match piece {
             Piece::Text(expected) => {
-                let mut wanted = expected.chars().filter(|c| !c.is_whitespace());
-                let left = wanted.try_fold(text, |text, c| text.trim_start().strip_prefix(c));
+                let left = strip_literal(&self.table.known, expected, text);
                 left.is_some_and(|text| self.pieces(&after, text))
             }
             Piece::Optional { inner, default } => {
@@ -219,15 +228,44 @@ impl Parser<'_> {
     }
 }
 
+/// What follows `expected` in `text`. Spaces do not count, and a number after the prefix of
+/// immediates may be written in any way.
+fn strip_literal<'t>(known: &Known, mut expected: &str, mut text: &'t str) -> Option<&'t str> {
+    while let Some(next) = expected.trim_start().chars().next() {
+        (expected, text) = (&expected.trim_start()[next.len_utf8()..], text.trim_start());
+        if Some(next) != known.immediate_prefix {
+            text = text.strip_prefix(next)?;
+            continue;
+        }
+        text = text.strip_prefix(next).unwrap_or(text);
+        let value = |token: &str| match known.integer(token) {
+            Some(integer) => Some((integer as f64).to_bits()),
+            None => token.parse().ok().filter(|_| token.contains('.')).map(f64::to_bits),
+        };
+        let (wanted, found) = (number_token(expected), number_token(text));
+        if value(wanted).is_some() && value(wanted) == value(found) {
+            (expected, text) = (&expected[wanted.len()..], &text[found.len()..]);
+        }
+    }
+    Some(text)
+}
+
+/// The start of `text` that a number could be made of.
+fn number_token(text: &str) -> &str {
+    let is_part = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '-' | '+');
+    text.split(|c| !is_part(c)).next().unwrap_or_default()
+}
+
 /// An integer that fits `ty` as signed or unsigned, or under the style `f` a float.
 fn read_number(table: &Table, text: &str, ty: Type, style: &str) -> Option<(Cell, usize)> {
-    let is_part = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '-' | '+');
-    let token = text.split(|c| !is_part(c)).next()?;
+    let token = number_token(text);
     let bits = match table.known.integer(token) {
         _ if style == "high" => return None,
         Some(number) => {
             let bits = number as u128 & mask(ty.size());
-            (bits == number as u128 || signed(bits, ty.size()) == number).then_some(bits)?
+            // An assembler computes in 64 bits, and GCC prints negative bytes so.
+            let is_negative = signed(bits, ty.size()) == signed(number as u128 & mask(64), 64);
+            (bits == number as u128 || is_negative).then_some(bits)?
         }
         None if style == "f" && token.contains('.') => {
             let double = token.parse::<f64>().ok()?.to_bits().into();

@@ -37,7 +37,9 @@ struct Statements {
 }
 
 impl Listing {
+    /// `text` is assembly, or what objdump prints.
     pub fn new(text: String) -> Listing {
+        let text = super::disassembly::assembly(&text).unwrap_or(text);
         Listing { text, usual: OnceLock::new(), mach_o: OnceLock::new() }
     }
 

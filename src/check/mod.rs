@@ -4,6 +4,7 @@
 //! `Differs` always has a witness: inputs that were run, or an instruction that breaks the
 //! machine's or the convention's rules. Whatever is not understood is `Unsupported`.
 
+mod disassembly;
 mod discipline;
 mod listing;
 mod statements;

@@ -19,6 +19,8 @@ pub struct Known {
     pub restrictions: Vec<Restriction>,
     /// What an integer may start with, and the radix of the digits that follow.
     radixes: Vec<(String, u32)>,
+    /// What may stand before an immediate, and may as well be left out.
+    pub immediate_prefix: Option<char>,
 }
 
 impl Known {
@@ -60,11 +62,13 @@ pub enum Category {
     Directive,
     /// Directives that may also stand among its instructions, because they emit nothing there.
     InertDirective,
+    /// Instructions, with their operands, that do nothing.
+    IdleInstruction,
 }
 
 impl Category {
     /// Each with its name in a `known` form, and in a message.
-    const ALL: [(Category, &str, &str); 9] = [
+    const ALL: [(Category, &str, &str); 10] = [
         (Category::DataLayout, "data-layout", "data layout specification"),
         (Category::Convention, "convention", "calling convention"),
         (Category::Keyword, "keyword", "function attribute"),
@@ -74,6 +78,7 @@ impl Category {
         (Category::Type, "type", "parameter or result type"),
         (Category::Directive, "directive", "directive"),
         (Category::InertDirective, "inert-directive", "directive"),
+        (Category::IdleInstruction, "idle-instruction", "instruction"),
     ];
 }
 
@@ -214,6 +219,16 @@ impl Table {
             number @ 2..=36 => self.known.radixes.push((word(prefix)?, number)),
             _ => return radix.span.fail("a radix is from 2 to 36"),
         }
+        Ok(())
+    }
+
+    /// `(immediate-prefix "CHARACTER")`
+    pub(super) fn set_immediate_prefix(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
+        let prefix = if let [only] = items { only.text()?.parse().ok() } else { None };
+        if prefix.is_none() {
+            return span.fail("expected `(immediate-prefix \"CHARACTER\")`");
+        }
+        self.known.immediate_prefix = prefix;
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! The language of rules and instruction tables: parsed, expanded and typed. `rules/README.md` is
 //! its manual. This stage knows no target by name.
 
+mod alias;
 mod entries;
 mod expand;
 mod expr;
@@ -77,7 +78,7 @@ impl Library {
 
     fn add(&mut self, form: &Sexp, file: &RuleFile, widths: &mut Option<Vec<u8>>) -> Parsed<()> {
         type Reader = fn(&mut Table, &[Sexp], Span) -> Parsed<()>;
-        const TABLE_FORMS: [(&str, Reader); 14] = [
+        const TABLE_FORMS: [(&str, Reader); 16] = [
             ("instruction", Table::add_instruction),
             ("mode", Table::add_mode),
             ("intrinsic", Table::add_intrinsic),
@@ -92,6 +93,8 @@ impl Library {
             ("platform", Table::add_platform),
             ("restriction", Table::add_restriction),
             ("radix", Table::add_radix),
+            ("immediate-prefix", Table::set_immediate_prefix),
+            ("alias", Table::add_alias),
         ];
         let Some((word, items)) = form.as_call() else {
             return form.span.fail("expected a form such as `(rule NAME LEFT => RIGHT)`");

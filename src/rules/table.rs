@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::alias::Alias;
 use super::expr::{Expr, Head};
 use super::known::Known;
 use super::syntax::Span;
@@ -24,6 +25,7 @@ pub struct Table {
     pub intrinsics: Vec<Intrinsic>,
     pub producers: Vec<Producer>,
     pub known: Known,
+    pub aliases: Vec<Alias>,
     /// How MIR spells assembly: a kind, its MIR and its assembly.
     pub spellings: Vec<(String, String, String)>,
     /// Each objective's name and weights.

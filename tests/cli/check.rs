@@ -22,7 +22,7 @@ fn expect_after(prologue: &str, target: &str, ir: &str, code: &str, start: &str)
     let sandbox = Sandbox::with(&[("f.ll", ir), ("f.s", &assembly), ("more", MORE)]);
     let more = if target == "aarch64" { "--rules more" } else { "" };
     let line = format!("satsel check f.ll f.s --target {target} --report r.json {more}");
-    let said = sandbox.run(&line, start.starts_with("differs").into()).out;
+    let said = sandbox.run(&line, (!start.starts_with("proved")).into()).out;
     assert!(said.starts_with(&format!("f: {start}")), "{said}");
     sandbox
 }
@@ -122,6 +122,51 @@ fn numbers_are_read_as_an_assembler_reads_them() {
     for unknown in ["08", "4+4", "8h", "0x+8"] {
         expect("aarch64", ir, &format!("add w0, w0, #{unknown}"), "unsupported");
     }
+}
+
+#[test]
+fn other_spellings_are_read_with_their_values() {
+    let ir = |body| format!("define i32 @f(i32 %a, i32 %b) {{ {body}\n ret i32 %r }}");
+    let below = "%c = icmp ult i32 %a, %b\n %r = zext i1 %c to i32";
+    for (body, right, wrong) in [
+        ("%r = add i32 %a, 8192", "hint 34 | add w0, w0, 8192", "add w0, w0, 4096"),
+        ("%r = add i32 %a, -3", "add w0,w0,#-3", "sub w0, w0, -3"),
+        ("%r = and i32 %a, 255", "bti c | uxtb w0, w0", "uxth w0, w0"),
+        (below, "cmp w0, w1 | cset w0, cc", "cmp w0, w1 | cset w0, cs"),
+        ("%r = or i32 %b, 0", "ins v0.s[2], w1 | umov w0, v0.s[2]", "umov w0, v0.s[2]"),
+        ("%r = or i32 0, 65536", "mov w0, 0 | movk w0, 1, lsl 0x10", "mov w0, 0 | movk w0, 1"),
+    ] {
+        expect("aarch64", &ir(body), right, "proved");
+        expect("aarch64", &ir(body), wrong, "differs");
+    }
+    expect("aarch64", &ir("%r = add i32 %a, 4097"), "add w0, w0, 4097", "unsupported");
+}
+
+#[test]
+#[ignore = "needs LLVM 22 and GCC for AArch64"]
+fn gcc_and_both_disassemblers_are_read() {
+    let source = "typedef unsigned words __attribute__((vector_size(16)));
+        unsigned mix(unsigned a) { return (a ^ a >> 11) * 0x12345679 + 0x5000; }
+        unsigned long carry(unsigned long a, unsigned long b) { return a + b < a; }
+        unsigned lane(words v) { return v[2]; }
+        words invert(words v) { return ~v; }";
+    let sandbox = Sandbox::with(&[("f.c", source)]);
+    let proves_all = |listing: &str| {
+        sandbox.write("f.txt", sandbox.run(listing, 0).out);
+        assert_has(&sandbox.run("satsel check f.ll f.txt", 0).err, "4 proved");
+    };
+    sandbox.run("clang-22 --target=aarch64-linux-gnu -O2 -S -emit-llvm f.c", 0);
+    sandbox.run("aarch64-linux-gnu-gcc -O2 -g -mbranch-protection=bti -c f.c", 0);
+    proves_all("aarch64-linux-gnu-gcc -O2 -mbranch-protection=bti -S f.c -o -");
+    for objdump in ["aarch64-linux-gnu-objdump", "llvm-objdump-22"] {
+        for flags in ["-d", "-drS", "-dl --no-show-raw-insn"] {
+            proves_all(&format!("{objdump} {flags} f.o"));
+        }
+    }
+    sandbox
+        .run("clang-22 --target=amdgcn-amd-amdhsa -mcpu=gfx950 -nogpulib -O2 -S -emit-llvm f.c", 0);
+    sandbox.run("llc-22 -mcpu=gfx950 -filetype=obj f.ll", 0);
+    proves_all("llvm-objdump-22 -dr f.o");
 }
 
 #[test]

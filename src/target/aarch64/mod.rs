@@ -9,7 +9,7 @@ use std::fmt::Write;
 
 use super::{Callee, Declined, Family, Layout, Llc, Target};
 use crate::ir::Type;
-use crate::rules::Known;
+use crate::rules::{Category, Known};
 
 pub const ARMV8: Target = Target { name: "aarch64", family: &AArch64, features: &["aarch64"] };
 
@@ -86,8 +86,8 @@ impl Family for AArch64 {
         "nop".to_owned()
     }
 
-    fn waited(&self, instruction: &str, _: &Known) -> Option<u32> {
-        (instruction == "nop").then_some(1)
+    fn waited(&self, instruction: &str, known: &Known) -> Option<u32> {
+        known.has(Category::IdleInstruction, instruction).then_some(1)
     }
 
     fn comment(&self) -> &'static str {

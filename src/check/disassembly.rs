@@ -1,0 +1,91 @@
+//! Turns what GNU's or LLVM's objdump prints into assembly, line for line.
+//!
+//! A line that might stand for code and is not understood is kept, so that it is reported instead
+//! of being taken for nothing. That covers relocations and the `...` that stands for zeros.
+
+/// The assembly for `text`, if that is a disassembly.
+pub fn assembly(text: &str) -> Option<String> {
+    let lines: Vec<&str> = text.lines().map(str::trim).collect();
+    let first = lines.iter().position(|line| label(line).is_some())?;
+    // Where instructions start with their addresses, other lines are the source that `-S` shows.
+    let has_addresses = lines[first..].iter().any(|line| addressed(line).is_some());
+    let mut assembly = "\n".repeat(first);
+    let mut last_address = None;
+    for &line in &lines[first..] {
+        if let Some(name) = label(line) {
+            last_address = None;
+            assembly += &format!("\"{}\":", name.replace('\\', "\\\\").replace('"', "\\\""));
+        } else if line.starts_with("Disassembly of section") || line.contains("file format ") {
+            assembly += ".text";
+        } else if let Some((address, instruction)) = addressed(line) {
+            let is_next = last_address.replace(address).is_none_or(|last| last < address);
+            assembly += if is_next { without_encoding(instruction) } else { "relocation " };
+            assembly += if is_next { "" } else { instruction.trim_start() };
+        } else if line == "..." {
+            assembly += ".zero";
+        } else if !has_addresses && !line.starts_with(';') {
+            assembly += without_encoding(line);
+        }
+        assembly.push('\n');
+    }
+    Some(assembly)
+}
+
+/// The name in `0000000000000010 <name>:`, whose address may be left out.
+fn label(line: &str) -> Option<&str> {
+    let (address, name) = line.strip_suffix(">:")?.split_once('<')?;
+    is_hexadecimal(address.trim_end()).then_some(name)
+}
+
+/// The address that a line starts with, and the rest of it.
+fn addressed(line: &str) -> Option<(u64, &str)> {
+    let (address, rest) = line.split_once(':')?;
+    let address = u64::from_str_radix(address, 16).ok()?;
+    rest.starts_with(char::is_whitespace).then_some((address, rest))
+}
+
+/// An instruction without the bytes or words that are printed before it.
+fn without_encoding(mut line: &str) -> &str {
+    while let Some((word, rest)) = line.trim_start().split_once(char::is_whitespace)
+        && matches!(word.len(), 2 | 8)
+        && is_hexadecimal(word)
+    {
+        line = rest;
+    }
+    line.trim_start()
+}
+
+fn is_hexadecimal(word: &str) -> bool {
+    word.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::assembly;
+
+    #[test]
+    fn headers_addresses_encodings_and_source_go() {
+        for code in [
+            "   0:\t4b0003e0 \tneg\tw0, w0",
+            "       0: e0 03 00 4b  \tneg\tw0, w0",
+            "0:  neg\tw0, w0",
+            "\t4b0003e0 \tneg\tw0, w0",
+        ] {
+            let text = format!("f.o: file format elf64\n\n00 <f>:\n; return -a;\n{code}\n");
+            assert_eq!(assembly(&text).unwrap(), "\n\n\"f\":\n\nneg\tw0, w0\n");
+        }
+        assert_eq!(assembly("<f>:\n  return a;\n 0: ret").unwrap(), "\"f\":\n\nret\n");
+    }
+
+    #[test]
+    fn relocations_and_elided_zeros_stay() {
+        let text = "<f>:\n 0: mov w0, #0\n\t0: R_AARCH64_MOVW_UABS_G0 g\n\t...\n c: ret";
+        let expected = "\"f\":\nmov w0, #0\nrelocation R_AARCH64_MOVW_UABS_G0 g\n.zero\nret\n";
+        assert_eq!(assembly(text).unwrap(), expected);
+    }
+
+    #[test]
+    fn assembly_is_left_alone() {
+        assert_eq!(assembly("f: // <f>:\n1: ret"), None);
+    }
+}

@@ -4,9 +4,12 @@
 
 use std::sync::LazyLock;
 
-use crate::check::{self, Listing};
-use crate::rules::Library;
-use crate::{Level, Optimizer, Options, RuleFile, Status, Target, Verify, read};
+use crate::machine::rules::{Library, RuleFile};
+use crate::machine::target::Target;
+use crate::optimize::report::Status;
+use crate::optimize::{Level, Optimizer, Options, Verify};
+use crate::read;
+use crate::tools::check::{self, Listing};
 
 /// The function that assembly is checked against.
 const CHECKED: &str = "define i32 @f(i32 %a, i32 %b) {\n%r = add i32 %a, %b\nret i32 %r\n}";

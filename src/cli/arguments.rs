@@ -15,9 +15,12 @@ use super::output::Output;
 use super::{Ending, Result, input};
 use crate::diagnostic::suggestion;
 use crate::digest::Digest;
-use crate::explore::{self, Part};
+use crate::machine::rules::RuleFile;
+use crate::machine::target::Target;
+use crate::optimize::enumerate::Cache;
+use crate::optimize::{Level, Objective, Options, Verify};
 use crate::read::{self, Dump};
-use crate::{Cache, Level, Objective, Options, RuleFile, Target, Verify};
+use crate::tools::explore::{self, Part};
 
 /// The largest `--effort`. It keeps every budget far from overflowing.
 const MAX_EFFORT: i64 = 1_000_000;

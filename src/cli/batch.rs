@@ -17,8 +17,9 @@ use crate::contain::contain;
 use crate::diagnostic::suggestion;
 use crate::digest::Digest;
 use crate::ir::Function;
+use crate::machine::target::Target;
+use crate::optimize::{Optimizer, Options};
 use crate::read::Dump;
-use crate::{Optimizer, Options, Target};
 
 /// Files are read until they hold this much text, so that small ones still fill the threads.
 const GROUP_BYTES: usize = 8 << 20;

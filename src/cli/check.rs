@@ -11,9 +11,9 @@ use super::input::{self, Source};
 use super::output::{self, Output};
 use super::report::Header;
 use super::{Ending, Result};
-use crate::Options;
-use crate::check::{self, Judgement, Listing, Verdict};
+use crate::optimize::Options;
 use crate::read::{self, Language};
+use crate::tools::check::{self, Judgement, Listing, Verdict};
 
 /// Prove that straight-line assembly computes what the IR says
 ///

@@ -6,7 +6,7 @@ use super::arguments::OneFunction;
 use super::console::Console;
 use super::output::{self, Output};
 use super::{Ending, Result};
-use crate::explore;
+use crate::tools::explore;
 
 /// Write the saturated e-graph of a function, with its costs, facts and chosen nodes
 #[derive(clap::Args)]

@@ -4,7 +4,7 @@ use super::arguments::OneFunction;
 use super::console::Console;
 use super::output::Output;
 use super::{Ending, Result};
-use crate::explore;
+use crate::tools::explore;
 
 /// Show the rules that lead from a function to its instructions, or why one is not among them
 #[derive(clap::Args)]

@@ -12,7 +12,10 @@ use super::report::Report;
 use super::resume::{Journal, Record};
 use super::{Ending, Result, compile};
 use crate::digest::Digest;
-use crate::{FunctionReport, Options, Status, Target, Verdict, Verify, prove};
+use crate::machine::target::Target;
+use crate::optimize::report::{FunctionReport, Status, Verdict};
+use crate::optimize::{Options, Verify};
+use crate::solve::prove;
 
 /// The longest part of a file's name that is taken from a function's.
 const NAME_CHARACTERS: usize = 100;

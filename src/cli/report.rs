@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::output::{self, Output};
 use super::{Ending, Result, input};
-use crate::{FunctionReport, Target};
+use crate::machine::target::Target;
+use crate::optimize::report::FunctionReport;
 
 /// The version of the format, which changes only when a key changes its meaning.
 const VERSION: u32 = 1;
@@ -149,7 +150,7 @@ impl Report {
     pub fn write(mut self, mut output: Output) -> Result<()> {
         self.functions.sort_by(|a, b| Path::new(&a.file).cmp(Path::new(&b.file)));
         if output.has_extension("html") {
-            output.write(crate::explore::report_page(&self))?;
+            output.write(crate::tools::explore::report_page(&self))?;
         } else {
             output.write_json(&self)?;
         }

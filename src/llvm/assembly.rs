@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::target::Llc;
+use crate::machine::target::Llc;
 
 /// How many times more often a block is taken to run for each loop around it.
 const LOOP_WEIGHT: u64 = 8;

@@ -10,8 +10,8 @@ use super::regression::Regression;
 use super::rewritten::Rewritten;
 use super::tool::{Ran, ToolError};
 use super::{assembly, is_wanted};
+use crate::llvm::rewrite::{Change, Splicer};
 use crate::read::Globals;
-use crate::splice::{Change, Splicer};
 
 /// How often llc may finish rewritten MIR before the module is left as it was.
 const MAX_BUILDS: usize = 6;
@@ -114,7 +114,7 @@ impl RoundTrip {
 
 /// The changed functions that did not get better in `assembly`, or that made a caller worse.
 fn culprits(
-    facts: &crate::target::Llc,
+    facts: &crate::machine::target::Llc,
     references: &FxHashMap<&str, &str>,
     assembly: &str,
     rewritten: &Rewritten,

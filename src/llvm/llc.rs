@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::tool::{Ran, Tool, ToolError};
-use crate::Target;
+use crate::machine::target::Target;
 use crate::read::Globals;
 
 const PROGRAMS: [&str; 2] = ["llc-22", "llc"];

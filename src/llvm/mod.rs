@@ -9,6 +9,7 @@ mod build;
 mod llc;
 mod regression;
 mod report;
+pub mod rewrite;
 mod rewritten;
 mod tool;
 mod unnamed;
@@ -22,10 +23,12 @@ pub use report::{Function, Origin};
 pub use rewritten::Rewritten;
 pub use tool::{Tool, ToolError};
 
-use crate::check::{self, Listing};
 use crate::contain::contain;
-use crate::splice::Splicer;
-use crate::{Optimizer, Verify, ir, read};
+use crate::ir;
+use crate::llvm::rewrite::Splicer;
+use crate::optimize::{Optimizer, Verify};
+use crate::read;
+use crate::tools::check::{self, Listing};
 use assembly::Measures;
 use build::Build;
 

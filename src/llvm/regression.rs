@@ -1,7 +1,7 @@
 //! The reasons for which a function's changes are taken back.
 
 use super::assembly::{Measures, frame};
-use crate::target::Llc;
+use crate::machine::target::Llc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Regression {

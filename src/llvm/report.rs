@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::assembly::Measures;
-use crate::Verdict;
-use crate::splice::Change;
+use crate::llvm::rewrite::Change;
+use crate::optimize::report::Verdict;
 
 #[derive(Default, Serialize)]
 pub struct Function {

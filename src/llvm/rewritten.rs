@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::contain::contain;
-use crate::splice::{self, Change, Spliced, Splicer};
+use crate::llvm::rewrite::{self, Change, Spliced, Splicer};
 
 pub struct Rewritten {
     /// The documents as they were read, each with the name of its function if it is one.
@@ -15,9 +15,9 @@ pub struct Rewritten {
 impl Rewritten {
     /// A function that cannot be read, or has a feature that is not known, is left alone with a note.
     pub fn new(splicer: &Splicer, mir: &str, is_wanted: impl Fn(&str) -> bool + Sync) -> Rewritten {
-        let documents = splice::documents(mir);
+        let documents = rewrite::documents(mir);
         let embedded = documents.iter().find(|(_, text)| text.starts_with("--- |"));
-        let module = splice::Embedded::new(embedded.map(|&(_, text)| text));
+        let module = rewrite::Embedded::new(embedded.map(|&(_, text)| text));
         let edits = documents.par_iter().filter_map(|&(name, text)| {
             let name = name.filter(|name| is_wanted(name))?;
             let attempt = || splicer.function(text, &module.interface(splicer.machine(), name)?);

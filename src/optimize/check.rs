@@ -2,14 +2,14 @@
 //! used, so a wrong rule, match or register is caught alike.
 
 use super::{Optimizer, Outcome, Refusal, Verify};
-use crate::asm::{Lifter, Line, Register};
-use crate::emit::{Program, Scheduled};
 use crate::ir::{Dag, Value};
-use crate::prove::{self, Claim, Pair};
-use crate::region::{self, Port, Region};
-use crate::report::Verdict;
-use crate::rules::Holds;
-use crate::target::Machine;
+use crate::machine::asm::{Lifter, Line, Register};
+use crate::machine::rules::Holds;
+use crate::machine::target::Machine;
+use crate::optimize::finish::{Program, Scheduled};
+use crate::optimize::region::{self, Port, Region};
+use crate::optimize::report::Verdict;
+use crate::solve::prove::{self, Claim, Pair};
 
 /// That `lines` compute the outputs of a region whose ports are physical registers. The error is
 /// the index of a line that cannot be lifted, or the number of lines if an output cannot be read.

@@ -3,13 +3,13 @@
 use rayon::prelude::*;
 
 use super::{Optimizer, Saturated};
-use crate::egraph::Snapshot;
-use crate::extract;
-use crate::region::Task;
-use crate::report::{Enumeration, Exhausted};
-use crate::rules::Table;
-use crate::search::{self, Cut, Entered, Placed, Searcher};
-use crate::select::{Choice, Hint, Selection};
+use crate::machine::rules::Table;
+use crate::optimize::egraph::Snapshot;
+use crate::optimize::enumerate::{self, Cut, Entered, Placed, Searcher};
+use crate::optimize::region::Task;
+use crate::optimize::report::{Enumeration, Exhausted};
+use crate::optimize::select::{Choice, Hint, Selection};
+use crate::solve::extract;
 
 /// How often the instructions are chosen again and their new cuts searched.
 const MAX_PASSES: usize = 3;
@@ -23,7 +23,7 @@ impl Optimizer {
             else {
                 break;
             };
-            let sites = search::sites(self.machine.table(), &selection, &solution);
+            let sites = enumerate::sites(self.machine.table(), &selection, &solution);
             let outcomes: Vec<_> = sites.par_iter().map(|site| searcher.search(site)).collect();
 
             let (graph, known) = (&mut saturated.imported.graph, saturated.finds.len());
@@ -34,7 +34,7 @@ impl Optimizer {
                 summary.candidates += outcome.candidates;
                 match (outcome.find, outcome.exhausted) {
                     (Some(find), _) => {
-                        saturated.finds.push(search::enter(
+                        saturated.finds.push(enumerate::enter(
                             searcher,
                             graph,
                             self.search_rule(),

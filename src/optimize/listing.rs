@@ -2,11 +2,11 @@
 
 use super::check::virtual_claim;
 use super::{Optimizer, Outcome, Refusal, Verify};
-use crate::emit::{self, Names, Program, Scheduled, Step};
 use crate::ir::{Function, Value};
-use crate::region::{Cutter, Region, Stretch};
-use crate::report::{FunctionReport, Status, Verdict};
-use crate::target::Machine;
+use crate::machine::target::Machine;
+use crate::optimize::finish::{self, Names, Program, Scheduled, Step};
+use crate::optimize::region::{Cutter, Region, Stretch};
+use crate::optimize::report::{FunctionReport, Status, Verdict};
 
 /// One region's part of a listing.
 struct Part {
@@ -36,7 +36,7 @@ impl Optimizer {
             outcome.report.verdict = Verdict::Unchecked;
         }
 
-        let mut comment = |line: &str| emit::comment(&self.machine, &mut outcome.assembly, line);
+        let mut comment = |line: &str| finish::comment(&self.machine, &mut outcome.assembly, line);
         comment(&format!("function {}: {}", function.name, outcome.report.notes[0]));
         let mut block = None;
         for (name, part) in parts.into_iter().rev() {
@@ -80,7 +80,7 @@ impl Optimizer {
             }
         };
         program.inputs.iter().for_each(|&(index, ..)| cutter.export(region.inputs[index].origin));
-        let scheduled = emit::schedule(machine.table(), &program, 1);
+        let scheduled = finish::schedule(machine.table(), &program, 1);
         let solved = Solved { cutter, region, program: &program, scheduled: &scheduled };
         let part = solved.print(machine, stretch, number);
         if has_work {
@@ -88,7 +88,7 @@ impl Optimizer {
             self.check(outcome, &scheduled.lines, &part.sequence, claim)?;
         }
         let steps: Vec<_> = scheduled.lines.into_iter().map(Step::Run).collect();
-        outcome.report.cost += emit::cost(machine.table(), self.weights, &steps);
+        outcome.report.cost += finish::cost(machine.table(), self.weights, &steps);
         Ok(part)
     }
 

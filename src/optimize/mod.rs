@@ -1,13 +1,20 @@
 //! The pipeline from a function to its checked assembly. It takes values and returns values.
 
 mod check;
+pub mod egraph;
+pub mod enumerate;
+pub mod finish;
 mod improve;
 mod listing;
 mod options;
+pub mod region;
 mod replace;
+pub mod report;
+pub mod select;
 mod solve;
 #[cfg(test)]
 mod tests;
+pub mod text;
 mod timing;
 
 use std::sync::{Arc, OnceLock};
@@ -17,18 +24,16 @@ pub use options::{Level, Objective, Options, Verify};
 pub use replace::Replacement;
 pub(crate) use solve::Saturated;
 
-use crate::asm;
 use crate::diagnostic::Diagnostic;
-use crate::egraph::{self, RuleSet};
-use crate::emit::{self};
 use crate::ir::Function;
-use crate::prove::Claim;
-use crate::region;
-use crate::report::{FunctionReport, Status, Verdict};
-use crate::rules::Weights;
-use crate::search::{self, Searcher};
-use crate::select::{self, Index};
-use crate::target::{Machine, Target};
+use crate::machine::asm;
+use crate::machine::rules::Weights;
+use crate::machine::target::{Machine, Target};
+use crate::solve::prove::Claim;
+use egraph::RuleSet;
+use enumerate::Searcher;
+use report::{FunctionReport, Status, Verdict};
+use select::Index;
 
 /// A target's rules and table, ready to optimize any number of functions on any number of threads.
 pub struct Optimizer {
@@ -84,7 +89,7 @@ impl Optimizer {
         let weights = machine.table().objectives.iter().find(|(name, _)| name == objective);
         let weights = weights.expect("every target has every objective").1;
         let searches = options.level == Level::Search;
-        let searcher = (searches && has_searcher(search::NAME)).then(OnceLock::new);
+        let searcher = (searches && has_searcher(enumerate::NAME)).then(OnceLock::new);
         let mut is_enabled = filing.is_enabled.clone();
         is_enabled.extend(select::SEARCHERS.iter().map(|each| has_searcher(each.name)));
         is_enabled.push(searcher.is_some());
@@ -176,7 +181,7 @@ impl Optimizer {
         }
         let sequence = finished.sequence(&self.machine);
         self.check(outcome, &lines, &sequence, || claim(&self.machine, &region, &lines))?;
-        outcome.assembly = emit::function(&self.machine, &layout, &sequence);
+        outcome.assembly = finish::function(&self.machine, &layout, &sequence);
         let report = &mut outcome.report;
         (report.status, report.sequence, report.cost) = (Status::Compiled, sequence, finished.cost);
         Ok(())
@@ -187,7 +192,7 @@ impl Optimizer {
 pub(crate) fn searchers() -> impl Iterator<Item = (&'static str, &'static str)> {
     let saturating = egraph::SEARCHERS.iter().map(|each| (each.name, each.summary));
     let selecting = select::SEARCHERS.iter().map(|each| (each.name, each.summary));
-    saturating.chain(selecting).chain([(search::NAME, search::SUMMARY)])
+    saturating.chain(selecting).chain([(enumerate::NAME, enumerate::SUMMARY)])
 }
 
 /// Why a function is not compiled.

@@ -1,8 +1,8 @@
 //! What a user can choose, and the budgets that each level stands for.
 
-use crate::egraph::Budget;
-use crate::rules::RuleFile;
-use crate::search::Cache;
+use crate::machine::rules::RuleFile;
+use crate::optimize::egraph::Budget;
+use crate::optimize::enumerate::Cache;
 
 /// How to optimize. Start from the default and set what differs.
 #[derive(Clone, Debug)]

@@ -2,11 +2,11 @@
 
 use super::check::virtual_claim;
 use super::{Optimizer, Outcome, Refusal, Verify};
-use crate::asm;
-use crate::emit::{self, Program, Scheduled};
-use crate::region::Region;
-use crate::report::Verdict;
-use crate::rules::Weights;
+use crate::machine::asm;
+use crate::machine::rules::Weights;
+use crate::optimize::finish::{self, Program, Scheduled};
+use crate::optimize::region::Region;
+use crate::optimize::report::Verdict;
 
 /// Instructions on virtual registers.
 pub struct Replacement {
@@ -31,7 +31,7 @@ impl Optimizer {
         let mut outcome = Outcome::default();
         outcome.report.verdict = self.strongest_verdict();
         let Ok(program) = self.solve(region, &mut outcome.report) else { return Ok(None) };
-        let scheduled = emit::schedule(self.machine.table(), &program, 1);
+        let scheduled = finish::schedule(self.machine.table(), &program, 1);
         if scheduled.lines.len() >= length {
             return Ok(None);
         }

@@ -2,15 +2,15 @@
 
 use super::Optimizer;
 use super::options::{Effort, Level};
-use crate::egraph::{self, Imported, Probe, Snapshot, Stop};
-use crate::emit::{self, Finished, Program, Step};
-use crate::extract::{self, Solution};
 use crate::ir::Op;
-use crate::prove;
-use crate::region::{Region, Task};
-use crate::report::{Enumeration, FunctionReport};
-use crate::search::Entered;
-use crate::select::{self, Catalogue, Hint, Selection};
+use crate::optimize::egraph::{self, Imported, Probe, Snapshot, Stop};
+use crate::optimize::enumerate::Entered;
+use crate::optimize::finish::{self, Finished, Program, Step};
+use crate::optimize::region::{Region, Task};
+use crate::optimize::report::{Enumeration, FunctionReport};
+use crate::optimize::select::{self, Catalogue, Hint, Selection};
+use crate::solve::extract::{self, Solution};
+use crate::solve::prove;
 
 /// What is added to an instruction's cost, for the next extraction, when it needed a copy or a
 /// wait.
@@ -80,9 +80,9 @@ impl Optimizer {
         report: &mut FunctionReport,
     ) -> Result<Program, String> {
         let weigh = |program: &Program| {
-            let lines = emit::schedule(self.machine.table(), program, 1).lines;
+            let lines = finish::schedule(self.machine.table(), program, 1).lines;
             let steps: Vec<_> = lines.into_iter().map(Step::Run).collect();
-            emit::cost(self.machine.table(), self.weights, &steps).weight
+            finish::cost(self.machine.table(), self.weights, &steps).weight
         };
         self.with_baseline(report, weigh, |this, report| {
             this.with_fallback(region, report, |tasks, report| this.solve_windows(&tasks, report))
@@ -156,7 +156,9 @@ impl Optimizer {
     ) -> Result<Finished, String> {
         let solve = |tasks: Vec<Task>, report: &mut FunctionReport| match &tasks[..] {
             [task] => self.solve_and_rescore(task, report),
-            _ => emit::finish(&self.machine, &self.solve_windows(&tasks, report)?, self.weights, 1),
+            _ => {
+                finish::finish(&self.machine, &self.solve_windows(&tasks, report)?, self.weights, 1)
+            }
         };
         let whole = self.with_fallback(region, report, solve)?;
         // Code that reads few lanes of its vectors may be cheaper without them.
@@ -219,7 +221,7 @@ impl Optimizer {
         let finish = |selection: &Selection, solution: &Solution| {
             let mut program = Program::default();
             program.append(self.machine.table(), task, selection, solution);
-            emit::finish(&self.machine, &program, self.weights, effort.schedules)
+            finish::finish(&self.machine, &program, self.weights, effort.schedules)
         };
         let mut solution = self.extract(&saturated, &selection, report)?;
         let mut best = finish(&selection, &solution)?;

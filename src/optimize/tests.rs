@@ -4,9 +4,10 @@ use egg::Language;
 use fastrand::Rng;
 
 use super::*;
-use crate::emit::Program;
 use crate::ir::{Dag, Flags, InputFacts, Op, Passed, Signature, Type, Value, arbitrary, evaluate};
-use crate::{extract, prove};
+use crate::optimize::finish::Program;
+use crate::solve::extract;
+use crate::solve::prove;
 
 fn seeds(count: u64) -> std::ops::Range<u64> {
     0..count * std::env::var("SATSEL_FUZZ").map_or(1, |factor| factor.parse().unwrap())
@@ -175,7 +176,7 @@ fn any_extraction_is_right() {
                 let Some(solution) = extract::solve(&selection.problem, 0) else { break };
                 let mut program = Program::default();
                 program.append(machine.table(), task, &selection, &solution);
-                let Ok(finished) = emit::finish(machine, &program, optimizer.weights, 1) else {
+                let Ok(finished) = finish::finish(machine, &program, optimizer.weights, 1) else {
                     continue;
                 };
                 let verdict = prove::test(&claim(machine, &region, &finished.lines()).unwrap(), 48);
@@ -210,7 +211,7 @@ fn search_keeps_random_functions_right_and_never_makes_them_dearer() {
 fn a_table_that_breeds_constants_ends() {
     let text = r#"(instruction "inc {d}, {a}" :issue 0 :latency 0 :in ((a gpr i64))
         :out ((d gpr i64 (add a 1))) :build ((sub wanted 1)))"#;
-    let files = vec![crate::rules::RuleFile::new("breeds.table", text)];
+    let files = vec![crate::machine::rules::RuleFile::new("breeds.table", text)];
     let optimizer = Optimizer::new(Target::ALL[3], Options { files, ..Options::default() });
     let mut dag = Dag::default();
     let constant = dag.constant(Type::int(64), 0x1234_5678_9abc_def1);
@@ -221,7 +222,7 @@ fn a_table_that_breeds_constants_ends() {
 #[test]
 fn a_term_that_must_exist_may_name_a_bound() {
     let text = "(rule probe (or ?x 5) => (add (and ?x -6) 5) :if (exists (greatest ?x)))";
-    let files = vec![crate::rules::RuleFile::new("probe.rules", text)];
+    let files = vec![crate::machine::rules::RuleFile::new("probe.rules", text)];
     let optimizer = Optimizer::new(Target::ALL[3], Options { files, ..Options::default() });
     let mut dag = Dag::default();
     let operands = [dag.input(Type::int(32)), dag.constant(Type::int(32), 5)];

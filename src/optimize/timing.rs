@@ -3,8 +3,11 @@
 use std::time::{Duration, Instant};
 
 use super::{Optimizer, claim};
-use crate::emit::{self, Program};
-use crate::{extract, prove, read, region};
+use crate::optimize::finish::{self, Program};
+use crate::optimize::region;
+use crate::read;
+use crate::solve::extract;
+use crate::solve::prove;
 
 /// The time spent in each stage.
 #[derive(Default)]
@@ -47,7 +50,7 @@ impl Optimizer {
         let finished = clock.time("emit", || {
             let mut program = Program::default();
             program.append(machine.table(), &task, &selection, &solution);
-            emit::finish(machine, &program, self.weights, effort.schedules)
+            finish::finish(machine, &program, self.weights, effort.schedules)
         });
         let claim = clock.time("lift", || claim(machine, &region, &finished.ok()?.lines()).ok())?;
         clock.time("test", || prove::test(&claim, effort.test_rounds));

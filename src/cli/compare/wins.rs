@@ -5,12 +5,12 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
+use crate::llvm::rewrite::MOVE;
 use crate::llvm::{self, Compiled, Compiler, Function};
+use crate::machine::rules::Cost;
+use crate::machine::target::Machine;
 use crate::optimize::Outcome;
-use crate::report::{Status, Verdict};
-use crate::rules::Cost;
-use crate::splice::MOVE;
-use crate::target::Machine;
+use crate::optimize::report::{Status, Verdict};
 
 /// MIR's instructions that only move values about, and so say nothing of a shape.
 const PLUMBING: [&str; 5] =
@@ -131,7 +131,7 @@ pub fn tidy_instructions(assembly: &str) -> impl Iterator<Item = String> {
 
 /// An instruction that the table lacks, such as a return, counts as a plain one.
 fn cost(machine: &Machine, text: &str) -> Cost {
-    let line = crate::asm::parse(machine, text).into_iter().next();
+    let line = crate::machine::asm::parse(machine, text).into_iter().next();
     line.map_or(MOVE, |line| machine.table().walk(&line.instruction, |_| {}).0)
 }
 

@@ -8,9 +8,11 @@ use crate::cli::console::{Console, counted};
 use crate::cli::input::Source;
 use crate::cli::output::Output;
 use crate::cli::{Ending, Result, batch};
+use crate::llvm::rewrite::{self, Splicer};
 use crate::llvm::{Function, Rewritten, is_wanted};
-use crate::splice::{self, Splicer};
-use crate::{Options, Target, read};
+use crate::machine::target::Target;
+use crate::optimize::Options;
+use crate::read;
 
 /// Writes each source, rewritten, to the path beside it.
 pub fn rewrite(
@@ -73,7 +75,7 @@ fn read(source: &Source, selection: &Selection) -> Result<(Target, String), Stri
     // To YAML, every kind of line end is the same.
     let text = dump.module_text().map_err(|error| error.to_string())?.replace("\r\n", "\n");
     let text = text.replace('\r', "\n");
-    let documents = splice::documents(&text).into_iter().filter(|(name, _)| name.is_some());
+    let documents = rewrite::documents(&text).into_iter().filter(|(name, _)| name.is_some());
     if !dump.has_mir() || documents.count() != dump.entries.len() {
         let pass = target.family.llc().last_pass;
         let advice = format!("make some with `llc -stop-after={pass}`, or use `satsel compile`");

@@ -14,9 +14,9 @@ use super::input::{self, Source};
 use super::output::{self, Output};
 use super::report::Header;
 use super::{Ending, Error, Result, batch};
-use crate::Target;
+use crate::llvm::rewrite::Splicer;
 use crate::llvm::{Compiled, Compiler, Function, Llc, Origin};
-use crate::splice::Splicer;
+use crate::machine::target::Target;
 
 /// Compile modules as `llc -O3` would, with cheaper instructions where they are found
 ///

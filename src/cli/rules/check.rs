@@ -5,7 +5,6 @@ use std::time::Instant;
 
 use rustc_hash::FxHashSet;
 
-use crate::audit::{self, Coverage, Equation, Finding, Standing};
 use crate::cli::arguments::{rule_files, target_parser};
 use crate::cli::console::{Console, counted};
 use crate::cli::output::Output;
@@ -13,8 +12,9 @@ use crate::cli::workers::in_order;
 use crate::cli::{Ending, Error, Result};
 use crate::contain::contain;
 use crate::diagnostic::suggestion;
-use crate::rules::Library;
-use crate::target::{Machine, Target};
+use crate::machine::rules::Library;
+use crate::machine::target::{Machine, Target};
+use crate::machine::verify::{self, Coverage, Equation, Finding, Standing};
 
 /// Prove rules at every width that they claim
 ///
@@ -149,7 +149,7 @@ struct Subject<'a> {
 }
 
 fn subjects(library: &Library) -> impl Iterator<Item = Subject<'_>> {
-    audit::equations(library).into_iter().map(move |equation| Subject { library, equation })
+    verify::equations(library).into_iter().map(move |equation| Subject { library, equation })
 }
 
 impl Subject<'_> {
@@ -165,9 +165,13 @@ impl Subject<'_> {
     /// What is found, and the seconds that it took.
     fn check(&self, coverage: Coverage) -> (Finding, f64) {
         let started = Instant::now();
-        let finding = contain(|| audit::check(&self.equation, coverage)).unwrap_or_else(|detail| {
-            Finding { standing: Standing::Unknown, detail, shapes: 0, is_sampled: false }
-        });
+        let finding =
+            contain(|| verify::check(&self.equation, coverage)).unwrap_or_else(|detail| Finding {
+                standing: Standing::Unknown,
+                detail,
+                shapes: 0,
+                is_sampled: false,
+            });
         (finding, started.elapsed().as_secs_f64())
     }
 

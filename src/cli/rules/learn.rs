@@ -7,7 +7,9 @@ use crate::cli::batch::{Batch, Job};
 use crate::cli::console::{Console, counted};
 use crate::cli::output::{self, Output};
 use crate::cli::{Ending, Result, input};
-use crate::{Level, Options, explore, learn};
+use crate::optimize::{Level, Options};
+use crate::tools::explore;
+use crate::tools::learn;
 
 /// Turn what -O3 finds in a set of dumps into rules for -O2
 ///

@@ -5,14 +5,15 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::audit::{self, Coverage, Equation, Standing};
 use crate::cli::arguments::{rule_files, target_parser};
 use crate::cli::table::{self, Format};
 use crate::cli::{Ending, Result, batch, output};
 use crate::diagnostic::suggestion;
+use crate::machine::rules::{Guard, Rule};
+use crate::machine::target::Target;
+use crate::machine::verify::{self, Coverage, Equation, Standing};
 use crate::optimize::searchers;
-use crate::rules::{Guard, Rule};
-use crate::{Optimizer, Options, Target};
+use crate::optimize::{Optimizer, Options};
 
 #[derive(clap::Args)]
 pub struct Listing {
@@ -81,7 +82,7 @@ impl Listing {
             let optimizer = Optimizer::new(target, options.clone())?;
             batch::check_rule_names(&optimizer, &options)?;
             let library = &optimizer.machine().library;
-            let equations = audit::equations(library);
+            let equations = verify::equations(library);
             for (index, (name, group)) in optimizer.rule_names().into_iter().enumerate() {
                 if !is_wanted(name) || !self.admits(name, group) {
                     continue;
@@ -142,7 +143,7 @@ fn render(format: Format, rows: &[Row]) -> String {
 }
 
 fn standing(equation: &Equation) -> &'static str {
-    match audit::check(equation, Coverage::Usual).standing {
+    match verify::check(equation, Coverage::Usual).standing {
         Standing::Proved => "proved",
         Standing::Tested => "tested",
         Standing::Refuted => "refuted",

@@ -11,8 +11,9 @@ use crate::cli::batch::{Batch, Job};
 use crate::cli::console::Console;
 use crate::cli::table::{self, Format};
 use crate::cli::{Ending, Result, input, output};
-use crate::explore::{self, Loss, Usage};
-use crate::{Optimizer, Options, Target, Verify};
+use crate::machine::target::Target;
+use crate::optimize::{Optimizer, Options, Verify};
+use crate::tools::explore::{self, Loss, Usage};
 
 /// How many pairs of rules a picture of interactions shows, most winning first.
 const PICTURED_PAIRS: usize = 40;

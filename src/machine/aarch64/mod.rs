@@ -1,0 +1,111 @@
+//! Armv8-A with NEON.
+
+mod convention;
+mod llc;
+#[cfg(test)]
+mod tests;
+
+use std::fmt::Write;
+
+use crate::ir::Type;
+use crate::machine::rules::{Category, Known};
+use crate::machine::target::{Callee, Declined, Family, Layout, Llc, Target};
+
+pub const ARMV8: Target = Target { name: "aarch64", family: &AArch64, features: &["aarch64"] };
+
+struct AArch64;
+
+impl Family for AArch64 {
+    fn folder(&self) -> &'static str {
+        "aarch64"
+    }
+
+    fn is_implied_by(&self, triple: Option<&str>) -> bool {
+        matches!(triple.and_then(|triple| triple.split('-').next()), Some("aarch64" | "arm64"))
+    }
+
+    fn llc(&self) -> &'static Llc {
+        &llc::LLC
+    }
+
+    fn has_vectors(&self) -> bool {
+        true
+    }
+
+    /// The two short spaces are Windows' `__ptr32`, which every platform's data layout has.
+    fn pointer_bits(&self, address_space: u32) -> u32 {
+        if matches!(address_space, 270 | 271) { 32 } else { 64 }
+    }
+
+    fn register_class_type(&self, class: &str) -> Option<Type> {
+        let bits = match class.strip_prefix('$') {
+            Some(physical) => {
+                let (letter, number) = physical.split_at_checked(1)?;
+                (number == "zr" || number.parse::<u8>().is_ok()).then_some(())?;
+                register_bits(letter)?
+            }
+            None => {
+                let size = class.strip_prefix("gpr").or(class.strip_prefix("fpr"))?;
+                size.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?
+            }
+        };
+        Type::new(bits, 1)
+    }
+
+    fn subregister(&self, name: &str) -> Option<(u32, u32)> {
+        let bits = if name == "sub_32" { 32 } else { register_bits(name.strip_suffix("sub")?)? };
+        Some((0, bits))
+    }
+
+    fn layout(&self, callee: Callee) -> Result<Layout, Declined> {
+        convention::layout(callee)
+    }
+
+    /// A style is the register's letter, as in `{a:v}.s[1]`, or an arrangement, as in `{a:16b}`.
+    fn write_register(&self, out: &mut String, bank: &str, number: u16, ty: Type, style: &str) {
+        let letter = |bits: u32| ["b", "h", "s", "d", "q"][bits.div_ceil(8).ilog2() as usize];
+        let _ = match style {
+            "" if bank == "gpr" => {
+                write!(out, "{}{number}", if ty.size() > 32 { 'x' } else { 'w' })
+            }
+            "" if ty.is_vector() => write!(out, "v{number}.{}{}", ty.lanes(), letter(ty.bits())),
+            "" => write!(out, "{}{number}", letter(ty.bits())),
+            _ if style.len() == 1 => write!(out, "{style}{number}"),
+            _ => write!(out, "v{number}.{style}"),
+        };
+    }
+
+    fn copy(&self, bank: &str, to: u16, from: u16) -> String {
+        match bank {
+            "gpr" => format!("mov x{to}, x{from}"),
+            _ => format!("mov v{to}.16b, v{from}.16b"),
+        }
+    }
+
+    fn wait(&self, _: u32) -> String {
+        "nop".to_owned()
+    }
+
+    fn waited(&self, instruction: &str, known: &Known) -> Option<u32> {
+        known.has(Category::IdleInstruction, instruction).then_some(1)
+    }
+
+    fn comment(&self) -> &'static str {
+        "//"
+    }
+
+    fn alignment(&self, _: &Layout) -> u32 {
+        2
+    }
+}
+
+fn register_bits(letter: &str) -> Option<u32> {
+    Some(match letter {
+        "b" => 8,
+        "h" => 16,
+        "w" | "s" => 32,
+        "x" | "d" => 64,
+        "q" => 128,
+        _ => return None,
+    })
+}

@@ -1,0 +1,177 @@
+//! Holds the table against LLVM's assembler and against QEMU.
+
+use std::fmt::Write;
+use std::process::Command;
+
+use fastrand::Rng;
+
+use super::ARMV8;
+use crate::ir::{Dag, Op, Type, arbitrary, is_nan};
+use crate::machine::asm::{self, Lifter, Line, Register};
+use crate::machine::rules::Holds;
+use crate::machine::target::Machine;
+
+/// The registers that samples use, in each bank.
+const REGISTERS: [u32; 5] = [0, 2, 4, 6, 8];
+/// A state is the general registers, NZCV, and the vector registers, in 16 bytes each.
+const SLOTS: usize = 2 * REGISTERS.len() + 1;
+const STATES_PER_SAMPLE: usize = 24;
+
+type State = [u128; SLOTS];
+
+fn all_samples(machine: &Machine) -> Vec<Line> {
+    let mut rng = Rng::with_seed(1);
+    let entries = 0..machine.table().entries.len();
+    entries.flat_map(|entry| asm::samples(machine.table(), entry, &mut rng)).collect()
+}
+
+#[test]
+fn what_is_printed_can_be_read() {
+    let machine = ARMV8.load(&[]).unwrap();
+    for line in all_samples(&machine) {
+        let text = asm::print(&machine, &line);
+        assert!(!asm::parse(&machine, &text).is_empty(), "`{text}` is not read");
+    }
+}
+
+#[test]
+#[ignore = "needs llvm-mc-22, ld.lld-22 and qemu-aarch64"]
+fn every_entry_has_its_size_and_does_what_it_says() {
+    let machine = ARMV8.load(&[]).unwrap();
+    let lines = all_samples(&machine);
+    let mut rng = Rng::with_seed(2);
+    let states: Vec<State> =
+        (0..lines.len() * STATES_PER_SAMPLE).map(|_| state(&mut rng)).collect();
+    let results = execute(&machine, &lines, &states);
+    let mut faults = Vec::new();
+    for (index, line) in lines.iter().enumerate() {
+        let mut runs =
+            states.iter().zip(&results).skip(index * STATES_PER_SAMPLE).take(STATES_PER_SAMPLE);
+        let fault = runs.find_map(|(before, after)| disagreement(&machine, line, before, after));
+        faults.extend(fault.map(|fault| format!("`{}` {fault}", asm::print(&machine, line))));
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+fn state(rng: &mut Rng) -> State {
+    let bits = [8, 16, 32, 64][rng.usize(..4)];
+    let ty = Type::new(bits, 128 / bits).unwrap();
+    // Equal and small operands are what comparisons and shifts tell apart.
+    let shared = arbitrary::bits(ty, rng);
+    let mut state = [0; SLOTS].map(|_| match rng.u8(..5) {
+        0 => shared,
+        1 => ty.pack(|_| rng.i8(-40..70) as u128),
+        _ => arbitrary::bits(ty, rng),
+    });
+    state[REGISTERS.len()] = u128::from(rng.u8(..16)) << 28;
+    state
+}
+
+/// Runs each line on its states, in one program that also asserts each line's size.
+fn execute(machine: &Machine, lines: &[Line], states: &[State]) -> Vec<State> {
+    let (mut load, mut store) = (String::new(), String::new());
+    for (index, number) in REGISTERS.iter().enumerate() {
+        let [general, vector] = [index, index + REGISTERS.len() + 1].map(|slot| 16 * slot);
+        for (text, op) in [(&mut load, "ldr"), (&mut store, "str")] {
+            writeln!(text, "{op} x{number}, [x20, #{general}]\n{op} q{number}, [x20, #{vector}]")
+                .unwrap();
+        }
+    }
+    let (flags, size, total) = (16 * REGISTERS.len(), 16 * SLOTS, 16 * SLOTS * states.len());
+    let mut text = format!(
+        "load: {load} ldr x9, [x20, #{flags}]\nmsr nzcv, x9\nret\n\
+         store: {store} mrs x9, nzcv\nstr x9, [x20, #{flags}]\nadd x20, x20, #{size}\nret\n\
+         .globl _start\n_start: adrp x20, states\nadd x20, x20, :lo12:states\nmov x19, x20\n"
+    );
+    for line in lines {
+        let instruction = asm::print(machine, line);
+        let (instruction, words) = match instruction.split_once(", =") {
+            Some((load, words)) => {
+                (format!("{load}, 3f"), format!(".quad {}", words.replace(':', ",")))
+            }
+            None => (instruction, String::new()),
+        };
+        let bytes = machine.table().walk(&line.instruction, |_| {}).0.bytes;
+        writeln!(
+            text,
+            "mov x21, #{STATES_PER_SAMPLE}\n1: bl load\n2: {instruction}\nb 4f\n3: {words}\n4:\n\
+             .if 4b - 2b != {bytes} + 4\n.error \"the size of {instruction}\"\n.endif\n\
+             bl store\nsubs x21, x21, #1\nb.ne 1b"
+        )
+        .unwrap();
+    }
+    let folder = tempfile::tempdir().unwrap();
+    write!(
+        text,
+        "mov x0, #1\nmov x1, x19\nldr x2, ={total}\nmov x8, #64\nsvc #0\nmov x0, #0\nmov x8, #93\n\
+         svc #0\n.ltorg\n.data\n.p2align 4\nstates: .incbin \"states\"\n"
+    )
+    .unwrap();
+    let bytes: Vec<u8> = states.iter().flatten().flat_map(|slot| slot.to_le_bytes()).collect();
+    std::fs::write(folder.path().join("states"), bytes).unwrap();
+    std::fs::write(folder.path().join("all.s"), text).unwrap();
+    let run = |line: &str| {
+        let mut words = line.split(' ');
+        let output = Command::new(words.next().unwrap()).args(words).current_dir(&folder).output();
+        let output = output.unwrap_or_else(|error| panic!("{line}: {error}"));
+        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+        output.stdout
+    };
+    run("llvm-mc-22 -triple=aarch64-linux-gnu -filetype=obj all.s -o all.o");
+    run("ld.lld-22 all.o -o all");
+    let bytes = run("qemu-aarch64 all");
+    assert_eq!(bytes.len(), total);
+    let slot =
+        |bytes: &[u8], at: usize| u128::from_le_bytes(bytes[16 * at..][..16].try_into().unwrap());
+    bytes.chunks(size).map(|bytes| std::array::from_fn(|at| slot(bytes, at))).collect()
+}
+
+/// What a register holds in a state, and the type of all of it.
+fn content(machine: &Machine, state: &State, register: Register) -> (u128, Type) {
+    let (bank, index) = (machine.table().bank(register.bank), register.first() as usize);
+    match bank.holds {
+        Holds::Data { unit: 64, .. } => (state[index / 2] & u128::from(u64::MAX), Type::int(64)),
+        Holds::Data { .. } => (state[REGISTERS.len() + 1 + index / 2], Type::int(128)),
+        _ => {
+            let [n, z, c, v] = [31, 30, 29, 28].map(|bit| state[REGISTERS.len()] >> bit & 1 == 1);
+            let holds = [z, c, n, v, c && !z, n == v, !z && n == v][index / 2];
+            ((holds == (index % 2 == 0)).into(), Type::BOOL)
+        }
+    }
+}
+
+fn disagreement(machine: &Machine, line: &Line, before: &State, after: &State) -> Option<String> {
+    let table = machine.table();
+    let (mut dag, mut lifter) = (Dag::default(), Lifter::new(table));
+    for name in ["gpr", "fpr", "nzcv"] {
+        let bank = table.bank_named(name).unwrap();
+        let numbers = if name == "nzcv" { (0..14).collect() } else { REGISTERS.to_vec() };
+        for register in numbers.into_iter().map(|number| Register::new(bank, number, 1)) {
+            let (bits, ty) = content(machine, before, register);
+            let value = dag.constant(ty, bits);
+            lifter.write(&mut dag, register, value);
+        }
+    }
+    lifter.execute(&mut dag, line).unwrap();
+    let entry = &table.entries[line.instruction.entry];
+    line.results.iter().zip(&entry.results).find_map(|(&register, result)| {
+        let (got, whole) = content(machine, after, register);
+        let read = if entry.keeps_upper_bits { result.ty } else { whole };
+        let value = lifter.read(&mut dag, register, read).unwrap();
+        let expected = dag.evaluate(&vec![0; dag.input_types().len()])[value.index()];
+        let mut makes_float = false;
+        result.meanings[0].for_each(&mut |each| {
+            makes_float |=
+                matches!(each.head, crate::machine::rules::Head::Op(op) if Op::makes_float(op));
+        });
+        let (ty, got) = (result.ty, got & crate::ir::mask(read.size()));
+        let is_float = makes_float && ty.bits() >= 16;
+        let differs = |lane| {
+            let [a, b] = [expected, got].map(|bits| ty.lane(bits, lane));
+            a != b && !(is_float && is_nan(a, ty.bits()) && is_nan(b, ty.bits()))
+        };
+        let above = |bits: u128| bits.checked_shr(ty.size());
+        ((0..ty.lanes()).any(differs) || above(expected) != above(got))
+            .then(|| format!("gives {got:#x} for {expected:#x} in {register:?} from {before:x?}"))
+    })
+}

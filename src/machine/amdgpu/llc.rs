@@ -1,0 +1,79 @@
+//! llc's AMDGPU back end.
+
+use crate::ir::Type;
+use crate::machine::target::Llc;
+use crate::read::Globals;
+
+pub const LLC: Llc = Llc {
+    triple,
+    architectures: &["amdgcn"],
+    names_cpu: true,
+    last_pass: "si-shrink-instructions",
+    id_features: &["sramecc", "xnack"],
+    lossy_marks: &[],
+    flags: "$scc",
+    pinned_mask: Some("$vcc"),
+    zero_registers: &[],
+    constants: &["S_MOV_B64_IMM_PSEUDO", "V_MOV_B64_PSEUDO"],
+    moves_for_constant,
+    clearing_loads: &[],
+    lane_readers: &["SI_IF"],
+    whole_wave_marks: &["WWM", "WQM", "SET_INACTIVE", "WHOLE_WAVE"],
+    lanewise_trait: "valu",
+    cross_lane_trait: "reads-lane",
+    halves: ["sub0", "sub1"],
+    low_vector: None,
+    register_class,
+    computed_spellings: Vec::new,
+    waves,
+    frame_effect,
+};
+
+/// A constant that is neither inline nor a literal is made a half at a time.
+fn moves_for_constant(bits: u64) -> u32 {
+    let is_inline = (-16..0).contains(&(bits as i64))
+        || [0.5, 1.0, 2.0, 4.0].contains(&f64::from_bits(bits).abs());
+    if is_inline || bits >> 32 == 0 || bits >> 32 == bits & 0xffff_ffff { 1 } else { 2 }
+}
+
+/// Processors with accumulation registers have 512 of both kinds for eight waves, and the others
+/// 256 for ten. A count that depends on a callee is `max(OWN, ...)`.
+fn waves(text: &str) -> Option<u64> {
+    let count = |key: &str| -> Option<u64> {
+        let rest = text.split_once(key)?.1.trim_start_matches("max(");
+        rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    };
+    let vectors = count(".num_vgpr, ")?.max(1).next_multiple_of(4) + count(".num_agpr, ")?;
+    let by_vectors = match text.contains("; NumAgprs:") {
+        true => (512 / vectors.next_multiple_of(8)).min(8),
+        false => (256 / vectors).min(10),
+    };
+    // Six more scalar registers hold VCC and the like, and there are 800 in all.
+    Some(by_vectors.min(800 / count(".numbered_sgpr, ")?.saturating_add(6)))
+}
+
+/// HSA has no shaders.
+fn triple(module: &Globals) -> &'static str {
+    let stages = ["ps", "vs", "gs", "cs", "hs", "es", "ls"];
+    let is_shader =
+        |word: &str| word.strip_prefix("amdgpu_").is_some_and(|it| stages.contains(&it));
+    if module.functions_with(is_shader).next().is_some() { "amdgcn--" } else { "amdgcn-amd-amdhsa" }
+}
+
+fn register_class(bank: &str, ty: Type, features: &[&str]) -> &'static str {
+    match (bank, ty.size() > 32) {
+        ("vgpr", false) => "vgpr_32",
+        ("vgpr", true) if features.contains(&"gfx942-insts") => "vreg_64_align2",
+        ("vgpr", true) => "vreg_64",
+        ("sgpr", false) => "sgpr_32",
+        ("sgpr", true) => "sgpr_64",
+        _ => "sreg_64_xexec",
+    }
+}
+
+/// A kernel without calls uses s32 like any other register, but does not step it by a constant.
+fn frame_effect(instruction: &str) -> Option<&str> {
+    let step = instruction.strip_prefix("s_addk_i32 s32, ");
+    let step = step.or_else(|| instruction.strip_prefix("s_add_i32 s32, s32, "));
+    step.filter(|step| !step.starts_with('s'))
+}

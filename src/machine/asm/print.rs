@@ -1,0 +1,106 @@
+//! Fills an entry's template.
+
+use std::fmt::Write;
+
+use super::{Line, Register};
+use crate::ir::{Op, Type, evaluate, signed};
+use crate::machine::rules::{Form, Holds, Operand, Piece, Table, Template};
+use crate::machine::target::Machine;
+
+/// Appends the name of a register that holds a value of some type, in some style.
+pub type WriteRegister<'a> = &'a dyn Fn(&mut String, Register, Type, &str);
+
+/// The assembly of an instruction on physical registers. An expansion has several lines.
+pub fn print(machine: &Machine, line: &Line) -> String {
+    let name = |out: &mut String, register: Register, ty, style: &str| {
+        write_physical(machine, out, register, ty, style);
+    };
+    print_with(machine.table(), line, "", &name).expect("every entry has assembly")
+}
+
+pub(super) fn write_physical(
+    machine: &Machine,
+    out: &mut String,
+    register: Register,
+    ty: Type,
+    style: &str,
+) {
+    let (bank, number) = (machine.table().bank(register.bank), register.first() as u16);
+    match bank.named.iter().find(|(_, named)| *named == number) {
+        Some((name, _)) if bank.holds == Holds::Flags => out.push_str(name),
+        _ => machine.family().write_register(out, &bank.name, number, ty, style),
+    }
+}
+
+/// The instruction in one of its entry's styles, unless the entry or an operand lacks that style.
+pub fn print_with(table: &Table, line: &Line, style: &str, name: WriteRegister) -> Option<String> {
+    let shape = &table.entries[line.instruction.entry].shape;
+    let mut out = String::new();
+    let printer = Printer { table, line, name };
+    printer.fill(shape.field(style)?, shape, &line.instruction.operands, &mut out)?;
+    Some(out)
+}
+
+struct Printer<'a> {
+    table: &'a Table,
+    line: &'a Line,
+    name: WriteRegister<'a>,
+}
+
+impl Printer<'_> {
+    fn fill(
+        &self,
+        template: &Template,
+        form: &Form,
+        operands: &[Operand<Register>],
+        out: &mut String,
+    ) -> Option<()> {
+        for piece in &template.0 {
+            match piece {
+                Piece::Text(text) => out.push_str(text),
+                Piece::Optional { inner, default } => {
+                    let start = out.len();
+                    self.fill(inner, form, operands, out)?;
+                    if out[start..].trim() == default.trim() {
+                        out.truncate(start);
+                    }
+                }
+                Piece::Hole { index, style } if *index >= operands.len() => {
+                    let index = index - operands.len();
+                    let ty = self.table.entries[self.line.instruction.entry].results[index].ty;
+                    (self.name)(out, self.line.results[index], ty, style);
+                }
+                Piece::Hole { index, style } => {
+                    let parameter = &form.parameters[*index];
+                    match &operands[*index] {
+                        Operand::Register(each) => (self.name)(out, *each, parameter.ty, style),
+                        Operand::Immediate(bits) => write_number(out, *bits, parameter.ty, style),
+                        Operand::Form(choice, inner) => {
+                            let form = &self.table.form(parameter, *choice).0;
+                            self.fill(form.field(style)?, form, inner, out)?;
+                        }
+                    }
+                }
+            }
+        }
+        Some(())
+    }
+}
+
+/// Styles: `x` is hexadecimal, `u` unsigned and `f` a float. The default is signed. `digits` is
+/// four more digits for the hexadecimal number before it, and `high` is the number as the high half
+/// of 64 bits. Those two cannot be read back.
+fn write_number(out: &mut String, bits: u64, ty: Type, style: &str) {
+    let _ = match style {
+        "x" => write!(out, "{bits:#x}"),
+        "digits" => write!(out, "{bits:04x}"),
+        "high" => write!(out, "{}", (bits << 32) as i64),
+        "u" => write!(out, "{bits}"),
+        "f" if ty.size() == 64 => write!(out, "{:?}", f64::from_bits(bits)),
+        "f" => {
+            let double = evaluate(Op::FpExt, Type::int(64), ty, [bits.into(), 0, 0]);
+            write!(out, "{:?}", f64::from_bits(double as u64))
+        }
+        _ => write!(out, "{}", signed(bits.into(), ty.size())),
+    };
+}

@@ -1,0 +1,9 @@
+//! What is known of processors: the rule language and its tables, assembly and MIR by those tables,
+//! and the little code that each family needs. No other folder names a target.
+
+mod aarch64;
+mod amdgpu;
+pub mod asm;
+pub mod rules;
+pub mod target;
+pub mod verify;

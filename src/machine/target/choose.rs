@@ -1,0 +1,68 @@
+//! Which target a dump is for, and which of its modules are for that target.
+
+use super::Target;
+use crate::read::{Dump, TargetHint};
+
+/// Why a dump gives nothing to work on.
+#[derive(Debug, thiserror::Error)]
+pub enum Unusable {
+    #[error(transparent)]
+    Unreadable(#[from] crate::diagnostic::Diagnostic),
+    #[error("{file} names no target; {}", advice())]
+    NoTarget { file: String },
+    #[error("{file} names only `{named}`; {}", advice())]
+    OtherTarget { file: String, named: String },
+    #[error("{file} has modules for {} and for {}; {}", .targets[0], .targets[1], advice())]
+    TwoTargets { file: String, targets: [Target; 2] },
+    #[error("{file} bundles nothing for {target}, only {}", .bundles.join(" and "))]
+    NotBundled { file: String, target: Target, bundles: Vec<String> },
+}
+
+fn advice() -> String {
+    format!("choose one with `--target {}`", Target::ALL.map(Target::name).join("|"))
+}
+
+impl Target {
+    /// The `wanted` target, or else the one that `dump` names. Of an offload bundle, only that
+    /// target's modules are left in the dump.
+    pub(crate) fn choose(wanted: Option<Target>, dump: &mut Dump) -> Result<Target, Unusable> {
+        let file = dump.file.to_owned();
+        let bundles: Vec<String> = dump.modules().filter_map(|it| it.bundle.clone()).collect();
+        if bundles.is_empty() {
+            dump.validate()?;
+        }
+        let target = wanted.map_or_else(|| Target::named_by(dump), Ok)?;
+        if !bundles.is_empty() {
+            dump.retain_modules(|it, hint| it.bundle.is_none() || from_hint(&hint) == Some(target));
+            if dump.modules().next().is_none() {
+                return Err(Unusable::NotBundled { file, target, bundles });
+            }
+            dump.validate()?;
+        }
+        Ok(target)
+    }
+
+    fn named_by(dump: &Dump) -> Result<Target, Unusable> {
+        let file = dump.file.to_owned();
+        // A bundle is made for its device, whatever the host is.
+        let is_host = |id: &String| id.starts_with("host-");
+        let modules = dump.modules().filter(|module| !module.bundle.as_ref().is_some_and(is_host));
+        let hints: Vec<TargetHint> = modules.map(|module| dump.hint(module)).collect();
+        let mut targets = hints.iter().filter_map(from_hint);
+        let Some(first) = targets.next() else {
+            return Err(match hints.into_iter().find_map(|hint| hint.cpu.or(hint.triple)) {
+                Some(named) => Unusable::OtherTarget { file, named },
+                None => Unusable::NoTarget { file },
+            });
+        };
+        match targets.find(|&other| other != first) {
+            Some(other) => Err(Unusable::TwoTargets { file, targets: [first, other] }),
+            None => Ok(first),
+        }
+    }
+}
+
+fn from_hint(TargetHint { triple, cpu }: &TargetHint) -> Option<Target> {
+    let by_cpu = Target::ALL.into_iter().find(|target| Some(target.name) == cpu.as_deref());
+    by_cpu.or_else(|| Target::ALL.into_iter().find(|it| it.family.is_implied_by(triple.as_deref())))
+}

@@ -1,0 +1,154 @@
+//! The rules in use, filed so that few are tried on each member of a class.
+
+use std::sync::OnceLock;
+
+use super::saturate::{SEARCHER_GROUP, SEARCHERS};
+use super::snapshot::{Class, Member, Snapshot};
+use crate::ir::{Op, Shape, Type};
+use crate::machine::rules::{Dimension, Dimensions, Expr, Guard, Head, Numbers, Rule, RuleKind};
+use crate::machine::verify::Gate;
+
+/// A library's rules, with the filing of those in use.
+#[derive(Clone, Copy)]
+pub struct RuleSet<'a> {
+    pub rules: &'a [Rule],
+    pub filing: &'a Filing,
+}
+
+/// The rules in use, by the operator at the top of their patterns.
+pub struct Filing {
+    pub(super) level: u8,
+    /// For each rule, and then each searcher.
+    pub is_enabled: Vec<bool>,
+    /// A rule whose pattern is a lone variable is under `Input`.
+    by_op: Vec<Vec<Card>>,
+    /// For each type and operator, the cards that suit it. Few are ever asked for.
+    by_type: Vec<OnceLock<Vec<OnceLock<Vec<Card>>>>>,
+    /// One for each rule.
+    gates: Vec<Gate>,
+}
+
+/// As much of a rule as it takes to turn most members away.
+#[derive(Clone, Copy)]
+pub(super) struct Card {
+    pub rule: usize,
+    pub kind: RuleKind,
+    /// How many operands down its pattern reaches.
+    pub depth: u8,
+    /// The operator that each operand must have. `Input` stands for any.
+    operands: [Op; 3],
+}
+
+impl Filing {
+    /// `is_wanted` is asked with each rule's and searcher's name and group, and whether selection
+    /// relies on it.
+    pub fn new(rules: &[Rule], level: u8, is_wanted: impl Fn(&str, &str, bool) -> bool) -> Self {
+        let is_enabled: Vec<bool> = (rules.iter())
+            .map(|rule| {
+                rule.level <= level
+                    && is_wanted(&rule.name, &rule.group, rule.kind != RuleKind::Rewrite)
+            })
+            .chain(SEARCHERS.iter().map(|searcher| is_wanted(searcher.name, SEARCHER_GROUP, false)))
+            .collect();
+        let mut by_op = vec![Vec::new(); Op::ALL.len()];
+        for (index, rule) in rules.iter().enumerate().filter(|(index, _)| is_enabled[*index]) {
+            let card = Card::of(rule, index);
+            match rule.left.head {
+                Head::Op(Op::Lo) => {
+                    by_op[Op::Lo as usize].push(card);
+                    by_op[Op::Trunc as usize].push(card);
+                }
+                Head::Op(op) => by_op[op as usize].push(card),
+                _ => by_op[Op::Input as usize].push(card),
+            }
+        }
+        let gates = rules.iter().map(|_| Gate::default()).collect();
+        Filing { level, is_enabled, by_op, by_type: vec![OnceLock::new(); Type::COUNT], gates }
+    }
+}
+
+impl Card {
+    fn of(rule: &Rule, index: usize) -> Card {
+        let pattern = &rule.left;
+        let operands = std::array::from_fn(|at| match pattern.operands.get(at) {
+            Some(operand) if operand.is_constant => Op::Const,
+            Some(&Expr { head: Head::Op(op), .. }) if op != Op::Lo => op,
+            _ => Op::Input,
+        });
+        Card { rule: index, kind: rule.kind, depth: depth(pattern), operands }
+    }
+}
+
+/// Whether `rule` may apply where `part` of its pattern has the type `ty`. Many rules have a guard
+/// on widths or lanes alone, which is settled here once.
+fn suits(rule: &Rule, part: &Expr, ty: Type) -> bool {
+    let mut dimensions = Dimensions::default();
+    let is_claimed = matches!(part.ty.bits, Dimension::Fixed(_))
+        || rule.widths.as_ref().is_none_or(|widths| widths.contains(&(ty.bits() as u8)));
+    if !is_claimed || !dimensions.bind(part.ty, ty) {
+        return false;
+    }
+    rule.guards.iter().all(|guard| {
+        let Guard::Holds(condition) = guard else { return true };
+        let mut is_settled = condition.variables() == 0;
+        condition.for_each(&mut |each| {
+            is_settled &= !matches!(each.head, Head::Dimension(of) if dimensions.value(of) == 0);
+        });
+        !is_settled || condition.fold(&dimensions, &mut Numbers(|_| None)) != Some(0)
+    })
+}
+
+fn depth(pattern: &Expr) -> u8 {
+    pattern.operands.iter().map(|operand| depth(operand).saturating_add(1)).max().unwrap_or(0)
+}
+
+impl<'a> RuleSet<'a> {
+    /// Whether the rule at `index` is checked at these dimensions. The first call may check it.
+    pub(super) fn is_checked(&self, index: usize, dimensions: &Dimensions) -> bool {
+        self.filing.gates[index].admits(&self.rules[index], dimensions)
+    }
+
+    /// The rules that may match one member of a class of type `ty`, or else the class as a whole.
+    pub(super) fn cards(
+        &self,
+        snapshot: &Snapshot,
+        ty: Type,
+        member: Option<Member>,
+    ) -> impl Iterator<Item = &'a Card> + use<'a> {
+        let mut tops = [1 << Op::Input as u32; 3];
+        for (tops, operand) in tops.iter_mut().zip(member.iter().flat_map(Member::operands)) {
+            let Class { ops, known, .. } = &snapshot[operand];
+            *tops |= ops | u128::from(known.constant.is_some()) << Op::Const as u32;
+        }
+        let op = member.map_or(Op::Input, |member| member.op);
+        let compared = member.filter(|_| op.shape() == Shape::Compare);
+        let ty = compared.map_or(ty, |member| snapshot[member.operand(0)].known.ty);
+        let (commutes, has) = (op.is_commutative(), move |operand: usize, op: Op| {
+            tops[operand] >> op as u32 & 1 != 0
+        });
+        self.shelf(op, ty).iter().filter(move |&&Card { operands: [a, b, c], .. }| {
+            (has(0, a) && has(1, b) || commutes && has(1, a) && has(0, b)) && has(2, c)
+        })
+    }
+
+    /// The cards for `op` at a type: that of the operands for a comparison, and otherwise that of
+    /// the result. `Input` stands for a whole class.
+    fn shelf(&self, op: Op, ty: Type) -> &'a [Card] {
+        let RuleSet { rules, filing } = *self;
+        let by_op = filing.by_type[ty.index()].get_or_init(|| vec![OnceLock::new(); Op::ALL.len()]);
+        by_op[op as usize].get_or_init(|| {
+            let is_suited = |card: &Card| {
+                let (rule, left) = (&rules[card.rule], &rules[card.rule].left);
+                let part = if op.shape() == Shape::Compare { &left.operands[0] } else { left };
+                card.kind != RuleKind::Refinement && suits(rule, part, ty)
+            };
+            filing.by_op[op as usize].iter().copied().filter(is_suited).collect()
+        })
+    }
+
+    pub(super) fn refinements(&self, op: Op) -> impl Iterator<Item = (usize, &'a Rule)> {
+        let cards = self.filing.by_op[op as usize].iter();
+        let cards = cards.filter(|card| card.kind == RuleKind::Refinement);
+        cards.map(|card| (card.rule, &self.rules[card.rule]))
+    }
+}

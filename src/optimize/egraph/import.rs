@@ -1,0 +1,146 @@
+//! Puts a task into an e-graph. This is the one place where poison is settled: flags are dropped
+//! or have become assumptions, and operations outside LLVM's domain get the target's behaviour.
+
+use egg::Id;
+use smallvec::SmallVec;
+
+use super::analysis::{ENode, Knowledge};
+use super::filing::RuleSet;
+use super::graph::Graph;
+use super::saturate::instantiate;
+use super::{guards, nans};
+use crate::ir::{Flags, Node, Op, Type, Value};
+use crate::machine::rules::Dimensions;
+use crate::optimize::region::Task;
+
+/// An e-graph with the classes of a task's ports.
+pub struct Imported {
+    pub graph: Graph,
+    pub inputs: Vec<Id>,
+    pub outputs: Vec<Id>,
+}
+
+/// `is_packed` tells whether the target can do an operation on two lanes of a type at once.
+pub fn import(task: &Task, rules: &RuleSet, is_packed: &dyn Fn(Op, Type) -> bool) -> Imported {
+    let ports = task.inputs.iter().chain(&task.outputs).map(|(_, port)| port.value);
+    let aliased = task.aliases.iter().flat_map(|&(a, b)| [a, b]);
+    let is_needed =
+        task.dag.reachable(ports.chain(aliased).chain(task.assumptions.iter().copied()));
+    let graph = Graph { has_shared_nan: nans::has_shared_nan(task), ..Graph::default() };
+    let mut importer = Importer { task, rules, graph, classes: vec![None; task.dag.len()] };
+    for (value, node) in task.dag.iter().filter(|(value, _)| is_needed[value.index()]) {
+        let (id, note) = (importer.node(value, node), &task.notes[value.index()]);
+        importer.classes[value.index()] = Some(id);
+        let mut known = Knowledge::new(node.ty, note.facts, note.is_uniform);
+        // A frozen value shares its operand's class, which freezing does not make noundef.
+        known.is_noundef = note.is_noundef && node.op != Op::Freeze;
+        importer.graph.learn(id, &known);
+        if let Some(twin) = note.twin {
+            importer.pack(twin, value, is_packed);
+        }
+    }
+    for &(a, b) in &task.aliases {
+        importer.graph.egraph.union(importer.class(a), importer.class(b));
+    }
+    importer.graph.rebuild();
+    let classes = |ports: &[(_, crate::optimize::region::Port)]| {
+        ports.iter().map(|(_, port)| importer.class(port.value)).collect()
+    };
+    let (inputs, outputs) = (classes(&task.inputs), classes(&task.outputs));
+    Imported { graph: importer.graph, inputs, outputs }
+}
+
+struct Importer<'a> {
+    task: &'a Task,
+    rules: &'a RuleSet<'a>,
+    graph: Graph,
+    classes: Vec<Option<Id>>,
+}
+
+impl Importer<'_> {
+    fn class(&self, value: Value) -> Id {
+        self.classes[value.index()].expect("operands come first")
+    }
+
+    fn node(&mut self, value: Value, node: &Node) -> Id {
+        let operands: SmallVec<[Id; 3]> = node.operands().iter().map(|&v| self.class(v)).collect();
+        let source = |index: usize| &self.task.dag[node.operands()[index]];
+        match node.op {
+            Op::Const | Op::Poison => self.graph.constant(node.ty, node.payload),
+            Op::Input => self.graph.egraph.add(ENode::leaf(Op::Input, node.ty, node.payload)),
+            Op::PoisonUnless => operands[1],
+            // No fact in the e-graph rests on poison that a freeze could stop, so a frozen value
+            // may be whatever its operand is.
+            Op::Freeze => operands[0],
+            Op::SelfXor if source(0).op == Op::Freeze => {
+                let frozen = self.graph.add(Op::Freeze, node.ty, &operands);
+                let mut known = *self.graph.known(frozen);
+                known.is_noundef = true;
+                self.graph.learn(frozen, &known);
+                self.graph.add(Op::SelfXor, node.ty, &[frozen])
+            }
+            Op::Insert if source(0).op == Op::Poison && node.ty.is_vector() => {
+                self.graph.add(Op::Splat, node.ty, &[operands[1]])
+            }
+            _ if node.flags.contains(Flags::PARTIAL) => self.refined(value, node, &operands),
+            op => self.graph.add(op, node.ty, &operands),
+        }
+    }
+
+    fn refined(&mut self, value: Value, node: &Node, operands: &[Id]) -> Id {
+        let is_assumed = self.task.notes[value.index()].is_assumed;
+        for (index, rule) in self.rules.refinements(node.op) {
+            let mut dimensions = Dimensions::default();
+            let source = self.graph.known(operands[0]).ty;
+            let applies = dimensions.bind(rule.left.ty, node.ty)
+                && dimensions.bind(rule.left.operands[0].ty, source)
+                && (rule.variables.iter().zip(operands)).all(|(each, &id)| {
+                    !each.is_constant || self.graph.known(id).constant.is_some()
+                })
+                && rule.complete(&mut dimensions)
+                && rule.guards.iter().all(|g| guards::holds(g, &self.graph, operands, &dimensions))
+                && self.rules.is_checked(index, &dimensions);
+            let build = |graph: &mut Graph| instantiate(&rule.right, graph, operands, &dimensions);
+            if applies && is_assumed {
+                let plain = self.graph.add(node.op, node.ty, operands);
+                self.graph.equate(index, plain, (operands, dimensions), build);
+                return plain;
+            }
+            if applies && let Some(refined) = build(&mut self.graph) {
+                return refined;
+            }
+        }
+        self.graph.add(node.op, node.ty, operands)
+    }
+
+    /// States that two lanes are the halves of one packed operation.
+    fn pack(&mut self, low: Value, high: Value, is_packed: &dyn Fn(Op, Type) -> bool) {
+        let (a, b) = (&self.task.dag[low], &self.task.dag[high]);
+        let is_plain = |value: Value, node: &Node| {
+            let is_by_constant =
+                node.operands().last().is_some_and(|&n| self.task.dag[n].op == Op::Const);
+            let is_total = !node.flags.contains(Flags::PARTIAL) || is_by_constant;
+            node.operands().iter().all(|&each| self.task.dag[each].ty == a.ty)
+                && (is_total || self.task.notes[value.index()].is_assumed)
+        };
+        let (Some(pair), Some(whole)) = (Type::new(a.ty.bits(), 2), a.ty.doubled()) else { return };
+        let is_pair = (a.op, a.ty) == (b.op, b.ty) && is_plain(low, a) && is_plain(high, b);
+        if !is_pair || self.classes[low.index()].is_none() || !is_packed(a.op, pair) {
+            return;
+        }
+        let mut operands = SmallVec::<[Id; 3]>::new();
+        for (&low, &high) in a.operands().iter().zip(b.operands()) {
+            let both = self.graph.add(Op::Concat, whole, &[self.class(low), self.class(high)]);
+            operands.push(self.graph.add(Op::Bitcast, pair, &[both]));
+        }
+        let packed = self.graph.add(a.op, pair, &operands);
+        let bits = self.graph.add(Op::Bitcast, whole, &[packed]);
+        let halves = [self.class(low), self.class(high)];
+        let equal = [
+            (self.graph.add(Op::Trunc, a.ty, &[bits]), halves[0]),
+            (self.graph.add(Op::Hi, a.ty, &[bits]), halves[1]),
+            (self.graph.add(Op::Concat, whole, &halves), bits),
+        ];
+        equal.into_iter().for_each(|(a, b)| _ = self.graph.egraph.union(a, b));
+    }
+}

@@ -1,0 +1,139 @@
+//! Puts a find in the e-graph: as an equality of terms, and as hints by which selection reaches its
+//! instructions whether or not a pattern shows them.
+//!
+//! A find is proved whatever garbage its registers hold, so the equality may take it as zeros. But
+//! a step that reads garbage does not compute that term. It gets a class of its own, with no
+//! members.
+
+use egg::Id;
+
+use super::find::{Find, Source};
+use super::terms::{Equality, tidy};
+use super::{Searcher, Site};
+use crate::ir::{Dag, Op, Type, Value};
+use crate::machine::rules::{self, BankId, Holds, Instruction, Operand};
+use crate::optimize::egraph::{Application, ENode, Graph};
+use crate::optimize::select::Need;
+
+/// A find that is in an e-graph.
+pub struct Entered {
+    /// Its index in the e-graph's history.
+    pub application: usize,
+    pub equality: Equality,
+    /// The last is the root's.
+    pub steps: Vec<Placed>,
+}
+
+/// One step of a find, on classes.
+pub struct Placed {
+    pub class: Id,
+    pub instruction: Instruction<(Id, BankId, Need)>,
+    pub result: usize,
+}
+
+/// Unites the root with what the find computes, in the name of `rule`. It does not rebuild.
+pub fn enter(
+    searcher: &Searcher,
+    graph: &mut Graph,
+    rule: usize,
+    site: &Site,
+    find: &Find,
+) -> Entered {
+    let (tables @ (table, repertoire), cut) = (searcher.tables(), &site.cut);
+    let (mut long, mut dag) = (cut.dag.clone(), cut.dag.clone());
+    let registers = cut.registers(table, &mut long);
+    let values = find.lift(tables, cut, &mut long, &registers);
+    let tidied = tidy(&mut dag, &long);
+    let values: Vec<Value> = values.into_iter().map(|value| tidied[value.index()]).collect();
+
+    let first = graph.size();
+    let seeds = cut.seeds.iter().map(|seed| seed.value);
+    let ids = add_terms(graph, &dag, values.iter().copied().chain(seeds), &site.inputs);
+    let right = *values.last().expect("the root comes last");
+    graph.egraph.union(site.root, ids[right.index()]);
+
+    let (mut steps, mut is_exact) = (Vec::<Placed>::new(), Vec::new());
+    for (index, step) in find.steps.iter().enumerate() {
+        let (operation, instruction) =
+            (&repertoire.operations[step.operation], step.instruction(repertoire));
+        let (mut reads, mut is_clean) = (Vec::new(), true);
+        table.walk(&instruction, |leaf| {
+            let (Operand::Register(source), rules::Source::Register(place)) =
+                (leaf.operand, &leaf.parameter.source)
+            else {
+                return;
+            };
+            let (bank, read) = (table.bank(place.bank), leaf.parameter.ty);
+            let condition = place.pinned.filter(|_| bank.holds == Holds::Flags);
+            let mut need = condition.map_or(Need::Any, Need::At);
+            let class = match *source {
+                Source::Constant(bits) => graph.constant(read, bits.into()),
+                Source::Seed(seed) => {
+                    let (value, ty) = (cut.seeds[seed].value, cut.dag[cut.seeds[seed].value].ty);
+                    is_clean &= read.size() <= ty.size() && (!ty.is_vector() || bank.is_dense(ty));
+                    site.seeds[seed].unwrap_or(ids[value.index()])
+                }
+                Source::Step(earlier) => {
+                    is_clean &= is_exact[earlier];
+                    if read.size() > dag[values[earlier]].ty.size() {
+                        need = Need::Cleared;
+                    }
+                    steps[earlier].class
+                }
+            };
+            reads.push((class, place.bank, need));
+        });
+        let class = match (index + 1 == find.steps.len(), is_clean) {
+            (true, _) => site.root,
+            (false, true) => ids[values[index].index()],
+            (false, false) => {
+                opaque(graph, operation.ty, table.bank(operation.home.bank).is_uniform)
+            }
+        };
+        let mut reads = reads.into_iter();
+        let instruction =
+            table.rename(&instruction, |_| reads.next().expect("one for each register"));
+        steps.push(Placed { class, instruction, result: operation.result });
+        is_exact.push(is_clean);
+    }
+
+    graph.history.push(Application {
+        rule,
+        round: graph.round,
+        matched: site.root,
+        result: ids[right.index()],
+        bindings: site.inputs.iter().copied().collect(),
+        dimensions: Default::default(),
+        added: first..graph.size(),
+    });
+    let equality = Equality { dag, facts: cut.facts.clone(), left: cut.root, right };
+    Entered { application: graph.history.len() - 1, equality, steps }
+}
+
+/// The class of each node that `roots` need.
+fn add_terms(
+    graph: &mut Graph,
+    dag: &Dag,
+    roots: impl Iterator<Item = Value>,
+    inputs: &[Id],
+) -> Vec<Id> {
+    let (is_needed, mut ids) = (dag.reachable(roots), vec![Id::default(); dag.len()]);
+    for (value, node) in dag.iter().filter(|(value, _)| is_needed[value.index()]) {
+        let operands: Vec<Id> = node.operands().iter().map(|each| ids[each.index()]).collect();
+        ids[value.index()] = match node.op {
+            Op::Input => inputs[node.payload as usize],
+            Op::Const => graph.constant(node.ty, node.payload),
+            op => graph.add(op, node.ty, &operands),
+        };
+    }
+    ids
+}
+
+/// A class that equals no other. Its number is past any real input's.
+fn opaque(graph: &mut Graph, ty: Type, is_uniform: bool) -> Id {
+    let id = graph.egraph.add(ENode::leaf(Op::Input, ty, (1 << 32) + graph.size() as u128));
+    let mut known = *graph.known(id);
+    known.is_uniform = is_uniform;
+    graph.learn(id, &known);
+    id
+}

@@ -1,0 +1,247 @@
+//! What search is asked, a cut, and what it answers, a sequence of instructions.
+
+use serde::{Deserialize, Serialize};
+
+use super::kernel::MAX_SIZE;
+use super::repertoire::{Home, Operation, Repertoire};
+use crate::ir::{Dag, Facts, Op, Type, Value};
+use crate::machine::asm;
+use crate::machine::rules::{self, Form, Instruction, Operand, Place, Table};
+
+/// A value to compute more cheaply. It holds all that a find can rely on.
+#[derive(Clone, Debug)]
+pub struct Cut {
+    /// The inputs are its first nodes.
+    pub dag: Dag,
+    /// What is known of each input.
+    pub facts: Vec<Facts>,
+    pub seeds: Vec<Seed>,
+    /// Only its own bits are demanded of the register, which may have more.
+    pub root: Value,
+    pub place: Place,
+    /// How many instructions compute it now and nothing else, and their weight.
+    pub length: u8,
+    pub weight: u32,
+}
+
+/// A value that can be had without searching for it: an input, or one that the e-graph has.
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct Seed {
+    pub value: Value,
+    pub place: Place,
+    pub price: Price,
+    /// How far from the inputs and the root it is, in bits.
+    pub surprise: u8,
+}
+
+/// How many instructions something takes.
+#[derive(Clone, Copy, Debug, Default, Hash)]
+pub struct Price {
+    pub new: u8,
+    /// Those of the cut's own that must stay, as a bit set, so that each is paid for once.
+    pub kept: u32,
+}
+
+impl Price {
+    pub fn of(new: u8) -> Price {
+        Price { new, kept: 0 }
+    }
+
+    #[inline]
+    pub fn total(self) -> u8 {
+        self.new + self.kept.count_ones() as u8
+    }
+}
+
+impl std::ops::Add for Price {
+    type Output = Price;
+
+    #[inline]
+    fn add(self, other: Price) -> Price {
+        Price { new: self.new + other.new, kept: self.kept | other.kept }
+    }
+}
+
+/// Instructions that compute a cut's root.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Find {
+    pub steps: Vec<Step>,
+    /// The last step, unless there is none.
+    pub answer: Source,
+    /// How many instructions it takes, with those of its seeds and constants.
+    pub length: u8,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    /// An index into the repertoire.
+    pub operation: usize,
+    pub operands: Vec<Term>,
+}
+
+/// An [`Operand`] that can be saved.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Term {
+    Read(Source),
+    Immediate(u64),
+    Form(usize, Vec<Term>),
+}
+
+/// What a register holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Source {
+    Seed(usize),
+    Step(usize),
+    Constant(u64),
+}
+
+impl Step {
+    pub fn instruction(&self, repertoire: &Repertoire) -> Instruction<Source> {
+        fn operand(term: &Term) -> Operand<Source> {
+            match term {
+                Term::Read(source) => Operand::Register(*source),
+                Term::Immediate(bits) => Operand::Immediate(*bits),
+                Term::Form(form, inner) => {
+                    Operand::Form(*form, inner.iter().map(operand).collect())
+                }
+            }
+        }
+        let entry = repertoire.operations[self.operation].entry;
+        Instruction { entry, operands: self.operands.iter().map(operand).collect() }
+    }
+}
+
+impl Cut {
+    pub fn home(&self, table: &Table, value: Value, place: Place) -> Home {
+        Home::new(table, place, self.dag[value].ty)
+    }
+
+    /// Where the root is wanted, and how many bits of its register it spans.
+    pub fn destination(&self, table: &Table) -> (Home, u32) {
+        let held = held_type(table, self.place, self.dag[self.root].ty);
+        (self.home(table, self.root, self.place), held.size())
+    }
+
+    /// For each seed, its register with zeros in the bits that it does not fill.
+    pub fn registers(&self, table: &Table, dag: &mut Dag) -> Vec<Value> {
+        self.seeds.iter().map(|seed| register(table, dag, seed.value, seed.place)).collect()
+    }
+}
+
+impl std::fmt::Display for Cut {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let name = |input: usize| {
+            format!("{}:{}", char::from(b'a' + input as u8), self.dag.input_types()[input])
+        };
+        f.write_str(&super::show(&self.dag, self.root, &name))
+    }
+}
+
+/// A register that holds `value`, with zeros in the bits that it does not fill.
+pub fn register(table: &Table, dag: &mut Dag, value: Value, place: Place) -> Value {
+    let ty = dag[value].ty;
+    let spread = dag.resize(value, held_type(table, place, ty).bits(), Op::ZExt);
+    low_bits(dag, spread, Type::int(Home::new(table, place, ty).size(table)))
+}
+
+/// A type as a register holds it, where a vector's lanes may be wider than their values.
+fn held_type(table: &Table, place: Place, ty: Type) -> Type {
+    table.bank(place.bank).container(ty).filter(|_| ty.is_vector()).unwrap_or(ty)
+}
+
+/// The low bits of `value` as any type, with zeros above them.
+pub fn low_bits(dag: &mut Dag, value: Value, ty: Type) -> Value {
+    if dag[value].ty == ty {
+        return value;
+    }
+    let bits = dag.bitcast(value, Type::int(dag[value].ty.size()));
+    let resized = dag.resize(bits, ty.size(), Op::ZExt);
+    dag.bitcast(resized, ty)
+}
+
+/// Whether a value of this type in this place fits a lane.
+pub fn fits_lane(table: &Table, place: Place, ty: Type) -> bool {
+    table.bank(place.bank).container(ty).is_some_and(|each| each.size() <= MAX_SIZE)
+}
+
+impl Find {
+    /// Appends the value of each step, and last that of the root, to a copy of the cut's DAG.
+    pub fn lift(
+        &self,
+        (table, repertoire): (&Table, &Repertoire),
+        cut: &Cut,
+        dag: &mut Dag,
+        registers: &[Value],
+    ) -> Vec<Value> {
+        let read = |dag: &mut Dag, values: &[Value], source: Source, ty: Type| match source {
+            Source::Seed(seed) => low_bits(dag, registers[seed], ty),
+            Source::Step(step) => low_bits(dag, values[step], ty),
+            Source::Constant(bits) => dag.constant(ty, bits.into()),
+        };
+        let mut values = Vec::new();
+        for step in &self.steps {
+            let Operation { result, ty, .. } = repertoire.operations[step.operation];
+            let read =
+                &mut |dag: &mut Dag, &source: &Source, ty| Some(read(dag, &values, source, ty));
+            let results = asm::meanings(table, dag, &step.instruction(repertoire), read);
+            let whole = results.and_then(|all| all[result]).expect("an operation has a meaning");
+            values.push(low_bits(dag, whole, ty));
+        }
+        let ty = cut.dag[cut.root].ty;
+        let held = read(dag, &values, self.answer, held_type(table, cut.place, ty));
+        values.push(dag.resize(held, ty.bits(), Op::ZExt));
+        values
+    }
+
+    /// Whether the machine can run it: each operand exists, and is where and what it must be.
+    pub fn is_legal(&self, (table, repertoire): (&Table, &Repertoire), cut: &Cut) -> bool {
+        let operation = |step: &Step| repertoire.operations.get(step.operation);
+        // Whether a source that precedes step `before` can be read there.
+        let can_read = |before: usize, source: Source, home: Home, size: u32| match source {
+            Source::Seed(seed) => (cut.seeds.get(seed))
+                .is_some_and(|seed| home.accepts(cut.home(table, seed.value, seed.place))),
+            Source::Step(step) => (self.steps[..before].get(step).and_then(operation))
+                .is_some_and(|each| home.accepts(each.home) && each.defined >= size),
+            Source::Constant(_) => true,
+        };
+        let is_legal = |(index, step): (usize, &Step)| {
+            let can_read = |source, home, size| can_read(index, source, home, size);
+            operation(step).is_some_and(|each| {
+                fits(table, &table.entries[each.entry].shape, &step.operands, &can_read)
+                    && table.permits(&step.instruction(repertoire))
+            })
+        };
+        let (home, size) = cut.destination(table);
+        self.steps.iter().enumerate().all(is_legal)
+            && can_read(self.steps.len(), self.answer, home, size)
+    }
+}
+
+/// Whether `terms` are operands that a form takes.
+fn fits(
+    table: &Table,
+    form: &Form,
+    terms: &[Term],
+    can_read: &dyn Fn(Source, Home, u32) -> bool,
+) -> bool {
+    let is_right = |(parameter, term): (&rules::Parameter, &Term)| match (&parameter.source, term) {
+        (rules::Source::Register(place), Term::Read(source)) => {
+            can_read(*source, Home::new(table, *place, parameter.ty), parameter.ty.size())
+        }
+        (rules::Source::Immediate(_), Term::Immediate(bits)) => {
+            bits.unbounded_shr(parameter.ty.size()) == 0
+        }
+        (rules::Source::Mode(mode), Term::Form(index, inner)) => {
+            (table.modes[*mode].forms.get(*index))
+                .is_some_and(|(form, _)| form.is_selectable && fits(table, form, inner, can_read))
+        }
+        _ => false,
+    };
+    let immediate = |index: usize| match terms[index] {
+        Term::Immediate(bits) => Some(bits.into()),
+        _ => None,
+    };
+    form.parameters.len() == terms.len()
+        && form.parameters.iter().zip(terms).all(is_right)
+        && form.admits(immediate)
+}

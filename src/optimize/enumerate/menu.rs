@@ -1,0 +1,303 @@
+//! What one cut's candidates are made of: operations, spellings and constants, each with a
+//! surprise.
+//!
+//! Surprise is a length of description, in bits, and adds up over a sequence. Candidates are tried
+//! in its order, so those that resemble the cut come long before the rest.
+
+use rustc_hash::FxHashSet;
+
+use super::find::{Cut, Price};
+use super::kernel::ones;
+use super::repertoire::{Home, Operation, Repertoire, completions};
+use super::vectors::Vectors;
+use crate::ir::{Node, Op, Shape, Type, signed};
+use crate::machine::rules::Table;
+
+/// How many constants are enumerated. Any other is only solved for.
+const MAX_CONSTANTS: usize = 24;
+/// The surprise of an operation whose operators are all in the cut, and of any other.
+pub const FAMILIAR: u8 = 3;
+const UNFAMILIAR: u8 = 4;
+/// What is added for a condition in a cut that has none, and for a constant's register.
+const FOREIGN: u8 = 2;
+
+/// The work from which an operation is slow. Each doubling of it adds a bit of surprise.
+pub const SLOW: u32 = 24;
+/// An operand with more ways than this to decorate a register has a bit more surprise for each.
+const MANY_FORMS: usize = 8;
+
+/// Operators that often do each other's work, so that one makes the others familiar.
+const KIN: [&[Op]; 3] = [
+    &[Op::Add, Op::Or],
+    &[Op::Shl, Op::LShr, Op::Fshl, Op::Fshr],
+    &[Op::Select, Op::UMin, Op::UMax, Op::SMin, Op::SMax],
+];
+
+pub struct Menu {
+    /// Indexes into the repertoire, with their surprise.
+    pub operations: Vec<(usize, u8)>,
+    /// For each kind of operand, the ways to write a register, and its constants.
+    pub registers: Vec<Vec<Choice>>,
+    pub constants: Vec<Vec<Choice>>,
+    /// The constants that are enumerated, likeliest first.
+    pub numbers: Vec<u64>,
+}
+
+/// A spelling with its immediate.
+#[derive(Clone, Copy, Default)]
+pub struct Choice {
+    pub spelling: usize,
+    pub immediate: u64,
+    /// Its value, if it is a constant.
+    pub constant: Option<u64>,
+    pub price: Price,
+    pub surprise: u8,
+}
+
+impl Menu {
+    pub fn new(table: &Table, repertoire: &Repertoire, cut: &Cut, vectors: &Vectors) -> Menu {
+        let scope = Scope::new(table, repertoire, cut);
+        let (homes, operations) = scope.reachable();
+        let numbers = numbers(cut, vectors, scope.widest);
+        let mut menu = Menu {
+            operations: operations.iter().map(|&index| (index, scope.surprise(index))).collect(),
+            registers: vec![Vec::new(); repertoire.kinds.len()],
+            constants: vec![Vec::new(); repertoire.kinds.len()],
+            numbers,
+        };
+        let mut is_done = vec![false; repertoire.kinds.len()];
+        for operation in operations.iter().map(|&index| &repertoire.operations[index]) {
+            let parameters = &table.entries[operation.entry].shape.parameters;
+            for (&kind, parameter) in operation.kinds.iter().zip(parameters) {
+                if !std::mem::replace(&mut is_done[kind], true) {
+                    menu.registers[kind] = scope.registers(kind, &homes, &menu.numbers);
+                    menu.constants[kind] = scope.constants(kind, parameter.ty, &menu.numbers);
+                }
+            }
+        }
+        menu
+    }
+}
+
+/// The cheapest way to write an operand of `size` bits that has `bits` under `care`.
+pub fn constant(
+    (table, repertoire): (&Table, &Repertoire),
+    kind: usize,
+    (bits, care, size): (u64, u64, u32),
+) -> Option<Choice> {
+    if let Some((spelling, immediate)) = repertoire.immediate(table, kind, bits, care) {
+        return Some(Choice { spelling, immediate, constant: Some(bits), ..Choice::default() });
+    }
+    let spelling = repertoire.plain_register(table, kind)?;
+    let (home, _) = repertoire.kinds[kind][spelling].register?;
+    let priced = |bits| (repertoire.instructions_for(table, home, bits, size), bits);
+    let guesses =
+        completions(bits, care, size).into_iter().take(if care == ones(size) { 1 } else { 4 });
+    let (price, bits) = guesses.map(priced).min_by_key(|(price, _)| *price)?;
+    let (constant, price) = (Some(bits), Price::of(price));
+    Some(Choice { spelling, immediate: 0, constant, price, surprise: FOREIGN })
+}
+
+/// The surprise of the thing at this index in a list.
+fn ranked(index: usize) -> u8 {
+    (index + 2).ilog2() as u8
+}
+
+struct Scope<'a> {
+    table: &'a Table,
+    repertoire: &'a Repertoire,
+    cut: &'a Cut,
+    /// The homes of the seeds, and the sizes in which the seeds and the root are held.
+    homes: Vec<Home>,
+    sizes: Vec<u32>,
+    widest: u32,
+    /// The operators in the cut, as a bit set.
+    ops: u128,
+}
+
+impl<'a> Scope<'a> {
+    fn new(table: &'a Table, repertoire: &'a Repertoire, cut: &'a Cut) -> Self {
+        let seeds = cut.seeds.iter().map(|seed| (seed.value, seed.place));
+        let homes = seeds.clone().map(|(value, place)| cut.home(table, value, place)).collect();
+        let held = seeds.chain([(cut.root, cut.place)]).filter_map(|(value, place)| {
+            Some(table.bank(place.bank).container(cut.dag[value].ty)?.size())
+        });
+        let sizes: Vec<u32> = held.chain([1]).collect();
+        let widest = sizes.iter().copied().fold(32, u32::max);
+        let with_kin = |op: Op| {
+            let kin = KIN.into_iter().find(|kin| kin.contains(&op)).unwrap_or_default();
+            kin.iter().copied().chain([op])
+        };
+        let ops = cut.dag.iter().flat_map(|(_, node)| with_kin(node.op));
+        let ops = ops.fold(0, |all, op| all | 1 << op as u32);
+        Scope { table, repertoire, cut, homes, sizes, widest, ops }
+    }
+
+    /// Whether a value of this size is worth having in this home.
+    fn has_room(&self, home: Home, size: u32) -> bool {
+        size <= self.widest || self.table.bank(home.bank).is_for_floats
+    }
+
+    fn is_foreign(&self, home: Home) -> bool {
+        let is_known = |each: &Home| each.bank == home.bank;
+        home.size(self.table) > 1
+            && home.bank != self.cut.place.bank
+            && !self.homes.iter().any(is_known)
+    }
+
+    fn is_allowed(&self, operation: &Operation) -> bool {
+        let is_packed =
+            |node: &Node| node.ty.is_vector() || node.op == Op::Concat && node.ty.size() == 32;
+        let has_lanes = self.cut.dag.iter().any(|(_, node)| is_packed(node));
+        let has_floats = self.cut.dag.iter().any(|(_, node)| node.op.is_float());
+        let bank = self.table.bank(operation.home.bank);
+        self.has_room(operation.home, operation.ty.size())
+            && operation.weight < self.cut.weight
+            && (!operation.has_vectors || has_lanes || bank.is_for_floats)
+            && (has_floats || !self.repertoire.kernels[operation.kernel].ops(!0).any(Op::is_float))
+            // Nothing leads back from the threads' own registers to one that they share.
+            && (bank.is_uniform || !self.table.bank(self.cut.place.bank).is_uniform)
+            // A visit to another bank takes an instruction each way.
+            && (self.cut.length > 3 || !self.is_foreign(operation.home))
+    }
+
+    /// The homes that values can get to from the seeds', and the operations that take them there.
+    fn reachable(&self) -> (Vec<Home>, Vec<usize>) {
+        let Repertoire { operations, kinds, .. } = self.repertoire;
+        let allowed = (0..operations.len()).filter(|&index| self.is_allowed(&operations[index]));
+        let (mut waiting, mut homes, mut usable) =
+            (Vec::from_iter(allowed), self.homes.clone(), vec![]);
+        loop {
+            let before = usable.len();
+            waiting.retain(|&index| {
+                let spellings = operations[index].kinds.iter().flat_map(|&kind| &kinds[kind]);
+                let is_usable = spellings.filter_map(|each| each.register).any(|(home, size)| {
+                    self.has_room(home, size) && homes.iter().any(|&each| home.accepts(each))
+                });
+                if is_usable {
+                    usable.push(index);
+                    if !homes.contains(&operations[index].home) {
+                        homes.push(operations[index].home);
+                    }
+                }
+                !is_usable
+            });
+            if usable.len() == before {
+                usable.sort_unstable();
+                return (homes, usable);
+            }
+        }
+    }
+
+    fn surprise(&self, index: usize) -> u8 {
+        let operation = &self.repertoire.operations[index];
+        let is_familiar = |op: Op| self.ops >> op as u32 & 1 != 0 || op.shape() == Shape::Convert;
+        let has_register =
+            |&kind: &usize| self.repertoire.kinds[kind].iter().any(|each| each.register.is_some());
+        let registers = (0..).zip(&operation.kinds).filter(|(_, kind)| has_register(kind));
+        let mut ops =
+            self.repertoire.kernels[operation.kernel].ops(registers.map(|(at, _)| 1 << at).sum());
+        let is_familiar = ops.all(is_familiar);
+        let is_odd_size =
+            !self.sizes.contains(&operation.ty.size()) || self.is_foreign(operation.home);
+        // An instruction that sets many conditions is not for that reason many times as likely.
+        let siblings =
+            self.table.entries[operation.entry].results.len().ilog2().saturating_sub(1) as u8;
+        let has_conditions = self.ops >> Op::Select as u32 & 1 != 0
+            || self.cut.dag.iter().any(|(_, node)| node.ty == Type::BOOL);
+        let condition = if operation.ty == Type::BOOL && !has_conditions { FOREIGN } else { 0 };
+        // Slow meanings come later, so that each step of surprise takes about as long.
+        let slowness = (operation.work / SLOW + 1).ilog2().min(5) as u8;
+        (if is_familiar { FAMILIAR } else { UNFAMILIAR })
+            + u8::from(is_odd_size)
+            + siblings
+            + condition
+            + slowness
+    }
+
+    fn registers(&self, kind: usize, homes: &[Home], numbers: &[u64]) -> Vec<Choice> {
+        let Repertoire { kinds, kernels, .. } = self.repertoire;
+        let usable = kinds[kind].iter().enumerate().filter_map(|(index, spelling)| {
+            let (home, size) = spelling.register?;
+            let is_usable = self.has_room(home, size) && homes.iter().any(|&at| home.accepts(at));
+            is_usable.then_some((index, spelling, kernels[spelling.kernel].is_identity()))
+        });
+        let decorated = usable.clone().filter(|(.., is_plain)| !is_plain).count();
+        let mut choices = Vec::new();
+        for (index, spelling, is_plain) in usable {
+            let surprise = if is_plain {
+                0
+            } else {
+                (decorated + 1).ilog2() as u8 + u8::from(decorated > MANY_FORMS)
+            };
+            let choice = Choice { spelling: index, surprise, ..Choice::default() };
+            let Some(size) = spelling.immediate_size() else {
+                choices.push(choice);
+                continue;
+            };
+            // An amount of zero would only spell the plain register again.
+            let admitted = numbers.iter().map(|number| number & ones(size));
+            let admitted = admitted.filter(|&bits| bits != 0 && spelling.admits(self.table, bits));
+            choices.extend(admitted.enumerate().map(|(rank, immediate)| Choice {
+                immediate,
+                surprise: surprise + ranked(rank),
+                ..choice
+            }));
+        }
+        choices
+    }
+
+    fn constants(&self, kind: usize, ty: Type, numbers: &[u64]) -> Vec<Choice> {
+        let (size, mut seen) = (ty.size(), FxHashSet::default());
+        let values = numbers.iter().map(|&number| ty.splat(number.into()) as u64);
+        let choices = values.filter(|&bits| seen.insert(bits)).filter_map(|bits| {
+            constant((self.table, self.repertoire), kind, (bits, ones(size), size))
+        });
+        let has_registers = self.repertoire.kinds[kind].iter().any(|each| each.register.is_some());
+        let with_rank = |(rank, choice): (usize, Choice)| Choice {
+            surprise: choice.surprise + ranked(rank) + u8::from(has_registers),
+            ..choice
+        };
+        choices.enumerate().map(with_rank).collect()
+    }
+}
+
+/// The cut's own constants, then their shapes as amounts and widths, then their neighbours.
+fn numbers(cut: &Cut, vectors: &Vectors, widest: u32) -> Vec<u64> {
+    let is_read = cut.dag.reachable([cut.root]);
+    let nodes = cut.dag.iter().rev().filter(|(value, _)| is_read[value.index()]);
+    let constants = nodes.filter(|(_, node)| node.op == Op::Const && node.ty.bits() > 1);
+    let lane = |ty: Type, bits| Some((ty.splatted(bits)? as u64, ty.bits().min(64)));
+    let own: Vec<(u64, u32)> =
+        constants.filter_map(|(_, node)| lane(node.ty, node.payload)).collect();
+    let inputs = cut.dag.input_types().iter().enumerate().filter(|(_, ty)| !ty.is_vector());
+    let observed = inputs.map(|(input, ty)| (vectors.seen_to_matter(input), ty.size()));
+    let observed = [(vectors.seen_ones(), cut.dag[cut.root].ty.size())].into_iter().chain(observed);
+    let masks = observed.filter(|&(bits, size)| bits != ones(size)).map(|(bits, _)| bits);
+    let masks: Vec<u64> = masks.collect();
+
+    let width = u64::from(widest);
+    let plain = || own.iter().map(|&(bits, _)| bits);
+    let mut numbers: Vec<u64> = plain().take(1).chain([1]).chain(plain()).chain([0]).collect();
+    numbers.extend(&masks);
+    numbers.push(u64::MAX);
+    for bits in plain().chain(masks.iter().copied()).filter(|&bits| bits > 2) {
+        let run = bits >> bits.trailing_zeros();
+        if run & run.wrapping_add(1) == 0 {
+            let shape = [run.count_ones(), bits.trailing_zeros(), 64 - bits.leading_zeros()];
+            numbers.extend(shape.map(u64::from));
+        }
+    }
+    numbers.extend(plain().filter(|&bits| bits < width).map(|amount| width - amount));
+    numbers.extend([width - 1, 8, 16]);
+    for &(bits, size) in &own {
+        let extended = signed(bits.into(), size) as u64;
+        let near = [extended.wrapping_neg(), extended.wrapping_add(1), extended.wrapping_sub(1)];
+        numbers.extend([extended].into_iter().chain(near).chain([!extended]));
+    }
+    numbers.extend([2, 0xff, 0xffff, width]);
+    let mut seen = FxHashSet::default();
+    numbers.retain(|&number| seen.insert(number & ones(widest)));
+    numbers.truncate(MAX_CONSTANTS);
+    numbers
+}

@@ -1,0 +1,172 @@
+//! The values of the pool. Each is kept once, at its least price, shelved by the holes it fits.
+
+use std::ops::Range;
+
+use super::{Context, MAX_VALUES, Pool, VALUE_WORK, fingerprint};
+use crate::optimize::enumerate::find::Price;
+use crate::optimize::enumerate::kernel::{LANES, Row};
+use crate::optimize::enumerate::repertoire::{Home, Operation};
+use crate::optimize::enumerate::runner::Runner;
+use crate::optimize::enumerate::{Meter, Stop};
+
+/// The surprise added for a computed value, since there are many more of them than of contexts.
+/// Conditions are few, and nothing is added for them.
+const COMPUTED: u8 = 2;
+
+/// A value, as its bits on each test vector.
+pub struct Candidate {
+    pub row: Row,
+    pub home: Home,
+    /// How many bits of its register are known.
+    pub defined: u32,
+    pub price: Price,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy)]
+pub enum Origin {
+    Seed(usize),
+    /// A context, and the value in its hole.
+    Made(usize, usize),
+}
+
+/// Values that can stand in the same holes, stored across so that many are tried at once.
+pub struct Shelf {
+    pub home: Home,
+    pub defined: u32,
+    /// The new instructions that each takes.
+    pub new: u8,
+    pub members: Vec<u32>,
+    /// For each level, how many members are less surprising.
+    starts: Vec<usize>,
+    /// For each run of [`LANES`] members, their bits on each vector.
+    pub blocks: Vec<[Row; LANES]>,
+}
+
+impl Shelf {
+    /// How many members are less surprising than `level`.
+    fn count_below(&self, level: u8) -> usize {
+        self.starts.get(usize::from(level)).copied().unwrap_or(self.members.len())
+    }
+}
+
+impl Pool<'_> {
+    /// The shelves whose values can fill a context's hole for at most `room` new instructions, each
+    /// with its members at some levels.
+    pub fn fitting(
+        &self,
+        context: &Context,
+        room: u8,
+        levels: Range<u8>,
+    ) -> impl Iterator<Item = (&Shelf, Range<usize>)> + use<'_> {
+        let hole = context.hole;
+        let suits = move |shelf: &&Shelf| {
+            shelf.new <= room
+                && hole
+                    .is_some_and(|(home, size)| home.accepts(shelf.home) && shelf.defined >= size)
+        };
+        let shelves = self.shelves.iter().filter(suits);
+        let members = shelves.map(move |shelf| {
+            (shelf, shelf.count_below(levels.start)..shelf.count_below(levels.end))
+        });
+        members.filter(|(_, members)| !members.is_empty())
+    }
+
+    /// The value that is exactly `row`.
+    pub fn find(&self, home: Home, defined: u32, row: &Row) -> Option<usize> {
+        self.known_values.get(&fingerprint((home, defined, row))).map(|&value| value as usize)
+    }
+
+    pub(super) fn values_at(&self, level: u8) -> Range<usize> {
+        let start =
+            |level: u8| self.starts.get(usize::from(level)).map_or(self.values.len(), |at| at.0);
+        start(level)..start(level + 1)
+    }
+
+    /// Makes the values of this level. Its seeds come first.
+    pub(super) fn add_values(
+        &mut self,
+        runner: &mut Runner,
+        meter: &mut Meter,
+    ) -> Result<(), Stop> {
+        self.shelves.iter_mut().for_each(|shelf| shelf.starts.push(shelf.members.len()));
+        for (index, seed) in self.cut.seeds.iter().enumerate() {
+            if seed.surprise == self.level {
+                let home = self.cut.home(self.table, seed.value, seed.place);
+                let (row, defined) = (self.seeds[index], home.size(self.table));
+                meter.spend(VALUE_WORK)?;
+                self.file(Candidate {
+                    row,
+                    home,
+                    defined,
+                    price: seed.price,
+                    origin: Origin::Seed(index),
+                });
+            }
+        }
+        let mut inners = Vec::new();
+        meter.spend(self.contexts.len() as u32 / 2)?;
+        for index in 0..self.contexts.len() {
+            let context = self.contexts[index];
+            let Operation { home, defined, .. } = self.repertoire.operations[context.operation];
+            let own = context.surprise + if defined > 1 { COMPUTED } else { 0 };
+            // A value is of use only if another instruction can still follow it.
+            let room = self.limit.checked_sub(context.price.total() + 1);
+            let (Some(room), Some(level)) = (room, self.level.checked_sub(own)) else { continue };
+            let fitting = self.fitting(&context, room, level..level + 1);
+            inners.extend(
+                fitting
+                    .flat_map(|(shelf, members)| &shelf.members[members])
+                    .map(|&each| each as usize),
+            );
+            let mut work = None;
+            for inner in inners.drain(..) {
+                let price = context.price + self.values[inner].price;
+                if price.total() < self.limit {
+                    let work = *work.get_or_insert_with(|| runner.prepare(self, &context, None));
+                    let row = runner.apply(self, &context, &self.values[inner].row);
+                    meter.candidates += 1;
+                    meter.spend(work + VALUE_WORK)?;
+                    if row.iter().any(|&bits| bits != row[0]) {
+                        let origin = Origin::Made(index, inner);
+                        self.file(Candidate { row: *row, home, defined, price, origin });
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn file(&mut self, candidate: Candidate) {
+        let Candidate { row, home, defined, price, .. } = &candidate;
+        let key = fingerprint((*home, *defined, row));
+        let is_no_dearer = |&old: &u32| self.values[old as usize].price.total() <= price.total();
+        self.is_full |= self.values.len() >= MAX_VALUES;
+        if self.values.len() >= MAX_VALUES || self.known_values.get(&key).is_some_and(is_no_dearer)
+        {
+            return;
+        }
+        self.known_values.insert(key, self.values.len() as u32);
+        let (home, defined, new) = (*home, *defined, price.new);
+        let is_its = |each: &Shelf| (each.home, each.defined, each.new) == (home, defined, new);
+        let at = self.shelves.iter().position(is_its).unwrap_or_else(|| {
+            let starts = vec![0; self.starts.len()];
+            self.shelves.push(Shelf {
+                home,
+                defined,
+                new,
+                members: vec![],
+                starts,
+                blocks: vec![],
+            });
+            self.shelves.len() - 1
+        });
+        let Shelf { members, blocks, .. } = &mut self.shelves[at];
+        blocks.resize(members.len() / LANES + 1, [[0; LANES]; LANES]);
+        for (across, &bits) in blocks[members.len() / LANES].iter_mut().zip(row) {
+            across[members.len() % LANES] = bits;
+        }
+        members.push(self.values.len() as u32);
+        self.values.push(candidate);
+    }
+}

@@ -1,0 +1,373 @@
+//! Assigns registers to straight-line code.
+//!
+//! Each constraint (a pair, a tied operand, a fixed register) first gets a variable of its own and
+//! a copy into it. The copies are then coalesced wherever lives allow, and those that remain
+//! become instructions. Nothing is spilled: code that needs more registers than a caller gives up
+//! is refused.
+
+use rustc_hash::FxHashMap;
+
+use super::moves::{self, Move};
+use super::program::{Program, reads};
+use super::schedule::Scheduled;
+use super::timeline::{Stay, Timeline};
+use crate::machine::asm::{Line, Register};
+use crate::machine::rules::{BankId, Holds, Operand, Source, Table};
+use crate::machine::target::Machine;
+
+/// Each line spans six points: copies read and write, it reads and writes, and copies again.
+const POINTS: u32 = 6;
+/// Stands for the variable of a virtual register that nothing writes.
+const UNWRITTEN: u32 = u32::MAX;
+
+/// A line on physical registers, with its action. A copy has the action that needed it, if any.
+pub struct Allocated {
+    pub line: Line,
+    pub action: Option<usize>,
+    pub is_copy: bool,
+}
+
+/// Attempts differ in whether results get their registers before other copies are coalesced, and
+/// in whether arguments are paired on entry, which frees their registers, or at their first use.
+pub fn allocate(
+    machine: &Machine,
+    program: &Program,
+    scheduled: &Scheduled,
+    attempt: u64,
+) -> Result<Vec<Allocated>, String> {
+    let (table, results_first, pairs_early) = (machine.table(), attempt % 2 == 1, attempt % 3 != 1);
+    let mut allocator = Allocator {
+        table,
+        webs: Vec::new(),
+        variables: Vec::new(),
+        of_units: vec![UNWRITTEN; scheduled.units],
+        pairs: FxHashMap::default(),
+        copies: Vec::new(),
+        occupied: FxHashMap::default(),
+    };
+    for (_, port, register) in &program.inputs {
+        let variables = allocator.variables(*register, 0, port.register);
+        allocator.define(*register, variables);
+    }
+    if pairs_early {
+        allocator.pair_arguments(scheduled);
+    }
+    let lines = (1..).zip(&scheduled.lines).zip(&scheduled.actions);
+    let lines: Vec<Line> =
+        lines.map(|((n, line), &action)| allocator.constrain(line, n * POINTS, action)).collect();
+    let (inner_copies, end) = (allocator.copies.len(), (lines.len() as u32 + 1) * POINTS);
+    for (_, port, register) in &program.outputs {
+        let variable = allocator.of_units[register.first() as usize];
+        let start = allocator.variables[variable as usize].stay.start;
+        let writer = (start / POINTS).checked_sub(1).map(|line| scheduled.actions[line as usize]);
+        allocator.copy_in(*register, end, port.register, writer);
+    }
+    allocator.record_stays();
+    let mut order: Vec<usize> = (0..allocator.copies.len()).collect();
+    order.rotate_left(if results_first { inner_copies } else { 0 });
+    order.into_iter().for_each(|copy| allocator.coalesce(copy));
+    allocator.assign_rest()?;
+    allocator.physical(machine, &lines, &scheduled.actions)
+}
+
+/// One register's worth of a value, for one stay.
+struct Variable {
+    web: usize,
+    /// Which of its web's registers it is in.
+    offset: u32,
+    stay: Stay,
+}
+
+/// Variables that share a register or a pair.
+struct Web {
+    bank: BankId,
+    timelines: Vec<Timeline>,
+    /// The first physical register, once it is settled.
+    number: Option<u32>,
+    /// The web that it has joined, and at which offset.
+    joined: Option<(usize, u32)>,
+}
+
+/// The copies at one point happen at once.
+struct Copy {
+    point: u32,
+    to: u32,
+    from: u32,
+    action: Option<usize>,
+}
+
+struct Allocator<'a> {
+    table: &'a Table,
+    webs: Vec<Web>,
+    variables: Vec<Variable>,
+    /// The variable in which each virtual register is defined.
+    of_units: Vec<u32>,
+    /// The variables into which each virtual pair has been copied, for all its readers.
+    pairs: FxHashMap<Register, Register>,
+    copies: Vec<Copy>,
+    /// The timelines of the physical registers, by file and number.
+    occupied: FxHashMap<(usize, u32), Timeline>,
+}
+
+impl Allocator<'_> {
+    /// New variables, in a new web, for the values in a virtual register.
+    fn variables(&mut self, values: Register, start: u32, fixed: Option<u16>) -> Register {
+        let timelines = vec![Timeline::default(); values.numbers().len()];
+        self.webs.push(Web {
+            bank: values.bank,
+            timelines,
+            number: fixed.map(u32::from),
+            joined: None,
+        });
+        self.variables_in(self.webs.len() - 1, values, start)
+    }
+
+    fn variables_in(&mut self, web: usize, values: Register, start: u32) -> Register {
+        let first = self.variables.len() as u32;
+        for (offset, &value) in (0..).zip(values.numbers()) {
+            self.variables.push(Variable { web, offset, stay: Stay { start, end: start, value } });
+        }
+        Register::new(values.bank, first, values.numbers().len())
+    }
+
+    fn define(&mut self, register: Register, variables: Register) {
+        for (&unit, &variable) in register.numbers().iter().zip(variables.numbers()) {
+            self.of_units[unit as usize] = variable;
+        }
+    }
+
+    fn read(&mut self, variables: Register, point: u32) {
+        variables.numbers().iter().for_each(|&each| self.variables[each as usize].stay.end = point);
+    }
+
+    fn copy(&mut self, to: Register, from: Register, point: u32, action: Option<usize>) {
+        for (&to, &from) in to.numbers().iter().zip(from.numbers()) {
+            if from != UNWRITTEN {
+                self.variables[from as usize].stay.end = point;
+                self.copies.push(Copy { point, to, from, action });
+            }
+        }
+    }
+
+    /// Copies a virtual register at `point` into new variables.
+    fn copy_in(
+        &mut self,
+        register: Register,
+        point: u32,
+        fixed: Option<u16>,
+        action: Option<usize>,
+    ) -> Register {
+        let variables = self.variables(register, point + 1, fixed);
+        self.copy(variables, register.map(|unit| self.of_units[unit as usize]), point, action);
+        variables
+    }
+
+    /// The variables that hold a virtual pair, which are made at `point` if there are none yet.
+    fn paired(&mut self, register: Register, point: u32, action: Option<usize>) -> Register {
+        if let Some(&variables) = self.pairs.get(&register) {
+            return variables;
+        }
+        let variables = self.copy_in(register, point, None, action);
+        self.pairs.insert(register, variables);
+        variables
+    }
+
+    /// Makes on entry each pair that is read and consists of arguments.
+    fn pair_arguments(&mut self, scheduled: &Scheduled) {
+        for (line, &action) in scheduled.lines.iter().zip(&scheduled.actions) {
+            for (_, register) in reads(self.table, line) {
+                let is_given = |&unit: &u32| self.of_units[unit as usize] != UNWRITTEN;
+                if register.numbers().len() > 1 && register.numbers().iter().all(is_given) {
+                    self.paired(register, 1, Some(action));
+                }
+            }
+        }
+    }
+
+    /// The line on variables that meet its constraints.
+    fn constrain(&mut self, line: &Line, point: u32, action: usize) -> Line {
+        let (table, action) = (self.table, Some(action));
+        let entry = &table.entries[line.instruction.entry];
+        let is_flags = |register: &Register| table.bank(register.bank).holds == Holds::Flags;
+        let (mut operands, mut tied_web) = (Vec::new(), None);
+        table.walk(&line.instruction, |leaf| {
+            let (Operand::Register(register), Source::Register(place)) =
+                (leaf.operand, &leaf.parameter.source)
+            else {
+                return;
+            };
+            if is_flags(register) {
+                return operands.push(*register);
+            }
+            let is_tied = entry.results[0].tied == Some(leaf.position);
+            let variables = if is_tied || place.pinned.is_some() {
+                self.copy_in(*register, point, place.pinned, action)
+            } else if register.numbers().len() > 1 {
+                self.paired(*register, point, action)
+            } else {
+                register.map(|unit| self.of_units[unit as usize])
+            };
+            tied_web = tied_web.or(is_tied.then(|| self.webs.len() - 1));
+            operands.push(variables);
+        });
+        operands.iter().filter(|each| !is_flags(each)).for_each(|&each| self.read(each, point + 2));
+        debug_assert_eq!(operands.len(), reads(table, line).len());
+
+        let results = line.results.iter().zip(&entry.results).map(|(&register, result)| {
+            if is_flags(&register) {
+                return register;
+            }
+            // An expansion writes its temporaries while it still needs its operands.
+            let is_early = result.meanings.is_empty() && entry.is_expansion();
+            let start = point + if is_early { 2 } else { 3 };
+            let written = match tied_web.filter(|_| result.tied.is_some()) {
+                Some(web) => self.variables_in(web, register, start),
+                None => self.variables(register, start, result.place.pinned),
+            };
+            self.read(written, point + 3);
+            let mut kept = written;
+            if result.place.pinned.is_some() && !result.meanings.is_empty() {
+                kept = self.variables(register, point + 5, None);
+                self.copy(kept, written, point + 4, action);
+            }
+            self.define(register, kept);
+            written
+        });
+        let results = results.collect();
+        let mut operands = operands.into_iter();
+        let next = |_: &Register| operands.next().expect("renaming follows the order of walking");
+        Line { instruction: table.rename(&line.instruction, next), results }
+    }
+
+    fn record_stays(&mut self) {
+        let is_written = |each: &&Variable| self.of_units[each.stay.value as usize] != UNWRITTEN;
+        for variable in self.variables.iter().filter(is_written) {
+            self.webs[variable.web].timelines[variable.offset as usize].insert(variable.stay);
+        }
+        for web in 0..self.webs.len() {
+            if let Some(number) = self.webs[web].number {
+                self.occupy(web, number);
+            }
+        }
+    }
+
+    fn place(&self, variable: u32) -> (usize, u32) {
+        let Variable { mut web, mut offset, .. } = self.variables[variable as usize];
+        while let Some((outer, at)) = self.webs[web].joined {
+            (web, offset) = (outer, offset + at);
+        }
+        (web, offset)
+    }
+
+    fn bank(&self, variable: u32) -> BankId {
+        self.webs[self.variables[variable as usize].web].bank
+    }
+
+    fn number(&self, variable: u32) -> u32 {
+        let (web, offset) = self.place(variable);
+        self.webs[web].number.expect("every web has a register") + offset
+    }
+
+    fn coalesce(&mut self, copy: usize) {
+        let mut ends = [self.copies[copy].to, self.copies[copy].from].map(|each| self.place(each));
+        // The web that may move is the unsettled one, or else the narrower or the smaller.
+        ends.sort_by_key(|&(web, _)| {
+            let Web { number, timelines, .. } = &self.webs[web];
+            (number.is_some(), timelines.len(), timelines[0].len())
+        });
+        let [(guest, guest_offset), (host, host_offset)] = ends;
+        if guest == host || self.webs[guest].number.is_some() {
+            return;
+        }
+        if let Some(number) = self.webs[host].number {
+            let first = (number + host_offset).checked_sub(guest_offset);
+            if let Some(first) = first.filter(|&first| self.fits(guest, first)) {
+                self.occupy(guest, first);
+            }
+        } else if let Some(at) = host_offset.checked_sub(guest_offset)
+            && let Ok([guest, into]) = self.webs.get_disjoint_mut([guest, host])
+            && let Some(shared) =
+                into.timelines.get_mut(at as usize..at as usize + guest.timelines.len())
+            && shared.iter().zip(&guest.timelines).all(|(a, b)| a.admits_all(b))
+        {
+            shared.iter_mut().zip(&guest.timelines).for_each(|(a, b)| a.absorb(b));
+            guest.joined = Some((host, at));
+        }
+    }
+
+    fn fits(&self, web: usize, first: u32) -> bool {
+        let Web { bank, timelines, .. } = &self.webs[web];
+        let bank = self.table.bank(*bank);
+        first.is_multiple_of(timelines.len() as u32)
+            && (first..).zip(timelines).all(|(number, timeline)| {
+                self.occupied.get(&(bank.file, number)).is_none_or(|each| each.admits_all(timeline))
+                    && bank.scratch.contains(&(number as u16))
+            })
+    }
+
+    fn occupy(&mut self, web: usize, first: u32) {
+        let web = &mut self.webs[web];
+        web.number = Some(first);
+        for (number, timeline) in (first..).zip(&web.timelines) {
+            self.occupied
+                .entry((self.table.bank(web.bank).file, number))
+                .or_default()
+                .absorb(timeline);
+        }
+    }
+
+    fn assign_rest(&mut self) -> Result<(), String> {
+        for web in 0..self.webs.len() {
+            if self.webs[web].number.is_none() && self.webs[web].joined.is_none() {
+                let bank = self.table.bank(self.webs[web].bank);
+                let free =
+                    bank.scratch.iter().map(|&each| each.into()).find(|&n| self.fits(web, n));
+                let lacking =
+                    || format!("it needs more {} registers than a caller gives up", bank.name);
+                self.occupy(web, free.ok_or_else(lacking)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// The `lines` on their registers, among the copies that are left.
+    fn physical(
+        &self,
+        machine: &Machine,
+        lines: &[Line],
+        actions: &[usize],
+    ) -> Result<Vec<Allocated>, String> {
+        let mut allocated = Vec::new();
+        let mut copies = self.copies.chunk_by(|a, b| a.point == b.point).peekable();
+        let lines = (1..).map(|n| n * POINTS + 2).zip(lines.iter().zip(actions).map(Some));
+        for (point, line) in lines.chain([(u32::MAX, None)]) {
+            while let Some(group) = copies.next_if(|group| group[0].point < point) {
+                let is_free = |bank, number| self.is_free(bank, number, group[0].point);
+                let moves = group.iter().map(|copy| Move {
+                    bank: self.bank(copy.to),
+                    to: self.number(copy.to) as u16,
+                    from: self.number(copy.from) as u16,
+                    action: copy.action,
+                });
+                allocated.extend(moves::sequence(machine, moves, &is_free)?);
+            }
+            if let Some((line, &action)) = line {
+                let physical = |register: &Register| match self.table.bank(register.bank).holds {
+                    Holds::Flags => *register,
+                    _ => register.map(|variable| self.number(variable)),
+                };
+                let instruction = self.table.rename(&line.instruction, physical);
+                let line =
+                    Line { instruction, results: line.results.iter().map(physical).collect() };
+                allocated.push(Allocated { line, action: Some(action), is_copy: false });
+            }
+        }
+        Ok(allocated)
+    }
+
+    fn is_free(&self, bank: BankId, number: u16, point: u32) -> bool {
+        let stay = Stay { start: point, end: point + 1, value: u32::MAX };
+        let timeline = self.occupied.get(&(self.table.bank(bank).file, number.into()));
+        timeline.is_none_or(|timeline| timeline.admits(&stay))
+    }
+}

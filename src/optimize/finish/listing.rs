@@ -1,0 +1,73 @@
+//! Prints instructions on virtual registers, under the names that the dump gives their values.
+
+use std::fmt::Write;
+
+use rustc_hash::FxHashMap;
+
+use crate::ir::Type;
+use crate::machine::asm::{self, Line, Register};
+use crate::machine::rules::Holds;
+use crate::machine::target::Machine;
+
+/// The names of virtual registers. One that has none is called by its number.
+#[derive(Default)]
+pub struct Names {
+    whole: FxHashMap<Register, String>,
+    halves: FxHashMap<u32, String>,
+    /// Keeps the numbers of one region's temporaries apart from another's.
+    prefix: String,
+}
+
+impl Names {
+    pub fn new(prefix: String) -> Names {
+        Names { prefix, ..Names::default() }
+    }
+
+    /// Names a register, unless it or a part of it has a name already.
+    pub fn give(&mut self, register: Register, name: &str) {
+        let is_named = |&unit: &u32| {
+            self.halves.contains_key(&unit)
+                || self.whole.contains_key(&Register::new(register.bank, unit, 1))
+        };
+        if register.numbers().iter().any(is_named) {
+            return;
+        }
+        self.whole.insert(register, name.to_owned());
+        if let [low, high] = *register.numbers() {
+            self.halves.extend([(low, format!("{name}.lo")), (high, format!("{name}.hi"))]);
+        }
+    }
+
+    /// Numbers the results of `line` that have no name.
+    pub fn number_results(&mut self, machine: &Machine, line: &Line) {
+        for &register in &line.results {
+            if machine.table().bank(register.bank).holds != Holds::Flags {
+                self.give(register, &format!("%{}{}", self.prefix, self.whole.len()));
+            }
+        }
+    }
+
+    pub fn of(&self, register: Register) -> String {
+        match (self.whole.get(&register), register.numbers()) {
+            (Some(name), _) => name.clone(),
+            (None, [unit]) => self.halves.get(unit).cloned().unwrap_or_else(|| "%_".to_owned()),
+            (None, _) => format!("[{}, {}]", self.of(register.unit(0)), self.of(register.unit(1))),
+        }
+    }
+
+    /// The instructions of `line`: one, or several for an expansion.
+    pub fn print(&self, machine: &Machine, line: &Line) -> Vec<String> {
+        let name = |out: &mut String, register: Register, ty: Type, style: &str| {
+            let bank = machine.table().bank(register.bank);
+            if bank.holds == Holds::Flags {
+                return out.push_str(&bank.named[register.first() as usize].0);
+            }
+            let mut physical = String::new();
+            machine.family().write_register(&mut physical, &bank.name, 0, ty, style);
+            let arrangement = physical.find('.').map_or("", |at| &physical[at..]);
+            let _ = write!(out, "{}{arrangement}", self.of(register));
+        };
+        let text = asm::print_with(machine.table(), line, "", &name).unwrap_or_default();
+        text.lines().map(str::to_owned).collect()
+    }
+}

@@ -1,0 +1,95 @@
+//! From chosen instructions to a finished sequence: scheduled, with registers and wait states.
+//!
+//! Copies and waits are not sums over instructions, so extraction cannot see them. This stage
+//! measures them and says which instructions brought them, so that another extraction can be tried.
+
+mod allocate;
+mod listing;
+mod moves;
+mod program;
+mod schedule;
+mod text;
+mod timeline;
+mod waits;
+
+use rustc_hash::FxHashMap;
+
+pub use listing::Names;
+pub use program::Program;
+pub use schedule::{Scheduled, schedule};
+pub use text::{comment, function};
+
+use crate::machine::asm::{Effects, Line};
+use crate::machine::rules::{Cost, Table, Weights};
+use crate::machine::target::Machine;
+use crate::optimize::report::SequenceCost;
+
+/// One step of a finished sequence.
+#[derive(Clone, Debug)]
+pub enum Step {
+    Run(Line),
+    /// Idles for so many wait states.
+    Wait(u32),
+}
+
+/// A sequence on physical registers.
+#[derive(Clone, Debug, Default)]
+pub struct Finished {
+    pub steps: Vec<Step>,
+    pub cost: SequenceCost,
+    /// The actions of the instructions that needed a copy or a wait, once for each.
+    pub blamed: Vec<usize>,
+}
+
+/// The cheapest of up to `attempts` schedules, or why registers cannot be found.
+pub fn finish(
+    machine: &Machine,
+    program: &Program,
+    weights: Weights,
+    attempts: u64,
+) -> Result<Finished, String> {
+    let mut best: Result<Finished, String> = Err(String::new());
+    for attempt in 0..attempts.max(2) {
+        let scheduled = schedule(machine.table(), program, attempt);
+        let finished = allocate::allocate(machine, program, &scheduled, attempt);
+        let finished = finished.map(|allocated| {
+            let (steps, mut blamed) = waits::insert(machine, allocated);
+            blamed.extend(&scheduled.starved);
+            Finished { cost: cost(machine.table(), weights, &steps), steps, blamed }
+        });
+        match (finished, &best) {
+            (Ok(new), Ok(old)) if new.cost.weight >= old.cost.weight => {}
+            (Err(_), Ok(_)) => {}
+            (new, _) => best = new,
+        }
+        if best.as_ref().is_ok_and(|best| best.blamed.is_empty() || attempt + 1 >= attempts) {
+            break;
+        }
+    }
+    best
+}
+
+/// What a sequence costs, on virtual or physical registers.
+pub fn cost(table: &Table, weights: Weights, steps: &[Step]) -> SequenceCost {
+    let mut total = SequenceCost::default();
+    let mut ready = FxHashMap::default();
+    for step in steps {
+        let cost = match step {
+            Step::Wait(states) => Cost { instructions: 1, issue: *states, latency: 0, bytes: 4 },
+            Step::Run(line) => {
+                let effects = Effects::of(table, line);
+                let start = effects.reads.iter().filter_map(|unit| ready.get(unit)).max();
+                let end = start.unwrap_or(&0) + u64::from(effects.cost.latency);
+                ready.extend(effects.writes.iter().map(|&unit| (unit, end)));
+                total.latency = total.latency.max(end);
+                effects.cost
+            }
+        };
+        total.instructions += u64::from(cost.instructions);
+        total.issue += u64::from(cost.issue);
+        total.bytes += u64::from(cost.bytes);
+        total.weight += u64::from(weights.of(cost));
+    }
+    total.weight += u64::from(weights.path) * total.latency;
+    total
+}

@@ -1,0 +1,135 @@
+//! The chosen instructions on virtual registers, each of which is written once. The ignored half
+//! of a pair is a register that nothing writes.
+
+use rustc_hash::FxHashMap;
+
+use crate::machine::asm::{Line, Register};
+use crate::machine::rules::{Holds, Operand, Table};
+use crate::optimize::region::{Port, Task, Wire};
+use crate::optimize::select::{Choice, Selection};
+use crate::solve::extract::Solution;
+
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    /// In an order in which they can run, but for flags that one may overwrite for another.
+    pub lines: Vec<Line>,
+    /// For each line, the action that chose it.
+    pub actions: Vec<usize>,
+    /// The region's inputs that are read, by index.
+    pub inputs: Vec<(usize, Port, Register)>,
+    /// The parts of the region's outputs, by output and part. Those that are poison are missing.
+    pub outputs: Vec<((usize, usize), Port, Register)>,
+    /// One for each virtual register. For one among flags, it is its condition.
+    pub conditions: Vec<Option<u16>>,
+    /// The registers of the inputs read so far, and of what windows pass on.
+    wires: FxHashMap<Wire, Register>,
+}
+
+impl Program {
+    /// Appends the instructions of a solution. A region's tasks are appended in their order.
+    pub fn append(
+        &mut self,
+        table: &Table,
+        task: &Task,
+        selection: &Selection,
+        solution: &Solution,
+    ) {
+        let action_of =
+            |goal: usize| solution.chosen[goal].expect("a solution meets what it needs");
+        let mut held: Vec<Option<Register>> = vec![None; selection.goals.len()];
+        let mut is_done = vec![false; selection.goals.len()];
+        let mut lines = FxHashMap::default();
+        let mut pending: Vec<usize> = selection.outputs.iter().rev().copied().collect();
+        while let Some(&goal) = pending.last() {
+            let action = action_of(goal);
+            let needs = &selection.problem.actions[action].needs;
+            if let Some(&need) = needs.iter().find(|&&need| !is_done[need]) {
+                pending.push(need);
+                continue;
+            }
+            pending.pop();
+            let (Some(wanted), false) =
+                (selection.goals[goal], std::mem::replace(&mut is_done[goal], true))
+            else {
+                continue;
+            };
+            let need = |index: usize| held[needs[index]].expect("needs come first");
+            let units = table.bank(wanted.bank).units(selection.subjects.ty(wanted.subject));
+            held[goal] = Some(match &selection.choices[action] {
+                Choice::Input(index) => self.input(task.inputs[*index], units),
+                Choice::Low if units == 1 => need(0).unit(0),
+                Choice::Low => need(0),
+                Choice::High => need(0).unit(1),
+                Choice::Pair => Register::pair(need(0), need(1)),
+                Choice::Half(half) => {
+                    let unwritten = Register::new(wanted.bank, self.conditions.len() as u32, 1);
+                    self.conditions.push(None);
+                    match half {
+                        0 => Register::pair(need(0), unwritten),
+                        _ => Register::pair(unwritten, need(0)),
+                    }
+                }
+                Choice::Stage => unreachable!("a stage gives no value"),
+                Choice::Run(instruction, results) => {
+                    let line = *lines.entry(action).or_insert_with(|| {
+                        let register =
+                            |each: &_| held[selection.number(each)].expect("needs come first");
+                        let instruction = table.rename(instruction, register);
+                        let results = fresh_results(&mut self.conditions, table, instruction.entry);
+                        self.lines.push(Line { instruction, results });
+                        self.actions.push(action);
+                        self.lines.len() - 1
+                    });
+                    let given =
+                        selection.problem.actions[action].gives.iter().position(|&g| g == goal);
+                    let result = results[given.expect("the action gives the goal")];
+                    let register = self.lines[line].results[result];
+                    if units == 1 { register.unit(0) } else { register }
+                }
+            });
+        }
+        for (&(wire, port), &goal) in task.outputs.iter().zip(&selection.outputs) {
+            let register = held[goal].expect("outputs are met");
+            match wire {
+                Wire::Output(output, part) => self.outputs.push(((output, part), port, register)),
+                _ => drop(self.wires.insert(wire, register)),
+            }
+        }
+    }
+
+    fn input(&mut self, (wire, port): (Wire, Port), units: usize) -> Register {
+        if let (Wire::Input(index), false) = (wire, self.wires.contains_key(&wire)) {
+            let register = Register::new(port.bank, self.conditions.len() as u32, units);
+            self.conditions.resize(self.conditions.len() + units, Some(0));
+            self.inputs.push((index, port, register));
+            self.wires.insert(wire, register);
+        }
+        self.wires[&wire]
+    }
+}
+
+/// New virtual registers for the results of an entry.
+pub(super) fn fresh_results(
+    conditions: &mut Vec<Option<u16>>,
+    table: &Table,
+    entry: usize,
+) -> smallvec::SmallVec<[Register; 2]> {
+    let fresh = table.entries[entry].results.iter().map(|result| {
+        let (bank, first) = (table.bank(result.place.bank), conditions.len());
+        let condition = (bank.holds == Holds::Flags).then_some(result.place.pinned.unwrap_or(0));
+        conditions.resize(first + bank.units(result.ty), condition);
+        Register::new(result.place.bank, first as u32, bank.units(result.ty))
+    });
+    fresh.collect()
+}
+
+/// The registers that a line reads, each with the position of its operand.
+pub(super) fn reads(table: &Table, line: &Line) -> smallvec::SmallVec<[(usize, Register); 4]> {
+    let mut registers = smallvec::SmallVec::new();
+    table.walk(&line.instruction, |leaf| {
+        if let Operand::Register(register) = leaf.operand {
+            registers.push((leaf.position, *register));
+        }
+    });
+    registers
+}

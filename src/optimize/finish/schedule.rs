@@ -1,0 +1,271 @@
+//! Orders instructions so that flags survive, wait states are filled and copies are not needed.
+//!
+//! Only data dependences bind. The rest are preferences, because each has a remedy: flags that
+//! were overwritten are computed again here, and later stages add copies and waits.
+
+use super::program::{Program, fresh_results, reads};
+use crate::ir::set_bits;
+use crate::machine::asm::{Effects, Line, Pipeline, Register};
+use crate::machine::rules::{Holds, Table};
+
+/// A set of the lines of one batch. Lines move only within a batch, which keeps the work linear.
+type Set = u64;
+const BATCH: usize = Set::BITS as usize;
+
+/// Lines in their final order. Flags have become physical; other registers are still virtual.
+#[derive(Clone, Debug, Default)]
+pub struct Scheduled {
+    pub lines: Vec<Line>,
+    /// For each line, its action, and how many boundaries come before it.
+    pub actions: Vec<usize>,
+    pub stages: Vec<usize>,
+    /// The actions of the lines whose flags had to be computed again.
+    pub starved: Vec<usize>,
+    /// How many virtual registers there are.
+    pub units: usize,
+}
+
+/// Attempt 0 puts the critical path first where there are hazards, attempt 1 keeps the given
+/// order, which needs the fewest registers, and later attempts are random but repeatable.
+pub fn schedule(table: &Table, program: &Program, attempt: u64) -> Scheduled {
+    let mut writers = vec![None; program.conditions.len()];
+    for (index, line) in program.lines.iter().enumerate() {
+        for &unit in line.results.iter().flat_map(Register::numbers) {
+            writers[unit as usize] = Some(index);
+        }
+    }
+    let mut scheduler = Scheduler {
+        table,
+        program,
+        writers,
+        conditions: program.conditions.clone(),
+        pipeline: Pipeline::new(table),
+        flags: None,
+        scheduled: Scheduled::default(),
+    };
+    let stages = scheduler.stages();
+    let mut order: Vec<usize> = (0..program.lines.len()).collect();
+    order.sort_by_key(|&line| stages[line]);
+    let mut flag_outputs: Vec<_> =
+        program.outputs.iter().filter(|(.., register)| scheduler.is_flags(*register)).collect();
+    flag_outputs.sort_by_key(|(_, port, _)| std::cmp::Reverse(port.stage));
+    let mut random = fastrand::Rng::with_seed(attempt);
+    let mut rest = &order[..];
+    let line_stage = |rest: &[usize]| rest.first().map(|&line| stages[line]);
+    while let Some(stage) =
+        line_stage(rest).into_iter().chain(flag_outputs.last().map(|each| each.1.stage)).min()
+    {
+        let lines;
+        (lines, rest) = rest.split_at(rest.partition_point(|&line| stages[line] == stage));
+        for batch in lines.chunks(BATCH) {
+            scheduler.batch(batch, stage, attempt, &mut random);
+        }
+        while let Some((.., register)) = flag_outputs.pop_if(|each| each.1.stage == stage) {
+            scheduler.restore(*register, stage);
+        }
+        // The boundary that ends the stage may overwrite the flags.
+        scheduler.flags = None;
+    }
+    Scheduled { units: scheduler.conditions.len(), ..scheduler.scheduled }
+}
+
+struct Scheduler<'a> {
+    table: &'a Table,
+    program: &'a Program,
+    /// The line that writes each virtual register.
+    writers: Vec<Option<usize>>,
+    conditions: Vec<Option<u16>>,
+    pipeline: Pipeline<'a>,
+    /// The line whose flags are in place.
+    flags: Option<usize>,
+    scheduled: Scheduled,
+}
+
+/// A line of a batch, and how it stands to the others.
+#[derive(Default)]
+struct Node {
+    effects: Effects,
+    operands: Set,
+    ancestors: Set,
+    /// The lines that had better come first.
+    preferred: Set,
+    writes_flags: bool,
+    flag_readers: Set,
+    priority: i32,
+}
+
+impl Scheduler<'_> {
+    fn is_flags(&self, register: Register) -> bool {
+        self.table.bank(register.bank).holds == Holds::Flags
+    }
+
+    /// Each line goes in the last stage that is early enough for its users.
+    fn stages(&self) -> Vec<usize> {
+        let mut stages = vec![usize::MAX; self.program.lines.len()];
+        let want = |stages: &mut [usize], register: Register, stage: usize| {
+            for line in register.numbers().iter().filter_map(|&unit| self.writers[unit as usize]) {
+                stages[line] = stages[line].min(stage);
+            }
+        };
+        self.program.outputs.iter().for_each(|(_, port, at)| want(&mut stages, *at, port.stage));
+        for (index, line) in self.program.lines.iter().enumerate().rev() {
+            let stage = stages[index];
+            reads(self.table, line).into_iter().for_each(|(_, at)| want(&mut stages, at, stage));
+        }
+        stages
+    }
+
+    fn batch(&mut self, batch: &[usize], stage: usize, attempt: u64, random: &mut fastrand::Rng) {
+        let mut nodes = self.nodes(batch);
+        self.prefer_orders(batch, &mut nodes);
+        if attempt != 1 && !self.table.hazards.is_empty() {
+            self.favour_critical_path(&mut nodes);
+        }
+        let noise = if attempt < 2 { 0 } else { 1 + attempt as i32 };
+        nodes.iter_mut().for_each(|node| node.priority += random.i32(0..=noise));
+        let (mut left, mut awaited) = (Set::MAX >> (BATCH - batch.len()), 0);
+        while left != 0 {
+            let badness = |&index: &usize| {
+                let node = &nodes[index];
+                let clobbers = node.writes_flags && awaited & left & !(1 << index) != 0;
+                let stalls = self.pipeline.stall(&node.effects).is_some();
+                let is_early = node.preferred & left != 0;
+                // A wait may as well be traded for a copy, so attempts differ in which they avoid.
+                let (first, second) =
+                    if attempt % 4 == 3 { (stalls, is_early) } else { (is_early, stalls) };
+                (clobbers, first, second, -node.priority)
+            };
+            let ready = set_bits(left).filter(|&index| nodes[index].operands & left == 0);
+            let next = ready.min_by_key(badness).expect("dependences have no cycle");
+            left &= !(1 << next);
+            if nodes[next].writes_flags {
+                awaited = nodes[next].flag_readers;
+            }
+            self.pipeline
+                .wait(self.pipeline.stall(&nodes[next].effects).map_or(0, |stall| stall.0));
+            self.pipeline.issue(&nodes[next].effects);
+            self.place(batch[next], stage, false);
+        }
+    }
+
+    /// Gives each line the length of the longest path from it, with its wait states, as priority.
+    fn favour_critical_path(&self, nodes: &mut [Node]) {
+        for index in (0..nodes.len()).rev() {
+            for operand in set_bits(nodes[index].operands) {
+                let hazard = nodes[index].effects.hazard_after(&nodes[operand].effects, self.table);
+                let height = nodes[index].priority + 1 + hazard.map_or(0, |each| each.waits as i32);
+                nodes[operand].priority = nodes[operand].priority.max(height);
+            }
+        }
+    }
+
+    /// Where in the batch the line is that writes a virtual register.
+    fn position(&self, batch: &[usize], unit: u32) -> Option<usize> {
+        batch.binary_search(&self.writers[unit as usize]?).ok()
+    }
+
+    fn nodes(&self, batch: &[usize]) -> Vec<Node> {
+        let mut nodes: Vec<Node> = Vec::with_capacity(batch.len());
+        for (index, line) in batch.iter().map(|&line| &self.program.lines[line]).enumerate() {
+            let writes_flags = line.results.iter().any(|&each| self.is_flags(each));
+            let mut node =
+                Node { effects: Effects::of(self.table, line), writes_flags, ..Node::default() };
+            for (_, register) in reads(self.table, line) {
+                for writer in
+                    register.numbers().iter().filter_map(|&unit| self.position(batch, unit))
+                {
+                    node.operands |= 1 << writer;
+                    node.ancestors |= 1 << writer | nodes[writer].ancestors;
+                    nodes[writer].flag_readers |= Set::from(self.is_flags(register)) << index;
+                }
+            }
+            nodes.push(node);
+        }
+        nodes
+    }
+
+    fn prefer_orders(&self, batch: &[usize], nodes: &mut [Node]) {
+        let prefer = |nodes: &mut [Node], earlier: Set, later: usize| {
+            let possible =
+                set_bits(earlier).filter(|&each| nodes[each].ancestors >> later & 1 == 0);
+            let earlier =
+                possible.filter(|&each| each != later).fold(0, |all, each| all | 1 << each);
+            nodes[later].preferred |= earlier;
+        };
+        let readers = |nodes: &[Node], register: Register, unit: u32| {
+            let unit = (self.table.bank(register.bank).file, unit);
+            let reading =
+                (0..nodes.len()).filter(|&each| nodes[each].effects.reads.contains(&unit));
+            reading.fold(0, |all: Set, each| all | 1 << each)
+        };
+        let flag_writers =
+            (0..nodes.len()).fold(0, |all, i| all | Set::from(nodes[i].writes_flags) << i);
+        for index in (0..nodes.len()).rev() {
+            // Whatever a reader of flags waits for, and that overwrites them, goes before them.
+            let waited = set_bits(nodes[index].flag_readers)
+                .fold(0, |all, reader| all | nodes[reader].ancestors | nodes[reader].preferred);
+            prefer(nodes, waited & flag_writers, index);
+            let line = &self.program.lines[batch[index]];
+            let tied = self.table.entries[line.instruction.entry].results[0].tied;
+            for (_, register) in
+                reads(self.table, line).into_iter().filter(|each| Some(each.0) == tied)
+            {
+                prefer(nodes, readers(nodes, register, register.first()), index);
+            }
+        }
+        // An argument is read before the result that is returned in its register is written.
+        for (_, wanted, output) in
+            self.program.outputs.iter().filter(|each| each.1.register.is_some())
+        {
+            for (_, given, input) in
+                self.program.inputs.iter().filter(|each| each.1.bank == wanted.bank)
+            {
+                for (number, &unit) in (given.register.unwrap_or(0)..).zip(input.numbers()) {
+                    if let Some(writer) = self.position(batch, output.first())
+                        && wanted.register == Some(number)
+                    {
+                        prefer(nodes, readers(nodes, *input, unit), writer);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Computes the flags in `register` again, unless they are still in place.
+    fn restore(&mut self, register: Register, stage: usize) {
+        if let Some(writer) = self.writers[register.first() as usize]
+            && self.flags != Some(writer)
+        {
+            self.place(writer, stage, true);
+        }
+    }
+
+    fn place(&mut self, index: usize, stage: usize, is_repeat: bool) {
+        let (table, line) = (self.table, &self.program.lines[index]);
+        for (_, register) in reads(table, line) {
+            if self.is_flags(register) {
+                let before = self.scheduled.lines.len();
+                self.restore(register, stage);
+                self.scheduled.starved.extend(
+                    (self.scheduled.lines.len() > before).then_some(self.program.actions[index]),
+                );
+            }
+        }
+        let mut results = match is_repeat {
+            true => fresh_results(&mut self.conditions, table, line.instruction.entry),
+            false => line.results.clone(),
+        };
+        let physical = |register: &Register| match self.is_flags(*register) {
+            true => register.map(|unit| self.conditions[unit as usize].unwrap_or(0).into()),
+            false => *register,
+        };
+        results.iter_mut().for_each(|register| *register = physical(register));
+        let instruction = table.rename(&line.instruction, physical);
+        if results.iter().any(|&each| self.is_flags(each)) {
+            self.flags = Some(index);
+        }
+        self.scheduled.lines.push(Line { instruction, results });
+        self.scheduled.actions.push(self.program.actions[index]);
+        self.scheduled.stages.push(stage);
+    }
+}

@@ -1,0 +1,55 @@
+//! The text of a complete function, and of comments.
+
+use std::fmt::Write;
+
+use super::{Finished, Step};
+use crate::machine::asm;
+use crate::machine::target::{Layout, Machine};
+
+impl Finished {
+    /// The instructions, without the waits.
+    pub fn lines(&self) -> Vec<asm::Line> {
+        let lines = self.steps.iter().filter_map(|step| match step {
+            Step::Run(line) => Some(line.clone()),
+            Step::Wait(_) => None,
+        });
+        lines.collect()
+    }
+
+    /// One string for each instruction.
+    pub fn sequence(&self, machine: &Machine) -> Vec<String> {
+        let texts = self.steps.iter().map(|step| match step {
+            Step::Run(line) => asm::print(machine, line),
+            Step::Wait(states) => machine.family().wait(*states),
+        });
+        texts.flat_map(|text| text.lines().map(str::to_owned).collect::<Vec<_>>()).collect()
+    }
+}
+
+/// A function that assembles by itself.
+pub fn function(machine: &Machine, layout: &Layout, sequence: &[String]) -> String {
+    let mut text = layout.symbol.opening(machine.family().alignment(layout));
+    let body = sequence.iter().map(String::as_str);
+    let mut literals = Vec::new();
+    for instruction in layout.prologue.into_iter().chain(body).chain(layout.epilogue) {
+        // A table writes a constant that is loaded from after the function as `=WORD:WORD`.
+        let _ = match instruction.split_once(", =") {
+            Some((load, words)) => {
+                literals.push(words.replace(':', ", "));
+                writeln!(text, "\t{load}, {}f", literals.len())
+            }
+            None => writeln!(text, "\t{instruction}"),
+        };
+    }
+    for (label, words) in (1..).zip(literals) {
+        let _ = writeln!(text, "\t.p2align\t3\n{label}:\t.quad\t{words}");
+    }
+    text + &layout.symbol.closing() + "\n"
+}
+
+/// Appends `line` as a comment. Whatever it holds, it stays one line.
+pub fn comment(machine: &Machine, out: &mut String, line: &str) {
+    out.extend([machine.family().comment(), " "]);
+    out.extend(line.chars().map(|c| if c.is_control() { ' ' } else { c }));
+    out.push('\n');
+}

@@ -1,0 +1,294 @@
+//! Cuts a function into regions: the pure code of a block, up to the next barrier.
+//!
+//! Regions come last first. A region may fold a cheap definition from an earlier block instead of
+//! reading it, and a definition that no later region reads is no output of its own.
+
+use std::ops::Range;
+
+use super::pieces::{assemble, disassemble, is_ragged};
+use super::{Input, Output, Port, Region, copy_cone, facts_of, scalar_values};
+use crate::ir::{Boundary, Dag, Facts, Flags, Function, Op, Type, Use, Value, poison};
+use crate::machine::rules::{BankId, Producer};
+use crate::machine::target::Machine;
+
+/// How many cheap definitions deep a region looks into earlier blocks.
+const LOOK_THROUGH_DEPTH: u8 = 3;
+
+pub struct Cutter<'a> {
+    machine: &'a Machine,
+    function: &'a Function,
+    /// The stretches still to be cut.
+    stretches: Vec<Stretch<'a>>,
+    values: Vec<Value>,
+    facts: Vec<Facts>,
+    is_noundef: Vec<bool>,
+    is_scalar: Vec<bool>,
+    /// How many cheap definitions each value is above one that is not cheap, up to the limit.
+    cheapness: Vec<u8>,
+    is_exported: Vec<bool>,
+}
+
+/// Where a region is in its function.
+#[derive(Clone, Debug)]
+pub struct Stretch<'a> {
+    pub block: &'a str,
+    /// The boundary that ends each stage. The last stage may have none.
+    pub boundaries: &'a [Boundary],
+    values: Range<usize>,
+}
+
+/// A value that a region must give.
+struct Wanted {
+    value: Value,
+    /// Where its user wants it, if the dump says.
+    bank: Option<BankId>,
+    is_float: bool,
+    stage: usize,
+}
+
+impl<'a> Cutter<'a> {
+    pub fn new(machine: &'a Machine, function: &'a Function, assume_noundef: bool) -> Self {
+        let dag = &function.dag;
+        let inputs = || dag.iter().filter(|(_, node)| node.op == Op::Input);
+        let producer = |value: Value| {
+            let name = function.inputs[dag[value].payload as usize].producer.as_ref()?;
+            machine.table().producers.iter().find(|each| name.starts_with(&each.name))
+        };
+        let ranges = inputs().flat_map(|(value, node)| {
+            let bound = producer(value).and_then(|each: &Producer| Some((0, each.at_most?)));
+            let ranges =
+                [function.inputs[node.payload as usize].range, bound].into_iter().flatten();
+            ranges.map(move |(least, most)| (value, Facts::range(node.ty, least, most)))
+        });
+        let is_uniform = |value: Value| match class_bank(machine, function, value) {
+            Some(bank) => machine.table().bank(bank).is_uniform,
+            None => {
+                function.inputs[dag[value].payload as usize].uniform
+                    || producer(value).is_some_and(|each| each.is_uniform)
+            }
+        };
+        let is_noundef = if assume_noundef {
+            let mut trusting = dag.clone();
+            inputs().for_each(|(value, _)| trusting.flag(value, Flags::NOUNDEF));
+            poison::noundef(&trusting)
+        } else {
+            poison::noundef(dag)
+        };
+        let mut cutter = Cutter {
+            machine,
+            function,
+            stretches: stretches(function),
+            values: dag.iter().map(|(value, _)| value).collect(),
+            facts: facts_of(dag, ranges, |_| false),
+            is_noundef,
+            is_scalar: scalar_values(dag, is_uniform),
+            cheapness: cheapness(dag),
+            is_exported: vec![false; dag.len()],
+        };
+        for stretch in &cutter.stretches {
+            for boundary in stretch.boundaries {
+                for used in boundary.uses.iter().filter(|used| !stretch.feeds(boundary, used.value))
+                {
+                    cutter.is_exported[used.value.index()] = true;
+                }
+            }
+        }
+        cutter
+    }
+
+    /// Records that the code chosen for a region reads `origin`.
+    pub fn export(&mut self, origin: Value) {
+        self.is_exported[origin.index()] = true;
+    }
+
+    /// The last region not yet cut.
+    pub fn next_region(&mut self) -> Option<(Stretch<'a>, Region)> {
+        let stretch = self.stretches.pop()?;
+        let region = self.region(&stretch, self.wanted(&stretch), |_| true);
+        Some((stretch, region))
+    }
+
+    /// Each of a stretch's named values, with a region that computes it from its operands alone.
+    pub fn operations(&self, stretch: &Stretch) -> impl Iterator<Item = (Value, Region)> {
+        let is_named = |value: &Value| self.function.names.contains_key(value);
+        let values = self.values[stretch.values.clone()].iter().copied().filter(is_named);
+        values.filter(|&value| !self.function.dag[value].operands().is_empty()).map(move |value| {
+            let stage = stretch.stage_of(value);
+            let wanted = vec![Wanted { value, bank: None, is_float: false, stage }];
+            (value, self.region(stretch, wanted, |each| each == value || !is_named(&each)))
+        })
+    }
+
+    /// The region that gives the `wanted` values, and computes only those that `may_compute` allows.
+    fn region(
+        &self,
+        stretch: &Stretch,
+        wanted: Vec<Wanted>,
+        may_compute: impl Fn(Value) -> bool,
+    ) -> Region {
+        let dag = &self.function.dag;
+        let mut region = Region::default();
+        let (mut sources, mut folded) = (Vec::new(), Vec::new());
+        let roots = wanted.iter().map(|each| each.value);
+        let mut copied = Dag::default();
+        let copies = copy_cone(dag, roots, &mut copied, |value, into| {
+            let is_own = stretch.values.contains(&value.index())
+                && dag[value].op != Op::Input
+                && may_compute(value);
+            if is_own || matches!(dag[value].op, Op::Const | Op::Poison | Op::Undef) {
+                return None;
+            }
+            if (1..=LOOK_THROUGH_DEPTH).contains(&self.cheapness[value.index()]) {
+                folded.push(value);
+                return None;
+            }
+            sources.push(value);
+            Some(self.input(&mut region, into, stretch, value))
+        });
+        region.dag = copied;
+        for origin in sources {
+            region.known.push((copies[&origin], self.facts[origin.index()]));
+        }
+        for origin in folded {
+            let (bank, piece) = self.place(origin, None, false);
+            if piece.size() == dag[origin].ty.size() {
+                let value = region.dag.bitcast(copies[&origin], piece);
+                let port = Port { value, bank, register: None, stage: 0 };
+                region.inputs.push(Input { port, origin, name: self.name(origin) });
+            }
+        }
+        for Wanted { value: origin, bank, is_float, stage } in wanted {
+            let (value, (bank, piece)) = (copies[&origin], self.place(origin, bank, is_float));
+            let parts = disassemble(&mut region.dag, value, piece).into_iter();
+            let parts = parts.map(|value| Port { value, bank, register: None, stage }).collect();
+            region.outputs.push(Output { value, parts, origin });
+        }
+        region
+    }
+
+    /// What a listing calls a value.
+    pub fn name(&self, value: Value) -> String {
+        self.function.names.get(&value).cloned().unwrap_or_else(|| format!("%.v{}", value.index()))
+    }
+
+    /// What the boundaries of a stretch use, and then what later regions read.
+    fn wanted(&self, stretch: &Stretch) -> Vec<Wanted> {
+        let (dag, mut wanted) = (&self.function.dag, Vec::new());
+        // The latest stage so far in which there is room for work.
+        let mut open = 0;
+        for (stage, boundary) in stretch.boundaries.iter().enumerate() {
+            open = if boundary.follows_closely { open } else { stage };
+            for &Use { value, ref register_class, is_float } in &boundary.uses {
+                let bank = register_class.as_ref().and_then(|it| self.machine.bank_of_class(it));
+                // A constant or an input takes work only if it is wanted in a bank. A phi may
+                // name an input that comes after it, which is not this region's to move.
+                let is_wanted = match dag[value].op {
+                    Op::Const | Op::Poison | Op::Undef => bank.is_some(),
+                    Op::Input => bank.is_some() && value.index() < boundary.position,
+                    _ => stretch.feeds(boundary, value),
+                };
+                if is_wanted {
+                    let stage = stretch.stage_of(value).clamp(open, stage);
+                    wanted.push(Wanted { value, bank, is_float, stage });
+                }
+            }
+        }
+        for &value in &self.values[stretch.values.clone()] {
+            if self.is_exported[value.index()] && !dag[value].operands().is_empty() {
+                let stage = stretch.stage_of(value).max(open);
+                wanted.push(Wanted { value, bank: None, is_float: false, stage });
+            }
+        }
+        wanted
+    }
+
+    fn input(&self, region: &mut Region, dag: &mut Dag, stretch: &Stretch, origin: Value) -> Value {
+        let ty = self.function.dag[origin].ty;
+        let (bank, piece) = self.place(origin, None, false);
+        let stage = stretch.stage_of(origin);
+        let count = ty.size().div_ceil(piece.size());
+        let mut parts = Vec::new();
+        for index in 0..count {
+            let value = dag.input(piece);
+            if self.is_noundef[origin.index()] {
+                dag.flag(value, Flags::NOUNDEF);
+            }
+            let is_uniform = self.machine.table().bank(bank).is_uniform;
+            region.uniform.extend((is_uniform || self.is_scalar[origin.index()]).then_some(value));
+            let suffix = if count > 1 { format!("[{index}]") } else { String::new() };
+            let port = Port { value, bank, register: None, stage };
+            region.inputs.push(Input { port, origin, name: self.name(origin) + &suffix });
+            parts.push(value);
+        }
+        assemble(dag, &parts, ty)
+    }
+
+    /// The bank that holds a value, and the type of its pieces.
+    fn place(&self, value: Value, wanted: Option<BankId>, is_float: bool) -> (BankId, Type) {
+        let (machine, node) = (self.machine, &self.function.dag[value]);
+        let is_float = is_float || node.op.makes_float();
+        let default = |ty| machine.default_bank(ty, self.is_scalar[value.index()], is_float);
+        let given = wanted.or_else(|| class_bank(machine, self.function, value));
+        let packed = (node.ty.is_vector() && node.ty.bits() == 16 && node.ty.lanes() % 2 == 0)
+            .then_some(Type::int(32));
+        let whole = (!node.ty.is_vector() || machine.family().has_vectors()).then_some(node.ty);
+        let pieces = || {
+            [whole, packed, Some(node.ty.element()), Some(Type::int(64))]
+                .into_iter()
+                .flatten()
+                .filter(|&piece| !is_ragged(piece))
+        };
+        let fits = |bank: BankId, piece| machine.table().bank(bank).container(piece).is_some();
+        (given.and_then(|bank| Some((bank, pieces().find(|&piece| fits(bank, piece))?))))
+            .or_else(|| pieces().find_map(|piece| Some((default(piece)?, piece))))
+            .expect("some bank holds 64 bits")
+    }
+}
+
+impl Stretch<'_> {
+    /// How many of its boundaries come before `value`, or 0 if that is made elsewhere. A boundary's
+    /// position is that of its first result.
+    fn stage_of(&self, value: Value) -> usize {
+        let before = self.boundaries.partition_point(|each| each.position <= value.index());
+        if self.values.contains(&value.index()) { before } else { 0 }
+    }
+
+    /// Whether `value` is computed in this stretch before `boundary`. A phi reads later values.
+    fn feeds(&self, boundary: &Boundary, value: Value) -> bool {
+        (self.values.start..boundary.position).contains(&value.index())
+    }
+}
+
+fn class_bank(machine: &Machine, function: &Function, value: Value) -> Option<BankId> {
+    machine.bank_of_class(function.register_classes.get(&value)?)
+}
+
+fn stretches(function: &Function) -> Vec<Stretch<'_>> {
+    let mut stretches = Vec::new();
+    for block in &function.blocks {
+        let mut start = block.values.start;
+        let mut runs: Vec<_> = block.boundaries.split_inclusive(|each| each.is_barrier).collect();
+        if block.boundaries.last().is_none_or(|last| last.is_barrier) {
+            runs.push(&[]);
+        }
+        for boundaries in runs {
+            let barrier = boundaries.last().filter(|last| last.is_barrier);
+            let end = barrier.map_or(block.values.end, |barrier| barrier.position);
+            stretches.push(Stretch { block: &block.name, boundaries, values: start..end });
+            start = end;
+        }
+    }
+    stretches
+}
+
+/// Cheap definitions are those that instructions commonly fold into an operand.
+fn cheapness(dag: &Dag) -> Vec<u8> {
+    let mut depths: Vec<u8> = Vec::with_capacity(dag.len());
+    for (_, node) in dag.iter() {
+        use Op::*;
+        let is_cheap = matches!(node.op, ZExt | SExt | Lo | Hi | Splat | FNeg | FAbs | Bitcast);
+        let below = node.operands().first().map_or(0, |operand| depths[operand.index()]);
+        depths.push(if is_cheap && below < LOOK_THROUGH_DEPTH { below + 1 } else { 0 });
+    }
+    depths
+}

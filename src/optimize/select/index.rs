@@ -1,0 +1,302 @@
+//! The table's meanings, filed so that few are tried on each goal.
+
+use smallvec::SmallVec;
+
+use super::matcher::is_comparison;
+use super::searchers::SEARCHERS;
+use super::subjects::Outline;
+use crate::ir::{Op, Type, set_bits};
+use crate::machine::rules::{BankId, Expr, Form, Head, Parameter, Source, Table};
+
+#[derive(Debug, Default)]
+pub struct Index {
+    /// For each bank, the patterns that compute each shape of register.
+    patterns: Vec<Vec<(Type, Shelf)>>,
+    /// The operations that some instruction does on two lanes at once.
+    packed: Vec<(Op, Type)>,
+    /// For each mode, its selectable forms' meanings, by form and meaning.
+    forms: Vec<Vec<(usize, usize, Filter)>>,
+}
+
+/// Patterns, in the table's order.
+#[derive(Debug)]
+struct Shelf {
+    patterns: Vec<Pattern>,
+    /// For each operator, the patterns that a subject with it may match, as a bit set.
+    by_op: Vec<Vec<u64>>,
+}
+
+/// One way in which an entry can compute a goal.
+#[derive(Debug)]
+pub struct Pattern {
+    pub entry: usize,
+    pub result: usize,
+    pub by: By,
+    /// Patterns on one shelf with the same number here have the same matches.
+    pub likeness: usize,
+    pub filter: Filter,
+    /// Whether it is the plain result of an entry that is worth having only for its flags.
+    pub is_by_product: bool,
+    pub reads: Reads,
+}
+
+/// The registers that an instruction reads however its operands are written.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Reads {
+    pub is_any: bool,
+    /// A bit for each bank.
+    banks: u64,
+}
+
+impl Reads {
+    fn of(form: &Form, modes: &[Reads]) -> Reads {
+        let each = form.parameters.iter().map(|parameter| match parameter.source {
+            Source::Register(place) => Reads { is_any: true, banks: 1 << place.bank.0 },
+            Source::Mode(mode) => modes[mode],
+            Source::Immediate(_) => Reads::default(),
+        });
+        each.fold(Reads::default(), |all, each| Reads {
+            is_any: all.is_any | each.is_any,
+            banks: all.banks | each.banks,
+        })
+    }
+
+    fn either(self, other: Reads) -> Reads {
+        Reads { is_any: self.is_any & other.is_any, banks: self.banks & other.banks }
+    }
+
+    pub fn has(self, bank: BankId) -> bool {
+        self.banks >> bank.0 & 1 != 0
+    }
+}
+
+/// A quick test that most subjects fail.
+#[derive(Clone, Copy, Debug)]
+pub struct Filter {
+    /// The subject must have one of these operators.
+    top: u128,
+    /// So must one of its operands.
+    below: u128,
+    /// Unless its lanes are no wider than this, so that it is the operand of an extension.
+    narrow: u32,
+    /// It must compare values of this width, if the pattern does. See [`Outline::compared`].
+    compared: u128,
+}
+
+impl Filter {
+    const ANY: Filter = Filter { top: u128::MAX, below: u128::MAX, narrow: 0, compared: u128::MAX };
+    const CONSTANTS: Filter = Filter { top: 1 << Op::Const as u32, ..Filter::ANY };
+
+    fn of(pattern: &Expr) -> Filter {
+        if let (Head::Op(op @ (Op::ZExt | Op::SExt)), [inner]) = (pattern.head, &*pattern.operands)
+            && matches!(inner.head, Head::Variable(_))
+        {
+            let top = 1 << op as u32 | 1 << Op::Const as u32;
+            return Filter { top, narrow: inner.fixed_type().bits(), ..Filter::ANY };
+        }
+        let top = top_ops(pattern);
+        let is_plain = matches!(pattern.head, Head::Op(op) if top == 1 << op as u32);
+        // A negation matches a constant only below the top, or constants would breed without end.
+        let negates =
+            |it: &Expr| it.head == Head::Op(Op::Sub) && it.operands[0].head == Head::Literal(0);
+        let ops =
+            |operand: &Expr| top_ops(operand) | u128::from(negates(operand)) << Op::Const as u32;
+        let operands = pattern.operands.iter().filter(|_| is_plain).map(ops);
+        let below = operands.min_by_key(|ops| ops.count_ones()).unwrap_or(u128::MAX);
+        let compared = match is_plain && is_comparison(pattern) {
+            true => 1 << (pattern.operands[0].fixed_type().bits() - 1),
+            false => u128::MAX,
+        };
+        Filter { top, below, narrow: 0, compared }
+    }
+
+    pub fn admits(&self, outline: &Outline) -> bool {
+        self.top & outline.top != 0
+            && self.below & outline.below != 0
+            && self.compared & outline.compared != 0
+            || outline.bits <= self.narrow
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum By {
+    /// The result's meaning with this index.
+    Meaning(usize),
+    Recipes,
+    /// The one of [`SEARCHERS`] with this index.
+    Searcher(usize),
+}
+
+impl Index {
+    /// `is_wanted` is asked with each searcher's name.
+    pub fn new(table: &Table, is_wanted: impl Fn(&str) -> bool) -> Index {
+        let mut index = Index::default();
+        let mut mode_reads = Vec::new();
+        for mode in &table.modes {
+            let forms = mode.forms.iter().enumerate().filter(|(_, (form, _))| form.is_selectable);
+            let reads = forms.clone().map(|(_, (form, _))| Reads::of(form, &mode_reads));
+            mode_reads.push(reads.reduce(Reads::either).unwrap_or_default());
+            let meanings = forms.flat_map(|(form, (_, meanings))| {
+                meanings
+                    .iter()
+                    .enumerate()
+                    .map(move |(meaning, expr)| (form, meaning, Filter::of(expr)))
+            });
+            index.forms.push(meanings.collect());
+        }
+        index.patterns.resize_with(table.banks.len(), Vec::new);
+        for (number, entry) in
+            table.entries.iter().enumerate().filter(|(_, e)| e.shape.is_selectable)
+        {
+            let registers = entry.shape.parameters.iter().enumerate();
+            let needed = registers.fold(0, |all, (index, each)| {
+                all | u32::from(!matches!(each.source, Source::Immediate(_))) << index
+            });
+            let reads = Reads::of(&entry.shape, &mode_reads);
+            for (result, output) in entry.results.iter().enumerate() {
+                let is_by_product = result == 0 && table.has_trait(entry, "for-flags");
+                let mut add = |by, filter| {
+                    let half = output.ty.halved().filter(|_| entry.serves_low_half);
+                    for ty in [output.ty].into_iter().chain(half) {
+                        let pattern = Pattern {
+                            entry: number,
+                            result,
+                            by,
+                            filter,
+                            is_by_product,
+                            reads,
+                            likeness: 0,
+                        };
+                        index.file(table, output.place.bank, ty, pattern);
+                    }
+                };
+                match &entry.searcher {
+                    Some(name) => {
+                        let searcher = SEARCHERS.iter().position(|each| each.name == name);
+                        if let Some(searcher) = searcher.filter(|_| result == 0 && is_wanted(name))
+                        {
+                            add(By::Searcher(searcher), Filter::ANY);
+                        }
+                    }
+                    None => {
+                        for (meaning, expr) in output.meanings.iter().enumerate() {
+                            if expr.variables() & needed == needed {
+                                add(By::Meaning(meaning), Filter::of(expr));
+                            }
+                        }
+                    }
+                }
+                if result == 0 && !entry.recipes.is_empty() {
+                    add(By::Recipes, Filter::CONSTANTS);
+                }
+                for meaning in output.meanings.iter().filter(|_| output.ty.lanes() == 2) {
+                    index.packed.extend(match meaning.head {
+                        Head::Op(op) if op.is_lanewise() => Some((op, output.ty)),
+                        _ => None,
+                    });
+                }
+            }
+        }
+        index
+    }
+
+    fn file(&mut self, table: &Table, bank: BankId, ty: Type, mut pattern: Pattern) {
+        let Some(container) = table.bank(bank).container(ty) else { return };
+        let shapes = &mut self.patterns[usize::from(bank.0)];
+        let at = shapes.iter().position(|(shape, _)| *shape == container).unwrap_or_else(|| {
+            shapes.push((
+                container,
+                Shelf { patterns: Vec::new(), by_op: vec![Vec::new(); Op::ALL.len()] },
+            ));
+            shapes.len() - 1
+        });
+        let Shelf { patterns, by_op } = &mut shapes[at].1;
+        let like = patterns.last().filter(|last| match_alike(table, [last, &pattern]));
+        pattern.likeness = like.map_or(patterns.len(), |last| last.likeness);
+        let Filter { top, narrow, .. } = pattern.filter;
+        for op in set_bits(if top == u128::MAX || narrow > 0 { 1 << Op::Input as u32 } else { top })
+        {
+            by_op[op].resize(patterns.len() / 64 + 1, 0);
+            by_op[op][patterns.len() / 64] |= 1 << (patterns.len() % 64);
+        }
+        patterns.push(pattern);
+    }
+
+    /// The patterns for a shape of register whose filters admit a subject. What computes a wider
+    /// value serves its truncation by a view, so it is not matched again.
+    pub fn patterns(
+        &self,
+        bank: BankId,
+        container: Type,
+        outline: Outline,
+    ) -> SmallVec<[&Pattern; 32]> {
+        let mut shelves = self.patterns[usize::from(bank.0)].iter();
+        let mut admitted = SmallVec::<[&Pattern; 32]>::new();
+        if let Some((_, Shelf { patterns, by_op })) = shelves.find(|each| each.0 == container) {
+            let sets: SmallVec<[_; 8]> = set_bits(outline.own).map(|op| &by_op[op]).collect();
+            for (word, patterns) in patterns.chunks(64).enumerate() {
+                let set = sets.iter().fold(0, |all, set| all | set.get(word).unwrap_or(&0));
+                let filed = set_bits(set).map(|bit| &patterns[bit]);
+                admitted.extend(filed.filter(|pattern| pattern.filter.admits(&outline)));
+            }
+        }
+        admitted
+    }
+
+    pub fn forms(&self, mode: usize) -> &[(usize, usize, Filter)] {
+        &self.forms[mode]
+    }
+
+    pub fn is_packed(&self, op: Op, ty: Type) -> bool {
+        self.packed.contains(&(op, ty))
+    }
+}
+
+/// Whether two patterns have the same matches, as the encodings of one instruction do.
+fn match_alike(table: &Table, patterns: [&Pattern; 2]) -> bool {
+    let [a, b] = patterns.map(|each| {
+        let (By::Meaning(index), entry) = (each.by, &table.entries[each.entry]) else {
+            return None;
+        };
+        let takes_any = |parameter: &Parameter| match parameter.source {
+            Source::Register(place) => {
+                !parameter.ty.is_vector()
+                    && table.bank(place.bank).container(parameter.ty) == Some(parameter.ty)
+                    && table.bank(place.bank).units(parameter.ty) == 1
+            }
+            Source::Mode(_) => true,
+            Source::Immediate(_) => false,
+        };
+        let parameters = &entry.shape.parameters;
+        let meaning = &entry.results[each.result].meanings[index];
+        parameters.iter().all(takes_any).then_some((parameters.len(), meaning))
+    });
+    a.is_some() && a == b
+}
+
+/// The operators by way of which the matcher can get into `pattern`, once it has looked through
+/// any truncation of the subject.
+fn top_ops(pattern: &Expr) -> u128 {
+    let bit = |op: Op| 1u128 << op as u32;
+    match (pattern.head, &pattern.operands[..]) {
+        _ if pattern.is_constant => bit(Op::Const),
+        (Head::Op(Op::Lo), [inner]) if !inner.fixed_type().is_vector() => {
+            bit(Op::Trunc) | top_ops(inner)
+        }
+        (Head::Op(Op::Hi), [Expr { head: Head::Variable(_), .. }]) => u128::MAX,
+        (Head::Op(op @ (Op::ZExt | Op::SExt | Op::Trunc)), [inner]) => bit(op) | top_ops(inner),
+        (Head::Op(Op::And), [inner, mask]) if mask.variables() == 0 => {
+            bit(Op::And) | bit(Op::ZExt) | top_ops(inner)
+        }
+        (Head::Op(Op::And), _) => bit(Op::And) | bit(Op::ZExt),
+        (Head::Op(op @ (Op::Bitcast | Op::Splat | Op::Concat | Op::Xor)), _) => {
+            bit(op) | bit(Op::Const)
+        }
+        (Head::Op(Op::Select), [condition, yes, no]) if is_comparison(condition) => {
+            let arms = [yes, no].into_iter().filter(|arm| !arm.is_constant);
+            arms.fold(bit(Op::Select), |all, arm| all | top_ops(arm))
+        }
+        (Head::Op(op), _) => bit(op),
+        _ => u128::MAX,
+    }
+}

@@ -1,0 +1,155 @@
+//! What patterns are matched against: the e-graph's classes, and constants that it need not hold.
+
+use rustc_hash::FxHashMap;
+
+use crate::ir::{Facts, Op, Shape, Type};
+use crate::optimize::egraph::{Member, Snapshot};
+
+/// A class that is not constant, or a constant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Subject(u32);
+
+/// The operators at the top of a subject and one level down, as bit sets. A `trunc` shows those of
+/// its source too, as the matcher sees it. `Input` is always there, so that no set is empty.
+#[derive(Clone, Copy, Debug)]
+pub struct Outline {
+    pub top: u128,
+    /// The top, without looking through a `trunc`.
+    pub own: u128,
+    pub below: u128,
+    /// Whether a comparison reads it, or the operands of one of its members.
+    pub is_compared: bool,
+    /// The width of its lanes.
+    pub bits: u32,
+    /// The widths that its members compare, with 1 as the lowest bit. All, if there are none.
+    pub compared: u128,
+}
+
+/// How many constants, for each class, may be made from further ones. A user's table could go on
+/// for ever.
+const CONSTANTS_PER_CLASS: usize = 1_000;
+
+const ANYTHING: u128 = 1 << Op::Input as u32;
+const CONSTANT: Outline = Outline {
+    top: ANYTHING | 1 << Op::Const as u32,
+    own: ANYTHING | 1 << Op::Const as u32,
+    below: ANYTHING,
+    is_compared: false,
+    bits: 0,
+    compared: u128::MAX,
+};
+
+pub struct Subjects<'a> {
+    pub snapshot: &'a Snapshot,
+    of_classes: Vec<Subject>,
+    outlines: Vec<Outline>,
+    /// Numbered after the classes.
+    constants: Vec<(Type, u128)>,
+    interned: FxHashMap<(Type, u128), Subject>,
+}
+
+impl<'a> Subjects<'a> {
+    pub fn new(snapshot: &'a Snapshot) -> Self {
+        let (of_classes, constants, interned) = Default::default();
+        let mut subjects =
+            Subjects { snapshot, of_classes, outlines: outlines(snapshot), constants, interned };
+        for (number, class) in (0..).zip(&snapshot.classes) {
+            let constant = class.known.constant.map(|bits| subjects.intern(class.known.ty, bits));
+            subjects.of_classes.push(constant.unwrap_or(Subject(number)));
+        }
+        subjects
+    }
+
+    pub fn of(&self, class: usize) -> Subject {
+        self.of_classes[class]
+    }
+
+    pub fn intern(&mut self, ty: Type, bits: u128) -> Subject {
+        *self.interned.entry((ty, bits)).or_insert_with(|| {
+            self.constants.push((ty, bits));
+            Subject((self.snapshot.classes.len() + self.constants.len() - 1) as u32)
+        })
+    }
+
+    /// Whether it is a constant that came up after so many others that it must be made at once.
+    pub fn is_last_resort(&self, subject: Subject) -> bool {
+        subject.0 as usize > CONSTANTS_PER_CLASS * self.snapshot.classes.len()
+    }
+
+    pub fn class(&self, subject: Subject) -> Option<usize> {
+        Some(subject.0 as usize).filter(|&number| number < self.snapshot.classes.len())
+    }
+
+    pub fn constant(&self, subject: Subject) -> Option<u128> {
+        self.as_constant(subject).map(|(_, bits)| bits)
+    }
+
+    fn as_constant(&self, subject: Subject) -> Option<(Type, u128)> {
+        (subject.0 as usize).checked_sub(self.snapshot.classes.len()).map(|at| self.constants[at])
+    }
+
+    pub fn ty(&self, subject: Subject) -> Type {
+        let class = || self.snapshot[subject.0 as usize].known.ty;
+        self.as_constant(subject).map_or_else(class, |(ty, _)| ty)
+    }
+
+    pub fn facts(&self, subject: Subject) -> Facts {
+        let class = || self.snapshot[subject.0 as usize].known.facts;
+        self.as_constant(subject).map_or_else(class, |(ty, bits)| Facts::constant(ty, bits))
+    }
+
+    pub fn is_uniform(&self, subject: Subject) -> bool {
+        self.class(subject).is_none_or(|class| self.snapshot[class].known.is_uniform)
+    }
+
+    /// The operators of its members as a bit set, with `Const` for a constant.
+    pub fn ops(&self, subject: Subject) -> u128 {
+        self.class(subject).map_or(1 << Op::Const as u32, |class| self.snapshot[class].ops)
+    }
+
+    pub fn outline(&self, subject: Subject) -> Outline {
+        self.class(subject).map_or(CONSTANT, |class| self.outlines[class])
+    }
+
+    pub fn with_op(&self, subject: Subject, op: Op) -> impl Iterator<Item = Member> + use<'a> {
+        let snapshot = self.snapshot;
+        self.class(subject).into_iter().flat_map(move |class| snapshot.with_op(class, op))
+    }
+}
+
+fn outlines(snapshot: &Snapshot) -> Vec<Outline> {
+    let classes = 0..snapshot.classes.len();
+    let with_sources = |class: usize, of: &dyn Fn(usize) -> u128| {
+        snapshot
+            .with_op(class, Op::Trunc)
+            .fold(of(class), |all, member| all | of(member.operand(0)))
+    };
+    let own = |class: usize| {
+        snapshot[class].known.constant.map_or(ANYTHING | snapshot[class].ops, |_| CONSTANT.top)
+    };
+    let tops: Vec<u128> = classes.clone().map(|class| with_sources(class, &own)).collect();
+    let operands = |class: usize| snapshot.members(class).iter().flat_map(Member::operands);
+    let below: Vec<u128> = classes
+        .clone()
+        .map(|class| operands(class).fold(ANYTHING, |all, each| all | tops[each]))
+        .collect();
+    let mut is_read = vec![false; tops.len()];
+    for member in classes.clone().flat_map(|class| snapshot.members(class)) {
+        member.operands().for_each(|each| is_read[each] |= member.op.shape() == Shape::Compare);
+    }
+    let compared = |class: usize| {
+        let members = snapshot.members(class).iter();
+        let comparisons = members.filter(|each| each.op.shape() == Shape::Compare);
+        comparisons.map(|each| 1 << (snapshot[each.operand(0)].known.ty.bits() - 1))
+    };
+    let outline = |class: usize| Outline {
+        top: tops[class],
+        own: own(class),
+        compared: compared(class).reduce(|a, b| a | b).unwrap_or(u128::MAX),
+        bits: snapshot[class].known.ty.bits(),
+        below: with_sources(class, &|each| below[each]),
+        is_compared: is_read[class]
+            || snapshot.members(class).iter().any(|each| each.operands().all(|at| is_read[at])),
+    };
+    classes.map(outline).collect()
+}

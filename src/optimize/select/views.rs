@@ -1,0 +1,128 @@
+//! Goals that are met by looking at a register in another way, with no instruction.
+
+use rustc_hash::FxHashMap;
+
+use super::{Choice, Goal, Need, Selector, Subject};
+use crate::ir::{Op, Type, evaluate, mask};
+use crate::machine::rules::Cost;
+use crate::optimize::egraph::Snapshot;
+
+/// What the register allocator's copy is taken to cost.
+const COPY: Cost = Cost { instructions: 1, issue: 1, latency: 1, bytes: 4 };
+
+/// For each class, the classes that are its bits as another type.
+pub fn bitcasts(snapshot: &Snapshot) -> FxHashMap<usize, Vec<usize>> {
+    let mut bitcasts: FxHashMap<usize, Vec<usize>> = FxHashMap::default();
+    for class in 0..snapshot.classes.len() {
+        for member in snapshot.with_op(class, Op::Bitcast) {
+            bitcasts.entry(class).or_default().push(member.operand(0));
+            bitcasts.entry(member.operand(0)).or_default().push(class);
+        }
+    }
+    bitcasts
+}
+
+impl Selector<'_> {
+    pub(super) fn views(&mut self, goal: Goal, number: usize) {
+        let bank = self.table.bank(goal.bank);
+        let ty = self.finder.subjects.ty(goal.subject);
+        let Some(container) = bank.container(ty) else { return };
+        if matches!(goal.need, Need::At(_) | Need::Parity(_)) {
+            let needs = [self.goal(Goal { need: Need::Any, ..goal })].into_iter().collect();
+            self.act(Choice::Low, self.finder.weight(COPY), needs, number);
+        }
+        let Some(class) = self.finder.subjects.class(goal.subject) else {
+            return self.constant_views(goal, number, container);
+        };
+        let snapshot = self.finder.subjects.snapshot;
+        for other in self.bitcasts.get(&class).cloned().unwrap_or_default() {
+            if bank.is_dense(ty) && bank.is_dense(snapshot[other].known.ty) {
+                self.view(
+                    Choice::Low,
+                    &[(self.finder.subjects.of(other), goal.need)],
+                    goal,
+                    number,
+                );
+            }
+        }
+        for member in snapshot.members(class) {
+            let [first, second] = [0, 1].map(|i| self.finder.subjects.of(member.operand(i)));
+            let source = self.finder.subjects.ty(first);
+            let Some(held) = bank.container(source) else { continue };
+            let is_pair = bank.units(source) > bank.units(ty);
+            let is_low_part = match member.op {
+                Op::Freeze => true,
+                Op::Trunc => !ty.is_vector() || held == container,
+                Op::Lo => bank.is_dense(source) && bank.is_dense(ty),
+                Op::Extract => self.finder.subjects.constant(second) == Some(0),
+                _ => false,
+            };
+            let is_high_half = member.op == Op::Hi && is_pair && held == source && container == ty;
+            if is_low_part || is_high_half {
+                let half = u16::from(is_high_half);
+                let need = match goal.need {
+                    Need::Cleared => continue,
+                    Need::At(at) | Need::Parity(at) if is_pair && at % 2 != half => continue,
+                    Need::At(at) => Need::At(at - half),
+                    Need::Parity(_) if is_pair => Need::Any,
+                    need => need,
+                };
+                let choice = if is_high_half { Choice::High } else { Choice::Low };
+                self.view(choice, &[(first, need)], goal, number);
+            } else if member.op == Op::Concat && bank.units(ty) == 2 && held == source {
+                self.pair(first, second, goal, number);
+            } else if member.op == Op::ZExt
+                && bank.clears_upper_bits
+                && !ty.is_vector()
+                && held == source
+            {
+                self.view(Choice::Low, &[(first, Need::Cleared)], goal, number);
+            }
+        }
+    }
+
+    /// A constant may be made as any constant with the same bits where it matters.
+    fn constant_views(&mut self, goal: Goal, number: usize, container: Type) {
+        let (bank, subjects) = (self.table.bank(goal.bank), &mut self.finder.subjects);
+        let (ty, bits) = (subjects.ty(goal.subject), subjects.constant(goal.subject).unwrap_or(0));
+        let mut alike = Vec::new();
+        if container != ty {
+            if goal.need != Need::Cleared {
+                let extended =
+                    [Op::ZExt, Op::SExt].map(|op| evaluate(op, container, ty, [bits, 0, 0]));
+                alike.extend(extended.map(|bits| (subjects.intern(container, bits), goal.need)));
+            }
+        } else if let Some(half) = Type::int(ty.size()).halved() {
+            let [low, high] = [bits & mask(half.size()), bits >> half.size()];
+            if bank.units(ty) == 2 {
+                let [low, high] = [low, high].map(|bits| subjects.intern(half, bits));
+                self.pair(low, high, goal, number);
+            } else if high == 0 && bank.clears_upper_bits && bank.container(half) == Some(half) {
+                alike.push((subjects.intern(half, low), Need::Cleared));
+            }
+            let shapes = [8, 16, 32, 64, 128].map(|bits| Type::new(bits, ty.size() / bits));
+            for shape in shapes.into_iter().flatten().filter(|&each| each != ty) {
+                let is_simple = shape.splatted(bits).is_some();
+                if is_simple && shape.size() == ty.size() && bank.container(shape) == Some(shape) {
+                    alike.push((self.finder.subjects.intern(shape, bits), goal.need));
+                }
+            }
+        }
+        alike.dedup();
+        alike.into_iter().for_each(|each| self.view(Choice::Low, &[each], goal, number));
+    }
+
+    fn pair(&mut self, low: Subject, high: Subject, goal: Goal, number: usize) {
+        let needs = match goal.need {
+            Need::At(at) => [Need::At(at), Need::At(at + 1)],
+            _ => [Need::Parity(0), Need::Parity(1)],
+        };
+        self.view(Choice::Pair, &[(low, needs[0]), (high, needs[1])], goal, number);
+    }
+
+    fn view(&mut self, choice: Choice, of: &[(Subject, Need)], goal: Goal, number: usize) {
+        let needs = of.iter().map(|&(subject, need)| self.goal(Goal { subject, need, ..goal }));
+        let needs = needs.collect();
+        self.act(choice, 0, needs, number);
+    }
+}

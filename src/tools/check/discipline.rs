@@ -1,0 +1,155 @@
+//! What code can get wrong although each thread computes the right value: wait states, registers
+//! that belong to the caller, and values that cross between threads.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Statement, Step};
+use crate::ir::{Dag, Type};
+use crate::machine::asm::{Effects, Lifter, Line, Pipeline, Register};
+use crate::machine::rules::{Holds, Table};
+use crate::machine::target::{Layout, Machine, Slot};
+use crate::solve::prove::{self, Claim, Pair, Verdict};
+
+/// A register file and a number in it.
+type Unit = (usize, u32);
+
+/// How many bits of a callee-saved register are the caller's. No convention saves more.
+const SAVED_BITS: u32 = 64;
+
+/// A caller may leave loads to any register pending, and takes them as done after the call. So a
+/// callee must wait for them before it does anything else, even if that is only to return.
+pub fn missing_prologue(machine: &Machine, layout: &Layout, body: &[&Statement]) -> Option<String> {
+    let (family, known, prologue) = (machine.family(), &machine.table().known, layout.prologue?);
+    let mut pending = family.drained(prologue, known)?;
+    let mut work = body.iter().filter(|each| family.waited(&each.text, known).is_none());
+    let first = work.find(|statement| {
+        let drained = family.drained(&statement.text, known);
+        pending &= !drained.unwrap_or(0);
+        drained.is_none()
+    });
+    let first = first.map_or("the return".to_owned(), ToString::to_string);
+    (pending != 0).then(|| format!("{first} lacks `{prologue}` before it"))
+}
+
+/// The first instruction that comes too soon after another.
+pub fn missing_wait(table: &Table, steps: &[Step], lines: &[Line]) -> Option<String> {
+    let mut pipeline = Pipeline::new(table);
+    steps.iter().zip(lines).find_map(|(step, line)| {
+        let effects = Effects::of(table, line);
+        pipeline.wait(step.waited);
+        let stall = pipeline.stall(&effects);
+        pipeline.issue(&effects);
+        stall.map(|(states, hazard)| {
+            let states =
+                if states == 1 { "1 wait state".into() } else { format!("{states} wait states") };
+            format!("{} lacks {states} ({})", step.statement, hazard.name)
+        })
+    })
+}
+
+/// The first instruction that writes a callee-saved register which is not then restored.
+pub fn clobber(table: &Table, layout: &Layout, steps: &[Step], lines: &[Line]) -> Option<String> {
+    if layout.is_entry_point {
+        return None;
+    }
+    let mut free = free_units(table, layout);
+    steps.iter().zip(lines).find_map(|(step, line)| {
+        let mut written = Effects::of(table, line).writes.into_iter();
+        let is_lost = written.any(|unit| free.insert(unit) && !is_restored(table, unit, lines));
+        is_lost.then(|| format!("{} overwrites a register that the caller owns", step.statement))
+    })
+}
+
+/// The registers that a function need not restore.
+fn free_units(table: &Table, layout: &Layout) -> FxHashSet<Unit> {
+    let mut free: FxHashSet<Unit> = units(table, &layout.results).collect();
+    for bank in &table.banks {
+        let named = bank.named.iter().map(|(_, number)| number);
+        free.extend(bank.scratch.iter().chain(named).map(|&number| (bank.file, number.into())));
+    }
+    free
+}
+
+fn is_restored(table: &Table, (file, number): Unit, lines: &[Line]) -> bool {
+    let Some((bank, bits)) = table.banks.iter().find_map(|bank| match bank.holds {
+        Holds::Data { unit, .. } if bank.file == file => Some((&bank.name, unit.min(SAVED_BITS))),
+        _ => None,
+    }) else {
+        return true;
+    };
+    let compare = || {
+        let register = Register::new(table.bank_named(bank)?, number, 1);
+        let (mut dag, mut lifter) = (Dag::default(), Lifter::new(table));
+        let expected = lifter.read(&mut dag, register, Type::int(bits))?;
+        lines.iter().try_for_each(|line| lifter.execute(&mut dag, line))?;
+        let actual = lifter.read(&mut dag, register, Type::int(bits))?;
+        let pairs = vec![Pair::new(expected, actual)];
+        Some(prove::prove(&Claim { dag, assumptions: Vec::new(), pairs }, super::BUDGET))
+    };
+    compare() == Some(Verdict::Proved)
+}
+
+/// Where a register's value comes from.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Origin {
+    /// All threads have the same.
+    #[default]
+    Shared,
+    /// Each thread has its own.
+    Own,
+    /// It depends on what this step took from one thread and gave to all.
+    Broadcast(usize),
+}
+
+/// An instruction by which one thread's value reaches another's result, or a register that its
+/// caller owns. The proof models a single thread, so it says nothing then. A result in a shared
+/// register is one thread's by convention.
+pub fn crossing(machine: &Machine, layout: &Layout, lines: &[Line]) -> Option<usize> {
+    let table = machine.table();
+    let is_own =
+        |slot: &&Slot| table.bank_named(slot.bank).is_some_and(|id| !table.bank(id).is_uniform);
+    // Threads may differ in any register that they do not share, whether or not it is a parameter.
+    let on_entry = |&(file, _): &Unit| {
+        let is_shared = table.banks.iter().any(|bank| bank.file == file && bank.is_uniform);
+        if is_shared { Origin::Shared } else { Origin::Own }
+    };
+    let mut origins: FxHashMap<Unit, Origin> = FxHashMap::default();
+    for (index, line) in lines.iter().enumerate() {
+        let reads = Effects::of(table, line).reads;
+        let read = reads.iter().map(|it| origins.get(it).copied().unwrap_or(on_entry(it))).max();
+        for register in &line.results {
+            let bank = table.bank(register.bank);
+            let origin = match read.unwrap_or_default() {
+                Origin::Own if bank.is_uniform && bank.holds != Holds::Masks => {
+                    Origin::Broadcast(index)
+                }
+                origin => origin,
+            };
+            let numbers = if bank.holds == Holds::Flags { &[0] } else { register.numbers() };
+            origins.extend(numbers.iter().map(|&number| ((bank.file, number), origin)));
+        }
+    }
+    let free = free_units(table, layout);
+    let saved = origins.keys().copied().filter(|it| !layout.is_entry_point && !free.contains(it));
+    let observed = units(table, layout.results.iter().filter(is_own)).chain(saved);
+    let broadcasts = observed.filter_map(|unit| match origins.get(&unit) {
+        Some(&Origin::Broadcast(index)) => Some(index),
+        _ => None,
+    });
+    broadcasts.min()
+}
+
+fn units<'a>(
+    table: &'a Table,
+    slots: impl IntoIterator<Item = &'a Slot>,
+) -> impl Iterator<Item = Unit> {
+    slots.into_iter().flat_map(|slot| {
+        let bank = table.bank(table.bank_named(slot.bank).expect("a convention names real banks"));
+        let count = bank.units(slot.piece) as u32;
+        let numbers = slot
+            .registers
+            .iter()
+            .flat_map(move |&first| (0..count).map(move |i| u32::from(first) + i));
+        numbers.map(|number| (bank.file, number))
+    })
+}

@@ -1,0 +1,189 @@
+//! Finds a function's instructions in a file of assembly, if the text is certain to be what runs.
+
+use std::sync::OnceLock;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::statements::{Item, Statement, Syntax, items};
+use crate::machine::rules::{Category, Known, ObjectFormat};
+use crate::machine::target::{Layout, Machine};
+
+/// The directives that pad, with idle instructions unless they are given a filling.
+const ALIGNMENTS: [&str; 3] = [".align", ".balign", ".p2align"];
+/// The directives that follow the end of a function.
+const CLOSING_DIRECTIVES: [&str; 4] = [".size", ".section", ".text", ".data"];
+/// What ends the name of a directive that opens a block of YAML, and of the one that closes it.
+const METADATA: &str = "_metadata";
+/// What starts a label that is no symbol.
+const LOCAL: &str = ".L";
+
+/// A file of assembly for one machine.
+pub struct Listing {
+    text: String,
+    /// Mach-O has its own sign for comments, so the text is split once a function says which it is.
+    usual: OnceLock<Statements>,
+    mach_o: OnceLock<Statements>,
+}
+
+#[derive(Default)]
+struct Statements {
+    all: Vec<Statement>,
+    /// The index of the statement that follows each label, unless the label is defined twice.
+    labels: FxHashMap<String, Option<usize>>,
+    /// The indexes of the statements that follow a symbol's label.
+    symbols: FxHashSet<usize>,
+    /// The index of the first directive that is not known.
+    unknown: Option<usize>,
+}
+
+impl Listing {
+    /// `text` is assembly, or what objdump prints.
+    pub fn new(text: String) -> Listing {
+        let text = super::disassembly::assembly(&text).unwrap_or(text);
+        Listing { text, usual: OnceLock::new(), mach_o: OnceLock::new() }
+    }
+
+    /// What runs from a function's label to its return, or why that cannot be told. A directive
+    /// that might emit code is kept, so that it is not mistaken for nothing.
+    pub(super) fn body(
+        &self,
+        machine: &Machine,
+        layout: &Layout,
+    ) -> Result<Vec<&Statement>, String> {
+        let known = &machine.table().known;
+        let (cell, comment) = match layout.symbol.format {
+            ObjectFormat::MachO => (&self.mach_o, ";"),
+            _ => (&self.usual, machine.family().comment()),
+        };
+        let read = || Statements::new(items(&self.text, Syntax::with_comment(comment)), known);
+        let Statements { all, labels, symbols, unknown } = cell.get_or_init(read);
+        // A condition, a macro or a relocation may change a function from anywhere in the file.
+        if let Some(index) = *unknown {
+            return Err(format!("the directive {} is not known", all[index]));
+        }
+        let name = &layout.symbol.name;
+        let start =
+            labels.get(name).ok_or_else(|| format!("the assembly has no label `{name}`"))?;
+        let start = start.ok_or_else(|| format!("the assembly has several labels `{name}`"))?;
+        let (mut body, mut is_closed) = (Vec::new(), false);
+        for (index, statement) in all.iter().enumerate().skip(start) {
+            is_closed |= CLOSING_DIRECTIVES.contains(&statement.mnemonic());
+            if layout.epilogue.map_or(index > start && symbols.contains(&index), |_| is_closed) {
+                break;
+            } else if is_closed {
+                // Without a return, control goes on to whatever is next put in the section.
+                if statement.directive().is_none() {
+                    return Err(format!("{statement} may run after the function's end"));
+                }
+            } else if layout.epilogue.is_some_and(|end| end.eq_ignore_ascii_case(&statement.text)) {
+                return Ok(body);
+            } else if !is_inert(statement, known) {
+                body.push(statement);
+            }
+        }
+        match (layout.epilogue, body.last()) {
+            (None, _) => Ok(body),
+            (Some(wanted), Some(last)) => Err(format!("it ends in {last}, not in `{wanted}`")),
+            (Some(wanted), None) => Err(format!("it does not end in `{wanted}`")),
+        }
+    }
+}
+
+impl Statements {
+    fn new(items: Vec<Item>, known: &Known) -> Statements {
+        let (mut found, mut is_in_metadata) = (Statements::default(), false);
+        for item in items {
+            let next = found.all.len();
+            match item {
+                Item::Statement(statement) if is_in_metadata => {
+                    is_in_metadata = !statement.text.starts_with(".end_");
+                }
+                Item::Label(_) if is_in_metadata => {}
+                Item::Label(name) => {
+                    if !name.starts_with(LOCAL) {
+                        found.symbols.insert(next);
+                    }
+                    found.labels.entry(name).and_modify(|it| *it = None).or_insert(Some(next));
+                }
+                Item::Statement(statement) if statement.text == ".end" => break,
+                Item::Statement(statement) => {
+                    if let Some(name) = statement.directive() {
+                        is_in_metadata =
+                            statement.text.ends_with(METADATA) && name == statement.text;
+                        let lists = [Category::InertDirective, Category::Directive];
+                        if !lists.iter().any(|&list| known.has(list, name)) {
+                            found.unknown.get_or_insert(next);
+                        }
+                    }
+                    found.all.push(statement);
+                }
+            }
+        }
+        found
+    }
+}
+
+fn is_inert(statement: &Statement, known: &Known) -> bool {
+    let has_filling = || statement.text.split(',').nth(1).is_some_and(|it| !it.trim().is_empty());
+    statement.directive().is_some_and(|name| {
+        known.has(Category::InertDirective, name) && !(ALIGNMENTS.contains(&name) && has_filling())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::machine::target::Target;
+
+    fn body(text: &str, name: &str, epilogue: Option<&'static str>) -> Result<Vec<String>, String> {
+        let machine = "aarch64".parse::<Target>().unwrap().load(&[]).unwrap();
+        let mut layout = Layout { epilogue, ..Layout::default() };
+        layout.symbol.name = name.to_owned();
+        let listing = Listing::new(text.to_owned());
+        Ok(listing.body(&machine, &layout)?.iter().map(ToString::to_string).collect())
+    }
+
+    #[test]
+    fn comments_labels_and_inert_directives_are_dropped() {
+        let text = "\"a//b\": // x: y\n.cfi_startproc\n/* ret\n*/ .Lx: NEG\tw0,  w0; nop\nret\nnop";
+        assert_eq!(
+            body(text, "a//b", Some("ret")).unwrap(),
+            ["`neg w0, w0` (line 4)", "`nop` (line 4)"]
+        );
+    }
+
+    #[test]
+    fn a_directive_that_emits_code_is_kept() {
+        assert_eq!(body("f:\n.inst 1\nret", "f", Some("ret")).unwrap(), ["`.inst 1` (line 2)"]);
+        let padded = "f:\n.p2align 4\n.p2align 4, , 8\n.balign 16, 1\nret";
+        assert_eq!(body(padded, "f", Some("ret")).unwrap(), ["`.balign 16, 1` (line 4)"]);
+    }
+
+    #[test]
+    fn only_a_function_without_a_return_may_fall_off_its_end() {
+        assert_eq!(body("f: nop\ng: nop", "f", None).unwrap(), ["`nop` (line 1)"]);
+        assert!(body("f: nop\n.data\n.text\nb g", "f", None).unwrap_err().contains("`b g`"));
+        assert!(
+            body("f: b g\n.size f, 4\ng: ret", "f", Some("ret")).unwrap_err().contains("`b g`")
+        );
+    }
+
+    #[test]
+    fn an_unknown_directive_anywhere_is_named() {
+        for line in [".if 0", ".MACRO add", ".rept 2", "a .req x1", ".reloc f, R, g", "#if 0"] {
+            for text in [format!("{line}\nf: ret"), format!("f: ret\n{line}")] {
+                let reason = body(&text, "f", Some("ret")).unwrap_err().to_lowercase();
+                assert!(reason.contains(&line.to_lowercase()), "{reason}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_label_must_be_one_that_the_assembler_defines() {
+        for text in [".ascii \"\\\"; f: ret\"", ".ascii \"\nf: ret\n\"", ".end\nf: ret"] {
+            assert_eq!(body(text, "f", Some("ret")).unwrap_err(), "the assembly has no label `f`");
+        }
+        assert!(body("f: ret\nf: ret", "f", Some("ret")).unwrap_err().contains("several"));
+        assert!(body("\"a\\\"b\": ret", "a\"b", Some("ret")).is_ok());
+    }
+}

@@ -1,0 +1,150 @@
+//! Turns what search finds into rules that give the same at `-O2`.
+//!
+//! Each find is made as general as can be proved. The rules are then tried on the functions that
+//! they came from, and one stays only if the others, and the built-in ones, do worse without it.
+
+mod draft;
+mod formulas;
+mod generalize;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use rayon::prelude::*;
+
+use crate::diagnostic::Diagnostic;
+use crate::ir::Function;
+use crate::machine::rules::RuleFile;
+use crate::machine::target::Target;
+use crate::optimize::enumerate::Equality;
+use crate::optimize::{Level, Optimizer, Options, Verify};
+use crate::tools::explore::{Loss, Rerun, Trial};
+use draft::Draft;
+
+/// A file of rules, best first.
+pub struct Learned {
+    pub rules: Vec<Ranked>,
+    /// How many distinct finds there were, and how many distinct rules were proved of them.
+    pub finds: usize,
+    pub proved: usize,
+    /// The instructions that all the rules together save.
+    pub saved: i64,
+    target: Target,
+}
+
+pub struct Ranked {
+    text: String,
+    /// The instructions lost without it, and the functions that lose them.
+    saves: i64,
+    functions: Vec<String>,
+}
+
+/// The rules that `finds` suggest, as far as they shorten `functions`.
+pub fn learn(
+    target: Target,
+    options: &Options,
+    finds: &[Equality],
+    functions: &[Function],
+) -> Result<Learned, Vec<Diagnostic>> {
+    let by_text = |drafts: Vec<Draft>| -> Vec<Draft> {
+        let texts = drafts.into_iter().map(|draft| (draft.body(), draft));
+        texts.collect::<BTreeMap<_, _>>().into_values().collect()
+    };
+    let concrete = by_text(finds.iter().filter_map(Draft::of).collect());
+    let mut drafts = by_text(concrete.par_iter().filter_map(generalize::generalize).collect());
+    // Of two rules that do the same, it is the later that stays.
+    drafts.sort_by_key(Draft::generality);
+
+    let mut options = Options { level: Level::Default, verify: Verify::Off, ..options.clone() };
+    let plain = Optimizer::new(target, options.clone())?;
+    let names = names(&drafts, &plain);
+    let texts: Vec<String> =
+        drafts.iter().zip(&names).map(|(draft, name)| draft.text(name)).collect();
+    options.files.push(RuleFile::new("learned.rules", texts.concat()));
+    options.only.extend((!options.only.is_empty()).then(|| "learned".to_owned()));
+    let mut optimizer = Optimizer::new(target, options)?;
+    let mut trial = Trial::new(&optimizer, functions);
+    let useful = drop_idle_rules(&mut optimizer, &mut trial, &names);
+
+    let rank = |rule: usize| {
+        let reruns = trial.rerun(&optimizer.without(&names[rule]), &names[rule]);
+        let losers = reruns.iter().filter(|rerun| lost(rerun) > 0);
+        Ranked {
+            text: texts[rule].clone(),
+            saves: reruns.iter().map(lost).sum(),
+            functions: losers.map(|rerun| functions[rerun.function].name.clone()).collect(),
+        }
+    };
+    let mut rules: Vec<Ranked> = useful.into_iter().map(rank).collect();
+    rules.sort_by_key(|rule| Reverse(rule.saves));
+    let before = Trial::new(&plain, functions).reports;
+    let losses = trial.reports.iter().zip(&before).filter_map(|(new, old)| Loss::between(new, old));
+    let saved = losses.map(|loss| loss.instructions).sum();
+    Ok(Learned { rules, finds: concrete.len(), proved: drafts.len(), saved, target })
+}
+
+/// Switches off each of the rules `names` without which the functions come out as short, and
+/// gives the indexes of the rest.
+fn drop_idle_rules(optimizer: &mut Optimizer, trial: &mut Trial, names: &[String]) -> Vec<usize> {
+    let mut useful: Vec<usize> = (0..names.len()).collect();
+    // A rule may have been of use only beside one that was dropped after it.
+    let mut count = usize::MAX;
+    while useful.len() < count {
+        count = useful.len();
+        useful.retain(|&rule| {
+            let without = optimizer.without(&names[rule]);
+            let reruns = trial.rerun(&without, &names[rule]);
+            let is_useful = reruns.iter().map(lost).sum::<i64>() > 0;
+            if !is_useful {
+                trial.adopt(reruns);
+                *optimizer = without;
+            }
+            is_useful
+        });
+    }
+    useful
+}
+
+fn lost(rerun: &Rerun) -> i64 {
+    rerun.loss.map_or(0, |loss| loss.instructions)
+}
+
+/// Each rule's operators, with a number where two would be alike. No name is one that `optimizer`
+/// has, which may be from an earlier round of learning.
+fn names(drafts: &[Draft], optimizer: &Optimizer) -> Vec<String> {
+    let mut taken: BTreeSet<String> =
+        optimizer.rule_names().into_iter().map(|(name, _)| name.to_owned()).collect();
+    let name = |draft: &Draft| {
+        let stem = draft.name();
+        let (mut name, mut number) = (stem.clone(), 1);
+        while !taken.insert(name.clone()) {
+            number += 1;
+            name = format!("{stem}-{number}");
+        }
+        name
+    };
+    drafts.iter().map(name).collect()
+}
+
+impl fmt::Display for Learned {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let target = self.target.name();
+        writeln!(
+            f,
+            "; Rules that satsel learned for {target}, by the instructions lost without each."
+        )?;
+        for Ranked { text, saves, functions } in &self.rules {
+            let example =
+                functions.first().map_or(String::new(), |name| name.escape_debug().to_string());
+            match functions.len() {
+                0 | 1 => write!(f, "\n; Saves {saves} in `{example}`.\n{text}")?,
+                count => write!(
+                    f,
+                    "\n; Saves {saves} in {count} functions, such as `{example}`.\n{text}"
+                )?,
+            }
+        }
+        Ok(())
+    }
+}

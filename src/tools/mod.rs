@@ -1,0 +1,5 @@
+//! What is built on the optimizer: validating anyone's assembly, exploring rules, and learning them.
+
+pub mod check;
+pub mod explore;
+pub mod learn;

@@ -22,7 +22,7 @@ pub use machine::rules::RuleFile;
 pub use machine::target::Target;
 pub use optimize::enumerate::Cache;
 pub use optimize::report::{
-    Enumeration, Exhausted, FunctionReport, Search, SequenceCost, Status, Verdict,
+    Enumeration, Exhausted, FunctionReport, Saturation, SequenceCost, Status, Verdict,
 };
 pub use optimize::text::Optimized;
 pub use optimize::{Level, Objective, Optimizer, Options, Verify};

@@ -94,7 +94,7 @@ impl TypedValueParser for TargetIdParser {
         let mut parts = text.split(':');
         let name = parts.next().unwrap_or_default();
         let target = target_parser().parse_ref(command, argument, name.as_ref())?;
-        let known = target.family.llc().id_features;
+        let known = target.family.backend().id_features;
         let feature = |part: &str| match part.strip_suffix(['+', '-']) {
             Some(feature) if known.contains(&feature) => {
                 Ok(format!("{}{feature}", &part[feature.len()..]))

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::machine::target::Llc;
+use crate::machine::target::Backend;
 
 /// How many times more often a block is taken to run for each loop around it.
 const LOOP_WEIGHT: u64 = 8;
@@ -109,7 +109,7 @@ pub fn instructions(code: &str) -> impl Iterator<Item = &str> {
 }
 
 /// What the code does to its frame, and says of it.
-pub fn frame<'a>(llc: &Llc, code: &'a str) -> BTreeSet<&'a str> {
+pub fn frame<'a>(llc: &Backend, code: &'a str) -> BTreeSet<&'a str> {
     let described = code.lines().filter(|line| line.starts_with("\t.cfi_def_cfa"));
     instructions(code).filter_map(llc.frame_effect).chain(described).collect()
 }

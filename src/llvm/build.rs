@@ -10,7 +10,7 @@ use super::regression::Regression;
 use super::rewritten::Rewritten;
 use super::tool::{Ran, ToolError};
 use super::{assembly, is_wanted};
-use crate::llvm::rewrite::{Change, Splicer};
+use crate::llvm::rewrite::{Change, MirRewriter};
 use crate::read::Globals;
 
 /// How often llc may finish rewritten MIR before the module is left as it was.
@@ -67,23 +67,23 @@ impl RoundTrip {
     /// `plain`, which is llc's own assembly for `module`.
     pub fn improve(
         self,
-        splicer: &Splicer,
+        rewriter: &MirRewriter,
         llc: &Llc,
         module: &Globals,
         plain: &str,
         wanted: &[String],
     ) -> Result<Build, Declined> {
-        let family = splicer.machine().family();
+        let family = rewriter.machine().family();
         if !assembly::are_alike(plain, &self.assembly.text(), family.comment()) {
             return Err(Declined::Lossy);
         }
         let references: FxHashMap<&str, &str> = assembly::functions(plain).collect();
         let is_candidate = |name: &str| is_wanted(wanted, name) && references.contains_key(name);
-        let mut rewritten = Rewritten::new(splicer, &self.mir, is_candidate);
+        let mut rewritten = Rewritten::new(rewriter, &self.mir, is_candidate);
 
         // What MIR forgets of a convention may show only once the function needs other registers.
         let mut fallbacks = FxHashMap::default();
-        for name in module.functions_with(|word| family.llc().lossy_marks.contains(&word)) {
+        for name in module.functions_with(|word| family.backend().lossy_marks.contains(&word)) {
             if rewritten.is_changed(&name) {
                 rewritten.take_back(&name);
                 fallbacks.insert(name, Regression::Convention);
@@ -95,7 +95,7 @@ impl RoundTrip {
             }
             let mir = rewritten.text();
             let assembly = llc.finish(&mir).map_err(Declined::Rejected)?;
-            let culprits = culprits(family.llc(), &references, &assembly.text(), &rewritten);
+            let culprits = culprits(family.backend(), &references, &assembly.text(), &rewritten);
             if culprits.is_empty() {
                 let edits = edits(rewritten, &fallbacks);
                 return Ok(Build { rewritten: Some((mir, assembly)), edits });
@@ -114,7 +114,7 @@ impl RoundTrip {
 
 /// The changed functions that did not get better in `assembly`, or that made a caller worse.
 fn culprits(
-    facts: &crate::machine::target::Llc,
+    facts: &crate::machine::target::Backend,
     references: &FxHashMap<&str, &str>,
     assembly: &str,
     rewritten: &Rewritten,

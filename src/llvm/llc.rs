@@ -65,7 +65,7 @@ impl Llc {
     /// A module keeps its own triple, if that is of the target's architecture. It is an error if
     /// llc would select instructions for one processor and satsel for another.
     pub fn for_module(&self, module: &Globals) -> Result<Llc, String> {
-        let (target, facts) = (self.target, self.target.family.llc());
+        let (target, facts) = (self.target, self.target.family.backend());
         let is_ours = |triple: &str| facts.architectures.iter().any(|it| triple.starts_with(it));
         let own = module.triple;
         let is_foreign = own.is_some_and(|triple| !is_ours(triple));
@@ -122,7 +122,7 @@ impl Llc {
 
     /// The module's selected MIR.
     pub fn select(&self, module: &str) -> Result<Ran, ToolError> {
-        self.llc(&[&format!("-stop-after={}", self.target.family.llc().last_pass)], module)
+        self.llc(&[&format!("-stop-after={}", self.target.family.backend().last_pass)], module)
     }
 
     /// The assembly for MIR from [`Llc::select`].
@@ -150,7 +150,7 @@ impl Llc {
     }
 
     fn resume(&self, file_type: &str, mir: &str) -> Result<Ran, ToolError> {
-        let start = format!("-start-after={}", self.target.family.llc().last_pass);
+        let start = format!("-start-after={}", self.target.family.backend().last_pass);
         self.llc(&["-x=mir", &start, file_type], mir)
     }
 

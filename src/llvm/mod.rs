@@ -25,7 +25,7 @@ pub use tool::{Tool, ToolError};
 
 use crate::contain::contain;
 use crate::ir;
-use crate::llvm::rewrite::Splicer;
+use crate::llvm::rewrite::MirRewriter;
 use crate::optimize::{Optimizer, Verify};
 use crate::read;
 use crate::tools::check::{self, Listing};
@@ -39,7 +39,7 @@ const MAX_CHECKED_INSTRUCTIONS: u64 = 64;
 pub struct Compiler {
     pub llc: Llc,
     pub optimizer: Optimizer,
-    pub splicer: Splicer,
+    pub rewriter: MirRewriter,
 }
 
 pub struct Compiled {
@@ -69,7 +69,7 @@ impl Compiler {
             rayon::join(|| llc.compile(&text), || build::round_trip(&llc, &text));
         let mut plain = plain.map_err(|error| error.to_string())?;
         let built = round_trip
-            .and_then(|it| it.improve(&self.splicer, &llc, globals, &plain.text(), wanted));
+            .and_then(|it| it.improve(&self.rewriter, &llc, globals, &plain.text(), wanted));
         let note = built.as_ref().err().map(ToString::to_string);
         let Build { rewritten, mut edits } = built.unwrap_or_default();
         // Only MIR needs the new names, which llc's own code does not have.

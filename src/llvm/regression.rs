@@ -1,7 +1,7 @@
 //! The reasons for which a function's changes are taken back.
 
 use super::assembly::{Measures, frame};
-use crate::machine::target::Llc;
+use crate::machine::target::Backend;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Regression {
@@ -27,7 +27,7 @@ pub enum Regression {
 
 impl Regression {
     /// The first way in which the code `new` fails to be better than `old`.
-    pub fn between(llc: &Llc, old: &str, new: &str) -> Option<Regression> {
+    pub fn between(llc: &Backend, old: &str, new: &str) -> Option<Regression> {
         let (before, after) = (Measures::of(old), Measures::of(new));
         let has_fewer_waves = (llc.waves)(new) < (llc.waves)(old);
         let is_as_long = after.instructions == before.instructions;

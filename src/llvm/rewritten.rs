@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::contain::contain;
-use crate::llvm::rewrite::{self, Change, Spliced, Splicer};
+use crate::llvm::rewrite::{self, Change, MirRewriter, Spliced};
 
 pub struct Rewritten {
     /// The documents as they were read, each with the name of its function if it is one.
@@ -14,13 +14,17 @@ pub struct Rewritten {
 
 impl Rewritten {
     /// A function that cannot be read, or has a feature that is not known, is left alone with a note.
-    pub fn new(splicer: &Splicer, mir: &str, is_wanted: impl Fn(&str) -> bool + Sync) -> Rewritten {
+    pub fn new(
+        rewriter: &MirRewriter,
+        mir: &str,
+        is_wanted: impl Fn(&str) -> bool + Sync,
+    ) -> Rewritten {
         let documents = rewrite::documents(mir);
         let embedded = documents.iter().find(|(_, text)| text.starts_with("--- |"));
         let module = rewrite::Embedded::new(embedded.map(|&(_, text)| text));
         let edits = documents.par_iter().filter_map(|&(name, text)| {
             let name = name.filter(|name| is_wanted(name))?;
-            let attempt = || splicer.function(text, &module.interface(splicer.machine(), name)?);
+            let attempt = || rewriter.function(text, &module.interface(rewriter.machine(), name)?);
             Some((name.to_owned(), contain(attempt).flatten().unwrap_or_else(Spliced::refused)))
         });
         let owned = |&(name, text): &(Option<&str>, &str)| (name.map(String::from), text.into());

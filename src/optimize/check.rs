@@ -3,35 +3,38 @@
 
 use super::{Optimizer, Outcome, Refusal, Verify};
 use crate::ir::{Dag, Value};
-use crate::machine::asm::{Lifter, Line, Register};
+use crate::machine::asm::{Lifter, MachineInst, Register};
 use crate::machine::rules::Holds;
 use crate::machine::target::Machine;
 use crate::optimize::finish::{Program, Scheduled};
-use crate::optimize::region::{self, Port, Region};
+use crate::optimize::region::{self, Placement, Region};
 use crate::optimize::report::Verdict;
 use crate::solve::prove::{self, Claim, Pair};
 
-/// That `lines` compute the outputs of a region whose ports are physical registers. The error is
+/// That `lines` compute the outputs of a region whose placements are physical registers. The error is
 /// the index of a line that cannot be lifted, or the number of lines if an output cannot be read.
-pub fn claim(machine: &Machine, region: &Region, lines: &[Line]) -> Result<Claim, usize> {
-    let register = |port: &Port| {
-        let units = machine.table().bank(port.bank).units(region.dag[port.value].ty);
-        Register::new(port.bank, port.register.unwrap_or(0).into(), units)
+pub fn claim(machine: &Machine, region: &Region, lines: &[MachineInst]) -> Result<Claim, usize> {
+    let register = |placement: &Placement| {
+        let units = machine.table().bank(placement.bank).units(region.dag[placement.value].ty);
+        Register::new(placement.bank, placement.register.unwrap_or(0).into(), units)
     };
     let mut run = Run::new(machine, region);
-    region.inputs.iter().for_each(|input| run.write(register(&input.port), input.port.value));
+    region
+        .inputs
+        .iter()
+        .for_each(|input| run.write(register(&input.placement), input.placement.value));
     for (index, line) in lines.iter().enumerate() {
         run.lifter.execute(&mut run.dag, line).ok_or(index)?;
     }
     for (index, output) in region.outputs.iter().enumerate() {
-        for (part, port) in output.parts.iter().enumerate() {
-            run.read((index, part), register(port)).ok_or(lines.len())?;
+        for (part, placement) in output.parts.iter().enumerate() {
+            run.read((index, part), register(placement)).ok_or(lines.len())?;
         }
     }
     Ok(run.claim())
 }
 
-/// The same for lines on virtual registers, where each port is written or read at its stage.
+/// The same for lines on virtual registers, where each placement is written or read at its stage.
 pub(super) fn virtual_claim(
     machine: &Machine,
     region: &Region,
@@ -40,22 +43,22 @@ pub(super) fn virtual_claim(
 ) -> Result<Claim, usize> {
     enum Event<'a> {
         Write(Register, Value),
-        Execute(usize, &'a Line),
+        Execute(usize, &'a MachineInst),
         Read((usize, usize), Register),
     }
     let physical = |register: Register| match machine.table().bank(register.bank).holds {
         Holds::Flags => register.map(|unit| program.conditions[unit as usize].unwrap_or(0).into()),
         _ => register,
     };
-    let writes = program.inputs.iter().map(|&(index, port, register)| {
-        (port.stage, Event::Write(physical(register), region.inputs[index].port.value))
+    let writes = program.inputs.iter().map(|&(index, placement, register)| {
+        (placement.stage, Event::Write(physical(register), region.inputs[index].placement.value))
     });
     let lines = scheduled.lines.iter().enumerate();
     let lines = lines.map(|(index, line)| (scheduled.stages[index], Event::Execute(index, line)));
     let reads = program
         .outputs
         .iter()
-        .map(|&(part, port, at)| (port.stage, Event::Read(part, physical(at))));
+        .map(|&(part, placement, at)| (placement.stage, Event::Read(part, physical(at))));
     let mut events: Vec<_> = writes.chain(lines).chain(reads).collect();
     events.sort_by_key(|(stage, _)| *stage);
     let mut run = Run::new(machine, region);
@@ -96,12 +99,12 @@ impl<'a> Run<'a> {
     fn claim(self) -> Claim {
         let Run { region, mut dag, parts, .. } = self;
         let pair = |(output, parts): (&region::Output, Vec<Option<Value>>)| {
-            let or_garbage = |(part, port): (Option<Value>, &Port)| {
-                part.unwrap_or_else(|| dag.input(region.dag[port.value].ty))
+            let or_garbage = |(part, placement): (Option<Value>, &Placement)| {
+                part.unwrap_or_else(|| dag.input(region.dag[placement.value].ty))
             };
             let parts: Vec<_> = parts.into_iter().zip(&output.parts).map(or_garbage).collect();
             let actual = region::assemble(&mut dag, &parts, region.dag[output.value].ty);
-            let stage = output.parts.iter().map(|port| port.stage).min().unwrap_or(0);
+            let stage = output.parts.iter().map(|placement| placement.stage).min().unwrap_or(0);
             Pair { expected: output.value, actual, stage }
         };
         let pairs = region.outputs.iter().zip(parts).map(pair).collect();
@@ -126,7 +129,7 @@ impl Optimizer {
     pub(super) fn check(
         &self,
         outcome: &mut Outcome,
-        lines: &[Line],
+        lines: &[MachineInst],
         sequence: &[String],
         claim: impl FnOnce() -> Result<Claim, usize>,
     ) -> Result<(), Refusal> {
@@ -146,7 +149,7 @@ impl Optimizer {
         let entries = &self.machine.table().entries;
         let doubt = match verdict {
             // Our own code gets no benefit of the doubt.
-            prove::Verdict::Differs(found) | prove::Verdict::Unexplained(found) => {
+            prove::ProofResult::Differs(found) | prove::ProofResult::Unexplained(found) => {
                 let prove::Counterexample { inputs, lane, expected, got, .. } = found;
                 let inputs: Vec<_> =
                     inputs[..count].iter().map(|each| format!("{each:#x}")).collect();
@@ -155,15 +158,17 @@ impl Optimizer {
                     "gives {got:#x} for {expected:#x} in lane {lane} on ({inputs})"
                 )));
             }
-            prove::Verdict::Proved
+            prove::ProofResult::Proved
                 if lines.iter().any(|line| entries[line.instruction.entry].is_expansion()) =>
             {
                 "a fixed expansion is trusted".to_owned()
             }
-            prove::Verdict::Proved => return Ok(()),
-            prove::Verdict::Tested { .. } if self.options.verify == Verify::Test => return Ok(()),
-            prove::Verdict::Tested { reason } => reason.to_owned(),
-            prove::Verdict::Vacuous => {
+            prove::ProofResult::Proved => return Ok(()),
+            prove::ProofResult::Tested { .. } if self.options.verify == Verify::Test => {
+                return Ok(());
+            }
+            prove::ProofResult::Tested { reason } => reason.to_owned(),
+            prove::ProofResult::Vacuous => {
                 outcome.report.verdict = Verdict::Unchecked;
                 "no input was found on which the source is defined".to_owned()
             }

@@ -5,26 +5,31 @@ use rayon::prelude::*;
 use super::{Optimizer, Saturated};
 use crate::machine::rules::Table;
 use crate::optimize::egraph::Snapshot;
-use crate::optimize::enumerate::{self, Cut, Entered, Placed, Searcher};
-use crate::optimize::region::Task;
+use crate::optimize::enumerate::{self, Cut, Entered, Enumerator, Placed};
+use crate::optimize::region::Window;
 use crate::optimize::report::{Enumeration, Exhausted};
-use crate::optimize::select::{Choice, Hint, Selection};
+use crate::optimize::select::{Hint, Selection, Tile};
 use crate::solve::extract;
 
 /// How often the instructions are chosen again and their new cuts searched.
 const MAX_PASSES: usize = 3;
 
 impl Optimizer {
-    pub(super) fn improve(&self, searcher: &Searcher, task: &Task, saturated: &mut Saturated) {
+    pub(super) fn improve(
+        &self,
+        enumerator: &Enumerator,
+        window: &Window,
+        saturated: &mut Saturated,
+    ) {
         let mut summary = Enumeration::default();
         for _ in 0..MAX_PASSES {
-            let selection = self.select(task, saturated);
+            let selection = self.select(window, saturated);
             let Some(solution) = extract::solve(&selection.problem, self.effort().extraction)
             else {
                 break;
             };
             let sites = enumerate::sites(self.machine.table(), &selection, &solution);
-            let outcomes: Vec<_> = sites.par_iter().map(|site| searcher.search(site)).collect();
+            let outcomes: Vec<_> = sites.par_iter().map(|site| enumerator.search(site)).collect();
 
             let (graph, known) = (&mut saturated.imported.graph, saturated.finds.len());
             summary.exhaustive.clear();
@@ -35,7 +40,7 @@ impl Optimizer {
                 match (outcome.find, outcome.exhausted) {
                     (Some(find), _) => {
                         saturated.finds.push(enumerate::enter(
-                            searcher,
+                            enumerator,
                             graph,
                             self.search_rule(),
                             site,
@@ -81,7 +86,7 @@ impl Saturated {
         goal: usize,
         action: usize,
     ) -> Option<&Entered> {
-        let Choice::Run(instruction, _) = &selection.choices[action] else { return None };
+        let Tile::Run(instruction, _) = &selection.tiles[action] else { return None };
         let (subject, mut hints) = (selection.goals[goal]?.subject, self.hints.iter());
         self.finds.iter().find(|find| {
             hints.by_ref().take(find.steps.len()).last().is_some_and(|hint| {

@@ -5,7 +5,7 @@ use super::{Optimizer, Outcome, Refusal, Verify};
 use crate::ir::{Function, Value};
 use crate::machine::target::Machine;
 use crate::optimize::finish::{self, Names, Program, Scheduled, Step};
-use crate::optimize::region::{Cutter, Region, Stretch};
+use crate::optimize::region::{Cutter, Region, SchedulingRegion};
 use crate::optimize::report::{FunctionReport, Status, Verdict};
 
 /// One region's part of a listing.
@@ -26,10 +26,10 @@ impl Optimizer {
     pub(super) fn list(&self, function: &Function, outcome: &mut Outcome) -> Result<(), Refusal> {
         let mut cutter = Cutter::new(&self.machine, function, self.options.assume_noundef);
         let (mut parts, mut has_work) = (Vec::new(), false);
-        while let Some((stretch, region)) = cutter.next_region() {
+        while let Some((scheduling_region, region)) = cutter.next_region() {
             has_work |= !region.outputs.is_empty();
-            let part = self.part(&mut cutter, &stretch, &region, parts.len(), outcome)?;
-            parts.push((stretch.block, part));
+            let part = self.part(&mut cutter, &scheduling_region, &region, parts.len(), outcome)?;
+            parts.push((scheduling_region.block, part));
         }
 
         if !has_work || outcome.report.unselected > 0 {
@@ -55,7 +55,7 @@ impl Optimizer {
     fn part(
         &self,
         cutter: &mut Cutter,
-        stretch: &Stretch,
+        scheduling_region: &SchedulingRegion,
         region: &Region,
         number: usize,
         outcome: &mut Outcome,
@@ -66,15 +66,19 @@ impl Optimizer {
             Some(Ok(program)) => program,
             Some(Err(obstacle)) => {
                 region.inputs.iter().for_each(|input| cutter.export(input.origin));
-                let (value, obstacle) =
-                    self.culprit(cutter, stretch).unwrap_or((region.outputs[0].origin, obstacle));
-                let (block, name) = (stretch.block, cutter.name(value));
+                let (value, obstacle) = self
+                    .culprit(cutter, scheduling_region)
+                    .unwrap_or((region.outputs[0].origin, obstacle));
+                let (block, name) = (scheduling_region.block, cutter.name(value));
                 let note = format!("a region of {block} is left out because of {name}: {obstacle}");
                 if self.options.verify == Verify::Require {
                     return Err(Refusal::Failed(format!("not proved: {note}")));
                 }
                 outcome.report.unselected += 1;
-                let text = [format!("({note})")].into_iter().chain(boundaries(stretch)).collect();
+                let text = [format!("({note})")]
+                    .into_iter()
+                    .chain(boundaries(scheduling_region))
+                    .collect();
                 outcome.report.notes.push(note);
                 return Ok(Part { text, sequence: Vec::new() });
             }
@@ -82,7 +86,7 @@ impl Optimizer {
         program.inputs.iter().for_each(|&(index, ..)| cutter.export(region.inputs[index].origin));
         let scheduled = finish::schedule(machine.table(), &program, 1);
         let solved = Solved { cutter, region, program: &program, scheduled: &scheduled };
-        let part = solved.print(machine, stretch, number);
+        let part = solved.print(machine, scheduling_region, number);
         if has_work {
             let claim = || virtual_claim(machine, region, &program, &scheduled);
             self.check(outcome, &scheduled.lines, &part.sequence, claim)?;
@@ -92,9 +96,13 @@ impl Optimizer {
         Ok(part)
     }
 
-    /// The first value of a stretch that has no instructions even by itself, and why.
-    fn culprit(&self, cutter: &Cutter, stretch: &Stretch) -> Option<(Value, String)> {
-        cutter.operations(stretch).find_map(|(value, region)| {
+    /// The first value of a scheduling region that has no instructions even by itself, and why.
+    fn culprit(
+        &self,
+        cutter: &Cutter,
+        scheduling_region: &SchedulingRegion,
+    ) -> Option<(Value, String)> {
+        cutter.operations(scheduling_region).find_map(|(value, region)| {
             Some((value, self.solve(&region, &mut FunctionReport::default()).err()?))
         })
     }
@@ -102,7 +110,12 @@ impl Optimizer {
 
 impl Solved<'_> {
     /// Instructions are indented, and stand before the boundary that ends their stage.
-    fn print(&self, machine: &Machine, stretch: &Stretch, number: usize) -> Part {
+    fn print(
+        &self,
+        machine: &Machine,
+        scheduling_region: &SchedulingRegion,
+        number: usize,
+    ) -> Part {
         let names = self.names(machine, number);
         let (mut text, mut sequence) = (Vec::new(), Vec::new());
         for (line, &stage) in self.scheduled.lines.iter().zip(&self.scheduled.stages) {
@@ -111,11 +124,11 @@ impl Solved<'_> {
                 sequence.push(instruction);
             }
         }
-        for &(part, port, register) in &self.program.outputs {
+        for &(part, placement, register) in &self.program.outputs {
             let (name, held) = (self.output_name(part), names.of(register));
-            text.extend((name != held).then(|| (port.stage, format!("  {name} = {held}"))));
+            text.extend((name != held).then(|| (placement.stage, format!("  {name} = {held}"))));
         }
-        text.extend(boundaries(stretch).enumerate());
+        text.extend(boundaries(scheduling_region).enumerate());
         text.sort_by_key(|(stage, _)| *stage);
         Part { text: text.into_iter().map(|(_, line)| line).collect(), sequence }
     }
@@ -139,6 +152,6 @@ impl Solved<'_> {
     }
 }
 
-fn boundaries(stretch: &Stretch) -> impl Iterator<Item = String> {
-    stretch.boundaries.iter().map(|boundary| format!("| {}", boundary.text))
+fn boundaries(scheduling_region: &SchedulingRegion) -> impl Iterator<Item = String> {
+    scheduling_region.boundaries.iter().map(|boundary| format!("| {}", boundary.text))
 }

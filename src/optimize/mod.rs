@@ -31,7 +31,7 @@ use crate::machine::rules::Weights;
 use crate::machine::target::{Machine, Target};
 use crate::solve::prove::Claim;
 use egraph::RuleSet;
-use enumerate::Searcher;
+use enumerate::Enumerator;
 use report::{FunctionReport, Status, Verdict};
 use select::Index;
 
@@ -39,13 +39,13 @@ use select::Index;
 pub struct Optimizer {
     machine: Arc<Machine>,
     options: Options,
-    filing: egraph::Filing,
+    rule_index: egraph::RuleIndex,
     index: Index,
     /// For each of [`Optimizer::rule_names`].
     is_enabled: Vec<bool>,
     weights: Weights,
     /// Made when it is first needed, if the level and the switches allow it.
-    searcher: Option<OnceLock<Searcher>>,
+    enumerator: Option<OnceLock<Enumerator>>,
     /// At `-O3`, the same at `-O2`. Its result stands wherever ours is no cheaper.
     baseline: Option<Box<Optimizer>>,
 }
@@ -82,22 +82,23 @@ impl Optimizer {
             !is_among(&options.disabled)
                 && (options.only.is_empty() || is_required || is_among(&options.only))
         };
-        let filing = egraph::Filing::new(&machine.library.rules, options.level as u8, is_wanted);
+        let rule_index =
+            egraph::RuleIndex::new(&machine.library.rules, options.level as u8, is_wanted);
         let has_searcher = |name: &str| is_wanted(name, egraph::SEARCHER_GROUP, false);
         let index = Index::new(machine.table(), has_searcher);
         let objective = options.objective.name();
         let weights = machine.table().objectives.iter().find(|(name, _)| name == objective);
         let weights = weights.expect("every target has every objective").1;
         let searches = options.level == Level::Search;
-        let searcher = (searches && has_searcher(enumerate::NAME)).then(OnceLock::new);
-        let mut is_enabled = filing.is_enabled.clone();
+        let enumerator = (searches && has_searcher(enumerate::NAME)).then(OnceLock::new);
+        let mut is_enabled = rule_index.is_enabled.clone();
         is_enabled.extend(select::SEARCHERS.iter().map(|each| has_searcher(each.name)));
-        is_enabled.push(searcher.is_some());
+        is_enabled.push(enumerator.is_some());
         let baseline = searches.then(|| {
             let options = Options { level: Level::Default, ..options.clone() };
             Box::new(Optimizer::for_machine(Arc::clone(&machine), options))
         });
-        Optimizer { machine, options, filing, index, is_enabled, weights, searcher, baseline }
+        Optimizer { machine, options, rule_index, index, is_enabled, weights, enumerator, baseline }
     }
 
     pub(crate) fn machine(&self) -> &Machine {
@@ -113,10 +114,11 @@ impl Optimizer {
         self.is_enabled[index]
     }
 
-    fn searcher(&self) -> Option<&Searcher> {
+    fn enumerator(&self) -> Option<&Enumerator> {
         let Options { effort, cache, .. } = &self.options;
-        let new = || Searcher::new(Arc::clone(&self.machine), self.weights, *effort, cache.clone());
-        Some(self.searcher.as_ref()?.get_or_init(new))
+        let new =
+            || Enumerator::new(Arc::clone(&self.machine), self.weights, *effort, cache.clone());
+        Some(self.enumerator.as_ref()?.get_or_init(new))
     }
 
     /// The index of search among [`Optimizer::rule_names`].
@@ -132,7 +134,7 @@ impl Optimizer {
     }
 
     pub(crate) fn rules(&self) -> RuleSet<'_> {
-        RuleSet { rules: &self.machine.library.rules, filing: &self.filing }
+        RuleSet { rules: &self.machine.library.rules, rule_index: &self.rule_index }
     }
 
     /// The name and group of every rule and searcher.

@@ -33,7 +33,7 @@ pub struct FunctionReport {
     /// What the sequence costs.
     pub cost: SequenceCost,
     /// How saturation and extraction went.
-    pub egraph: Search,
+    pub egraph: Saturation,
     /// How the search of the instruction table went, at `-O3`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub search: Option<Enumeration>,
@@ -103,7 +103,7 @@ impl std::ops::AddAssign for SequenceCost {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
-pub struct Search {
+pub struct Saturation {
     /// E-classes after saturation.
     pub classes: u64,
     /// E-nodes after saturation.

@@ -3,10 +3,10 @@
 use super::Optimizer;
 use super::options::{Effort, Level};
 use crate::ir::Op;
-use crate::optimize::egraph::{self, Imported, Probe, Snapshot, Stop};
+use crate::optimize::egraph::{self, Hooks, Imported, Snapshot, Stop};
 use crate::optimize::enumerate::Entered;
 use crate::optimize::finish::{self, Finished, Program, Step};
-use crate::optimize::region::{Region, Task};
+use crate::optimize::region::{Region, Window};
 use crate::optimize::report::{Enumeration, FunctionReport};
 use crate::optimize::select::{self, Catalogue, Hint, Selection};
 use crate::solve::extract::{self, Solution};
@@ -16,7 +16,7 @@ use crate::solve::prove;
 /// wait.
 const PENALTY: u32 = 70;
 
-/// A task's e-graph after saturation.
+/// A window's e-graph after saturation.
 pub(crate) struct Saturated {
     pub imported: Imported,
     pub snapshot: Snapshot,
@@ -37,40 +37,40 @@ impl Optimizer {
     }
 
     /// The windows of a region. Vectors stay whole if the target has them, unless `in_lanes`.
-    pub(crate) fn tasks(&self, region: &Region, in_lanes: bool) -> Vec<Task> {
+    pub(crate) fn windows(&self, region: &Region, in_lanes: bool) -> Vec<Window> {
         let in_lanes = in_lanes || !self.machine.family().has_vectors();
-        Task::new(region, in_lanes).windows(&self.machine, self.effort().window)
+        Window::new(region, in_lanes).windows(&self.machine, self.effort().window)
     }
 
-    pub(super) fn saturate(&self, task: &Task) -> Saturated {
-        self.saturate_with(task, Probe::default())
+    pub(super) fn saturate(&self, window: &Window) -> Saturated {
+        self.saturate_with(window, Hooks::default())
     }
 
-    pub(crate) fn saturate_with(&self, task: &Task, probe: Probe) -> Saturated {
+    pub(crate) fn saturate_with(&self, window: &Window, hooks: Hooks) -> Saturated {
         let has_vectors = self.machine.family().has_vectors();
         let is_packed = |op, ty| !has_vectors && self.index.is_packed(op, ty);
-        let mut imported = egraph::import(task, &self.rules(), &is_packed);
-        imported.graph.probe = probe;
+        let mut imported = egraph::import(window, &self.rules(), &is_packed);
+        imported.graph.hooks = hooks;
         let budget = self.effort().saturation(imported.graph.size());
         let stop = egraph::saturate(&mut imported.graph, &imported.outputs, &self.rules(), budget);
         let snapshot = Snapshot::of(&imported.graph, &imported.outputs);
-        let is_to_the_end = imported.graph.probe.last_round.is_none();
+        let is_to_the_end = imported.graph.hooks.last_round.is_none();
         let (finds, hints, enumeration) = Default::default();
         let mut saturated = Saturated { snapshot, imported, stop, finds, hints, enumeration };
-        if let Some(searcher) = self.searcher().filter(|_| is_to_the_end) {
-            self.improve(searcher, task, &mut saturated);
+        if let Some(enumerator) = self.enumerator().filter(|_| is_to_the_end) {
+            self.improve(enumerator, window, &mut saturated);
         }
         saturated
     }
 
-    pub(crate) fn select<'a>(&'a self, task: &Task, saturated: &'a Saturated) -> Selection<'a> {
+    pub(crate) fn select<'a>(&'a self, window: &Window, saturated: &'a Saturated) -> Selection<'a> {
         let Saturated { imported, snapshot, .. } = saturated;
         let class = |&id: &egg::Id| snapshot.number(imported.graph.egraph.find(id));
         let inputs: Vec<_> = imported.inputs.iter().map(class).collect();
         let outputs: Vec<_> = imported.outputs.iter().filter_map(class).collect();
         let (table, index, hints) = (self.machine.table(), &self.index, &saturated.hints);
         let catalogue = Catalogue { table, index, weights: self.weights, hints };
-        select::select(catalogue, snapshot, task, &inputs, &outputs)
+        select::select(catalogue, snapshot, window, &inputs, &outputs)
     }
 
     /// The program for a region, on virtual registers.
@@ -85,7 +85,9 @@ impl Optimizer {
             finish::cost(self.machine.table(), self.weights, &steps).weight
         };
         self.with_baseline(report, weigh, |this, report| {
-            this.with_fallback(region, report, |tasks, report| this.solve_windows(&tasks, report))
+            this.with_fallback(region, report, |windows, report| {
+                this.solve_windows(&windows, report)
+            })
         })
     }
 
@@ -108,7 +110,7 @@ impl Optimizer {
         }
     }
 
-    /// The finished code for a region whose ports are physical registers.
+    /// The finished code for a region whose placements are physical registers.
     pub(super) fn solve_whole(
         &self,
         region: &Region,
@@ -136,16 +138,18 @@ impl Optimizer {
         mut report: FunctionReport,
     ) -> Option<(Finished, FunctionReport)> {
         (self.options.level != Level::Quick && self.machine.family().has_vectors()).then_some(())?;
-        let [task] = &Task::hopeful(region)?.windows(&self.machine, self.effort().window)[..]
+        let [window] = &Window::hopeful(region)?.windows(&self.machine, self.effort().window)[..]
         else {
             return None;
         };
-        Some((self.solve_and_rescore(task, &mut report).ok()?, report))
+        Some((self.solve_and_rescore(window, &mut report).ok()?, report))
     }
 
     fn is_proved(&self, region: &Region, finished: &Finished) -> bool {
         let claim = super::claim(&self.machine, region, &finished.lines());
-        claim.is_ok_and(|claim| prove::prove(&claim, self.effort().proof) == prove::Verdict::Proved)
+        claim.is_ok_and(|claim| {
+            prove::prove(&claim, self.effort().proof) == prove::ProofResult::Proved
+        })
     }
 
     /// Tries a region with its vectors whole, and where that may pay, a lane at a time.
@@ -154,11 +158,14 @@ impl Optimizer {
         region: &Region,
         report: &mut FunctionReport,
     ) -> Result<Finished, String> {
-        let solve = |tasks: Vec<Task>, report: &mut FunctionReport| match &tasks[..] {
-            [task] => self.solve_and_rescore(task, report),
-            _ => {
-                finish::finish(&self.machine, &self.solve_windows(&tasks, report)?, self.weights, 1)
-            }
+        let solve = |windows: Vec<Window>, report: &mut FunctionReport| match &windows[..] {
+            [window] => self.solve_and_rescore(window, report),
+            _ => finish::finish(
+                &self.machine,
+                &self.solve_windows(&windows, report)?,
+                self.weights,
+                1,
+            ),
         };
         let whole = self.with_fallback(region, report, solve)?;
         // Code that reads few lanes of its vectors may be cheaper without them.
@@ -171,7 +178,7 @@ impl Optimizer {
             egraph: Default::default(),
             ..report.clone()
         };
-        match solve(self.tasks(region, true), &mut other) {
+        match solve(self.windows(region, true), &mut other) {
             Ok(in_lanes) if in_lanes.cost.weight < whole.cost.weight => {
                 *report = other;
                 Ok(in_lanes)
@@ -185,26 +192,26 @@ impl Optimizer {
         &self,
         region: &Region,
         report: &mut FunctionReport,
-        solve: impl Fn(Vec<Task>, &mut FunctionReport) -> Result<T, String>,
+        solve: impl Fn(Vec<Window>, &mut FunctionReport) -> Result<T, String>,
     ) -> Result<T, String> {
         let has_vectors = region.dag.iter().any(|(_, node)| node.ty.is_vector());
-        solve(self.tasks(region, false), report).or_else(|error| {
+        solve(self.windows(region, false), report).or_else(|error| {
             let may_help = has_vectors && self.machine.family().has_vectors();
-            if may_help { solve(self.tasks(region, true), report) } else { Err(error) }
+            if may_help { solve(self.windows(region, true), report) } else { Err(error) }
         })
     }
 
     fn solve_windows(
         &self,
-        tasks: &[Task],
+        windows: &[Window],
         report: &mut FunctionReport,
     ) -> Result<Program, String> {
         let mut program = Program::default();
-        for task in tasks {
-            let saturated = self.saturate(task);
-            let selection = self.select(task, &saturated);
+        for window in windows {
+            let saturated = self.saturate(window);
+            let selection = self.select(window, &saturated);
             let solution = self.extract(&saturated, &selection, report)?;
-            program.append(self.machine.table(), task, &selection, &solution);
+            program.append(self.machine.table(), window, &selection, &solution);
         }
         Ok(program)
     }
@@ -212,15 +219,15 @@ impl Optimizer {
     /// Extracts again and again, each time against the instructions that brought copies or waits.
     fn solve_and_rescore(
         &self,
-        task: &Task,
+        window: &Window,
         report: &mut FunctionReport,
     ) -> Result<Finished, String> {
         let effort = self.effort();
-        let saturated = self.saturate(task);
-        let mut selection = self.select(task, &saturated);
+        let saturated = self.saturate(window);
+        let mut selection = self.select(window, &saturated);
         let finish = |selection: &Selection, solution: &Solution| {
             let mut program = Program::default();
-            program.append(self.machine.table(), task, selection, solution);
+            program.append(self.machine.table(), window, selection, solution);
             finish::finish(&self.machine, &program, self.weights, effort.schedules)
         };
         let mut solution = self.extract(&saturated, &selection, report)?;

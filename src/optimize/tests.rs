@@ -97,18 +97,18 @@ fn all_members_of_a_class_are_equal() {
             let Ok((region, _)) = region::frame(&optimizer.machine, &function, false) else {
                 continue;
             };
-            let task = &optimizer.tasks(&region, false)[0];
-            let egraph = &optimizer.saturate(task).imported.graph.egraph;
+            let window = &optimizer.windows(&region, false)[0];
+            let egraph = &optimizer.saturate(window).imported.graph.egraph;
             let mut rng = Rng::with_seed(seed);
             for _ in 0..4 {
-                let inputs = arbitrary::inputs(&task.dag, &mut rng);
-                let source = task.dag.evaluate(&inputs);
+                let inputs = arbitrary::inputs(&window.dag, &mut rng);
+                let source = window.dag.evaluate(&inputs);
                 let is_allowed = |(value, node): (Value, &crate::ir::Node)| {
-                    let (facts, ty) = (task.notes[value.index()].facts, node.ty);
+                    let (facts, ty) = (window.notes[value.index()].facts, node.ty);
                     (0..ty.lanes())
                         .all(|lane| facts.allows(ty, ty.lane(source[value.index()], lane)))
                 };
-                if !task.dag.iter().all(is_allowed) {
+                if !window.dag.iter().all(is_allowed) {
                     continue;
                 }
                 let mut values = rustc_hash::FxHashMap::default();
@@ -163,10 +163,10 @@ fn any_extraction_is_right() {
             else {
                 continue;
             };
-            let task = &optimizer.tasks(&region, false)[0];
-            let saturated = optimizer.saturate(task);
+            let window = &optimizer.windows(&region, false)[0];
+            let saturated = optimizer.saturate(window);
             let (mut selection, mut rng) =
-                (optimizer.select(task, &saturated), Rng::with_seed(seed));
+                (optimizer.select(window, &saturated), Rng::with_seed(seed));
             for _ in 0..4 {
                 selection
                     .problem
@@ -175,14 +175,14 @@ fn any_extraction_is_right() {
                     .for_each(|action| action.cost = 1 << rng.u32(..10));
                 let Some(solution) = extract::solve(&selection.problem, 0) else { break };
                 let mut program = Program::default();
-                program.append(machine.table(), task, &selection, &solution);
+                program.append(machine.table(), window, &selection, &solution);
                 let Ok(finished) = finish::finish(machine, &program, optimizer.weights, 1) else {
                     continue;
                 };
                 let verdict = prove::test(&claim(machine, &region, &finished.lines()).unwrap(), 48);
                 let sequence = finished.sequence(machine);
                 assert!(
-                    !matches!(verdict, prove::Verdict::Differs(_)),
+                    !matches!(verdict, prove::ProofResult::Differs(_)),
                     "{target}, seed {seed}: {sequence:?}"
                 );
             }

@@ -42,14 +42,14 @@ impl Optimizer {
         let (machine, effort) = (self.machine(), self.effort());
         let function = clock.time("read", || dump.parse(index, machine)).ok()?;
         let (region, _) = clock.time("region", || region::frame(machine, &function, false)).ok()?;
-        let [task] = clock.time("region", || self.tasks(&region, false)).try_into().ok()?;
-        let saturated = clock.time("saturate", || self.saturate(&task));
-        let selection = clock.time("select", || self.select(&task, &saturated));
+        let [window] = clock.time("region", || self.windows(&region, false)).try_into().ok()?;
+        let saturated = clock.time("saturate", || self.saturate(&window));
+        let selection = clock.time("select", || self.select(&window, &saturated));
         let solution =
             clock.time("extract", || extract::solve(&selection.problem, effort.extraction))?;
         let finished = clock.time("emit", || {
             let mut program = Program::default();
-            program.append(machine.table(), &task, &selection, &solution);
+            program.append(machine.table(), &window, &selection, &solution);
             finish::finish(machine, &program, self.weights, effort.schedules)
         });
         let claim = clock.time("lift", || claim(machine, &region, &finished.ok()?.lines()).ok())?;

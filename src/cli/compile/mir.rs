@@ -8,7 +8,7 @@ use crate::cli::console::{Console, counted};
 use crate::cli::input::Source;
 use crate::cli::output::Output;
 use crate::cli::{Ending, Result, batch};
-use crate::llvm::rewrite::{self, Splicer};
+use crate::llvm::rewrite::{self, MirRewriter};
 use crate::llvm::{Function, Rewritten, is_wanted};
 use crate::machine::target::Target;
 use crate::optimize::Options;
@@ -23,23 +23,24 @@ pub fn rewrite(
     console: &Console,
 ) -> Result<Ending> {
     let report_output = report_path.map(|path| Output::create(Some(path))).transpose()?;
-    let (mut latest, mut report, mut failures) = (None::<Splicer>, Report::of("opt --emit mir"), 0);
+    let (mut latest, mut report, mut failures) =
+        (None::<MirRewriter>, Report::of("opt --emit mir"), 0);
     for (source, destination) in files {
         let read = read(source, selection);
         if let Ok((target, _)) = read
-            && latest.as_ref().is_none_or(|splicer| splicer.machine().target != target)
+            && latest.as_ref().is_none_or(|rewriter| rewriter.machine().target != target)
         {
             // This checks the switches and the user's rules, as `opt` does.
             batch::load(target, options, console)?;
-            latest = Some(Splicer::new(target, options.clone())?);
+            latest = Some(MirRewriter::new(target, options.clone())?);
         }
         let rewritten = read.and_then(|(_, text)| {
-            let splicer = latest.as_ref().expect("it was just loaded");
+            let rewriter = latest.as_ref().expect("it was just loaded");
             let dump = read::functions(&source.name, &text);
             for index in 0..dump.entries.len() {
-                dump.parse(index, splicer.machine()).map_err(|error| error.to_string())?;
+                dump.parse(index, rewriter.machine()).map_err(|error| error.to_string())?;
             }
-            Ok(Rewritten::new(splicer, &text, |name| is_wanted(&selection.functions, name)))
+            Ok(Rewritten::new(rewriter, &text, |name| is_wanted(&selection.functions, name)))
         });
         match rewritten {
             Ok(rewritten) => {
@@ -77,7 +78,7 @@ fn read(source: &Source, selection: &Selection) -> Result<(Target, String), Stri
     let text = text.replace('\r', "\n");
     let documents = rewrite::documents(&text).into_iter().filter(|(name, _)| name.is_some());
     if !dump.has_mir() || documents.count() != dump.entries.len() {
-        let pass = target.family.llc().last_pass;
+        let pass = target.family.backend().last_pass;
         let advice = format!("make some with `llc -stop-after={pass}`, or use `satsel compile`");
         return Err(format!("{file} is not MIR in its YAML form; {advice}"));
     }

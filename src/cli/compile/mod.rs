@@ -14,7 +14,7 @@ use super::input::{self, Source};
 use super::output::{self, Output};
 use super::report::Header;
 use super::{Ending, Error, Result, batch};
-use crate::llvm::rewrite::Splicer;
+use crate::llvm::rewrite::MirRewriter;
 use crate::llvm::{Compiled, Compiler, Function, Llc, Origin};
 use crate::machine::target::Target;
 
@@ -225,7 +225,7 @@ impl Modules {
             &self.llc_arguments,
         )?;
         let optimizer = batch::load(target, &options, console)?;
-        Ok(Compiler { llc, optimizer, splicer: Splicer::new(target, options)? })
+        Ok(Compiler { llc, optimizer, rewriter: MirRewriter::new(target, options)? })
     }
 }
 

@@ -125,7 +125,7 @@ impl<'a> Body<'a> {
 
     /// Nodes are visited in order, so each step finds its source's reads already resolved.
     fn look_through_copies(&mut self, machine: &Machine) {
-        let halves = machine.family().llc().halves;
+        let halves = machine.family().backend().halves;
         for index in 0..self.nodes.len() {
             if matches!(self.nodes[index].kind, Kind::Opaque) {
                 continue;

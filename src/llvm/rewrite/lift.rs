@@ -9,7 +9,7 @@ use crate::ir::{Dag, Facts, Flags, Op, Type, Value};
 use crate::machine::asm::{self, half, low_bits};
 use crate::machine::rules::{BankId, Holds};
 use crate::machine::target::Machine;
-use crate::optimize::region::{self, Input, Output, Port, Region};
+use crate::optimize::region::{self, Input, Output, Placement, Region};
 
 /// How many cheap definitions deep a cone looks beyond its members.
 const LOOK_THROUGH_DEPTH: usize = 2;
@@ -100,18 +100,18 @@ pub fn lift<'a>(
         }
         let near = definition.filter(|(_, node)| node.stretch == stretch);
         let stage = near.map_or(0, |(index, _)| roots.partition_point(|&root| root < index));
-        let port = Port { value, bank: bank_of(read.name, ty)?, register: None, stage };
-        region.uniform.extend((is_leaf && table.bank(port.bank).is_uniform).then_some(value));
+        let placement = Placement { value, bank: bank_of(read.name, ty)?, register: None, stage };
+        region.uniform.extend((is_leaf && table.bank(placement.bank).is_uniform).then_some(value));
         let is_whole = is_leaf && read.subregister.is_none() && ty != Type::BOOL && !ty.is_vector();
         region.known.extend(facts[read.name].filter(|_| is_whole).map(|facts| (value, facts)));
-        region.inputs.push(Input { port, origin: value, name: String::new() });
+        region.inputs.push(Input { placement, origin: value, name: String::new() });
         inputs.push(read);
     }
     for (stage, &root) in roots.iter().enumerate() {
         for &name in body.nodes[root].writes.iter().filter(|&&it| cone.is_read_outside(body, it)) {
             let value = *run.values.get(&(name, 0))?;
             let bank = bank_of(name, run.dag[value].ty)?;
-            let parts = vec![Port { value, bank, register: None, stage }];
+            let parts = vec![Placement { value, bank, register: None, stage }];
             region.outputs.push(Output { value, parts, origin: value });
             outputs.push(name);
         }
@@ -230,7 +230,7 @@ impl<'a, 'b> Run<'a, 'b> {
         let family = self.machine.family();
         let size = self.body.size(self.machine, read).filter(|it| [32, 64, 128].contains(it))?;
         (ty.size() <= size).then_some(())?;
-        if family.llc().zero_registers.contains(&self.body.names[read.name].text) {
+        if family.backend().zero_registers.contains(&self.body.names[read.name].text) {
             return Some(dag.constant(ty, 0));
         }
         let part = read.subregister.and_then(|name| family.subregister(name));

@@ -24,7 +24,7 @@ use crate::diagnostic::Diagnostic;
 use crate::ir::{Facts, Node, Value};
 use crate::machine::rules::{BankId, Cost};
 use crate::machine::target::{Machine, Target};
-use crate::optimize::region::{Port, Region};
+use crate::optimize::region::{Placement, Region};
 use crate::optimize::report::Verdict;
 use crate::optimize::{Optimizer, Options, Replacement};
 pub use body::MOVE;
@@ -32,12 +32,12 @@ use cone::Shape;
 pub use interface::{Embedded, Interface};
 
 /// A target's optimizer, held to the instructions that MIR can say, with all that it has solved.
-pub struct Splicer {
+pub struct MirRewriter {
     optimizer: Optimizer,
     solved: Mutex<FxHashMap<Key, Solved>>,
 }
 
-/// All that a region's solution relies on: its nodes, ports, facts, and the length to beat.
+/// All that a region's solution relies on: its nodes, placements, facts, and the length to beat.
 type Key = (Vec<Node>, [Vec<(Value, BankId, usize)>; 2], Vec<(Value, Facts)>, u32);
 type Solved = Arc<OnceLock<Result<Option<Replacement>, String>>>;
 
@@ -81,12 +81,12 @@ pub struct Change {
     pub rules: Vec<String>,
 }
 
-impl Splicer {
-    pub fn new(target: Target, options: Options) -> Result<Splicer, Vec<Diagnostic>> {
+impl MirRewriter {
+    pub fn new(target: Target, options: Options) -> Result<MirRewriter, Vec<Diagnostic>> {
         let mut machine = target.load(&options.files)?;
         writable::restrict(&mut machine);
         let optimizer = Optimizer::for_machine(machine, options);
-        Ok(Splicer { optimizer, solved: Mutex::default() })
+        Ok(MirRewriter { optimizer, solved: Mutex::default() })
     }
 
     pub fn machine(&self) -> &Machine {
@@ -111,8 +111,8 @@ impl Splicer {
     fn solve(&self, region: &Region, length: u32) -> Option<Solved> {
         // One instruction can give way to none only if more is known than it says itself.
         (length > u32::from(region.known.is_empty())).then_some(())?;
-        let place = |port: &Port| (port.value, port.bank, port.stage);
-        let inputs = region.inputs.iter().map(|input| place(&input.port)).collect();
+        let place = |placement: &Placement| (placement.value, placement.bank, placement.stage);
+        let inputs = region.inputs.iter().map(|input| place(&input.placement)).collect();
         let outputs = region.outputs.iter().map(|output| place(&output.parts[0])).collect();
         let nodes = region.dag.iter().map(|(_, node)| *node).collect();
         let key = (nodes, [inputs, outputs], region.known.clone(), length);

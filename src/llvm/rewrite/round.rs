@@ -7,14 +7,14 @@ use super::body::{Body, Kind, MOVE};
 use super::cone::{self, Cone, Plan, Shape};
 use super::lift::{self, Lifted};
 use super::write::{Writer, Written};
-use super::{Change, Interface, Solved, Spliced, Splicer, edit};
+use super::{Change, Interface, MirRewriter, Solved, Spliced, edit};
 use crate::machine::rules::Cost;
 use crate::optimize::Replacement;
 use crate::read::mir::syntax;
 
 /// The function's new text, if anything is replaced. The error is a line that cannot be read.
 pub fn round(
-    splicer: &Splicer,
+    rewriter: &MirRewriter,
     text: &str,
     interface: &Interface,
     shape: Shape,
@@ -25,9 +25,9 @@ pub fn round(
         let start = text[..fault.offset].rfind('\n').map_or(0, |at| at + 1);
         format!("{} in `{}`", fault.message, text[start..].lines().next().unwrap_or("").trim())
     })?;
-    let (machine, yaml) = (splicer.machine(), &text[..span.start]);
+    let (machine, yaml) = (rewriter.machine(), &text[..span.start]);
     let mut opcodes = blocks.iter().flat_map(|it| &it.instructions).map(|it| it.opcode);
-    let marks = machine.family().llc().whole_wave_marks;
+    let marks = machine.family().backend().whole_wave_marks;
     if opcodes.any(|opcode| marks.iter().any(|mark| opcode.contains(mark))) {
         return Ok(None);
     }
@@ -38,7 +38,7 @@ pub fn round(
             let lifted = lift::lift(machine, &body, &facts, &cone, shared)?;
             let length: u32 = dying(&body, &cone, &lifted, &[]).map(|it| it.1.instructions).sum();
             // Where a shared definition dies, no cone need be shorter itself.
-            let solved = splicer.solve(&lifted.region, length + u32::from(shared.is_some()))?;
+            let solved = rewriter.solve(&lifted.region, length + u32::from(shared.is_some()))?;
             Some(Part { cone, lifted, solved })
         };
         Some((cones.into_iter().map(part).collect::<Option<Vec<_>>>()?, shared))
@@ -47,7 +47,7 @@ pub fn round(
 
     let next = first_free_number(yaml, &body);
     let (replaced, reads, gone, needed) = Default::default();
-    let mut round = Round { splicer, text, body: &body, next, replaced, reads, gone, needed };
+    let mut round = Round { rewriter, text, body: &body, next, replaced, reads, gone, needed };
     for (parts, shared) in &solved {
         let refusals = parts.iter().filter_map(|part| part.solved.get()?.as_ref().err());
         spliced.refusals.extend(refusals.cloned());
@@ -71,7 +71,7 @@ impl Part<'_> {
 }
 
 struct Round<'r, 'a> {
-    splicer: &'r Splicer,
+    rewriter: &'r MirRewriter,
     text: &'r str,
     body: &'r Body<'a>,
     /// The number of the next virtual register.
@@ -87,7 +87,7 @@ struct Round<'r, 'a> {
 impl<'a> Round<'_, 'a> {
     /// Replaces all the parts or none.
     fn carry_out(&mut self, parts: &[Part<'a>], shared: Option<usize>) -> Option<Change> {
-        let (body, machine) = (self.body, self.splicer.machine());
+        let (body, machine) = (self.body, self.rewriter.machine());
         let mut old: Vec<_> = shared.iter().map(|&index| (index, body.nodes[index].cost)).collect();
         let mut all: Vec<Written> = Vec::new();
         for part @ Part { cone, lifted, .. } in parts {
@@ -102,7 +102,7 @@ impl<'a> Round<'_, 'a> {
         }
         let before = old.iter().fold(Cost::default(), |sum, each| sum + each.1);
         let after = all.iter().fold(Cost::default(), |sum, each| sum + each.cost);
-        let weights = self.splicer.optimizer.weights();
+        let weights = self.rewriter.optimizer.weights();
         let saved = before.instructions.saturating_sub(after.instructions);
         let reads = all.iter().flat_map(|written| &written.reads);
         let sources: Vec<usize> = reads.filter_map(|&name| body.names[name].definition).collect();

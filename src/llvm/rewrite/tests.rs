@@ -4,7 +4,7 @@ use std::io::{Seek, Write};
 use std::process::Command;
 
 use crate::ir::mask;
-use crate::machine::asm::{self, Line, Register, mir};
+use crate::machine::asm::{self, MachineInst, Register, mir};
 use crate::machine::rules::{Form, Holds, Instruction, Operand, Place, Source, Table};
 use crate::machine::target::{Machine, Target};
 
@@ -33,7 +33,7 @@ fn llc_encodes_our_mir_as_the_assembler_encodes_our_assembly() {
         }
         assert!(pairs.len() > 1_000, "{name}: {}", pairs.len());
 
-        let llc = machine.family().llc();
+        let llc = machine.family().backend();
         let cpu = if llc.names_cpu { name } else { "generic" };
         let (triple, cpu) =
             (format!("triple={}", (llc.triple)(&Default::default())), format!("-mcpu={cpu}"));
@@ -60,7 +60,7 @@ fn llc_encodes_our_mir_as_the_assembler_encodes_our_assembly() {
 }
 
 /// A line of an entry that splicing may read or write. Pairs are aligned.
-fn draw(machine: &Machine, entry: usize, random: &mut fastrand::Rng) -> Option<Line> {
+fn draw(machine: &Machine, entry: usize, random: &mut fastrand::Rng) -> Option<MachineInst> {
     let table = machine.table();
     let (shape, results) = (&table.entries[entry].shape, &table.entries[entry].results);
     let is_float = table.entries[entry].has_floats();
@@ -76,7 +76,7 @@ fn draw(machine: &Machine, entry: usize, random: &mut fastrand::Rng) -> Option<L
         operands[tied] = Operand::Register(results_drawn[0]);
     }
     let instruction = Instruction { entry, operands: operands.into() };
-    table.permits(&instruction).then_some(Line { instruction, results: results_drawn })
+    table.permits(&instruction).then_some(MachineInst { instruction, results: results_drawn })
 }
 
 fn operands(
@@ -125,8 +125,8 @@ fn register(
 }
 
 /// The text with physical registers, and with every implicit operand that any opcode may want.
-fn physical(machine: &Machine, line: &Line, mir: &str) -> String {
-    let (table, llc) = (machine.table(), machine.family().llc());
+fn physical(machine: &Machine, line: &MachineInst, mir: &str) -> String {
+    let (table, llc) = (machine.table(), machine.family().backend());
     let mut pieces = mir.split('%');
     let mut text = pieces.next().unwrap().to_owned();
     for (number, rest) in pieces.map(|piece| piece.split_once(':').unwrap()) {

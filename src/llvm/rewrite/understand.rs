@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::Interface;
 use super::body::{Body, Kind, MOVE, Name, Node, Read, Slot};
 use crate::ir::Type;
-use crate::machine::asm::Line;
+use crate::machine::asm::MachineInst;
 use crate::machine::asm::mir::{self, Selected, Word};
 use crate::machine::rules::{BankId, Cost, Holds, Place};
 use crate::machine::target::Machine;
@@ -45,7 +45,7 @@ struct Reader<'a, 'm> {
     machine: &'m Machine,
     body: Body<'a>,
     /// What has been read so far, since most instructions recur.
-    readings: FxHashMap<Spelled<'a>, Vec<Line>>,
+    readings: FxHashMap<Spelled<'a>, Vec<MachineInst>>,
 }
 
 impl<'a> Reader<'a, '_> {
@@ -59,7 +59,7 @@ impl<'a> Reader<'a, '_> {
         let (machine, body) = (self.machine, &mut self.body);
         let instructions = blocks.iter().flat_map(|block| &block.instructions);
         for register in instructions.flat_map(syntax::Instruction::registers) {
-            let is_zero = machine.family().llc().zero_registers.contains(&register.name);
+            let is_zero = machine.family().backend().zero_registers.contains(&register.name);
             body.has_usual_floats &= !(register.is_def() && register.is_mode());
             if !register.is_virtual() && !is_zero {
                 continue;
@@ -82,7 +82,7 @@ impl<'a> Reader<'a, '_> {
 
     /// Makes an opaque node of each instruction.
     fn link(&mut self, blocks: &'a [Block]) {
-        let (flag_register, body) = (self.machine.family().llc().flags, &mut self.body);
+        let (flag_register, body) = (self.machine.family().backend().flags, &mut self.body);
         let are_flags_passed = blocks.iter().any(|block| block.live_ins.contains(&flag_register));
         let mut stretch = 0;
         for block in blocks {
@@ -146,7 +146,7 @@ impl<'a> Reader<'a, '_> {
 
     /// Finds after which nodes the mask register of short encodings is live.
     fn follow_pinned(&mut self, blocks: &[Block]) {
-        let Some(pinned) = self.machine.family().llc().pinned_mask else { return };
+        let Some(pinned) = self.machine.family().backend().pinned_mask else { return };
         let is_part = |name: &str| name.starts_with(pinned);
         let is_passed = blocks.iter().flat_map(|block| &block.live_ins).any(|name| is_part(name));
         let mut nodes = self.body.nodes.iter_mut().rev();
@@ -162,7 +162,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn understand(&mut self, index: usize) {
-        let (llc, body) = (self.machine.family().llc(), &self.body);
+        let (llc, body) = (self.machine.family().backend(), &self.body);
         let node = &body.nodes[index];
         let source = node.source;
         let is_plain = |register: &syntax::Register| match body.numbers.get(register.name) {
@@ -190,7 +190,7 @@ impl<'a> Reader<'a, '_> {
     /// What a node is if it only moves bits or makes a constant.
     fn moved(&self, index: usize) -> Option<(Kind, Cost)> {
         let (machine, body, free) = (self.machine, &self.body, Cost::default());
-        let (llc, node) = (machine.family().llc(), &body.nodes[index]);
+        let (llc, node) = (machine.family().backend(), &body.nodes[index]);
         let result = &body.names[*node.writes.first().filter(|_| node.writes.len() == 1)?];
         let bank = machine.table().bank(result.bank?);
         let all = |bank: &dyn Fn(BankId) -> bool, size| {
@@ -236,7 +236,7 @@ impl<'a> Reader<'a, '_> {
     /// Whether the instruction that wrote a register cleared the bits above it. `SUBREG_TO_REG 0`
     /// claims so of any source, but llc also widens shift amounts with it, whatever lies above them.
     fn has_zeros_above(&self, read: Read) -> bool {
-        let (table, llc) = (self.machine.table(), self.machine.family().llc());
+        let (table, llc) = (self.machine.table(), self.machine.family().backend());
         let name = &self.body.names[read.name];
         let is_whole = read.subregister.is_none() && !name.is_variable;
         let Some((_, node)) = self.body.definition(read.name).filter(|_| is_whole) else {
@@ -272,7 +272,7 @@ impl<'a> Reader<'a, '_> {
         let defs = node.source.defs.len();
         let flags = node.reads.iter().position(|read| body.is_flags(read.name));
         let holds = |bank: BankId| table.bank(bank).holds;
-        let is_whole = |line: &&Line| {
+        let is_whole = |line: &&MachineInst| {
             let entry = &table.entries[line.instruction.entry];
             let results = entry.results.iter().filter(|it| holds(it.place.bank) != Holds::Flags);
             // Arithmetic leaves a NaN's bits open, which whatever reads them could observe.
@@ -281,7 +281,7 @@ impl<'a> Reader<'a, '_> {
                     && node.source.flags.contains(&"nofpexcept")
                     && entry.results.iter().all(|result| result.ty == Type::BOOL);
             is_exact
-                && !table.has_trait(entry, machine.family().llc().cross_lane_trait)
+                && !table.has_trait(entry, machine.family().backend().cross_lane_trait)
                 && results.clone().count() == defs
                 && results.zip(&node.writes).all(|(result, &name)| {
                     let is_mask = holds(result.place.bank) == Holds::Masks;
@@ -290,7 +290,7 @@ impl<'a> Reader<'a, '_> {
         };
         // Scalar logic reads as data or as lane masks, and follows what its operands are.
         let has_masks = node.reads.iter().any(|read| body.is_mask(machine, read.name));
-        let gives_mask = |line: &&Line| holds(line.results[0].bank) == Holds::Masks;
+        let gives_mask = |line: &&MachineInst| holds(line.results[0].bank) == Holds::Masks;
         // A vector instruction that ignores lanes is read in those of its first source.
         let lanes = node.reads.first().and_then(|read| match &body.definition(read.name)?.1.kind {
             Kind::Run(source) => Some(table.entries[source.entry].results[0].ty),

@@ -1,12 +1,12 @@
 //! Holds selection to the instructions that MIR can say.
 
-use crate::machine::asm::{Line, Register, mir};
+use crate::machine::asm::{MachineInst, Register, mir};
 use crate::machine::rules::{Entry, Instruction, Operand, Place, Source};
 use crate::machine::target::Machine;
 
 /// Takes out of selection whatever cannot be written as MIR.
 pub fn restrict(machine: &mut Machine) {
-    let llc = machine.family().llc();
+    let llc = machine.family().backend();
     let (float_bank, table) = (machine.table().float_bank(), machine.table());
     let is_writable = |(index, entry): (usize, &Entry)| {
         let reads = entry.shape.parameters.iter().flat_map(|each| table.banks_of(&each.source));
@@ -47,7 +47,7 @@ fn spells_vectors(machine: &Machine, index: usize) -> bool {
         });
         let instruction = Instruction { entry: index, operands: operands.collect::<Option<_>>()? };
         let results = smallvec::smallvec![Register::new(results[0].place.bank, 0, 1)];
-        mir::write(machine, &Line { instruction, results })
+        mir::write(machine, &MachineInst { instruction, results })
     };
     matches!(results, [result] if result.ty.is_vector()) && sample().is_some()
 }

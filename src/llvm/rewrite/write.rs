@@ -7,7 +7,7 @@ use super::cone::Cone;
 use super::lift::Lifted;
 use crate::ir::Type;
 use crate::machine::asm::mir::{self, register_size};
-use crate::machine::asm::{self, Line, Register};
+use crate::machine::asm::{self, MachineInst, Register};
 use crate::machine::rules::{BankId, Cost, Entry, Holds, Operand};
 use crate::machine::target::Machine;
 use crate::optimize::Replacement;
@@ -71,7 +71,8 @@ impl Writer<'_, '_> {
                 state.input(index, at)?;
             }
             let lines = scheduled.lines.iter().zip(&scheduled.stages);
-            let lines: Vec<&Line> = lines.filter(|it| *it.1 == stage).map(|it| it.0).collect();
+            let lines: Vec<&MachineInst> =
+                lines.filter(|it| *it.1 == stage).map(|it| it.0).collect();
             for (position, line) in lines.iter().enumerate() {
                 state.line(line, &lines[position + 1..], root)?;
             }
@@ -105,9 +106,9 @@ impl<'m> State<'m, '_> {
     }
 
     /// Writes one instruction in the place of `root`, where the `later` ones follow it.
-    fn line(&mut self, line: &Line, later: &[&Line], root: usize) -> Option<()> {
+    fn line(&mut self, line: &MachineInst, later: &[&MachineInst], root: usize) -> Option<()> {
         let Writer { machine, body, .. } = self.writer;
-        let (table, llc) = (machine.table(), machine.family().llc());
+        let (table, llc) = (machine.table(), machine.family().backend());
         let (entry, first) = (&table.entries[line.instruction.entry], line.results[0]);
         (body.has_usual_floats || !entry.has_floats()).then_some(())?;
         body.restrictions.iter().all(|it| asm::is_allowed(table, it, line)).then_some(())?;
@@ -142,9 +143,9 @@ impl<'m> State<'m, '_> {
     }
 
     /// The instruction on the function's virtual registers, without implicit operands.
-    fn with_registers(&mut self, line: &Line) -> Option<String> {
+    fn with_registers(&mut self, line: &MachineInst) -> Option<String> {
         let machine = self.writer.machine;
-        let (table, llc) = (machine.table(), machine.family().llc());
+        let (table, llc) = (machine.table(), machine.family().backend());
         let entry = &table.entries[line.instruction.entry];
         let mut registers = Vec::new();
         let mut number = |register: &Register| {
@@ -154,7 +155,7 @@ impl<'m> State<'m, '_> {
         };
         let results = line.results.iter().map(&mut number).collect();
         let instruction = table.rename(&line.instruction, number);
-        let text = mir::write(machine, &Line { instruction, results })?;
+        let text = mir::write(machine, &MachineInst { instruction, results })?;
 
         let mut out = String::new();
         for (position, piece) in text.split('%').enumerate() {
@@ -180,11 +181,16 @@ impl<'m> State<'m, '_> {
     }
 
     /// The implicit operands for the flags. Fails if it would overwrite flags that are live.
-    fn flag_operands(&self, line: &Line, later: &[&Line], root: usize) -> Option<String> {
+    fn flag_operands(
+        &self,
+        line: &MachineInst,
+        later: &[&MachineInst],
+        root: usize,
+    ) -> Option<String> {
         let Writer { machine, body, cone, .. } = self.writer;
-        let (register, mut operands) = (machine.family().llc().flags, String::new());
-        let writes = |line: &Line| line.results.iter().any(|&each| self.is_flags(each));
-        let reads = |line: &Line| {
+        let (register, mut operands) = (machine.family().backend().flags, String::new());
+        let writes = |line: &MachineInst| line.results.iter().any(|&each| self.is_flags(each));
+        let reads = |line: &MachineInst| {
             let mut found = false;
             machine.table().rename(&line.instruction, |&each| found |= self.is_flags(each));
             found
@@ -214,7 +220,8 @@ impl<'m> State<'m, '_> {
         let bank = table.bank(register.bank);
         if bank.holds == Holds::Masks {
             // The vector unit clears a mask's inactive lanes, and a ballot or a branch sees them.
-            let is_lanewise = |entry| table.has_trait(entry, machine.family().llc().lanewise_trait);
+            let is_lanewise =
+                |entry| table.has_trait(entry, machine.family().backend().lanewise_trait);
             let was_cleared = matches!(&body.definition(name)?.1.kind,
                 Kind::Run(old) if is_lanewise(&table.entries[old.entry]));
             let is_alike = was_cleared && writer.is_some_and(is_lanewise);
@@ -249,7 +256,7 @@ impl<'m> State<'m, '_> {
 
     fn has_only_lane_readers(&self, name: usize, depth: u32) -> bool {
         let Writer { machine, body, .. } = self.writer;
-        let (table, llc) = (machine.table(), machine.family().llc());
+        let (table, llc) = (machine.table(), machine.family().backend());
         body.names[name].users.iter().map(|&user| &body.nodes[user]).all(|user| {
             let Kind::Run(instruction) = &user.kind else {
                 return llc.lane_readers.contains(&user.source.opcode);
@@ -271,7 +278,7 @@ impl<'m> State<'m, '_> {
 
     /// A virtual register of exactly `size` bits that holds `register`.
     fn operand(&mut self, register: Register, size: u32) -> Option<String> {
-        let ([low, high], bank) = (self.writer.machine.family().llc().halves, register.bank);
+        let ([low, high], bank) = (self.writer.machine.family().backend().halves, register.bank);
         if let (&[first, second], 64) = (register.numbers(), size) {
             if let (Some(a), Some(b)) = (self.held.get(&first), self.held.get(&second))
                 && (&a.text, a.half, b.half) == (&b.text, Some(0), Some(1))
@@ -286,7 +293,7 @@ impl<'m> State<'m, '_> {
         let Some(held) = self.held.get(&register.first()).cloned() else {
             return Some(self.define(bank, size, "IMPLICIT_DEF"));
         };
-        let (text, llc) = (&held.text, self.writer.machine.family().llc());
+        let (text, llc) = (&held.text, self.writer.machine.family().backend());
         let part = match held.size.min(size) {
             _ if held.size == size => return Some(held.text),
             32 if held.size.max(size) == 64
@@ -339,6 +346,6 @@ impl<'m> State<'m, '_> {
     fn class(&self, bank: BankId, size: u32) -> &'static str {
         let machine = self.writer.machine;
         let name = &machine.table().bank(bank).name;
-        (machine.family().llc().register_class)(name, Type::int(size), machine.target.features)
+        (machine.family().backend().register_class)(name, Type::int(size), machine.target.features)
     }
 }

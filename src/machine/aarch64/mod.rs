@@ -1,7 +1,7 @@
 //! Armv8-A with NEON.
 
+mod backend;
 mod convention;
-mod llc;
 #[cfg(test)]
 mod tests;
 
@@ -9,7 +9,7 @@ use std::fmt::Write;
 
 use crate::ir::Type;
 use crate::machine::rules::{Category, Known};
-use crate::machine::target::{Callee, Declined, Family, Layout, Llc, Target};
+use crate::machine::target::{Backend, Callee, Declined, Family, Layout, Target};
 
 pub const ARMV8: Target = Target { name: "aarch64", family: &AArch64, features: &["aarch64"] };
 
@@ -24,8 +24,8 @@ impl Family for AArch64 {
         matches!(triple.and_then(|triple| triple.split('-').next()), Some("aarch64" | "arm64"))
     }
 
-    fn llc(&self) -> &'static Llc {
-        &llc::LLC
+    fn backend(&self) -> &'static Backend {
+        &backend::BACKEND
     }
 
     fn has_vectors(&self) -> bool {

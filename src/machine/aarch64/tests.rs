@@ -7,7 +7,7 @@ use fastrand::Rng;
 
 use super::ARMV8;
 use crate::ir::{Dag, Op, Type, arbitrary, is_nan};
-use crate::machine::asm::{self, Lifter, Line, Register};
+use crate::machine::asm::{self, Lifter, MachineInst, Register};
 use crate::machine::rules::Holds;
 use crate::machine::target::Machine;
 
@@ -19,7 +19,7 @@ const STATES_PER_SAMPLE: usize = 24;
 
 type State = [u128; SLOTS];
 
-fn all_samples(machine: &Machine) -> Vec<Line> {
+fn all_samples(machine: &Machine) -> Vec<MachineInst> {
     let mut rng = Rng::with_seed(1);
     let entries = 0..machine.table().entries.len();
     entries.flat_map(|entry| asm::samples(machine.table(), entry, &mut rng)).collect()
@@ -68,7 +68,7 @@ fn state(rng: &mut Rng) -> State {
 }
 
 /// Runs each line on its states, in one program that also asserts each line's size.
-fn execute(machine: &Machine, lines: &[Line], states: &[State]) -> Vec<State> {
+fn execute(machine: &Machine, lines: &[MachineInst], states: &[State]) -> Vec<State> {
     let (mut load, mut store) = (String::new(), String::new());
     for (index, number) in REGISTERS.iter().enumerate() {
         let [general, vector] = [index, index + REGISTERS.len() + 1].map(|slot| 16 * slot);
@@ -140,7 +140,12 @@ fn content(machine: &Machine, state: &State, register: Register) -> (u128, Type)
     }
 }
 
-fn disagreement(machine: &Machine, line: &Line, before: &State, after: &State) -> Option<String> {
+fn disagreement(
+    machine: &Machine,
+    line: &MachineInst,
+    before: &State,
+    after: &State,
+) -> Option<String> {
     let table = machine.table();
     let (mut dag, mut lifter) = (Dag::default(), Lifter::new(table));
     for name in ["gpr", "fpr", "nzcv"] {

@@ -1,7 +1,7 @@
 //! AMD's gfx9 GPUs: gfx950, and gfx942 and gfx900 with fewer features.
 
+mod backend;
 mod convention;
-mod llc;
 #[cfg(test)]
 mod tests;
 
@@ -9,7 +9,7 @@ use std::fmt::Write;
 
 use crate::ir::Type;
 use crate::machine::rules::Known;
-use crate::machine::target::{Callee, Declined, Family, Layout, Llc, Target};
+use crate::machine::target::{Backend, Callee, Declined, Family, Layout, Target};
 
 // The feature `word-machine` tells the common rules that 64 bits are a pair of 32-bit registers,
 // and that minima, maxima and saturating sums of 32 bits are instructions.
@@ -40,8 +40,8 @@ impl Family for Gfx9 {
         false
     }
 
-    fn llc(&self) -> &'static Llc {
-        &llc::LLC
+    fn backend(&self) -> &'static Backend {
+        &backend::BACKEND
     }
 
     fn has_vectors(&self) -> bool {

@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 
 use super::{GFX900, GFX942, GFX950};
 use crate::ir::mask;
-use crate::machine::asm::{self, Line, Register};
+use crate::machine::asm::{self, MachineInst, Register};
 use crate::machine::rules::{Form, Holds, Instruction, Operand, Place, Source, Table};
 use crate::machine::target::{Machine, Target};
 use crate::optimize::report::{FunctionReport, Status, Verdict};
@@ -216,7 +216,7 @@ fn listing(machine: &Machine) -> Vec<(String, u32)> {
             let instruction = Instruction { entry: number, operands: operands.into() };
             if table.permits(&instruction) {
                 let bytes = table.walk(&instruction, |_| {}).0.bytes;
-                let text = asm::print(machine, &Line { instruction, results });
+                let text = asm::print(machine, &MachineInst { instruction, results });
                 // Two sources that are the same literal share it, and are counted twice.
                 let shared =
                     4 * text.lines().filter(|line| line.ends_with("0x1234, 0x1234")).count();

@@ -1,7 +1,7 @@
 //! Answers the readers' questions from a machine's table.
 
 use super::mir::{self, Selected, Word};
-use super::{Line, Register, low_bits, meanings};
+use super::{MachineInst, Register, low_bits, meanings};
 use crate::ir::{Dag, Dialect, MachineInstruction, MachineOperand, Type, Value};
 use crate::machine::rules::{Category, Holds};
 use crate::machine::target::Machine;
@@ -45,7 +45,7 @@ impl Dialect for Machine {
 
     fn zero_register(&self, name: &str) -> Option<Type> {
         self.family()
-            .llc()
+            .backend()
             .zero_registers
             .contains(&name)
             .then(|| self.register_class_type(name))?
@@ -54,7 +54,7 @@ impl Dialect for Machine {
     fn instruction(&self, dag: &mut Dag, instruction: &MachineInstruction) -> Option<Vec<Value>> {
         let &MachineInstruction { opcode, results, sources, flags } = instruction;
         if let (&[size], &[MachineOperand::Immediate(bits)]) = (results, sources)
-            && self.family().llc().constants.contains(&opcode)
+            && self.family().backend().constants.contains(&opcode)
         {
             return Some(vec![dag.constant(Type::new(size, 1)?, bits as u128)]);
         }
@@ -78,7 +78,7 @@ impl Dialect for Machine {
 }
 
 /// The table's instruction that best says what a selected one does.
-fn reading(machine: &Machine, dag: &Dag, instruction: &MachineInstruction) -> Option<Line> {
+fn reading(machine: &Machine, dag: &Dag, instruction: &MachineInstruction) -> Option<MachineInst> {
     let &MachineInstruction { opcode, results, sources, flags } = instruction;
     mir::knows(machine, opcode).then_some(())?;
     let word = |operand: &MachineOperand| match *operand {
@@ -91,8 +91,8 @@ fn reading(machine: &Machine, dag: &Dag, instruction: &MachineInstruction) -> Op
     let lines = mir::read(machine, &selected, &|_, size, _, ty| size == ty.size());
 
     let table = machine.table();
-    let entry = |line: &Line| &table.entries[line.instruction.entry];
-    let fills_registers = |line: &Line| {
+    let entry = |line: &MachineInst| &table.entries[line.instruction.entry];
+    let fills_registers = |line: &MachineInst| {
         let written = entry(line).results.iter();
         let written = written.filter(|it| table.bank(it.place.bank).holds != Holds::Flags);
         mir::has_template(entry(line)) || written.map(|it| it.ty.size()).eq(results.iter().copied())

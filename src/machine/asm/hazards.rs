@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Line, Register};
+use super::{MachineInst, Register};
 use crate::machine::rules::{Cost, Hazard, Holds, Operand, Table, Traits};
 
 /// A register as hazards see it: its file and its number.
@@ -19,7 +19,7 @@ pub struct Effects {
 
 impl Effects {
     /// All the conditions in a bank of flags count as one register.
-    pub fn of(table: &Table, line: &Line) -> Effects {
+    pub fn of(table: &Table, line: &MachineInst) -> Effects {
         let add = |register: &Register, units: &mut dyn FnMut(Unit)| {
             let bank = table.bank(register.bank);
             for &number in register.numbers() {

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Line, Register};
+use super::{MachineInst, Register};
 use crate::ir::{Dag, Op, Type, Value, mask};
 use crate::machine::rules::{Form, Holds, Instruction, Operand, Table};
 
@@ -66,7 +66,7 @@ impl<'t> Lifter<'t> {
     }
 
     /// Runs one instruction. It fails if a lane mask is read as data, or data as a lane mask.
-    pub fn execute(&mut self, dag: &mut Dag, line: &Line) -> Option<()> {
+    pub fn execute(&mut self, dag: &mut Dag, line: &MachineInst) -> Option<()> {
         let table = self.table;
         let read = &mut |dag: &mut Dag, register: &Register, ty| self.read(dag, *register, ty);
         let values = meanings(table, dag, &line.instruction, read)?;

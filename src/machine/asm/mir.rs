@@ -10,7 +10,7 @@ use std::fmt::Write;
 use smallvec::SmallVec;
 
 use super::parse::parse_with;
-use super::{Line, Register, parse, print, print_with};
+use super::{MachineInst, Register, parse, print, print_with};
 use crate::ir::{Op, Type};
 use crate::machine::rules::{BankId, Entry, Holds, Operand, Place, Source, Table};
 use crate::machine::target::{Machine, Side};
@@ -46,7 +46,7 @@ pub fn knows(machine: &Machine, opcode: &str) -> bool {
 
 /// Every reading of an instruction. A register of data keeps its number, and one among flags is
 /// numbered by its condition.
-pub fn read(machine: &Machine, selected: &Selected, fits: Fits) -> Vec<Line> {
+pub fn read(machine: &Machine, selected: &Selected, fits: Fits) -> Vec<MachineInst> {
     let (table, text) = (machine.table(), &selected.text());
     let register = |text: &str, place: Place, ty: Type, _: &str| {
         let (token, bank) = (text.split(',').next()?, table.bank(place.bank));
@@ -75,7 +75,7 @@ pub fn read(machine: &Machine, selected: &Selected, fits: Fits) -> Vec<Line> {
 }
 
 /// The text of a line whose registers of data are numbered as the text should number them.
-pub fn write(machine: &Machine, line: &Line) -> Option<String> {
+pub fn write(machine: &Machine, line: &MachineInst) -> Option<String> {
     let table = machine.table();
     let entry = &table.entries[line.instruction.entry];
     let name = |out: &mut String, register: Register, ty: Type, _: &str| {

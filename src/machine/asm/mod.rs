@@ -63,7 +63,7 @@ impl Register {
 
 /// An instruction with the registers that it writes, one for each of its entry's results.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Line {
+pub struct MachineInst {
     pub instruction: Instruction<Register>,
     pub results: SmallVec<[Register; 2]>,
 }

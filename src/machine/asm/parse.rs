@@ -1,7 +1,7 @@
 //! Reads an instruction by matching its text against the table's templates.
 
 use super::print::write_physical;
-use super::{Line, Register};
+use super::{MachineInst, Register};
 use crate::ir::{Op, Type, evaluate, mask, signed};
 use crate::machine::rules::{
     Form, Holds, Instruction, Known, Operand, Piece, Place, Source, Table,
@@ -12,7 +12,7 @@ use crate::machine::target::Machine;
 pub type ReadRegister<'a> = &'a dyn Fn(&str, Place, Type, &str) -> Option<(Register, usize)>;
 
 /// Every reading of one line of assembly. They differ in which bank they take a register for.
-pub fn parse(machine: &Machine, text: &str) -> Vec<Line> {
+pub fn parse(machine: &Machine, text: &str) -> Vec<MachineInst> {
     let lines = parse_as_spelled(machine, text);
     if !lines.is_empty() {
         return lines;
@@ -22,7 +22,7 @@ pub fn parse(machine: &Machine, text: &str) -> Vec<Line> {
     readings.find(|lines| !lines.is_empty()).unwrap_or_default()
 }
 
-fn parse_as_spelled(machine: &Machine, text: &str) -> Vec<Line> {
+fn parse_as_spelled(machine: &Machine, text: &str) -> Vec<MachineInst> {
     let (mnemonic, operands) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
     let read = |text: &str, place, ty, style: &str| read_physical(machine, text, place, ty, style);
     let mut readings = machine.family().spellings(mnemonic).into_iter().map(|spelling| {
@@ -34,7 +34,12 @@ fn parse_as_spelled(machine: &Machine, text: &str) -> Vec<Line> {
 }
 
 /// Every reading of `text` by the templates of one style.
-pub fn parse_with(machine: &Machine, text: &str, style: &str, read: ReadRegister) -> Vec<Line> {
+pub fn parse_with(
+    machine: &Machine,
+    text: &str,
+    style: &str,
+    read: ReadRegister,
+) -> Vec<MachineInst> {
     let table = machine.table();
     let mnemonic = text.split_whitespace().next().unwrap_or("");
     let entries = machine.entries_called(mnemonic).iter();
@@ -104,7 +109,7 @@ struct Parser<'a> {
     is_mir: bool,
     read: ReadRegister<'a>,
     cells: Vec<Cell>,
-    line: Option<Line>,
+    line: Option<MachineInst>,
 }
 
 impl Parser<'_> {
@@ -182,7 +187,7 @@ impl Parser<'_> {
         });
         let Some(results) = results.collect() else { return false };
         let mut instruction = Instruction { entry: self.entry, operands: operands.into() };
-        let line = Line { results, instruction: instruction.clone() };
+        let line = MachineInst { results, instruction: instruction.clone() };
         if let Some(tied) = entry.results[0].tied
             && self.cells[tied] == Cell::Empty
         {
@@ -191,7 +196,7 @@ impl Parser<'_> {
             let register = Register::new(line.results[0].bank, line.results[0].first(), units);
             instruction.operands[tied] = Operand::Register(register);
         }
-        self.line = Some(Line { instruction, ..line });
+        self.line = Some(MachineInst { instruction, ..line });
         true
     }
 

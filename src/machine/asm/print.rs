@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{Line, Register};
+use super::{MachineInst, Register};
 use crate::ir::{Op, Type, evaluate, signed};
 use crate::machine::rules::{Form, Holds, Operand, Piece, Table, Template};
 use crate::machine::target::Machine;
@@ -11,7 +11,7 @@ use crate::machine::target::Machine;
 pub type WriteRegister<'a> = &'a dyn Fn(&mut String, Register, Type, &str);
 
 /// The assembly of an instruction on physical registers. An expansion has several lines.
-pub fn print(machine: &Machine, line: &Line) -> String {
+pub fn print(machine: &Machine, line: &MachineInst) -> String {
     let name = |out: &mut String, register: Register, ty, style: &str| {
         write_physical(machine, out, register, ty, style);
     };
@@ -33,7 +33,12 @@ pub(super) fn write_physical(
 }
 
 /// The instruction in one of its entry's styles, unless the entry or an operand lacks that style.
-pub fn print_with(table: &Table, line: &Line, style: &str, name: WriteRegister) -> Option<String> {
+pub fn print_with(
+    table: &Table,
+    line: &MachineInst,
+    style: &str,
+    name: WriteRegister,
+) -> Option<String> {
     let shape = &table.entries[line.instruction.entry].shape;
     let mut out = String::new();
     let printer = Printer { table, line, name };
@@ -43,7 +48,7 @@ pub fn print_with(table: &Table, line: &Line, style: &str, name: WriteRegister) 
 
 struct Printer<'a> {
     table: &'a Table,
-    line: &'a Line,
+    line: &'a MachineInst,
     name: WriteRegister<'a>,
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Effects, Line};
+use super::{Effects, MachineInst};
 use crate::machine::rules::{BankId, Operand, Restriction, Table};
 use crate::machine::target::Layout;
 
@@ -22,7 +22,7 @@ impl fmt::Display for Forbidden<'_> {
 pub fn first_forbidden<'a>(
     table: &Table,
     layout: &'a Layout,
-    lines: &[Line],
+    lines: &[MachineInst],
 ) -> Option<(usize, Forbidden<'a>)> {
     layout.restrictions.iter().find_map(|restriction| {
         lines.iter().enumerate().find_map(|(index, line)| {
@@ -48,13 +48,13 @@ pub fn first_forbidden<'a>(
 }
 
 /// Whether a restriction allows an instruction whose registers and neighbours llc will choose.
-pub fn is_allowed(table: &Table, restriction: &Restriction, line: &Line) -> bool {
+pub fn is_allowed(table: &Table, restriction: &Restriction, line: &MachineInst) -> bool {
     let is_named =
         restriction.successors.is_empty() && is_among(table, &restriction.mnemonics, line);
     !is_named && !uses_bank(table, &restriction.banks, line)
 }
 
-fn uses_bank(table: &Table, banks: &[BankId], line: &Line) -> bool {
+fn uses_bank(table: &Table, banks: &[BankId], line: &MachineInst) -> bool {
     let mut is_used = line.results.iter().any(|result| banks.contains(&result.bank));
     table.walk(&line.instruction, |leaf| {
         is_used |= matches!(leaf.operand, Operand::Register(read) if banks.contains(&read.bank));
@@ -62,6 +62,6 @@ fn uses_bank(table: &Table, banks: &[BankId], line: &Line) -> bool {
     is_used
 }
 
-fn is_among(table: &Table, mnemonics: &[String], line: &Line) -> bool {
+fn is_among(table: &Table, mnemonics: &[String], line: &MachineInst) -> bool {
     mnemonics.iter().any(|mnemonic| table.entries[line.instruction.entry].is_called(mnemonic))
 }

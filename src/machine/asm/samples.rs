@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::{Line, Register};
+use super::{MachineInst, Register};
 use crate::ir::{Type, mask};
 use crate::machine::rules::{Form, Holds, Instruction, Operand, Place, Source, Table};
 
@@ -11,7 +11,7 @@ const GUESSES: usize = 20_000;
 
 /// Lines of one entry, in which each form of each operand occurs. Registers are numbered below
 /// `2 * MAX_VARIABLES`, in even steps so that pairs are aligned.
-pub fn samples(table: &Table, entry: usize, rng: &mut Rng) -> Vec<Line> {
+pub fn samples(table: &Table, entry: usize, rng: &mut Rng) -> Vec<MachineInst> {
     let described = &table.entries[entry];
     let sample = |variant: usize| {
         let mut sampler = Sampler { table, rng: &mut *rng, next: 0 };
@@ -23,7 +23,7 @@ pub fn samples(table: &Table, entry: usize, rng: &mut Rng) -> Vec<Line> {
                 }
                 _ => sampler.register(result.place, result.ty),
             });
-        Line {
+        MachineInst {
             results: results.collect(),
             instruction: Instruction { entry, operands: operands.into() },
         }

@@ -2,9 +2,9 @@
 //! and the text around a function. Each family has a folder, and nothing else names one.
 
 mod admit;
+mod backend;
 mod choose;
 mod grammar;
-mod llc;
 mod mnemonics;
 mod symbol;
 #[cfg(test)]
@@ -16,9 +16,9 @@ use std::str::FromStr;
 use std::sync::OnceLock;
 
 pub use admit::Declined;
+pub use backend::Backend;
 pub use choose::Unusable;
 pub use grammar::Side;
-pub use llc::Llc;
 pub use symbol::Symbol;
 
 use super::{aarch64, amdgpu};
@@ -140,7 +140,7 @@ impl Machine {
         self.grammar.get_or_init(|| {
             let own = self.target.load_mir_folder().expect("the folder has no mistake").table;
             let written = own.spellings.into_iter().chain(self.table().spellings.iter().cloned());
-            Grammar::new(written.chain((self.family().llc().computed_spellings)()))
+            Grammar::new(written.chain((self.family().backend().computed_spellings)()))
         })
     }
 
@@ -170,7 +170,7 @@ pub trait Family: Sync {
     /// Its folder under `rules/`.
     fn folder(&self) -> &'static str;
 
-    fn llc(&self) -> &'static Llc;
+    fn backend(&self) -> &'static Backend;
 
     /// Whether a triple alone settles that this is the target.
     fn is_implied_by(&self, triple: Option<&str>) -> bool;

@@ -7,7 +7,7 @@ use super::equation::{Equation, Instance};
 use super::{Coverage, Standing};
 use crate::ir::{Op, mask};
 use crate::machine::rules::Dimensions;
-use crate::solve::prove::{self, Claim, Verdict};
+use crate::solve::prove::{self, Claim, ProofResult};
 
 /// The prover's budget for one question.
 const BUDGET: u64 = 4_000;
@@ -98,11 +98,11 @@ impl<'a> Decider<'a> {
                 let instance = self.equation.instance(dimensions, &[(index, bits)]);
                 let Some(instance) = instance.filter(|each| !each.is_ruled_out()) else { continue };
                 match prove::test(&instance.claim, PROBE_ROUNDS) {
-                    Verdict::Differs(found) => {
+                    ProofResult::Differs(found) => {
                         let detail = self.equation.describe(&instance, &found);
                         return Decision::new(Standing::Refuted, detail);
                     }
-                    Verdict::Tested { .. } if decision.detail == UNMET => {
+                    ProofResult::Tested { .. } if decision.detail == UNMET => {
                         decision = Decision::new(Standing::Tested, "few constants meet the guards");
                     }
                     _ => {}
@@ -198,12 +198,12 @@ impl<'a> Decider<'a> {
     fn ask_about(&self, instance: &Instance, claim: &Claim, budget: u64) -> Decision {
         let Claim { dag, assumptions, .. } = claim;
         match prove::prove(claim, budget) {
-            Verdict::Proved => Decision::new(Standing::Proved, ""),
-            Verdict::Tested { reason } => Decision::new(Standing::Tested, reason),
-            Verdict::Differs(found) | Verdict::Unexplained(found) => {
+            ProofResult::Proved => Decision::new(Standing::Proved, ""),
+            ProofResult::Tested { reason } => Decision::new(Standing::Tested, reason),
+            ProofResult::Differs(found) | ProofResult::Unexplained(found) => {
                 Decision::new(Standing::Refuted, self.equation.describe(instance, &found))
             }
-            Verdict::Vacuous => match prove::satisfiable(dag, assumptions, GUARD_BUDGET) {
+            ProofResult::Vacuous => match prove::satisfiable(dag, assumptions, GUARD_BUDGET) {
                 Some(false) => Decision::new(Standing::Useless, ""),
                 _ => Decision::new(Standing::Unknown, UNMET),
             },

@@ -55,7 +55,7 @@ impl Language for ENode {
 
 /// What is known of a class.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Knowledge {
+pub struct ClassData {
     pub ty: Type,
     pub constant: Option<u128>,
     pub facts: Facts,
@@ -67,32 +67,32 @@ pub struct Knowledge {
     narrowings: u8,
 }
 
-impl Knowledge {
-    pub fn new(ty: Type, facts: Facts, is_uniform: bool) -> Knowledge {
+impl ClassData {
+    pub fn new(ty: Type, facts: Facts, is_uniform: bool) -> ClassData {
         let constant = facts.as_constant(ty);
         let is_uniform = is_uniform || constant.is_some();
-        Knowledge { ty, constant, facts, is_uniform, is_noundef: false, narrowings: 0 }
+        ClassData { ty, constant, facts, is_uniform, is_noundef: false, narrowings: 0 }
     }
 
-    pub fn constant(ty: Type, bits: u128) -> Knowledge {
-        let known = Knowledge::new(ty, Facts::constant(ty, bits), true);
-        Knowledge { constant: Some(bits), is_noundef: true, ..known }
+    pub fn constant(ty: Type, bits: u128) -> ClassData {
+        let known = ClassData::new(ty, Facts::constant(ty, bits), true);
+        ClassData { constant: Some(bits), is_noundef: true, ..known }
     }
 
     /// What follows for the result of `op` from what is known of its operands.
-    pub fn of(op: Op, ty: Type, operands: &[&Knowledge]) -> Knowledge {
+    pub fn of(op: Op, ty: Type, operands: &[&ClassData]) -> ClassData {
         let at = |i: usize| operands[i.min(operands.len() - 1)];
         if let [Some(a), Some(b), Some(c)] = [0, 1, 2].map(|i| at(i).constant) {
-            return Knowledge::constant(ty, evaluate(op, ty, at(0).ty, [a, b, c]));
+            return ClassData::constant(ty, evaluate(op, ty, at(0).ty, [a, b, c]));
         }
         let facts =
             Facts::of(op, ty, &[0, 1, 2].map(|i| (at(i).ty, at(i).facts))[..operands.len()]);
-        Knowledge::new(ty, facts, operands.iter().all(|operand| operand.is_uniform))
+        ClassData::new(ty, facts, operands.iter().all(|operand| operand.is_uniform))
     }
 
     /// What is known when both are. Assumptions that cannot hold may make them contradict, and
     /// then either will do.
-    pub fn meet(mut self, other: &Knowledge) -> Knowledge {
+    pub fn meet(mut self, other: &ClassData) -> ClassData {
         debug_assert_eq!(self.ty, other.ty, "only values of one type are equal");
         if self.constant.is_none() && other.constant.is_some() {
             return *other;
@@ -112,7 +112,7 @@ impl Knowledge {
 
     /// What is known, as labelled texts.
     pub fn described(&self) -> Vec<(&'static str, String)> {
-        let Knowledge { ty, facts, .. } = *self;
+        let ClassData { ty, facts, .. } = *self;
         let ((least, most), (lowest, highest)) =
             (facts.unsigned_bounds(ty), facts.signed_bounds(ty));
         let mut texts = vec![
@@ -127,8 +127,8 @@ impl Knowledge {
         texts
     }
 
-    fn says_more_than(&self, other: &Knowledge) -> bool {
-        Knowledge { narrowings: other.narrowings, ..*self } != *other
+    fn says_more_than(&self, other: &ClassData) -> bool {
+        ClassData { narrowings: other.narrowings, ..*self } != *other
     }
 }
 
@@ -136,21 +136,21 @@ impl Knowledge {
 pub struct Analyses;
 
 impl Analysis<ENode> for Analyses {
-    type Data = Knowledge;
+    type Data = ClassData;
 
-    fn make(egraph: &mut EGraph<ENode, Self>, node: &ENode, _: Id) -> Knowledge {
+    fn make(egraph: &mut EGraph<ENode, Self>, node: &ENode, _: Id) -> ClassData {
         match node.children() {
-            [] if node.op == Op::Const => Knowledge::constant(node.ty, node.payload),
-            [] => Knowledge::new(node.ty, Facts::unknown(node.ty), false),
+            [] if node.op == Op::Const => ClassData::constant(node.ty, node.payload),
+            [] => ClassData::new(node.ty, Facts::unknown(node.ty), false),
             children => {
                 let first = &egraph[children[0]].data;
                 let rest = |i: usize| children.get(i).map_or(first, |&id| &egraph[id].data);
-                Knowledge::of(node.op, node.ty, &[first, rest(1), rest(2)][..children.len()])
+                ClassData::of(node.op, node.ty, &[first, rest(1), rest(2)][..children.len()])
             }
         }
     }
 
-    fn merge(&mut self, into: &mut Knowledge, other: Knowledge) -> DidMerge {
+    fn merge(&mut self, into: &mut ClassData, other: ClassData) -> DidMerge {
         let both = into.meet(&other);
         let changed = DidMerge(both.says_more_than(into), both.says_more_than(&other));
         *into = both;
@@ -158,7 +158,7 @@ impl Analysis<ENode> for Analyses {
     }
 
     fn modify(egraph: &mut EGraph<ENode, Self>, id: Id) {
-        let Knowledge { ty, constant, .. } = egraph[id].data;
+        let ClassData { ty, constant, .. } = egraph[id].data;
         if let Some(bits) = constant {
             let constant = egraph.add(ENode::leaf(Op::Const, ty, bits));
             egraph.union(constant, id);

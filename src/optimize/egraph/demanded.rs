@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::graph::Graph;
 use super::saturate::Round;
-use super::snapshot::{Member, Snapshot};
+use super::snapshot::{FrozenNode, Snapshot};
 use crate::ir::{Op, Type, evaluate, mask, signed};
 
 /// How many operations below the user are looked at.
@@ -39,7 +39,7 @@ pub(super) fn search(round: &Round, graph: &mut Graph, rule: usize) {
 
 /// The bits of a member's first operand on which the `wanted` bits of its result depend, where the
 /// other operands stay as they are.
-fn demand(snapshot: &Snapshot, member: Member, ty: Type, wanted: u128) -> Option<u128> {
+fn demand(snapshot: &Snapshot, member: FrozenNode, ty: Type, wanted: u128) -> Option<u128> {
     let source = snapshot[member.operand(0)].known.ty;
     let other = &snapshot[member.operand(1)].known;
     let amount =
@@ -68,7 +68,7 @@ fn demand(snapshot: &Snapshot, member: Member, ty: Type, wanted: u128) -> Option
 fn with_operands(
     graph: &mut Graph,
     snapshot: &Snapshot,
-    member: Member,
+    member: FrozenNode,
     ty: Type,
     replaced: [Option<Id>; 3],
 ) -> Id {

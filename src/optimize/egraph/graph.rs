@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use egg::{EGraph, Id, Language};
 use smallvec::SmallVec;
 
-use super::analysis::{Analyses, ENode, Knowledge};
+use super::analysis::{Analyses, ClassData, ENode};
 use crate::ir::{Op, Type};
 use crate::machine::rules::{Algebra, Bound, Dimensions};
 
@@ -17,30 +17,30 @@ pub struct Graph {
     pub history: Vec<Application>,
     /// The round of saturation under way. Import is round 0.
     pub round: u32,
-    pub probe: Probe,
+    pub hooks: Hooks,
     /// Whether two readers see the bits of one computed NaN.
     pub has_shared_nan: bool,
 }
 
 /// What someone who studies saturation asks of it.
 #[derive(Clone, Debug, Default)]
-pub struct Probe {
+pub struct Hooks {
     /// The round after which to stop.
     pub last_round: Option<u32>,
     /// For each rule and searcher, its matches and its time.
     pub profile: Option<Vec<(u64, Duration)>>,
 }
 
-impl Probe {
-    pub fn until(last_round: Option<u32>) -> Probe {
-        Probe { last_round, profile: None }
+impl Hooks {
+    pub fn until(last_round: Option<u32>) -> Hooks {
+        Hooks { last_round, profile: None }
     }
 
-    pub fn profiling() -> Probe {
-        Probe { last_round: None, profile: Some(Vec::new()) }
+    pub fn profiling() -> Hooks {
+        Hooks { last_round: None, profile: Some(Vec::new()) }
     }
 
-    /// Starts a clock, if there is a profile to [`charge`](Probe::charge).
+    /// Starts a clock, if there is a profile to [`charge`](Hooks::charge).
     pub(super) fn start(&self) -> Option<Instant> {
         self.profile.is_some().then(Instant::now)
     }
@@ -69,13 +69,13 @@ pub struct Application {
 }
 
 impl Graph {
-    pub fn known(&self, id: Id) -> &Knowledge {
+    pub fn known(&self, id: Id) -> &ClassData {
         &self.egraph[id].data
     }
 
     /// A class as an operand of expressions.
     pub(super) fn built(&self, id: Id) -> Built {
-        let Knowledge { ty, constant, .. } = *self.known(id);
+        let ClassData { ty, constant, .. } = *self.known(id);
         constant.map_or(Built::Class(id), |bits| Built::Constant(ty, bits))
     }
 
@@ -111,7 +111,7 @@ impl Graph {
     }
 
     /// Adds to what is known of a class.
-    pub fn learn(&mut self, id: Id, more: &Knowledge) {
+    pub fn learn(&mut self, id: Id, more: &ClassData) {
         let both = self.known(id).meet(more);
         if both != *self.known(id) {
             self.egraph.set_analysis_data(id, both);
@@ -224,8 +224,8 @@ impl Algebra for Classes<'_> {
     }
 }
 
-pub(super) fn bound_of(bound: Bound, known: &Knowledge) -> u128 {
-    let Knowledge { ty, facts, .. } = *known;
+pub(super) fn bound_of(bound: Bound, known: &ClassData) -> u128 {
+    let ClassData { ty, facts, .. } = *known;
     ty.splat(match bound {
         Bound::MaybeOnes => facts.maybe_ones(ty),
         Bound::Least if ty.bits() <= 64 => facts.umin.into(),

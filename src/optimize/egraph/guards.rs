@@ -3,12 +3,12 @@
 use egg::Id;
 use smallvec::SmallVec;
 
-use super::analysis::{ENode, Knowledge};
+use super::analysis::{ClassData, ENode};
 use super::graph::{Built, Graph, bound_of};
 use crate::ir::{Op, Type};
 use crate::machine::rules::{Algebra, Bound, Dimensions, Expr, Guard, Numbers, Property};
 
-/// Whether a guard is met. Knowledge only grows, so a condition that is known now always will be.
+/// Whether a guard is met. Only `:unless` can hold now and fail later, and it only steers.
 pub fn holds(guard: &Guard, graph: &Graph, bindings: &[Id], dimensions: &Dimensions) -> bool {
     let mut estimates = Estimates { graph, bindings };
     let mut is_known = |condition: &Expr| {
@@ -84,13 +84,13 @@ struct Estimates<'a> {
 
 #[derive(Clone, Copy)]
 struct Estimate {
-    known: Knowledge,
+    known: ClassData,
     class: Option<Id>,
 }
 
 impl Estimate {
     fn class(&self, graph: &Graph) -> Option<Id> {
-        let Knowledge { ty, constant, .. } = self.known;
+        let ClassData { ty, constant, .. } = self.known;
         self.class.or_else(|| graph.lookup(ENode::leaf(Op::Const, ty, constant?)))
     }
 }
@@ -104,12 +104,12 @@ impl Algebra for Estimates<'_> {
     }
 
     fn constant(&mut self, ty: Type, bits: u128) -> Estimate {
-        Estimate { known: Knowledge::constant(ty, bits), class: None }
+        Estimate { known: ClassData::constant(ty, bits), class: None }
     }
 
     fn apply(&mut self, op: Op, ty: Type, operands: &[Estimate], _: Type) -> Estimate {
         let known: SmallVec<[_; 3]> = operands.iter().map(|each| &each.known).collect();
-        let known = Knowledge::of(op, ty, &known);
+        let known = ClassData::of(op, ty, &known);
         if known.constant.is_some() {
             return Estimate { known, class: None };
         }
@@ -131,6 +131,6 @@ pub fn estimate(
     graph: &Graph,
     bindings: &[Id],
     dimensions: &Dimensions,
-) -> Option<Knowledge> {
+) -> Option<ClassData> {
     Some(expr.fold(dimensions, &mut Estimates { graph, bindings })?.known)
 }

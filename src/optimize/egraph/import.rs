@@ -1,19 +1,19 @@
-//! Puts a task into an e-graph. This is the one place where poison is settled: flags are dropped
+//! Puts a window into an e-graph. This is the one place where poison is settled: flags are dropped
 //! or have become assumptions, and operations outside LLVM's domain get the target's behaviour.
 
 use egg::Id;
 use smallvec::SmallVec;
 
-use super::analysis::{ENode, Knowledge};
-use super::filing::RuleSet;
+use super::analysis::{ClassData, ENode};
 use super::graph::Graph;
+use super::rule_index::RuleSet;
 use super::saturate::instantiate;
 use super::{guards, nans};
 use crate::ir::{Flags, Node, Op, Type, Value};
 use crate::machine::rules::Dimensions;
-use crate::optimize::region::Task;
+use crate::optimize::region::Window;
 
-/// An e-graph with the classes of a task's ports.
+/// An e-graph with the classes of a window's placements.
 pub struct Imported {
     pub graph: Graph,
     pub inputs: Vec<Id>,
@@ -21,17 +21,18 @@ pub struct Imported {
 }
 
 /// `is_packed` tells whether the target can do an operation on two lanes of a type at once.
-pub fn import(task: &Task, rules: &RuleSet, is_packed: &dyn Fn(Op, Type) -> bool) -> Imported {
-    let ports = task.inputs.iter().chain(&task.outputs).map(|(_, port)| port.value);
-    let aliased = task.aliases.iter().flat_map(|&(a, b)| [a, b]);
+pub fn import(window: &Window, rules: &RuleSet, is_packed: &dyn Fn(Op, Type) -> bool) -> Imported {
+    let placements =
+        window.inputs.iter().chain(&window.outputs).map(|(_, placement)| placement.value);
+    let aliased = window.aliases.iter().flat_map(|&(a, b)| [a, b]);
     let is_needed =
-        task.dag.reachable(ports.chain(aliased).chain(task.assumptions.iter().copied()));
-    let graph = Graph { has_shared_nan: nans::has_shared_nan(task), ..Graph::default() };
-    let mut importer = Importer { task, rules, graph, classes: vec![None; task.dag.len()] };
-    for (value, node) in task.dag.iter().filter(|(value, _)| is_needed[value.index()]) {
-        let (id, note) = (importer.node(value, node), &task.notes[value.index()]);
+        window.dag.reachable(placements.chain(aliased).chain(window.assumptions.iter().copied()));
+    let graph = Graph { has_shared_nan: nans::has_shared_nan(window), ..Graph::default() };
+    let mut importer = Importer { window, rules, graph, classes: vec![None; window.dag.len()] };
+    for (value, node) in window.dag.iter().filter(|(value, _)| is_needed[value.index()]) {
+        let (id, note) = (importer.node(value, node), &window.notes[value.index()]);
         importer.classes[value.index()] = Some(id);
-        let mut known = Knowledge::new(node.ty, note.facts, note.is_uniform);
+        let mut known = ClassData::new(node.ty, note.facts, note.is_uniform);
         // A frozen value shares its operand's class, which freezing does not make noundef.
         known.is_noundef = note.is_noundef && node.op != Op::Freeze;
         importer.graph.learn(id, &known);
@@ -39,19 +40,19 @@ pub fn import(task: &Task, rules: &RuleSet, is_packed: &dyn Fn(Op, Type) -> bool
             importer.pack(twin, value, is_packed);
         }
     }
-    for &(a, b) in &task.aliases {
+    for &(a, b) in &window.aliases {
         importer.graph.egraph.union(importer.class(a), importer.class(b));
     }
     importer.graph.rebuild();
-    let classes = |ports: &[(_, crate::optimize::region::Port)]| {
-        ports.iter().map(|(_, port)| importer.class(port.value)).collect()
+    let classes = |placements: &[(_, crate::optimize::region::Placement)]| {
+        placements.iter().map(|(_, placement)| importer.class(placement.value)).collect()
     };
-    let (inputs, outputs) = (classes(&task.inputs), classes(&task.outputs));
+    let (inputs, outputs) = (classes(&window.inputs), classes(&window.outputs));
     Imported { graph: importer.graph, inputs, outputs }
 }
 
 struct Importer<'a> {
-    task: &'a Task,
+    window: &'a Window,
     rules: &'a RuleSet<'a>,
     graph: Graph,
     classes: Vec<Option<Id>>,
@@ -64,7 +65,7 @@ impl Importer<'_> {
 
     fn node(&mut self, value: Value, node: &Node) -> Id {
         let operands: SmallVec<[Id; 3]> = node.operands().iter().map(|&v| self.class(v)).collect();
-        let source = |index: usize| &self.task.dag[node.operands()[index]];
+        let source = |index: usize| &self.window.dag[node.operands()[index]];
         match node.op {
             Op::Const | Op::Poison => self.graph.constant(node.ty, node.payload),
             Op::Input => self.graph.egraph.add(ENode::leaf(Op::Input, node.ty, node.payload)),
@@ -88,7 +89,7 @@ impl Importer<'_> {
     }
 
     fn refined(&mut self, value: Value, node: &Node, operands: &[Id]) -> Id {
-        let is_assumed = self.task.notes[value.index()].is_assumed;
+        let is_assumed = self.window.notes[value.index()].is_assumed;
         for (index, rule) in self.rules.refinements(node.op) {
             let mut dimensions = Dimensions::default();
             let source = self.graph.known(operands[0]).ty;
@@ -115,13 +116,13 @@ impl Importer<'_> {
 
     /// States that two lanes are the halves of one packed operation.
     fn pack(&mut self, low: Value, high: Value, is_packed: &dyn Fn(Op, Type) -> bool) {
-        let (a, b) = (&self.task.dag[low], &self.task.dag[high]);
+        let (a, b) = (&self.window.dag[low], &self.window.dag[high]);
         let is_plain = |value: Value, node: &Node| {
             let is_by_constant =
-                node.operands().last().is_some_and(|&n| self.task.dag[n].op == Op::Const);
+                node.operands().last().is_some_and(|&n| self.window.dag[n].op == Op::Const);
             let is_total = !node.flags.contains(Flags::PARTIAL) || is_by_constant;
-            node.operands().iter().all(|&each| self.task.dag[each].ty == a.ty)
-                && (is_total || self.task.notes[value.index()].is_assumed)
+            node.operands().iter().all(|&each| self.window.dag[each].ty == a.ty)
+                && (is_total || self.window.notes[value.index()].is_assumed)
         };
         let (Some(pair), Some(whole)) = (Type::new(a.ty.bits(), 2), a.ty.doubled()) else { return };
         let is_pair = (a.op, a.ty) == (b.op, b.ty) && is_plain(low, a) && is_plain(high, b);

@@ -1,7 +1,7 @@
 //! Finds the ways in which a rule's pattern matches. egg's own patterns have no types.
 
 use super::Application;
-use super::snapshot::{Member, Snapshot};
+use super::snapshot::{FrozenNode, Snapshot};
 use crate::ir::Op;
 use crate::machine::rules::{Dimensions, Expr, Head, MAX_VARIABLES, Rule};
 
@@ -17,7 +17,7 @@ pub struct Match {
 /// The sub-patterns still to be matched, each with its class.
 struct Pending<'a> {
     patterns: &'a [Expr],
-    member: Member,
+    member: FrozenNode,
     next: usize,
     outer: Option<&'a Pending<'a>>,
 }
@@ -57,7 +57,7 @@ pub struct Matcher<'a> {
 
 impl Matcher<'_> {
     /// Matches `pattern` on one member of `class`, or on the class if the pattern is a variable.
-    pub fn search(&mut self, pattern: &Expr, class: usize, member: Option<Member>) -> bool {
+    pub fn search(&mut self, pattern: &Expr, class: usize, member: Option<FrozenNode>) -> bool {
         let mut so_far =
             Match { classes: [UNBOUND; MAX_VARIABLES], dimensions: Dimensions::default() };
         match member {
@@ -100,7 +100,7 @@ impl Matcher<'_> {
     fn member(
         &mut self,
         pattern: &Expr,
-        member: Member,
+        member: FrozenNode,
         outer: Option<&Pending>,
         so_far: &Match,
     ) -> bool {

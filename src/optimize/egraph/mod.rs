@@ -5,21 +5,21 @@
 
 mod analysis;
 mod demanded;
-mod filing;
 mod graph;
 mod guards;
 mod import;
 mod matcher;
 mod nans;
+mod rule_index;
 mod saturate;
 mod snapshot;
 mod sums;
 
 pub use analysis::ENode;
-pub use filing::{Filing, RuleSet};
-pub use graph::{Application, Graph, Probe};
+pub use graph::{Application, Graph, Hooks};
 pub use guards::{estimate, holds};
 pub use import::{Imported, import};
 pub use matcher::matches;
+pub use rule_index::{RuleIndex, RuleSet};
 pub use saturate::{Budget, SEARCHER_GROUP, SEARCHERS, Stop, saturate};
-pub use snapshot::{Class, Member, Snapshot};
+pub use snapshot::{Class, FrozenNode, Snapshot};

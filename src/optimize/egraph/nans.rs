@@ -6,14 +6,14 @@
 
 use crate::ir::Op;
 use crate::machine::rules::{Expr, Head, Rule};
-use crate::optimize::region::Task;
+use crate::optimize::region::Window;
 
 /// Whether the bits of some result of float arithmetic reach the outputs by two different paths.
-pub fn has_shared_nan(task: &Task) -> bool {
-    let mut paths = vec![0u8; task.dag.len()];
-    task.outputs.iter().for_each(|(_, port)| paths[port.value.index()] = 1);
-    let is_live = task.dag.reachable(task.outputs.iter().map(|(_, port)| port.value));
-    for (value, node) in task.dag.iter().rev().filter(|(value, _)| is_live[value.index()]) {
+pub fn has_shared_nan(window: &Window) -> bool {
+    let mut paths = vec![0u8; window.dag.len()];
+    window.outputs.iter().for_each(|(_, placement)| paths[placement.value.index()] = 1);
+    let is_live = window.dag.reachable(window.outputs.iter().map(|(_, placement)| placement.value));
+    for (value, node) in window.dag.iter().rev().filter(|(value, _)| is_live[value.index()]) {
         let own = paths[value.index()];
         if own > 1 && node.op.makes_float() {
             return true;

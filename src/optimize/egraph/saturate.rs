@@ -6,11 +6,11 @@ use egg::Id;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 
-use super::analysis::Knowledge;
-use super::filing::RuleSet;
-use super::graph::{Classes, Graph, Probe};
+use super::analysis::ClassData;
+use super::graph::{Classes, Graph, Hooks};
 use super::matcher::{Match, Matcher};
-use super::snapshot::{Member, Snapshot};
+use super::rule_index::RuleSet;
+use super::snapshot::{FrozenNode, Snapshot};
 use super::{demanded, guards, nans, sums};
 use crate::machine::rules::{Dimensions, Expr, RuleKind};
 
@@ -43,7 +43,7 @@ pub const SEARCHERS: [Searcher; 2] = [
 /// What a searcher sees.
 pub(super) struct Round<'a> {
     pub snapshot: &'a Snapshot,
-    pub simplest: &'a [(u32, Option<Member>)],
+    pub simplest: &'a [(u32, Option<FrozenNode>)],
     /// For each class, how many operands down the nearest change since the last round is.
     pub distances: &'a [u8],
     /// The size at which to stop adding nodes.
@@ -90,7 +90,7 @@ struct Runner<'a> {
     roots: &'a [Id],
     rules: &'a RuleSet<'a>,
     /// For each id, a hash of its class's members, and its knowledge, when it was last searched.
-    seen: Vec<Option<(u64, Knowledge)>>,
+    seen: Vec<Option<(u64, ClassData)>>,
     applied: FxHashSet<(usize, Id, Bindings)>,
 }
 
@@ -98,27 +98,27 @@ impl Runner<'_> {
     fn run(&mut self, graph: &mut Graph, budget: Budget, is_lowering: bool) -> Stop {
         let node_limit = graph.size() + budget.nodes;
         for _ in 0..budget.rounds {
-            if graph.probe.last_round.is_some_and(|last| graph.round >= last) {
+            if graph.hooks.last_round.is_some_and(|last| graph.round >= last) {
                 break;
             }
             let snapshot = Snapshot::of(graph, self.roots);
             let distances = self.distances(graph, &snapshot);
             let changes = graph.history.len();
-            let mut probe = std::mem::take(&mut graph.probe);
+            let mut hooks = std::mem::take(&mut graph.hooks);
             let mut matches =
-                self.search(graph, &mut probe, &snapshot, &distances, budget, is_lowering);
-            graph.probe = probe;
+                self.search(graph, &mut hooks, &snapshot, &distances, budget, is_lowering);
+            graph.hooks = hooks;
             graph.round += 1;
             if !is_lowering {
                 let simplest = &snapshot.simplest();
                 let (snapshot, distances) = (&snapshot, &distances[..]);
-                let is_quick = self.rules.filing.level < 2;
+                let is_quick = self.rules.rule_index.level < 2;
                 let round = Round { snapshot, simplest, distances, node_limit, is_quick };
                 for (index, searcher) in (self.rules.rules.len()..).zip(&SEARCHERS) {
-                    if self.rules.filing.is_enabled[index] {
-                        let start = graph.probe.start();
+                    if self.rules.rule_index.is_enabled[index] {
+                        let start = graph.hooks.start();
                         (searcher.search)(&round, graph, index);
-                        graph.probe.charge(index, 0, start);
+                        graph.hooks.charge(index, 0, start);
                     }
                 }
             }
@@ -154,7 +154,7 @@ impl Runner<'_> {
         let mut distances: Vec<u8> = (snapshot.classes.iter().enumerate())
             .map(|(number, class)| {
                 // A union may change a member's operands and nothing else.
-                let hash = |member: &Member| {
+                let hash = |member: &FrozenNode| {
                     let id = |index| snapshot[member.operand(index)].id;
                     let ids = [0, 1, 2].map(|i| (i < member.op.arity()).then(|| id(i)));
                     FxBuildHasher.hash_one((member.op, ids))
@@ -167,7 +167,7 @@ impl Runner<'_> {
             .collect();
         for _ in 0..PASSES {
             for class in (0..distances.len()).rev() {
-                let operands = snapshot.members(class).iter().flat_map(Member::operands);
+                let operands = snapshot.members(class).iter().flat_map(FrozenNode::operands);
                 let nearest = operands.map(|operand| distances[operand] + 1).min();
                 distances[class] = distances[class].min(nearest.unwrap_or(u8::MAX));
             }
@@ -178,7 +178,7 @@ impl Runner<'_> {
     fn search(
         &mut self,
         graph: &Graph,
-        probe: &mut Probe,
+        hooks: &mut Hooks,
         snapshot: &Snapshot,
         distances: &[u8],
         budget: Budget,
@@ -191,7 +191,7 @@ impl Runner<'_> {
             let whole = class.known.constant.is_none().then_some(None);
             for member in snapshot.members(number).iter().copied().map(Some).chain(whole) {
                 let below =
-                    member.iter().flat_map(Member::operands).map(|each| distances[each] + 1);
+                    member.iter().flat_map(FrozenNode::operands).map(|each| distances[each] + 1);
                 let distance = if distances[number] == 0 { 0 } else { below.min().unwrap_or(1) };
                 for card in set.cards(snapshot, class.known.ty, member) {
                     let (index, rule) = (card.rule, &set.rules[card.rule]);
@@ -207,7 +207,7 @@ impl Runner<'_> {
                     {
                         continue;
                     }
-                    let (start, before) = (probe.start(), counts[index]);
+                    let (start, before) = (hooks.start(), counts[index]);
                     let found = &mut |found: &Match| {
                         let mut dimensions = found.dimensions;
                         if rule.complete(&mut dimensions) {
@@ -225,7 +225,7 @@ impl Runner<'_> {
                         (counts[index] as usize) < budget.matches
                     };
                     Matcher { snapshot, found }.search(&rule.left, number, member);
-                    probe.charge(index, (counts[index] - before) as usize, start);
+                    hooks.charge(index, (counts[index] - before) as usize, start);
                 }
             }
         }

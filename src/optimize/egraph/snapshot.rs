@@ -5,7 +5,7 @@ use std::ops::{Index, Range};
 use egg::{Id, Language};
 
 use super::Graph;
-use super::analysis::Knowledge;
+use super::analysis::ClassData;
 use crate::ir::Op;
 
 /// Classes are numbered in the order in which they are reached from the roots.
@@ -14,7 +14,7 @@ pub struct Snapshot {
     pub classes: Vec<Class>,
     /// The first so many classes are the roots.
     pub root_count: usize,
-    members: Vec<Member>,
+    members: Vec<FrozenNode>,
     /// For each of egg's ids, its class's number, if it was reached.
     numbers: Vec<Option<u32>>,
 }
@@ -22,7 +22,7 @@ pub struct Snapshot {
 #[derive(Debug)]
 pub struct Class {
     pub id: Id,
-    pub known: Knowledge,
+    pub known: ClassData,
     /// The operators of its members, as a bit set.
     pub ops: u128,
     /// Whether it is a constant or an input. Neither is among the members.
@@ -32,12 +32,12 @@ pub struct Class {
 
 /// An operation in a class. A constant class shows none, and inputs are not shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Member {
+pub struct FrozenNode {
     pub op: Op,
     operands: [u32; 3],
 }
 
-impl Member {
+impl FrozenNode {
     pub fn operand(&self, index: usize) -> usize {
         self.operands[index] as usize
     }
@@ -47,10 +47,10 @@ impl Member {
     }
 
     /// The member, then its mirror image if it has one.
-    pub fn orders(self) -> impl Iterator<Item = Member> {
+    pub fn orders(self) -> impl Iterator<Item = FrozenNode> {
         let [a, b, c] = self.operands;
         let count = if self.op.is_commutative() && a != b { 2 } else { 1 };
-        [self, Member { operands: [b, a, c], ..self }].into_iter().take(count)
+        [self, FrozenNode { operands: [b, a, c], ..self }].into_iter().take(count)
     }
 }
 
@@ -73,7 +73,7 @@ impl Snapshot {
                 }
                 // A node that needs its own value can never compute it.
                 if !node.is_leaf() && !operands[..node.len()].contains(&(next as u32)) {
-                    snapshot.members.push(Member { op: node.op, operands });
+                    snapshot.members.push(FrozenNode { op: node.op, operands });
                     ops |= 1 << node.op as u32;
                 }
             }
@@ -99,12 +99,12 @@ impl Snapshot {
         self.numbers.get(usize::from(id)).copied().flatten().map(|number| number as usize)
     }
 
-    pub fn members(&self, class: usize) -> &[Member] {
+    pub fn members(&self, class: usize) -> &[FrozenNode] {
         &self.members[self.classes[class].members.clone()]
     }
 
     /// A class's members with one operator.
-    pub fn with_op(&self, class: usize, op: Op) -> impl Iterator<Item = Member> {
+    pub fn with_op(&self, class: usize, op: Op) -> impl Iterator<Item = FrozenNode> {
         let has_any = self.classes[class].ops >> op as u32 & 1 != 0;
         let members = if has_any { self.members(class) } else { &[] };
         members.iter().copied().filter(move |member| member.op == op)
@@ -112,7 +112,7 @@ impl Snapshot {
 
     /// For each class, the size of its smallest term as a tree, and the member at that term's top
     /// unless it is a leaf. Following these members never leads round a cycle.
-    pub fn simplest(&self) -> Vec<(u32, Option<Member>)> {
+    pub fn simplest(&self) -> Vec<(u32, Option<FrozenNode>)> {
         let size = |class: &Class| if class.is_leaf { 0 } else { u32::MAX };
         let mut best: Vec<_> = self.classes.iter().map(|class| (size(class), None)).collect();
         let mut has_changed = true;

@@ -10,7 +10,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::graph::Graph;
 use super::saturate::Round;
-use super::snapshot::Member;
+use super::snapshot::FrozenNode;
 use crate::ir::{Op, Type, mask, signed};
 
 /// A sum with more terms than this is left as it is written.
@@ -126,7 +126,7 @@ pub(super) fn search(round: &Round, graph: &mut Graph, rule: usize) {
 }
 
 /// The member as a sum of its operands' terms, if it is linear.
-fn flatten(sums: &[Sum], member: Member, class: usize) -> Option<Sum> {
+fn flatten(sums: &[Sum], member: FrozenNode, class: usize) -> Option<Sum> {
     let (a, b) = (&sums[member.operand(0)], &sums[member.operand(1)]);
     let ty = sums[class].ty;
     let ones = mask(ty.bits());

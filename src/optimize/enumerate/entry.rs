@@ -9,11 +9,11 @@ use egg::Id;
 
 use super::find::{Find, Source};
 use super::terms::{Equality, tidy};
-use super::{Searcher, Site};
+use super::{Enumerator, Site};
 use crate::ir::{Dag, Op, Type, Value};
 use crate::machine::rules::{self, BankId, Holds, Instruction, Operand};
 use crate::optimize::egraph::{Application, ENode, Graph};
-use crate::optimize::select::Need;
+use crate::optimize::select::RegisterConstraint;
 
 /// A find that is in an e-graph.
 pub struct Entered {
@@ -27,19 +27,19 @@ pub struct Entered {
 /// One step of a find, on classes.
 pub struct Placed {
     pub class: Id,
-    pub instruction: Instruction<(Id, BankId, Need)>,
+    pub instruction: Instruction<(Id, BankId, RegisterConstraint)>,
     pub result: usize,
 }
 
 /// Unites the root with what the find computes, in the name of `rule`. It does not rebuild.
 pub fn enter(
-    searcher: &Searcher,
+    enumerator: &Enumerator,
     graph: &mut Graph,
     rule: usize,
     site: &Site,
     find: &Find,
 ) -> Entered {
-    let (tables @ (table, repertoire), cut) = (searcher.tables(), &site.cut);
+    let (tables @ (table, repertoire), cut) = (enumerator.tables(), &site.cut);
     let (mut long, mut dag) = (cut.dag.clone(), cut.dag.clone());
     let registers = cut.registers(table, &mut long);
     let values = find.lift(tables, cut, &mut long, &registers);
@@ -65,7 +65,7 @@ pub fn enter(
             };
             let (bank, read) = (table.bank(place.bank), leaf.parameter.ty);
             let condition = place.pinned.filter(|_| bank.holds == Holds::Flags);
-            let mut need = condition.map_or(Need::Any, Need::At);
+            let mut need = condition.map_or(RegisterConstraint::Any, RegisterConstraint::At);
             let class = match *source {
                 Source::Constant(bits) => graph.constant(read, bits.into()),
                 Source::Seed(seed) => {
@@ -76,7 +76,7 @@ pub fn enter(
                 Source::Step(earlier) => {
                     is_clean &= is_exact[earlier];
                     if read.size() > dag[values[earlier]].ty.size() {
-                        need = Need::Cleared;
+                        need = RegisterConstraint::Cleared;
                     }
                     steps[earlier].class
                 }

@@ -61,7 +61,7 @@ const CHEAP_RESTART: u64 = 16;
 const MAX_REFUTED: u32 = 24;
 
 /// A table, ready to be searched on any number of threads.
-pub struct Searcher {
+pub struct Enumerator {
     machine: Arc<Machine>,
     repertoire: Repertoire,
     effort: u32,
@@ -81,11 +81,11 @@ pub struct Outcome {
     pub is_cached: bool,
 }
 
-impl Searcher {
+impl Enumerator {
     pub fn new(machine: Arc<Machine>, weights: Weights, effort: u32, cache: Option<Cache>) -> Self {
         let repertoire = Repertoire::new(machine.table(), weights);
         let memory = Memory::new(cache, &machine, weights);
-        Searcher { machine, repertoire, effort, memory }
+        Enumerator { machine, repertoire, effort, memory }
     }
 
     pub fn search(&self, site: &Site) -> Outcome {
@@ -134,7 +134,7 @@ impl Meter {
 
 /// The search of one cut.
 struct Attempt<'a> {
-    searcher: &'a Searcher,
+    searcher: &'a Enumerator,
     cut: &'a Cut,
     vectors: Vectors<'a>,
     budget: u64,
@@ -147,7 +147,7 @@ struct Attempt<'a> {
 }
 
 impl<'a> Attempt<'a> {
-    fn new(searcher: &'a Searcher, cut: &'a Cut, budget: u64) -> Self {
+    fn new(searcher: &'a Enumerator, cut: &'a Cut, budget: u64) -> Self {
         let vectors = Vectors::new(searcher.machine.table(), cut);
         Attempt {
             searcher,

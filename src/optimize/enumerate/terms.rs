@@ -2,7 +2,7 @@
 
 use super::is_searched;
 use crate::ir::{Dag, Facts, Node, Op, Value, mask, signed};
-use crate::optimize::egraph::{Member, Snapshot};
+use crate::optimize::egraph::{FrozenNode, Snapshot};
 
 /// The most nodes that a cut's DAG may have.
 const MAX_NODES: usize = 160;
@@ -21,7 +21,7 @@ pub struct Equality {
 pub struct Extractor<'a> {
     snapshot: &'a Snapshot,
     /// For each class that has a term, its size as a tree, and the member at its top.
-    smallest: Vec<Option<(u32, Option<Member>)>>,
+    smallest: Vec<Option<(u32, Option<FrozenNode>)>>,
     values: Vec<Option<Value>>,
     pub dag: Dag,
 }
@@ -57,7 +57,7 @@ impl<'a> Extractor<'a> {
         let mut pending = vec![class];
         while let Some(&class) = pending.last() {
             let (known, member) = (&self.snapshot[class].known, self.smallest[class]?.1);
-            let operands = || member.iter().flat_map(Member::operands);
+            let operands = || member.iter().flat_map(FrozenNode::operands);
             if let Some(operand) = operands().find(|&operand| self.values[operand].is_none()) {
                 pending.push(operand);
                 continue;

@@ -7,7 +7,7 @@ use super::kernel::{LANES, Row, Wanted};
 use super::repertoire::Repertoire;
 use crate::ir::{Dag, Facts, Op, Type, Value, evaluate, mask};
 use crate::machine::rules::Table;
-use crate::solve::prove::{self, Claim, Pair, Verdict};
+use crate::solve::prove::{self, Claim, Pair, ProofResult};
 
 /// How many vectors are drawn. Those that are not chosen are kept to trap false candidates.
 const DRAWN: usize = 128;
@@ -152,13 +152,13 @@ impl<'a> Vectors<'a> {
         let work = 500 * dag.len() as u64;
         let pairs = vec![Pair::new(expected, actual)];
         match prove::prove(&Claim { dag, assumptions: self.assumptions.clone(), pairs }, PROOF) {
-            Verdict::Proved => (Judgement::Proved, work),
-            Verdict::Differs(mut example) => {
+            ProofResult::Proved => (Judgement::Proved, work),
+            ProofResult::Differs(mut example) => {
                 example.inputs.resize(self.dag.input_types().len(), 0);
                 self.runs.push(self.dag.evaluate(&example.inputs));
                 (Judgement::Refuted(self.runs.len() - 1), work)
             }
-            Verdict::Tested { .. } | Verdict::Unexplained(_) | Verdict::Vacuous => {
+            ProofResult::Tested { .. } | ProofResult::Unexplained(_) | ProofResult::Vacuous => {
                 (Judgement::Undecided, work + 500 * PROOF)
             }
         }

@@ -11,7 +11,7 @@ use super::moves::{self, Move};
 use super::program::{Program, reads};
 use super::schedule::Scheduled;
 use super::timeline::{Stay, Timeline};
-use crate::machine::asm::{Line, Register};
+use crate::machine::asm::{MachineInst, Register};
 use crate::machine::rules::{BankId, Holds, Operand, Source, Table};
 use crate::machine::target::Machine;
 
@@ -22,7 +22,7 @@ const UNWRITTEN: u32 = u32::MAX;
 
 /// A line on physical registers, with its action. A copy has the action that needed it, if any.
 pub struct Allocated {
-    pub line: Line,
+    pub line: MachineInst,
     pub action: Option<usize>,
     pub is_copy: bool,
 }
@@ -45,22 +45,22 @@ pub fn allocate(
         copies: Vec::new(),
         occupied: FxHashMap::default(),
     };
-    for (_, port, register) in &program.inputs {
-        let variables = allocator.variables(*register, 0, port.register);
+    for (_, placement, register) in &program.inputs {
+        let variables = allocator.variables(*register, 0, placement.register);
         allocator.define(*register, variables);
     }
     if pairs_early {
         allocator.pair_arguments(scheduled);
     }
     let lines = (1..).zip(&scheduled.lines).zip(&scheduled.actions);
-    let lines: Vec<Line> =
+    let lines: Vec<MachineInst> =
         lines.map(|((n, line), &action)| allocator.constrain(line, n * POINTS, action)).collect();
     let (inner_copies, end) = (allocator.copies.len(), (lines.len() as u32 + 1) * POINTS);
-    for (_, port, register) in &program.outputs {
+    for (_, placement, register) in &program.outputs {
         let variable = allocator.of_units[register.first() as usize];
         let start = allocator.variables[variable as usize].stay.start;
         let writer = (start / POINTS).checked_sub(1).map(|line| scheduled.actions[line as usize]);
-        allocator.copy_in(*register, end, port.register, writer);
+        allocator.copy_in(*register, end, placement.register, writer);
     }
     allocator.record_stays();
     let mut order: Vec<usize> = (0..allocator.copies.len()).collect();
@@ -185,7 +185,7 @@ impl Allocator<'_> {
     }
 
     /// The line on variables that meet its constraints.
-    fn constrain(&mut self, line: &Line, point: u32, action: usize) -> Line {
+    fn constrain(&mut self, line: &MachineInst, point: u32, action: usize) -> MachineInst {
         let (table, action) = (self.table, Some(action));
         let entry = &table.entries[line.instruction.entry];
         let is_flags = |register: &Register| table.bank(register.bank).holds == Holds::Flags;
@@ -236,7 +236,7 @@ impl Allocator<'_> {
         let results = results.collect();
         let mut operands = operands.into_iter();
         let next = |_: &Register| operands.next().expect("renaming follows the order of walking");
-        Line { instruction: table.rename(&line.instruction, next), results }
+        MachineInst { instruction: table.rename(&line.instruction, next), results }
     }
 
     fn record_stays(&mut self) {
@@ -334,7 +334,7 @@ impl Allocator<'_> {
     fn physical(
         &self,
         machine: &Machine,
-        lines: &[Line],
+        lines: &[MachineInst],
         actions: &[usize],
     ) -> Result<Vec<Allocated>, String> {
         let mut allocated = Vec::new();
@@ -357,8 +357,10 @@ impl Allocator<'_> {
                     _ => register.map(|variable| self.number(variable)),
                 };
                 let instruction = self.table.rename(&line.instruction, physical);
-                let line =
-                    Line { instruction, results: line.results.iter().map(physical).collect() };
+                let line = MachineInst {
+                    instruction,
+                    results: line.results.iter().map(physical).collect(),
+                };
                 allocated.push(Allocated { line, action: Some(action), is_copy: false });
             }
         }

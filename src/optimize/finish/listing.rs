@@ -5,7 +5,7 @@ use std::fmt::Write;
 use rustc_hash::FxHashMap;
 
 use crate::ir::Type;
-use crate::machine::asm::{self, Line, Register};
+use crate::machine::asm::{self, MachineInst, Register};
 use crate::machine::rules::Holds;
 use crate::machine::target::Machine;
 
@@ -39,7 +39,7 @@ impl Names {
     }
 
     /// Numbers the results of `line` that have no name.
-    pub fn number_results(&mut self, machine: &Machine, line: &Line) {
+    pub fn number_results(&mut self, machine: &Machine, line: &MachineInst) {
         for &register in &line.results {
             if machine.table().bank(register.bank).holds != Holds::Flags {
                 self.give(register, &format!("%{}{}", self.prefix, self.whole.len()));
@@ -56,7 +56,7 @@ impl Names {
     }
 
     /// The instructions of `line`: one, or several for an expansion.
-    pub fn print(&self, machine: &Machine, line: &Line) -> Vec<String> {
+    pub fn print(&self, machine: &Machine, line: &MachineInst) -> Vec<String> {
         let name = |out: &mut String, register: Register, ty: Type, style: &str| {
             let bank = machine.table().bank(register.bank);
             if bank.holds == Holds::Flags {

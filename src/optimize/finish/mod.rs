@@ -19,7 +19,7 @@ pub use program::Program;
 pub use schedule::{Scheduled, schedule};
 pub use text::{comment, function};
 
-use crate::machine::asm::{Effects, Line};
+use crate::machine::asm::{Effects, MachineInst};
 use crate::machine::rules::{Cost, Table, Weights};
 use crate::machine::target::Machine;
 use crate::optimize::report::SequenceCost;
@@ -27,7 +27,7 @@ use crate::optimize::report::SequenceCost;
 /// One step of a finished sequence.
 #[derive(Clone, Debug)]
 pub enum Step {
-    Run(Line),
+    Run(MachineInst),
     /// Idles for so many wait states.
     Wait(u32),
 }

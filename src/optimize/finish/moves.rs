@@ -1,7 +1,7 @@
 //! Turns copies that happen at once into instructions that run in turn.
 
 use super::allocate::Allocated;
-use crate::machine::asm::{self, Line};
+use crate::machine::asm::{self, MachineInst};
 use crate::machine::rules::BankId;
 use crate::machine::target::Machine;
 
@@ -23,7 +23,7 @@ pub fn sequence(
     let read = |bank: BankId, text: &str| {
         asm::parse(machine, text).into_iter().find(|line| line.results[0].bank == bank)
     };
-    let single = |Move { bank, to, from, .. }: Move| -> Result<Line, String> {
+    let single = |Move { bank, to, from, .. }: Move| -> Result<MachineInst, String> {
         let text = family.copy(&table.bank(bank).name, to, from);
         read(bank, &text).ok_or_else(|| format!("the table lacks the copy `{text}`"))
     };

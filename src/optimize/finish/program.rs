@@ -3,34 +3,34 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::machine::asm::{Line, Register};
+use crate::machine::asm::{MachineInst, Register};
 use crate::machine::rules::{Holds, Operand, Table};
-use crate::optimize::region::{Port, Task, Wire};
-use crate::optimize::select::{Choice, Selection};
+use crate::optimize::region::{Placement, ValueId, Window};
+use crate::optimize::select::{Selection, Tile};
 use crate::solve::extract::Solution;
 
 #[derive(Clone, Debug, Default)]
 pub struct Program {
     /// In an order in which they can run, but for flags that one may overwrite for another.
-    pub lines: Vec<Line>,
+    pub lines: Vec<MachineInst>,
     /// For each line, the action that chose it.
     pub actions: Vec<usize>,
     /// The region's inputs that are read, by index.
-    pub inputs: Vec<(usize, Port, Register)>,
+    pub inputs: Vec<(usize, Placement, Register)>,
     /// The parts of the region's outputs, by output and part. Those that are poison are missing.
-    pub outputs: Vec<((usize, usize), Port, Register)>,
+    pub outputs: Vec<((usize, usize), Placement, Register)>,
     /// One for each virtual register. For one among flags, it is its condition.
     pub conditions: Vec<Option<u16>>,
     /// The registers of the inputs read so far, and of what windows pass on.
-    wires: FxHashMap<Wire, Register>,
+    value_ids: FxHashMap<ValueId, Register>,
 }
 
 impl Program {
-    /// Appends the instructions of a solution. A region's tasks are appended in their order.
+    /// Appends the instructions of a solution. A region's windows are appended in their order.
     pub fn append(
         &mut self,
         table: &Table,
-        task: &Task,
+        window: &Window,
         selection: &Selection,
         solution: &Solution,
     ) {
@@ -55,13 +55,13 @@ impl Program {
             };
             let need = |index: usize| held[needs[index]].expect("needs come first");
             let units = table.bank(wanted.bank).units(selection.subjects.ty(wanted.subject));
-            held[goal] = Some(match &selection.choices[action] {
-                Choice::Input(index) => self.input(task.inputs[*index], units),
-                Choice::Low if units == 1 => need(0).unit(0),
-                Choice::Low => need(0),
-                Choice::High => need(0).unit(1),
-                Choice::Pair => Register::pair(need(0), need(1)),
-                Choice::Half(half) => {
+            held[goal] = Some(match &selection.tiles[action] {
+                Tile::Input(index) => self.input(window.inputs[*index], units),
+                Tile::Low if units == 1 => need(0).unit(0),
+                Tile::Low => need(0),
+                Tile::High => need(0).unit(1),
+                Tile::Pair => Register::pair(need(0), need(1)),
+                Tile::Half(half) => {
                     let unwritten = Register::new(wanted.bank, self.conditions.len() as u32, 1);
                     self.conditions.push(None);
                     match half {
@@ -69,14 +69,14 @@ impl Program {
                         _ => Register::pair(unwritten, need(0)),
                     }
                 }
-                Choice::Stage => unreachable!("a stage gives no value"),
-                Choice::Run(instruction, results) => {
+                Tile::Stage => unreachable!("a stage gives no value"),
+                Tile::Run(instruction, results) => {
                     let line = *lines.entry(action).or_insert_with(|| {
                         let register =
                             |each: &_| held[selection.number(each)].expect("needs come first");
                         let instruction = table.rename(instruction, register);
                         let results = fresh_results(&mut self.conditions, table, instruction.entry);
-                        self.lines.push(Line { instruction, results });
+                        self.lines.push(MachineInst { instruction, results });
                         self.actions.push(action);
                         self.lines.len() - 1
                     });
@@ -88,23 +88,25 @@ impl Program {
                 }
             });
         }
-        for (&(wire, port), &goal) in task.outputs.iter().zip(&selection.outputs) {
+        for (&(value_id, placement), &goal) in window.outputs.iter().zip(&selection.outputs) {
             let register = held[goal].expect("outputs are met");
-            match wire {
-                Wire::Output(output, part) => self.outputs.push(((output, part), port, register)),
-                _ => drop(self.wires.insert(wire, register)),
+            match value_id {
+                ValueId::Output(output, part) => {
+                    self.outputs.push(((output, part), placement, register))
+                }
+                _ => drop(self.value_ids.insert(value_id, register)),
             }
         }
     }
 
-    fn input(&mut self, (wire, port): (Wire, Port), units: usize) -> Register {
-        if let (Wire::Input(index), false) = (wire, self.wires.contains_key(&wire)) {
-            let register = Register::new(port.bank, self.conditions.len() as u32, units);
+    fn input(&mut self, (value_id, placement): (ValueId, Placement), units: usize) -> Register {
+        if let (ValueId::Input(index), false) = (value_id, self.value_ids.contains_key(&value_id)) {
+            let register = Register::new(placement.bank, self.conditions.len() as u32, units);
             self.conditions.resize(self.conditions.len() + units, Some(0));
-            self.inputs.push((index, port, register));
-            self.wires.insert(wire, register);
+            self.inputs.push((index, placement, register));
+            self.value_ids.insert(value_id, register);
         }
-        self.wires[&wire]
+        self.value_ids[&value_id]
     }
 }
 
@@ -124,7 +126,10 @@ pub(super) fn fresh_results(
 }
 
 /// The registers that a line reads, each with the position of its operand.
-pub(super) fn reads(table: &Table, line: &Line) -> smallvec::SmallVec<[(usize, Register); 4]> {
+pub(super) fn reads(
+    table: &Table,
+    line: &MachineInst,
+) -> smallvec::SmallVec<[(usize, Register); 4]> {
     let mut registers = smallvec::SmallVec::new();
     table.walk(&line.instruction, |leaf| {
         if let Operand::Register(register) = leaf.operand {

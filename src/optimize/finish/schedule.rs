@@ -5,7 +5,7 @@
 
 use super::program::{Program, fresh_results, reads};
 use crate::ir::set_bits;
-use crate::machine::asm::{Effects, Line, Pipeline, Register};
+use crate::machine::asm::{Effects, MachineInst, Pipeline, Register};
 use crate::machine::rules::{Holds, Table};
 
 /// A set of the lines of one batch. Lines move only within a batch, which keeps the work linear.
@@ -15,7 +15,7 @@ const BATCH: usize = Set::BITS as usize;
 /// Lines in their final order. Flags have become physical; other registers are still virtual.
 #[derive(Clone, Debug, Default)]
 pub struct Scheduled {
-    pub lines: Vec<Line>,
+    pub lines: Vec<MachineInst>,
     /// For each line, its action, and how many boundaries come before it.
     pub actions: Vec<usize>,
     pub stages: Vec<usize>,
@@ -48,7 +48,7 @@ pub fn schedule(table: &Table, program: &Program, attempt: u64) -> Scheduled {
     order.sort_by_key(|&line| stages[line]);
     let mut flag_outputs: Vec<_> =
         program.outputs.iter().filter(|(.., register)| scheduler.is_flags(*register)).collect();
-    flag_outputs.sort_by_key(|(_, port, _)| std::cmp::Reverse(port.stage));
+    flag_outputs.sort_by_key(|(_, placement, _)| std::cmp::Reverse(placement.stage));
     let mut random = fastrand::Rng::with_seed(attempt);
     let mut rest = &order[..];
     let line_stage = |rest: &[usize]| rest.first().map(|&line| stages[line]);
@@ -107,7 +107,10 @@ impl Scheduler<'_> {
                 stages[line] = stages[line].min(stage);
             }
         };
-        self.program.outputs.iter().for_each(|(_, port, at)| want(&mut stages, *at, port.stage));
+        self.program
+            .outputs
+            .iter()
+            .for_each(|(_, placement, at)| want(&mut stages, *at, placement.stage));
         for (index, line) in self.program.lines.iter().enumerate().rev() {
             let stage = stages[index];
             reads(self.table, line).into_iter().for_each(|(_, at)| want(&mut stages, at, stage));
@@ -264,7 +267,7 @@ impl Scheduler<'_> {
         if results.iter().any(|&each| self.is_flags(each)) {
             self.flags = Some(index);
         }
-        self.scheduled.lines.push(Line { instruction, results });
+        self.scheduled.lines.push(MachineInst { instruction, results });
         self.scheduled.actions.push(self.program.actions[index]);
         self.scheduled.stages.push(stage);
     }

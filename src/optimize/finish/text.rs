@@ -8,7 +8,7 @@ use crate::machine::target::{Layout, Machine};
 
 impl Finished {
     /// The instructions, without the waits.
-    pub fn lines(&self) -> Vec<asm::Line> {
+    pub fn lines(&self) -> Vec<asm::MachineInst> {
         let lines = self.steps.iter().filter_map(|step| match step {
             Step::Run(line) => Some(line.clone()),
             Step::Wait(_) => None,

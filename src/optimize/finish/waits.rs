@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::Step;
 use super::allocate::Allocated;
-use crate::machine::asm::{self, Effects, Line, Pipeline};
+use crate::machine::asm::{self, Effects, MachineInst, Pipeline};
 use crate::machine::target::Machine;
 
 /// How far ahead an instruction is looked for to fill a wait state.
@@ -41,7 +41,7 @@ pub fn insert(machine: &Machine, lines: Vec<Allocated>) -> (Vec<Step>, Vec<usize
 impl super::Finished {
     /// Puts each instruction in a shorter encoding where its registers allow.
     pub fn shorten(&mut self, machine: &Machine) {
-        let bytes = |line: &Line| machine.table().walk(&line.instruction, |_| {}).0.bytes;
+        let bytes = |line: &MachineInst| machine.table().walk(&line.instruction, |_| {}).0.bytes;
         for step in &mut self.steps {
             let Step::Run(line) = step else { continue };
             let text = machine.family().shortened(&asm::print(machine, line));

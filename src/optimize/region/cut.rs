@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::pieces::{assemble, disassemble, is_ragged};
-use super::{Input, Output, Port, Region, copy_cone, facts_of, scalar_values};
+use super::{Input, Output, Placement, Region, copy_cone, facts_of, scalar_values};
 use crate::ir::{Boundary, Dag, Facts, Flags, Function, Op, Type, Use, Value, poison};
 use crate::machine::rules::{BankId, Producer};
 use crate::machine::target::Machine;
@@ -17,8 +17,8 @@ const LOOK_THROUGH_DEPTH: u8 = 3;
 pub struct Cutter<'a> {
     machine: &'a Machine,
     function: &'a Function,
-    /// The stretches still to be cut.
-    stretches: Vec<Stretch<'a>>,
+    /// The scheduling regions still to be cut.
+    scheduling_regions: Vec<SchedulingRegion<'a>>,
     values: Vec<Value>,
     facts: Vec<Facts>,
     is_noundef: Vec<bool>,
@@ -30,7 +30,7 @@ pub struct Cutter<'a> {
 
 /// Where a region is in its function.
 #[derive(Clone, Debug)]
-pub struct Stretch<'a> {
+pub struct SchedulingRegion<'a> {
     pub block: &'a str,
     /// The boundary that ends each stage. The last stage may have none.
     pub boundaries: &'a [Boundary],
@@ -77,7 +77,7 @@ impl<'a> Cutter<'a> {
         let mut cutter = Cutter {
             machine,
             function,
-            stretches: stretches(function),
+            scheduling_regions: scheduling_regions(function),
             values: dag.iter().map(|(value, _)| value).collect(),
             facts: facts_of(dag, ranges, |_| false),
             is_noundef,
@@ -85,9 +85,12 @@ impl<'a> Cutter<'a> {
             cheapness: cheapness(dag),
             is_exported: vec![false; dag.len()],
         };
-        for stretch in &cutter.stretches {
-            for boundary in stretch.boundaries {
-                for used in boundary.uses.iter().filter(|used| !stretch.feeds(boundary, used.value))
+        for scheduling_region in &cutter.scheduling_regions {
+            for boundary in scheduling_region.boundaries {
+                for used in boundary
+                    .uses
+                    .iter()
+                    .filter(|used| !scheduling_region.feeds(boundary, used.value))
                 {
                     cutter.is_exported[used.value.index()] = true;
                 }
@@ -102,27 +105,33 @@ impl<'a> Cutter<'a> {
     }
 
     /// The last region not yet cut.
-    pub fn next_region(&mut self) -> Option<(Stretch<'a>, Region)> {
-        let stretch = self.stretches.pop()?;
-        let region = self.region(&stretch, self.wanted(&stretch), |_| true);
-        Some((stretch, region))
+    pub fn next_region(&mut self) -> Option<(SchedulingRegion<'a>, Region)> {
+        let scheduling_region = self.scheduling_regions.pop()?;
+        let region = self.region(&scheduling_region, self.wanted(&scheduling_region), |_| true);
+        Some((scheduling_region, region))
     }
 
-    /// Each of a stretch's named values, with a region that computes it from its operands alone.
-    pub fn operations(&self, stretch: &Stretch) -> impl Iterator<Item = (Value, Region)> {
+    /// Each of a scheduling region's named values, with a region that computes it from its operands alone.
+    pub fn operations(
+        &self,
+        scheduling_region: &SchedulingRegion,
+    ) -> impl Iterator<Item = (Value, Region)> {
         let is_named = |value: &Value| self.function.names.contains_key(value);
-        let values = self.values[stretch.values.clone()].iter().copied().filter(is_named);
+        let values = self.values[scheduling_region.values.clone()].iter().copied().filter(is_named);
         values.filter(|&value| !self.function.dag[value].operands().is_empty()).map(move |value| {
-            let stage = stretch.stage_of(value);
+            let stage = scheduling_region.stage_of(value);
             let wanted = vec![Wanted { value, bank: None, is_float: false, stage }];
-            (value, self.region(stretch, wanted, |each| each == value || !is_named(&each)))
+            (
+                value,
+                self.region(scheduling_region, wanted, |each| each == value || !is_named(&each)),
+            )
         })
     }
 
     /// The region that gives the `wanted` values, and computes only those that `may_compute` allows.
     fn region(
         &self,
-        stretch: &Stretch,
+        scheduling_region: &SchedulingRegion,
         wanted: Vec<Wanted>,
         may_compute: impl Fn(Value) -> bool,
     ) -> Region {
@@ -132,7 +141,7 @@ impl<'a> Cutter<'a> {
         let roots = wanted.iter().map(|each| each.value);
         let mut copied = Dag::default();
         let copies = copy_cone(dag, roots, &mut copied, |value, into| {
-            let is_own = stretch.values.contains(&value.index())
+            let is_own = scheduling_region.values.contains(&value.index())
                 && dag[value].op != Op::Input
                 && may_compute(value);
             if is_own || matches!(dag[value].op, Op::Const | Op::Poison | Op::Undef) {
@@ -143,7 +152,7 @@ impl<'a> Cutter<'a> {
                 return None;
             }
             sources.push(value);
-            Some(self.input(&mut region, into, stretch, value))
+            Some(self.input(&mut region, into, scheduling_region, value))
         });
         region.dag = copied;
         for origin in sources {
@@ -153,14 +162,15 @@ impl<'a> Cutter<'a> {
             let (bank, piece) = self.place(origin, None, false);
             if piece.size() == dag[origin].ty.size() {
                 let value = region.dag.bitcast(copies[&origin], piece);
-                let port = Port { value, bank, register: None, stage: 0 };
-                region.inputs.push(Input { port, origin, name: self.name(origin) });
+                let placement = Placement { value, bank, register: None, stage: 0 };
+                region.inputs.push(Input { placement, origin, name: self.name(origin) });
             }
         }
         for Wanted { value: origin, bank, is_float, stage } in wanted {
             let (value, (bank, piece)) = (copies[&origin], self.place(origin, bank, is_float));
             let parts = disassemble(&mut region.dag, value, piece).into_iter();
-            let parts = parts.map(|value| Port { value, bank, register: None, stage }).collect();
+            let parts =
+                parts.map(|value| Placement { value, bank, register: None, stage }).collect();
             region.outputs.push(Output { value, parts, origin });
         }
         region
@@ -171,12 +181,12 @@ impl<'a> Cutter<'a> {
         self.function.names.get(&value).cloned().unwrap_or_else(|| format!("%.v{}", value.index()))
     }
 
-    /// What the boundaries of a stretch use, and then what later regions read.
-    fn wanted(&self, stretch: &Stretch) -> Vec<Wanted> {
+    /// What the boundaries of a scheduling region use, and then what later regions read.
+    fn wanted(&self, scheduling_region: &SchedulingRegion) -> Vec<Wanted> {
         let (dag, mut wanted) = (&self.function.dag, Vec::new());
         // The latest stage so far in which there is room for work.
         let mut open = 0;
-        for (stage, boundary) in stretch.boundaries.iter().enumerate() {
+        for (stage, boundary) in scheduling_region.boundaries.iter().enumerate() {
             open = if boundary.follows_closely { open } else { stage };
             for &Use { value, ref register_class, is_float } in &boundary.uses {
                 let bank = register_class.as_ref().and_then(|it| self.machine.bank_of_class(it));
@@ -185,27 +195,33 @@ impl<'a> Cutter<'a> {
                 let is_wanted = match dag[value].op {
                     Op::Const | Op::Poison | Op::Undef => bank.is_some(),
                     Op::Input => bank.is_some() && value.index() < boundary.position,
-                    _ => stretch.feeds(boundary, value),
+                    _ => scheduling_region.feeds(boundary, value),
                 };
                 if is_wanted {
-                    let stage = stretch.stage_of(value).clamp(open, stage);
+                    let stage = scheduling_region.stage_of(value).clamp(open, stage);
                     wanted.push(Wanted { value, bank, is_float, stage });
                 }
             }
         }
-        for &value in &self.values[stretch.values.clone()] {
+        for &value in &self.values[scheduling_region.values.clone()] {
             if self.is_exported[value.index()] && !dag[value].operands().is_empty() {
-                let stage = stretch.stage_of(value).max(open);
+                let stage = scheduling_region.stage_of(value).max(open);
                 wanted.push(Wanted { value, bank: None, is_float: false, stage });
             }
         }
         wanted
     }
 
-    fn input(&self, region: &mut Region, dag: &mut Dag, stretch: &Stretch, origin: Value) -> Value {
+    fn input(
+        &self,
+        region: &mut Region,
+        dag: &mut Dag,
+        scheduling_region: &SchedulingRegion,
+        origin: Value,
+    ) -> Value {
         let ty = self.function.dag[origin].ty;
         let (bank, piece) = self.place(origin, None, false);
-        let stage = stretch.stage_of(origin);
+        let stage = scheduling_region.stage_of(origin);
         let count = ty.size().div_ceil(piece.size());
         let mut parts = Vec::new();
         for index in 0..count {
@@ -216,8 +232,8 @@ impl<'a> Cutter<'a> {
             let is_uniform = self.machine.table().bank(bank).is_uniform;
             region.uniform.extend((is_uniform || self.is_scalar[origin.index()]).then_some(value));
             let suffix = if count > 1 { format!("[{index}]") } else { String::new() };
-            let port = Port { value, bank, register: None, stage };
-            region.inputs.push(Input { port, origin, name: self.name(origin) + &suffix });
+            let placement = Placement { value, bank, register: None, stage };
+            region.inputs.push(Input { placement, origin, name: self.name(origin) + &suffix });
             parts.push(value);
         }
         assemble(dag, &parts, ty)
@@ -245,7 +261,7 @@ impl<'a> Cutter<'a> {
     }
 }
 
-impl Stretch<'_> {
+impl SchedulingRegion<'_> {
     /// How many of its boundaries come before `value`, or 0 if that is made elsewhere. A boundary's
     /// position is that of its first result.
     fn stage_of(&self, value: Value) -> usize {
@@ -253,7 +269,7 @@ impl Stretch<'_> {
         if self.values.contains(&value.index()) { before } else { 0 }
     }
 
-    /// Whether `value` is computed in this stretch before `boundary`. A phi reads later values.
+    /// Whether `value` is computed in this scheduling region before `boundary`. A phi reads later values.
     fn feeds(&self, boundary: &Boundary, value: Value) -> bool {
         (self.values.start..boundary.position).contains(&value.index())
     }
@@ -263,8 +279,8 @@ fn class_bank(machine: &Machine, function: &Function, value: Value) -> Option<Ba
     machine.bank_of_class(function.register_classes.get(&value)?)
 }
 
-fn stretches(function: &Function) -> Vec<Stretch<'_>> {
-    let mut stretches = Vec::new();
+fn scheduling_regions(function: &Function) -> Vec<SchedulingRegion<'_>> {
+    let mut scheduling_regions = Vec::new();
     for block in &function.blocks {
         let mut start = block.values.start;
         let mut runs: Vec<_> = block.boundaries.split_inclusive(|each| each.is_barrier).collect();
@@ -274,11 +290,15 @@ fn stretches(function: &Function) -> Vec<Stretch<'_>> {
         for boundaries in runs {
             let barrier = boundaries.last().filter(|last| last.is_barrier);
             let end = barrier.map_or(block.values.end, |barrier| barrier.position);
-            stretches.push(Stretch { block: &block.name, boundaries, values: start..end });
+            scheduling_regions.push(SchedulingRegion {
+                block: &block.name,
+                boundaries,
+                values: start..end,
+            });
             start = end;
         }
     }
-    stretches
+    scheduling_regions
 }
 
 /// Cheap definitions are those that instructions commonly fold into an operand.

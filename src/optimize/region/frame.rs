@@ -1,9 +1,9 @@
-//! A straight-line function as one region, with its ports where the calling convention says.
+//! A straight-line function as one region, with its placements where the calling convention says.
 
 use rustc_hash::FxHashMap;
 
 use super::pieces::{assemble, disassemble};
-use super::{Input, Output, Port, Region, copy_cone};
+use super::{Input, Output, Placement, Region, copy_cone};
 use crate::ir::{Extension, Facts, Flags, Function, Node, Op, Type, Value, mask};
 use crate::machine::target::{Declined, Layout, Machine, Slot};
 
@@ -58,7 +58,8 @@ pub fn frame(
             piece = Type::int(bits / slot.registers.len() as u32);
         }
         let parts = disassemble(&mut region.dag, value, piece).into_iter().zip(&slot.registers);
-        let parts = parts.map(|(value, &at)| Port { value, bank, register: Some(at), stage: 0 });
+        let parts =
+            parts.map(|(value, &at)| Placement { value, bank, register: Some(at), stage: 0 });
         region.outputs.push(Output { value, parts: parts.collect(), origin: passed.value });
     }
     Ok((region, layout))
@@ -84,8 +85,8 @@ impl Region {
         for &number in &slot.registers {
             let value = self.dag.input(container);
             self.dag.flag(value, flags);
-            let port = Port { value, bank: id, register: Some(number), stage: 0 };
-            self.inputs.push(Input { port, origin, name: String::new() });
+            let placement = Placement { value, bank: id, register: Some(number), stage: 0 };
+            self.inputs.push(Input { placement, origin, name: String::new() });
             self.uniform.extend(bank.is_uniform.then_some(value));
             registers.push(value);
         }

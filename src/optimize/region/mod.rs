@@ -2,22 +2,22 @@
 //!
 //! A straight-line function is [framed](frame) by its calling convention as one region, and any
 //! other is [cut](Cutter) into several. A region keeps the source's flags, because results are
-//! checked against it. It is optimized as one or more [`Task`]s.
+//! checked against it. It is optimized as one or more [`Window`]s.
 
 mod cut;
 mod frame;
+mod partition;
 mod pieces;
-mod task;
 mod undef;
 mod unused_lanes;
 mod window;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use cut::{Cutter, Stretch};
+pub use cut::{Cutter, SchedulingRegion};
 pub use frame::frame;
 pub use pieces::assemble;
-pub use task::{Task, Wire};
+pub use window::{ValueId, Window};
 
 use crate::ir::{Dag, Facts, Flags, Op, Value};
 use crate::machine::rules::BankId;
@@ -37,7 +37,7 @@ pub struct Region {
 
 /// A register-sized value in a place, at a point in the region.
 #[derive(Clone, Copy, Debug)]
-pub struct Port {
+pub struct Placement {
     pub value: Value,
     pub bank: BankId,
     /// The physical register, where a calling convention fixes it.
@@ -51,7 +51,7 @@ pub struct Port {
 pub struct Input {
     /// Its value is an input of the DAG, or a definition from an earlier block that the region
     /// may either read or fold.
-    pub port: Port,
+    pub placement: Placement,
     /// The function's value of which it is part.
     pub origin: Value,
     /// What a listing calls it.
@@ -62,7 +62,7 @@ pub struct Input {
 pub struct Output {
     pub value: Value,
     /// The value's pieces, lowest first.
-    pub parts: Vec<Port>,
+    pub parts: Vec<Placement>,
     /// The function's value that it stands for.
     pub origin: Value,
 }

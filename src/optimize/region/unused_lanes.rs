@@ -1,18 +1,18 @@
-//! Simplifies a task's vectors on the lanes that nothing reads or that are poison.
+//! Simplifies a window's vectors on the lanes that nothing reads or that are poison.
 //!
 //! The e-graph has only whole values, so this choice is made once, before import, with the demands
 //! of all users.
 
-use super::Task;
+use super::Window;
 use super::pieces::extract;
-use super::task::Note;
+use super::window::Annotation;
 use crate::ir::{Dag, Node, Op, Type, Value, mask};
 
 /// A set of lanes.
 type Lanes = u128;
 
-impl Task {
-    pub(super) fn without_unused_lanes(mut self) -> Task {
+impl Window {
+    pub(super) fn without_unused_lanes(mut self) -> Window {
         let used = self.used_lanes(&poison_lanes(&self.dag));
         let (mut dag, mut copies, mut notes) = (Dag::default(), Vec::<Value>::new(), Vec::new());
         for (value, node) in self.dag.iter() {
@@ -23,25 +23,27 @@ impl Task {
                 Op::Input => dag.input(node.ty),
                 _ => simpler.unwrap_or_else(|| dag.push(node)),
             });
-            notes.extend(dag.iter().skip(notes.len()).map(|(_, node)| Note::blank(node.ty)));
+            notes.extend(dag.iter().skip(notes.len()).map(|(_, node)| Annotation::blank(node.ty)));
             if simpler.is_none() {
                 notes[dag.len() - 1] = self.notes[value.index()];
             }
         }
-        for (_, port) in &mut self.outputs {
-            let (used, ty) = (used[port.value.index()], self.dag[port.value].ty);
-            port.value = copies[port.value.index()];
+        for (_, placement) in &mut self.outputs {
+            let (used, ty) = (used[placement.value.index()], self.dag[placement.value].ty);
+            placement.value = copies[placement.value.index()];
             if used == 1 && ty.is_vector() {
-                port.value = extract(&mut dag, port.value, 0);
+                placement.value = extract(&mut dag, placement.value, 0);
             } else if ty.size() == Type::MAX_SIZE && ty.lanes() > 2 && used >> (ty.lanes() / 2) == 0
             {
-                port.value = dag.op(Op::Lo, &[port.value]);
+                placement.value = dag.op(Op::Lo, &[placement.value]);
             }
         }
-        notes.extend(dag.iter().skip(notes.len()).map(|(_, node)| Note::blank(node.ty)));
-        self.inputs.iter_mut().for_each(|(_, port)| port.value = copies[port.value.index()]);
+        notes.extend(dag.iter().skip(notes.len()).map(|(_, node)| Annotation::blank(node.ty)));
+        self.inputs
+            .iter_mut()
+            .for_each(|(_, placement)| placement.value = copies[placement.value.index()]);
         self.assumptions.iter_mut().for_each(|value| *value = copies[value.index()]);
-        Task { dag, notes, ..self }
+        Window { dag, notes, ..self }
     }
 
     /// For each value, the lanes that something reads and that are not `poison`. It is worked out
@@ -49,8 +51,9 @@ impl Task {
     fn used_lanes(&self, poison: &[Lanes]) -> Vec<Lanes> {
         let dag = &self.dag;
         let (mut bits, mut used) = (vec![0; dag.len()], vec![0; dag.len()]);
-        let ports = self.inputs.iter().chain(&self.outputs).map(|(_, port)| &port.value);
-        ports.chain(&self.assumptions).for_each(|value| bits[value.index()] = u128::MAX);
+        let placements =
+            self.inputs.iter().chain(&self.outputs).map(|(_, placement)| &placement.value);
+        placements.chain(&self.assumptions).for_each(|value| bits[value.index()] = u128::MAX);
         for (value, node) in dag.iter().rev() {
             let own = bits[value.index()] & !bits_of(poison[value.index()], node.ty);
             let is_used = |lane: &u32| node.ty.lane(own, *lane) != 0;

@@ -1,158 +1,227 @@
-//! Splits a large task into windows, so that the cost of optimizing it is linear in its size.
+//! A region as the e-graph takes it: with its assumptions spelled out, and split into lanes where
+//! the target wants that.
 
-use rustc_hash::FxHashMap;
+use super::pieces::extract;
+use super::{Placement, Region, facts_of, undef};
+use crate::ir::{Dag, Facts, Flags, Node, Op, Type, Value, lanes, poison};
 
-use super::pieces::{extract, is_ragged};
-use super::task::Note;
-use super::{Port, Task, Wire, copy_cone, scalar_values};
-use crate::ir::{Dag, Op, Value};
-use crate::machine::target::Machine;
+/// What one e-graph is made from.
+#[derive(Clone, Debug, Default)]
+pub struct Window {
+    pub dag: Dag,
+    /// What is known of each value.
+    pub notes: Vec<Annotation>,
+    /// Conditions that hold unless every output is poison.
+    pub assumptions: Vec<Value>,
+    /// Pairs of values that are equal.
+    pub aliases: Vec<(Value, Value)>,
+    pub inputs: Vec<(ValueId, Placement)>,
+    pub outputs: Vec<(ValueId, Placement)>,
+}
 
-impl Task {
-    /// Tasks of about `size` operations each, in an order in which they can run. A task of up to
-    /// twice that size stays whole. Windows keep what is known of each value, but no assumption.
-    pub fn windows(self, machine: &Machine, size: usize) -> Vec<Task> {
-        let is_live = self.dag.reachable(self.outputs.iter().map(|(_, port)| port.value));
-        let is_scalar = scalar_values(&self.dag, |value| self.notes[value.index()].is_uniform);
-        let bank = |value: Value| {
-            let node = &self.dag[value];
-            let is_float = node.op.makes_float();
-            machine.default_bank(node.ty, is_scalar[value.index()], is_float)
-        };
-        // What is free, or fits no register, is repeated in each window that wants it.
-        let is_owned = |value: Value| {
-            let node = &self.dag[value];
-            let is_free = matches!(node.op, Op::Trunc | Op::Hi | Op::Lo | Op::Bitcast);
-            is_live[value.index()]
-                && !node.operands().is_empty()
-                && !is_free
-                && !is_ragged(node.ty)
-                && bank(value).is_some()
-        };
-        if self.dag.iter().filter(|(value, _)| is_owned(*value)).count() <= 2 * size {
-            return vec![self];
+/// Names a placement across the windows of a region.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ValueId {
+    /// The region's input with this index.
+    Input(usize),
+    /// A part of one of the region's outputs.
+    Output(usize, usize),
+    /// A value that one window computes for later ones.
+    Between(Value),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Annotation {
+    pub facts: Facts,
+    /// For an input, whether all threads share it.
+    pub is_uniform: bool,
+    pub is_noundef: bool,
+    /// Whether its flags' conditions are among the assumptions.
+    pub is_assumed: bool,
+    /// The lane below it in the source's vector, which a packed instruction could compute with it.
+    pub twin: Option<Value>,
+}
+
+impl Window {
+    /// With `in_lanes`, all arithmetic is scalar, and vectors appear only at the placements.
+    pub fn new(region: &Region, in_lanes: bool) -> Window {
+        Window::assuming(region, in_lanes, poison::assumed)
+    }
+
+    /// A window that also assumes the flags which would spoil only their own lane, if there are any.
+    /// What is made of it must be proved before it is used.
+    pub fn hopeful(region: &Region) -> Option<Window> {
+        let has_vectors = region.dag.iter().any(|(_, node)| node.ty.is_vector());
+        let window =
+            has_vectors.then(|| Window::assuming(region, false, poison::assumed_by_lanes))?;
+        (window.assumptions.len() > Window::new(region, false).assumptions.len()).then_some(window)
+    }
+
+    fn assuming(
+        region: &Region,
+        in_lanes: bool,
+        assumed: fn(&Dag, &[Value]) -> Vec<bool>,
+    ) -> Window {
+        let roots: Vec<Value> = region.outputs.iter().map(|output| output.value).collect();
+        let dag = undef::settle(&region.dag, &[&roots[..], &region.assumptions].concat());
+        let assumptions = region.assumptions.clone();
+        let mut window = Window { dag: dag.clone(), assumptions, ..Window::default() };
+        let inputs = region.inputs.iter().enumerate();
+        window.inputs =
+            inputs.map(|(index, input)| (ValueId::Input(index), input.placement)).collect();
+        for (index, output) in region.outputs.iter().enumerate() {
+            let parts = output.parts.iter().enumerate();
+            window
+                .outputs
+                .extend(parts.map(|(part, placement)| (ValueId::Output(index, part), *placement)));
         }
-        let (homes, count) = self.homes(size, &is_owned);
-
-        let mut due = vec![usize::MAX; self.dag.len()];
-        let mut outputs = vec![Vec::new(); count];
-        for &(wire, port) in &self.outputs {
-            due[port.value.index()] = due[port.value.index()].min(port.stage);
-            outputs[homes[port.value.index()]].push((wire, port));
-        }
-        for (value, node) in self.dag.iter().rev() {
-            for operand in node.operands() {
-                due[operand.index()] = due[operand.index()].min(due[value.index()]);
+        // A boundary between two outputs may not return, and then the later code never runs.
+        let is_one_stage = window.outputs.is_sorted_by(|a, b| a.1.stage == b.1.stage);
+        let assumed = assumed(&dag, if is_one_stage { &roots } else { &[] });
+        let noundef = poison::noundef(&region.dag);
+        for (value, node) in dag.iter() {
+            if is_one_stage && assumed[value.index()] {
+                // No rule can use what these say, and nearly every address has them.
+                let node = node.with_flags(node.flags - Flags::NUSW - Flags::IN_BOUNDS);
+                window.assumptions.extend(poison::conditions(&mut window.dag, node));
             }
         }
-        // An input may have several nodes, which differ in their flags.
-        let mut first_nodes = FxHashMap::default();
-        for (value, node) in self.dag.iter().filter(|(_, node)| node.op == Op::Input) {
-            first_nodes.entry(node.payload).or_insert(value);
-        }
-        let canonical = |value: Value| match self.dag[value].op {
-            Op::Input => first_nodes[&self.dag[value].payload],
-            _ => value,
+        let is = |set: &[bool], value: Value| set.get(value.index()) == Some(&true);
+        let note = |(value, node): (Value, &Node)| Annotation {
+            is_noundef: is(&noundef, value),
+            is_assumed: is_one_stage && is(&assumed, value),
+            ..Annotation::blank(node.ty)
         };
-        let inputs: FxHashMap<_, _> =
-            self.inputs.iter().map(|each| (canonical(each.1.value), *each)).collect();
-        let aliases: FxHashMap<_, _> = self.aliases.iter().copied().collect();
-        let mut is_passed = vec![false; self.dag.len()];
-        let mut windows = Vec::new();
-        for home in 0..count {
-            let mut window =
-                Task { outputs: std::mem::take(&mut outputs[home]), ..Task::default() };
-            let roots: Vec<_> = window.outputs.iter().map(|(_, port)| port.value).collect();
-            let mut is_read = |value: Value| {
-                let input = inputs.get(&canonical(value));
-                window.inputs.extend(input.map(|&(wire, port)| (wire, Port { value, ..port })));
-                let is_foreign = is_owned(value) && homes[value.index()] != home;
-                if let Some(bank) = bank(value).filter(|_| is_foreign) {
-                    let port = Port { value, bank, register: None, stage: due[value.index()] };
-                    window.inputs.push((Wire::Between(value), port));
-                    if !std::mem::replace(&mut is_passed[value.index()], true) {
-                        outputs[homes[value.index()]].push((Wire::Between(value), port));
-                    }
-                }
-                is_foreign || self.dag[value].op == Op::Input
+        window.notes = window.dag.iter().map(note).collect();
+        region.uniform.iter().for_each(|value| window.notes[value.index()].is_uniform = true);
+        for &(value, facts) in &region.known {
+            let note = &mut window.notes[value.index()];
+            note.facts = note.facts.meet(facts, window.dag[value].ty);
+        }
+        if window.dag.iter().any(|(_, node)| node.ty.is_vector()) {
+            window = if in_lanes { window.in_lanes() } else { window.without_unused_lanes() };
+        }
+        window.drop_poison_outputs();
+        window.spread_assumptions();
+        window
+    }
+
+    fn in_lanes(mut self) -> Window {
+        let (mut dag, lanes) = lanes::scalarize(&self.dag);
+        let inputs: Vec<_> =
+            dag.iter().filter(|(_, node)| node.op == Op::Input).map(|(v, _)| v).collect();
+        let mut notes = Vec::new();
+        for (_, placement) in &mut self.inputs {
+            let (source, scalars) = (&self.dag[placement.value], &lanes[placement.value.index()]);
+            notes.extend(
+                (source.op == Op::Input).then(|| {
+                    (inputs[source.payload as usize], self.notes[placement.value.index()])
+                }),
+            );
+            placement.value = match source.op {
+                Op::Input => inputs[source.payload as usize],
+                _ => gather(&mut dag, scalars, source.ty),
             };
-            let (mut dag, mut leaves) = (Dag::default(), FxHashMap::default());
-            let copies = copy_cone(&self.dag, roots, &mut dag, |value, dag| {
-                let leaf = || dag.input(self.dag[value].ty);
-                is_read(value).then(|| *leaves.entry(canonical(value)).or_insert_with(leaf))
-            });
-            self.describe(&mut window, &mut dag, &copies, &aliases, &is_scalar);
-            windows.push(Task { dag, ..window });
-        }
-        windows.reverse();
-        windows
-    }
-
-    /// Carries what is known of each value over to a window, whose `dag` holds the `copies`.
-    fn describe(
-        &self,
-        window: &mut Task,
-        dag: &mut Dag,
-        copies: &FxHashMap<Value, Value>,
-        aliases: &FxHashMap<Value, Value>,
-        is_scalar: &[bool],
-    ) {
-        let mut copied: Vec<_> = copies.iter().map(|(&from, &to)| (from, to)).collect();
-        copied.sort_unstable();
-        for &(from, to) in &copied {
-            if let Some(lane) = aliases.get(&from).map(|&lane| self.dag[lane])
-                && let Some(&vector) = copies.get(&lane.operands()[0])
-            {
-                let index = self.dag[lane.operands()[1]].payload as u32;
-                window.aliases.push((to, extract(dag, vector, index)));
+            for (index, &lane) in (0..).zip(scalars).filter(|_| source.ty.is_vector()) {
+                self.aliases.push((lane, extract(&mut dag, placement.value, index)));
             }
         }
-        window.notes = dag.iter().map(|(_, node)| Note::blank(node.ty)).collect();
-        for (from, to) in copied {
-            let note = self.notes[from.index()];
-            let twin = note.twin.and_then(|twin| copies.get(&twin).copied());
-            let is_uniform = note.is_uniform || is_scalar[from.index()];
-            window.notes[to.index()] = Note { twin, is_uniform, ..note };
+        for (_, placement) in &mut self.outputs {
+            placement.value =
+                gather(&mut dag, &lanes[placement.value.index()], self.dag[placement.value].ty);
         }
-        for (_, port) in window.inputs.iter_mut().chain(&mut window.outputs) {
-            port.value = copies[&port.value];
+        for (scalars, note) in lanes.iter().zip(&self.notes) {
+            notes.extend(scalars.iter().enumerate().map(|(index, &lane)| {
+                (lane, Annotation { twin: (index % 2 == 1).then(|| scalars[index - 1]), ..*note })
+            }));
         }
+        self.assumptions =
+            self.assumptions.iter().flat_map(|v| &lanes[v.index()]).copied().collect();
+        self.notes = dag.iter().map(|(_, node)| Annotation::blank(node.ty)).collect();
+        let mut is_noted = vec![false; dag.len()];
+        for (value, more) in notes {
+            let note = &mut self.notes[value.index()];
+            note.facts = note.facts.meet(more.facts, dag[value].ty);
+            note.is_uniform |= more.is_uniform;
+            // A later node with this lane only moves or freezes it, and says nothing of its flags.
+            if !std::mem::replace(&mut is_noted[value.index()], true) {
+                *note = Annotation { facts: note.facts, ..more };
+            }
+        }
+        Window { dag, ..self }
     }
 
-    /// Each value's window, counted from the last, and how many there are. A value with one user
-    /// joins that user, so that the trees which instructions fold stay whole.
-    fn homes(&self, size: usize, is_owned: &dyn Fn(Value) -> bool) -> (Vec<usize>, usize) {
-        #[derive(Clone, Copy, PartialEq)]
-        enum Users {
-            None,
-            In(usize),
-            Several,
+    /// A register that may hold anything needs no instruction.
+    fn drop_poison_outputs(&mut self) {
+        let mut is_poison: Vec<bool> = Vec::with_capacity(self.dag.len());
+        for (_, node) in self.dag.iter() {
+            let mut operands = node.operands().iter().map(|each| is_poison[each.index()]);
+            is_poison.push(match node.op {
+                Op::Poison => true,
+                Op::PoisonUnless if self.dag.as_constant(node.operands()[0]) == Some(0) => true,
+                Op::Concat => operands.all(|is| is),
+                Op::Select => operands.skip(1).all(|is| is),
+                Op::Freeze => false,
+                op => {
+                    op.is_lanewise()
+                        && !node.flags.contains(Flags::PARTIAL)
+                        && operands.any(|is| is)
+                }
+            });
         }
-        let mut users = vec![Users::None; self.dag.len()];
-        let (mut homes, mut sizes) = (vec![0; self.dag.len()], vec![0]);
-        self.outputs.iter().for_each(|(_, port)| users[port.value.index()] = Users::Several);
+        self.outputs.retain(|(_, placement)| !is_poison[placement.value.index()]);
+    }
+
+    /// Turns the assumptions into facts about the values that they mention.
+    fn spread_assumptions(&mut self) {
+        let given = self.dag.iter().map(|(value, _)| (value, self.notes[value.index()].facts));
+        let truths = self.assumptions.iter().map(|&each| {
+            let ty = self.dag[each].ty;
+            (each, Facts::constant(ty, ty.splat(1)))
+        });
+        let stated: Vec<_> = given.chain(truths).collect();
+        let mut is_news = vec![false; self.dag.len()];
+        for (value, facts) in &stated {
+            is_news[value.index()] |= *facts != Facts::unknown(self.dag[*value].ty);
+        }
+        let mut facts = facts_of(&self.dag, stated, |value| self.notes[value.index()].is_assumed);
         for (value, node) in self.dag.iter().rev() {
-            let wanted = users[value.index()];
-            if wanted == Users::None {
+            let is_total =
+                !node.flags.contains(Flags::PARTIAL) || self.notes[value.index()].is_assumed;
+            if !is_news[value.index()] || node.operands().is_empty() || !is_total {
                 continue;
             }
-            let home = match wanted {
-                Users::In(home) if sizes[home] < size + size / 2 => home,
-                _ => {
-                    if sizes[sizes.len() - 1] >= size {
-                        sizes.push(0);
-                    }
-                    sizes.len() - 1
-                }
-            };
-            homes[value.index()] = home;
-            sizes[home] += usize::from(is_owned(value));
-            let here = if is_owned(value) { Users::In(home) } else { wanted };
-            for operand in node.operands() {
-                let users = &mut users[operand.index()];
-                *users = if [Users::None, here].contains(users) { here } else { Users::Several };
+            let operands: Vec<_> = node
+                .operands()
+                .iter()
+                .map(|&each| (self.dag[each].ty, facts[each.index()]))
+                .collect();
+            let implied = Facts::of_operands(node.op, node.ty, facts[value.index()], &operands);
+            for (operand, implied) in node.operands().iter().zip(implied) {
+                let both = facts[operand.index()].meet(implied, self.dag[*operand].ty);
+                is_news[operand.index()] |= both != facts[operand.index()];
+                facts[operand.index()] = both;
             }
         }
-        (homes, sizes.len())
+        self.notes.iter_mut().zip(facts).for_each(|(note, facts)| note.facts = facts);
     }
+}
+
+impl Annotation {
+    pub(super) fn blank(ty: Type) -> Annotation {
+        let facts = Facts::unknown(ty);
+        Annotation { facts, is_uniform: false, is_noundef: false, is_assumed: false, twin: None }
+    }
+}
+
+/// The value of type `ty` with these lanes.
+fn gather(dag: &mut Dag, lanes: &[Value], ty: Type) -> Value {
+    if !ty.is_vector() {
+        return lanes[0];
+    }
+    let first = dag.typed(Op::Splat, ty, &lanes[..1]);
+    (0..).zip(lanes).filter(|(_, lane)| **lane != lanes[0]).fold(first, |vector, (index, &lane)| {
+        let index = dag.constant(Type::int(8), index);
+        dag.op(Op::Insert, &[vector, lane, index])
+    })
 }

@@ -9,12 +9,12 @@ use super::index::{By, Pattern};
 use super::matcher::{self, Binding, Bindings, Matches};
 use super::searchers::{SEARCHERS, State};
 use super::subjects::{Subject, Subjects};
-use super::{Catalogue, GOALS_PER_CLASS, Goal, Need};
+use super::{Catalogue, GOALS_PER_CLASS, Goal, RegisterConstraint};
 use crate::ir::{Op, Type};
 use crate::machine::rules::{
     BankId, Cost, Entry, Form, Holds, Instruction, Operand, Place, Source, Traits,
 };
-use crate::optimize::egraph::{Member, Snapshot};
+use crate::optimize::egraph::{FrozenNode, Snapshot};
 
 /// How many combinations of operand forms are tried for one match.
 const MAX_COMBINATIONS: usize = 48;
@@ -166,7 +166,7 @@ impl<'a> Finder<'a> {
         let (bank, snapshot) = (self.catalogue.table.bank(bank), self.subjects.snapshot);
         let held = bank.container(self.subjects.ty(subject)).filter(|ty| !ty.is_vector())?;
         let operands =
-            snapshot.members(self.subjects.class(subject)?).iter().flat_map(Member::operands);
+            snapshot.members(self.subjects.class(subject)?).iter().flat_map(FrozenNode::operands);
         let sources = operands
             .flat_map(|each| snapshot.with_op(each, Op::Trunc))
             .map(|each| &snapshot[each.operand(0)]);
@@ -255,7 +255,7 @@ impl<'a> Finder<'a> {
                         return SmallVec::new();
                     }
                     let condition = place.pinned.filter(|_| bank.holds == Holds::Flags);
-                    let need = condition.map_or(Need::Any, Need::At);
+                    let need = condition.map_or(RegisterConstraint::Any, RegisterConstraint::At);
                     Operand::Register(Goal { subject, bank: place.bank, need })
                 }
                 (Binding::Subject(subject), Source::Mode(mode)) => {
@@ -275,7 +275,11 @@ impl<'a> Finder<'a> {
                     if is_uniform && !self.subjects.is_uniform(subject) {
                         return SmallVec::new();
                     }
-                    Operand::Register(Goal { subject, bank: *bank, need: Need::Half(half) })
+                    Operand::Register(Goal {
+                        subject,
+                        bank: *bank,
+                        need: RegisterConstraint::Half(half),
+                    })
                 }
                 (Binding::Subject(_) | Binding::Half(..), _) => return SmallVec::new(),
             };
@@ -371,7 +375,7 @@ impl<'a> Finder<'a> {
         // whenever it can be, so the fixed one must not win by its size alone.
         cost.bytes += if is_pinned { 4 } else { 0 };
         extra += if is_pinned || entry.results[0].tied.is_some() { CONSTRAINED } else { 0 };
-        let is_move = needs.contains(&Goal { subject, bank, need: Need::Any });
+        let is_move = needs.contains(&Goal { subject, bank, need: RegisterConstraint::Any });
         let is_whole = entry.results[result].ty.size() == self.subjects.ty(subject).size();
         let is_useful =
             !is_move || table.bank(bank).clears_upper_bits && needs.len() == 1 && is_whole;

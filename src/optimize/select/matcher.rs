@@ -13,7 +13,7 @@ use super::immediates::{self, Equation};
 use super::subjects::{Subject, Subjects};
 use crate::ir::{Facts, Op, Shape, Type, mask};
 use crate::machine::rules::{Algebra, Dimensions, Expr, Form, Head, MAX_VARIABLES, Source, Table};
-use crate::optimize::egraph::Member;
+use crate::optimize::egraph::FrozenNode;
 
 /// How many ways of matching one pattern on one class are kept.
 const MAX_MATCHES: usize = 32;
@@ -341,7 +341,7 @@ impl<'e> Matcher<'e, '_, '_> {
         {
             return;
         }
-        for member in self.subjects.with_op(subject, op).flat_map(Member::orders) {
+        for member in self.subjects.with_op(subject, op).flat_map(FrozenNode::orders) {
             if op == Op::And
                 && pattern.operands[1].is_constant
                 && let Some(bits) = self.subjects.constant(self.subjects.of(member.operand(1)))

@@ -2,7 +2,7 @@
 //!
 //! Saturation is over values; selection is over [`Goal`]s, which are values in places. Goals are
 //! found from the outputs down, so only what could be used is matched. The result is a covering
-//! problem for `extract`, with a [`Choice`] to explain each of its actions.
+//! problem for `extract`, with a [`Tile`] to explain each of its actions.
 
 mod immediates;
 mod index;
@@ -23,7 +23,7 @@ pub use subjects::{Subject, Subjects};
 use crate::ir::Op;
 use crate::machine::rules::{BankId, Holds, Instruction, Operand, Table, Weights};
 use crate::optimize::egraph::Snapshot;
-use crate::optimize::region::{Port, Task};
+use crate::optimize::region::{Placement, Window};
 use crate::solve::extract::{Action, Problem};
 use instructions::Finder;
 
@@ -39,12 +39,12 @@ const GOALS_PER_CLASS: usize = 2;
 pub struct Goal {
     pub subject: Subject,
     pub bank: BankId,
-    pub need: Need,
+    pub need: RegisterConstraint,
 }
 
 /// What a goal asks of its register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Need {
+pub enum RegisterConstraint {
     Any,
     /// It can be the low (0) or the high (1) half of a pair without a copy.
     Parity(u16),
@@ -61,7 +61,7 @@ pub enum Need {
 pub struct Hint {
     pub class: usize,
     /// Its registers are classes in places.
-    pub instruction: Instruction<(usize, BankId, Need)>,
+    pub instruction: Instruction<(usize, BankId, RegisterConstraint)>,
     pub result: usize,
 }
 
@@ -75,8 +75,8 @@ impl Hint {
 
 /// What an action does.
 #[derive(Clone, Debug)]
-pub enum Choice {
-    /// Reads the task's input with this index.
+pub enum Tile {
+    /// Reads the window's input with this index.
     Input(usize),
     /// Passes a boundary.
     Stage,
@@ -96,11 +96,11 @@ pub enum Choice {
 pub struct Selection<'a> {
     pub problem: Problem,
     /// One for each action.
-    pub choices: Vec<Choice>,
+    pub tiles: Vec<Tile>,
     /// One for each goal. A stage has none.
     pub goals: Vec<Option<Goal>>,
     pub subjects: Subjects<'a>,
-    /// The goal of each of the task's outputs.
+    /// The goal of each of the window's outputs.
     pub outputs: Vec<usize>,
     /// How many instructions each of [`SEARCHERS`] proposed.
     pub proposals: Vec<u32>,
@@ -122,11 +122,11 @@ pub struct Catalogue<'a> {
     pub hints: &'a [Hint],
 }
 
-/// `inputs` and `outputs` are the classes of the task's ports. An input may be unreached.
+/// `inputs` and `outputs` are the classes of the window's placements. An input may be unreached.
 pub fn select<'a>(
     catalogue: Catalogue<'a>,
     snapshot: &'a Snapshot,
-    task: &Task,
+    window: &Window,
     inputs: &[Option<usize>],
     outputs: &[usize],
 ) -> Selection<'a> {
@@ -135,26 +135,32 @@ pub fn select<'a>(
         table: catalogue.table,
         finder: Finder::new(catalogue, snapshot),
         problem: Problem { goals: 0, actions: Vec::with_capacity(2 * room), roots: Vec::new() },
-        choices: Vec::with_capacity(2 * room),
+        tiles: Vec::with_capacity(2 * room),
         goals: Vec::with_capacity(room),
         numbers: FxHashMap::with_capacity_and_hasher(room, FxBuildHasher),
         instances: FxHashMap::with_capacity_and_hasher(2 * room, FxBuildHasher),
         inputs: FxHashMap::default(),
         bitcasts: views::bitcasts(snapshot),
     };
-    selector.finder.idle_bank = idle_bank(catalogue.table, snapshot, task);
+    selector.finder.idle_bank = idle_bank(catalogue.table, snapshot, window);
     let mut wanted = Vec::new();
-    for ((_, port), &class) in task.outputs.iter().zip(outputs) {
-        let (subject, need) =
-            (selector.finder.subjects.of(class), port.register.map_or(Need::Any, Need::At));
-        wanted.push((port.stage, selector.goal(Goal { subject, bank: port.bank, need })));
+    for ((_, placement), &class) in window.outputs.iter().zip(outputs) {
+        let (subject, need) = (
+            selector.finder.subjects.of(class),
+            placement.register.map_or(RegisterConstraint::Any, RegisterConstraint::At),
+        );
+        wanted.push((placement.stage, selector.goal(Goal { subject, bank: placement.bank, need })));
     }
-    let stages = selector.stages(task, &wanted);
-    for (index, ((_, port), class)) in task.inputs.iter().zip(inputs).enumerate() {
+    let stages = selector.stages(window, &wanted);
+    for (index, ((_, placement), class)) in window.inputs.iter().zip(inputs).enumerate() {
         if let Some(class) = *class {
-            let cost = if task.dag[port.value].op == Op::Input { 0 } else { READ_FOLDABLE };
-            let input =
-                Available { index, port: *port, cost, after: stages.get(&port.stage).copied() };
+            let cost = if window.dag[placement.value].op == Op::Input { 0 } else { READ_FOLDABLE };
+            let input = Available {
+                index,
+                placement: *placement,
+                cost,
+                after: stages.get(&placement.stage).copied(),
+            };
             selector.inputs.entry(selector.finder.subjects.of(class)).or_default().push(input);
         }
     }
@@ -166,28 +172,29 @@ pub fn select<'a>(
         next += 1;
     }
     let outputs: Vec<usize> = wanted.into_iter().map(|(_, goal)| goal).collect();
-    let Selector { finder, problem, choices, goals, numbers, .. } = selector;
+    let Selector { finder, problem, tiles, goals, numbers, .. } = selector;
     let problem = Problem { goals: goals.len(), roots: outputs.clone(), ..problem };
     let (subjects, proposals) = finder.finish();
-    Selection { problem, choices, goals, subjects, outputs, proposals, numbers }
+    Selection { problem, tiles, goals, subjects, outputs, proposals, numbers }
 }
 
 /// The bank for floats and vectors, if there are none. Trying every integer in it would double the
 /// work for nothing.
-fn idle_bank(table: &Table, snapshot: &Snapshot, task: &Task) -> Option<BankId> {
+fn idle_bank(table: &Table, snapshot: &Snapshot, window: &Window) -> Option<BankId> {
     let bank = table.float_bank()?;
-    let is_port = task.inputs.iter().chain(&task.outputs).any(|(_, port)| port.bank == bank);
+    let is_placement =
+        window.inputs.iter().chain(&window.outputs).any(|(_, placement)| placement.bank == bank);
     let is_its = |class: usize| {
         snapshot[class].known.ty.is_vector()
             || snapshot.members(class).iter().any(|each| each.op.is_float())
     };
-    (!is_port && !(0..snapshot.classes.len()).any(is_its)).then_some(bank)
+    (!is_placement && !(0..snapshot.classes.len()).any(is_its)).then_some(bank)
 }
 
 #[derive(Clone, Copy)]
 struct Available {
     index: usize,
-    port: Port,
+    placement: Placement,
     cost: u32,
     /// The stage goal that must be reached first.
     after: Option<usize>,
@@ -197,7 +204,7 @@ struct Selector<'a> {
     table: &'a Table,
     finder: Finder<'a>,
     problem: Problem,
-    choices: Vec<Choice>,
+    tiles: Vec<Tile>,
     goals: Vec<Option<Goal>>,
     numbers: FxHashMap<Goal, usize>,
     /// The action of each instruction, so that one with several results is paid for once.
@@ -214,14 +221,15 @@ impl Selector<'_> {
         })
     }
 
-    fn act(&mut self, choice: Choice, cost: u32, needs: SmallVec<[usize; 4]>, gives: usize) {
+    fn act(&mut self, choice: Tile, cost: u32, needs: SmallVec<[usize; 4]>, gives: usize) {
         self.problem.actions.push(Action { cost, needs, gives: smallvec![gives] });
-        self.choices.push(choice);
+        self.tiles.push(choice);
     }
 
     /// A goal for each stage at which inputs appear, which needs the outputs of earlier stages.
-    fn stages(&mut self, task: &Task, outputs: &[(usize, usize)]) -> FxHashMap<usize, usize> {
-        let mut stages: Vec<usize> = task.inputs.iter().map(|(_, port)| port.stage).collect();
+    fn stages(&mut self, window: &Window, outputs: &[(usize, usize)]) -> FxHashMap<usize, usize> {
+        let mut stages: Vec<usize> =
+            window.inputs.iter().map(|(_, placement)| placement.stage).collect();
         stages.sort_unstable();
         stages.dedup();
         let (mut goals, mut previous) = (FxHashMap::default(), None);
@@ -231,7 +239,7 @@ impl Selector<'_> {
             let needs: SmallVec<_> = due.map(|&(_, goal)| goal).chain(before).collect();
             if !needs.is_empty() {
                 self.goals.push(None);
-                self.act(Choice::Stage, 0, needs, self.goals.len() - 1);
+                self.act(Tile::Stage, 0, needs, self.goals.len() - 1);
                 goals.insert(stage, self.goals.len() - 1);
                 previous = Some((stage, self.goals.len() - 1));
             }
@@ -240,20 +248,21 @@ impl Selector<'_> {
     }
 
     fn expand(&mut self, goal: Goal, number: usize, is_output: bool) {
-        if let Need::Half(half) = goal.need {
-            let needs = smallvec![self.goal(Goal { need: Need::Parity(half), ..goal })];
-            return self.act(Choice::Half(half), 0, needs, number);
+        if let RegisterConstraint::Half(half) = goal.need {
+            let needs =
+                smallvec![self.goal(Goal { need: RegisterConstraint::Parity(half), ..goal })];
+            return self.act(Tile::Half(half), 0, needs, number);
         }
         for input in self.inputs.get(&goal.subject).cloned().unwrap_or_default() {
-            let suits = match (goal.need, input.port.register) {
-                (Need::Cleared, _) => false,
-                (Need::At(wanted), Some(at)) => wanted == at,
-                (Need::Parity(wanted), Some(at)) => wanted == at % 2,
+            let suits = match (goal.need, input.placement.register) {
+                (RegisterConstraint::Cleared, _) => false,
+                (RegisterConstraint::At(wanted), Some(at)) => wanted == at,
+                (RegisterConstraint::Parity(wanted), Some(at)) => wanted == at % 2,
                 _ => true,
             };
-            if input.port.bank == goal.bank && suits {
+            if input.placement.bank == goal.bank && suits {
                 let needs = input.after.into_iter().collect();
-                self.act(Choice::Input(input.index), input.cost, needs, number);
+                self.act(Tile::Input(input.index), input.cost, needs, number);
             }
         }
         let bank = self.table.bank(goal.bank);
@@ -271,12 +280,18 @@ impl Selector<'_> {
             let entry = &self.table.entries[candidate.instruction.entry];
             let result = &entry.results[candidate.result];
             let suits = match goal.need {
-                Need::Cleared => result.ty.size() == ty.size() && !entry.keeps_upper_bits,
+                RegisterConstraint::Cleared => {
+                    result.ty.size() == ty.size() && !entry.keeps_upper_bits
+                }
                 // Moves within a bank are the register allocator's business.
                 _ if candidate.is_move => false,
-                Need::At(wanted) if !is_data => result.place.pinned.is_none_or(|at| at == wanted),
-                Need::At(at) | Need::Parity(at) => bank.units(result.ty) == 1 || at % 2 == 0,
-                Need::Any | Need::Half(_) => true,
+                RegisterConstraint::At(wanted) if !is_data => {
+                    result.place.pinned.is_none_or(|at| at == wanted)
+                }
+                RegisterConstraint::At(at) | RegisterConstraint::Parity(at) => {
+                    bank.units(result.ty) == 1 || at % 2 == 0
+                }
+                RegisterConstraint::Any | RegisterConstraint::Half(_) => true,
             };
             if suits {
                 self.run(&candidate.instruction, candidate.cost, candidate.result, number);
@@ -287,7 +302,7 @@ impl Selector<'_> {
     fn run(&mut self, instruction: &Instruction<Goal>, cost: u32, result: usize, gives: usize) {
         if let Some(&action) = self.instances.get(instruction) {
             let given = &mut self.problem.actions[action].gives;
-            if let Choice::Run(_, results) = &mut self.choices[action]
+            if let Tile::Run(_, results) = &mut self.tiles[action]
                 && !given.contains(&gives)
             {
                 given.push(gives);
@@ -304,7 +319,7 @@ impl Selector<'_> {
                 }
             }
         });
-        self.instances.insert(instruction.clone(), self.choices.len());
-        self.act(Choice::Run(instruction.clone(), smallvec![result]), cost, needs, gives);
+        self.instances.insert(instruction.clone(), self.tiles.len());
+        self.act(Tile::Run(instruction.clone(), smallvec![result]), cost, needs, gives);
     }
 }

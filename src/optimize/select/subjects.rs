@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::ir::{Facts, Op, Shape, Type};
-use crate::optimize::egraph::{Member, Snapshot};
+use crate::optimize::egraph::{FrozenNode, Snapshot};
 
 /// A class that is not constant, or a constant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -111,7 +111,7 @@ impl<'a> Subjects<'a> {
         self.class(subject).map_or(CONSTANT, |class| self.outlines[class])
     }
 
-    pub fn with_op(&self, subject: Subject, op: Op) -> impl Iterator<Item = Member> + use<'a> {
+    pub fn with_op(&self, subject: Subject, op: Op) -> impl Iterator<Item = FrozenNode> + use<'a> {
         let snapshot = self.snapshot;
         self.class(subject).into_iter().flat_map(move |class| snapshot.with_op(class, op))
     }
@@ -128,7 +128,7 @@ fn outlines(snapshot: &Snapshot) -> Vec<Outline> {
         snapshot[class].known.constant.map_or(ANYTHING | snapshot[class].ops, |_| CONSTANT.top)
     };
     let tops: Vec<u128> = classes.clone().map(|class| with_sources(class, &own)).collect();
-    let operands = |class: usize| snapshot.members(class).iter().flat_map(Member::operands);
+    let operands = |class: usize| snapshot.members(class).iter().flat_map(FrozenNode::operands);
     let below: Vec<u128> = classes
         .clone()
         .map(|class| operands(class).fold(ANYTHING, |all, each| all | tops[each]))

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Choice, Goal, Need, Selector, Subject};
+use super::{Goal, RegisterConstraint, Selector, Subject, Tile};
 use crate::ir::{Op, Type, evaluate, mask};
 use crate::machine::rules::Cost;
 use crate::optimize::egraph::Snapshot;
@@ -27,9 +27,10 @@ impl Selector<'_> {
         let bank = self.table.bank(goal.bank);
         let ty = self.finder.subjects.ty(goal.subject);
         let Some(container) = bank.container(ty) else { return };
-        if matches!(goal.need, Need::At(_) | Need::Parity(_)) {
-            let needs = [self.goal(Goal { need: Need::Any, ..goal })].into_iter().collect();
-            self.act(Choice::Low, self.finder.weight(COPY), needs, number);
+        if matches!(goal.need, RegisterConstraint::At(_) | RegisterConstraint::Parity(_)) {
+            let needs =
+                [self.goal(Goal { need: RegisterConstraint::Any, ..goal })].into_iter().collect();
+            self.act(Tile::Low, self.finder.weight(COPY), needs, number);
         }
         let Some(class) = self.finder.subjects.class(goal.subject) else {
             return self.constant_views(goal, number, container);
@@ -37,12 +38,7 @@ impl Selector<'_> {
         let snapshot = self.finder.subjects.snapshot;
         for other in self.bitcasts.get(&class).cloned().unwrap_or_default() {
             if bank.is_dense(ty) && bank.is_dense(snapshot[other].known.ty) {
-                self.view(
-                    Choice::Low,
-                    &[(self.finder.subjects.of(other), goal.need)],
-                    goal,
-                    number,
-                );
+                self.view(Tile::Low, &[(self.finder.subjects.of(other), goal.need)], goal, number);
             }
         }
         for member in snapshot.members(class) {
@@ -61,13 +57,17 @@ impl Selector<'_> {
             if is_low_part || is_high_half {
                 let half = u16::from(is_high_half);
                 let need = match goal.need {
-                    Need::Cleared => continue,
-                    Need::At(at) | Need::Parity(at) if is_pair && at % 2 != half => continue,
-                    Need::At(at) => Need::At(at - half),
-                    Need::Parity(_) if is_pair => Need::Any,
+                    RegisterConstraint::Cleared => continue,
+                    RegisterConstraint::At(at) | RegisterConstraint::Parity(at)
+                        if is_pair && at % 2 != half =>
+                    {
+                        continue;
+                    }
+                    RegisterConstraint::At(at) => RegisterConstraint::At(at - half),
+                    RegisterConstraint::Parity(_) if is_pair => RegisterConstraint::Any,
                     need => need,
                 };
-                let choice = if is_high_half { Choice::High } else { Choice::Low };
+                let choice = if is_high_half { Tile::High } else { Tile::Low };
                 self.view(choice, &[(first, need)], goal, number);
             } else if member.op == Op::Concat && bank.units(ty) == 2 && held == source {
                 self.pair(first, second, goal, number);
@@ -76,7 +76,7 @@ impl Selector<'_> {
                 && !ty.is_vector()
                 && held == source
             {
-                self.view(Choice::Low, &[(first, Need::Cleared)], goal, number);
+                self.view(Tile::Low, &[(first, RegisterConstraint::Cleared)], goal, number);
             }
         }
     }
@@ -87,7 +87,7 @@ impl Selector<'_> {
         let (ty, bits) = (subjects.ty(goal.subject), subjects.constant(goal.subject).unwrap_or(0));
         let mut alike = Vec::new();
         if container != ty {
-            if goal.need != Need::Cleared {
+            if goal.need != RegisterConstraint::Cleared {
                 let extended =
                     [Op::ZExt, Op::SExt].map(|op| evaluate(op, container, ty, [bits, 0, 0]));
                 alike.extend(extended.map(|bits| (subjects.intern(container, bits), goal.need)));
@@ -98,7 +98,7 @@ impl Selector<'_> {
                 let [low, high] = [low, high].map(|bits| subjects.intern(half, bits));
                 self.pair(low, high, goal, number);
             } else if high == 0 && bank.clears_upper_bits && bank.container(half) == Some(half) {
-                alike.push((subjects.intern(half, low), Need::Cleared));
+                alike.push((subjects.intern(half, low), RegisterConstraint::Cleared));
             }
             let shapes = [8, 16, 32, 64, 128].map(|bits| Type::new(bits, ty.size() / bits));
             for shape in shapes.into_iter().flatten().filter(|&each| each != ty) {
@@ -109,18 +109,26 @@ impl Selector<'_> {
             }
         }
         alike.dedup();
-        alike.into_iter().for_each(|each| self.view(Choice::Low, &[each], goal, number));
+        alike.into_iter().for_each(|each| self.view(Tile::Low, &[each], goal, number));
     }
 
     fn pair(&mut self, low: Subject, high: Subject, goal: Goal, number: usize) {
         let needs = match goal.need {
-            Need::At(at) => [Need::At(at), Need::At(at + 1)],
-            _ => [Need::Parity(0), Need::Parity(1)],
+            RegisterConstraint::At(at) => {
+                [RegisterConstraint::At(at), RegisterConstraint::At(at + 1)]
+            }
+            _ => [RegisterConstraint::Parity(0), RegisterConstraint::Parity(1)],
         };
-        self.view(Choice::Pair, &[(low, needs[0]), (high, needs[1])], goal, number);
+        self.view(Tile::Pair, &[(low, needs[0]), (high, needs[1])], goal, number);
     }
 
-    fn view(&mut self, choice: Choice, of: &[(Subject, Need)], goal: Goal, number: usize) {
+    fn view(
+        &mut self,
+        choice: Tile,
+        of: &[(Subject, RegisterConstraint)],
+        goal: Goal,
+        number: usize,
+    ) {
         let needs = of.iter().map(|&(subject, need)| self.goal(Goal { subject, need, ..goal }));
         let needs = needs.collect();
         self.act(choice, 0, needs, number);

@@ -77,7 +77,7 @@ impl Pair {
 
 /// What became of a claim.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum ProofResult {
     Proved,
     /// The claim held on all the defined inputs that were run.
     Tested {
@@ -105,7 +105,7 @@ pub struct Counterexample {
 }
 
 /// Runs the claim on about `rounds` inputs, always the same ones. The verdict is never `Proved`.
-pub fn test(claim: &Claim, rounds: u32) -> Verdict {
+pub fn test(claim: &Claim, rounds: u32) -> ProofResult {
     let obligation = lower(claim);
     let fixed = with_witnesses(&obligation, &samples(&obligation));
     let mut trials = Trials::explaining(&fixed, &obligation);
@@ -114,7 +114,7 @@ pub fn test(claim: &Claim, rounds: u32) -> Verdict {
 }
 
 /// Tests the claim and then tries to prove it. The budget counts SAT conflicts and like work.
-pub fn prove(claim: &Claim, budget: u64) -> Verdict {
+pub fn prove(claim: &Claim, budget: u64) -> ProofResult {
     let obligation = lower(claim);
     let mut samples = samples(&obligation);
     for round in 1.. {
@@ -131,7 +131,7 @@ pub fn prove(claim: &Claim, budget: u64) -> Verdict {
             Err(reason) => return trials.verdict(reason),
         }
     }
-    Verdict::Proved
+    ProofResult::Proved
 }
 
 /// Proves an obligation in which the source has nothing left to choose, or says why not.

@@ -7,7 +7,7 @@ use fastrand::Rng;
 
 use super::explain::{Explanation, explain};
 use super::obligation::Obligation;
-use super::{Counterexample, Verdict, knowledge};
+use super::{Counterexample, ProofResult, knowledge};
 use crate::ir::{Facts, Op, Type, Value, evaluate, mask, signed};
 
 /// How many repairs, for each round asked for, may be tried in all.
@@ -147,13 +147,13 @@ impl<'a> Trials<'a> {
     }
 
     /// What the runs show. `unproved` says why there is no proof, if they do not.
-    pub fn verdict(self, unproved: &'static str) -> Verdict {
+    pub fn verdict(self, unproved: &'static str) -> ProofResult {
         match (self.counterexample, self.unexplained.into_iter().next()) {
-            (Some(found), _) => Verdict::Differs(found),
-            (_, Some(found)) => Verdict::Unexplained(found),
-            _ if self.defined_inputs.is_empty() => Verdict::Vacuous,
-            _ if self.excused.is_empty() => Verdict::Tested { reason: unproved },
-            _ => Verdict::Tested { reason: BY_CHOICE },
+            (Some(found), _) => ProofResult::Differs(found),
+            (_, Some(found)) => ProofResult::Unexplained(found),
+            _ if self.defined_inputs.is_empty() => ProofResult::Vacuous,
+            _ if self.excused.is_empty() => ProofResult::Tested { reason: unproved },
+            _ => ProofResult::Tested { reason: BY_CHOICE },
         }
     }
 }

@@ -5,10 +5,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Statement, Step};
 use crate::ir::{Dag, Type};
-use crate::machine::asm::{Effects, Lifter, Line, Pipeline, Register};
+use crate::machine::asm::{Effects, Lifter, MachineInst, Pipeline, Register};
 use crate::machine::rules::{Holds, Table};
 use crate::machine::target::{Layout, Machine, Slot};
-use crate::solve::prove::{self, Claim, Pair, Verdict};
+use crate::solve::prove::{self, Claim, Pair, ProofResult};
 
 /// A register file and a number in it.
 type Unit = (usize, u32);
@@ -32,7 +32,7 @@ pub fn missing_prologue(machine: &Machine, layout: &Layout, body: &[&Statement])
 }
 
 /// The first instruction that comes too soon after another.
-pub fn missing_wait(table: &Table, steps: &[Step], lines: &[Line]) -> Option<String> {
+pub fn missing_wait(table: &Table, steps: &[Step], lines: &[MachineInst]) -> Option<String> {
     let mut pipeline = Pipeline::new(table);
     steps.iter().zip(lines).find_map(|(step, line)| {
         let effects = Effects::of(table, line);
@@ -48,7 +48,12 @@ pub fn missing_wait(table: &Table, steps: &[Step], lines: &[Line]) -> Option<Str
 }
 
 /// The first instruction that writes a callee-saved register which is not then restored.
-pub fn clobber(table: &Table, layout: &Layout, steps: &[Step], lines: &[Line]) -> Option<String> {
+pub fn clobber(
+    table: &Table,
+    layout: &Layout,
+    steps: &[Step],
+    lines: &[MachineInst],
+) -> Option<String> {
     if layout.is_entry_point {
         return None;
     }
@@ -70,7 +75,7 @@ fn free_units(table: &Table, layout: &Layout) -> FxHashSet<Unit> {
     free
 }
 
-fn is_restored(table: &Table, (file, number): Unit, lines: &[Line]) -> bool {
+fn is_restored(table: &Table, (file, number): Unit, lines: &[MachineInst]) -> bool {
     let Some((bank, bits)) = table.banks.iter().find_map(|bank| match bank.holds {
         Holds::Data { unit, .. } if bank.file == file => Some((&bank.name, unit.min(SAVED_BITS))),
         _ => None,
@@ -86,7 +91,7 @@ fn is_restored(table: &Table, (file, number): Unit, lines: &[Line]) -> bool {
         let pairs = vec![Pair::new(expected, actual)];
         Some(prove::prove(&Claim { dag, assumptions: Vec::new(), pairs }, super::BUDGET))
     };
-    compare() == Some(Verdict::Proved)
+    compare() == Some(ProofResult::Proved)
 }
 
 /// Where a register's value comes from.
@@ -104,7 +109,7 @@ enum Origin {
 /// An instruction by which one thread's value reaches another's result, or a register that its
 /// caller owns. The proof models a single thread, so it says nothing then. A result in a shared
 /// register is one thread's by convention.
-pub fn crossing(machine: &Machine, layout: &Layout, lines: &[Line]) -> Option<usize> {
+pub fn crossing(machine: &Machine, layout: &Layout, lines: &[MachineInst]) -> Option<usize> {
     let table = machine.table();
     let is_own =
         |slot: &&Slot| table.bank_named(slot.bank).is_some_and(|id| !table.bank(id).is_uniform);

@@ -15,7 +15,7 @@ use serde::Serialize;
 pub use listing::Listing;
 
 use crate::ir::{Function, Op};
-use crate::machine::asm::{self, Effects, Line};
+use crate::machine::asm::{self, Effects, MachineInst};
 use crate::machine::rules::Holds;
 use crate::machine::target::Machine;
 use crate::optimize::region::{self, Region};
@@ -74,17 +74,17 @@ pub fn check(machine: &Machine, function: &Function, listing: &Listing) -> Judge
             return Err(format!("{} moves a value between threads", steps[index].statement));
         }
         match prove::prove(&claim, BUDGET) {
-            prove::Verdict::Proved => {
+            prove::ProofResult::Proved => {
                 Ok(Judgement { verdict: Verdict::Proved, reason: None, counterexample: None })
             }
-            prove::Verdict::Tested { reason } => Ok(Judgement::new(Verdict::Tested, reason)),
-            prove::Verdict::Unexplained(found) => {
+            prove::ProofResult::Tested { reason } => Ok(Judgement::new(Verdict::Tested, reason)),
+            prove::ProofResult::Unexplained(found) => {
                 let witness = Witness::new(machine, function, &region, &claim, &found);
                 let reason =
                     format!("an open choice or the bits of a NaN may explain this: {witness}");
                 Ok(Judgement::new(Verdict::Tested, reason))
             }
-            prove::Verdict::Differs(found) => {
+            prove::ProofResult::Differs(found) => {
                 if let Some(index) = lines.iter().position(|line| is_partial(machine, line))
                     && reads_garbage(&region, &claim, found.pair)
                 {
@@ -97,14 +97,14 @@ pub fn check(machine: &Machine, function: &Function, listing: &Listing) -> Judge
                 let judgement = Judgement::new(Verdict::Differs, witness.to_string());
                 Ok(Judgement { counterexample: Some(witness), ..judgement })
             }
-            prove::Verdict::Vacuous => Err("no input was found for which it is defined".into()),
+            prove::ProofResult::Vacuous => Err("no input was found for which it is defined".into()),
         }
     });
     judged.unwrap_or_else(|reason| Judgement::new(Verdict::Unsupported, reason))
 }
 
 /// Whether a line writes part of a register and keeps the rest, which lifting takes for garbage.
-fn is_partial(machine: &Machine, line: &Line) -> bool {
+fn is_partial(machine: &Machine, line: &MachineInst) -> bool {
     let entry = &machine.table().entries[line.instruction.entry];
     let result = &entry.results[0];
     let Holds::Data { unit, .. } = machine.table().bank(result.place.bank).holds else {
@@ -123,7 +123,7 @@ fn reads_garbage(region: &Region, claim: &Claim, pair: usize) -> bool {
 /// An instruction that does some work.
 struct Step<'a> {
     statement: &'a Statement,
-    readings: Vec<Line>,
+    readings: Vec<MachineInst>,
     /// The wait states for which the instructions just before it idle.
     waited: u32,
 }
@@ -151,10 +151,14 @@ fn steps<'a>(machine: &Machine, body: &[&'a Statement]) -> Result<Vec<Step<'a>>,
 
 /// Chooses a reading of each step so that all lift. A register may be read as a lane mask or as
 /// data, and which was meant may only show when a later step uses it.
-fn lift(machine: &Machine, region: &Region, steps: &[Step]) -> Result<(Vec<Line>, Claim), String> {
+fn lift(
+    machine: &Machine,
+    region: &Region,
+    steps: &[Step],
+) -> Result<(Vec<MachineInst>, Claim), String> {
     let (mut choices, mut retreats, mut furthest) = (vec![0; steps.len()], 0, 0);
     loop {
-        let lines: Vec<Line> = steps
+        let lines: Vec<MachineInst> = steps
             .iter()
             .zip(&choices)
             .map(|(step, &choice)| step.readings[choice].clone())
@@ -179,7 +183,7 @@ fn lift(machine: &Machine, region: &Region, steps: &[Step]) -> Result<(Vec<Line>
 }
 
 /// The line `last`, then those on which it depends, latest first. Past the end, all lines.
-fn feeders(machine: &Machine, lines: &[Line], last: usize) -> impl Iterator<Item = usize> {
+fn feeders(machine: &Machine, lines: &[MachineInst], last: usize) -> impl Iterator<Item = usize> {
     let mut needed = Vec::new();
     (0..lines.len().min(last + 1)).rev().filter(move |&index| {
         let Effects { reads, writes, .. } = Effects::of(machine.table(), &lines[index]);

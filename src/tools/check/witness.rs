@@ -38,10 +38,10 @@ impl Witness {
         claim: &Claim,
         found: &Counterexample,
     ) -> Witness {
-        let argument = |Input { port, origin, .. }: &Input| {
-            let (node, mut register) = (region.dag[port.value], String::new());
-            let bank = &machine.table().bank(port.bank).name;
-            machine.family().write_register(&mut register, bank, port.register?, node.ty, "");
+        let argument = |Input { placement, origin, .. }: &Input| {
+            let (node, mut register) = (region.dag[placement.value], String::new());
+            let bank = &machine.table().bank(placement.bank).name;
+            machine.family().write_register(&mut register, bank, placement.register?, node.ty, "");
             let value = show_bits(node.ty, found.inputs[node.payload as usize]);
             Some(Argument { parameter: function.names.get(origin)?.clone(), register, value })
         };

@@ -13,7 +13,7 @@ use super::Study;
 use crate::ir::{Op, Type};
 use crate::machine::rules::{Algebra, Expr, Head, Instruction, Operand, Source, Table};
 use crate::optimize::egraph::{ENode, Graph};
-use crate::optimize::select::{Choice, Goal};
+use crate::optimize::select::{Goal, Tile};
 
 /// How many operations deep an instruction's term is looked for.
 const MAX_TERM_DEPTH: u32 = 5;
@@ -142,7 +142,7 @@ impl<'a> Provenance<'a> {
         let wanted: Vec<Id> = needs.filter_map(|&need| self.class_of(need)).collect();
         let Some(class) = self.class_of(goal) else { return leaves };
         let mut ops = VIEWS.iter().fold(0, |all, &op| all | 1 << op as u32);
-        if let Choice::Run(instruction, _) = &selection.choices[action] {
+        if let Tile::Run(instruction, _) = &selection.tiles[action] {
             ops |= operators(self.study.optimizer.machine().table(), instruction);
         }
         let mut search =

@@ -10,7 +10,7 @@ use super::{Part, Study};
 use crate::ir::Facts;
 use crate::machine::rules::{Expr, Guard, Rule};
 use crate::optimize::Optimizer;
-use crate::optimize::egraph::{Application, Probe};
+use crate::optimize::egraph::{Application, Hooks};
 use crate::optimize::enumerate::{self, Entered};
 
 /// How one part of a function got its instructions.
@@ -39,7 +39,7 @@ struct Step {
 }
 
 pub fn explain(optimizer: &Optimizer, part: &Part) -> Explanation {
-    part.study(optimizer, Probe::default(), |study| {
+    part.study(optimizer, Hooks::default(), |study| {
         let used = Provenance::new(study).of_result().into_iter();
         let used: Vec<&Application> = used.map(|index| &study.graph.history[index]).collect();
         let input = study.terms.definitions(study.saturated.imported.outputs.iter().copied());

@@ -8,10 +8,10 @@ use egraph_serialize::{ClassData, ClassId, Cost, EGraph, Node, NodeId};
 
 use super::{Part, Study};
 use crate::ir::Op;
-use crate::machine::asm::{self, Line, Register};
+use crate::machine::asm::{self, MachineInst, Register};
 use crate::optimize::Optimizer;
-use crate::optimize::egraph::Probe;
-use crate::optimize::select::{Choice, Goal};
+use crate::optimize::egraph::Hooks;
+use crate::optimize::select::{Goal, Tile};
 
 /// The cost of an operation that is no instruction.
 const UNSELECTABLE: u32 = 1_000_000;
@@ -24,7 +24,7 @@ pub fn serialized<'a>(
 ) -> EGraph {
     let mut exported = EGraph::default();
     for (number, part) in parts {
-        part.study(optimizer, Probe::until(round), |study| {
+        part.study(optimizer, Hooks::until(round), |study| {
             study.export_values(&mut exported, &format!("r{number}"));
             study.export_goals(&mut exported, &format!("r{number}"));
         });
@@ -112,21 +112,21 @@ impl Study<'_> {
 
     /// An action's text, with `_` for its results and `name` for the goals that it reads.
     pub(super) fn describe(&self, action: usize, name: &dyn Fn(usize) -> String) -> String {
-        let instruction = match &self.selection.choices[action] {
-            Choice::Input(index) => return format!("input {index}"),
-            Choice::Stage => return "boundary".to_owned(),
-            Choice::Low => return "low".to_owned(),
-            Choice::Half(_) => return "half".to_owned(),
-            Choice::High => return "high".to_owned(),
-            Choice::Pair => return "pair".to_owned(),
-            Choice::Run(instruction, _) => instruction,
+        let instruction = match &self.selection.tiles[action] {
+            Tile::Input(index) => return format!("input {index}"),
+            Tile::Stage => return "boundary".to_owned(),
+            Tile::Low => return "low".to_owned(),
+            Tile::Half(_) => return "half".to_owned(),
+            Tile::High => return "high".to_owned(),
+            Tile::Pair => return "pair".to_owned(),
+            Tile::Run(instruction, _) => instruction,
         };
         let table = self.optimizer.machine().table();
         let register =
             |goal: &Goal| Register::new(goal.bank, self.selection.number(goal) as u32 + 1, 1);
         let results = table.entries[instruction.entry].results.iter();
         let results = results.map(|each| Register::new(each.place.bank, 0, 1)).collect();
-        let line = Line { instruction: table.rename(instruction, register), results };
+        let line = MachineInst { instruction: table.rename(instruction, register), results };
         let write = |out: &mut String, register: Register, _, _: &str| match register.first() {
             0 => out.push('_'),
             number => out.push_str(&name(number as usize - 1)),

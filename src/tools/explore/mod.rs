@@ -22,19 +22,19 @@ pub use why_not::why_not;
 
 use crate::ir::Function;
 use crate::machine::rules::Entry;
-use crate::optimize::egraph::{Graph, Probe, Snapshot};
+use crate::optimize::egraph::{Graph, Hooks, Snapshot};
 use crate::optimize::enumerate::Equality;
 use crate::optimize::finish::{self, Names, Program};
-use crate::optimize::region::{self, Cutter, Region, Task, Wire};
-use crate::optimize::select::{Choice, Selection};
+use crate::optimize::region::{self, Cutter, Region, ValueId, Window};
+use crate::optimize::select::{Selection, Tile};
 use crate::optimize::{Optimizer, Saturated};
 use crate::solve::extract::{self, Solution};
 use names::Terms;
 
 /// One e-graph of a function: a region, or a window of one.
 pub struct Part {
-    task: Task,
-    /// What the dump calls each of the task's inputs.
+    window: Window,
+    /// What the dump calls each of the window's inputs.
     input_names: Vec<String>,
 }
 
@@ -53,8 +53,8 @@ pub fn parts(optimizer: &Optimizer, function: &Function) -> Vec<Part> {
         regions.reverse();
     }
     let parts_of = |region: &Region| {
-        let name = |&(wire, _): &(Wire, _)| match wire {
-            Wire::Input(index) => {
+        let name = |&(value_id, _): &(ValueId, _)| match value_id {
+            ValueId::Input(index) => {
                 let origin = region.inputs[index].origin;
                 let name = function.names.get(&origin).cloned().unwrap_or(format!("%in{index}"));
                 let mut pieces =
@@ -62,11 +62,12 @@ pub fn parts(optimizer: &Optimizer, function: &Function) -> Vec<Part> {
                 let piece = pieces.clone().position(|each| each == index).unwrap_or(0);
                 if pieces.nth(1).is_some() { format!("{name}[{piece}]") } else { name }
             }
-            Wire::Between(value) => format!("%earlier{}", value.index()),
-            Wire::Output(..) => unreachable!("an output is no input"),
+            ValueId::Between(value) => format!("%earlier{}", value.index()),
+            ValueId::Output(..) => unreachable!("an output is no input"),
         };
-        let part = |task: Task| Part { input_names: task.inputs.iter().map(name).collect(), task };
-        optimizer.tasks(region, false).into_iter().map(part).collect::<Vec<_>>()
+        let part =
+            |window: Window| Part { input_names: window.inputs.iter().map(name).collect(), window };
+        optimizer.windows(region, false).into_iter().map(part).collect::<Vec<_>>()
     };
     regions.iter().flat_map(parts_of).collect()
 }
@@ -74,7 +75,7 @@ pub fn parts(optimizer: &Optimizer, function: &Function) -> Vec<Part> {
 /// What search proves on the way to a function's instructions.
 pub fn finds(optimizer: &Optimizer, function: &Function) -> Vec<Equality> {
     let of_part = |part: &Part| {
-        let finds = optimizer.saturate_with(&part.task, Probe::default()).finds;
+        let finds = optimizer.saturate_with(&part.window, Hooks::default()).finds;
         finds.into_iter().map(|find| find.equality)
     };
     parts(optimizer, function).iter().flat_map(of_part).collect()
@@ -93,9 +94,9 @@ struct Study<'a> {
 }
 
 impl Part {
-    fn study<T>(&self, optimizer: &Optimizer, probe: Probe, look: impl FnOnce(&Study) -> T) -> T {
-        let saturated = &optimizer.saturate_with(&self.task, probe);
-        let selection = optimizer.select(&self.task, saturated);
+    fn study<T>(&self, optimizer: &Optimizer, hooks: Hooks, look: impl FnOnce(&Study) -> T) -> T {
+        let saturated = &optimizer.saturate_with(&self.window, hooks);
+        let selection = optimizer.select(&self.window, saturated);
         let solution = extract::solve(&selection.problem, optimizer.effort().extraction);
         let (graph, snapshot) = (&saturated.imported.graph, &saturated.snapshot);
         let terms = Terms::new(saturated, &self.input_names);
@@ -116,11 +117,13 @@ impl Study<'_> {
     /// A solution's instructions, on the names of the inputs and numbered temporaries.
     fn sequence(&self, solution: &Solution) -> Vec<String> {
         let machine = self.optimizer.machine();
-        let mut task = self.part.task.clone();
+        let mut window = self.part.window.clone();
         // A window stands alone here, so what earlier ones pass to it counts as an input.
-        (0..).zip(&mut task.inputs).for_each(|(index, (wire, _))| *wire = Wire::Input(index));
+        (0..)
+            .zip(&mut window.inputs)
+            .for_each(|(index, (value_id, _))| *value_id = ValueId::Input(index));
         let mut program = Program::default();
-        program.append(machine.table(), &task, &self.selection, solution);
+        program.append(machine.table(), &window, &self.selection, solution);
         let mut names = Names::new("t".to_owned());
         for &(index, _, at) in &program.inputs {
             names.give(at, &self.part.input_names[index]);
@@ -133,8 +136,8 @@ impl Study<'_> {
     /// Whether an action is an instruction of some kind.
     fn runs(&self, action: usize, is_meant: &dyn Fn(&Entry) -> bool) -> bool {
         let entries = &self.optimizer.machine().table().entries;
-        let choice = &self.selection.choices[action];
-        matches!(choice, Choice::Run(instruction, _) if is_meant(&entries[instruction.entry]))
+        let choice = &self.selection.tiles[action];
+        matches!(choice, Tile::Run(instruction, _) if is_meant(&entries[instruction.entry]))
     }
 
     /// Whether the solution has an instruction of some kind.

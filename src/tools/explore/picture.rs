@@ -8,8 +8,8 @@ use super::derivation::Provenance;
 use super::diagram::{Card, Diagram, Row};
 use super::{Part, Study};
 use crate::optimize::Optimizer;
-use crate::optimize::egraph::{ENode, Probe};
-use crate::optimize::select::{Choice, Subject};
+use crate::optimize::egraph::{ENode, Hooks};
+use crate::optimize::select::{Subject, Tile};
 
 /// How many of a class's instructions are shown beside the chosen ones, cheapest first.
 const OTHER_INSTRUCTIONS: usize = 3;
@@ -49,14 +49,14 @@ struct Node {
 
 /// The e-graph after `round` rounds, or at the end.
 pub fn picture(optimizer: &Optimizer, part: &Part, round: Option<u32>) -> Picture {
-    part.study(optimizer, Probe::until(round), |study| study.picture())
+    part.study(optimizer, Hooks::until(round), |study| study.picture())
 }
 
 impl Study<'_> {
     fn picture(&self) -> Picture {
         let (snapshot, provenance) = (self.snapshot, Provenance::new(self));
         let class = |(number, class): (usize, &crate::optimize::egraph::Class)| {
-            let operation = |member: &crate::optimize::egraph::Member| {
+            let operation = |member: &crate::optimize::egraph::FrozenNode| {
                 let operands: Vec<usize> = member.operands().collect();
                 let ids: Vec<_> = operands.iter().map(|&each| snapshot[each].id).collect();
                 let node = ENode::new(member.op, class.known.ty, &ids);
@@ -103,7 +103,7 @@ impl Study<'_> {
             };
             let needs =
                 || action.needs.iter().filter_map(|&need| Some(selection.goals[need]?.subject));
-            let is_run = matches!(selection.choices[number], Choice::Run(..));
+            let is_run = matches!(selection.tiles[number], Tile::Run(..));
             let is_worth_showing = if chosen {
                 is_run || needs().any(|each| each != wanted.subject)
             } else {

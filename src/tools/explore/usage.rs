@@ -9,7 +9,7 @@ use super::{Study, parts};
 use crate::ir::Function;
 use crate::machine::rules::Entry;
 use crate::optimize::Optimizer;
-use crate::optimize::egraph::{Probe, Stop};
+use crate::optimize::egraph::{Hooks, Stop};
 use crate::optimize::select;
 
 #[derive(Default)]
@@ -44,7 +44,7 @@ pub struct Feed {
 pub fn usage(optimizer: &Optimizer, function: &Function) -> Usage {
     let mut usage = Usage::default();
     for part in parts(optimizer, function) {
-        usage.absorb(part.study(optimizer, Probe::profiling(), |study| study.usage()));
+        usage.absorb(part.study(optimizer, Hooks::profiling(), |study| study.usage()));
     }
     usage
 }
@@ -55,7 +55,7 @@ impl Study<'_> {
         let name = |rule: usize| self.optimizer.rule_name(rule).to_owned();
         let winning = provenance.of_result();
         let mut usage = Usage::default();
-        for (rule, &(matches, time)) in self.graph.probe.profile.iter().flatten().enumerate() {
+        for (rule, &(matches, time)) in self.graph.hooks.profile.iter().flatten().enumerate() {
             if !time.is_zero() {
                 usage.rules.insert(name(rule), RuleUsage { matches, time, ..RuleUsage::default() });
             }

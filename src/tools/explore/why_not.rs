@@ -9,7 +9,7 @@ use crate::ir::Op;
 use crate::machine::rules::{Entry, Expr, Guard, Head, Property, Rule};
 use crate::machine::target::Target;
 use crate::optimize::Optimizer;
-use crate::optimize::egraph::{self, Application, Member, Probe, Stop};
+use crate::optimize::egraph::{self, Application, FrozenNode, Hooks, Stop};
 use crate::solve::extract::{self, Solution};
 
 /// How many of the instructions in question are forced into a plan, cheapest first.
@@ -43,7 +43,7 @@ pub fn why_not(optimizer: &Optimizer, parts: &[Part], subject: &str) -> Result<S
     }
     let first_proposer = machine.library.rules.len() + egraph::SEARCHERS.len();
     let answer = |part: &Part| {
-        part.study(optimizer, Probe::default(), |study| match rule {
+        part.study(optimizer, Hooks::default(), |study| match rule {
             Some(rule) if rule == optimizer.search_rule() => study.about_search(),
             Some(rule) if rule >= first_proposer => {
                 study.about_entries(subject, &|entry| entry.searcher.as_deref() == Some(subject))
@@ -105,7 +105,7 @@ impl Study<'_> {
             let goal = self.selection.problem.actions[action].gives.first();
             goal.is_some_and(|&goal| provenance.of_action(goal, action).iter().any(is_its))
         };
-        let loss = self.loss((0..self.selection.choices.len()).filter(rests_on_it).collect());
+        let loss = self.loss((0..self.selection.tiles.len()).filter(rests_on_it).collect());
         Answer(Progress::Loses, format!("`{name}` changed the e-graph in {count} places, {loss}"))
     }
 
@@ -193,7 +193,7 @@ impl Study<'_> {
             return Answer(Progress::Used, format!("`{name}` is in the result."));
         }
         let runs_it = |&action: &usize| self.runs(action, is_meant);
-        let actions: Vec<usize> = (0..self.selection.choices.len()).filter(runs_it).collect();
+        let actions: Vec<usize> = (0..self.selection.tiles.len()).filter(runs_it).collect();
         if !actions.is_empty() {
             return Answer(Progress::Loses, format!("`{name}` matches, {}", self.loss(actions)));
         }
@@ -294,7 +294,7 @@ impl Study<'_> {
             }
             _ if pattern.is_constant => (0, here.filter(|_| known.constant.is_none())),
             Head::Op(op) => {
-                let misses = |member: Member| {
+                let misses = |member: FrozenNode| {
                     let operands = pattern.operands.iter().zip(member.operands());
                     let misses = operands.map(|(operand, at)| self.miss(operand, at));
                     misses.fold((1, None), |all, each| (all.0 + each.0, all.1.or(each.1)))

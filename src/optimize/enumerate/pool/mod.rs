@@ -30,7 +30,7 @@ const MAX_VALUES: usize = 1 << 17;
 const MAX_CONTEXTS: usize = 1 << 19;
 /// No part of a candidate adds more surprise than this, so after so many idle levels none is left.
 const LONGEST_GAP: u8 = 10;
-/// The work of filing a value, and of trying a context.
+/// The work of rule index a value, and of trying a context.
 const VALUE_WORK: u32 = 16;
 const CONTEXT_WORK: u32 = 5;
 

@@ -17,7 +17,7 @@ use super::is_searched;
 use super::terms::Extractor;
 use crate::ir::Type;
 use crate::machine::rules::{Head, Holds, Place, Table};
-use crate::optimize::select::{Choice, Goal, Need, Selection};
+use crate::optimize::select::{Goal, RegisterConstraint, Selection, Tile};
 use crate::solve::extract::Solution;
 
 const MAX_INPUTS: usize = 4;
@@ -96,7 +96,9 @@ impl Chosen<'_> {
     fn place(&self, goal: usize) -> Place {
         let Goal { bank, need, .. } = self.goal(goal);
         match (self.table.bank(bank).holds, need) {
-            (Holds::Flags, Need::At(condition)) => Place { bank, pinned: Some(condition) },
+            (Holds::Flags, RegisterConstraint::At(condition)) => {
+                Place { bank, pinned: Some(condition) }
+            }
             _ => Place { bank, pinned: None },
         }
     }
@@ -106,14 +108,14 @@ impl Chosen<'_> {
     }
 
     fn needs(&self, goal: usize) -> &[usize] {
-        match self.selection.choices[self.action(goal)] {
-            Choice::Input(_) => &[],
+        match self.selection.tiles[self.action(goal)] {
+            Tile::Input(_) => &[],
             _ => &self.selection.problem.actions[self.action(goal)].needs,
         }
     }
 
     fn instructions(&self, action: usize) -> u8 {
-        let Choice::Run(instruction, _) = &self.selection.choices[action] else { return 0 };
+        let Tile::Run(instruction, _) = &self.selection.tiles[action] else { return 0 };
         self.table.entries[instruction.entry].shape.cost.instructions.min(MAX_LENGTH.into()) as u8
     }
 
@@ -127,7 +129,7 @@ impl Chosen<'_> {
             let units = |goal| self.table.bank(self.goal(goal).bank).units(self.ty(goal));
             self.held_size(goal) <= self.held_size(need) && units(goal) == units(need)
         };
-        matches!(self.selection.choices[action], Choice::Low | Choice::Half(_))
+        matches!(self.selection.tiles[action], Tile::Low | Tile::Half(_))
             && self.selection.problem.actions[action].needs.iter().all(is_same_register)
     }
 
@@ -152,7 +154,7 @@ impl Chosen<'_> {
         let mut users = self.order.iter().filter(|&&user| self.needs(user).contains(&goal));
         let is_seen_whole = self.selection.outputs.contains(&goal)
             || users.any(|&user| !self.is_narrowing(user, self.action(user)));
-        let is_extension = matches!(self.selection.choices[self.action(goal)], Choice::Low)
+        let is_extension = matches!(self.selection.tiles[self.action(goal)], Tile::Low)
             && self.needs(goal).iter().any(|&need| self.ty(need).size() < self.ty(goal).size());
         is_seen_whole && !is_extension && self.class(goal).is_some() && self.fits(goal)
     }
@@ -162,9 +164,9 @@ impl Chosen<'_> {
     }
 
     fn can_cover(&self, goal: usize) -> bool {
-        match &self.selection.choices[self.action(goal)] {
-            Choice::Input(_) => false,
-            Choice::Run(instruction, _) => {
+        match &self.selection.tiles[self.action(goal)] {
+            Tile::Input(_) => false,
+            Tile::Run(instruction, _) => {
                 let (entry, mut is_plain) = (&self.table.entries[instruction.entry], true);
                 for meaning in entry.results.iter().filter_map(|each| each.meanings.first()) {
                     meaning.for_each(&mut |part| {

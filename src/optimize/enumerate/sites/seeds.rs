@@ -2,7 +2,7 @@
 
 use super::{Chosen, Frontier};
 use crate::optimize::enumerate::find::Price;
-use crate::optimize::select::Choice;
+use crate::optimize::select::Tile;
 
 /// How many chosen values beside the inputs are seeds, and how many of the e-graph's others.
 const MAX_CHOSEN_SEEDS: usize = 12;
@@ -78,8 +78,7 @@ impl Chosen<'_> {
     ) -> Vec<usize> {
         let mut found = Vec::new();
         for (goal, action) in ways {
-            let is_computed =
-                !matches!(self.selection.choices[action], Choice::Input(_) | Choice::Stage);
+            let is_computed = !matches!(self.selection.tiles[action], Tile::Input(_) | Tile::Stage);
             if is_computed && prices[goal].is_none() && !self.is_same(goal, root) {
                 let mut needs = self.selection.problem.actions[action].needs.iter();
                 let price = needs.try_fold(own(action), |sum, &need| Some(sum + prices[need]?.0));

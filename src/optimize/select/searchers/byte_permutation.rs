@@ -9,7 +9,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::State;
 use crate::ir::{Op, Type};
-use crate::optimize::egraph::Member;
+use crate::optimize::egraph::FrozenNode;
 use crate::optimize::select::matcher::{Binding, Bindings};
 use crate::optimize::select::subjects::{Subject, Subjects};
 
@@ -91,7 +91,13 @@ impl Layouts {
         kept
     }
 
-    fn of_member(&mut self, subjects: &Subjects, member: Member, ty: Type, depth: u32) -> Found {
+    fn of_member(
+        &mut self,
+        subjects: &Subjects,
+        member: FrozenNode,
+        ty: Type,
+        depth: u32,
+    ) -> Found {
         let count = ty.bits() as usize / 8;
         let operand = |index| subjects.of(member.operand(index));
         let amount = |index| {

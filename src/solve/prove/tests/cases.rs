@@ -2,24 +2,24 @@
 
 use super::claim;
 use crate::ir::{Dag, Op, Type, Value};
-use crate::solve::prove::{Claim, Pair, Verdict, prove, satisfiable, test};
+use crate::solve::prove::{Claim, Pair, ProofResult, prove, satisfiable, test};
 
 const BUDGET: u64 = 2000;
 
 #[track_caller]
 fn proves(expected: &str, actual: &str) {
-    assert_eq!(prove(&claim(expected, actual, &[]), BUDGET), Verdict::Proved, "{expected}");
+    assert_eq!(prove(&claim(expected, actual, &[]), BUDGET), ProofResult::Proved, "{expected}");
 }
 
 #[track_caller]
 fn refutes(expected: &str, actual: &str) -> Vec<u128> {
     match prove(&claim(expected, actual, &[]), BUDGET) {
-        Verdict::Differs(counterexample) => counterexample.inputs,
+        ProofResult::Differs(counterexample) => counterexample.inputs,
         other => panic!("{expected}: {other:?}"),
     }
 }
 
-fn of_floats(expected: &str, actual: &str) -> Verdict {
+fn of_floats(expected: &str, actual: &str) -> ProofResult {
     prove(&claim(expected, actual, &[]), BUDGET)
 }
 
@@ -172,9 +172,9 @@ fn differences_on_one_input_are_found() {
 fn shifts_by_symbolic_amounts() {
     let merged =
         claim("(shl (shl a:i64 m:i64) n:i64)", "(shl a (add m n))", &["(ult m 64)", "(ult n 64)"]);
-    assert_eq!(prove(&merged, 200_000), Verdict::Proved);
+    assert_eq!(prove(&merged, 200_000), ProofResult::Proved);
     let masked = claim("(lshr (shl a:i64 n:i64) n)", "(and a (lshr -1:i64 n))", &[]);
-    assert_eq!(prove(&masked, 200_000), Verdict::Proved);
+    assert_eq!(prove(&masked, 200_000), ProofResult::Proved);
     proves("(fshl a:i32 a n:i32)", "(fshr a a (sub 0:i32 n))");
 }
 
@@ -194,12 +194,15 @@ fn floats_follow_their_exact_laws() {
             "(select (fole a 0x4000000000000000) a 0x4000000000000000)",
         ),
     ] {
-        assert_eq!(of_floats(expected, actual), Verdict::Proved, "{expected}");
+        assert_eq!(of_floats(expected, actual), ProofResult::Proved, "{expected}");
     }
     proves("(fptosi/partial:i8 a:i32)", "(trunc:i8 (fptosi:i32 a))");
     proves("(folt a:i16 b:i16)", "(folt (fpext:i32 a) (fpext:i32 b))");
-    assert!(matches!(of_floats("a:i32", "(fmul a 0x3f800000)"), Verdict::Differs(_)));
-    assert!(matches!(of_floats("(fneg (fsub a:i32 b:i32))", "(fsub b a)"), Verdict::Differs(_)));
+    assert!(matches!(of_floats("a:i32", "(fmul a 0x3f800000)"), ProofResult::Differs(_)));
+    assert!(matches!(
+        of_floats("(fneg (fsub a:i32 b:i32))", "(fsub b a)"),
+        ProofResult::Differs(_)
+    ));
 }
 
 #[test]
@@ -209,10 +212,13 @@ fn assumptions_are_met_or_reported() {
         "(or a b)",
         &["(eq (and a b) 0)", "(eq (lshr a 40) 12345)", "(ult 5:i64 b)"],
     );
-    assert!(matches!(test(&narrow, 32), Verdict::Tested { .. }));
-    assert_eq!(prove(&narrow, BUDGET), Verdict::Proved);
+    assert!(matches!(test(&narrow, 32), ProofResult::Tested { .. }));
+    assert_eq!(prove(&narrow, BUDGET), ProofResult::Proved);
     let never = claim("a:i32", "(add a 1)", &["(ult a b:i32)", "(ult b a)"]);
-    assert_eq!([test(&never, 32), prove(&never, BUDGET)], [Verdict::Vacuous, Verdict::Vacuous]);
+    assert_eq!(
+        [test(&never, 32), prove(&never, BUDGET)],
+        [ProofResult::Vacuous, ProofResult::Vacuous]
+    );
     assert_eq!(satisfiable(&never.dag, &never.assumptions, BUDGET), Some(false));
     let once = claim("a:i32", "a", &["(eq (mul a -1640531535) 305419896)"]);
     assert_eq!(satisfiable(&once.dag, &once.assumptions, BUDGET), Some(true));
@@ -241,20 +247,20 @@ fn a_long_chain_is_proved_in_pieces_unless_one_differs_on_a_single_input() {
         let sum = dag.op(Op::Add, &[b, a]);
         dag.op(Op::Add, &[a, sum])
     };
-    assert_eq!(prove(&chain(right), BUDGET), Verdict::Proved);
+    assert_eq!(prove(&chain(right), BUDGET), ProofResult::Proved);
     let spoiled = chain(|dag, round, [a, b]| {
         let (sum, rare) = (right(dag, round, [a, b]), dag.constant(Type::int(32), 0x1234_5678));
         let is_rare = dag.op(Op::Eq, &[a, rare]);
         if round == 300 { dag.op(Op::Select, &[is_rare, b, sum]) } else { sum }
     });
-    assert!(matches!(prove(&spoiled, BUDGET), Verdict::Tested { .. }));
+    assert!(matches!(prove(&spoiled, BUDGET), ProofResult::Tested { .. }));
 }
 
 #[test]
 fn means_need_no_solver() {
     let exact = "(trunc:i32 (lshr (add (zext:i64 x:i32) (zext:i64 y:i32)) 1))";
     let mean = claim(exact, "(add (and x y) (lshr (xor x y) 1))", &[]);
-    assert_eq!(prove(&mean, 10), Verdict::Proved);
+    assert_eq!(prove(&mean, 10), ProofResult::Proved);
     refutes(exact, "(add (or x y) (lshr (xor x y) 1))");
 }
 
@@ -263,6 +269,6 @@ fn a_choice_by_masks_is_the_same_circuit_as_a_select() {
     let masked =
         |yes, no| format!("(or (and (sext:i64 c) {yes}) (and (xor (sext:i64 c) -1) {no}))");
     let select = "(select c:i1 x:i64 y:i64)";
-    assert_eq!(prove(&claim(select, &masked("x", "y"), &[]), 0), Verdict::Proved);
+    assert_eq!(prove(&claim(select, &masked("x", "y"), &[]), 0), ProofResult::Proved);
     refutes(select, &masked("y", "x"));
 }

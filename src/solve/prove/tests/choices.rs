@@ -2,17 +2,17 @@
 
 use super::claim;
 use crate::ir::{Flags, Node, Op, Type};
-use crate::solve::prove::{Claim, Pair, Verdict, prove};
+use crate::solve::prove::{Claim, Pair, ProofResult, prove};
 
 const BUDGET: u64 = 2000;
 
 fn verdict(claim: &Claim) -> &'static str {
     match prove(claim, BUDGET) {
-        Verdict::Proved => "proved",
-        Verdict::Tested { .. } => "tested",
-        Verdict::Unexplained(_) => "unexplained",
-        Verdict::Differs(_) => "differs",
-        Verdict::Vacuous => "vacuous",
+        ProofResult::Proved => "proved",
+        ProofResult::Tested { .. } => "tested",
+        ProofResult::Unexplained(_) => "unexplained",
+        ProofResult::Differs(_) => "differs",
+        ProofResult::Vacuous => "vacuous",
     }
 }
 

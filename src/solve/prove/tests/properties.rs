@@ -9,7 +9,7 @@ use crate::ir::{Dag, Facts, Flags, Node, Op, Type, Value, arbitrary, evaluate};
 use crate::solve::prove::blast::{Blaster, Mode};
 use crate::solve::prove::strategy::Prover;
 use crate::solve::prove::testing::Trials;
-use crate::solve::prove::{Claim, Pair, Verdict, lower, prove, smt, with_witnesses, words};
+use crate::solve::prove::{Claim, Pair, ProofResult, lower, prove, smt, with_witnesses, words};
 
 /// Whether the claim is proved with no testing first, which would hide a wrong proof.
 pub fn is_proved_untested(claim: &Claim) -> bool {
@@ -171,7 +171,7 @@ fn spoiled_claims_of_any_type_are_not_proved() {
         };
         let (dag, made) = arbitrary::dag(5, is_cheap, &mut rng);
         let claim = spoiled(dag, made[4], &mut rng);
-        if let Verdict::Differs(_) = crate::solve::prove::test(&claim, 64) {
+        if let ProofResult::Differs(_) = crate::solve::prove::test(&claim, 64) {
             assert!(!is_proved_untested(&claim), "{}", smt(&claim));
             refuted += 1;
         }
@@ -231,8 +231,8 @@ fn z3_agrees_on_verdicts() {
         let (dag, made) = arbitrary::dag(6, |op, ty| ty.bits() <= 8 && !op.is_float(), &mut rng);
         let claim = spoiled(dag, made[5], &mut rng);
         verdicts.push(match prove(&claim, 10_000) {
-            Verdict::Proved => "unsat",
-            Verdict::Differs(_) => "sat",
+            ProofResult::Proved => "unsat",
+            ProofResult::Differs(_) => "sat",
             _ => continue,
         });
         scripts.push(smt(&claim));

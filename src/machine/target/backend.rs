@@ -3,7 +3,7 @@
 use crate::ir::Type;
 use crate::read::Globals;
 
-pub struct Llc {
+pub struct Backend {
     /// The triple for a module that names none.
     pub triple: fn(&Globals) -> &'static str,
     /// How the family's triples start.

@@ -1,10 +1,10 @@
 //! llc's AMDGPU back end.
 
 use crate::ir::Type;
-use crate::machine::target::Llc;
+use crate::machine::target::Backend;
 use crate::read::Globals;
 
-pub const LLC: Llc = Llc {
+pub const BACKEND: Backend = Backend {
     triple,
     architectures: &["amdgcn"],
     names_cpu: true,

@@ -1,9 +1,9 @@
 //! llc's AArch64 back end.
 
 use crate::ir::Type;
-use crate::machine::target::Llc;
+use crate::machine::target::Backend;
 
-pub const LLC: Llc = Llc {
+pub const BACKEND: Backend = Backend {
     triple: |_| "aarch64-linux-gnu",
     architectures: &["aarch64", "arm64"],
     names_cpu: false,

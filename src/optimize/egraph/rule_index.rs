@@ -3,20 +3,20 @@
 use std::sync::OnceLock;
 
 use super::saturate::{SEARCHER_GROUP, SEARCHERS};
-use super::snapshot::{Class, Member, Snapshot};
+use super::snapshot::{Class, FrozenNode, Snapshot};
 use crate::ir::{Op, Shape, Type};
 use crate::machine::rules::{Dimension, Dimensions, Expr, Guard, Head, Numbers, Rule, RuleKind};
 use crate::machine::verify::Gate;
 
-/// A library's rules, with the filing of those in use.
+/// A library's rules, with the rule index of those in use.
 #[derive(Clone, Copy)]
 pub struct RuleSet<'a> {
     pub rules: &'a [Rule],
-    pub filing: &'a Filing,
+    pub rule_index: &'a RuleIndex,
 }
 
 /// The rules in use, by the operator at the top of their patterns.
-pub struct Filing {
+pub struct RuleIndex {
     pub(super) level: u8,
     /// For each rule, and then each searcher.
     pub is_enabled: Vec<bool>,
@@ -39,7 +39,7 @@ pub(super) struct Card {
     operands: [Op; 3],
 }
 
-impl Filing {
+impl RuleIndex {
     /// `is_wanted` is asked with each rule's and searcher's name and group, and whether selection
     /// relies on it.
     pub fn new(rules: &[Rule], level: u8, is_wanted: impl Fn(&str, &str, bool) -> bool) -> Self {
@@ -63,7 +63,7 @@ impl Filing {
             }
         }
         let gates = rules.iter().map(|_| Gate::default()).collect();
-        Filing { level, is_enabled, by_op, by_type: vec![OnceLock::new(); Type::COUNT], gates }
+        RuleIndex { level, is_enabled, by_op, by_type: vec![OnceLock::new(); Type::COUNT], gates }
     }
 }
 
@@ -105,7 +105,7 @@ fn depth(pattern: &Expr) -> u8 {
 impl<'a> RuleSet<'a> {
     /// Whether the rule at `index` is checked at these dimensions. The first call may check it.
     pub(super) fn is_checked(&self, index: usize, dimensions: &Dimensions) -> bool {
-        self.filing.gates[index].admits(&self.rules[index], dimensions)
+        self.rule_index.gates[index].admits(&self.rules[index], dimensions)
     }
 
     /// The rules that may match one member of a class of type `ty`, or else the class as a whole.
@@ -113,10 +113,10 @@ impl<'a> RuleSet<'a> {
         &self,
         snapshot: &Snapshot,
         ty: Type,
-        member: Option<Member>,
+        member: Option<FrozenNode>,
     ) -> impl Iterator<Item = &'a Card> + use<'a> {
         let mut tops = [1 << Op::Input as u32; 3];
-        for (tops, operand) in tops.iter_mut().zip(member.iter().flat_map(Member::operands)) {
+        for (tops, operand) in tops.iter_mut().zip(member.iter().flat_map(FrozenNode::operands)) {
             let Class { ops, known, .. } = &snapshot[operand];
             *tops |= ops | u128::from(known.constant.is_some()) << Op::Const as u32;
         }
@@ -134,20 +134,21 @@ impl<'a> RuleSet<'a> {
     /// The cards for `op` at a type: that of the operands for a comparison, and otherwise that of
     /// the result. `Input` stands for a whole class.
     fn shelf(&self, op: Op, ty: Type) -> &'a [Card] {
-        let RuleSet { rules, filing } = *self;
-        let by_op = filing.by_type[ty.index()].get_or_init(|| vec![OnceLock::new(); Op::ALL.len()]);
+        let RuleSet { rules, rule_index } = *self;
+        let by_op =
+            rule_index.by_type[ty.index()].get_or_init(|| vec![OnceLock::new(); Op::ALL.len()]);
         by_op[op as usize].get_or_init(|| {
             let is_suited = |card: &Card| {
                 let (rule, left) = (&rules[card.rule], &rules[card.rule].left);
                 let part = if op.shape() == Shape::Compare { &left.operands[0] } else { left };
                 card.kind != RuleKind::Refinement && suits(rule, part, ty)
             };
-            filing.by_op[op as usize].iter().copied().filter(is_suited).collect()
+            rule_index.by_op[op as usize].iter().copied().filter(is_suited).collect()
         })
     }
 
     pub(super) fn refinements(&self, op: Op) -> impl Iterator<Item = (usize, &'a Rule)> {
-        let cards = self.filing.by_op[op as usize].iter();
+        let cards = self.rule_index.by_op[op as usize].iter();
         let cards = cards.filter(|card| card.kind == RuleKind::Refinement);
         cards.map(|card| (card.rule, &self.rules[card.rule]))
     }

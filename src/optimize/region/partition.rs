@@ -1,0 +1,164 @@
+//! Splits a large window into windows, so that the cost of optimizing it is linear in its size.
+
+use rustc_hash::FxHashMap;
+
+use super::pieces::{extract, is_ragged};
+use super::window::Annotation;
+use super::{Placement, ValueId, Window, copy_cone, scalar_values};
+use crate::ir::{Dag, Op, Value};
+use crate::machine::target::Machine;
+
+impl Window {
+    /// Tasks of about `size` operations each, in an order in which they can run. A window of up to
+    /// twice that size stays whole. Windows keep what is known of each value, but no assumption.
+    pub fn windows(self, machine: &Machine, size: usize) -> Vec<Window> {
+        let is_live = self.dag.reachable(self.outputs.iter().map(|(_, placement)| placement.value));
+        let is_scalar = scalar_values(&self.dag, |value| self.notes[value.index()].is_uniform);
+        let bank = |value: Value| {
+            let node = &self.dag[value];
+            let is_float = node.op.makes_float();
+            machine.default_bank(node.ty, is_scalar[value.index()], is_float)
+        };
+        // What is free, or fits no register, is repeated in each part that wants it.
+        let is_owned = |value: Value| {
+            let node = &self.dag[value];
+            let is_free = matches!(node.op, Op::Trunc | Op::Hi | Op::Lo | Op::Bitcast);
+            is_live[value.index()]
+                && !node.operands().is_empty()
+                && !is_free
+                && !is_ragged(node.ty)
+                && bank(value).is_some()
+        };
+        if self.dag.iter().filter(|(value, _)| is_owned(*value)).count() <= 2 * size {
+            return vec![self];
+        }
+        let (homes, count) = self.homes(size, &is_owned);
+
+        let mut due = vec![usize::MAX; self.dag.len()];
+        let mut outputs = vec![Vec::new(); count];
+        for &(value_id, placement) in &self.outputs {
+            due[placement.value.index()] = due[placement.value.index()].min(placement.stage);
+            outputs[homes[placement.value.index()]].push((value_id, placement));
+        }
+        for (value, node) in self.dag.iter().rev() {
+            for operand in node.operands() {
+                due[operand.index()] = due[operand.index()].min(due[value.index()]);
+            }
+        }
+        // An input may have several nodes, which differ in their flags.
+        let mut first_nodes = FxHashMap::default();
+        for (value, node) in self.dag.iter().filter(|(_, node)| node.op == Op::Input) {
+            first_nodes.entry(node.payload).or_insert(value);
+        }
+        let canonical = |value: Value| match self.dag[value].op {
+            Op::Input => first_nodes[&self.dag[value].payload],
+            _ => value,
+        };
+        let inputs: FxHashMap<_, _> =
+            self.inputs.iter().map(|each| (canonical(each.1.value), *each)).collect();
+        let aliases: FxHashMap<_, _> = self.aliases.iter().copied().collect();
+        let mut is_passed = vec![false; self.dag.len()];
+        let mut windows = Vec::new();
+        for home in 0..count {
+            let mut part =
+                Window { outputs: std::mem::take(&mut outputs[home]), ..Window::default() };
+            let roots: Vec<_> = part.outputs.iter().map(|(_, placement)| placement.value).collect();
+            let mut is_read = |value: Value| {
+                let input = inputs.get(&canonical(value));
+                part.inputs
+                    .extend(input.map(|&(value_id, placement)| {
+                        (value_id, Placement { value, ..placement })
+                    }));
+                let is_foreign = is_owned(value) && homes[value.index()] != home;
+                if let Some(bank) = bank(value).filter(|_| is_foreign) {
+                    let placement =
+                        Placement { value, bank, register: None, stage: due[value.index()] };
+                    part.inputs.push((ValueId::Between(value), placement));
+                    if !std::mem::replace(&mut is_passed[value.index()], true) {
+                        outputs[homes[value.index()]].push((ValueId::Between(value), placement));
+                    }
+                }
+                is_foreign || self.dag[value].op == Op::Input
+            };
+            let (mut dag, mut leaves) = (Dag::default(), FxHashMap::default());
+            let copies = copy_cone(&self.dag, roots, &mut dag, |value, dag| {
+                let leaf = || dag.input(self.dag[value].ty);
+                is_read(value).then(|| *leaves.entry(canonical(value)).or_insert_with(leaf))
+            });
+            self.describe(&mut part, &mut dag, &copies, &aliases, &is_scalar);
+            windows.push(Window { dag, ..part });
+        }
+        windows.reverse();
+        windows
+    }
+
+    /// Carries what is known of each value over to a part, whose `dag` holds the `copies`.
+    fn describe(
+        &self,
+        part: &mut Window,
+        dag: &mut Dag,
+        copies: &FxHashMap<Value, Value>,
+        aliases: &FxHashMap<Value, Value>,
+        is_scalar: &[bool],
+    ) {
+        let mut copied: Vec<_> = copies.iter().map(|(&from, &to)| (from, to)).collect();
+        copied.sort_unstable();
+        for &(from, to) in &copied {
+            if let Some(lane) = aliases.get(&from).map(|&lane| self.dag[lane])
+                && let Some(&vector) = copies.get(&lane.operands()[0])
+            {
+                let index = self.dag[lane.operands()[1]].payload as u32;
+                part.aliases.push((to, extract(dag, vector, index)));
+            }
+        }
+        part.notes = dag.iter().map(|(_, node)| Annotation::blank(node.ty)).collect();
+        for (from, to) in copied {
+            let note = self.notes[from.index()];
+            let twin = note.twin.and_then(|twin| copies.get(&twin).copied());
+            let is_uniform = note.is_uniform || is_scalar[from.index()];
+            part.notes[to.index()] = Annotation { twin, is_uniform, ..note };
+        }
+        for (_, placement) in part.inputs.iter_mut().chain(&mut part.outputs) {
+            placement.value = copies[&placement.value];
+        }
+    }
+
+    /// Each value's part, counted from the last, and how many there are. A value with one user
+    /// joins that user, so that the trees which instructions fold stay whole.
+    fn homes(&self, size: usize, is_owned: &dyn Fn(Value) -> bool) -> (Vec<usize>, usize) {
+        #[derive(Clone, Copy, PartialEq)]
+        enum Users {
+            None,
+            In(usize),
+            Several,
+        }
+        let mut users = vec![Users::None; self.dag.len()];
+        let (mut homes, mut sizes) = (vec![0; self.dag.len()], vec![0]);
+        self.outputs
+            .iter()
+            .for_each(|(_, placement)| users[placement.value.index()] = Users::Several);
+        for (value, node) in self.dag.iter().rev() {
+            let wanted = users[value.index()];
+            if wanted == Users::None {
+                continue;
+            }
+            let home = match wanted {
+                Users::In(home) if sizes[home] < size + size / 2 => home,
+                _ => {
+                    if sizes[sizes.len() - 1] >= size {
+                        sizes.push(0);
+                    }
+                    sizes.len() - 1
+                }
+            };
+            homes[value.index()] = home;
+            sizes[home] += usize::from(is_owned(value));
+            let here = if is_owned(value) { Users::In(home) } else { wanted };
+            for operand in node.operands() {
+                let users = &mut users[operand.index()];
+                *users = if [Users::None, here].contains(users) { here } else { Users::Several };
+            }
+        }
+        (homes, sizes.len())
+    }
+}

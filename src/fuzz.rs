@@ -9,7 +9,7 @@ use crate::machine::target::Target;
 use crate::optimize::report::Status;
 use crate::optimize::{Level, Optimizer, Options, Verify};
 use crate::read;
-use crate::tools::check::{self, Listing};
+use crate::tools::check::{self, AssemblyFile};
 
 /// The function that assembly is checked against.
 const CHECKED: &str = "define i32 @f(i32 %a, i32 %b) {\n%r = add i32 %a, %b\nret i32 %r\n}";
@@ -38,9 +38,9 @@ pub fn assembly(bytes: &[u8]) -> bool {
     let Ok(text) = read::decode(bytes) else { return false };
     OPTIMIZERS.iter().map(Optimizer::machine).fold(false, |is_read, machine| {
         let function = read::functions("", CHECKED).parse(0, machine).expect("it is well formed");
-        let listing = Listing::new(text.to_string());
+        let listing = AssemblyFile::new(text.to_string());
         let verdict = check::check(machine, &function, &listing).verdict;
-        is_read || verdict != check::Verdict::Unsupported
+        is_read || verdict != check::AssemblyVerdict::Unsupported
     })
 }
 

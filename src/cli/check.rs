@@ -13,7 +13,7 @@ use super::report::Header;
 use super::{Ending, Result};
 use crate::optimize::Options;
 use crate::read::{self, Language};
-use crate::tools::check::{self, Judgement, Listing, Verdict};
+use crate::tools::check::{self, AssemblyFile, AssemblyVerdict, Judgement};
 
 /// Prove that straight-line assembly computes what the IR says
 ///
@@ -63,7 +63,7 @@ impl Arguments {
         let sources = [Source::file(&self.input)];
         let options = Options { files: rule_files(rules())?, ..Options::default() };
         let listing =
-            Listing::new(read::unfenced(&input::text(&self.assembly)?, Language::Assembly));
+            AssemblyFile::new(read::unfenced(&input::text(&self.assembly)?, Language::Assembly));
         let report = self.report.as_deref().map(|path| Output::create(Some(path))).transpose()?;
         let work = |job: Job| check::check(job.optimizer.machine(), job.function, &listing);
         let mut output = Output::create(None)?.outliving_its_reader(true);
@@ -72,7 +72,7 @@ impl Arguments {
             for Done { name, result } in file.functions {
                 let judgement = result.unwrap_or_else(|error| {
                     faults += 1;
-                    Judgement::new(Verdict::Unsupported, error)
+                    Judgement::new(AssemblyVerdict::Unsupported, error)
                 });
                 let verdict = format!("{:?}", judgement.verdict).to_lowercase();
                 let reason = judgement.reason.iter().map(|reason| format!(": {reason}"));
@@ -84,8 +84,13 @@ impl Arguments {
             Ok(())
         })?;
         let count = |verdict| functions.iter().filter(|it| it.judgement.verdict == verdict).count();
-        let [proved, tested, differing, unsupported] =
-            [Verdict::Proved, Verdict::Tested, Verdict::Differs, Verdict::Unsupported].map(count);
+        let [proved, tested, differing, unsupported] = [
+            AssemblyVerdict::Proved,
+            AssemblyVerdict::Tested,
+            AssemblyVerdict::Differs,
+            AssemblyVerdict::Unsupported,
+        ]
+        .map(count);
         let all = counted(functions.len(), "function");
         if let Some(mut output) = report {
             output.write_json(&Report { header: Header::of("check"), functions })?;

@@ -28,7 +28,7 @@ use crate::ir;
 use crate::llvm::rewrite::MirRewriter;
 use crate::optimize::{Optimizer, Verify};
 use crate::read;
-use crate::tools::check::{self, Listing};
+use crate::tools::check::{self, AssemblyFile};
 use assembly::Measures;
 use build::Build;
 
@@ -106,7 +106,7 @@ impl Compiler {
     fn check(&self, wanted: &[String], compiled: &mut Compiled) {
         let machine = self.optimizer.machine();
         let differences = self.map_small(wanted, compiled, |function, source| {
-            let listing = Listing::new(function.codes[1].to_string());
+            let listing = AssemblyFile::new(function.codes[1].to_string());
             let judgement = check::check(machine, source, &listing);
             judgement.counterexample.and(judgement.reason)
         });

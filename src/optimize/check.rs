@@ -53,7 +53,7 @@ pub(super) fn virtual_claim(
     let writes = program.inputs.iter().map(|&(index, placement, register)| {
         (placement.stage, Event::Write(physical(register), region.inputs[index].placement.value))
     });
-    let lines = scheduled.lines.iter().enumerate();
+    let lines = scheduled.insts.iter().enumerate();
     let lines = lines.map(|(index, line)| (scheduled.stages[index], Event::Execute(index, line)));
     let reads = program
         .outputs
@@ -66,7 +66,7 @@ pub(super) fn virtual_claim(
         match event {
             Event::Write(register, value) => run.write(register, value),
             Event::Execute(index, line) => run.lifter.execute(&mut run.dag, line).ok_or(index)?,
-            Event::Read(part, register) => run.read(part, register).ok_or(scheduled.lines.len())?,
+            Event::Read(part, register) => run.read(part, register).ok_or(scheduled.insts.len())?,
         }
     }
     Ok(run.claim())
@@ -98,7 +98,7 @@ impl<'a> Run<'a> {
 
     fn claim(self) -> Claim {
         let Run { region, mut dag, parts, .. } = self;
-        let pair = |(output, parts): (&region::Output, Vec<Option<Value>>)| {
+        let pair = |(output, parts): (&region::RegionOutput, Vec<Option<Value>>)| {
             let or_garbage = |(part, placement): (Option<Value>, &Placement)| {
                 part.unwrap_or_else(|| dag.input(region.dag[placement.value].ty))
             };

@@ -4,7 +4,7 @@ use super::check::virtual_claim;
 use super::{Optimizer, Outcome, Refusal, Verify};
 use crate::ir::{Function, Value};
 use crate::machine::target::Machine;
-use crate::optimize::finish::{self, Names, Program, Scheduled, Step};
+use crate::optimize::finish::{self, FinishedStep, Names, Program, Scheduled};
 use crate::optimize::region::{Cutter, Region, SchedulingRegion};
 use crate::optimize::report::{FunctionReport, Status, Verdict};
 
@@ -89,9 +89,9 @@ impl Optimizer {
         let part = solved.print(machine, scheduling_region, number);
         if has_work {
             let claim = || virtual_claim(machine, region, &program, &scheduled);
-            self.check(outcome, &scheduled.lines, &part.sequence, claim)?;
+            self.check(outcome, &scheduled.insts, &part.sequence, claim)?;
         }
-        let steps: Vec<_> = scheduled.lines.into_iter().map(Step::Run).collect();
+        let steps: Vec<_> = scheduled.insts.into_iter().map(FinishedStep::Run).collect();
         outcome.report.cost += finish::cost(machine.table(), self.weights, &steps);
         Ok(part)
     }
@@ -118,7 +118,7 @@ impl Solved<'_> {
     ) -> Part {
         let names = self.names(machine, number);
         let (mut text, mut sequence) = (Vec::new(), Vec::new());
-        for (line, &stage) in self.scheduled.lines.iter().zip(&self.scheduled.stages) {
+        for (line, &stage) in self.scheduled.insts.iter().zip(&self.scheduled.stages) {
             for instruction in names.print(machine, line) {
                 text.push((stage, format!("  {instruction}")));
                 sequence.push(instruction);
@@ -141,7 +141,7 @@ impl Solved<'_> {
         for &(part, _, register) in &self.program.outputs {
             names.give(register, &self.output_name(part));
         }
-        self.scheduled.lines.iter().for_each(|line| names.number_results(machine, line));
+        self.scheduled.insts.iter().for_each(|line| names.number_results(machine, line));
         names
     }
 

@@ -177,7 +177,7 @@ impl Optimizer {
         let mut finished =
             self.solve_whole(&region, &mut outcome.report).map_err(Refusal::Listed)?;
         finished.shorten(&self.machine);
-        let lines = finished.lines();
+        let lines = finished.insts();
         if let Some((_, broken)) = asm::first_forbidden(self.machine.table(), &layout, &lines) {
             return Err(Refusal::Listed(format!("its cheapest code uses {broken}")));
         }

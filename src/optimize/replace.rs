@@ -32,10 +32,10 @@ impl Optimizer {
         outcome.report.verdict = self.strongest_verdict();
         let Ok(program) = self.solve(region, &mut outcome.report) else { return Ok(None) };
         let scheduled = finish::schedule(self.machine.table(), &program, 1);
-        if scheduled.lines.len() >= length {
+        if scheduled.insts.len() >= length {
             return Ok(None);
         }
-        let lines = &scheduled.lines;
+        let lines = &scheduled.insts;
         let sequence: Vec<_> = lines.iter().map(|line| asm::print(&self.machine, line)).collect();
         let claim = || virtual_claim(&self.machine, region, &program, &scheduled);
         if let Err(Refusal::Failed(error) | Refusal::Listed(error)) =

@@ -5,10 +5,10 @@ use super::options::{Effort, Level};
 use crate::ir::Op;
 use crate::optimize::egraph::{self, Hooks, Imported, Snapshot, Stop};
 use crate::optimize::enumerate::Entered;
-use crate::optimize::finish::{self, Finished, Program, Step};
+use crate::optimize::finish::{self, Finished, FinishedStep, Program};
 use crate::optimize::region::{Region, Window};
 use crate::optimize::report::{Enumeration, FunctionReport};
-use crate::optimize::select::{self, Catalogue, Hint, Selection};
+use crate::optimize::select::{self, Hint, Selection, SelectionContext};
 use crate::solve::extract::{self, Solution};
 use crate::solve::prove;
 
@@ -69,7 +69,7 @@ impl Optimizer {
         let inputs: Vec<_> = imported.inputs.iter().map(class).collect();
         let outputs: Vec<_> = imported.outputs.iter().filter_map(class).collect();
         let (table, index, hints) = (self.machine.table(), &self.index, &saturated.hints);
-        let catalogue = Catalogue { table, index, weights: self.weights, hints };
+        let catalogue = SelectionContext { table, index, weights: self.weights, hints };
         select::select(catalogue, snapshot, window, &inputs, &outputs)
     }
 
@@ -80,8 +80,8 @@ impl Optimizer {
         report: &mut FunctionReport,
     ) -> Result<Program, String> {
         let weigh = |program: &Program| {
-            let lines = finish::schedule(self.machine.table(), program, 1).lines;
-            let steps: Vec<_> = lines.into_iter().map(Step::Run).collect();
+            let lines = finish::schedule(self.machine.table(), program, 1).insts;
+            let steps: Vec<_> = lines.into_iter().map(FinishedStep::Run).collect();
             finish::cost(self.machine.table(), self.weights, &steps).weight
         };
         self.with_baseline(report, weigh, |this, report| {
@@ -146,7 +146,7 @@ impl Optimizer {
     }
 
     fn is_proved(&self, region: &Region, finished: &Finished) -> bool {
-        let claim = super::claim(&self.machine, region, &finished.lines());
+        let claim = super::claim(&self.machine, region, &finished.insts());
         claim.is_ok_and(|claim| {
             prove::prove(&claim, self.effort().proof) == prove::ProofResult::Proved
         })

@@ -179,7 +179,7 @@ fn any_extraction_is_right() {
                 let Ok(finished) = finish::finish(machine, &program, optimizer.weights, 1) else {
                     continue;
                 };
-                let verdict = prove::test(&claim(machine, &region, &finished.lines()).unwrap(), 48);
+                let verdict = prove::test(&claim(machine, &region, &finished.insts()).unwrap(), 48);
                 let sequence = finished.sequence(machine);
                 assert!(
                     !matches!(verdict, prove::ProofResult::Differs(_)),

@@ -50,7 +50,7 @@ impl Optimizer {
             Unusable::Unreadable(diagnostic) => diagnostic,
             other => Diagnostic::at(name, "", 0, other.to_string()),
         })?;
-        let optimize = |(index, entry): (usize, &read::Entry)| {
+        let optimize = |(index, entry): (usize, &read::FunctionLocation)| {
             let (report, assembly) = match dump.parse(index, self.machine()) {
                 Ok(function) => {
                     let outcome = self.optimize(&function);

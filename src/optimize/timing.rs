@@ -52,7 +52,7 @@ impl Optimizer {
             program.append(machine.table(), &window, &selection, &solution);
             finish::finish(machine, &program, self.weights, effort.schedules)
         });
-        let claim = clock.time("lift", || claim(machine, &region, &finished.ok()?.lines()).ok())?;
+        let claim = clock.time("lift", || claim(machine, &region, &finished.ok()?.insts()).ok())?;
         clock.time("test", || prove::test(&claim, effort.test_rounds));
         clock.time("prove", || prove::prove(&claim, effort.proof));
         Some(())

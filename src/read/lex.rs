@@ -12,7 +12,7 @@ use super::{Fault, fault};
 #[logos(skip r"[[\s\u{200b}\u{2060}\u{feff}]--[\r\n]]+")]
 #[logos(skip r"/\*([^*]|\*+[^*/])*\*+/")]
 #[logos(skip(r"(;|#[ \t\u{a0}#])[^\r\n]*", allow_greedy = true))]
-pub enum Kind {
+pub enum TokenKind {
     /// A keyword, number, label or physical register.
     #[regex(r"[-+a-zA-Z0-9_$.]+")]
     Word,
@@ -41,7 +41,7 @@ pub enum Kind {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Token<'a> {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub text: &'a str,
     /// The position in the file.
     pub offset: usize,
@@ -56,8 +56,8 @@ impl Token<'_> {
     /// The depth of brackets after this token.
     pub fn nest(&self, depth: usize) -> usize {
         match self.kind {
-            Kind::Open => depth + 1,
-            Kind::Close => depth.saturating_sub(1),
+            TokenKind::Open => depth + 1,
+            TokenKind::Close => depth.saturating_sub(1),
             _ => depth,
         }
     }
@@ -67,11 +67,11 @@ impl Token<'_> {
 pub fn tokens(text: &str, span: Range<usize>) -> impl Iterator<Item = Token<'_>> {
     let (base, text) = (span.start, &text[span]);
     let mut is_new_line = true;
-    Kind::lexer(text).spanned().filter_map(move |(kind, span)| {
-        let kind = kind.unwrap_or(Kind::Other);
-        let starts_line = std::mem::replace(&mut is_new_line, kind == Kind::Newline);
+    TokenKind::lexer(text).spanned().filter_map(move |(kind, span)| {
+        let kind = kind.unwrap_or(TokenKind::Other);
+        let starts_line = std::mem::replace(&mut is_new_line, kind == TokenKind::Newline);
         let token = Token { kind, offset: base + span.start, text: text.get(span)?, starts_line };
-        (kind != Kind::Newline).then_some(token)
+        (kind != TokenKind::Newline).then_some(token)
     })
 }
 
@@ -188,7 +188,7 @@ impl<'t, 'a> Cursor<'t, 'a> {
         self.rest.first().map_or(self.end, |token| token.offset)
     }
 
-    pub fn kind(&self) -> Option<Kind> {
+    pub fn kind(&self) -> Option<TokenKind> {
         self.rest.first().map(|token| token.kind)
     }
 
@@ -232,7 +232,7 @@ impl<'t, 'a> Cursor<'t, 'a> {
     pub fn until(&mut self, stop: impl Fn(&Token) -> bool) -> Self {
         let mut depth = 0;
         let length = self.rest.iter().position(|token| {
-            let stops = depth == 0 && (token.kind == Kind::Close || stop(token));
+            let stops = depth == 0 && (token.kind == TokenKind::Close || stop(token));
             depth = token.nest(depth);
             stops
         });

@@ -6,6 +6,7 @@
 
 mod build;
 mod decode;
+mod fault;
 mod hint;
 mod lex;
 mod literal;
@@ -20,6 +21,8 @@ mod tests;
 use std::ops::Range;
 
 pub use decode::{DecodeError, decode};
+pub use fault::Fault;
+use fault::fault;
 pub use hint::TargetHint;
 pub use lex::is_space;
 pub use llvm::Globals;
@@ -35,8 +38,8 @@ const NO_FUNCTION: &str = "found no function: expected LLVM IR (`define`) or MIR
 pub fn functions<'a>(file: &'a str, text: &'a str) -> Dump<'a> {
     let split::Contents { entries, modules, commands, is_log } = split::split(text);
     let mut dump = Dump { entries, file, text, modules, commands, is_log };
-    for entry in &dump.entries {
-        dump.modules[entry.module].has_functions = true;
+    for location in &dump.entries {
+        dump.modules[location.module].has_functions = true;
     }
     dump
 }
@@ -45,7 +48,7 @@ pub fn functions<'a>(file: &'a str, text: &'a str) -> Dump<'a> {
 #[derive(Debug)]
 pub struct Dump<'a> {
     /// In the order of the file.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<FunctionLocation>,
     pub file: &'a str,
     text: &'a str,
     modules: Vec<Module<'a>>,
@@ -74,7 +77,7 @@ pub struct Module<'a> {
 
 /// Where a function is.
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct FunctionLocation {
     /// The symbol, without quotes or escapes.
     pub name: String,
     /// The line on which it starts, counted from 1.
@@ -108,7 +111,7 @@ impl<'a> Dump<'a> {
                 self.modules[index] = Module::default();
             }
         }
-        self.entries.retain(|entry| self.modules[entry.module].has_functions);
+        self.entries.retain(|location| self.modules[location.module].has_functions);
     }
 
     /// What is wrong with the file as a whole.
@@ -159,7 +162,7 @@ impl<'a> Dump<'a> {
     }
 
     pub fn has_mir(&self) -> bool {
-        self.entries.iter().any(|entry| entry.mir_body.is_some())
+        self.entries.iter().any(|location| location.mir_body.is_some())
     }
 
     /// The signature that the IR embedded in MIR gives a function, with its parameters' facts.
@@ -173,32 +176,21 @@ impl<'a> Dump<'a> {
 
     /// Reads the function `entries[index]`.
     pub fn parse(&self, index: usize, dialect: &dyn Dialect) -> Result<Function, Diagnostic> {
-        let entry = &self.entries[index];
-        let (globals, start) = (&self.modules[entry.module].globals, entry.span.start);
-        let function = match (&entry.fault, &entry.mir_body) {
+        let location = &self.entries[index];
+        let (globals, start) = (&self.modules[location.module].globals, location.span.start);
+        let function = match (&location.fault, &location.mir_body) {
             (Some(fault), _) => Err(Fault::clone(fault)),
-            (_, Some(body)) => mir::function(self.text, entry, body.clone(), globals, dialect),
-            (_, None) => llvm::function(self.text, entry.span.clone(), globals, dialect),
+            (_, Some(body)) => mir::function(self.text, location, body.clone(), globals, dialect),
+            (_, None) => llvm::function(self.text, location.span.clone(), globals, dialect),
         };
         match function {
-            Ok(function) => Ok(Function { name: entry.name.clone(), ..function }),
+            Ok(function) => Ok(Function { name: location.name.clone(), ..function }),
             Err(Fault { offset, message }) => {
                 // Counting lines from the function's start keeps a file of faults linear.
                 let start = self.text[..start].rfind('\n').map_or(0, |at| at + 1);
                 let (text, offset) = (&self.text[start..], offset.saturating_sub(start));
-                Err(Diagnostic::at(self.file, text, offset, message).below(entry.line - 1))
+                Err(Diagnostic::at(self.file, text, offset, message).below(location.line - 1))
             }
         }
     }
-}
-
-/// Why a function cannot be read, and the byte of the file to blame.
-#[derive(Clone, Debug)]
-pub struct Fault {
-    pub offset: usize,
-    pub message: String,
-}
-
-fn fault<T>(offset: usize, message: impl Into<String>) -> Result<T, Fault> {
-    Err(Fault { offset, message: message.into() })
 }

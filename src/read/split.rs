@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::llvm::{Entity, EntityKind, entity};
 use super::markdown::{self, Language};
-use super::{Entry, Fault, Module, TargetHint, lex};
+use super::{Fault, FunctionLocation, Module, TargetHint, lex};
 
 /// The name given to MIR blocks that were pasted without their document.
 const UNNAMED: &str = "function";
@@ -20,7 +20,7 @@ const BUNDLE_MARK: &str = "__CLANG_OFFLOAD_BUNDLE____";
 
 /// What a file holds.
 pub struct Contents<'a> {
-    pub entries: Vec<Entry>,
+    pub entries: Vec<FunctionLocation>,
     pub modules: Vec<Module<'a>>,
     /// What its RUN lines say.
     pub commands: TargetHint,
@@ -42,7 +42,7 @@ pub fn split(text: &str) -> Contents<'_> {
 
 /// What the current line is part of.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Place {
+enum SplitState {
     #[default]
     Outside,
     /// The LLVM module that opens a MIR file.
@@ -63,8 +63,8 @@ struct Splitter<'a> {
     end: usize,
     /// An offset, and how many line ends come before it.
     counted: (usize, usize),
-    place: Place,
-    entries: Vec<Entry>,
+    place: SplitState,
+    entries: Vec<FunctionLocation>,
     modules: Vec<Module<'a>>,
     commands: TargetHint,
     is_log: bool,
@@ -74,7 +74,7 @@ struct Splitter<'a> {
     /// Whether the text is known to have no further `*/`.
     lacks_comment_end: bool,
     /// The first MIR block outside any function.
-    first_block: Option<Entry>,
+    first_block: Option<FunctionLocation>,
 }
 
 impl<'a> Splitter<'a> {
@@ -119,7 +119,7 @@ impl<'a> Splitter<'a> {
     }
 
     fn prose(&mut self, line: &Range<usize>) {
-        if self.place == Place::Outside {
+        if self.place == SplitState::Outside {
             self.module().prose.push(line.clone());
         }
     }
@@ -131,7 +131,7 @@ impl<'a> Splitter<'a> {
             if self.module().has_entities {
                 self.start_module();
             }
-            self.place = Place::EmbeddedModule;
+            self.place = SplitState::EmbeddedModule;
         }
         self.module().document_marks.push(span.clone());
     }
@@ -141,7 +141,7 @@ impl<'a> Splitter<'a> {
         if is_renamed {
             self.start_module();
         }
-        let is_embedded = self.place == Place::EmbeddedModule;
+        let is_embedded = self.place == SplitState::EmbeddedModule;
         if !is_embedded {
             self.close();
         }
@@ -160,8 +160,9 @@ impl<'a> Splitter<'a> {
             let message = || "expected `define` at the start of this function".to_owned();
             let fault = (entity.kind == EntityKind::Orphan)
                 .then(|| Box::new(Fault { offset: entity.span.start, message: message() }));
-            let entry = Entry { span: entity.span.clone(), fault, ..self.entry(name) };
-            self.entries.push(entry);
+            let location =
+                FunctionLocation { span: entity.span.clone(), fault, ..self.entry(name) };
+            self.entries.push(location);
         }
         // What comes after a function that was cut short may be another's banner.
         self.may_continue = !entity.is_whole;
@@ -174,16 +175,16 @@ impl<'a> Splitter<'a> {
             self.bundle = mark.strip_prefix("START__").map(|id| id.trim().to_owned());
             self.start_module();
         } else if is_banner
-            || comment.starts_with("ModuleID") && self.place != Place::EmbeddedModule
+            || comment.starts_with("ModuleID") && self.place != SplitState::EmbeddedModule
         {
             self.is_log |= is_banner;
             self.start_module();
         } else if let Some(rest) = comment.strip_prefix("Machine code for function ") {
             self.is_log = true;
             let (name, properties) = rest.rsplit_once(':').unwrap_or((rest, "IsSSA"));
-            self.open(name.into(), Place::LogHeader);
-            if let Some(entry) = self.entries.last_mut() {
-                entry.has_left_ssa = !properties.contains("IsSSA");
+            self.open(name.into(), SplitState::LogHeader);
+            if let Some(location) = self.entries.last_mut() {
+                location.has_left_ssa = !properties.contains("IsSSA");
             }
         } else if comment.starts_with("End machine code") {
             self.close();
@@ -197,27 +198,30 @@ impl<'a> Splitter<'a> {
         let is_block = || line.ends_with(':') && line.contains("bb.");
         match self.place {
             _ if line.starts_with("define ") => return false,
-            Place::EmbeddedModule if !line.starts_with("name:") => return false,
-            Place::LogHeader if is_block() => self.start_body(self.offset, Place::LogBody),
-            Place::LogHeader | Place::LogBody => {}
+            SplitState::EmbeddedModule if !line.starts_with("name:") => return false,
+            SplitState::LogHeader if is_block() => {
+                self.start_body(self.offset, SplitState::LogBody)
+            }
+            SplitState::LogHeader | SplitState::LogBody => {}
             _ => match (key_and_value(line), self.place) {
                 (Some(("name", name)), _) if !name.is_empty() && !self.awaits_body() => {
-                    self.open(yaml_string(name), Place::DocumentKeys);
+                    self.open(yaml_string(name), SplitState::DocumentKeys);
                 }
-                (Some(("body", _)), Place::DocumentKeys) => {
-                    self.start_body(next, Place::DocumentBody);
+                (Some(("body", _)), SplitState::DocumentKeys) => {
+                    self.start_body(next, SplitState::DocumentBody);
                 }
                 (Some(("liveins" | "successors", _)), _) => {}
-                (Some(_), Place::DocumentBody) => {
+                (Some(_), SplitState::DocumentBody) => {
                     self.end_body();
-                    self.place = Place::DocumentKeys;
+                    self.place = SplitState::DocumentKeys;
                 }
-                (_, Place::DocumentKeys | Place::DocumentBody) => {}
+                (_, SplitState::DocumentKeys | SplitState::DocumentBody) => {}
                 _ if self.first_block.is_none() && line.starts_with("bb.") && is_block() => {
                     let rest = &self.text[self.offset..self.end];
                     let span = self.offset..self.offset + rest.find("```").unwrap_or(rest.len());
-                    let entry = self.entry(UNNAMED.into());
-                    self.first_block = Some(Entry { mir_body: Some(span.clone()), span, ..entry });
+                    let location = self.entry(UNNAMED.into());
+                    self.first_block =
+                        Some(FunctionLocation { mir_body: Some(span.clone()), span, ..location });
                 }
                 _ => return false,
             },
@@ -227,8 +231,8 @@ impl<'a> Splitter<'a> {
 
     /// Whether a `name:` here would belong to something inside a document, such as a stack slot.
     fn awaits_body(&self) -> bool {
-        let body = self.entries.last().and_then(|entry| entry.mir_body.as_ref());
-        self.place == Place::DocumentKeys && body.is_some_and(|body| body.is_empty())
+        let body = self.entries.last().and_then(|location| location.mir_body.as_ref());
+        self.place == SplitState::DocumentKeys && body.is_some_and(|body| body.is_empty())
     }
 
     fn module(&mut self) -> &mut Module<'a> {
@@ -237,7 +241,7 @@ impl<'a> Splitter<'a> {
 
     /// Ends the current module before the current line.
     fn start_module(&mut self) {
-        if self.place != Place::EmbeddedModule {
+        if self.place != SplitState::EmbeddedModule {
             self.close();
         }
         if let Some(last) = self.modules.last_mut() {
@@ -247,30 +251,39 @@ impl<'a> Splitter<'a> {
         self.modules.push(Module { span, bundle, ..Module::default() });
     }
 
-    fn entry(&mut self, name: String) -> Entry {
+    fn entry(&mut self, name: String) -> FunctionLocation {
         let (from, lines) = self.counted;
         self.counted = (self.offset, lines + self.text[from..self.offset].matches('\n').count());
         let (span, module) = (self.offset..self.offset, self.modules.len() - 1);
         let line = self.counted.1 + 1;
-        Entry { name, line, mir_body: None, span, module, fault: None, has_left_ssa: false }
+        FunctionLocation {
+            name,
+            line,
+            mir_body: None,
+            span,
+            module,
+            fault: None,
+            has_left_ssa: false,
+        }
     }
 
-    fn open(&mut self, name: String, place: Place) {
+    fn open(&mut self, name: String, place: SplitState) {
         self.close();
-        let entry = Entry { mir_body: Some(self.offset..self.offset), ..self.entry(name) };
-        self.entries.push(entry);
+        let location =
+            FunctionLocation { mir_body: Some(self.offset..self.offset), ..self.entry(name) };
+        self.entries.push(location);
         self.place = place;
     }
 
-    fn start_body(&mut self, start: usize, place: Place) {
-        if let Some(entry) = self.entries.last_mut() {
-            entry.mir_body = Some(start..start);
+    fn start_body(&mut self, start: usize, place: SplitState) {
+        if let Some(location) = self.entries.last_mut() {
+            location.mir_body = Some(start..start);
         }
         self.place = place;
     }
 
     fn end_body(&mut self) {
-        if let Some(Entry { mir_body: Some(body), .. }) = self.entries.last_mut() {
+        if let Some(FunctionLocation { mir_body: Some(body), .. }) = self.entries.last_mut() {
             body.end = self.offset;
         }
     }
@@ -278,21 +291,22 @@ impl<'a> Splitter<'a> {
     /// Ends the open machine function, if there is one, before the current line.
     fn close(&mut self) {
         match std::mem::take(&mut self.place) {
-            Place::Outside | Place::EmbeddedModule => return,
-            Place::DocumentBody | Place::LogBody => self.end_body(),
-            Place::DocumentKeys | Place::LogHeader => {}
+            SplitState::Outside | SplitState::EmbeddedModule => return,
+            SplitState::DocumentBody | SplitState::LogBody => self.end_body(),
+            SplitState::DocumentKeys | SplitState::LogHeader => {}
         }
-        if let Some(entry) = self.entries.last_mut() {
-            entry.span.end = self.offset;
+        if let Some(location) = self.entries.last_mut() {
+            location.span.end = self.offset;
         }
     }
 
     fn finish(self) -> Contents<'a> {
         let Splitter { mut entries, mut modules, commands, is_log, first_block, .. } = self;
         // The front matter of a Markdown page looks like a MIR document without a body.
-        let is_bodiless = |entry: &Entry| entry.mir_body.as_ref().is_some_and(Range::is_empty);
-        if entries.iter().any(|entry| !is_bodiless(entry) && entry.mir_body.is_none()) {
-            entries.retain(|entry| !is_bodiless(entry));
+        let is_bodiless =
+            |location: &FunctionLocation| location.mir_body.as_ref().is_some_and(Range::is_empty);
+        if entries.iter().any(|location| !is_bodiless(location) && location.mir_body.is_none()) {
+            entries.retain(|location| !is_bodiless(location));
         }
         if entries.is_empty() {
             entries.extend(first_block);
@@ -309,11 +323,11 @@ impl<'a> Splitter<'a> {
 
 /// In a log, the last dump of a function in SSA form stands for it. Elsewhere, a name that is
 /// repeated within a module is a fault.
-fn settle_repeats(mut entries: Vec<Entry>, is_log: bool) -> Vec<Entry> {
+fn settle_repeats(mut entries: Vec<FunctionLocation>, is_log: bool) -> Vec<FunctionLocation> {
     let mut firsts = FxHashMap::default();
     let mut repeats = Vec::new();
-    for (index, entry) in entries.iter().enumerate() {
-        match firsts.entry((&entry.name, (!is_log).then_some(entry.module))) {
+    for (index, location) in entries.iter().enumerate() {
+        match firsts.entry((&location.name, (!is_log).then_some(location.module))) {
             hash_map::Entry::Vacant(slot) => _ = slot.insert(index),
             hash_map::Entry::Occupied(first) => repeats.push((*first.get(), index)),
         }
@@ -322,7 +336,7 @@ fn settle_repeats(mut entries: Vec<Entry>, is_log: bool) -> Vec<Entry> {
     for (first, repeat) in repeats {
         is_dropped[repeat] = is_log;
         if !is_log {
-            let Entry { name, line, .. } = &entries[first];
+            let FunctionLocation { name, line, .. } = &entries[first];
             let message = format!("`{name}` is already defined on line {line}");
             let offset = entries[repeat].span.start;
             entries[repeat].fault = Some(Box::new(Fault { offset, message }));

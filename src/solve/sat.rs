@@ -14,14 +14,17 @@ const ACTIVITY_DECAY: f64 = 0.85;
 
 /// An incremental solver.
 pub struct Solver {
-    inner: batsat::Solver<Meter>,
+    inner: batsat::Solver<ConflictBudget>,
     clause: Vec<Lit>,
 }
 
 impl Solver {
     pub fn new() -> Solver {
         let options = SolverOpts { var_decay: ACTIVITY_DECAY, ..SolverOpts::default() };
-        Solver { inner: batsat::Solver::new(options, Meter::default()), clause: Vec::new() }
+        Solver {
+            inner: batsat::Solver::new(options, ConflictBudget::default()),
+            clause: Vec::new(),
+        }
     }
 
     /// A new variable, which the search first tries as false.
@@ -50,7 +53,7 @@ impl Solver {
         let price = 1
             + u64::from(self.inner.num_vars()) / VARIABLES_PER_UNIT
             + assumptions.len() as u64 / ASSUMPTIONS_PER_UNIT;
-        *self.inner.cb_mut() = Meter { left: *budget, price };
+        *self.inner.cb_mut() = ConflictBudget { left: *budget, price };
         let answer = self.inner.solve_limited(assumptions);
         *budget = self.inner.cb().left.saturating_sub(price);
         (answer != lbool::UNDEF).then_some(answer == lbool::TRUE)
@@ -68,12 +71,12 @@ impl Solver {
 }
 
 #[derive(Default)]
-struct Meter {
+struct ConflictBudget {
     left: u64,
     price: u64,
 }
 
-impl Callbacks for Meter {
+impl Callbacks for ConflictBudget {
     fn on_new_clause(&mut self, _: &[Lit], kind: ClauseKind) {
         if matches!(kind, ClauseKind::Learnt) {
             self.left = self.left.saturating_sub(self.price);

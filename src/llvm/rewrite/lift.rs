@@ -9,7 +9,7 @@ use crate::ir::{Dag, Facts, Flags, Op, Type, Value};
 use crate::machine::asm::{self, half, low_bits};
 use crate::machine::rules::{BankId, Holds};
 use crate::machine::target::Machine;
-use crate::optimize::region::{self, Input, Output, Placement, Region};
+use crate::optimize::region::{self, Placement, Region, RegionInput, RegionOutput};
 
 /// How many cheap definitions deep a cone looks beyond its members.
 const LOOK_THROUGH_DEPTH: usize = 2;
@@ -104,7 +104,7 @@ pub fn lift<'a>(
         region.uniform.extend((is_leaf && table.bank(placement.bank).is_uniform).then_some(value));
         let is_whole = is_leaf && read.subregister.is_none() && ty != Type::BOOL && !ty.is_vector();
         region.known.extend(facts[read.name].filter(|_| is_whole).map(|facts| (value, facts)));
-        region.inputs.push(Input { placement, origin: value, name: String::new() });
+        region.inputs.push(RegionInput { placement, origin: value, name: String::new() });
         inputs.push(read);
     }
     for (stage, &root) in roots.iter().enumerate() {
@@ -112,7 +112,7 @@ pub fn lift<'a>(
             let value = *run.values.get(&(name, 0))?;
             let bank = bank_of(name, run.dag[value].ty)?;
             let parts = vec![Placement { value, bank, register: None, stage }];
-            region.outputs.push(Output { value, parts, origin: value });
+            region.outputs.push(RegionOutput { value, parts, origin: value });
             outputs.push(name);
         }
     }

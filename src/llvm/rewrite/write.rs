@@ -70,7 +70,7 @@ impl Writer<'_, '_> {
             for &(index, _, at) in program.inputs.iter().filter(|it| it.1.stage == stage) {
                 state.input(index, at)?;
             }
-            let lines = scheduled.lines.iter().zip(&scheduled.stages);
+            let lines = scheduled.insts.iter().zip(&scheduled.stages);
             let lines: Vec<&MachineInst> =
                 lines.filter(|it| *it.1 == stage).map(|it| it.0).collect();
             for (position, line) in lines.iter().enumerate() {

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, Once, OnceLock};
 use atomic_write_file::AtomicWriteFile;
 use rustc_hash::FxHashMap;
 
-use super::Outcome;
+use super::SearchOutcome;
 use super::find::{Cut, Find};
 use crate::digest::Digest;
 use crate::machine::rules::Weights;
@@ -41,7 +41,7 @@ impl Cache {
         self.folder.join(&name[..2]).join(&name[2..])
     }
 
-    fn read(&self, key: u128, holds: impl Fn(&Find) -> bool) -> Option<Outcome> {
+    fn read(&self, key: u128, holds: impl Fn(&Find) -> bool) -> Option<SearchOutcome> {
         let path = self.path(key);
         let outcome = match fs::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return None,
@@ -49,7 +49,7 @@ impl Cache {
             Ok(bytes) => decode(key, &bytes).ok_or("it is damaged".to_owned()),
         };
         let checked = outcome.and_then(|outcome| match outcome.find.as_ref().is_none_or(holds) {
-            true => Ok(Outcome { is_cached: true, ..outcome }),
+            true => Ok(SearchOutcome { is_cached: true, ..outcome }),
             false => Err("its answer is wrong".to_owned()),
         });
         let warn =
@@ -57,7 +57,7 @@ impl Cache {
         checked.map_err(warn).ok()
     }
 
-    fn write(&self, key: u128, outcome: &Outcome) -> io::Result<()> {
+    fn write(&self, key: u128, outcome: &SearchOutcome) -> io::Result<()> {
         let path = self.path(key);
         let folder = path.parent().unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
@@ -68,19 +68,19 @@ impl Cache {
 }
 
 /// A checksum on the first line, and the outcome as JSON on the second.
-fn encode(key: u128, outcome: &Outcome) -> String {
+fn encode(key: u128, outcome: &SearchOutcome) -> String {
     let body = serde_json::to_string(outcome).expect("an outcome is plain data") + "\n";
     format!("{}\n{body}", Digest::of((key, &body)))
 }
 
-fn decode(key: u128, bytes: &[u8]) -> Option<Outcome> {
+fn decode(key: u128, bytes: &[u8]) -> Option<SearchOutcome> {
     let (checksum, body) = str::from_utf8(bytes).ok()?.split_once('\n')?;
     (checksum == Digest::of((key, body)).to_string()).then(|| serde_json::from_str(body).ok())?
 }
 
 /// The outcomes of one run, in front of its cache.
 pub struct Memory {
-    outcomes: Mutex<FxHashMap<u128, Arc<OnceLock<Outcome>>>>,
+    outcomes: Mutex<FxHashMap<u128, Arc<OnceLock<SearchOutcome>>>>,
     cache: Option<Cache>,
     /// Stands for the build, the target, its rule and cost files and the objective.
     setting: Digest,
@@ -106,8 +106,8 @@ impl Memory {
         cut: &Cut,
         budget: u64,
         holds: impl Fn(&Find) -> bool,
-        search: impl FnOnce() -> Outcome,
-    ) -> Outcome {
+        search: impl FnOnce() -> SearchOutcome,
+    ) -> SearchOutcome {
         let key = self.key(cut, budget);
         let fetch = || {
             let Some(cache) = &self.cache else { return search() };
@@ -126,7 +126,7 @@ impl Memory {
 
     /// Threads that meet the same cut share a slot. So it is searched once, and what this run wrote
     /// is not reported as an earlier run's.
-    fn slot(&self, key: u128) -> Arc<OnceLock<Outcome>> {
+    fn slot(&self, key: u128) -> Arc<OnceLock<SearchOutcome>> {
         let mut outcomes = self.outcomes.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         if outcomes.len() >= MAX_REMEMBERED {
             outcomes.clear();
@@ -147,7 +147,7 @@ mod tests {
     use crate::ir::{Dag, Type};
     use crate::machine::rules::Place;
     use crate::machine::target::Target;
-    use crate::optimize::enumerate::find::Source;
+    use crate::optimize::enumerate::find::RegisterSource;
 
     #[test]
     fn threads_that_meet_the_same_cut_search_it_once() {
@@ -160,7 +160,7 @@ mod tests {
         let search = || {
             *searches.lock().unwrap() += 1;
             std::thread::sleep(std::time::Duration::from_millis(50));
-            Outcome::default()
+            SearchOutcome::default()
         };
         std::thread::scope(|scope| {
             for _ in 0..3 {
@@ -174,8 +174,10 @@ mod tests {
     fn an_entry_is_read_only_if_it_is_whole_and_right() {
         let folder = tempfile::tempdir().unwrap();
         let cache = Cache::open(folder.path(), |_| {}).unwrap();
-        let find = Find { steps: Vec::new(), answer: Source::Seed(0), length: 0 };
-        cache.write(7, &Outcome { find: Some(find.clone()), ..Outcome::default() }).unwrap();
+        let find = Find { steps: Vec::new(), answer: RegisterSource::Seed(0), length: 0 };
+        cache
+            .write(7, &SearchOutcome { find: Some(find.clone()), ..SearchOutcome::default() })
+            .unwrap();
         assert_eq!(cache.read(7, |_| true).unwrap().find, Some(find));
         assert!(cache.read(7, |_| false).is_none());
 

@@ -7,7 +7,7 @@
 
 use egg::Id;
 
-use super::find::{Find, Source};
+use super::find::{Find, RegisterSource};
 use super::terms::{Equality, tidy};
 use super::{Enumerator, Site};
 use crate::ir::{Dag, Op, Type, Value};
@@ -39,7 +39,7 @@ pub fn enter(
     site: &Site,
     find: &Find,
 ) -> Entered {
-    let (tables @ (table, repertoire), cut) = (enumerator.tables(), &site.cut);
+    let (tables @ (table, compiled), cut) = (enumerator.tables(), &site.cut);
     let (mut long, mut dag) = (cut.dag.clone(), cut.dag.clone());
     let registers = cut.registers(table, &mut long);
     let values = find.lift(tables, cut, &mut long, &registers);
@@ -55,7 +55,7 @@ pub fn enter(
     let (mut steps, mut is_exact) = (Vec::<Placed>::new(), Vec::new());
     for (index, step) in find.steps.iter().enumerate() {
         let (operation, instruction) =
-            (&repertoire.operations[step.operation], step.instruction(repertoire));
+            (&compiled.operations[step.operation], step.instruction(compiled));
         let (mut reads, mut is_clean) = (Vec::new(), true);
         table.walk(&instruction, |leaf| {
             let (Operand::Register(source), rules::Source::Register(place)) =
@@ -67,13 +67,13 @@ pub fn enter(
             let condition = place.pinned.filter(|_| bank.holds == Holds::Flags);
             let mut need = condition.map_or(RegisterConstraint::Any, RegisterConstraint::At);
             let class = match *source {
-                Source::Constant(bits) => graph.constant(read, bits.into()),
-                Source::Seed(seed) => {
+                RegisterSource::Constant(bits) => graph.constant(read, bits.into()),
+                RegisterSource::Seed(seed) => {
                     let (value, ty) = (cut.seeds[seed].value, cut.dag[cut.seeds[seed].value].ty);
                     is_clean &= read.size() <= ty.size() && (!ty.is_vector() || bank.is_dense(ty));
                     site.seeds[seed].unwrap_or(ids[value.index()])
                 }
-                Source::Step(earlier) => {
+                RegisterSource::Step(earlier) => {
                     is_clean &= is_exact[earlier];
                     if read.size() > dag[values[earlier]].ty.size() {
                         need = RegisterConstraint::Cleared;

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::compiled::{CompiledTable, Home, Operation};
 use super::kernel::MAX_SIZE;
-use super::repertoire::{Home, Operation, Repertoire};
 use crate::ir::{Dag, Facts, Op, Type, Value};
 use crate::machine::asm;
 use crate::machine::rules::{self, Form, Instruction, Operand, Place, Table};
@@ -31,7 +31,7 @@ pub struct Seed {
     pub place: Place,
     pub price: Price,
     /// How far from the inputs and the root it is, in bits.
-    pub surprise: u8,
+    pub description_length: u8,
 }
 
 /// How many instructions something takes.
@@ -65,16 +65,16 @@ impl std::ops::Add for Price {
 /// Instructions that compute a cut's root.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Find {
-    pub steps: Vec<Step>,
+    pub steps: Vec<FindStep>,
     /// The last step, unless there is none.
-    pub answer: Source,
+    pub answer: RegisterSource,
     /// How many instructions it takes, with those of its seeds and constants.
     pub length: u8,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Step {
-    /// An index into the repertoire.
+pub struct FindStep {
+    /// An index into the compiled table.
     pub operation: usize,
     pub operands: Vec<Term>,
 }
@@ -82,22 +82,22 @@ pub struct Step {
 /// An [`Operand`] that can be saved.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Term {
-    Read(Source),
+    Read(RegisterSource),
     Immediate(u64),
     Form(usize, Vec<Term>),
 }
 
 /// What a register holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Source {
+pub enum RegisterSource {
     Seed(usize),
     Step(usize),
     Constant(u64),
 }
 
-impl Step {
-    pub fn instruction(&self, repertoire: &Repertoire) -> Instruction<Source> {
-        fn operand(term: &Term) -> Operand<Source> {
+impl FindStep {
+    pub fn instruction(&self, compiled: &CompiledTable) -> Instruction<RegisterSource> {
+        fn operand(term: &Term) -> Operand<RegisterSource> {
             match term {
                 Term::Read(source) => Operand::Register(*source),
                 Term::Immediate(bits) => Operand::Immediate(*bits),
@@ -106,7 +106,7 @@ impl Step {
                 }
             }
         }
-        let entry = repertoire.operations[self.operation].entry;
+        let entry = compiled.operations[self.operation].entry;
         Instruction { entry, operands: self.operands.iter().map(operand).collect() }
     }
 }
@@ -159,8 +159,8 @@ pub fn low_bits(dag: &mut Dag, value: Value, ty: Type) -> Value {
     dag.bitcast(resized, ty)
 }
 
-/// Whether a value of this type in this place fits a lane.
-pub fn fits_lane(table: &Table, place: Place, ty: Type) -> bool {
+/// Whether a value of this type in this place fits a column.
+pub fn fits_column(table: &Table, place: Place, ty: Type) -> bool {
     table.bank(place.bank).container(ty).is_some_and(|each| each.size() <= MAX_SIZE)
 }
 
@@ -168,22 +168,24 @@ impl Find {
     /// Appends the value of each step, and last that of the root, to a copy of the cut's DAG.
     pub fn lift(
         &self,
-        (table, repertoire): (&Table, &Repertoire),
+        (table, compiled): (&Table, &CompiledTable),
         cut: &Cut,
         dag: &mut Dag,
         registers: &[Value],
     ) -> Vec<Value> {
-        let read = |dag: &mut Dag, values: &[Value], source: Source, ty: Type| match source {
-            Source::Seed(seed) => low_bits(dag, registers[seed], ty),
-            Source::Step(step) => low_bits(dag, values[step], ty),
-            Source::Constant(bits) => dag.constant(ty, bits.into()),
+        let read = |dag: &mut Dag, values: &[Value], source: RegisterSource, ty: Type| match source
+        {
+            RegisterSource::Seed(seed) => low_bits(dag, registers[seed], ty),
+            RegisterSource::Step(step) => low_bits(dag, values[step], ty),
+            RegisterSource::Constant(bits) => dag.constant(ty, bits.into()),
         };
         let mut values = Vec::new();
         for step in &self.steps {
-            let Operation { result, ty, .. } = repertoire.operations[step.operation];
-            let read =
-                &mut |dag: &mut Dag, &source: &Source, ty| Some(read(dag, &values, source, ty));
-            let results = asm::meanings(table, dag, &step.instruction(repertoire), read);
+            let Operation { result, ty, .. } = compiled.operations[step.operation];
+            let read = &mut |dag: &mut Dag, &source: &RegisterSource, ty| {
+                Some(read(dag, &values, source, ty))
+            };
+            let results = asm::meanings(table, dag, &step.instruction(compiled), read);
             let whole = results.and_then(|all| all[result]).expect("an operation has a meaning");
             values.push(low_bits(dag, whole, ty));
         }
@@ -194,21 +196,21 @@ impl Find {
     }
 
     /// Whether the machine can run it: each operand exists, and is where and what it must be.
-    pub fn is_legal(&self, (table, repertoire): (&Table, &Repertoire), cut: &Cut) -> bool {
-        let operation = |step: &Step| repertoire.operations.get(step.operation);
+    pub fn is_legal(&self, (table, compiled): (&Table, &CompiledTable), cut: &Cut) -> bool {
+        let operation = |step: &FindStep| compiled.operations.get(step.operation);
         // Whether a source that precedes step `before` can be read there.
-        let can_read = |before: usize, source: Source, home: Home, size: u32| match source {
-            Source::Seed(seed) => (cut.seeds.get(seed))
+        let can_read = |before: usize, source: RegisterSource, home: Home, size: u32| match source {
+            RegisterSource::Seed(seed) => (cut.seeds.get(seed))
                 .is_some_and(|seed| home.accepts(cut.home(table, seed.value, seed.place))),
-            Source::Step(step) => (self.steps[..before].get(step).and_then(operation))
+            RegisterSource::Step(step) => (self.steps[..before].get(step).and_then(operation))
                 .is_some_and(|each| home.accepts(each.home) && each.defined >= size),
-            Source::Constant(_) => true,
+            RegisterSource::Constant(_) => true,
         };
-        let is_legal = |(index, step): (usize, &Step)| {
+        let is_legal = |(index, step): (usize, &FindStep)| {
             let can_read = |source, home, size| can_read(index, source, home, size);
             operation(step).is_some_and(|each| {
                 fits(table, &table.entries[each.entry].shape, &step.operands, &can_read)
-                    && table.permits(&step.instruction(repertoire))
+                    && table.permits(&step.instruction(compiled))
             })
         };
         let (home, size) = cut.destination(table);
@@ -222,7 +224,7 @@ fn fits(
     table: &Table,
     form: &Form,
     terms: &[Term],
-    can_read: &dyn Fn(Source, Home, u32) -> bool,
+    can_read: &dyn Fn(RegisterSource, Home, u32) -> bool,
 ) -> bool {
     let is_right = |(parameter, term): (&rules::Parameter, &Term)| match (&parameter.source, term) {
         (rules::Source::Register(place), Term::Read(source)) => {

@@ -3,7 +3,7 @@
 //! The answer is exact. A row meets it if and only if the kernel's result on that row meets what
 //! was wanted, so the input can be looked up instead of tried.
 
-use super::kernel::{Frame, Kernel, LANES, Row, Step, Wanted, fill, ones};
+use super::kernel::{COLUMNS, Frame, Kernel, KernelOp, ValueRow, WantedBits, fill, ones};
 use crate::ir::Op;
 
 /// Why there is no answer.
@@ -29,7 +29,7 @@ impl Kernel {
     }
 
     /// The operand of `step` through which it can be undone towards an input.
-    fn way_down(&self, step: &Step, input: usize) -> Option<usize> {
+    fn way_down(&self, step: &KernelOp, input: usize) -> Option<usize> {
         let leads =
             |&at: &usize| self.steps[usize::from(step.operands[at])].reads >> input & 1 != 0;
         let mut ways = (0..step.op.arity()).filter(leads);
@@ -55,7 +55,7 @@ impl Frame {
         &self,
         kernel: &Kernel,
         input: usize,
-        wanted: &mut Wanted,
+        wanted: &mut WantedBits,
     ) -> Result<(), Blocked> {
         let mut at = kernel.result;
         // Whoever reads more than the result's size reads zeros.
@@ -70,12 +70,17 @@ impl Frame {
     }
 }
 
-impl Step {
+impl KernelOp {
     fn is_rotation(&self) -> bool {
         self.op == Op::Fshr && self.operands[0] == self.operands[1]
     }
 
-    fn undo(&self, way: usize, operands: [&Row; 3], wanted: &mut Wanted) -> Result<(), Blocked> {
+    fn undo(
+        &self,
+        way: usize,
+        operands: [&ValueRow; 3],
+        wanted: &mut WantedBits,
+    ) -> Result<(), Blocked> {
         let ([a, b, c], other) = (operands, operands[usize::from(way == 0)]);
         let (size, all) = (self.source.size(), ones(self.source.size()));
         let (width, sign) = (u64::from(size), 1 << (size - 1));
@@ -121,13 +126,13 @@ impl Step {
                 }
             }
             Op::Select if way == 0 => {
-                let misses = |row: &Row, i: usize| row[i] & wanted.care[i] != wanted.bits[i];
-                let [yes, no]: [Row; 2] =
+                let misses = |row: &ValueRow, i: usize| row[i] & wanted.care[i] != wanted.bits[i];
+                let [yes, no]: [ValueRow; 2] =
                     [c, b].map(|row| std::array::from_fn(|i| misses(row, i).into()));
-                if (0..LANES).any(|i| yes[i] & no[i] != 0) {
+                if (0..COLUMNS).any(|i| yes[i] & no[i] != 0) {
                     return Err(Blocked::Impossible);
                 }
-                *wanted = Wanted { bits: yes, care: std::array::from_fn(|i| yes[i] | no[i]) };
+                *wanted = WantedBits { bits: yes, care: std::array::from_fn(|i| yes[i] | no[i]) };
             }
             Op::Select if way == 1 => wanted.settle(|i| a[i].wrapping_sub(1), |i| c[i])?,
             Op::Select => wanted.settle(|i| a[i].wrapping_neg(), |i| b[i])?,
@@ -142,9 +147,10 @@ impl Step {
             Op::Splat => {
                 let merged =
                     |x: u64| (0..self.ty.lanes()).fold(0, |y, k| y | x >> (k * size) & all);
-                let zeros: Row = std::array::from_fn(|i| merged(wanted.care[i] & !wanted.bits[i]));
+                let zeros: ValueRow =
+                    std::array::from_fn(|i| merged(wanted.care[i] & !wanted.bits[i]));
                 wanted.shift(|_, x| merged(x));
-                if (0..LANES).any(|i| wanted.bits[i] & zeros[i] != 0) {
+                if (0..COLUMNS).any(|i| wanted.bits[i] & zeros[i] != 0) {
                     return Err(Blocked::Impossible);
                 }
             }
@@ -156,14 +162,14 @@ impl Step {
     }
 }
 
-fn extend_with_zeros(wanted: &mut Wanted, size: u32) -> Result<(), Blocked> {
+fn extend_with_zeros(wanted: &mut WantedBits, size: u32) -> Result<(), Blocked> {
     let above = !ones(size);
     let is_asked = wanted.care.iter().fold(0, |all, care| all | care) & above != 0;
     if is_asked { wanted.settle(|_| above, |_| 0) } else { Ok(()) }
 }
 
-impl Wanted {
-    /// Some bits of each lane do not depend on the operand. They must be as wanted already.
+impl WantedBits {
+    /// Some bits of each column do not depend on the operand. They must be as wanted already.
     #[inline(always)]
     fn settle(
         &mut self,
@@ -171,7 +177,7 @@ impl Wanted {
         value: impl Fn(usize) -> u64,
     ) -> Result<(), Blocked> {
         let mut wrong = 0;
-        for i in 0..LANES {
+        for i in 0..COLUMNS {
             let settled = self.care[i] & fixed(i);
             wrong |= (self.bits[i] ^ value(i)) & settled;
             self.bits[i] &= !settled;
@@ -180,10 +186,10 @@ impl Wanted {
         if wrong == 0 { Ok(()) } else { Err(Blocked::Impossible) }
     }
 
-    /// The bits above one bit of each lane are copies of it.
+    /// The bits above one bit of each column are copies of it.
     #[inline(always)]
     fn gather(&mut self, bit: impl Fn(usize) -> u64) -> Result<(), Blocked> {
-        for i in 0..LANES {
+        for i in 0..COLUMNS {
             let copies = bit(i).wrapping_neg();
             let (set, cared) = (self.bits[i] & copies, self.care[i] & copies);
             if set != 0 && set != cared {
@@ -205,7 +211,7 @@ impl Wanted {
     /// The same values are wanted of other bits.
     #[inline(always)]
     fn shift(&mut self, moved: impl Fn(usize, u64) -> u64) {
-        for i in 0..LANES {
+        for i in 0..COLUMNS {
             (self.bits[i], self.care[i]) = (moved(i, self.bits[i]), moved(i, self.care[i]));
         }
     }

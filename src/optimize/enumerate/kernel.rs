@@ -8,51 +8,51 @@ use smallvec::SmallVec;
 
 use crate::ir::{Dag, Op, Type, Value, evaluate, mask};
 
-/// How many values a row has. Sets of its lanes are `u32`.
-pub const LANES: usize = 32;
-/// The most bits that a lane holds.
+/// How many values a row has. Sets of its columns are `u32`.
+pub const COLUMNS: usize = 32;
+/// The most bits that a column holds.
 pub const MAX_SIZE: u32 = 64;
 /// The work of an operator that has no loop of its own, for each lane of its type. One that has a
 /// loop is the unit of work.
 const SLOW_STEP: u32 = 16;
 
-pub type Row = [u64; LANES];
+pub type ValueRow = [u64; COLUMNS];
 
 /// A set of a kernel's inputs.
 pub type Inputs = u8;
 
-/// What is asked of a row: in each lane, the bits under `care`. The other bits of `bits` are zero.
+/// What is asked of a row: in each column, the bits under `care`. The other bits of `bits` are zero.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Wanted {
-    pub bits: Row,
-    pub care: Row,
+pub struct WantedBits {
+    pub bits: ValueRow,
+    pub care: ValueRow,
 }
 
-impl Wanted {
-    pub fn is_met_by(&self, row: &Row) -> bool {
-        (0..LANES).all(|lane| row[lane] & self.care[lane] == self.bits[lane])
+impl WantedBits {
+    pub fn is_met_by(&self, row: &ValueRow) -> bool {
+        (0..COLUMNS).all(|column| row[column] & self.care[column] == self.bits[column])
     }
 
-    /// The bits that some lane wants set, and those that some lane wants clear.
+    /// The bits that some column wants set, and those that some column wants clear.
     pub fn ones_and_zeros(&self) -> (u64, u64) {
-        let lanes = self.bits.iter().zip(&self.care);
-        lanes.fold((0, 0), |(ones, zeros), (bits, care)| (ones | bits, zeros | care & !bits))
+        let columns = self.bits.iter().zip(&self.care);
+        columns.fold((0, 0), |(ones, zeros), (bits, care)| (ones | bits, zeros | care & !bits))
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Kernel {
     /// The inputs come first, and each step after its operands.
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<KernelOp>,
     pub(super) result: usize,
-    /// Whether a step is too large for a lane, so that lanes are run one at a time.
+    /// Whether a step is too large for a column, so that columns are run one at a time.
     pub(super) is_wide: bool,
     /// The inputs towards which it can be run backwards.
     pub invertible: Inputs,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Step {
+pub(super) struct KernelOp {
     pub op: Op,
     pub ty: Type,
     /// The type of the first operand.
@@ -61,7 +61,7 @@ pub(super) struct Step {
     pub constant: u128,
     /// The inputs on which it depends.
     pub reads: Inputs,
-    /// Whether [`Step::run`] has a loop of its own for it.
+    /// Whether [`KernelOp::run`] has a loop of its own for it.
     pub has_loop: bool,
 }
 
@@ -69,7 +69,7 @@ impl Kernel {
     /// The kernel that computes `result`. The inputs of `dag` must be its first nodes.
     pub fn of(dag: &Dag, result: Value) -> Kernel {
         let (is_needed, mut numbers) = (dag.reachable([result]), vec![0; dag.len()]);
-        let mut steps: Vec<Step> = Vec::new();
+        let mut steps: Vec<KernelOp> = Vec::new();
         for (value, node) in dag.iter() {
             if is_needed[value.index()] || node.op == Op::Input {
                 let number = |at| node.operands().get(at).map_or(0, |v: &Value| numbers[v.index()]);
@@ -81,7 +81,7 @@ impl Kernel {
                 numbers[value.index()] = steps.len() as u16;
                 let (op, ty, constant) = (node.op, node.ty, node.payload);
                 let has_loop = has_loop(op, ty, source);
-                steps.push(Step { op, ty, source, operands, constant, reads, has_loop });
+                steps.push(KernelOp { op, ty, source, operands, constant, reads, has_loop });
             }
         }
         let is_wide = steps.iter().any(|step| step.ty.size() > MAX_SIZE);
@@ -110,7 +110,7 @@ impl Kernel {
 
     /// The work of one run.
     pub fn work(&self) -> u32 {
-        let work = |step: &Step| match step.op {
+        let work = |step: &KernelOp| match step.op {
             Op::Const | Op::Input => 0,
             _ if !self.is_wide && step.has_loop => 1,
             _ => SLOW_STEP * step.ty.lanes().max(step.source.lanes()),
@@ -122,7 +122,7 @@ impl Kernel {
 /// A kernel's rows, one for each step.
 #[derive(Default)]
 pub struct Frame {
-    pub(super) rows: Vec<Row>,
+    pub(super) rows: Vec<ValueRow>,
 }
 
 impl Frame {
@@ -130,21 +130,21 @@ impl Frame {
     #[inline]
     pub fn start(&mut self, kernel: &Kernel) {
         if self.rows.len() < kernel.steps.len() {
-            self.rows.resize(kernel.steps.len(), [0; LANES]);
+            self.rows.resize(kernel.steps.len(), [0; COLUMNS]);
         }
     }
 
     /// Gives an input the low bits of `row`.
     #[inline]
-    pub fn set(&mut self, kernel: &Kernel, input: usize, row: &Row) {
+    pub fn set(&mut self, kernel: &Kernel, input: usize, row: &ValueRow) {
         let ones = ones(kernel.steps[input].ty.size());
-        fill(&mut self.rows[input], |lane| row[lane] & ones);
+        fill(&mut self.rows[input], |column| row[column] & ones);
     }
 
-    /// Gives an input the low bits of one value in every lane.
+    /// Gives an input the low bits of one value in every column.
     #[inline]
     pub fn broadcast(&mut self, kernel: &Kernel, input: usize, bits: u64) {
-        self.rows[input] = [bits & ones(kernel.steps[input].ty.size()); LANES];
+        self.rows[input] = [bits & ones(kernel.steps[input].ty.size()); COLUMNS];
     }
 
     /// Runs the steps that depend on none of the `open` inputs.
@@ -155,54 +155,54 @@ impl Frame {
     }
 
     /// Runs the steps that [`Frame::run_without`] left, and gives the low bits of the result.
-    pub fn run_rest(&mut self, kernel: &Kernel, open: Inputs) -> &Row {
+    pub fn run_rest(&mut self, kernel: &Kernel, open: Inputs) -> &ValueRow {
         match kernel.is_wide {
-            true => self.run_lanes(kernel),
+            true => self.run_columns(kernel),
             false => self.run_steps(kernel, |step| step.reads & open != 0),
         }
         &self.rows[kernel.result]
     }
 
     /// Runs every step.
-    pub fn run(&mut self, kernel: &Kernel) -> &Row {
+    pub fn run(&mut self, kernel: &Kernel) -> &ValueRow {
         self.run_without(kernel, 0);
         self.run_rest(kernel, 0)
     }
 
     /// Runs every step on a row for each input.
-    pub fn run_on(&mut self, kernel: &Kernel, rows: &[Row]) -> Row {
+    pub fn run_on(&mut self, kernel: &Kernel, rows: &[ValueRow]) -> ValueRow {
         self.start(kernel);
         rows.iter().enumerate().for_each(|(input, row)| self.set(kernel, input, row));
         *self.run(kernel)
     }
 
-    fn run_steps(&mut self, kernel: &Kernel, is_due: impl Fn(&Step) -> bool) {
+    fn run_steps(&mut self, kernel: &Kernel, is_due: impl Fn(&KernelOp) -> bool) {
         for (index, step) in kernel.steps.iter().enumerate() {
             if step.op != Op::Input && is_due(step) {
                 let (earlier, later) = self.rows.split_at_mut(index);
                 match step.op {
-                    Op::Const => later[0] = [step.constant as u64; LANES],
+                    Op::Const => later[0] = [step.constant as u64; COLUMNS],
                     _ => step.run(&mut later[0], step.rows(earlier)),
                 }
             }
         }
     }
 
-    fn run_lanes(&mut self, kernel: &Kernel) {
+    fn run_columns(&mut self, kernel: &Kernel) {
         let mut values = SmallVec::<[u128; 32]>::new();
-        for lane in 0..LANES {
+        for column in 0..COLUMNS {
             values.clear();
             for (index, step) in kernel.steps.iter().enumerate() {
                 values.push(match step.op {
                     Op::Const => step.constant,
-                    Op::Input => self.rows[index][lane].into(),
+                    Op::Input => self.rows[index][column].into(),
                     op => {
                         let operands = step.operands.map(|at| values[usize::from(at)]);
                         evaluate(op, step.ty, step.source, operands)
                     }
                 });
             }
-            self.rows[kernel.result][lane] = values[kernel.result] as u64;
+            self.rows[kernel.result][column] = values[kernel.result] as u64;
         }
     }
 }
@@ -219,15 +219,15 @@ fn has_loop(op: Op, ty: Type, source: Type) -> bool {
     }
 }
 
-impl Step {
+impl KernelOp {
     #[inline]
-    pub fn rows<'a>(&self, rows: &'a [Row]) -> [&'a Row; 3] {
+    pub fn rows<'a>(&self, rows: &'a [ValueRow]) -> [&'a ValueRow; 3] {
         let [a, b, c] = self.operands;
         [&rows[usize::from(a)], &rows[usize::from(b)], &rows[usize::from(c)]]
     }
 
     /// Operands have no bits above their size, and neither has the result.
-    fn run(&self, out: &mut Row, [a, b, c]: [&Row; 3]) {
+    fn run(&self, out: &mut ValueRow, [a, b, c]: [&ValueRow; 3]) {
         let (bits, all) = (self.source.size(), ones(self.ty.size()));
         let (width, unused, sign) = (u64::from(bits), 64 - bits, 1 << (bits - 1));
         let signed = |x: u64| (x << unused) as i64 >> unused;
@@ -240,7 +240,7 @@ impl Step {
         };
         let is_ordered = |i: usize| a[i] & !sign <= infinity && b[i] & !sign <= infinity;
         let is_one_amount =
-            |row: &Row| row.iter().fold(row[0] >> 6, |odd, each| odd | each ^ row[0]) == 0;
+            |row: &ValueRow| row.iter().fold(row[0] >> 6, |odd, each| odd | each ^ row[0]) == 0;
         macro_rules! each {
             (|$i:ident| $value:expr) => {
                 fill(out, |$i| $value as u64 & all)
@@ -259,7 +259,7 @@ impl Step {
             Op::And => each!(|i| (a[i] & b[i])),
             Op::Or => each!(|i| (a[i] | b[i])),
             Op::Xor => each!(|i| (a[i] ^ b[i])),
-            // An amount is mostly the same in every lane, and only then can a shift be vectorized.
+            // An amount is mostly the same in every column, and only then can a shift be vectorized.
             Op::Shl if is_one_amount(b) => each!(|i| (a[i] << b[0])),
             Op::LShr if is_one_amount(b) => each!(|i| (a[i] >> b[0])),
             Op::Shl => each!(|i| (if b[i] < 64 { a[i] << b[i] } else { 0 })),
@@ -313,24 +313,24 @@ impl Step {
 }
 
 #[inline(always)]
-pub(super) fn fill(row: &mut Row, value: impl Fn(usize) -> u64) {
-    for (lane, slot) in row.iter_mut().enumerate() {
-        *slot = value(lane);
+pub(super) fn fill(row: &mut ValueRow, value: impl Fn(usize) -> u64) {
+    for (column, slot) in row.iter_mut().enumerate() {
+        *slot = value(column);
     }
 }
 
-/// The lowest `size` bits set, or all that a lane has.
+/// The lowest `size` bits set, or all that a column has.
 #[inline]
 pub fn ones(size: u32) -> u64 {
     mask(size) as u64
 }
 
-/// The lanes of `row` that have `bits` under `care`.
-pub fn matching(row: &Row, bits: u64, care: u64) -> u32 {
+/// The columns of `row` that have `bits` under `care`.
+pub fn matching(row: &ValueRow, bits: u64, care: u64) -> u32 {
     // Few rows have any, and this test is the one that vectorizes.
     let is_zero = |x: u64| !x & x.wrapping_sub(1);
     if row.iter().fold(0, |any, each| any | is_zero(each & care ^ bits)) >> 63 == 0 {
         return 0;
     }
-    (0..LANES).fold(0, |set, lane| set | u32::from(row[lane] & care == bits) << lane)
+    (0..COLUMNS).fold(0, |set, column| set | u32::from(row[column] & care == bits) << column)
 }

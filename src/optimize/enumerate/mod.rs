@@ -1,24 +1,24 @@
 //! Search beyond the rules: shorter sequences for small cuts of the chosen instructions, made
 //! directly from the table. `docs/search.md` describes the method and its terms.
 //!
-//! [`sites`] picks the cuts. For each, a pool of values grows from its inputs while a pursuit works
+//! [`sites`] picks the cuts. For each, a term bank of values grows from its inputs while a top-down search works
 //! back from its root, and where they meet on the test vectors the prover decides. [`enter`] puts
 //! what it proved in the e-graph. An outcome depends on nothing but the cut and the budget.
 
 mod cache;
+mod compiled;
+mod components;
 mod entry;
+mod evaluator;
 mod find;
 mod inverse;
 mod kernel;
-mod menu;
-mod pool;
-mod pursuit;
-mod repertoire;
-mod runner;
 mod sites;
+mod term_bank;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod top_down;
 mod vectors;
 
 use std::sync::Arc;
@@ -35,13 +35,13 @@ use crate::ir::Op;
 use crate::machine::rules::{Table, Weights};
 use crate::machine::target::Machine;
 use cache::Memory;
-use find::{Find, Source};
-use menu::Menu;
-use pool::Pool;
-use pursuit::Pursuit;
-use repertoire::Repertoire;
-use runner::Runner;
-use vectors::{Judgement, Vectors};
+use compiled::CompiledTable;
+use components::ComponentLibrary;
+use evaluator::ContextEvaluator;
+use find::{Find, RegisterSource};
+use term_bank::TermBank;
+use top_down::TopDownSearch;
+use vectors::{CandidateVerdict, TestVectors};
 
 /// The name under which finds are listed, switched, counted and explained.
 pub const NAME: &str = "search";
@@ -52,7 +52,7 @@ pub const SUMMARY: &str = "enumerates instructions for small cuts, at -O3";
 const SHARE: u64 = 1_500_000;
 const MAX_SHARES: u8 = 6;
 /// The work for a cut that is part of a longer one. What only it can show is seldom far to seek.
-const GLANCE: u64 = 400_000;
+const INNER_CUT_WORK: u64 = 400_000;
 /// The work of finding out whether the machine can run a candidate.
 const LEGALITY_WORK: u32 = 20;
 /// A counterexample starts the search again if less than this part of the budget would be lost, or
@@ -63,14 +63,14 @@ const MAX_REFUTED: u32 = 24;
 /// A table, ready to be searched on any number of threads.
 pub struct Enumerator {
     machine: Arc<Machine>,
-    repertoire: Repertoire,
+    compiled: CompiledTable,
     effort: u32,
     memory: Memory,
 }
 
 /// What came of searching one cut.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Outcome {
+pub struct SearchOutcome {
     /// The shortest sequence found. It is proved.
     pub find: Option<Find>,
     /// If every sequence shorter than the best known was ruled out, the constants enumerated.
@@ -83,24 +83,26 @@ pub struct Outcome {
 
 impl Enumerator {
     pub fn new(machine: Arc<Machine>, weights: Weights, effort: u32, cache: Option<Cache>) -> Self {
-        let repertoire = Repertoire::new(machine.table(), weights);
+        let compiled = CompiledTable::new(machine.table(), weights);
         let memory = Memory::new(cache, &machine, weights);
-        Enumerator { machine, repertoire, effort, memory }
+        Enumerator { machine, compiled, effort, memory }
     }
 
-    pub fn search(&self, site: &Site) -> Outcome {
+    pub fn search(&self, site: &Site) -> SearchOutcome {
         let cut = &site.cut;
         let shares = u64::from(MAX_SHARES.min(cut.length - 1));
-        let budget = if site.is_inner { GLANCE } else { SHARE * shares } * u64::from(self.effort);
+        let budget =
+            if site.is_inner { INNER_CUT_WORK } else { SHARE * shares } * u64::from(self.effort);
         let holds = |find: &Find| {
-            let judged = || Vectors::new(self.machine.table(), cut).judge(self.tables(), find).0;
-            find.is_legal(self.tables(), cut) && matches!(judged(), Judgement::Proved)
+            let judged =
+                || TestVectors::new(self.machine.table(), cut).judge(self.tables(), find).0;
+            find.is_legal(self.tables(), cut) && matches!(judged(), CandidateVerdict::Proved)
         };
-        self.memory.recall(cut, budget, holds, || Attempt::new(self, cut, budget).run())
+        self.memory.recall(cut, budget, holds, || CutSearch::new(self, cut, budget).run())
     }
 
-    fn tables(&self) -> (&Table, &Repertoire) {
-        (self.machine.table(), &self.repertoire)
+    fn tables(&self) -> (&Table, &CompiledTable) {
+        (self.machine.table(), &self.compiled)
     }
 }
 
@@ -111,71 +113,74 @@ fn is_searched(op: Op) -> bool {
 }
 
 /// Counts work against a budget.
-struct Meter {
+struct WorkMeter {
     budget: u64,
     spent: u64,
     candidates: u64,
 }
 
 /// Why a search is cut short.
-enum Stop {
+enum Interruption {
     Spent,
     /// The test vectors need this one among them.
     Refine(usize),
 }
 
-impl Meter {
+impl WorkMeter {
     #[inline]
-    fn spend(&mut self, work: u32) -> Result<(), Stop> {
+    fn spend(&mut self, work: u32) -> Result<(), Interruption> {
         self.spent += u64::from(work);
-        if self.spent > self.budget { Err(Stop::Spent) } else { Ok(()) }
+        if self.spent > self.budget { Err(Interruption::Spent) } else { Ok(()) }
     }
 }
 
 /// The search of one cut.
-struct Attempt<'a> {
-    searcher: &'a Enumerator,
+struct CutSearch<'a> {
+    enumerator: &'a Enumerator,
     cut: &'a Cut,
-    vectors: Vectors<'a>,
+    vectors: TestVectors<'a>,
     budget: u64,
     best: Option<Find>,
     /// The work done when the vectors last changed, and the candidates refuted since.
     restarted: u64,
     refuted: u32,
     /// Whether a candidate was neither proved nor refuted.
-    is_in_doubt: bool,
+    has_undecided: bool,
 }
 
-impl<'a> Attempt<'a> {
-    fn new(searcher: &'a Enumerator, cut: &'a Cut, budget: u64) -> Self {
-        let vectors = Vectors::new(searcher.machine.table(), cut);
-        Attempt {
-            searcher,
+impl<'a> CutSearch<'a> {
+    fn new(enumerator: &'a Enumerator, cut: &'a Cut, budget: u64) -> Self {
+        let vectors = TestVectors::new(enumerator.machine.table(), cut);
+        CutSearch {
+            enumerator,
             cut,
             vectors,
             budget,
             best: None,
             restarted: 0,
             refuted: 0,
-            is_in_doubt: false,
+            has_undecided: false,
         }
     }
 
-    fn run(mut self) -> Outcome {
-        let mut meter = Meter { budget: self.budget, spent: 0, candidates: 0 };
+    fn run(mut self) -> SearchOutcome {
+        let mut meter = WorkMeter { budget: self.budget, spent: 0, candidates: 0 };
         self.try_without_instructions();
-        let (table, repertoire) = self.searcher.tables();
-        let menu =
-            (self.limit() > 0).then(|| Menu::new(table, repertoire, self.cut, &self.vectors));
+        let (table, compiled) = self.enumerator.tables();
+        let components = (self.limit() > 0)
+            .then(|| ComponentLibrary::new(table, compiled, self.cut, &self.vectors));
         let is_exhaustive = loop {
-            match menu.as_ref().map_or(Ok(false), |menu| self.enumerate(menu, &mut meter)) {
+            match components
+                .as_ref()
+                .map_or(Ok(false), |components| self.enumerate(components, &mut meter))
+            {
                 Ok(is_exhaustive) => break is_exhaustive,
-                Err(Stop::Spent) => break false,
-                Err(Stop::Refine(vector)) => self.vectors.adopt(vector),
+                Err(Interruption::Spent) => break false,
+                Err(Interruption::Refine(vector)) => self.vectors.adopt(vector),
             }
         };
-        let exhausted = menu.filter(|_| is_exhaustive).map(|menu| menu.numbers);
-        Outcome { find: self.best, exhausted, candidates: meter.candidates, is_cached: false }
+        let exhausted = components.filter(|_| is_exhaustive).map(|components| components.numbers);
+        SearchOutcome { find: self.best, exhausted, candidates: meter.candidates, is_cached: false }
     }
 
     /// The most instructions that a better sequence can have.
@@ -186,17 +191,19 @@ impl<'a> Attempt<'a> {
     /// The root may be a seed or a constant.
     fn try_without_instructions(&mut self) {
         let (wanted, cut) = (self.vectors.wanted(), self.cut);
-        let constant = (Source::Constant(wanted.bits[0]), 1, [wanted.bits[0]; kernel::LANES]);
+        let constant =
+            (RegisterSource::Constant(wanted.bits[0]), 1, [wanted.bits[0]; kernel::COLUMNS]);
         let seed = |(index, seed): (usize, &find::Seed)| {
-            (Source::Seed(index), seed.price.total(), self.vectors.seed(index))
+            (RegisterSource::Seed(index), seed.price.total(), self.vectors.seed(index))
         };
         let answers: Vec<_> = cut.seeds.iter().enumerate().map(seed).chain([constant]).collect();
         for (answer, length, row) in answers {
             let find = Find { steps: Vec::new(), answer, length };
             if length <= self.limit()
                 && wanted.is_met_by(&row)
-                && find.is_legal(self.searcher.tables(), cut)
-                && let (Judgement::Proved, _) = self.vectors.judge(self.searcher.tables(), &find)
+                && find.is_legal(self.enumerator.tables(), cut)
+                && let (CandidateVerdict::Proved, _) =
+                    self.vectors.judge(self.enumerator.tables(), &find)
             {
                 self.best = Some(find);
             }
@@ -204,44 +211,48 @@ impl<'a> Attempt<'a> {
     }
 
     /// Searches on the present vectors, and says whether it left nothing out.
-    fn enumerate(&mut self, menu: &Menu, meter: &mut Meter) -> Result<bool, Stop> {
-        let (tables @ (table, _), cut) = (self.searcher.tables(), self.cut);
+    fn enumerate(
+        &mut self,
+        components: &ComponentLibrary,
+        meter: &mut WorkMeter,
+    ) -> Result<bool, Interruption> {
+        let (tables @ (table, _), cut) = (self.enumerator.tables(), self.cut);
         (self.restarted, self.refuted) = (meter.spent, 0);
-        let mut pool = Pool::new(tables, (cut, menu), &self.vectors, self.limit());
+        let mut term_bank = TermBank::new(tables, (cut, components), &self.vectors, self.limit());
         let (home, size) = cut.destination(table);
-        let (mut pursuit, mut runner) =
-            (Pursuit::new(self.vectors.wanted(), home, size), Runner::default());
-        while pool.limit > 0 && !pool.is_complete() {
-            pool.grow(&mut runner, meter)?;
-            if pool.has_grown() || pool.is_complete() {
-                pursuit.advance(&pool, &mut runner, meter, &mut |find, meter| {
+        let (mut top_down, mut evaluator) =
+            (TopDownSearch::new(self.vectors.wanted(), home, size), ContextEvaluator::default());
+        while term_bank.limit > 0 && !term_bank.is_complete() {
+            term_bank.grow(&mut evaluator, meter)?;
+            if term_bank.has_grown() || term_bank.is_complete() {
+                top_down.advance(&term_bank, &mut evaluator, meter, &mut |find, meter| {
                     self.judge(find, meter)
                 })?;
             }
-            pool.limit = self.limit();
+            term_bank.limit = self.limit();
         }
-        Ok(self.refuted == 0 && !self.is_in_doubt && !pool.is_full)
+        Ok(self.refuted == 0 && !self.has_undecided && !term_bank.is_full)
     }
 
     /// Takes a candidate that agrees on the vectors, if it can be proved.
-    fn judge(&mut self, find: Find, meter: &mut Meter) -> Result<bool, Stop> {
+    fn judge(&mut self, find: Find, meter: &mut WorkMeter) -> Result<bool, Interruption> {
         meter.spend(LEGALITY_WORK)?;
-        if !find.is_legal(self.searcher.tables(), self.cut) {
+        if !find.is_legal(self.enumerator.tables(), self.cut) {
             return Ok(false);
         }
-        let (judgement, work) = self.vectors.judge(self.searcher.tables(), &find);
+        let (verdict, work) = self.vectors.judge(self.enumerator.tables(), &find);
         meter.spent += work;
-        match judgement {
-            Judgement::Proved => self.best = Some(find),
-            Judgement::Undecided => self.is_in_doubt = true,
-            Judgement::Refuted(vector) => {
+        match verdict {
+            CandidateVerdict::Proved => self.best = Some(find),
+            CandidateVerdict::Undecided => self.has_undecided = true,
+            CandidateVerdict::Refuted(vector) => {
                 self.refuted += 1;
                 let is_cheap = meter.spent - self.restarted < self.budget / CHEAP_RESTART;
-                if vector >= kernel::LANES && (is_cheap || self.refuted >= MAX_REFUTED) {
-                    return Err(Stop::Refine(vector));
+                if vector >= kernel::COLUMNS && (is_cheap || self.refuted >= MAX_REFUTED) {
+                    return Err(Interruption::Refine(vector));
                 }
             }
         }
-        Ok(matches!(judgement, Judgement::Proved))
+        Ok(matches!(verdict, CandidateVerdict::Proved))
     }
 }

@@ -2,38 +2,37 @@
 
 use fastrand::Rng;
 
+use super::compiled::CompiledTable;
 use super::inverse::Blocked;
-use super::kernel::{Frame, LANES, Row, Wanted, ones};
-use super::repertoire::Repertoire;
+use super::kernel::{COLUMNS, Frame, ValueRow, WantedBits, ones};
 use crate::ir::{Op, Type, arbitrary};
 use crate::machine::rules::{Table, Weights};
 use crate::machine::target::Target;
 
-fn for_each_table(check: impl Fn(&Table, &Repertoire)) {
+fn for_each_table(check: impl Fn(&Table, &CompiledTable)) {
     for name in ["gfx950", "aarch64"] {
         let machine = name.parse::<Target>().unwrap().load(&[]).unwrap();
-        check(machine.table(), &Repertoire::new(machine.table(), Weights::default()));
+        check(machine.table(), &CompiledTable::new(machine.table(), Weights::default()));
     }
 }
 
-fn row(ty: Type, rng: &mut Rng) -> Row {
+fn row(ty: Type, rng: &mut Rng) -> ValueRow {
     std::array::from_fn(|_| arbitrary::bits(ty, rng) as u64)
 }
 
 #[test]
 fn kernels_compute_what_their_meanings_do() {
-    for_each_table(|table, repertoire| {
+    for_each_table(|table, compiled| {
         let (mut rng, mut frame) = (Rng::with_seed(0), Frame::default());
-        assert!(repertoire.operations.len() > 300);
-        for operation in repertoire.operations.iter().cycle().take(4 * repertoire.operations.len())
-        {
+        assert!(compiled.operations.len() > 300);
+        for operation in compiled.operations.iter().cycle().take(4 * compiled.operations.len()) {
             let entry = &table.entries[operation.entry];
-            let rows: Vec<Row> =
+            let rows: Vec<ValueRow> =
                 entry.shape.parameters.iter().map(|each| row(each.ty, &mut rng)).collect();
-            let results = frame.run_on(&repertoire.kernels[operation.kernel], &rows);
-            for (lane, result) in results.into_iter().enumerate() {
+            let results = frame.run_on(&compiled.kernels[operation.kernel], &rows);
+            for (column, result) in results.into_iter().enumerate() {
                 let meaning = &entry.results[operation.result].meanings[0];
-                let expected = meaning.evaluate(|input| Some(rows[input][lane].into())).unwrap();
+                let expected = meaning.evaluate(|input| Some(rows[input][column].into())).unwrap();
                 assert_eq!(
                     result,
                     expected as u64 & ones(operation.ty.size()),
@@ -47,15 +46,15 @@ fn kernels_compute_what_their_meanings_do() {
 
 #[test]
 fn an_inverse_admits_exactly_the_operands_that_give_what_is_wanted() {
-    for_each_table(|_, repertoire| {
+    for_each_table(|_, compiled| {
         let (mut rng, mut frame, mut answered) = (Rng::with_seed(0), Frame::default(), 0);
         for (round, kernel) in
-            (0..12).flat_map(|round| repertoire.kernels.iter().map(move |each| (round, each)))
+            (0..12).flat_map(|round| compiled.kernels.iter().map(move |each| (round, each)))
         {
             let types = kernel.steps.iter().filter(|step| step.op == Op::Input).map(|step| step.ty);
-            // With one value in all lanes, a lane that has no answer spoils no other.
-            let mut draw = |ty| [row(ty, &mut rng)[0]; LANES];
-            let rows: Vec<Row> = types.clone().map(&mut draw).collect();
+            // With one value in all columns, a column that has no answer spoils no other.
+            let mut draw = |ty| [row(ty, &mut rng)[0]; COLUMNS];
+            let rows: Vec<ValueRow> = types.clone().map(&mut draw).collect();
             for (input, ty) in
                 types.enumerate().filter(|(input, _)| kernel.invertible >> input & 1 != 0)
             {
@@ -63,12 +62,12 @@ fn an_inverse_admits_exactly_the_operands_that_give_what_is_wanted() {
                     if round % 2 == 0 { ones(rng.u32(1..=64)) } else { rng.u64(..) & rng.u64(..) };
                 let flipped = if round % 3 == 0 { 1 << rng.u32(..64) } else { 0 };
                 let bits = (frame.run_on(kernel, &rows)[0] ^ flipped) & care;
-                let mut inner = Wanted { bits: [bits; LANES], care: [care; LANES] };
+                let mut inner = WantedBits { bits: [bits; COLUMNS], care: [care; COLUMNS] };
                 let inverted = frame.invert(kernel, input, &mut inner);
 
                 // The operands tried are the true one, its neighbours, and those the answer admits.
                 let mut tried = rows.clone();
-                tried[input] = std::array::from_fn(|lane| match lane {
+                tried[input] = std::array::from_fn(|column| match column {
                     0 => rows[input][0],
                     1..16 => rows[input][0] ^ 1 << rng.u32(..ty.size()),
                     _ => (inner.bits[0] | rng.u64(..) & !inner.care[0]) & ones(ty.size()),
@@ -89,9 +88,9 @@ fn an_inverse_admits_exactly_the_operands_that_give_what_is_wanted() {
 /// Its meaning is a plain copy, so no proof would notice that threads differ.
 #[test]
 fn no_operation_reads_the_first_thread_for_all() {
-    for_each_table(|table, repertoire| {
+    for_each_table(|table, compiled| {
         let mut mnemonics =
-            repertoire.operations.iter().map(|each| table.entries[each.entry].mnemonic());
+            compiled.operations.iter().map(|each| table.entries[each.entry].mnemonic());
         assert!(!mnemonics.any(|mnemonic| mnemonic == "v_readfirstlane_b32"));
     });
 }

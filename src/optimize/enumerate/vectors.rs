@@ -2,9 +2,9 @@
 
 use fastrand::Rng;
 
+use super::compiled::CompiledTable;
 use super::find::{self, Cut, Find};
-use super::kernel::{LANES, Row, Wanted};
-use super::repertoire::Repertoire;
+use super::kernel::{COLUMNS, ValueRow, WantedBits};
 use crate::ir::{Dag, Facts, Op, Type, Value, evaluate, mask};
 use crate::machine::rules::Table;
 use crate::solve::prove::{self, Claim, Pair, ProofResult};
@@ -18,7 +18,7 @@ const EACH_OUTCOME: usize = 5;
 /// The prover's budget for one candidate.
 const PROOF: u64 = 4_000;
 
-pub struct Vectors<'a> {
+pub struct TestVectors<'a> {
     cut: &'a Cut,
     /// The cut's DAG, with further inputs for the garbage in its seeds' registers.
     dag: Dag,
@@ -27,20 +27,20 @@ pub struct Vectors<'a> {
     root: Value,
     care: u64,
     assumptions: Vec<Value>,
-    /// The bits of every node. The first [`LANES`] are the chosen vectors.
+    /// The bits of every node. The first [`COLUMNS`] are the chosen vectors.
     runs: Vec<Vec<u128>>,
     replaced: usize,
 }
 
 /// What became of a candidate.
-pub enum Judgement {
+pub enum CandidateVerdict {
     Proved,
     /// It is wrong on the vector with this index.
     Refuted(usize),
     Undecided,
 }
 
-impl<'a> Vectors<'a> {
+impl<'a> TestVectors<'a> {
     pub fn new(table: &Table, cut: &'a Cut) -> Self {
         let mut dag = cut.dag.clone();
         let filled = |dag: &mut Dag, value: Value, place| {
@@ -63,8 +63,16 @@ impl<'a> Vectors<'a> {
         let inputs = cut.dag.iter().map(|(value, _)| value).zip(&cut.facts);
         let assumptions =
             inputs.flat_map(|(value, facts)| facts.conditions(&mut dag, value)).collect();
-        let mut vectors =
-            Vectors { cut, dag, registers, root, care, assumptions, runs: Vec::new(), replaced: 0 };
+        let mut vectors = TestVectors {
+            cut,
+            dag,
+            registers,
+            root,
+            care,
+            assumptions,
+            runs: Vec::new(),
+            replaced: 0,
+        };
         let mut drawer = Drawer::new(cut);
         let draw = |index| vectors.dag.evaluate(&drawer.vector(vectors.dag.input_types(), index));
         vectors.runs = (0..DRAWN).map(draw).collect();
@@ -83,7 +91,7 @@ impl<'a> Vectors<'a> {
             let has_it = |run: &Vec<u128>| {
                 outcome == (run[value.index()] == first.map_or(1, |first| run[first.index()]))
             };
-            while chosen < LANES
+            while chosen < COLUMNS
                 && self.runs[..chosen].iter().filter(|run| has_it(run)).count() < EACH_OUTCOME
                 && let Some(at) = self.runs[chosen..].iter().position(has_it)
             {
@@ -93,16 +101,16 @@ impl<'a> Vectors<'a> {
         }
     }
 
-    fn row(&self, value: Value) -> Row {
-        std::array::from_fn(|lane| self.runs[lane][value.index()] as u64)
+    fn row(&self, value: Value) -> ValueRow {
+        std::array::from_fn(|vector| self.runs[vector][value.index()] as u64)
     }
 
-    pub fn seed(&self, seed: usize) -> Row {
+    pub fn seed(&self, seed: usize) -> ValueRow {
         self.row(self.registers[seed])
     }
 
-    pub fn wanted(&self) -> Wanted {
-        Wanted { bits: self.row(self.root), care: [self.care; LANES] }
+    pub fn wanted(&self) -> WantedBits {
+        WantedBits { bits: self.row(self.root), care: [self.care; COLUMNS] }
     }
 
     /// The bits of the root's register that were ever seen set.
@@ -124,7 +132,11 @@ impl<'a> Vectors<'a> {
 
     /// Runs a candidate on the vectors that were not chosen, and if it passes, tries to prove it.
     /// The number is a measure of the work.
-    pub fn judge(&mut self, machine: (&Table, &Repertoire), find: &Find) -> (Judgement, u64) {
+    pub fn judge(
+        &mut self,
+        machine: (&Table, &CompiledTable),
+        find: &Find,
+    ) -> (CandidateVerdict, u64) {
         let mut dag = self.dag.clone();
         let actual =
             *find.lift(machine, self.cut, &mut dag, &self.registers).last().expect("a root");
@@ -145,28 +157,28 @@ impl<'a> Vectors<'a> {
         // The latest counterexamples are the likeliest.
         if let Some(trap) = self.runs.iter().rposition(is_wrong) {
             return (
-                Judgement::Refuted(trap),
+                CandidateVerdict::Refuted(trap),
                 2 * dag.len() as u64 * (self.runs.len() - trap) as u64,
             );
         }
         let work = 500 * dag.len() as u64;
         let pairs = vec![Pair::new(expected, actual)];
         match prove::prove(&Claim { dag, assumptions: self.assumptions.clone(), pairs }, PROOF) {
-            ProofResult::Proved => (Judgement::Proved, work),
+            ProofResult::Proved => (CandidateVerdict::Proved, work),
             ProofResult::Differs(mut example) => {
                 example.inputs.resize(self.dag.input_types().len(), 0);
                 self.runs.push(self.dag.evaluate(&example.inputs));
-                (Judgement::Refuted(self.runs.len() - 1), work)
+                (CandidateVerdict::Refuted(self.runs.len() - 1), work)
             }
             ProofResult::Tested { .. } | ProofResult::Unexplained(_) | ProofResult::Vacuous => {
-                (Judgement::Undecided, work + 500 * PROOF)
+                (CandidateVerdict::Undecided, work + 500 * PROOF)
             }
         }
     }
 
     /// Chooses a vector in place of the one that has least reason to stay.
     pub fn adopt(&mut self, index: usize) {
-        self.runs.swap(LANES - 1 - self.replaced % (LANES - RANDOM), index);
+        self.runs.swap(COLUMNS - 1 - self.replaced % (COLUMNS - RANDOM), index);
         self.replaced += 1;
     }
 }

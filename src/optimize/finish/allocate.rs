@@ -1,4 +1,4 @@
-//! Assigns registers to straight-line code.
+//! Assigns registers to straight-instruction code.
 //!
 //! Each constraint (a pair, a tied operand, a fixed register) first gets a variable of its own and
 //! a copy into it. The copies are then coalesced wherever lives allow, and those that remain
@@ -7,22 +7,22 @@
 
 use rustc_hash::FxHashMap;
 
+use super::liveness::{LiveInterval, LiveRange};
 use super::moves::{self, Move};
 use super::program::{Program, reads};
 use super::schedule::Scheduled;
-use super::timeline::{Stay, Timeline};
 use crate::machine::asm::{MachineInst, Register};
 use crate::machine::rules::{BankId, Holds, Operand, Source, Table};
 use crate::machine::target::Machine;
 
-/// Each line spans six points: copies read and write, it reads and writes, and copies again.
+/// Each instruction spans six points: copies read and write, it reads and writes, and copies again.
 const POINTS: u32 = 6;
 /// Stands for the variable of a virtual register that nothing writes.
 const UNWRITTEN: u32 = u32::MAX;
 
-/// A line on physical registers, with its action. A copy has the action that needed it, if any.
+/// A instruction on physical registers, with its action. A copy has the action that needed it, if any.
 pub struct Allocated {
-    pub line: MachineInst,
+    pub inst: MachineInst,
     pub action: Option<usize>,
     pub is_copy: bool,
 }
@@ -38,7 +38,7 @@ pub fn allocate(
     let (table, results_first, pairs_early) = (machine.table(), attempt % 2 == 1, attempt % 3 != 1);
     let mut allocator = Allocator {
         table,
-        webs: Vec::new(),
+        bundles: Vec::new(),
         variables: Vec::new(),
         of_units: vec![UNWRITTEN; scheduled.units],
         pairs: FxHashMap::default(),
@@ -52,39 +52,39 @@ pub fn allocate(
     if pairs_early {
         allocator.pair_arguments(scheduled);
     }
-    let lines = (1..).zip(&scheduled.lines).zip(&scheduled.actions);
-    let lines: Vec<MachineInst> =
-        lines.map(|((n, line), &action)| allocator.constrain(line, n * POINTS, action)).collect();
-    let (inner_copies, end) = (allocator.copies.len(), (lines.len() as u32 + 1) * POINTS);
+    let insts = (1..).zip(&scheduled.insts).zip(&scheduled.actions);
+    let insts: Vec<MachineInst> =
+        insts.map(|((n, inst), &action)| allocator.constrain(inst, n * POINTS, action)).collect();
+    let (inner_copies, end) = (allocator.copies.len(), (insts.len() as u32 + 1) * POINTS);
     for (_, placement, register) in &program.outputs {
         let variable = allocator.of_units[register.first() as usize];
-        let start = allocator.variables[variable as usize].stay.start;
-        let writer = (start / POINTS).checked_sub(1).map(|line| scheduled.actions[line as usize]);
+        let start = allocator.variables[variable as usize].live_range.start;
+        let writer = (start / POINTS).checked_sub(1).map(|inst| scheduled.actions[inst as usize]);
         allocator.copy_in(*register, end, placement.register, writer);
     }
-    allocator.record_stays();
+    allocator.record_live_ranges();
     let mut order: Vec<usize> = (0..allocator.copies.len()).collect();
     order.rotate_left(if results_first { inner_copies } else { 0 });
     order.into_iter().for_each(|copy| allocator.coalesce(copy));
     allocator.assign_rest()?;
-    allocator.physical(machine, &lines, &scheduled.actions)
+    allocator.physical(machine, &insts, &scheduled.actions)
 }
 
-/// One register's worth of a value, for one stay.
-struct Variable {
-    web: usize,
-    /// Which of its web's registers it is in.
+/// One register's worth of a value, for one live range.
+struct RegisterVariable {
+    bundle: usize,
+    /// Which of its bundle's registers it is in.
     offset: u32,
-    stay: Stay,
+    live_range: LiveRange,
 }
 
 /// Variables that share a register or a pair.
-struct Web {
+struct Bundle {
     bank: BankId,
-    timelines: Vec<Timeline>,
+    intervals: Vec<LiveInterval>,
     /// The first physical register, once it is settled.
     number: Option<u32>,
-    /// The web that it has joined, and at which offset.
+    /// The bundle that it has joined, and at which offset.
     joined: Option<(usize, u32)>,
 }
 
@@ -98,34 +98,38 @@ struct Copy {
 
 struct Allocator<'a> {
     table: &'a Table,
-    webs: Vec<Web>,
-    variables: Vec<Variable>,
+    bundles: Vec<Bundle>,
+    variables: Vec<RegisterVariable>,
     /// The variable in which each virtual register is defined.
     of_units: Vec<u32>,
     /// The variables into which each virtual pair has been copied, for all its readers.
     pairs: FxHashMap<Register, Register>,
     copies: Vec<Copy>,
-    /// The timelines of the physical registers, by file and number.
-    occupied: FxHashMap<(usize, u32), Timeline>,
+    /// The live intervals of the physical registers, by file and number.
+    occupied: FxHashMap<(usize, u32), LiveInterval>,
 }
 
 impl Allocator<'_> {
-    /// New variables, in a new web, for the values in a virtual register.
+    /// New variables, in a new bundle, for the values in a virtual register.
     fn variables(&mut self, values: Register, start: u32, fixed: Option<u16>) -> Register {
-        let timelines = vec![Timeline::default(); values.numbers().len()];
-        self.webs.push(Web {
+        let intervals = vec![LiveInterval::default(); values.numbers().len()];
+        self.bundles.push(Bundle {
             bank: values.bank,
-            timelines,
+            intervals,
             number: fixed.map(u32::from),
             joined: None,
         });
-        self.variables_in(self.webs.len() - 1, values, start)
+        self.variables_in(self.bundles.len() - 1, values, start)
     }
 
-    fn variables_in(&mut self, web: usize, values: Register, start: u32) -> Register {
+    fn variables_in(&mut self, bundle: usize, values: Register, start: u32) -> Register {
         let first = self.variables.len() as u32;
         for (offset, &value) in (0..).zip(values.numbers()) {
-            self.variables.push(Variable { web, offset, stay: Stay { start, end: start, value } });
+            self.variables.push(RegisterVariable {
+                bundle,
+                offset,
+                live_range: LiveRange { start, end: start, value },
+            });
         }
         Register::new(values.bank, first, values.numbers().len())
     }
@@ -137,13 +141,16 @@ impl Allocator<'_> {
     }
 
     fn read(&mut self, variables: Register, point: u32) {
-        variables.numbers().iter().for_each(|&each| self.variables[each as usize].stay.end = point);
+        variables
+            .numbers()
+            .iter()
+            .for_each(|&each| self.variables[each as usize].live_range.end = point);
     }
 
     fn copy(&mut self, to: Register, from: Register, point: u32, action: Option<usize>) {
         for (&to, &from) in to.numbers().iter().zip(from.numbers()) {
             if from != UNWRITTEN {
-                self.variables[from as usize].stay.end = point;
+                self.variables[from as usize].live_range.end = point;
                 self.copies.push(Copy { point, to, from, action });
             }
         }
@@ -174,8 +181,8 @@ impl Allocator<'_> {
 
     /// Makes on entry each pair that is read and consists of arguments.
     fn pair_arguments(&mut self, scheduled: &Scheduled) {
-        for (line, &action) in scheduled.lines.iter().zip(&scheduled.actions) {
-            for (_, register) in reads(self.table, line) {
+        for (inst, &action) in scheduled.insts.iter().zip(&scheduled.actions) {
+            for (_, register) in reads(self.table, inst) {
                 let is_given = |&unit: &u32| self.of_units[unit as usize] != UNWRITTEN;
                 if register.numbers().len() > 1 && register.numbers().iter().all(is_given) {
                     self.paired(register, 1, Some(action));
@@ -184,13 +191,13 @@ impl Allocator<'_> {
         }
     }
 
-    /// The line on variables that meet its constraints.
-    fn constrain(&mut self, line: &MachineInst, point: u32, action: usize) -> MachineInst {
+    /// The instruction on variables that meet its constraints.
+    fn constrain(&mut self, inst: &MachineInst, point: u32, action: usize) -> MachineInst {
         let (table, action) = (self.table, Some(action));
-        let entry = &table.entries[line.instruction.entry];
+        let entry = &table.entries[inst.instruction.entry];
         let is_flags = |register: &Register| table.bank(register.bank).holds == Holds::Flags;
-        let (mut operands, mut tied_web) = (Vec::new(), None);
-        table.walk(&line.instruction, |leaf| {
+        let (mut operands, mut tied_bundle) = (Vec::new(), None);
+        table.walk(&inst.instruction, |leaf| {
             let (Operand::Register(register), Source::Register(place)) =
                 (leaf.operand, &leaf.parameter.source)
             else {
@@ -207,21 +214,21 @@ impl Allocator<'_> {
             } else {
                 register.map(|unit| self.of_units[unit as usize])
             };
-            tied_web = tied_web.or(is_tied.then(|| self.webs.len() - 1));
+            tied_bundle = tied_bundle.or(is_tied.then(|| self.bundles.len() - 1));
             operands.push(variables);
         });
         operands.iter().filter(|each| !is_flags(each)).for_each(|&each| self.read(each, point + 2));
-        debug_assert_eq!(operands.len(), reads(table, line).len());
+        debug_assert_eq!(operands.len(), reads(table, inst).len());
 
-        let results = line.results.iter().zip(&entry.results).map(|(&register, result)| {
+        let results = inst.results.iter().zip(&entry.results).map(|(&register, result)| {
             if is_flags(&register) {
                 return register;
             }
             // An expansion writes its temporaries while it still needs its operands.
             let is_early = result.meanings.is_empty() && entry.is_expansion();
             let start = point + if is_early { 2 } else { 3 };
-            let written = match tied_web.filter(|_| result.tied.is_some()) {
-                Some(web) => self.variables_in(web, register, start),
+            let written = match tied_bundle.filter(|_| result.tied.is_some()) {
+                Some(bundle) => self.variables_in(bundle, register, start),
                 None => self.variables(register, start, result.place.pinned),
             };
             self.read(written, point + 3);
@@ -236,111 +243,113 @@ impl Allocator<'_> {
         let results = results.collect();
         let mut operands = operands.into_iter();
         let next = |_: &Register| operands.next().expect("renaming follows the order of walking");
-        MachineInst { instruction: table.rename(&line.instruction, next), results }
+        MachineInst { instruction: table.rename(&inst.instruction, next), results }
     }
 
-    fn record_stays(&mut self) {
-        let is_written = |each: &&Variable| self.of_units[each.stay.value as usize] != UNWRITTEN;
+    fn record_live_ranges(&mut self) {
+        let is_written =
+            |each: &&RegisterVariable| self.of_units[each.live_range.value as usize] != UNWRITTEN;
         for variable in self.variables.iter().filter(is_written) {
-            self.webs[variable.web].timelines[variable.offset as usize].insert(variable.stay);
+            self.bundles[variable.bundle].intervals[variable.offset as usize]
+                .insert(variable.live_range);
         }
-        for web in 0..self.webs.len() {
-            if let Some(number) = self.webs[web].number {
-                self.occupy(web, number);
+        for bundle in 0..self.bundles.len() {
+            if let Some(number) = self.bundles[bundle].number {
+                self.occupy(bundle, number);
             }
         }
     }
 
     fn place(&self, variable: u32) -> (usize, u32) {
-        let Variable { mut web, mut offset, .. } = self.variables[variable as usize];
-        while let Some((outer, at)) = self.webs[web].joined {
-            (web, offset) = (outer, offset + at);
+        let RegisterVariable { mut bundle, mut offset, .. } = self.variables[variable as usize];
+        while let Some((outer, at)) = self.bundles[bundle].joined {
+            (bundle, offset) = (outer, offset + at);
         }
-        (web, offset)
+        (bundle, offset)
     }
 
     fn bank(&self, variable: u32) -> BankId {
-        self.webs[self.variables[variable as usize].web].bank
+        self.bundles[self.variables[variable as usize].bundle].bank
     }
 
     fn number(&self, variable: u32) -> u32 {
-        let (web, offset) = self.place(variable);
-        self.webs[web].number.expect("every web has a register") + offset
+        let (bundle, offset) = self.place(variable);
+        self.bundles[bundle].number.expect("every web has a register") + offset
     }
 
     fn coalesce(&mut self, copy: usize) {
         let mut ends = [self.copies[copy].to, self.copies[copy].from].map(|each| self.place(each));
-        // The web that may move is the unsettled one, or else the narrower or the smaller.
-        ends.sort_by_key(|&(web, _)| {
-            let Web { number, timelines, .. } = &self.webs[web];
-            (number.is_some(), timelines.len(), timelines[0].len())
+        // The bundle that may move is the unsettled one, or else the narrower or the smaller.
+        ends.sort_by_key(|&(bundle, _)| {
+            let Bundle { number, intervals, .. } = &self.bundles[bundle];
+            (number.is_some(), intervals.len(), intervals[0].len())
         });
         let [(guest, guest_offset), (host, host_offset)] = ends;
-        if guest == host || self.webs[guest].number.is_some() {
+        if guest == host || self.bundles[guest].number.is_some() {
             return;
         }
-        if let Some(number) = self.webs[host].number {
+        if let Some(number) = self.bundles[host].number {
             let first = (number + host_offset).checked_sub(guest_offset);
             if let Some(first) = first.filter(|&first| self.fits(guest, first)) {
                 self.occupy(guest, first);
             }
         } else if let Some(at) = host_offset.checked_sub(guest_offset)
-            && let Ok([guest, into]) = self.webs.get_disjoint_mut([guest, host])
+            && let Ok([guest, into]) = self.bundles.get_disjoint_mut([guest, host])
             && let Some(shared) =
-                into.timelines.get_mut(at as usize..at as usize + guest.timelines.len())
-            && shared.iter().zip(&guest.timelines).all(|(a, b)| a.admits_all(b))
+                into.intervals.get_mut(at as usize..at as usize + guest.intervals.len())
+            && shared.iter().zip(&guest.intervals).all(|(a, b)| a.admits_all(b))
         {
-            shared.iter_mut().zip(&guest.timelines).for_each(|(a, b)| a.absorb(b));
+            shared.iter_mut().zip(&guest.intervals).for_each(|(a, b)| a.absorb(b));
             guest.joined = Some((host, at));
         }
     }
 
-    fn fits(&self, web: usize, first: u32) -> bool {
-        let Web { bank, timelines, .. } = &self.webs[web];
+    fn fits(&self, bundle: usize, first: u32) -> bool {
+        let Bundle { bank, intervals, .. } = &self.bundles[bundle];
         let bank = self.table.bank(*bank);
-        first.is_multiple_of(timelines.len() as u32)
-            && (first..).zip(timelines).all(|(number, timeline)| {
-                self.occupied.get(&(bank.file, number)).is_none_or(|each| each.admits_all(timeline))
+        first.is_multiple_of(intervals.len() as u32)
+            && (first..).zip(intervals).all(|(number, interval)| {
+                self.occupied.get(&(bank.file, number)).is_none_or(|each| each.admits_all(interval))
                     && bank.scratch.contains(&(number as u16))
             })
     }
 
-    fn occupy(&mut self, web: usize, first: u32) {
-        let web = &mut self.webs[web];
-        web.number = Some(first);
-        for (number, timeline) in (first..).zip(&web.timelines) {
+    fn occupy(&mut self, bundle: usize, first: u32) {
+        let bundle = &mut self.bundles[bundle];
+        bundle.number = Some(first);
+        for (number, interval) in (first..).zip(&bundle.intervals) {
             self.occupied
-                .entry((self.table.bank(web.bank).file, number))
+                .entry((self.table.bank(bundle.bank).file, number))
                 .or_default()
-                .absorb(timeline);
+                .absorb(interval);
         }
     }
 
     fn assign_rest(&mut self) -> Result<(), String> {
-        for web in 0..self.webs.len() {
-            if self.webs[web].number.is_none() && self.webs[web].joined.is_none() {
-                let bank = self.table.bank(self.webs[web].bank);
+        for bundle in 0..self.bundles.len() {
+            if self.bundles[bundle].number.is_none() && self.bundles[bundle].joined.is_none() {
+                let bank = self.table.bank(self.bundles[bundle].bank);
                 let free =
-                    bank.scratch.iter().map(|&each| each.into()).find(|&n| self.fits(web, n));
+                    bank.scratch.iter().map(|&each| each.into()).find(|&n| self.fits(bundle, n));
                 let lacking =
                     || format!("it needs more {} registers than a caller gives up", bank.name);
-                self.occupy(web, free.ok_or_else(lacking)?);
+                self.occupy(bundle, free.ok_or_else(lacking)?);
             }
         }
         Ok(())
     }
 
-    /// The `lines` on their registers, among the copies that are left.
+    /// The `insts` on their registers, among the copies that are left.
     fn physical(
         &self,
         machine: &Machine,
-        lines: &[MachineInst],
+        insts: &[MachineInst],
         actions: &[usize],
     ) -> Result<Vec<Allocated>, String> {
         let mut allocated = Vec::new();
         let mut copies = self.copies.chunk_by(|a, b| a.point == b.point).peekable();
-        let lines = (1..).map(|n| n * POINTS + 2).zip(lines.iter().zip(actions).map(Some));
-        for (point, line) in lines.chain([(u32::MAX, None)]) {
+        let insts = (1..).map(|n| n * POINTS + 2).zip(insts.iter().zip(actions).map(Some));
+        for (point, inst) in insts.chain([(u32::MAX, None)]) {
             while let Some(group) = copies.next_if(|group| group[0].point < point) {
                 let is_free = |bank, number| self.is_free(bank, number, group[0].point);
                 let moves = group.iter().map(|copy| Move {
@@ -351,25 +360,25 @@ impl Allocator<'_> {
                 });
                 allocated.extend(moves::sequence(machine, moves, &is_free)?);
             }
-            if let Some((line, &action)) = line {
+            if let Some((inst, &action)) = inst {
                 let physical = |register: &Register| match self.table.bank(register.bank).holds {
                     Holds::Flags => *register,
                     _ => register.map(|variable| self.number(variable)),
                 };
-                let instruction = self.table.rename(&line.instruction, physical);
-                let line = MachineInst {
+                let instruction = self.table.rename(&inst.instruction, physical);
+                let inst = MachineInst {
                     instruction,
-                    results: line.results.iter().map(physical).collect(),
+                    results: inst.results.iter().map(physical).collect(),
                 };
-                allocated.push(Allocated { line, action: Some(action), is_copy: false });
+                allocated.push(Allocated { inst, action: Some(action), is_copy: false });
             }
         }
         Ok(allocated)
     }
 
     fn is_free(&self, bank: BankId, number: u16, point: u32) -> bool {
-        let stay = Stay { start: point, end: point + 1, value: u32::MAX };
-        let timeline = self.occupied.get(&(self.table.bank(bank).file, number.into()));
-        timeline.is_none_or(|timeline| timeline.admits(&stay))
+        let live_range = LiveRange { start: point, end: point + 1, value: u32::MAX };
+        let interval = self.occupied.get(&(self.table.bank(bank).file, number.into()));
+        interval.is_none_or(|interval| interval.admits(&live_range))
     }
 }

@@ -38,9 +38,9 @@ impl Names {
         }
     }
 
-    /// Numbers the results of `line` that have no name.
-    pub fn number_results(&mut self, machine: &Machine, line: &MachineInst) {
-        for &register in &line.results {
+    /// Numbers the results of `inst` that have no name.
+    pub fn number_results(&mut self, machine: &Machine, inst: &MachineInst) {
+        for &register in &inst.results {
             if machine.table().bank(register.bank).holds != Holds::Flags {
                 self.give(register, &format!("%{}{}", self.prefix, self.whole.len()));
             }
@@ -55,8 +55,8 @@ impl Names {
         }
     }
 
-    /// The instructions of `line`: one, or several for an expansion.
-    pub fn print(&self, machine: &Machine, line: &MachineInst) -> Vec<String> {
+    /// The instructions of `inst`: one, or several for an expansion.
+    pub fn print(&self, machine: &Machine, inst: &MachineInst) -> Vec<String> {
         let name = |out: &mut String, register: Register, ty: Type, style: &str| {
             let bank = machine.table().bank(register.bank);
             if bank.holds == Holds::Flags {
@@ -67,7 +67,7 @@ impl Names {
             let arrangement = physical.find('.').map_or("", |at| &physical[at..]);
             let _ = write!(out, "{}{arrangement}", self.of(register));
         };
-        let text = asm::print_with(machine.table(), line, "", &name).unwrap_or_default();
+        let text = asm::print_with(machine.table(), inst, "", &name).unwrap_or_default();
         text.lines().map(str::to_owned).collect()
     }
 }

@@ -5,11 +5,11 @@
 
 mod allocate;
 mod listing;
+mod liveness;
 mod moves;
 mod program;
 mod schedule;
 mod text;
-mod timeline;
 mod waits;
 
 use rustc_hash::FxHashMap;
@@ -26,7 +26,7 @@ use crate::optimize::report::SequenceCost;
 
 /// One step of a finished sequence.
 #[derive(Clone, Debug)]
-pub enum Step {
+pub enum FinishedStep {
     Run(MachineInst),
     /// Idles for so many wait states.
     Wait(u32),
@@ -35,7 +35,7 @@ pub enum Step {
 /// A sequence on physical registers.
 #[derive(Clone, Debug, Default)]
 pub struct Finished {
-    pub steps: Vec<Step>,
+    pub steps: Vec<FinishedStep>,
     pub cost: SequenceCost,
     /// The actions of the instructions that needed a copy or a wait, once for each.
     pub blamed: Vec<usize>,
@@ -54,7 +54,7 @@ pub fn finish(
         let finished = allocate::allocate(machine, program, &scheduled, attempt);
         let finished = finished.map(|allocated| {
             let (steps, mut blamed) = waits::insert(machine, allocated);
-            blamed.extend(&scheduled.starved);
+            blamed.extend(&scheduled.rematerialized);
             Finished { cost: cost(machine.table(), weights, &steps), steps, blamed }
         });
         match (finished, &best) {
@@ -70,14 +70,16 @@ pub fn finish(
 }
 
 /// What a sequence costs, on virtual or physical registers.
-pub fn cost(table: &Table, weights: Weights, steps: &[Step]) -> SequenceCost {
+pub fn cost(table: &Table, weights: Weights, steps: &[FinishedStep]) -> SequenceCost {
     let mut total = SequenceCost::default();
     let mut ready = FxHashMap::default();
     for step in steps {
         let cost = match step {
-            Step::Wait(states) => Cost { instructions: 1, issue: *states, latency: 0, bytes: 4 },
-            Step::Run(line) => {
-                let effects = Effects::of(table, line);
+            FinishedStep::Wait(states) => {
+                Cost { instructions: 1, issue: *states, latency: 0, bytes: 4 }
+            }
+            FinishedStep::Run(inst) => {
+                let effects = Effects::of(table, inst);
                 let start = effects.reads.iter().filter_map(|unit| ready.get(unit)).max();
                 let end = start.unwrap_or(&0) + u64::from(effects.cost.latency);
                 ready.extend(effects.writes.iter().map(|&unit| (unit, end)));

@@ -21,7 +21,7 @@ pub fn sequence(
 ) -> Result<Vec<Allocated>, String> {
     let (table, family) = (machine.table(), machine.family());
     let read = |bank: BankId, text: &str| {
-        asm::parse(machine, text).into_iter().find(|line| line.results[0].bank == bank)
+        asm::parse(machine, text).into_iter().find(|inst| inst.results[0].bank == bank)
     };
     let single = |Move { bank, to, from, .. }: Move| -> Result<MachineInst, String> {
         let text = family.copy(&table.bank(bank).name, to, from);
@@ -33,7 +33,7 @@ pub fn sequence(
             pending.push(each);
         }
     }
-    let mut lines = Vec::new();
+    let mut insts = Vec::new();
     while let Some(&first) = pending.first() {
         let is_ready = |group: &[usize]| {
             let overwrites = |other: &Move| {
@@ -53,8 +53,8 @@ pub fn sequence(
             let texts = family.pair_copies(&table.bank(bank).name, to, [from, pending[high].from]);
             Some((texts.iter().find_map(|text| read(bank, text))?, [low.max(high), low.min(high)]))
         });
-        let (line, action) = if let Some((line, both)) = pair {
-            (line, both.map(|index| pending.remove(index))[0].action)
+        let (inst, action) = if let Some((inst, both)) = pair {
+            (inst, both.map(|index| pending.remove(index))[0].action)
         } else if let Some(index) = (0..pending.len()).find(|&index| is_ready(&[index])) {
             let ready = pending.remove(index);
             (single(ready)?, ready.action)
@@ -71,7 +71,7 @@ pub fn sequence(
             }
             (single(Move { to: spare, from: first.to, ..first })?, first.action)
         };
-        lines.push(Allocated { line, action, is_copy: true });
+        insts.push(Allocated { inst, action, is_copy: true });
     }
-    Ok(lines)
+    Ok(insts)
 }

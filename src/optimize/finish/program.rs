@@ -12,8 +12,8 @@ use crate::solve::extract::Solution;
 #[derive(Clone, Debug, Default)]
 pub struct Program {
     /// In an order in which they can run, but for flags that one may overwrite for another.
-    pub lines: Vec<MachineInst>,
-    /// For each line, the action that chose it.
+    pub insts: Vec<MachineInst>,
+    /// For each instruction, the action that chose it.
     pub actions: Vec<usize>,
     /// The region's inputs that are read, by index.
     pub inputs: Vec<(usize, Placement, Register)>,
@@ -38,7 +38,7 @@ impl Program {
             |goal: usize| solution.chosen[goal].expect("a solution meets what it needs");
         let mut held: Vec<Option<Register>> = vec![None; selection.goals.len()];
         let mut is_done = vec![false; selection.goals.len()];
-        let mut lines = FxHashMap::default();
+        let mut insts = FxHashMap::default();
         let mut pending: Vec<usize> = selection.outputs.iter().rev().copied().collect();
         while let Some(&goal) = pending.last() {
             let action = action_of(goal);
@@ -71,19 +71,19 @@ impl Program {
                 }
                 Tile::Stage => unreachable!("a stage gives no value"),
                 Tile::Run(instruction, results) => {
-                    let line = *lines.entry(action).or_insert_with(|| {
+                    let inst = *insts.entry(action).or_insert_with(|| {
                         let register =
                             |each: &_| held[selection.number(each)].expect("needs come first");
                         let instruction = table.rename(instruction, register);
                         let results = fresh_results(&mut self.conditions, table, instruction.entry);
-                        self.lines.push(MachineInst { instruction, results });
+                        self.insts.push(MachineInst { instruction, results });
                         self.actions.push(action);
-                        self.lines.len() - 1
+                        self.insts.len() - 1
                     });
                     let given =
                         selection.problem.actions[action].gives.iter().position(|&g| g == goal);
                     let result = results[given.expect("the action gives the goal")];
-                    let register = self.lines[line].results[result];
+                    let register = self.insts[inst].results[result];
                     if units == 1 { register.unit(0) } else { register }
                 }
             });
@@ -125,13 +125,13 @@ pub(super) fn fresh_results(
     fresh.collect()
 }
 
-/// The registers that a line reads, each with the position of its operand.
+/// The registers that a instruction reads, each with the position of its operand.
 pub(super) fn reads(
     table: &Table,
-    line: &MachineInst,
+    inst: &MachineInst,
 ) -> smallvec::SmallVec<[(usize, Register); 4]> {
     let mut registers = smallvec::SmallVec::new();
-    table.walk(&line.instruction, |leaf| {
+    table.walk(&inst.instruction, |leaf| {
         if let Operand::Register(register) = leaf.operand {
             registers.push((leaf.position, *register));
         }

@@ -8,19 +8,19 @@ use crate::ir::set_bits;
 use crate::machine::asm::{Effects, MachineInst, Pipeline, Register};
 use crate::machine::rules::{Holds, Table};
 
-/// A set of the lines of one batch. Lines move only within a batch, which keeps the work linear.
+/// A set of the instructions of one batch. Lines move only within a batch, which keeps the work linear.
 type Set = u64;
 const BATCH: usize = Set::BITS as usize;
 
 /// Lines in their final order. Flags have become physical; other registers are still virtual.
 #[derive(Clone, Debug, Default)]
 pub struct Scheduled {
-    pub lines: Vec<MachineInst>,
-    /// For each line, its action, and how many boundaries come before it.
+    pub insts: Vec<MachineInst>,
+    /// For each instruction, its action, and how many boundaries come before it.
     pub actions: Vec<usize>,
     pub stages: Vec<usize>,
-    /// The actions of the lines whose flags had to be computed again.
-    pub starved: Vec<usize>,
+    /// The actions of the instructions whose flags had to be computed again.
+    pub rematerialized: Vec<usize>,
     /// How many virtual registers there are.
     pub units: usize,
 }
@@ -29,8 +29,8 @@ pub struct Scheduled {
 /// order, which needs the fewest registers, and later attempts are random but repeatable.
 pub fn schedule(table: &Table, program: &Program, attempt: u64) -> Scheduled {
     let mut writers = vec![None; program.conditions.len()];
-    for (index, line) in program.lines.iter().enumerate() {
-        for &unit in line.results.iter().flat_map(Register::numbers) {
+    for (index, inst) in program.insts.iter().enumerate() {
+        for &unit in inst.results.iter().flat_map(Register::numbers) {
             writers[unit as usize] = Some(index);
         }
     }
@@ -44,20 +44,20 @@ pub fn schedule(table: &Table, program: &Program, attempt: u64) -> Scheduled {
         scheduled: Scheduled::default(),
     };
     let stages = scheduler.stages();
-    let mut order: Vec<usize> = (0..program.lines.len()).collect();
-    order.sort_by_key(|&line| stages[line]);
+    let mut order: Vec<usize> = (0..program.insts.len()).collect();
+    order.sort_by_key(|&inst| stages[inst]);
     let mut flag_outputs: Vec<_> =
         program.outputs.iter().filter(|(.., register)| scheduler.is_flags(*register)).collect();
     flag_outputs.sort_by_key(|(_, placement, _)| std::cmp::Reverse(placement.stage));
     let mut random = fastrand::Rng::with_seed(attempt);
     let mut rest = &order[..];
-    let line_stage = |rest: &[usize]| rest.first().map(|&line| stages[line]);
+    let inst_stage = |rest: &[usize]| rest.first().map(|&inst| stages[inst]);
     while let Some(stage) =
-        line_stage(rest).into_iter().chain(flag_outputs.last().map(|each| each.1.stage)).min()
+        inst_stage(rest).into_iter().chain(flag_outputs.last().map(|each| each.1.stage)).min()
     {
-        let lines;
-        (lines, rest) = rest.split_at(rest.partition_point(|&line| stages[line] == stage));
-        for batch in lines.chunks(BATCH) {
+        let insts;
+        (insts, rest) = rest.split_at(rest.partition_point(|&inst| stages[inst] == stage));
+        for batch in insts.chunks(BATCH) {
             scheduler.batch(batch, stage, attempt, &mut random);
         }
         while let Some((.., register)) = flag_outputs.pop_if(|each| each.1.stage == stage) {
@@ -72,22 +72,22 @@ pub fn schedule(table: &Table, program: &Program, attempt: u64) -> Scheduled {
 struct Scheduler<'a> {
     table: &'a Table,
     program: &'a Program,
-    /// The line that writes each virtual register.
+    /// The instruction that writes each virtual register.
     writers: Vec<Option<usize>>,
     conditions: Vec<Option<u16>>,
     pipeline: Pipeline<'a>,
-    /// The line whose flags are in place.
+    /// The instruction whose flags are in place.
     flags: Option<usize>,
     scheduled: Scheduled,
 }
 
-/// A line of a batch, and how it stands to the others.
+/// A instruction of a batch, and how it stands to the others.
 #[derive(Default)]
-struct Node {
+struct DependenceNode {
     effects: Effects,
     operands: Set,
     ancestors: Set,
-    /// The lines that had better come first.
+    /// The instructions that had better come first.
     preferred: Set,
     writes_flags: bool,
     flag_readers: Set,
@@ -99,21 +99,21 @@ impl Scheduler<'_> {
         self.table.bank(register.bank).holds == Holds::Flags
     }
 
-    /// Each line goes in the last stage that is early enough for its users.
+    /// Each instruction goes in the last stage that is early enough for its users.
     fn stages(&self) -> Vec<usize> {
-        let mut stages = vec![usize::MAX; self.program.lines.len()];
+        let mut stages = vec![usize::MAX; self.program.insts.len()];
         let want = |stages: &mut [usize], register: Register, stage: usize| {
-            for line in register.numbers().iter().filter_map(|&unit| self.writers[unit as usize]) {
-                stages[line] = stages[line].min(stage);
+            for inst in register.numbers().iter().filter_map(|&unit| self.writers[unit as usize]) {
+                stages[inst] = stages[inst].min(stage);
             }
         };
         self.program
             .outputs
             .iter()
             .for_each(|(_, placement, at)| want(&mut stages, *at, placement.stage));
-        for (index, line) in self.program.lines.iter().enumerate().rev() {
+        for (index, inst) in self.program.insts.iter().enumerate().rev() {
             let stage = stages[index];
-            reads(self.table, line).into_iter().for_each(|(_, at)| want(&mut stages, at, stage));
+            reads(self.table, inst).into_iter().for_each(|(_, at)| want(&mut stages, at, stage));
         }
         stages
     }
@@ -151,8 +151,8 @@ impl Scheduler<'_> {
         }
     }
 
-    /// Gives each line the length of the longest path from it, with its wait states, as priority.
-    fn favour_critical_path(&self, nodes: &mut [Node]) {
+    /// Gives each instruction the length of the longest path from it, with its wait states, as priority.
+    fn favour_critical_path(&self, nodes: &mut [DependenceNode]) {
         for index in (0..nodes.len()).rev() {
             for operand in set_bits(nodes[index].operands) {
                 let hazard = nodes[index].effects.hazard_after(&nodes[operand].effects, self.table);
@@ -162,18 +162,21 @@ impl Scheduler<'_> {
         }
     }
 
-    /// Where in the batch the line is that writes a virtual register.
+    /// Where in the batch the instruction is that writes a virtual register.
     fn position(&self, batch: &[usize], unit: u32) -> Option<usize> {
         batch.binary_search(&self.writers[unit as usize]?).ok()
     }
 
-    fn nodes(&self, batch: &[usize]) -> Vec<Node> {
-        let mut nodes: Vec<Node> = Vec::with_capacity(batch.len());
-        for (index, line) in batch.iter().map(|&line| &self.program.lines[line]).enumerate() {
-            let writes_flags = line.results.iter().any(|&each| self.is_flags(each));
-            let mut node =
-                Node { effects: Effects::of(self.table, line), writes_flags, ..Node::default() };
-            for (_, register) in reads(self.table, line) {
+    fn nodes(&self, batch: &[usize]) -> Vec<DependenceNode> {
+        let mut nodes: Vec<DependenceNode> = Vec::with_capacity(batch.len());
+        for (index, inst) in batch.iter().map(|&inst| &self.program.insts[inst]).enumerate() {
+            let writes_flags = inst.results.iter().any(|&each| self.is_flags(each));
+            let mut node = DependenceNode {
+                effects: Effects::of(self.table, inst),
+                writes_flags,
+                ..DependenceNode::default()
+            };
+            for (_, register) in reads(self.table, inst) {
                 for writer in
                     register.numbers().iter().filter_map(|&unit| self.position(batch, unit))
                 {
@@ -187,15 +190,15 @@ impl Scheduler<'_> {
         nodes
     }
 
-    fn prefer_orders(&self, batch: &[usize], nodes: &mut [Node]) {
-        let prefer = |nodes: &mut [Node], earlier: Set, later: usize| {
+    fn prefer_orders(&self, batch: &[usize], nodes: &mut [DependenceNode]) {
+        let prefer = |nodes: &mut [DependenceNode], earlier: Set, later: usize| {
             let possible =
                 set_bits(earlier).filter(|&each| nodes[each].ancestors >> later & 1 == 0);
             let earlier =
                 possible.filter(|&each| each != later).fold(0, |all, each| all | 1 << each);
             nodes[later].preferred |= earlier;
         };
-        let readers = |nodes: &[Node], register: Register, unit: u32| {
+        let readers = |nodes: &[DependenceNode], register: Register, unit: u32| {
             let unit = (self.table.bank(register.bank).file, unit);
             let reading =
                 (0..nodes.len()).filter(|&each| nodes[each].effects.reads.contains(&unit));
@@ -208,10 +211,10 @@ impl Scheduler<'_> {
             let waited = set_bits(nodes[index].flag_readers)
                 .fold(0, |all, reader| all | nodes[reader].ancestors | nodes[reader].preferred);
             prefer(nodes, waited & flag_writers, index);
-            let line = &self.program.lines[batch[index]];
-            let tied = self.table.entries[line.instruction.entry].results[0].tied;
+            let inst = &self.program.insts[batch[index]];
+            let tied = self.table.entries[inst.instruction.entry].results[0].tied;
             for (_, register) in
-                reads(self.table, line).into_iter().filter(|each| Some(each.0) == tied)
+                reads(self.table, inst).into_iter().filter(|each| Some(each.0) == tied)
             {
                 prefer(nodes, readers(nodes, register, register.first()), index);
             }
@@ -244,30 +247,30 @@ impl Scheduler<'_> {
     }
 
     fn place(&mut self, index: usize, stage: usize, is_repeat: bool) {
-        let (table, line) = (self.table, &self.program.lines[index]);
-        for (_, register) in reads(table, line) {
+        let (table, inst) = (self.table, &self.program.insts[index]);
+        for (_, register) in reads(table, inst) {
             if self.is_flags(register) {
-                let before = self.scheduled.lines.len();
+                let before = self.scheduled.insts.len();
                 self.restore(register, stage);
-                self.scheduled.starved.extend(
-                    (self.scheduled.lines.len() > before).then_some(self.program.actions[index]),
+                self.scheduled.rematerialized.extend(
+                    (self.scheduled.insts.len() > before).then_some(self.program.actions[index]),
                 );
             }
         }
         let mut results = match is_repeat {
-            true => fresh_results(&mut self.conditions, table, line.instruction.entry),
-            false => line.results.clone(),
+            true => fresh_results(&mut self.conditions, table, inst.instruction.entry),
+            false => inst.results.clone(),
         };
         let physical = |register: &Register| match self.is_flags(*register) {
             true => register.map(|unit| self.conditions[unit as usize].unwrap_or(0).into()),
             false => *register,
         };
         results.iter_mut().for_each(|register| *register = physical(register));
-        let instruction = table.rename(&line.instruction, physical);
+        let instruction = table.rename(&inst.instruction, physical);
         if results.iter().any(|&each| self.is_flags(each)) {
             self.flags = Some(index);
         }
-        self.scheduled.lines.push(MachineInst { instruction, results });
+        self.scheduled.insts.push(MachineInst { instruction, results });
         self.scheduled.actions.push(self.program.actions[index]);
         self.scheduled.stages.push(stage);
     }

@@ -2,25 +2,25 @@
 
 use std::fmt::Write;
 
-use super::{Finished, Step};
+use super::{Finished, FinishedStep};
 use crate::machine::asm;
 use crate::machine::target::{Layout, Machine};
 
 impl Finished {
     /// The instructions, without the waits.
-    pub fn lines(&self) -> Vec<asm::MachineInst> {
-        let lines = self.steps.iter().filter_map(|step| match step {
-            Step::Run(line) => Some(line.clone()),
-            Step::Wait(_) => None,
+    pub fn insts(&self) -> Vec<asm::MachineInst> {
+        let insts = self.steps.iter().filter_map(|step| match step {
+            FinishedStep::Run(inst) => Some(inst.clone()),
+            FinishedStep::Wait(_) => None,
         });
-        lines.collect()
+        insts.collect()
     }
 
     /// One string for each instruction.
     pub fn sequence(&self, machine: &Machine) -> Vec<String> {
         let texts = self.steps.iter().map(|step| match step {
-            Step::Run(line) => asm::print(machine, line),
-            Step::Wait(states) => machine.family().wait(*states),
+            FinishedStep::Run(inst) => asm::print(machine, inst),
+            FinishedStep::Wait(states) => machine.family().wait(*states),
         });
         texts.flat_map(|text| text.lines().map(str::to_owned).collect::<Vec<_>>()).collect()
     }
@@ -47,7 +47,7 @@ pub fn function(machine: &Machine, layout: &Layout, sequence: &[String]) -> Stri
     text + &layout.symbol.closing() + "\n"
 }
 
-/// Appends `line` as a comment. Whatever it holds, it stays one line.
+/// Appends `line` as a comment. Whatever it holds, it live ranges one line.
 pub fn comment(machine: &Machine, out: &mut String, line: &str) {
     out.extend([machine.family().comment(), " "]);
     out.extend(line.chars().map(|c| if c.is_control() { ' ' } else { c }));

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::Step;
+use super::FinishedStep;
 use super::allocate::Allocated;
 use crate::machine::asm::{self, Effects, MachineInst, Pipeline};
 use crate::machine::target::Machine;
@@ -11,10 +11,10 @@ use crate::machine::target::Machine;
 const LOOK_AHEAD: usize = 12;
 
 /// The finished steps, and the actions that are to blame for each copy and wait among them.
-pub fn insert(machine: &Machine, lines: Vec<Allocated>) -> (Vec<Step>, Vec<usize>) {
+pub fn insert(machine: &Machine, insts: Vec<Allocated>) -> (Vec<FinishedStep>, Vec<usize>) {
     let table = machine.table();
     let mut pending: VecDeque<_> =
-        lines.into_iter().map(|each| (Effects::of(table, &each.line), each)).collect();
+        insts.into_iter().map(|each| (Effects::of(table, &each.inst), each)).collect();
     let (mut steps, mut blamed) = (Vec::new(), Vec::new());
     let mut pipeline = Pipeline::new(table);
     while !pending.is_empty() {
@@ -24,16 +24,16 @@ pub fn insert(machine: &Machine, lines: Vec<Allocated>) -> (Vec<Step>, Vec<usize
                 && pending.range(..index).all(|(earlier, _)| earlier.is_independent_of(effects))
         };
         let next = (0..pending.len().min(LOOK_AHEAD)).find(can_go).unwrap_or(0);
-        let (effects, Allocated { line, action, is_copy }) =
+        let (effects, Allocated { inst, action, is_copy }) =
             pending.remove(next).expect("it is there");
         if let Some((states, _)) = pipeline.stall(&effects) {
             pipeline.wait(states);
-            steps.push(Step::Wait(states));
+            steps.push(FinishedStep::Wait(states));
             blamed.extend(action);
         }
         pipeline.issue(&effects);
         blamed.extend(action.filter(|_| is_copy));
-        steps.push(Step::Run(line));
+        steps.push(FinishedStep::Run(inst));
     }
     (steps, blamed)
 }
@@ -41,16 +41,16 @@ pub fn insert(machine: &Machine, lines: Vec<Allocated>) -> (Vec<Step>, Vec<usize
 impl super::Finished {
     /// Puts each instruction in a shorter encoding where its registers allow.
     pub fn shorten(&mut self, machine: &Machine) {
-        let bytes = |line: &MachineInst| machine.table().walk(&line.instruction, |_| {}).0.bytes;
+        let bytes = |inst: &MachineInst| machine.table().walk(&inst.instruction, |_| {}).0.bytes;
         for step in &mut self.steps {
-            let Step::Run(line) = step else { continue };
-            let text = machine.family().shortened(&asm::print(machine, line));
+            let FinishedStep::Run(inst) = step else { continue };
+            let text = machine.family().shortened(&asm::print(machine, inst));
             let readings = text.map(|text| asm::parse(machine, &text)).unwrap_or_default();
-            if let Some(short) = readings.into_iter().find(|each| each.results == line.results)
-                && bytes(&short) < bytes(line)
+            if let Some(short) = readings.into_iter().find(|each| each.results == inst.results)
+                && bytes(&short) < bytes(inst)
             {
-                self.cost.bytes -= u64::from(bytes(line) - bytes(&short));
-                *line = short;
+                self.cost.bytes -= u64::from(bytes(inst) - bytes(&short));
+                *inst = short;
             }
         }
     }

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::pieces::{assemble, disassemble, is_ragged};
-use super::{Input, Output, Placement, Region, copy_cone, facts_of, scalar_values};
+use super::{Placement, Region, RegionInput, RegionOutput, copy_cone, facts_of, scalar_values};
 use crate::ir::{Boundary, Dag, Facts, Flags, Function, Op, Type, Use, Value, poison};
 use crate::machine::rules::{BankId, Producer};
 use crate::machine::target::Machine;
@@ -38,7 +38,7 @@ pub struct SchedulingRegion<'a> {
 }
 
 /// A value that a region must give.
-struct Wanted {
+struct WantedValue {
     value: Value,
     /// Where its user wants it, if the dump says.
     bank: Option<BankId>,
@@ -120,7 +120,7 @@ impl<'a> Cutter<'a> {
         let values = self.values[scheduling_region.values.clone()].iter().copied().filter(is_named);
         values.filter(|&value| !self.function.dag[value].operands().is_empty()).map(move |value| {
             let stage = scheduling_region.stage_of(value);
-            let wanted = vec![Wanted { value, bank: None, is_float: false, stage }];
+            let wanted = vec![WantedValue { value, bank: None, is_float: false, stage }];
             (
                 value,
                 self.region(scheduling_region, wanted, |each| each == value || !is_named(&each)),
@@ -132,7 +132,7 @@ impl<'a> Cutter<'a> {
     fn region(
         &self,
         scheduling_region: &SchedulingRegion,
-        wanted: Vec<Wanted>,
+        wanted: Vec<WantedValue>,
         may_compute: impl Fn(Value) -> bool,
     ) -> Region {
         let dag = &self.function.dag;
@@ -163,15 +163,15 @@ impl<'a> Cutter<'a> {
             if piece.size() == dag[origin].ty.size() {
                 let value = region.dag.bitcast(copies[&origin], piece);
                 let placement = Placement { value, bank, register: None, stage: 0 };
-                region.inputs.push(Input { placement, origin, name: self.name(origin) });
+                region.inputs.push(RegionInput { placement, origin, name: self.name(origin) });
             }
         }
-        for Wanted { value: origin, bank, is_float, stage } in wanted {
+        for WantedValue { value: origin, bank, is_float, stage } in wanted {
             let (value, (bank, piece)) = (copies[&origin], self.place(origin, bank, is_float));
             let parts = disassemble(&mut region.dag, value, piece).into_iter();
             let parts =
                 parts.map(|value| Placement { value, bank, register: None, stage }).collect();
-            region.outputs.push(Output { value, parts, origin });
+            region.outputs.push(RegionOutput { value, parts, origin });
         }
         region
     }
@@ -182,7 +182,7 @@ impl<'a> Cutter<'a> {
     }
 
     /// What the boundaries of a scheduling region use, and then what later regions read.
-    fn wanted(&self, scheduling_region: &SchedulingRegion) -> Vec<Wanted> {
+    fn wanted(&self, scheduling_region: &SchedulingRegion) -> Vec<WantedValue> {
         let (dag, mut wanted) = (&self.function.dag, Vec::new());
         // The latest stage so far in which there is room for work.
         let mut open = 0;
@@ -199,14 +199,14 @@ impl<'a> Cutter<'a> {
                 };
                 if is_wanted {
                     let stage = scheduling_region.stage_of(value).clamp(open, stage);
-                    wanted.push(Wanted { value, bank, is_float, stage });
+                    wanted.push(WantedValue { value, bank, is_float, stage });
                 }
             }
         }
         for &value in &self.values[scheduling_region.values.clone()] {
             if self.is_exported[value.index()] && !dag[value].operands().is_empty() {
                 let stage = scheduling_region.stage_of(value).max(open);
-                wanted.push(Wanted { value, bank: None, is_float: false, stage });
+                wanted.push(WantedValue { value, bank: None, is_float: false, stage });
             }
         }
         wanted
@@ -233,7 +233,11 @@ impl<'a> Cutter<'a> {
             region.uniform.extend((is_uniform || self.is_scalar[origin.index()]).then_some(value));
             let suffix = if count > 1 { format!("[{index}]") } else { String::new() };
             let placement = Placement { value, bank, register: None, stage };
-            region.inputs.push(Input { placement, origin, name: self.name(origin) + &suffix });
+            region.inputs.push(RegionInput {
+                placement,
+                origin,
+                name: self.name(origin) + &suffix,
+            });
             parts.push(value);
         }
         assemble(dag, &parts, ty)

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::pieces::{assemble, disassemble};
-use super::{Input, Output, Placement, Region, copy_cone};
+use super::{Placement, Region, RegionInput, RegionOutput, copy_cone};
 use crate::ir::{Extension, Facts, Flags, Function, Node, Op, Type, Value, mask};
 use crate::machine::target::{Declined, Layout, Machine, Slot};
 
@@ -60,7 +60,7 @@ pub fn frame(
         let parts = disassemble(&mut region.dag, value, piece).into_iter().zip(&slot.registers);
         let parts =
             parts.map(|(value, &at)| Placement { value, bank, register: Some(at), stage: 0 });
-        region.outputs.push(Output { value, parts: parts.collect(), origin: passed.value });
+        region.outputs.push(RegionOutput { value, parts: parts.collect(), origin: passed.value });
     }
     Ok((region, layout))
 }
@@ -86,7 +86,7 @@ impl Region {
             let value = self.dag.input(container);
             self.dag.flag(value, flags);
             let placement = Placement { value, bank: id, register: Some(number), stage: 0 };
-            self.inputs.push(Input { placement, origin, name: String::new() });
+            self.inputs.push(RegionInput { placement, origin, name: String::new() });
             self.uniform.extend(bank.is_uniform.then_some(value));
             registers.push(value);
         }

@@ -31,8 +31,8 @@ pub struct Region {
     pub assumptions: Vec<Value>,
     /// The inputs of the DAG that all threads share.
     pub uniform: Vec<Value>,
-    pub inputs: Vec<Input>,
-    pub outputs: Vec<Output>,
+    pub inputs: Vec<RegionInput>,
+    pub outputs: Vec<RegionOutput>,
 }
 
 /// A register-sized value in a place, at a point in the region.
@@ -48,7 +48,7 @@ pub struct Placement {
 }
 
 #[derive(Clone, Debug)]
-pub struct Input {
+pub struct RegionInput {
     /// Its value is an input of the DAG, or a definition from an earlier block that the region
     /// may either read or fold.
     pub placement: Placement,
@@ -59,7 +59,7 @@ pub struct Input {
 }
 
 #[derive(Clone, Debug)]
-pub struct Output {
+pub struct RegionOutput {
     pub value: Value,
     /// The value's pieces, lowest first.
     pub parts: Vec<Placement>,

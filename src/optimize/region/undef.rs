@@ -38,7 +38,7 @@ pub fn settle(source: &Dag, roots: &[Value]) -> Dag {
 
 /// What a lane has to do with undef.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Lane {
+enum LaneState {
     Defined,
     Undef,
     /// Some of its bits are undef, or it is computed from some that are.
@@ -48,21 +48,21 @@ enum Lane {
 /// Whether each lane of each root is wholly undef, or does not depend on undef at all.
 fn is_only_moved(source: &Dag, roots: &[Value]) -> bool {
     let (dag, scalars) = lanes::scalarize(source);
-    let mut lanes: Vec<Lane> = Vec::with_capacity(dag.len());
+    let mut lanes: Vec<LaneState> = Vec::with_capacity(dag.len());
     for (_, node) in dag.iter() {
         let operands = node.operands();
         let all_are = |wanted| operands.iter().all(|each| lanes[each.index()] == wanted);
         let condition = operands.first().and_then(|&first| dag.as_constant(first));
         lanes.push(match (node.op, condition) {
-            (Op::Undef, _) => Lane::Undef,
+            (Op::Undef, _) => LaneState::Undef,
             (Op::Select, Some(bit)) => lanes[operands[2 - bit as usize].index()],
-            (Op::PoisonUnless, Some(0)) => Lane::Defined,
+            (Op::PoisonUnless, Some(0)) => LaneState::Defined,
             (Op::PoisonUnless, Some(_)) => lanes[operands[1].index()],
-            _ if all_are(Lane::Defined) => Lane::Defined,
-            (Op::Concat | Op::Trunc | Op::Hi, _) if all_are(Lane::Undef) => Lane::Undef,
-            _ => Lane::Derived,
+            _ if all_are(LaneState::Defined) => LaneState::Defined,
+            (Op::Concat | Op::Trunc | Op::Hi, _) if all_are(LaneState::Undef) => LaneState::Undef,
+            _ => LaneState::Derived,
         });
     }
     let mut results = roots.iter().flat_map(|root| &scalars[root.index()]);
-    results.all(|lane| lanes[lane.index()] != Lane::Derived)
+    results.all(|lane| lanes[lane.index()] != LaneState::Derived)
 }

@@ -9,7 +9,7 @@ use super::window::Annotation;
 use crate::ir::{Dag, Node, Op, Type, Value, mask};
 
 /// A set of lanes.
-type Lanes = u128;
+type LaneSet = u128;
 
 impl Window {
     pub(super) fn without_unused_lanes(mut self) -> Window {
@@ -48,7 +48,7 @@ impl Window {
 
     /// For each value, the lanes that something reads and that are not `poison`. It is worked out
     /// in bits, which pass through logic and casts whatever their lanes.
-    fn used_lanes(&self, poison: &[Lanes]) -> Vec<Lanes> {
+    fn used_lanes(&self, poison: &[LaneSet]) -> Vec<LaneSet> {
         let dag = &self.dag;
         let (mut bits, mut used) = (vec![0; dag.len()], vec![0; dag.len()]);
         let placements =
@@ -71,7 +71,7 @@ impl Window {
 }
 
 /// The lane that a constant index names.
-fn index_of(dag: &Dag, value: Value) -> Option<Lanes> {
+fn index_of(dag: &Dag, value: Value) -> Option<LaneSet> {
     1u128.checked_shl(dag.as_constant(value)? as u32)
 }
 
@@ -82,17 +82,17 @@ fn picks(dag: &Dag, node: &Node) -> Option<Vec<u32>> {
     Some((0..node.ty.lanes()).map(|lane| dag[indexes].ty.lane(bits, lane) as u32).collect())
 }
 
-fn has(lanes: Lanes, lane: u32) -> bool {
+fn has(lanes: LaneSet, lane: u32) -> bool {
     lanes.checked_shr(lane).is_some_and(|rest| rest & 1 == 1)
 }
 
-fn bits_of(lanes: Lanes, ty: Type) -> u128 {
+fn bits_of(lanes: LaneSet, ty: Type) -> u128 {
     ty.pack(|lane| if has(lanes, lane) { u128::MAX } else { 0 })
 }
 
 /// The lanes of each value that are poison on every input.
-fn poison_lanes(dag: &Dag) -> Vec<Lanes> {
-    let mut poison: Vec<Lanes> = Vec::with_capacity(dag.len());
+fn poison_lanes(dag: &Dag) -> Vec<LaneSet> {
+    let mut poison: Vec<LaneSet> = Vec::with_capacity(dag.len());
     for (_, node) in dag.iter() {
         let of = |index: usize| poison[node.operands()[index].index()];
         let half = || dag[node.operands()[0]].ty.lanes();
@@ -107,7 +107,7 @@ fn poison_lanes(dag: &Dag) -> Vec<Lanes> {
                 Op::Concat => of(0) | of(1) << half(),
                 Op::Shuffle => {
                     (0..).zip(picks(dag, node).unwrap_or_default()).fold(0, |all, (lane, pick)| {
-                        all | Lanes::from(
+                        all | LaneSet::from(
                             has(of(0), pick) || pick >= half() && has(of(1), pick - half()),
                         ) << lane
                     })
@@ -123,13 +123,13 @@ fn poison_lanes(dag: &Dag) -> Vec<Lanes> {
 }
 
 /// The lanes of an operand on which the `used` lanes of `node` depend.
-fn demand(dag: &Dag, node: &Node, operand: usize, used: Lanes) -> Lanes {
+fn demand(dag: &Dag, node: &Node, operand: usize, used: LaneSet) -> LaneSet {
     let count = dag[node.operands()[0]].ty.lanes();
     let is_vector = count > 1;
     match (node.op, operand) {
         _ if used == 0 => 0,
         (op, _) if op.is_lanewise() => used,
-        (Op::Extract, 0) => index_of(dag, node.operands()[1]).unwrap_or(Lanes::MAX),
+        (Op::Extract, 0) => index_of(dag, node.operands()[1]).unwrap_or(LaneSet::MAX),
         (Op::Insert, 0) => used & !index_of(dag, node.operands()[2]).unwrap_or(0),
         (Op::Insert, 1) => {
             index_of(dag, node.operands()[2]).map_or(1, |lane| (used & lane != 0).into())
@@ -137,18 +137,18 @@ fn demand(dag: &Dag, node: &Node, operand: usize, used: Lanes) -> Lanes {
         (Op::Concat, _) if is_vector => used >> (count * operand as u32),
         (Op::Lo, _) => used,
         (Op::Hi, _) if is_vector => used << (count / 2),
-        (Op::Shuffle, 0 | 1) => picks(dag, node).map_or(Lanes::MAX, |picks| {
+        (Op::Shuffle, 0 | 1) => picks(dag, node).map_or(LaneSet::MAX, |picks| {
             let read = (0..)
                 .zip(picks)
                 .filter(|&(lane, pick)| has(used, lane) && pick / count == operand as u32);
             read.fold(0, |all, (_, pick)| all | 1 << (pick % count))
         }),
-        _ => Lanes::MAX,
+        _ => LaneSet::MAX,
     }
 }
 
 /// A simpler vector that agrees with `node` in the `used` lanes.
-fn simplified(dag: &mut Dag, node: &Node, used: Lanes) -> Option<Value> {
+fn simplified(dag: &mut Dag, node: &Node, used: LaneSet) -> Option<Value> {
     let (ty, operands) = (node.ty, node.operands());
     let lanes = || (0..ty.lanes()).filter(|&lane| has(used, lane));
     match node.op {

@@ -15,7 +15,7 @@ pub type Immediates = [Option<u128>; MAX_VARIABLES];
 
 /// The low bits of each of `pattern`'s lanes are those of a constant, which may be narrower.
 #[derive(Clone, Copy)]
-pub struct Equation<'e> {
+pub struct ImmediateEquation<'e> {
     pub pattern: &'e Expr,
     pub ty: Type,
     pub bits: u128,
@@ -23,7 +23,7 @@ pub struct Equation<'e> {
     pub care: u128,
 }
 
-impl Equation<'_> {
+impl ImmediateEquation<'_> {
     /// Whether it holds, unless it has an immediate whose value is not given.
     pub fn holds(&self, value: impl FnMut(usize) -> Option<u128>) -> Option<bool> {
         let (wide, bits) = (self.pattern.fixed_type(), self.pattern.evaluate(value)?);
@@ -43,13 +43,13 @@ impl Equation<'_> {
 }
 
 /// Values for all of `form`'s immediates that it admits and that meet the equations.
-pub fn solve(form: &Form, equations: &[Equation]) -> Option<Immediates> {
+pub fn solve(form: &Form, equations: &[ImmediateEquation]) -> Option<Immediates> {
     let mut values = [None; MAX_VARIABLES];
     extend(form, equations, &mut values).then_some(values)
 }
 
-fn extend(form: &Form, equations: &[Equation], values: &mut Immediates) -> bool {
-    let mut open = SmallVec::<[&Equation; 4]>::new();
+fn extend(form: &Form, equations: &[ImmediateEquation], values: &mut Immediates) -> bool {
+    let mut open = SmallVec::<[&ImmediateEquation; 4]>::new();
     for equation in equations {
         match equation.holds(|index| values[index]) {
             Some(true) => {}

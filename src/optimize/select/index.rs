@@ -4,14 +4,14 @@ use smallvec::SmallVec;
 
 use super::matcher::is_comparison;
 use super::searchers::SEARCHERS;
-use super::subjects::Outline;
+use super::subjects::SubjectOutline;
 use crate::ir::{Op, Type, set_bits};
 use crate::machine::rules::{BankId, Expr, Form, Head, Parameter, Source, Table};
 
 #[derive(Debug, Default)]
 pub struct Index {
     /// For each bank, the patterns that compute each shape of register.
-    patterns: Vec<Vec<(Type, Shelf)>>,
+    patterns: Vec<Vec<(Type, PatternBucket)>>,
     /// The operations that some instruction does on two lanes at once.
     packed: Vec<(Op, Type)>,
     /// For each mode, its selectable forms' meanings, by form and meaning.
@@ -20,7 +20,7 @@ pub struct Index {
 
 /// Patterns, in the table's order.
 #[derive(Debug)]
-struct Shelf {
+struct PatternBucket {
     patterns: Vec<Pattern>,
     /// For each operator, the patterns that a subject with it may match, as a bit set.
     by_op: Vec<Vec<u64>>,
@@ -32,7 +32,7 @@ pub struct Pattern {
     pub entry: usize,
     pub result: usize,
     pub by: By,
-    /// Patterns on one shelf with the same number here have the same matches.
+    /// Patterns on one bucket with the same number here have the same matches.
     pub likeness: usize,
     pub filter: Filter,
     /// Whether it is the plain result of an entry that is worth having only for its flags.
@@ -79,7 +79,7 @@ pub struct Filter {
     below: u128,
     /// Unless its lanes are no wider than this, so that it is the operand of an extension.
     narrow: u32,
-    /// It must compare values of this width, if the pattern does. See [`Outline::compared`].
+    /// It must compare values of this width, if the pattern does. See [`SubjectOutline::compared`].
     compared: u128,
 }
 
@@ -110,7 +110,7 @@ impl Filter {
         Filter { top, below, narrow: 0, compared }
     }
 
-    pub fn admits(&self, outline: &Outline) -> bool {
+    pub fn admits(&self, outline: &SubjectOutline) -> bool {
         self.top & outline.top != 0
             && self.below & outline.below != 0
             && self.compared & outline.compared != 0
@@ -206,11 +206,11 @@ impl Index {
         let at = shapes.iter().position(|(shape, _)| *shape == container).unwrap_or_else(|| {
             shapes.push((
                 container,
-                Shelf { patterns: Vec::new(), by_op: vec![Vec::new(); Op::ALL.len()] },
+                PatternBucket { patterns: Vec::new(), by_op: vec![Vec::new(); Op::ALL.len()] },
             ));
             shapes.len() - 1
         });
-        let Shelf { patterns, by_op } = &mut shapes[at].1;
+        let PatternBucket { patterns, by_op } = &mut shapes[at].1;
         let like = patterns.last().filter(|last| match_alike(table, [last, &pattern]));
         pattern.likeness = like.map_or(patterns.len(), |last| last.likeness);
         let Filter { top, narrow, .. } = pattern.filter;
@@ -228,11 +228,13 @@ impl Index {
         &self,
         bank: BankId,
         container: Type,
-        outline: Outline,
+        outline: SubjectOutline,
     ) -> SmallVec<[&Pattern; 32]> {
-        let mut shelves = self.patterns[usize::from(bank.0)].iter();
+        let mut buckets = self.patterns[usize::from(bank.0)].iter();
         let mut admitted = SmallVec::<[&Pattern; 32]>::new();
-        if let Some((_, Shelf { patterns, by_op })) = shelves.find(|each| each.0 == container) {
+        if let Some((_, PatternBucket { patterns, by_op })) =
+            buckets.find(|each| each.0 == container)
+        {
             let sets: SmallVec<[_; 8]> = set_bits(outline.own).map(|op| &by_op[op]).collect();
             for (word, patterns) in patterns.chunks(64).enumerate() {
                 let set = sets.iter().fold(0, |all, set| all | set.get(word).unwrap_or(&0));

@@ -6,10 +6,10 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::index::{By, Pattern};
-use super::matcher::{self, Binding, Bindings, Matches};
-use super::searchers::{SEARCHERS, State};
+use super::matcher::{self, Matches, OperandBinding, OperandBindings};
+use super::searchers::{SEARCHERS, SearcherState};
 use super::subjects::{Subject, Subjects};
-use super::{Catalogue, GOALS_PER_CLASS, Goal, RegisterConstraint};
+use super::{GOALS_PER_CLASS, Goal, RegisterConstraint, SelectionContext};
 use crate::ir::{Op, Type};
 use crate::machine::rules::{
     BankId, Cost, Entry, Form, Holds, Instruction, Operand, Place, Source, Traits,
@@ -32,7 +32,7 @@ pub struct Candidate {
 
 /// All that matters to the cost of an operand, and to the limits that it counts against.
 #[derive(Default, PartialEq)]
-struct Price {
+struct OperandPrice {
     cost: Cost,
     traits: Traits,
     needs: SmallVec<[Goal; 2]>,
@@ -41,11 +41,11 @@ struct Price {
 type Operands = SmallVec<[Operand<Goal>; 3]>;
 
 pub struct Finder<'a> {
-    catalogue: Catalogue<'a>,
+    context: SelectionContext<'a>,
     pub subjects: Subjects<'a>,
     candidates: FxHashMap<(Subject, BankId), Rc<[Candidate]>>,
     forms: FxHashMap<(usize, Subject), Rc<[Operand<Goal>]>>,
-    searchers: State,
+    searchers: SearcherState,
     proposals: Vec<u32>,
     /// Empty between calls. It is kept for its allocation.
     found: Vec<Candidate>,
@@ -54,13 +54,13 @@ pub struct Finder<'a> {
 }
 
 impl<'a> Finder<'a> {
-    pub fn new(catalogue: Catalogue<'a>, snapshot: &'a Snapshot) -> Self {
+    pub fn new(context: SelectionContext<'a>, snapshot: &'a Snapshot) -> Self {
         let (searchers, found, idle_bank) = Default::default();
         let room = GOALS_PER_CLASS * snapshot.classes.len();
         let candidates = FxHashMap::with_capacity_and_hasher(room, FxBuildHasher);
         let forms = FxHashMap::with_capacity_and_hasher(room, FxBuildHasher);
         let (subjects, proposals) = (Subjects::new(snapshot), vec![0; SEARCHERS.len()]);
-        Finder { catalogue, subjects, candidates, forms, searchers, proposals, found, idle_bank }
+        Finder { context, subjects, candidates, forms, searchers, proposals, found, idle_bank }
     }
 
     pub fn finish(self) -> (Subjects<'a>, Vec<u32>) {
@@ -68,7 +68,7 @@ impl<'a> Finder<'a> {
     }
 
     pub fn weight(&self, cost: Cost) -> u32 {
-        self.catalogue.weights.of(cost)
+        self.context.weights.of(cost)
     }
 
     /// The instructions that put `subject` in `bank`, without those that another makes pointless.
@@ -76,7 +76,7 @@ impl<'a> Finder<'a> {
         if let Some(found) = self.candidates.get(&(subject, bank)) {
             return Rc::clone(found);
         }
-        let Catalogue { table, index, .. } = self.catalogue;
+        let SelectionContext { table, index, .. } = self.context;
         let (ty, outline) = (self.subjects.ty(subject), self.subjects.outline(subject));
         let shapes = [table.bank(bank).container(ty), self.wider_shape(subject, bank)];
         let mut found = std::mem::take(&mut self.found);
@@ -101,13 +101,13 @@ impl<'a> Finder<'a> {
             });
             let most = if self.subjects.is_last_resort(subject) { 0 } else { u32::MAX };
             let least = alone.map(|each| each.cost).fold(most, u32::min);
-            let weights = self.catalogue.weights;
+            let weights = self.context.weights;
             let derived = patterns().filter(|each| {
                 each.reads.is_any && weights.of(table.entries[each.entry].shape.cost) < least
             });
             self.try_patterns(derived, subject, bank, &mut found);
         }
-        for hint in self.catalogue.hints {
+        for hint in self.context.hints {
             let place = table.entries[hint.instruction.entry].results[hint.result].place;
             if self.subjects.of(hint.class) == subject && place.bank == bank {
                 let instruction = hint.on_goals(table, &self.subjects);
@@ -136,7 +136,7 @@ impl<'a> Finder<'a> {
         bank: BankId,
         found: &mut Vec<Candidate>,
     ) {
-        let table = self.catalogue.table;
+        let table = self.context.table;
         let (mut matches, mut matched) = (Matches::new(), None);
         for pattern in patterns {
             let is_pointless =
@@ -163,7 +163,7 @@ impl<'a> Finder<'a> {
     /// The shape of a whole register, where an operand is the low part of a computed value that
     /// fills one. An instruction of that width may fold the computation.
     fn wider_shape(&self, subject: Subject, bank: BankId) -> Option<Type> {
-        let (bank, snapshot) = (self.catalogue.table.bank(bank), self.subjects.snapshot);
+        let (bank, snapshot) = (self.context.table.bank(bank), self.subjects.snapshot);
         let held = bank.container(self.subjects.ty(subject)).filter(|ty| !ty.is_vector())?;
         let operands =
             snapshot.members(self.subjects.class(subject)?).iter().flat_map(FrozenNode::operands);
@@ -180,7 +180,7 @@ impl<'a> Finder<'a> {
 
     /// Whether `other` can be dropped for `cheaper`. One with a second result may pay for itself.
     fn dominates(&self, cheaper: &Candidate, other: &Candidate) -> bool {
-        let table = self.catalogue.table;
+        let table = self.context.table;
         let [a, b] = [cheaper, other].map(|each| &table.entries[each.instruction.entry]);
         let (first, second) = (&a.results[cheaper.result], &b.results[other.result]);
         let is_flags = table.bank(second.place.bank).holds == Holds::Flags;
@@ -198,7 +198,7 @@ impl<'a> Finder<'a> {
     }
 
     fn bind(&mut self, pattern: &Pattern, entry: &Entry, subject: Subject, matches: &mut Matches) {
-        let (table, result) = (self.catalogue.table, &entry.results[pattern.result]);
+        let (table, result) = (self.context.table, &entry.results[pattern.result]);
         match pattern.by {
             _ if self.subjects.ty(subject).bits() > result.ty.bits() => {}
             By::Meaning(index) => {
@@ -219,7 +219,7 @@ impl<'a> Finder<'a> {
     }
 
     /// A recipe is a guess: it counts only where the instruction's meaning gives the constant.
-    fn follow_recipes(&mut self, entry: &Entry, subject: Subject) -> Vec<Bindings> {
+    fn follow_recipes(&mut self, entry: &Entry, subject: Subject) -> Vec<OperandBindings> {
         let wanted = self.subjects.constant(subject);
         let follow = |recipe: &crate::machine::rules::Recipe| {
             recipe.guards.iter().all(|guard| guard.evaluate(|_| wanted) == Some(1)).then_some(())?;
@@ -230,8 +230,8 @@ impl<'a> Finder<'a> {
                 && entry.results[0].meanings.first()?.evaluate(value) == wanted;
             let bindings =
                 entry.shape.parameters.iter().zip(&values).map(|(each, &bits)| match each.source {
-                    Source::Immediate(_) => Binding::Immediate(bits as u64),
-                    _ => Binding::Subject(self.subjects.intern(each.ty, bits)),
+                    Source::Immediate(_) => OperandBinding::Immediate(bits as u64),
+                    _ => OperandBinding::Subject(self.subjects.intern(each.ty, bits)),
                 });
             is_right.then(|| bindings.collect())
         };
@@ -239,15 +239,15 @@ impl<'a> Finder<'a> {
     }
 
     /// Every combination of the ways to write each operand.
-    fn operands(&mut self, form: &Form, bindings: &[Binding]) -> SmallVec<[Operands; 2]> {
+    fn operands(&mut self, form: &Form, bindings: &[OperandBinding]) -> SmallVec<[Operands; 2]> {
         let mut combinations: SmallVec<[Operands; 2]> = smallvec::smallvec![Operands::new()];
         for (index, (parameter, &binding)) in form.parameters.iter().zip(bindings).enumerate() {
             let only = match (binding, &parameter.source) {
-                (Binding::Immediate(bits), _) => Operand::Immediate(bits),
-                (Binding::Subject(subject), Source::Register(place)) => {
-                    let bank = self.catalogue.table.bank(place.bank);
+                (OperandBinding::Immediate(bits), _) => Operand::Immediate(bits),
+                (OperandBinding::Subject(subject), Source::Register(place)) => {
+                    let bank = self.context.table.bank(place.bank);
                     let fits =
-                        matcher::fits(self.catalogue.table, form, index, self.subjects.ty(subject));
+                        matcher::fits(self.context.table, form, index, self.subjects.ty(subject));
                     if !fits
                         || self.idle_bank == Some(place.bank)
                         || bank.is_uniform && !self.subjects.is_uniform(subject)
@@ -258,7 +258,7 @@ impl<'a> Finder<'a> {
                     let need = condition.map_or(RegisterConstraint::Any, RegisterConstraint::At);
                     Operand::Register(Goal { subject, bank: place.bank, need })
                 }
-                (Binding::Subject(subject), Source::Mode(mode)) => {
+                (OperandBinding::Subject(subject), Source::Mode(mode)) => {
                     let forms = self.forms(*mode, subject);
                     if let [only] = &forms[..] {
                         combinations.iter_mut().for_each(|operands| operands.push(only.clone()));
@@ -270,8 +270,8 @@ impl<'a> Finder<'a> {
                     combinations = extended.take(MAX_COMBINATIONS).collect();
                     continue;
                 }
-                (Binding::Half(subject, half), Source::Register(Place { bank, .. })) => {
-                    let is_uniform = self.catalogue.table.bank(*bank).is_uniform;
+                (OperandBinding::Half(subject, half), Source::Register(Place { bank, .. })) => {
+                    let is_uniform = self.context.table.bank(*bank).is_uniform;
                     if is_uniform && !self.subjects.is_uniform(subject) {
                         return SmallVec::new();
                     }
@@ -281,7 +281,9 @@ impl<'a> Finder<'a> {
                         need: RegisterConstraint::Half(half),
                     })
                 }
-                (Binding::Subject(_) | Binding::Half(..), _) => return SmallVec::new(),
+                (OperandBinding::Subject(_) | OperandBinding::Half(..), _) => {
+                    return SmallVec::new();
+                }
             };
             combinations.iter_mut().for_each(|operands| operands.push(only.clone()));
         }
@@ -300,11 +302,11 @@ impl<'a> Finder<'a> {
     }
 
     fn find_forms(&mut self, mode: usize, subject: Subject) -> Rc<[Operand<Goal>]> {
-        let table = self.catalogue.table;
+        let table = self.context.table;
         let (mut found, mut prices) = (SmallVec::<[_; 4]>::new(), SmallVec::<[_; 4]>::new());
         let mut matches = Matches::new();
         let outline = self.subjects.outline(subject);
-        for &(index, meaning, filter) in self.catalogue.index.forms(mode) {
+        for &(index, meaning, filter) in self.context.index.forms(mode) {
             if filter.admits(&outline) {
                 let (form, meanings) = &table.modes[mode].forms[index];
                 let meaning = &meanings[meaning];
@@ -314,7 +316,7 @@ impl<'a> Finder<'a> {
                     for operands in self.operands(form, bindings) {
                         let operand = Operand::Form(index, operands.into_iter().collect());
                         let price = self.price(mode, &operand);
-                        if price == Price::default() {
+                        if price == OperandPrice::default() {
                             return Rc::new([operand]);
                         }
                         if !prices.contains(&price) {
@@ -328,13 +330,14 @@ impl<'a> Finder<'a> {
         found.into_iter().collect()
     }
 
-    fn price(&self, mode: usize, operand: &Operand<Goal>) -> Price {
-        let Operand::Form(index, operands) = operand else { return Price::default() };
-        let form = &self.catalogue.table.modes[mode].forms[*index].0;
-        let mut price = Price { cost: form.cost, traits: form.traits, needs: SmallVec::new() };
+    fn price(&self, mode: usize, operand: &Operand<Goal>) -> OperandPrice {
+        let Operand::Form(index, operands) = operand else { return OperandPrice::default() };
+        let form = &self.context.table.modes[mode].forms[*index].0;
+        let mut price =
+            OperandPrice { cost: form.cost, traits: form.traits, needs: SmallVec::new() };
         for (parameter, operand) in form.parameters.iter().zip(operands.iter()) {
             if let Source::Mode(inner) = parameter.source {
-                let Price { cost, traits, needs } = self.price(inner, operand);
+                let OperandPrice { cost, traits, needs } = self.price(inner, operand);
                 (price.cost, price.traits) = (price.cost + cost, price.traits | traits);
                 price.needs.extend(needs);
             } else if let Operand::Register(goal) = operand {
@@ -351,7 +354,7 @@ impl<'a> Finder<'a> {
         subject: Subject,
         bank: BankId,
     ) -> Option<Candidate> {
-        let table = self.catalogue.table;
+        let table = self.context.table;
         let entry = &table.entries[instruction.entry];
         let is_fixed =
             |place: Place| place.pinned.is_some() && table.bank(place.bank).holds != Holds::Flags;

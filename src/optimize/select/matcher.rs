@@ -9,7 +9,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::immediates::{self, Equation};
+use super::immediates::{self, ImmediateEquation};
 use super::subjects::{Subject, Subjects};
 use crate::ir::{Facts, Op, Shape, Type, mask};
 use crate::machine::rules::{Algebra, Dimensions, Expr, Form, Head, MAX_VARIABLES, Source, Table};
@@ -20,16 +20,16 @@ const MAX_MATCHES: usize = 32;
 
 /// What a form's operand stands for.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Binding {
+pub enum OperandBinding {
     Subject(Subject),
     Immediate(u64),
     /// The low (0) or the high (1) half of a pair whose other half is ignored.
     Half(Subject, u16),
 }
 
-pub type Bindings = SmallVec<[Binding; 4]>;
+pub type OperandBindings = SmallVec<[OperandBinding; 4]>;
 
-pub type Matches = SmallVec<[Bindings; 4]>;
+pub type Matches = SmallVec<[OperandBindings; 4]>;
 
 /// Puts the ways in which `pattern`, a meaning of `form`, computes `subject` in the empty `found`.
 pub fn find(
@@ -46,13 +46,14 @@ pub fn find(
         match parameter.source {
             Source::Immediate(_) if subjects.constant(subject).is_none() => return,
             Source::Register(_) | Source::Mode(_) if ty == parameter.ty => {
-                return found.push(smallvec![Binding::Subject(subject)]);
+                return found.push(smallvec![OperandBinding::Subject(subject)]);
             }
             _ => {}
         }
     }
     let (bound, equations) = ([None; MAX_VARIABLES], SmallVec::new());
-    let mut matcher = Matcher { table, subjects, form, root: pattern, bound, equations, found };
+    let mut matcher =
+        MeaningMatcher { table, subjects, form, root: pattern, bound, equations, found };
     matcher.pattern(pattern, subject, None);
 }
 
@@ -72,37 +73,37 @@ pub fn is_comparison(pattern: &Expr) -> bool {
     matches!(pattern.head, Head::Op(op) if op.shape() == Shape::Compare)
 }
 
-struct Pending<'p, 'e> {
+struct PendingOperand<'p, 'e> {
     pattern: &'e Expr,
     subject: Subject,
-    rest: Option<&'p Pending<'p, 'e>>,
+    rest: Option<&'p PendingOperand<'p, 'e>>,
 }
 
-type Rest<'p, 'e> = Option<&'p Pending<'p, 'e>>;
+type Continuation<'p, 'e> = Option<&'p PendingOperand<'p, 'e>>;
 
-struct Matcher<'e, 's, 'g> {
+struct MeaningMatcher<'e, 's, 'g> {
     table: &'e Table,
     subjects: &'s mut Subjects<'g>,
     form: &'e Form,
     root: &'e Expr,
-    bound: [Option<Binding>; MAX_VARIABLES],
-    equations: SmallVec<[Equation<'e>; 4]>,
+    bound: [Option<OperandBinding>; MAX_VARIABLES],
+    equations: SmallVec<[ImmediateEquation<'e>; 4]>,
     found: &'s mut Matches,
 }
 
-impl<'e> Matcher<'e, '_, '_> {
-    fn resume(&mut self, rest: Rest<'_, 'e>) {
+impl<'e> MeaningMatcher<'e, '_, '_> {
+    fn resume(&mut self, rest: Continuation<'_, 'e>) {
         if let Some(next) = rest {
             return self.pattern(next.pattern, next.subject, next.rest);
         }
-        let is_open = |(bound, _): (&Option<Binding>, _)| bound.is_none();
+        let is_open = |(bound, _): (&Option<OperandBinding>, _)| bound.is_none();
         let parameters = &self.form.parameters;
-        let mut bindings: Bindings =
+        let mut bindings: OperandBindings =
             self.bound[..parameters.len()].iter().flatten().copied().collect();
         if self.bound.iter().zip(parameters).any(is_open) {
             let Some(immediates) = immediates::solve(self.form, &self.equations) else { return };
             let immediate =
-                |index: usize| immediates[index].map(|bits| Binding::Immediate(bits as u64));
+                |index: usize| immediates[index].map(|bits| OperandBinding::Immediate(bits as u64));
             bindings = (0..parameters.len())
                 .filter_map(|index| immediate(index).or(self.bound[index]))
                 .collect();
@@ -114,7 +115,7 @@ impl<'e> Matcher<'e, '_, '_> {
         }
     }
 
-    fn pattern(&mut self, pattern: &'e Expr, subject: Subject, rest: Rest<'_, 'e>) {
+    fn pattern(&mut self, pattern: &'e Expr, subject: Subject, rest: Continuation<'_, 'e>) {
         let (ty, wide) = (self.subjects.ty(subject), pattern.fixed_type());
         if ty.lanes() != wide.lanes() || ty.bits() > wide.bits() || self.found.len() >= MAX_MATCHES
         {
@@ -122,7 +123,7 @@ impl<'e> Matcher<'e, '_, '_> {
         }
         if pattern.is_constant {
             let Some(bits) = self.subjects.constant(subject) else { return };
-            let equation = Equation { pattern, ty, bits, care: u128::MAX };
+            let equation = ImmediateEquation { pattern, ty, bits, care: u128::MAX };
             if pattern.variables() != 0 {
                 self.equations.push(equation);
                 self.resume(rest);
@@ -134,7 +135,7 @@ impl<'e> Matcher<'e, '_, '_> {
         }
         let op = match pattern.head {
             Head::Variable(index) if fits(self.table, self.form, index, ty) => {
-                self.bind(index, Binding::Subject(subject), rest);
+                self.bind(index, OperandBinding::Subject(subject), rest);
                 // Another part of the pattern may read more of the same register.
                 if ty == wide || !self.is_repeated(index) {
                     return;
@@ -142,7 +143,7 @@ impl<'e> Matcher<'e, '_, '_> {
                 None
             }
             Head::Variable(index) if self.fits_half(index, ty) => {
-                self.bind(index, Binding::Half(subject, 0), rest);
+                self.bind(index, OperandBinding::Half(subject, 0), rest);
                 if !self.is_repeated(index) {
                     return;
                 }
@@ -152,7 +153,7 @@ impl<'e> Matcher<'e, '_, '_> {
                 if let Head::Variable(index) = pattern.operands[0].head
                     && self.fits_half(index, ty) =>
             {
-                self.bind(index, Binding::Half(subject, 1), rest);
+                self.bind(index, OperandBinding::Half(subject, 1), rest);
                 Some(Op::Hi)
             }
             Head::Op(Op::Lo) if !pattern.operands[0].fixed_type().is_vector() => Some(Op::Trunc),
@@ -196,25 +197,34 @@ impl<'e> Matcher<'e, '_, '_> {
     }
 
     /// Matches one arm of a `select`, and then shows that the condition always picks it.
-    fn as_settled_choice(&mut self, pattern: &'e Expr, subject: Subject, rest: Rest<'_, 'e>) {
+    fn as_settled_choice(
+        &mut self,
+        pattern: &'e Expr,
+        subject: Subject,
+        rest: Continuation<'_, 'e>,
+    ) {
         let [condition, yes, no] = &pattern.operands[..] else { return };
         let ty = condition.fixed_type();
         for (arm, truth) in [(yes, 1), (no, 0)].into_iter().filter(|(arm, _)| !arm.is_constant) {
             let truth = self.subjects.intern(ty, ty.splat(truth));
-            self.pattern(arm, subject, Some(&Pending { pattern: condition, subject: truth, rest }));
+            self.pattern(
+                arm,
+                subject,
+                Some(&PendingOperand { pattern: condition, subject: truth, rest }),
+            );
         }
     }
 
     /// Goes on if the facts of the operands bound so far make `pattern` the constant `bits`.
-    fn by_facts(&mut self, pattern: &'e Expr, bits: u128, rest: Rest<'_, 'e>) {
-        let mut estimates = Estimates { subjects: self.subjects, bound: &self.bound };
-        let found = pattern.fold(&Dimensions::default(), &mut estimates);
+    fn by_facts(&mut self, pattern: &'e Expr, bits: u128, rest: Continuation<'_, 'e>) {
+        let mut facts = PatternFacts { subjects: self.subjects, bound: &self.bound };
+        let found = pattern.fold(&Dimensions::default(), &mut facts);
         if found.is_some_and(|(ty, facts)| facts.as_constant(ty) == Some(bits)) {
             self.resume(rest);
         }
     }
 
-    fn bind(&mut self, index: usize, binding: Binding, rest: Rest<'_, 'e>) {
+    fn bind(&mut self, index: usize, binding: OperandBinding, rest: Continuation<'_, 'e>) {
         let before = self.bound[index].replace(binding);
         if before.is_none_or(|before| before == binding) {
             self.resume(rest);
@@ -229,7 +239,7 @@ impl<'e> Matcher<'e, '_, '_> {
         op: Op,
         pattern: &'e Expr,
         subject: Subject,
-        rest: Rest<'_, 'e>,
+        rest: Continuation<'_, 'e>,
     ) -> bool {
         if !matches!(op, Op::ZExt | Op::SExt | Op::Trunc) {
             return false;
@@ -259,7 +269,7 @@ impl<'e> Matcher<'e, '_, '_> {
     }
 
     /// Matches `(and value mask)` where the e-graph has no `and`.
-    fn as_mask(&mut self, pattern: &'e Expr, subject: Subject, rest: Rest<'_, 'e>) {
+    fn as_mask(&mut self, pattern: &'e Expr, subject: Subject, rest: Continuation<'_, 'e>) {
         let (ty, wide) = (self.subjects.ty(subject), pattern.fixed_type());
         let [value, masking] = &pattern.operands[..] else { return };
         let fixed = masking.evaluate(|_| None).and_then(|bits| wide.splatted(bits));
@@ -286,7 +296,7 @@ impl<'e> Matcher<'e, '_, '_> {
                         self.pattern(
                             value,
                             a,
-                            Some(&Pending { pattern: masking, subject: b, rest }),
+                            Some(&PendingOperand { pattern: masking, subject: b, rest }),
                         );
                     }
                 }
@@ -296,19 +306,25 @@ impl<'e> Matcher<'e, '_, '_> {
 
     /// Matches `(and value mask)`, for a mask of immediates, with `subject` masked by `bits`. What
     /// the mask does to bits that are zero anyway is left open.
-    fn with_mask(&mut self, pattern: &'e Expr, subject: Subject, bits: u128, rest: Rest<'_, 'e>) {
+    fn with_mask(
+        &mut self,
+        pattern: &'e Expr,
+        subject: Subject,
+        bits: u128,
+        rest: Continuation<'_, 'e>,
+    ) {
         let ty = self.subjects.ty(subject);
         let care = ty.splat(self.subjects.facts(subject).maybe_ones(ty));
         if care & bits != mask(ty.size()) {
             let (value, pattern) = (&pattern.operands[0], &pattern.operands[1]);
-            self.equations.push(Equation { pattern, ty, bits: bits & care, care });
+            self.equations.push(ImmediateEquation { pattern, ty, bits: bits & care, care });
             self.pattern(value, subject, rest);
             self.equations.pop();
         }
     }
 
     /// Takes a constant apart for an operator that only moves bits.
-    fn on_constant(&mut self, op: Op, pattern: &'e Expr, bits: u128, rest: Rest<'_, 'e>) {
+    fn on_constant(&mut self, op: Op, pattern: &'e Expr, bits: u128, rest: Continuation<'_, 'e>) {
         let first = &pattern.operands[0];
         let part = first.fixed_type();
         let other = pattern.operands.get(1).and_then(|other| other.evaluate(|_| None));
@@ -324,7 +340,7 @@ impl<'e> Matcher<'e, '_, '_> {
         let is_splat = op == Op::Splat && pattern.fixed_type().splatted(bits).is_some();
         if is_splat || matches!(op, Op::Bitcast | Op::Concat) {
             let low = self.subjects.intern(part, bits & mask(part.size()));
-            let high = pattern.operands.get(1).map(|pattern| Pending {
+            let high = pattern.operands.get(1).map(|pattern| PendingOperand {
                 pattern,
                 subject: self.subjects.intern(part, bits >> part.size()),
                 rest,
@@ -333,7 +349,13 @@ impl<'e> Matcher<'e, '_, '_> {
         }
     }
 
-    fn on_members(&mut self, op: Op, pattern: &'e Expr, subject: Subject, rest: Rest<'_, 'e>) {
+    fn on_members(
+        &mut self,
+        op: Op,
+        pattern: &'e Expr,
+        subject: Subject,
+        rest: Continuation<'_, 'e>,
+    ) {
         let is_narrow = self.subjects.ty(subject) != pattern.fixed_type();
         if is_narrow
             && !(0..op.arity()).any(|index| keeps_low_bits(op, index))
@@ -390,10 +412,10 @@ impl<'e> Matcher<'e, '_, '_> {
         }
     }
 
-    fn all(&mut self, operands: &[(&'e Expr, Subject)], rest: Rest<'_, 'e>) {
+    fn all(&mut self, operands: &[(&'e Expr, Subject)], rest: Continuation<'_, 'e>) {
         match operands.split_last() {
             Some((&(pattern, subject), earlier)) => {
-                self.all(earlier, Some(&Pending { pattern, subject, rest }));
+                self.all(earlier, Some(&PendingOperand { pattern, subject, rest }));
             }
             None => self.resume(rest),
         }
@@ -401,16 +423,16 @@ impl<'e> Matcher<'e, '_, '_> {
 }
 
 /// Patterns as what is known of them. An operand counts only if its subject fills it.
-struct Estimates<'a, 'g> {
+struct PatternFacts<'a, 'g> {
     subjects: &'a Subjects<'g>,
-    bound: &'a [Option<Binding>],
+    bound: &'a [Option<OperandBinding>],
 }
 
-impl Algebra for Estimates<'_, '_> {
+impl Algebra for PatternFacts<'_, '_> {
     type Item = (Type, Facts);
 
     fn variable(&mut self, index: usize, ty: Type) -> Option<Self::Item> {
-        let Binding::Subject(subject) = self.bound[index]? else { return None };
+        let OperandBinding::Subject(subject) = self.bound[index]? else { return None };
         (self.subjects.ty(subject) == ty).then(|| (ty, self.subjects.facts(subject)))
     }
 

@@ -115,7 +115,7 @@ impl Selection<'_> {
 
 /// What selection needs beside an e-graph.
 #[derive(Clone, Copy)]
-pub struct Catalogue<'a> {
+pub struct SelectionContext<'a> {
     pub table: &'a Table,
     pub index: &'a Index,
     pub weights: Weights,
@@ -124,7 +124,7 @@ pub struct Catalogue<'a> {
 
 /// `inputs` and `outputs` are the classes of the window's placements. An input may be unreached.
 pub fn select<'a>(
-    catalogue: Catalogue<'a>,
+    context: SelectionContext<'a>,
     snapshot: &'a Snapshot,
     window: &Window,
     inputs: &[Option<usize>],
@@ -132,8 +132,8 @@ pub fn select<'a>(
 ) -> Selection<'a> {
     let room = GOALS_PER_CLASS * snapshot.classes.len();
     let mut selector = Selector {
-        table: catalogue.table,
-        finder: Finder::new(catalogue, snapshot),
+        table: context.table,
+        finder: Finder::new(context, snapshot),
         problem: Problem { goals: 0, actions: Vec::with_capacity(2 * room), roots: Vec::new() },
         tiles: Vec::with_capacity(2 * room),
         goals: Vec::with_capacity(room),
@@ -142,7 +142,7 @@ pub fn select<'a>(
         inputs: FxHashMap::default(),
         bitcasts: views::bitcasts(snapshot),
     };
-    selector.finder.idle_bank = idle_bank(catalogue.table, snapshot, window);
+    selector.finder.idle_bank = idle_bank(context.table, snapshot, window);
     let mut wanted = Vec::new();
     for ((_, placement), &class) in window.outputs.iter().zip(outputs) {
         let (subject, need) = (
@@ -221,9 +221,9 @@ impl Selector<'_> {
         })
     }
 
-    fn act(&mut self, choice: Tile, cost: u32, needs: SmallVec<[usize; 4]>, gives: usize) {
+    fn act(&mut self, tile: Tile, cost: u32, needs: SmallVec<[usize; 4]>, gives: usize) {
         self.problem.actions.push(Action { cost, needs, gives: smallvec![gives] });
-        self.tiles.push(choice);
+        self.tiles.push(tile);
     }
 
     /// A goal for each stage at which inputs appear, which needs the outputs of earlier stages.

@@ -12,7 +12,7 @@ pub struct Subject(u32);
 /// The operators at the top of a subject and one level down, as bit sets. A `trunc` shows those of
 /// its source too, as the matcher sees it. `Input` is always there, so that no set is empty.
 #[derive(Clone, Copy, Debug)]
-pub struct Outline {
+pub struct SubjectOutline {
     pub top: u128,
     /// The top, without looking through a `trunc`.
     pub own: u128,
@@ -30,7 +30,7 @@ pub struct Outline {
 const CONSTANTS_PER_CLASS: usize = 1_000;
 
 const ANYTHING: u128 = 1 << Op::Input as u32;
-const CONSTANT: Outline = Outline {
+const CONSTANT: SubjectOutline = SubjectOutline {
     top: ANYTHING | 1 << Op::Const as u32,
     own: ANYTHING | 1 << Op::Const as u32,
     below: ANYTHING,
@@ -42,7 +42,7 @@ const CONSTANT: Outline = Outline {
 pub struct Subjects<'a> {
     pub snapshot: &'a Snapshot,
     of_classes: Vec<Subject>,
-    outlines: Vec<Outline>,
+    outlines: Vec<SubjectOutline>,
     /// Numbered after the classes.
     constants: Vec<(Type, u128)>,
     interned: FxHashMap<(Type, u128), Subject>,
@@ -107,7 +107,7 @@ impl<'a> Subjects<'a> {
         self.class(subject).map_or(1 << Op::Const as u32, |class| self.snapshot[class].ops)
     }
 
-    pub fn outline(&self, subject: Subject) -> Outline {
+    pub fn outline(&self, subject: Subject) -> SubjectOutline {
         self.class(subject).map_or(CONSTANT, |class| self.outlines[class])
     }
 
@@ -117,7 +117,7 @@ impl<'a> Subjects<'a> {
     }
 }
 
-fn outlines(snapshot: &Snapshot) -> Vec<Outline> {
+fn outlines(snapshot: &Snapshot) -> Vec<SubjectOutline> {
     let classes = 0..snapshot.classes.len();
     let with_sources = |class: usize, of: &dyn Fn(usize) -> u128| {
         snapshot
@@ -142,7 +142,7 @@ fn outlines(snapshot: &Snapshot) -> Vec<Outline> {
         let comparisons = members.filter(|each| each.op.shape() == Shape::Compare);
         comparisons.map(|each| 1 << (snapshot[each.operand(0)].known.ty.bits() - 1))
     };
-    let outline = |class: usize| Outline {
+    let outline = |class: usize| SubjectOutline {
         top: tops[class],
         own: own(class),
         compared: compared(class).reduce(|a, b| a | b).unwrap_or(u128::MAX),

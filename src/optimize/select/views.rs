@@ -67,8 +67,8 @@ impl Selector<'_> {
                     RegisterConstraint::Parity(_) if is_pair => RegisterConstraint::Any,
                     need => need,
                 };
-                let choice = if is_high_half { Tile::High } else { Tile::Low };
-                self.view(choice, &[(first, need)], goal, number);
+                let tile = if is_high_half { Tile::High } else { Tile::Low };
+                self.view(tile, &[(first, need)], goal, number);
             } else if member.op == Op::Concat && bank.units(ty) == 2 && held == source {
                 self.pair(first, second, goal, number);
             } else if member.op == Op::ZExt
@@ -124,13 +124,13 @@ impl Selector<'_> {
 
     fn view(
         &mut self,
-        choice: Tile,
+        tile: Tile,
         of: &[(Subject, RegisterConstraint)],
         goal: Goal,
         number: usize,
     ) {
         let needs = of.iter().map(|&(subject, need)| self.goal(Goal { subject, need, ..goal }));
         let needs = needs.collect();
-        self.act(choice, 0, needs, number);
+        self.act(tile, 0, needs, number);
     }
 }

@@ -2,23 +2,23 @@
 
 use smallvec::SmallVec;
 
-use super::Reader;
-use super::operands::Operand;
+use super::IrReader;
+use super::operands::TypedValue;
 use super::types::{Plain, Ty, starts_type};
 use crate::ir::{Flags, Op, signed};
 use crate::read::Fault;
 use crate::read::build::{Wide, WideType};
-use crate::read::lex::{Cursor, Kind};
+use crate::read::lex::{Cursor, TokenKind};
 
-impl<'a> Reader<'a> {
-    pub(super) fn address(&mut self, cursor: &mut Cursor<'_, 'a>) -> Result<Operand, Fault> {
+impl<'a> IrReader<'a> {
+    pub(super) fn address(&mut self, cursor: &mut Cursor<'_, 'a>) -> Result<TypedValue, Fault> {
         let mut flags = Flags::empty();
-        while cursor.kind() == Some(Kind::Word) && !starts_type(cursor) {
+        while cursor.kind() == Some(TokenKind::Word) && !starts_type(cursor) {
             match cursor.take() {
                 "inbounds" => flags |= Flags::NSW | Flags::NUSW | Flags::IN_BOUNDS,
                 "nusw" => flags |= Flags::NSW | Flags::NUSW,
                 "nuw" => flags |= Flags::NUW,
-                _ => return Ok(Operand::default()),
+                _ => return Ok(TypedValue::default()),
             }
         }
         let pointee = self.ty(cursor);
@@ -27,7 +27,7 @@ impl<'a> Reader<'a> {
             flags.remove(Flags::IN_BOUNDS);
         }
         let base = self.operand(cursor)?;
-        let mut indexes = SmallVec::<[Operand; 3]>::new();
+        let mut indexes = SmallVec::<[TypedValue; 3]>::new();
         let mut ty = base.ty.clone();
         while !cursor.is_empty() {
             let index = self.next_operand(cursor)?;
@@ -43,7 +43,7 @@ impl<'a> Reader<'a> {
         // A wider pointer holds more than an address.
         let wide = ty.plain().and_then(Plain::wide).filter(|ty| ty.bits <= 64);
         let result = wide.and_then(|ty| self.offset_address(ty, flags, pointee, &base, &indexes));
-        Ok(Operand::plain(ty, result))
+        Ok(TypedValue::plain(ty, result))
     }
 
     fn offset_address(
@@ -51,8 +51,8 @@ impl<'a> Reader<'a> {
         ty: WideType,
         flags: Flags,
         mut pointee: Ty,
-        base: &Operand,
-        indexes: &[Operand],
+        base: &TypedValue,
+        indexes: &[TypedValue],
     ) -> Option<Wide> {
         let mut address = self.builder.splat(base.wide()?, ty.lanes)?;
         let mut constant = 0u128;

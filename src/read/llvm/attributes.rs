@@ -6,7 +6,7 @@ use super::Globals;
 use super::promises::{Promises, float_classes};
 use super::types::starts_type;
 use crate::ir::{ElementKind, Extension, Flags};
-use crate::read::lex::{self, Cursor, Kind, Token};
+use crate::read::lex::{self, Cursor, Token, TokenKind};
 use crate::read::literal;
 
 #[derive(Default)]
@@ -27,7 +27,7 @@ impl Attributes {
     /// Takes every word before the next type or value.
     pub fn take(cursor: &mut Cursor) -> Attributes {
         let mut attributes = Attributes::default();
-        while matches!(cursor.kind(), Some(Kind::Word | Kind::String))
+        while matches!(cursor.kind(), Some(TokenKind::Word | TokenKind::String))
             && !starts_type(cursor)
             && !starts_constant(cursor.peek())
         {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::read::lex::{self, Kind, Token};
+use crate::read::lex::{self, Token, TokenKind};
 
 /// A definition or declaration at the top level of a module.
 pub struct Entity<'a> {
@@ -38,25 +38,31 @@ pub fn entity(text: &str, span: Range<usize>) -> Option<Entity<'_>> {
     let second = || lex::tokens(text, first.end()..span.end).next();
     let is_assigned = || second().is_some_and(|token| token.text == "=");
     let (kind, name) = match (first.kind, first.text) {
-        (Kind::Word, "define") => return function(text, first.offset..span.end),
-        (Kind::Word, "attributes") => {
-            (EntityKind::Attributes, second().filter(|token| token.kind == Kind::Hash)?.text)
+        (TokenKind::Word, "define") => return function(text, first.offset..span.end),
+        (TokenKind::Word, "attributes") => {
+            (EntityKind::Attributes, second().filter(|token| token.kind == TokenKind::Hash)?.text)
         }
-        (Kind::Word, "target") => {
+        (TokenKind::Word, "target") => {
             let property = second().filter(|token| matches!(token.text, "triple" | "datalayout"));
             (EntityKind::Target, property?.text)
         }
-        (Kind::Word, "source_filename") if is_assigned() => (EntityKind::SourceName, first.text),
-        (Kind::Word, "module") if second()?.text == "asm" => (EntityKind::Other, ""),
-        (Kind::Word, "declare" | "uselistorder" | "uselistorder_bb") => (EntityKind::Other, ""),
-        (Kind::Word, "$") if second()?.kind == Kind::String => (EntityKind::Comdat, second()?.text),
-        (Kind::Word, word) if word.starts_with('$') && is_assigned() => {
+        (TokenKind::Word, "source_filename") if is_assigned() => {
+            (EntityKind::SourceName, first.text)
+        }
+        (TokenKind::Word, "module") if second()?.text == "asm" => (EntityKind::Other, ""),
+        (TokenKind::Word, "declare" | "uselistorder" | "uselistorder_bb") => {
+            (EntityKind::Other, "")
+        }
+        (TokenKind::Word, "$") if second()?.kind == TokenKind::String => {
+            (EntityKind::Comdat, second()?.text)
+        }
+        (TokenKind::Word, word) if word.starts_with('$') && is_assigned() => {
             (EntityKind::Comdat, &word[1..])
         }
-        (Kind::Local, name) if is_assigned() => (EntityKind::Type, name),
-        (Kind::Metadata, name) if is_assigned() => (EntityKind::Metadata, name),
-        (Kind::Global, _) if is_assigned() => (EntityKind::Other, ""),
-        (Kind::Other, "^") => (EntityKind::Other, ""),
+        (TokenKind::Local, name) if is_assigned() => (EntityKind::Type, name),
+        (TokenKind::Metadata, name) if is_assigned() => (EntityKind::Metadata, name),
+        (TokenKind::Global, _) if is_assigned() => (EntityKind::Other, ""),
+        (TokenKind::Other, "^") => (EntityKind::Other, ""),
         _ => return orphan(text, line),
     };
     let (mut depth, mut last, mut value) = (0, first, None);
@@ -85,8 +91,8 @@ pub fn entity(text: &str, span: Range<usize>) -> Option<Entity<'_>> {
 fn function(text: &str, span: Range<usize>) -> Option<Entity<'_>> {
     let mut end = span.end;
     let mut tokens = lex::tokens(text, span.clone()).skip(1).peekable();
-    let name = tokens.find(|token| token.kind == Kind::Global || starts_next(text, token))?;
-    if name.kind != Kind::Global || tokens.peek().is_some_and(|token| token.text != "(") {
+    let name = tokens.find(|token| token.kind == TokenKind::Global || starts_next(text, token))?;
+    if name.kind != TokenKind::Global || tokens.peek().is_some_and(|token| token.text != "(") {
         return None;
     }
     let (mut depth, mut body, mut has_code, mut is_whole) = (0, None, false, false);
@@ -120,7 +126,7 @@ fn orphan(text: &str, line: Range<usize>) -> Option<Entity<'_>> {
     let value = Some(&text[line.clone()]).filter(|line| line.contains('@'))?;
     let tokens = lex::fragment(value);
     let name =
-        tokens.windows(2).find(|pair| pair[0].kind == Kind::Global && pair[1].text == "(")?;
+        tokens.windows(2).find(|pair| pair[0].kind == TokenKind::Global && pair[1].text == "(")?;
     let (kind, name) = (EntityKind::Orphan, name[0].text);
     (tokens.last()?.text == "{").then_some(Entity {
         kind,
@@ -138,6 +144,6 @@ fn starts_next(text: &str, token: &Token) -> bool {
             token.starts_line && !text[token.end()..].starts_with(':')
         }
         // A stray quotation mark must not swallow the functions after it.
-        string => token.kind == Kind::String && string.contains("\ndefine "),
+        string => token.kind == TokenKind::String && string.contains("\ndefine "),
     }
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::entity::{Entity, EntityKind};
 use crate::ir::{Attribute, Dialect};
 use crate::read::build::Floats;
-use crate::read::lex::{self, Cursor, Kind, Token};
+use crate::read::lex::{self, Cursor, Token, TokenKind};
 use crate::read::{Fault, fault, literal};
 
 /// The keywords whose value follows them without brackets or `=`.
@@ -99,7 +99,7 @@ impl<'a> Globals<'a> {
     pub fn functions_with(&self, is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = String> {
         let has_word = move |header: &str| {
             lex::tokens(header, 0..header.len())
-                .any(|it| it.kind == Kind::Word && is_wanted(it.text))
+                .any(|it| it.kind == TokenKind::Word && is_wanted(it.text))
         };
         let found = self.headers.iter().filter(move |(_, header)| has_word(header));
         found.map(|(name, _)| lex::unquote(&name[1..]).into_owned())
@@ -159,7 +159,7 @@ impl<'a> Globals<'a> {
     pub(super) fn attributes(&self, tokens: &[Token]) -> FunctionAttributes {
         let mut attributes = FunctionAttributes::default();
         attributes.add(tokens);
-        for token in tokens.iter().filter(|token| token.kind == Kind::Hash) {
+        for token in tokens.iter().filter(|token| token.kind == TokenKind::Hash) {
             match self.attribute_groups.get(token.text) {
                 Some(group) => attributes.add(&lex::fragment(group)),
                 None => attributes.missing_groups.push(token.text.to_owned()),
@@ -190,29 +190,31 @@ pub fn attribute_list(tokens: &[Token]) -> Vec<Attribute> {
     while let Some(kind) = cursor.kind() {
         let key = cursor.take();
         let value = match kind {
-            Kind::Metadata => {
+            TokenKind::Metadata => {
                 cursor.eat("distinct");
                 // A node is named, or written in place as `!{...}` or `!DISubprogram(...)`.
                 cursor.take();
-                if cursor.kind() == Some(Kind::Open) {
+                if cursor.kind() == Some(TokenKind::Open) {
                     cursor.group();
                 }
                 String::new()
             }
-            Kind::Word if TAKE_A_CONSTANT.contains(&key) => {
+            TokenKind::Word if TAKE_A_CONSTANT.contains(&key) => {
                 let ends = |token: &Token| {
-                    token.kind == Kind::Metadata || TAKE_A_CONSTANT.contains(&token.text)
+                    token.kind == TokenKind::Metadata || TAKE_A_CONSTANT.contains(&token.text)
                 };
                 lex::one_line(cursor.until(ends).rest())
             }
-            Kind::Word if cursor.peek() == "(" => lex::one_line(cursor.group().rest()),
-            Kind::Word | Kind::String if cursor.eat("=") || TAKE_A_VALUE.contains(&key) => {
+            TokenKind::Word if cursor.peek() == "(" => lex::one_line(cursor.group().rest()),
+            TokenKind::Word | TokenKind::String
+                if cursor.eat("=") || TAKE_A_VALUE.contains(&key) =>
+            {
                 lex::unquote(cursor.take()).into_owned()
             }
-            Kind::Word | Kind::String => String::new(),
+            TokenKind::Word | TokenKind::String => String::new(),
             _ => continue,
         };
-        let (key, is_string) = (lex::unquote(key).into_owned(), kind == Kind::String);
+        let (key, is_string) = (lex::unquote(key).into_owned(), kind == TokenKind::String);
         attributes.push(Attribute { key, value, is_string });
     }
     attributes

@@ -2,14 +2,14 @@
 
 use super::attributes::Attributes;
 use super::globals::attribute_list;
-use super::operands::Operand;
+use super::operands::TypedValue;
 use super::statements::Numbering;
 use super::types::{self, Plain, Ty};
-use super::{Globals, Reader};
+use super::{Globals, IrReader};
 use crate::ir::{Attribute, Dialect, Function, InputFacts, Passed, Signature};
 use crate::read::Fault;
 use crate::read::build::Members;
-use crate::read::lex::{self, Cursor, Kind, Token};
+use crate::read::lex::{self, Cursor, Token, TokenKind};
 
 /// The words before the result's type that speak of the symbol, and not of the result.
 const SYMBOL_KEYWORDS: [&str; 15] = [
@@ -36,20 +36,20 @@ pub fn interface<'a>(
     globals: &'a Globals<'a>,
     dialect: &'a dyn Dialect,
 ) -> Option<Function> {
-    let mut reader = Reader::new(globals, dialect);
+    let mut reader = IrReader::new(globals, dialect);
     let tokens = lex::fragment(line);
     reader.header(&tokens, &mut Numbering::default()).ok()?;
     let mut cursor = Cursor::new(&tokens);
     Attributes::take(&mut cursor);
     let result = match reader.ty(&mut cursor) {
-        Ty::Void => Operand::new(Ty::Void, Some(Members::new())),
+        Ty::Void => TypedValue::new(Ty::Void, Some(Members::new())),
         ty => reader.inputs(ty, &Attributes::default(), InputFacts::default()),
     };
     reader.pass_result(&result);
     Some(Function { signature: reader.signature, ..reader.builder.function })
 }
 
-impl<'a> Reader<'a> {
+impl<'a> IrReader<'a> {
     pub(super) fn header(
         &mut self,
         tokens: &[Token<'a>],
@@ -60,7 +60,7 @@ impl<'a> Reader<'a> {
         let leading;
         (self.returned, leading) = taking(&mut cursor, Attributes::take);
         let (result, written) = taking(&mut cursor, |cursor| self.ty(cursor));
-        cursor.until(|token| token.kind == Kind::Global);
+        cursor.until(|token| token.kind == TokenKind::Global);
         let name = cursor.take();
         if cursor.peek() != "(" {
             return cursor.expected("the function's parameters");
@@ -117,7 +117,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Completes the signature with what the function returns.
-    pub(super) fn pass_result(&mut self, result: &Operand) {
+    pub(super) fn pass_result(&mut self, result: &TypedValue) {
         let results = self.passed(result, &self.returned, 0);
         // A constant that is not understood has a type that could be held, and yet no value.
         let is_unread = result.members.is_none();
@@ -138,7 +138,12 @@ impl<'a> Reader<'a> {
     }
 
     /// The pieces of a parameter or result, or none if it cannot be held.
-    fn passed(&self, value: &Operand, attributes: &Attributes, source_index: usize) -> Vec<Passed> {
+    fn passed(
+        &self,
+        value: &TypedValue,
+        attributes: &Attributes,
+        source_index: usize,
+    ) -> Vec<Passed> {
         let &Attributes { extension, inreg, .. } = attributes;
         let types = value.ty.members().unwrap_or_default();
         let is_in_homogeneous_array = value.ty.array_element().is_some()

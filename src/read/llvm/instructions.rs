@@ -1,25 +1,28 @@
 //! What each instruction computes, or else the type of what it gives.
 
-use super::Reader;
+use super::IrReader;
 use super::attributes::{Attributes, take_flags};
-use super::operands::{Lane, Operand, lanes};
+use super::operands::{ConstantLane, TypedValue, lanes};
 use super::types::{Field, Plain, Ty, address_space, starts_type};
 use crate::ir::{ElementKind, Flags, Op};
 use crate::read::Fault;
 use crate::read::build::{Call, Members, Wide};
-use crate::read::lex::{Cursor, Kind};
+use crate::read::lex::{Cursor, TokenKind};
 
 /// What reading an instruction gives. It is a boundary if the result is unknown.
 #[derive(Default)]
-pub struct Outcome<'a> {
-    pub result: Operand,
+pub struct InstructionResult<'a> {
+    pub result: TypedValue,
     pub attributes: Attributes,
     /// The function called, or `asm`.
     pub callee: Option<&'a str>,
 }
 
-impl<'a> Reader<'a> {
-    pub(super) fn instruction(&mut self, mut cursor: Cursor<'_, 'a>) -> Result<Outcome<'a>, Fault> {
+impl<'a> IrReader<'a> {
+    pub(super) fn instruction(
+        &mut self,
+        mut cursor: Cursor<'_, 'a>,
+    ) -> Result<InstructionResult<'a>, Fault> {
         let cursor = &mut cursor;
         let result = match cursor.take() {
             "tail" | "musttail" | "notail" if cursor.eat("call") => return self.call(cursor, true),
@@ -27,10 +30,10 @@ impl<'a> Reader<'a> {
             "invoke" | "callbr" => return self.call(cursor, false),
             "getelementptr" => self.address(cursor)?,
             opcode @ ("load" | "phi" | "landingpad" | "alloca" | "atomicrmw" | "cmpxchg"
-            | "va_arg") => Operand::unknown(self.effect_type(opcode, cursor)),
+            | "va_arg") => TypedValue::unknown(self.effect_type(opcode, cursor)),
             opcode => self.operation(opcode, cursor)?,
         };
-        Ok(Outcome { result, ..Outcome::default() })
+        Ok(InstructionResult { result, ..InstructionResult::default() })
     }
 
     /// The result type of an instruction that is always a boundary.
@@ -54,12 +57,16 @@ impl<'a> Reader<'a> {
         self.structure([ty, flag].into_iter().collect(), false)
     }
 
-    fn operation(&mut self, opcode: &str, cursor: &mut Cursor<'_, 'a>) -> Result<Operand, Fault> {
+    fn operation(
+        &mut self,
+        opcode: &str,
+        cursor: &mut Cursor<'_, 'a>,
+    ) -> Result<TypedValue, Fault> {
         let flags = take_flags(cursor);
         let predicate = if matches!(opcode, "icmp" | "fcmp") { cursor.take() } else { "" };
         // A flag that is not known may change the meaning.
         if !starts_type(cursor) && !cursor.is_empty() {
-            return Ok(Operand::default());
+            return Ok(TypedValue::default());
         }
         Ok(match opcode {
             "add" | "sub" | "mul" | "udiv" | "sdiv" | "urem" | "srem" | "and" | "or" | "xor"
@@ -68,7 +75,7 @@ impl<'a> Reader<'a> {
                 let result = operands.zip(Op::from_name(opcode)).and_then(|(operands, op)| {
                     self.builder.arithmetic(op, flags, &operands, ty.kind())
                 });
-                Operand::plain(ty, result)
+                TypedValue::plain(ty, result)
             }
             "icmp" | "fcmp" => {
                 let (ty, operands) = self.pair(cursor)?;
@@ -78,20 +85,20 @@ impl<'a> Reader<'a> {
                 });
                 let bit = Plain::scalar(ElementKind::Integer, 1);
                 let condition = |Plain { lanes, is_vector, .. }| Plain { lanes, is_vector, ..bit };
-                Operand::plain(ty.map(condition), result)
+                TypedValue::plain(ty.map(condition), result)
             }
             "fneg" | "freeze" => {
                 let op = if opcode == "fneg" { Op::FNeg } else { Op::Freeze };
-                let Operand { ty, members } = self.operand(cursor)?;
+                let TypedValue { ty, members } = self.operand(cursor)?;
                 let apply = |member| self.builder.arithmetic(op, flags, &[member], ty.kind());
                 let members = members.and_then(|all| all.into_iter().map(apply).collect());
-                Operand::new(ty, members)
+                TypedValue::new(ty, members)
             }
             "select" => {
                 let condition = self.operand(cursor)?;
                 let (a, b) = (self.next_operand(cursor)?, self.next_operand(cursor)?);
                 let members = self.select(flags, &condition, &a, &b);
-                Operand::new(a.ty, members)
+                TypedValue::new(a.ty, members)
             }
             "trunc" | "zext" | "sext" | "fptrunc" | "fpext" | "fptoui" | "fptosi" | "uitofp"
             | "sitofp" | "ptrtoint" | "ptrtoaddr" | "inttoptr" | "bitcast" | "addrspacecast" => {
@@ -99,13 +106,13 @@ impl<'a> Reader<'a> {
                 cursor.expect("to")?;
                 let ty = self.ty(cursor);
                 let result = self.cast(opcode, flags, &source, &ty);
-                Operand::plain(ty, result)
+                TypedValue::plain(ty, result)
             }
             "extractelement" => {
                 let (vector, index) = (self.operand(cursor)?, self.next_operand(cursor)?);
                 let operands = vector.wide().zip(index.wide());
                 let result = operands.and_then(|(vector, at)| self.builder.extract(vector, at));
-                Operand::plain(
+                TypedValue::plain(
                     vector.ty.map(|ty| Plain { lanes: 1, is_vector: false, ..ty }),
                     result,
                 )
@@ -115,31 +122,31 @@ impl<'a> Reader<'a> {
                 let (element, index) = (self.next_operand(cursor)?, self.next_operand(cursor)?);
                 let operands = vector.wide().zip(element.wide()).zip(index.wide());
                 let result = operands.and_then(|((into, x), at)| self.builder.insert(into, x, at));
-                Operand::plain(vector.ty, result)
+                TypedValue::plain(vector.ty, result)
             }
             "shufflevector" => self.shuffle(cursor)?,
             "extractvalue" => {
                 let aggregate = self.operand(cursor)?;
                 let Some(field) = field(&aggregate.ty, *cursor) else {
-                    return Ok(Operand::default());
+                    return Ok(TypedValue::default());
                 };
                 let members =
                     aggregate.members.zip(field.ty.members()).and_then(|(all, wanted)| {
                         Some(all.get(field.first_member..)?.get(..wanted.len())?.into())
                     });
-                Operand::new(field.ty, members)
+                TypedValue::new(field.ty, members)
             }
             "insertvalue" => {
-                let (Operand { ty, members }, new) =
+                let (TypedValue { ty, members }, new) =
                     (self.operand(cursor)?, self.next_operand(cursor)?);
                 let members = members.zip(new.members).and_then(|(mut all, new)| {
                     let first = field(&ty, *cursor)?.first_member;
                     all.get_mut(first..)?.get_mut(..new.len())?.copy_from_slice(&new);
                     Some(all)
                 });
-                Operand::new(ty, members)
+                TypedValue::new(ty, members)
             }
-            _ => Operand::default(),
+            _ => TypedValue::default(),
         })
     }
 
@@ -154,16 +161,22 @@ impl<'a> Reader<'a> {
     fn select(
         &mut self,
         flags: Flags,
-        test: &Operand,
-        a: &Operand,
-        b: &Operand,
+        test: &TypedValue,
+        a: &TypedValue,
+        b: &TypedValue,
     ) -> Option<Members> {
         let (test, kinds) = (test.wide()?, a.ty.members()?);
         let choices = a.members.as_ref()?.iter().zip(b.members.as_ref()?).zip(kinds);
         choices.map(|((&a, &b), ty)| self.builder.select(flags, [test, a, b], ty.kind)).collect()
     }
 
-    fn cast(&mut self, opcode: &str, mut flags: Flags, source: &Operand, ty: &Ty) -> Option<Wide> {
+    fn cast(
+        &mut self,
+        opcode: &str,
+        mut flags: Flags,
+        source: &TypedValue,
+        ty: &Ty,
+    ) -> Option<Wide> {
         let (value, to) = (source.wide()?, ty.plain()?);
         match opcode {
             "bitcast" => return self.builder.bitcast(value, to.wide()?),
@@ -175,27 +188,28 @@ impl<'a> Reader<'a> {
         self.builder.convert(op, flags, (value, source.ty.kind()), (to.bits, to.kind))
     }
 
-    fn shuffle(&mut self, cursor: &mut Cursor<'_, 'a>) -> Result<Operand, Fault> {
+    fn shuffle(&mut self, cursor: &mut Cursor<'_, 'a>) -> Result<TypedValue, Fault> {
         let (a, b) = (self.operand(cursor)?, self.next_operand(cursor)?);
         cursor.expect(",")?;
-        let Some(mask) = self.ty(cursor).plain() else { return Ok(Operand::default()) };
+        let Some(mask) = self.ty(cursor).plain() else { return Ok(TypedValue::default()) };
         let result = a.wide().zip(b.wide()).and_then(|(a, b)| {
-            let index = |lane: &Lane| lane.bits().map(|at| at.try_into().unwrap_or(u32::MAX));
+            let index =
+                |lane: &ConstantLane| lane.bits().map(|at| at.try_into().unwrap_or(u32::MAX));
             let indexes: Vec<_> = lanes(*cursor, mask)?.iter().map(index).collect();
             self.builder.shuffle(&[a, b], &indexes)
         });
-        Ok(Operand::plain(a.ty.map(|ty| Plain { lanes: mask.lanes, ..ty }), result))
+        Ok(TypedValue::plain(a.ty.map(|ty| Plain { lanes: mask.lanes, ..ty }), result))
     }
 
     fn call(
         &mut self,
         cursor: &mut Cursor<'_, 'a>,
         may_be_pure: bool,
-    ) -> Result<Outcome<'a>, Fault> {
+    ) -> Result<InstructionResult<'a>, Fault> {
         let attributes = Attributes::take(cursor);
         let ty = self.ty(cursor);
         let callee = match (cursor.kind(), cursor.take()) {
-            (Some(Kind::Global), name) => Some(name[1..].trim_matches('"')),
+            (Some(TokenKind::Global), name) => Some(name[1..].trim_matches('"')),
             (_, word) => Some(word).filter(|&word| word == "asm"),
         };
         if callee == Some("llvm.assume") && cursor.peek() == "(" {
@@ -210,7 +224,7 @@ impl<'a> Reader<'a> {
             let call = Call { flags: attributes.flags, operands: &operands, kind, result };
             members = self.builder.intrinsic(name, call);
         }
-        Ok(Outcome { result: Operand::new(ty, members), attributes, callee })
+        Ok(InstructionResult { result: TypedValue::new(ty, members), attributes, callee })
     }
 
     /// The arguments and the kind of the first, if all are known scalars or vectors.

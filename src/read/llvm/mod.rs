@@ -22,14 +22,14 @@ use attributes::Attributes;
 pub use entity::{Entity, EntityKind, entity};
 pub use globals::Globals;
 pub use header::interface;
-use instructions::Outcome;
-use operands::Operand;
+use instructions::InstructionResult;
+use operands::TypedValue;
 use rustc_hash::{FxHashMap, FxHashSet};
-use statements::{Block, Definition, Numbering, Statement};
+use statements::{BlockTokens, FunctionTokens, IrStatement, Numbering};
 use types::Ty;
 
 use super::build::{self, Builder, Members};
-use super::lex::{self, Cursor, Kind, Token};
+use super::lex::{self, Cursor, Token, TokenKind};
 use super::order::dominators_first;
 use super::{Fault, fault};
 use crate::ir::{Dialect, ElementKind, Function, InputFacts, Signature, mask};
@@ -41,24 +41,24 @@ pub fn function<'a>(
     globals: &'a Globals<'a>,
     dialect: &'a dyn Dialect,
 ) -> Result<Function, Fault> {
-    let definition = Definition::new(text, span)?;
-    let mut reader = Reader::new(globals, dialect);
+    let definition = FunctionTokens::new(text, span)?;
+    let mut reader = IrReader::new(globals, dialect);
     let mut numbering = Numbering::default();
     reader.header(definition.header(), &mut numbering)?;
     reader.body(&definition.blocks(&mut numbering)?)?;
-    let Reader { builder: Builder { mut function, .. }, signature, .. } = reader;
+    let IrReader { builder: Builder { mut function, .. }, signature, .. } = reader;
     function.signature = signature.filter(|_| function.blocks.len() == 1);
     Ok(function)
 }
 
-struct Reader<'a> {
+struct IrReader<'a> {
     builder: Builder<'a>,
     globals: &'a Globals<'a>,
     /// If not, pointers and vectors are opaque.
     has_known_layout: bool,
     named_types: FxHashMap<&'a str, Ty>,
     /// Every name that the function defines, with its value once that has been read.
-    locals: FxHashMap<Cow<'a, str>, Option<Operand>>,
+    locals: FxHashMap<Cow<'a, str>, Option<TypedValue>>,
     /// The attributes of the function's result.
     returned: Attributes,
     /// Present for as long as nothing rules it out.
@@ -68,7 +68,7 @@ struct Reader<'a> {
     /// Whether the current block can run. If not, its operands may be defined anywhere.
     is_reachable: bool,
     /// The inputs that stand for globals' addresses in the current block.
-    addresses: FxHashMap<&'a str, Operand>,
+    addresses: FxHashMap<&'a str, TypedValue>,
     /// Whether the current instruction is pure once its globals' addresses are inputs.
     computes_on_addresses: bool,
 }
@@ -76,9 +76,9 @@ struct Reader<'a> {
 /// A boundary, by block and position, and the tokens among which its uses are.
 type Mentions<'t, 'a> = ((usize, usize), &'t [Token<'a>]);
 
-impl<'a> Reader<'a> {
+impl<'a> IrReader<'a> {
     fn new(globals: &'a Globals<'a>, dialect: &'a dyn Dialect) -> Self {
-        Reader {
+        IrReader {
             builder: Builder::new(dialect),
             globals,
             has_known_layout: globals.has_known_layout(dialect),
@@ -93,7 +93,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn body(&mut self, blocks: &[Block<'_, 'a>]) -> Result<(), Fault> {
+    fn body(&mut self, blocks: &[BlockTokens<'_, 'a>]) -> Result<(), Fault> {
         self.locals.reserve(blocks.iter().map(|block| block.statements.len()).sum());
         for statement in blocks.iter().flat_map(|block| &block.statements) {
             if let Some(name) = &statement.result {
@@ -117,7 +117,7 @@ impl<'a> Reader<'a> {
 
     fn statement<'t>(
         &mut self,
-        statement: &Statement<'t, 'a>,
+        statement: &IrStatement<'t, 'a>,
     ) -> Result<Option<Mentions<'t, 'a>>, Fault> {
         let mut cursor = Cursor::new(statement.operation);
         self.computes_on_addresses =
@@ -126,7 +126,7 @@ impl<'a> Reader<'a> {
             return self.ret(cursor, statement).map(|()| None);
         }
         let start = self.builder.position();
-        let Outcome { mut result, mut attributes, callee } = self.instruction(cursor)?;
+        let InstructionResult { mut result, mut attributes, callee } = self.instruction(cursor)?;
         if callee.is_some_and(build::is_ignored) {
             return Ok(None);
         }
@@ -149,14 +149,14 @@ impl<'a> Reader<'a> {
         Ok(mentions)
     }
 
-    fn ret(&mut self, mut cursor: Cursor<'_, 'a>, statement: &Statement) -> Result<(), Fault> {
+    fn ret(&mut self, mut cursor: Cursor<'_, 'a>, statement: &IrStatement) -> Result<(), Fault> {
         let mut result = match self.ty(&mut cursor) {
-            Ty::Void => Operand::new(Ty::Void, Some(Members::new())),
+            Ty::Void => TypedValue::new(Ty::Void, Some(Members::new())),
             ty => self.value(&mut cursor, ty)?,
         };
         if let Some(value) = result.wide() {
             let restricted = self.builder.restrict(value, &self.returned.ranges);
-            result = Operand::plain(result.ty, restricted);
+            result = TypedValue::plain(result.ty, restricted);
         }
         // In a listing the promise would only make a region of a value that needs no work.
         if self.signature.is_some() && self.builder.function.blocks.len() == 1 {
@@ -169,7 +169,7 @@ impl<'a> Reader<'a> {
     }
 
     /// New inputs for a value of type `ty`, if it can be held.
-    fn inputs(&mut self, ty: Ty, attributes: &Attributes, mut facts: InputFacts) -> Operand {
+    fn inputs(&mut self, ty: Ty, attributes: &Attributes, mut facts: InputFacts) -> TypedValue {
         // Outside its range a noundef value is undefined behaviour, so the range always holds.
         if let (true, &[(low, end)], Some(plain)) =
             (attributes.is_noundef, &attributes.ranges[..], ty.plain().and_then(|ty| ty.wide()))
@@ -178,7 +178,7 @@ impl<'a> Reader<'a> {
         }
         let input = |plain: &types::Plain| Some(self.builder.input(plain.wide()?, &facts));
         let members = ty.members().and_then(|members| members.iter().map(input).collect());
-        Operand { ty, members }
+        TypedValue { ty, members }
     }
 
     fn declare(&mut self, name: Cow<'a, str>, offset: usize) -> Result<(), Fault> {
@@ -189,10 +189,10 @@ impl<'a> Reader<'a> {
     }
 
     /// Binds `name` to `value` as its attributes qualify it. Its nodes were made from `start` on.
-    fn define(&mut self, name: &str, mut value: Operand, attributes: &Attributes, start: usize) {
+    fn define(&mut self, name: &str, mut value: TypedValue, attributes: &Attributes, start: usize) {
         self.name(name, &value, attributes, start);
         if let Some(wide) = value.wide().filter(|_| !attributes.ranges.is_empty()) {
-            value = Operand::plain(value.ty, self.builder.restrict(wide, &attributes.ranges));
+            value = TypedValue::plain(value.ty, self.builder.restrict(wide, &attributes.ranges));
             self.name(name, &value, attributes, start);
         }
         if let Some(local) = self.locals.get_mut(name) {
@@ -201,7 +201,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Gives the nodes of `value` their name, and the promise of `noundef` if it is made.
-    fn name(&mut self, name: &str, value: &Operand, attributes: &Attributes, start: usize) {
+    fn name(&mut self, name: &str, value: &TypedValue, attributes: &Attributes, start: usize) {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_$.".contains(c);
         let written = match name.trim_matches('"').chars().all(is_plain) {
             true => ["%", name].concat(),
@@ -217,7 +217,7 @@ impl<'a> Reader<'a> {
     fn add_uses(&mut self, mentions: &[Mentions<'_, 'a>]) {
         for &(boundary, tokens) in mentions {
             let mut seen = FxHashSet::default();
-            for token in tokens.iter().filter(|token| token.kind == Kind::Local) {
+            for token in tokens.iter().filter(|token| token.kind == TokenKind::Local) {
                 if let Some(Some(local)) = self.locals.get(&lex::local_name(token.text))
                     && seen.insert(token.text)
                 {
@@ -228,16 +228,16 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn add_use(builder: &mut Builder, boundary: (usize, usize), value: &Operand) {
+fn add_use(builder: &mut Builder, boundary: (usize, usize), value: &TypedValue) {
     for (&member, ty) in value.members.iter().flatten().zip(value.ty.members().unwrap_or_default())
     {
         builder.add_use(boundary, member, None, ty.kind == ElementKind::Float);
     }
 }
 
-fn successors(blocks: &[Block]) -> Result<Vec<Vec<usize>>, Fault> {
+fn successors(blocks: &[BlockTokens]) -> Result<Vec<Vec<usize>>, Fault> {
     let mut indexes = FxHashMap::default();
-    for (index, Block { label, offset, .. }) in blocks.iter().enumerate() {
+    for (index, BlockTokens { label, offset, .. }) in blocks.iter().enumerate() {
         if indexes.insert(label.as_ref(), index).is_some() {
             return fault(*offset, format!("the label `{label}` is defined twice"));
         }

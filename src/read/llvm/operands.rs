@@ -2,35 +2,35 @@
 
 use smallvec::smallvec;
 
-use super::Reader;
+use super::IrReader;
 use super::attributes::Attributes;
 use super::types::{MAX_NESTING, Plain, Ty};
 use crate::ir::{ElementKind, InputFacts};
 use crate::read::build::{Members, Wide};
-use crate::read::lex::{self, Cursor, Kind};
+use crate::read::lex::{self, Cursor, TokenKind};
 use crate::read::{Fault, fault, literal};
 
 /// A value with its type.
 #[derive(Clone, Default)]
-pub struct Operand {
+pub struct TypedValue {
     pub ty: Ty,
     /// One for each of the type's members, unless the value is unknown.
     pub members: Option<Members>,
 }
 
-impl Operand {
-    pub fn unknown(ty: Ty) -> Operand {
-        Operand { ty, members: None }
+impl TypedValue {
+    pub fn unknown(ty: Ty) -> TypedValue {
+        TypedValue { ty, members: None }
     }
 
     /// A value of type `ty`, which is unknown unless `members` fit that type.
-    pub fn new(ty: Ty, members: Option<Members>) -> Operand {
+    pub fn new(ty: Ty, members: Option<Members>) -> TypedValue {
         let members = members.filter(|members| fit(members, &ty));
-        Operand { ty, members }
+        TypedValue { ty, members }
     }
 
-    pub fn plain(ty: Ty, value: Option<Wide>) -> Operand {
-        Operand::new(ty, value.map(|value| smallvec![value]))
+    pub fn plain(ty: Ty, value: Option<Wide>) -> TypedValue {
+        TypedValue::new(ty, value.map(|value| smallvec![value]))
     }
 
     /// The value, if it is a known scalar or vector.
@@ -44,39 +44,46 @@ fn fit(members: &[Wide], ty: &Ty) -> bool {
     ty.members().is_some_and(|wanted| wanted.iter().map(|plain| plain.wide()).eq(found))
 }
 
-impl<'a> Reader<'a> {
+impl<'a> IrReader<'a> {
     /// Takes a type and a value.
-    pub(super) fn operand(&mut self, cursor: &mut Cursor<'_, 'a>) -> Result<Operand, Fault> {
+    pub(super) fn operand(&mut self, cursor: &mut Cursor<'_, 'a>) -> Result<TypedValue, Fault> {
         let ty = self.ty(cursor);
         self.value(cursor, ty)
     }
 
     /// Takes a comma, a type and a value.
-    pub(super) fn next_operand(&mut self, cursor: &mut Cursor<'_, 'a>) -> Result<Operand, Fault> {
+    pub(super) fn next_operand(
+        &mut self,
+        cursor: &mut Cursor<'_, 'a>,
+    ) -> Result<TypedValue, Fault> {
         cursor.expect(",")?;
         self.operand(cursor)
     }
 
     /// Takes a value whose type has been read.
-    pub(super) fn value(&mut self, cursor: &mut Cursor<'_, 'a>, ty: Ty) -> Result<Operand, Fault> {
+    pub(super) fn value(
+        &mut self,
+        cursor: &mut Cursor<'_, 'a>,
+        ty: Ty,
+    ) -> Result<TypedValue, Fault> {
         let written = cursor.until(|token| matches!(token.text, "," | "to"));
         let token = match written.rest() {
             [] => return cursor.expected("a value"),
-            [token] if token.kind == Kind::Local => token,
-            [token] if token.kind == Kind::Global && self.computes_on_addresses => {
+            [token] if token.kind == TokenKind::Local => token,
+            [token] if token.kind == TokenKind::Global && self.computes_on_addresses => {
                 return Ok(self.global_address(token.text, ty));
             }
-            [token, extra, ..] if token.kind == Kind::Local => {
+            [token, extra, ..] if token.kind == TokenKind::Local => {
                 return fault(extra.offset, format!("expected `,` after `{}`", token.text));
             }
             _ => {
                 let members = self.constant(written, &ty, 0);
-                return Ok(Operand::new(ty, members));
+                return Ok(TypedValue::new(ty, members));
             }
         };
         let local = match self.locals.get(&lex::local_name(token.text)) {
             Some(Some(local)) => local,
-            Some(None) if !self.is_reachable => return Ok(Operand::unknown(ty)),
+            Some(None) if !self.is_reachable => return Ok(TypedValue::unknown(ty)),
             Some(None) => {
                 return fault(
                     token.offset,
@@ -92,13 +99,13 @@ impl<'a> Reader<'a> {
         {
             return fault(token.offset, format!("`{}` was defined with another type", token.text));
         }
-        Ok(Operand::new(ty, local.members.clone()))
+        Ok(TypedValue::new(ty, local.members.clone()))
     }
 
     /// The result of a boundary that stands for the linker's work, once in each block.
-    fn global_address(&mut self, name: &'a str, ty: Ty) -> Operand {
+    fn global_address(&mut self, name: &'a str, ty: Ty) -> TypedValue {
         if let Some(known) = self.addresses.get(name) {
-            return Operand::new(ty, known.members.clone());
+            return TypedValue::new(ty, known.members.clone());
         }
         self.signature = None;
         let start = self.builder.position();
@@ -120,7 +127,7 @@ impl<'a> Reader<'a> {
         } else if let Some(plain) = ty.plain() {
             let lanes = lanes(cursor, plain)?;
             return Some(smallvec![self.plain_constant(plain, |i| lanes[i as usize])?]);
-        } else if cursor.kind() != Some(Kind::Open) {
+        } else if cursor.kind() != Some(TokenKind::Open) {
             return None;
         } else if cursor.peek() == "<" {
             cursor = cursor.group();
@@ -133,38 +140,39 @@ impl<'a> Reader<'a> {
         Some(members)
     }
 
-    fn plain_constant(&mut self, ty: Plain, lane: impl Fn(u32) -> Lane) -> Option<Wide> {
-        let bits = |index| if lane(index) == Lane::Undef { Some(0) } else { lane(index).bits() };
+    fn plain_constant(&mut self, ty: Plain, lane: impl Fn(u32) -> ConstantLane) -> Option<Wide> {
+        let bits =
+            |index| if lane(index) == ConstantLane::Undef { Some(0) } else { lane(index).bits() };
         let value = self.builder.constant(ty.wide()?, bits)?;
-        self.builder.undef_lanes(value, |index| lane(index) == Lane::Undef)
+        self.builder.undef_lanes(value, |index| lane(index) == ConstantLane::Undef)
     }
 }
 
 /// One lane of a constant.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Lane {
+pub enum ConstantLane {
     Bits(u128),
     Undef,
     Poison,
 }
 
-impl Lane {
+impl ConstantLane {
     pub fn bits(self) -> Option<u128> {
-        if let Lane::Bits(bits) = self { Some(bits) } else { None }
+        if let ConstantLane::Bits(bits) = self { Some(bits) } else { None }
     }
 }
 
-pub type Lanes = smallvec::SmallVec<[Lane; 4]>;
+pub type ConstantLanes = smallvec::SmallVec<[ConstantLane; 4]>;
 
 /// Reads a constant of a type that can be held.
-pub fn lanes(mut cursor: Cursor, ty: Plain) -> Option<Lanes> {
+pub fn lanes(mut cursor: Cursor, ty: Plain) -> Option<ConstantLanes> {
     let count = ty.wide()?.lanes as usize;
     let element = |item: Cursor| match item.rest() {
         [_, value] => lane(value.text, ty),
         _ => None,
     };
     match cursor.peek() {
-        "<" => cursor.group().items().map(element).collect::<Option<Lanes>>(),
+        "<" => cursor.group().items().map(element).collect::<Option<ConstantLanes>>(),
         "splat" if cursor.eat("splat") => Some(smallvec![element(cursor.group())?; count]),
         word if cursor.rest().len() == 1 => Some(smallvec![lane(word, ty)?; count]),
         _ => None,
@@ -172,19 +180,19 @@ pub fn lanes(mut cursor: Cursor, ty: Plain) -> Option<Lanes> {
     .filter(|lanes| lanes.len() == count)
 }
 
-fn lane(word: &str, ty: Plain) -> Option<Lane> {
+fn lane(word: &str, ty: Plain) -> Option<ConstantLane> {
     untyped_lane(word).or_else(|| match ty.kind {
-        ElementKind::Integer => literal::integer(word).map(Lane::Bits),
-        _ => literal::float(word, ty.kind, ty.bits).map(Lane::Bits),
+        ElementKind::Integer => literal::integer(word).map(ConstantLane::Bits),
+        _ => literal::float(word, ty.kind, ty.bits).map(ConstantLane::Bits),
     })
 }
 
 /// What each lane is, for a word that may stand for a value of any type.
-fn untyped_lane(word: &str) -> Option<Lane> {
+fn untyped_lane(word: &str) -> Option<ConstantLane> {
     match word {
-        "undef" => Some(Lane::Undef),
-        "poison" => Some(Lane::Poison),
-        "zeroinitializer" => Some(Lane::Bits(0)),
+        "undef" => Some(ConstantLane::Undef),
+        "poison" => Some(ConstantLane::Poison),
+        "zeroinitializer" => Some(ConstantLane::Bits(0)),
         _ => None,
     }
 }

@@ -3,9 +3,9 @@
 //! A broken promise makes its value poison. If the value is also `noundef`, or the promise is an
 //! `llvm.assume`, the behaviour is undefined, and the promise is one of the function's assumptions.
 
-use super::Reader;
+use super::IrReader;
 use super::attributes::Attributes;
-use super::operands::Operand;
+use super::operands::TypedValue;
 use crate::ir::{Attribute, Flags, Op};
 use crate::read::Fault;
 use crate::read::build::Wide;
@@ -55,7 +55,7 @@ pub fn float_classes(word: &str) -> Option<u128> {
     })
 }
 
-impl<'a> Reader<'a> {
+impl<'a> IrReader<'a> {
     /// Takes note of the function's attributes that bear on what its instructions mean.
     pub(super) fn set_options(&mut self, attributes: &[Attribute]) {
         for Attribute { key, value, .. } in attributes {
@@ -68,10 +68,10 @@ impl<'a> Reader<'a> {
     /// A parameter as its attributes qualify it. `written` is at its type.
     pub(super) fn promised_parameter(
         &mut self,
-        parameter: Operand,
+        parameter: TypedValue,
         attributes: &Attributes,
         written: Cursor,
-    ) -> Operand {
+    ) -> TypedValue {
         let mut promises = attributes.promises;
         promises.is_nonnull |= promises.is_dereferenceable && self.excludes_null(written);
         if !attributes.is_noundef && !promises.is_dereferenceable {
@@ -82,11 +82,11 @@ impl<'a> Reader<'a> {
     }
 
     /// `value`, and poison where it breaks the `promises`.
-    pub(super) fn promised(&mut self, value: Operand, promises: Promises) -> Operand {
+    pub(super) fn promised(&mut self, value: TypedValue, promises: Promises) -> TypedValue {
         let Some((wide, is_kept)) = value.wide().zip(self.is_kept(&value, promises)) else {
             return value;
         };
-        Operand::plain(value.ty, self.builder.op(Op::PoisonUnless, &[is_kept, wide]))
+        TypedValue::plain(value.ty, self.builder.op(Op::PoisonUnless, &[is_kept, wide]))
     }
 
     /// Reads the argument and the operand bundles of an `llvm.assume`.
@@ -124,14 +124,14 @@ impl<'a> Reader<'a> {
         !self.is_null_valid && cursor.eat("ptr") && cursor.peek() != "addrspace"
     }
 
-    fn assume_kept(&mut self, value: &Operand, promises: Promises) {
+    fn assume_kept(&mut self, value: &TypedValue, promises: Promises) {
         if let Some(is_kept) = self.is_kept(value, promises) {
             self.builder.assume(is_kept);
         }
     }
 
     /// Whether each lane of `value` keeps the `promises`, if there are any.
-    fn is_kept(&mut self, value: &Operand, promises: Promises) -> Option<Wide> {
+    fn is_kept(&mut self, value: &TypedValue, promises: Promises) -> Option<Wide> {
         let (wide, builder) = (value.wide()?, &mut self.builder);
         let mut conditions = Vec::new();
         if promises.is_nonnull {

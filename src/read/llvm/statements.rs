@@ -3,23 +3,23 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::read::lex::{self, Kind, Token};
+use crate::read::lex::{self, Token, TokenKind};
 use crate::read::{Fault, fault};
 
 /// The tokens of a function, up to its closing brace.
-pub struct Definition<'a> {
+pub struct FunctionTokens<'a> {
     tokens: Vec<Token<'a>>,
     opening_brace: usize,
 }
 
-pub struct Block<'t, 'a> {
+pub struct BlockTokens<'t, 'a> {
     pub label: Cow<'a, str>,
     pub offset: usize,
-    pub statements: Vec<Statement<'t, 'a>>,
+    pub statements: Vec<IrStatement<'t, 'a>>,
 }
 
 /// One instruction.
-pub struct Statement<'t, 'a> {
+pub struct IrStatement<'t, 'a> {
     /// The name of its result, without sigil or quotes.
     pub result: Option<Cow<'a, str>>,
     /// Everything before the metadata. Never empty.
@@ -45,15 +45,17 @@ impl Numbering {
     }
 }
 
-impl<'a> Definition<'a> {
+impl<'a> FunctionTokens<'a> {
     pub fn new(text: &'a str, span: Range<usize>) -> Result<Self, Fault> {
         let mut tokens: Vec<Token> = Vec::new();
         let (mut depth, mut is_named, mut opening_brace) = (0, false, None);
         for token in lex::tokens(text, span.clone()) {
-            is_named |= token.kind == Kind::Global;
+            is_named |= token.kind == TokenKind::Global;
             match (opening_brace, depth, token.text) {
                 (None, 0, "{") if is_named => opening_brace = Some(tokens.len()),
-                (Some(opening_brace), 0, "}") => return Ok(Definition { tokens, opening_brace }),
+                (Some(opening_brace), 0, "}") => {
+                    return Ok(FunctionTokens { tokens, opening_brace });
+                }
                 (Some(_), 0, ")" | "]" | ">") => {
                     return fault(token.offset, format!("this `{}` closes nothing", token.text));
                 }
@@ -64,11 +66,11 @@ impl<'a> Definition<'a> {
         let mut open = Vec::new();
         for token in &tokens[opening_brace.map_or(0, |brace| brace + 1)..] {
             match (token.kind, open.last()) {
-                (Kind::Open, _) => open.push(token),
-                (Kind::Close, Some(last)) if !is_pair(last.text, token.text) => {
+                (TokenKind::Open, _) => open.push(token),
+                (TokenKind::Close, Some(last)) if !is_pair(last.text, token.text) => {
                     return fault(last.offset, format!("this `{}` is never closed", last.text));
                 }
-                (Kind::Close, _) => _ = open.pop(),
+                (TokenKind::Close, _) => _ = open.pop(),
                 _ => {}
             }
         }
@@ -81,8 +83,8 @@ impl<'a> Definition<'a> {
         &self.tokens[..self.opening_brace]
     }
 
-    pub fn blocks(&self, numbering: &mut Numbering) -> Result<Vec<Block<'_, 'a>>, Fault> {
-        let mut blocks: Vec<Block> = Vec::new();
+    pub fn blocks(&self, numbering: &mut Numbering) -> Result<Vec<BlockTokens<'_, 'a>>, Fault> {
+        let mut blocks: Vec<BlockTokens> = Vec::new();
         let mut rest = &self.tokens[self.opening_brace + 1..];
         let mut is_open = false;
         while let Some(&Token { offset, text, kind, .. }) = rest.first() {
@@ -90,7 +92,7 @@ impl<'a> Definition<'a> {
                 if is_open {
                     return fault(offset, "the block before this label has no terminator");
                 }
-                blocks.push(Block {
+                blocks.push(BlockTokens {
                     label: numbering.name(Some(text)),
                     offset,
                     statements: vec![],
@@ -100,12 +102,16 @@ impl<'a> Definition<'a> {
             }
             let tokens;
             (tokens, rest) = rest.split_at(statement_length(rest));
-            if kind == Kind::Hash || text.starts_with("uselistorder") {
+            if kind == TokenKind::Hash || text.starts_with("uselistorder") {
                 continue;
             } else if !is_open {
-                blocks.push(Block { label: numbering.name(None), offset, statements: vec![] });
+                blocks.push(BlockTokens {
+                    label: numbering.name(None),
+                    offset,
+                    statements: vec![],
+                });
             }
-            let statement = Statement::new(tokens, numbering)?;
+            let statement = IrStatement::new(tokens, numbering)?;
             is_open = !is_terminator(statement.operation[0].text);
             blocks.last_mut().expect("a block is open").statements.push(statement);
         }
@@ -117,12 +123,12 @@ impl<'a> Definition<'a> {
     }
 }
 
-impl<'t, 'a> Statement<'t, 'a> {
+impl<'t, 'a> IrStatement<'t, 'a> {
     fn new(all: &'t [Token<'a>], numbering: &mut Numbering) -> Result<Self, Fault> {
         let mut depth = 0;
         let attachment = all.windows(2).position(|pair| {
             depth = pair[0].nest(depth);
-            depth == 0 && pair[0].text == "," && pair[1].kind == Kind::Metadata
+            depth == 0 && pair[0].text == "," && pair[1].kind == TokenKind::Metadata
         });
         let (tokens, metadata) = all.split_at(attachment.unwrap_or(all.len()));
         let written = is_assignment(tokens).then(|| tokens[0].text);
@@ -132,11 +138,11 @@ impl<'t, 'a> Statement<'t, 'a> {
             return fault(operation.first().unwrap_or(&all[0]).offset, "expected an instruction");
         }
         let result = (written.is_some() || has_result(operation)).then(|| numbering.name(written));
-        Ok(Statement { result, tokens, operation, metadata })
+        Ok(IrStatement { result, tokens, operation, metadata })
     }
 }
 
-impl Block<'_, '_> {
+impl BlockTokens<'_, '_> {
     /// The labels that the terminator names.
     pub fn targets(&self) -> impl Iterator<Item = &Token<'_>> {
         let terminator = self.statements.last().map_or(&[][..], |last| last.operation);
@@ -157,10 +163,10 @@ fn statement_length(tokens: &[Token]) -> usize {
             return true;
         }
         match (token.kind, token.text) {
-            (Kind::Hash, text) => text.starts_with("#dbg"),
-            (Kind::Word, "ret" | "br" | "store") => true,
-            (Kind::Word, "to" | "unwind" | "cleanup" | "catch" | "filter") => false,
-            (Kind::Word, _) => token.starts_line && !matches!(previous.text, "," | "=" | "to"),
+            (TokenKind::Hash, text) => text.starts_with("#dbg"),
+            (TokenKind::Word, "ret" | "br" | "store") => true,
+            (TokenKind::Word, "to" | "unwind" | "cleanup" | "catch" | "filter") => false,
+            (TokenKind::Word, _) => token.starts_line && !matches!(previous.text, "," | "=" | "to"),
             _ => false,
         }
     };
@@ -172,12 +178,12 @@ fn is_pair(open: &str, close: &str) -> bool {
 }
 
 fn is_assignment(tokens: &[Token]) -> bool {
-    matches!(tokens, [name, sign, ..] if name.kind == Kind::Local && sign.text == "=")
+    matches!(tokens, [name, sign, ..] if name.kind == TokenKind::Local && sign.text == "=")
 }
 
 fn is_label(tokens: &[Token]) -> bool {
     let [name, colon, ..] = tokens else { return false };
-    colon.text == ":" && matches!(name.kind, Kind::Word | Kind::String)
+    colon.text == ":" && matches!(name.kind, TokenKind::Word | TokenKind::String)
 }
 
 fn is_terminator(opcode: &str) -> bool {
@@ -189,7 +195,8 @@ fn is_terminator(opcode: &str) -> bool {
 fn has_result(operation: &[Token]) -> bool {
     match operation[0].text {
         "call" | "tail" | "musttail" | "notail" | "invoke" | "callbr" => {
-            let before_callee = |token: &&Token| !matches!(token.kind, Kind::Global | Kind::Local);
+            let before_callee =
+                |token: &&Token| !matches!(token.kind, TokenKind::Global | TokenKind::Local);
             !operation.iter().take_while(before_callee).any(|token| token.text == "void")
         }
         "store" | "fence" => false,

@@ -5,10 +5,10 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::Reader;
+use super::IrReader;
 use crate::ir::ElementKind;
 use crate::read::build::WideType;
-use crate::read::lex::{self, Cursor, Kind};
+use crate::read::lex::{self, Cursor, TokenKind};
 use crate::read::literal;
 
 /// How deeply types and constants may nest. What is deeper is opaque.
@@ -43,7 +43,7 @@ pub struct Aggregate {
     /// An array has one field, which is repeated.
     fields: Vec<Field>,
     array_length: Option<u64>,
-    layout: Option<Layout>,
+    layout: Option<TypeLayout>,
     members: Option<Vec<Plain>>,
 }
 
@@ -58,7 +58,7 @@ pub struct Field {
 
 /// In bytes. The size includes the padding up to the next element of an array.
 #[derive(Clone, Copy, Debug)]
-pub struct Layout {
+pub struct TypeLayout {
     pub size: u64,
     alignment: u64,
 }
@@ -135,14 +135,14 @@ impl Ty {
 pub fn starts_type(cursor: &Cursor) -> bool {
     let word = cursor.peek();
     match cursor.kind() {
-        Some(Kind::Word) => {
+        Some(TokenKind::Word) => {
             integer_bits(word).is_some()
                 || literal::float_type(word).is_some()
                 || matches!(word, "ptr" | "void" | "label" | "token" | "metadata" | "target")
                 || matches!(word, "fp128" | "x86_fp80" | "ppc_fp128" | "x86_mmx" | "x86_amx")
         }
-        Some(Kind::Open) => word != "(",
-        kind => kind == Some(Kind::Local),
+        Some(TokenKind::Open) => word != "(",
+        kind => kind == Some(TokenKind::Local),
     }
 }
 
@@ -155,7 +155,7 @@ pub fn address_space(cursor: &mut Cursor) -> Option<u32> {
     if cursor.eat("addrspace") { cursor.group().peek().parse().ok() } else { Some(0) }
 }
 
-impl<'a> Reader<'a> {
+impl<'a> IrReader<'a> {
     /// Takes a type, or nothing if none starts here. A function type stands for its result.
     pub(super) fn ty(&mut self, cursor: &mut Cursor<'_, 'a>) -> Ty {
         self.nested_type(cursor, 0)
@@ -166,7 +166,7 @@ impl<'a> Reader<'a> {
             return Ty::Opaque;
         }
         let (kind, first) = (cursor.kind(), cursor.peek());
-        let inside = if kind == Some(Kind::Open) { Some(cursor.group()) } else { None };
+        let inside = if kind == Some(TokenKind::Open) { Some(cursor.group()) } else { None };
         let mut pointer_space = None;
         if inside.is_none() && cursor.take() == "ptr" {
             pointer_space = Some(address_space(cursor));
@@ -185,7 +185,7 @@ impl<'a> Reader<'a> {
             (Some(space), _) => self.pointer(space),
             _ if depth >= MAX_NESTING => Ty::Opaque,
             (_, Some(inside)) => self.bracketed(first, inside, depth + 1).unwrap_or_default(),
-            _ if kind == Some(Kind::Local) => self.named(first, depth + 1),
+            _ if kind == Some(TokenKind::Local) => self.named(first, depth + 1),
             _ if first == "void" => Ty::Void,
             _ => integer_bits(first)
                 .map(|bits| (ElementKind::Integer, bits))
@@ -237,8 +237,9 @@ impl<'a> Reader<'a> {
                 ..element
             }));
         }
-        let layout = (self.layout(&element))
-            .and_then(|layout| Some(Layout { size: layout.size.checked_mul(length)?, ..layout }));
+        let layout = (self.layout(&element)).and_then(|layout| {
+            Some(TypeLayout { size: layout.size.checked_mul(length)?, ..layout })
+        });
         let members = (element.members())
             .filter(|members| length.saturating_mul(members.len().max(1) as u64) <= MAX_MEMBERS)
             .map(|members| members.repeat(length as usize));
@@ -252,7 +253,7 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn structure(&self, types: SmallVec<[Ty; 4]>, is_packed: bool) -> Ty {
-        let mut layout = Some(Layout { size: 0, alignment: 1 });
+        let mut layout = Some(TypeLayout { size: 0, alignment: 1 });
         let mut members = Some(Vec::new());
         let mut fields = Vec::with_capacity(types.len());
         for ty in types {
@@ -261,7 +262,7 @@ impl<'a> Reader<'a> {
                 let alignment = if is_packed { 1 } else { field.alignment };
                 offset = before.size.checked_next_multiple_of(alignment);
                 let size = offset?.checked_add(field.size)?;
-                Some(Layout { size, alignment: alignment.max(before.alignment) })
+                Some(TypeLayout { size, alignment: alignment.max(before.alignment) })
             });
             let first_member = members.as_ref().map_or(0, Vec::len);
             members = members.and_then(|mut members| {
@@ -270,13 +271,13 @@ impl<'a> Reader<'a> {
             });
             fields.push(Field { ty, offset, first_member });
         }
-        let layout = layout.and_then(|Layout { size, alignment }| {
-            Some(Layout { size: size.checked_next_multiple_of(alignment)?, alignment })
+        let layout = layout.and_then(|TypeLayout { size, alignment }| {
+            Some(TypeLayout { size: size.checked_next_multiple_of(alignment)?, alignment })
         });
         Ty::Aggregate(Rc::new(Aggregate { fields, array_length: None, layout, members }))
     }
 
-    pub(super) fn layout(&self, ty: &Ty) -> Option<Layout> {
+    pub(super) fn layout(&self, ty: &Ty) -> Option<TypeLayout> {
         let plain = match ty {
             Ty::Plain(plain) => plain,
             Ty::Aggregate(aggregate) => return aggregate.layout,
@@ -293,6 +294,6 @@ impl<'a> Reader<'a> {
             5..=8 => u64::from(self.globals.specified("i64")?) / 8,
             _ => u64::from(self.globals.specified("i128").or(self.globals.specified("i64"))?) / 8,
         };
-        Some(Layout { size: bytes.checked_next_multiple_of(alignment)?, alignment })
+        Some(TypeLayout { size: bytes.checked_next_multiple_of(alignment)?, alignment })
     }
 }

@@ -20,7 +20,7 @@ use super::build::{self, Builder, Floats, Members, Wide, WideType};
 use super::lex::{is_space, with_plain_spaces};
 use super::llvm::Globals;
 use super::order::dominators_first;
-use super::{Entry, Fault, fault};
+use super::{Fault, FunctionLocation, fault};
 use crate::ir::{Dialect, Function, InputFacts};
 
 const ALLOCATED: &str = "this MIR is from after register allocation, so nothing can be optimized; \
@@ -31,7 +31,7 @@ const NOT_SSA: &str = "this MIR is no longer in SSA form, so little can be optim
 
 pub(super) fn function<'a>(
     text: &'a str,
-    entry: &Entry,
+    entry: &FunctionLocation,
     body: Range<usize>,
     globals: &Globals,
     dialect: &'a dyn Dialect,

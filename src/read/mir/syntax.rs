@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::read::lex::{self, Cursor, Kind, Token};
+use crate::read::lex::{self, Cursor, Token, TokenKind};
 use crate::read::{Fault, fault, literal};
 
 /// Reads the blocks in `text[body]`. Spans are positions in `text`.
@@ -298,7 +298,7 @@ fn register<'a>(mut cursor: Cursor<'_, 'a>) -> Option<Register<'a>> {
 
 fn low_level_type(mut cursor: Cursor) -> Option<LowLevelType> {
     let mut lanes = 1;
-    if cursor.kind() == Some(Kind::Open) {
+    if cursor.kind() == Some(TokenKind::Open) {
         cursor = cursor.group();
         lanes = cursor.take().parse().ok()?;
         cursor.expect("x").ok()?;

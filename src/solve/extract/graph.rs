@@ -13,7 +13,7 @@ pub const UNREACHED: u64 = u64::MAX;
 pub type Queue = BinaryHeap<Reverse<(u64, usize)>>;
 
 /// Goals and actions keep the numbers that they have in the problem.
-pub struct Graph<'a> {
+pub struct AndOrGraph<'a> {
     pub problem: &'a Problem,
     /// The actions that belong to the graph, in order.
     pub members: Vec<usize>,
@@ -22,12 +22,12 @@ pub struct Graph<'a> {
     pub users: Lists,
 }
 
-impl<'a> Graph<'a> {
-    pub fn new(problem: &'a Problem, members: impl IntoIterator<Item = usize>) -> Graph<'a> {
+impl<'a> AndOrGraph<'a> {
+    pub fn new(problem: &'a Problem, members: impl IntoIterator<Item = usize>) -> AndOrGraph<'a> {
         let members: Vec<usize> = members.into_iter().collect();
         let givers = Lists::inverting(problem, &members, |action| &action.gives);
         let users = Lists::inverting(problem, &members, |action| &action.needs);
-        Graph { problem, members, givers, users }
+        AndOrGraph { problem, members, givers, users }
     }
 
     pub fn action(&self, index: usize) -> &'a Action {

@@ -4,13 +4,13 @@
 use std::cmp::Reverse;
 
 use super::Solution;
-use super::graph::{Graph, Queue, UNREACHED};
+use super::graph::{AndOrGraph, Queue, UNREACHED};
 
 /// How many times every used goal is offered its other actions.
 const MAX_EXCHANGE_PASSES: usize = 4;
 
 /// An action for every goal that can be reached, used or not, without a cycle among them.
-pub struct Plan {
+pub struct RelaxedPlan {
     pub cost: u64,
     choice: Vec<Option<usize>>,
     /// How many roots and paid actions need each goal.
@@ -21,12 +21,12 @@ pub struct Plan {
 }
 
 /// A plan, unless a root cannot be reached.
-pub fn plan(graph: &Graph) -> Option<Plan> {
+pub fn plan(graph: &AndOrGraph) -> Option<RelaxedPlan> {
     let choice = cheapest_trees(graph, |_| 1);
     if graph.problem.roots.iter().any(|&root| choice[root].is_none()) {
         return None;
     }
-    let first = Plan::improving(graph, choice);
+    let first = RelaxedPlan::improving(graph, choice);
     // A tree pays for a shared goal at every use. Now that there is a guess at what is shared,
     // each use can pay its part.
     let is_paid_twice = |goal: usize| {
@@ -37,12 +37,13 @@ pub fn plan(graph: &Graph) -> Option<Plan> {
     if !(0..graph.problem.goals).any(is_paid_twice) {
         return Some(first);
     }
-    let second = Plan::improving(graph, cheapest_trees(graph, |goal| first.goal_uses[goal].max(1)));
+    let second =
+        RelaxedPlan::improving(graph, cheapest_trees(graph, |goal| first.goal_uses[goal].max(1)));
     Some(if second.cost < first.cost { second } else { first })
 }
 
 /// Knuth's generalization of Dijkstra's algorithm. Each user of a goal pays one of its `shares`.
-fn cheapest_trees(graph: &Graph, shares: impl Fn(usize) -> u32) -> Vec<Option<usize>> {
+fn cheapest_trees(graph: &AndOrGraph, shares: impl Fn(usize) -> u32) -> Vec<Option<usize>> {
     let mut choice = vec![None; graph.problem.goals];
     let mut offered = vec![(UNREACHED, usize::MAX); graph.problem.goals];
     let mut waiting = graph.need_counts();
@@ -81,11 +82,15 @@ fn cheapest_trees(graph: &Graph, shares: impl Fn(usize) -> u32) -> Vec<Option<us
     choice
 }
 
-impl Plan {
+impl RelaxedPlan {
     /// The plan that follows `better`, which knows only part of `graph`, and elsewhere `known`.
-    pub fn continuing(graph: &Graph, known: &Plan, better: &Plan) -> Plan {
+    pub fn continuing(
+        graph: &AndOrGraph,
+        known: &RelaxedPlan,
+        better: &RelaxedPlan,
+    ) -> RelaxedPlan {
         let choice = better.choice.iter().zip(&known.choice).map(|(new, old)| new.or(*old));
-        Plan::improving(graph, choice.collect())
+        RelaxedPlan::improving(graph, choice.collect())
     }
 
     pub fn into_solution(self, lower_bound: u64) -> Solution {
@@ -94,9 +99,9 @@ impl Plan {
         Solution { chosen, cost: self.cost, lower_bound: lower_bound.min(self.cost) }
     }
 
-    fn improving(graph: &Graph, choice: Vec<Option<usize>>) -> Plan {
+    fn improving(graph: &AndOrGraph, choice: Vec<Option<usize>>) -> RelaxedPlan {
         let problem = graph.problem;
-        let mut plan = Plan {
+        let mut plan = RelaxedPlan {
             cost: 0,
             choice,
             goal_uses: vec![0; problem.goals],
@@ -126,7 +131,7 @@ impl Plan {
     }
 
     /// Lets `rival` give the used `goal` if that is cheaper, or as cheap and earlier.
-    fn exchange(&mut self, graph: &Graph, goal: usize, rival: usize) -> bool {
+    fn exchange(&mut self, graph: &AndOrGraph, goal: usize, rival: usize) -> bool {
         let Some(current) = self.choice[goal].filter(|&current| current != rival) else {
             return false;
         };
@@ -147,7 +152,7 @@ impl Plan {
     }
 
     /// Adds or removes one use of an action, and pays for or gives back all that hangs on it.
-    fn count_use(&mut self, graph: &Graph, action: usize, step: i32) {
+    fn count_use(&mut self, graph: &AndOrGraph, action: usize, step: i32) {
         let toggles = |uses: &mut u32| {
             *uses = uses.wrapping_add_signed(step);
             *uses == u32::from(step > 0)
@@ -166,7 +171,7 @@ impl Plan {
         }
     }
 
-    fn depends_on(&self, graph: &Graph, action: usize, goal: usize) -> bool {
+    fn depends_on(&self, graph: &AndOrGraph, action: usize, goal: usize) -> bool {
         let mut seen = vec![false; self.choice.len()];
         let mut pending = vec![action];
         while let Some(index) = pending.pop() {

@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 
-use super::graph::{Graph, Queue, UNREACHED};
+use super::graph::{AndOrGraph, Queue, UNREACHED};
 
 /// Landmarks, and the costs that they leave.
 pub struct Landmarks {
@@ -20,7 +20,7 @@ pub struct Landmarks {
 }
 
 /// Cuts landmarks until there are none left, they weigh `enough`, or the budget is spent.
-pub fn find(graph: &Graph, enough: u64, budget: &mut u64) -> Landmarks {
+pub fn find(graph: &AndOrGraph, enough: u64, budget: &mut u64) -> Landmarks {
     let mut found = Landmarks {
         cuts: Vec::new(),
         bound: 0,
@@ -53,7 +53,7 @@ pub fn find(graph: &Graph, enough: u64, budget: &mut u64) -> Landmarks {
 impl Landmarks {
     /// The actions that a plan cheaper than `limit` could have a use for. Such a plan pays for a
     /// chain up to the action, and for another from there to a root.
-    pub fn affordable(&self, graph: &Graph, limit: u64) -> Vec<usize> {
+    pub fn affordable(&self, graph: &AndOrGraph, limit: u64) -> Vec<usize> {
         let mut kept = vec![false; self.remaining.len()];
         let mut seen = vec![false; self.height.len()];
         let mut queue: Queue =
@@ -77,7 +77,7 @@ impl Landmarks {
 
     /// The ways into the zone from which `root` is free, where each action is taken to need only
     /// its highest goal. `zone` holds the number of the last cut whose zone each goal was in.
-    fn cut(&self, graph: &Graph, root: usize, zone: &mut [usize]) -> Vec<usize> {
+    fn cut(&self, graph: &AndOrGraph, root: usize, zone: &mut [usize]) -> Vec<usize> {
         let stamp = self.cuts.len();
         let (mut pending, mut cut) = (vec![root], Vec::new());
         while let Some(goal) = pending.pop() {
@@ -99,7 +99,7 @@ impl Landmarks {
     }
 
     /// Brings the heights up to date after the actions in `cheaper` have become so.
-    fn lower_heights(&mut self, graph: &Graph, cheaper: &[usize], queue: &mut Queue) {
+    fn lower_heights(&mut self, graph: &AndOrGraph, cheaper: &[usize], queue: &mut Queue) {
         cheaper.iter().for_each(|&action| self.relax(graph, action, queue));
         while let Some(Reverse((height, goal))) = queue.pop() {
             if height == self.height[goal] {
@@ -108,7 +108,7 @@ impl Landmarks {
         }
     }
 
-    fn relax(&mut self, graph: &Graph, action: usize, queue: &mut Queue) {
+    fn relax(&mut self, graph: &AndOrGraph, action: usize, queue: &mut Queue) {
         let height = self.height_of(graph, action);
         for &goal in &graph.action(action).gives {
             if height < self.height[goal] {
@@ -118,7 +118,7 @@ impl Landmarks {
         }
     }
 
-    fn height_of(&self, graph: &Graph, action: usize) -> u64 {
+    fn height_of(&self, graph: &AndOrGraph, action: usize) -> u64 {
         let needs = graph.action(action).needs.iter();
         needs
             .fold(0, |most, &need| self.height[need].max(most))

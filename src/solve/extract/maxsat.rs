@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::graph::Graph;
+use super::graph::AndOrGraph;
 use super::landmarks::Landmarks;
 use crate::solve::sat::{Lit, Solver};
 
@@ -19,7 +19,7 @@ const LITERALS_PER_UNIT: u64 = 2;
 /// Looks for plans cheaper than the best, and returns a lower bound on them. `offer` is given sets
 /// of actions in which to look for a plan, and answers with the best cost so far.
 pub fn search(
-    graph: &Graph,
+    graph: &AndOrGraph,
     landmarks: &Landmarks,
     budget: &mut u64,
     offer: &mut impl FnMut(&[usize]) -> u64,
@@ -27,7 +27,7 @@ pub fn search(
     // The actions that the landmarks have paid for in full are often most of an optimal plan.
     let paid = graph.members.iter().copied().filter(|&action| landmarks.remaining[action] == 0);
     let mut upper = offer(&paid.collect::<Vec<_>>());
-    let graph = Graph::new(graph.problem, landmarks.affordable(graph, upper));
+    let graph = AndOrGraph::new(graph.problem, landmarks.affordable(graph, upper));
     let reached = graph.reached(|_| true);
     if graph.problem.roots.iter().any(|&root| !reached[root]) {
         return upper;
@@ -38,7 +38,7 @@ pub fn search(
         return landmarks.bound;
     };
     *budget = left;
-    let mut search = Search::new(&graph, landmarks);
+    let mut search = CoreGuidedSearch::new(&graph, landmarks);
     let mut stratum = search.stratum_below(u64::MAX).unwrap_or(1);
     while search.lower < upper {
         let assumptions = search.assumptions(stratum, upper);
@@ -49,7 +49,7 @@ pub fn search(
             Some(true) => {
                 let taken = |&action: &usize| search.solver.value(search.actions[&action]);
                 let actions: Vec<usize> = graph.members.iter().copied().filter(taken).collect();
-                if search.forbid_cycles(&Graph::new(graph.problem, actions.iter().copied())) {
+                if search.forbid_cycles(&AndOrGraph::new(graph.problem, actions.iter().copied())) {
                     continue;
                 }
                 upper = offer(&actions);
@@ -64,8 +64,8 @@ pub fn search(
 }
 
 /// Every model costs `lower`, plus its penalties, plus its surplus in the unrelaxed cores.
-struct Search<'a> {
-    graph: &'a Graph<'a>,
+struct CoreGuidedSearch<'a> {
+    graph: &'a AndOrGraph<'a>,
     solver: Solver,
     actions: FxHashMap<usize, Lit>,
     goals: FxHashMap<usize, Lit>,
@@ -110,13 +110,20 @@ impl Counter {
     }
 }
 
-impl<'a> Search<'a> {
-    fn new(graph: &'a Graph<'a>, landmarks: &Landmarks) -> Search<'a> {
+impl<'a> CoreGuidedSearch<'a> {
+    fn new(graph: &'a AndOrGraph<'a>, landmarks: &Landmarks) -> CoreGuidedSearch<'a> {
         let mut solver = Solver::new();
         let actions = graph.members.iter().map(|&action| (action, solver.variable())).collect();
         let (goals, penalties, unrelaxed) = Default::default();
-        let mut search =
-            Search { graph, solver, actions, goals, lower: landmarks.bound, penalties, unrelaxed };
+        let mut search = CoreGuidedSearch {
+            graph,
+            solver,
+            actions,
+            goals,
+            lower: landmarks.bound,
+            penalties,
+            unrelaxed,
+        };
         for &root in &graph.problem.roots {
             let root = search.goal(root);
             search.solver.add([root]);
@@ -227,7 +234,7 @@ impl<'a> Search<'a> {
     }
 
     /// If the actions of `model` reach a root only by going in circles, adds clauses against that.
-    fn forbid_cycles(&mut self, model: &Graph) -> bool {
+    fn forbid_cycles(&mut self, model: &AndOrGraph) -> bool {
         let reached = model.reached(|_| true);
         let mut stuck: Vec<usize> =
             model.problem.roots.iter().copied().filter(|&root| !reached[root]).collect();
@@ -260,7 +267,7 @@ impl<'a> Search<'a> {
 }
 
 /// Goals, `start` among them, such that each of the model's actions for one needs another.
-fn unfounded_set(model: &Graph, reached: &[bool], start: usize) -> Vec<usize> {
+fn unfounded_set(model: &AndOrGraph, reached: &[bool], start: usize) -> Vec<usize> {
     let (mut set, mut next) = (vec![start], 0);
     while let Some(&goal) = set.get(next) {
         for &giver in &model.givers[goal] {

@@ -12,8 +12,8 @@ mod tests;
 
 use smallvec::SmallVec;
 
-use graph::Graph;
-use greedy::Plan;
+use graph::AndOrGraph;
+use greedy::RelaxedPlan;
 
 /// A planning problem in which nothing is ever undone. Free actions and cycles are allowed.
 #[derive(Clone, Debug, Default)]
@@ -49,19 +49,19 @@ pub struct Solution {
 /// The budget counts landmarks, their encoding, calls of the SAT solver and its conflicts. With
 /// none, the plan is greedy and its lower bound is zero.
 pub fn solve(problem: &Problem, mut budget: u64) -> Option<Solution> {
-    let whole = Graph::new(problem, 0..problem.actions.len());
+    let whole = AndOrGraph::new(problem, 0..problem.actions.len());
     let mut best = greedy::plan(&whole)?;
     if budget == 0 || best.cost == 0 {
         return Some(best.into_solution(0));
     }
-    let graph = Graph::new(problem, whole.worth_keeping());
+    let graph = AndOrGraph::new(problem, whole.worth_keeping());
     let landmarks = landmarks::find(&graph, best.cost, &mut budget);
     let mut lower_bound = landmarks.bound;
     if lower_bound < best.cost && budget > 0 {
         let mut offer = |actions: &[usize]| {
-            let found = greedy::plan(&Graph::new(problem, actions.iter().copied()));
+            let found = greedy::plan(&AndOrGraph::new(problem, actions.iter().copied()));
             if let Some(plan) = found.filter(|plan| plan.cost < best.cost) {
-                best = Plan::continuing(&whole, &best, &plan);
+                best = RelaxedPlan::continuing(&whole, &best, &plan);
             }
             best.cost
         };

@@ -16,20 +16,20 @@ const MAX_RELAXATIONS: usize = 24;
 type Floor = (Polynomial, usize);
 
 /// The least and greatest value, inclusive.
-pub type Bounds = (IBig, IBig);
+pub type IntegerBounds = (IBig, IBig);
 
 /// The atoms, and what is known of them.
 #[derive(Default)]
-pub struct Algebra {
-    bounds: Vec<Bounds>,
+pub struct PolynomialAlgebra {
+    bounds: Vec<IntegerBounds>,
     /// The floor that each atom stands for, if it is not free. It is over earlier atoms.
     meanings: Vec<Option<Floor>>,
     /// The value of each floor in normal form that has been asked for or assumed.
     floors: FxHashMap<Floor, Polynomial>,
 }
 
-impl Algebra {
-    pub fn unknown(&mut self, bounds: Bounds) -> Polynomial {
+impl PolynomialAlgebra {
+    pub fn unknown(&mut self, bounds: IntegerBounds) -> Polynomial {
         self.new_atom(bounds, None)
     }
 
@@ -65,7 +65,7 @@ impl Algebra {
 
     /// Bounds found by writing each floor as a fraction less a rounding error, so that terms which
     /// move together cancel.
-    pub fn bounds(&self, of: &Polynomial) -> Bounds {
+    pub fn bounds(&self, of: &Polynomial) -> IntegerBounds {
         // The value is `(scaled + error) / 2^scale`, with the error between `least` and `most`.
         let (mut scaled, mut scale) = (of.clone(), 0);
         let (mut least, mut most) = (IBig::ZERO, IBig::ZERO);
@@ -86,8 +86,8 @@ impl Algebra {
         best
     }
 
-    fn term_by_term(&self, of: &Polynomial) -> Bounds {
-        let times = |(a, b): Bounds, atom: &Atom| {
+    fn term_by_term(&self, of: &Polynomial) -> IntegerBounds {
+        let times = |(a, b): IntegerBounds, atom: &Atom| {
             let (c, d) = &self.bounds[*atom as usize];
             let mut corners = [&a * c, &a * d, &b * c, &b * d];
             corners.sort();
@@ -137,7 +137,7 @@ impl Algebra {
         })
     }
 
-    fn new_atom(&mut self, bounds: Bounds, meaning: Option<Floor>) -> Polynomial {
+    fn new_atom(&mut self, bounds: IntegerBounds, meaning: Option<Floor>) -> Polynomial {
         if bounds.0 == bounds.1 {
             return Polynomial::constant(bounds.0);
         }

@@ -9,15 +9,15 @@ use crate::ir::{Dag, Flags, Node, Op, Type, Value, evaluate, fraction_bits, mask
 
 /// An input of an obligation whose value the source picks, knowing all the other inputs.
 #[derive(Clone, Copy)]
-pub struct Choice {
+pub struct SourceChoice {
     pub input: Value,
-    pub kind: Kind,
+    pub kind: ChoiceKind,
     /// The pick of a reader who ignores the freedom.
     pub default: Value,
 }
 
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum ChoiceKind {
     /// One use of `undef`.
     Undef,
     /// What `freeze` gives where its operand, the default, is not `defined`.
@@ -58,15 +58,17 @@ impl MachineNan {
     }
 }
 
-impl Choice {
-    pub fn map(self, map: impl Fn(Value) -> Value) -> Choice {
+impl SourceChoice {
+    pub fn map(self, map: impl Fn(Value) -> Value) -> SourceChoice {
         let kind = match self.kind {
-            Kind::Frozen { defined } => Kind::Frozen { defined: map(defined) },
-            Kind::Nan(nan) => Kind::Nan(nan.map(&map)),
-            Kind::Either { usual, other } => Kind::Either { usual: map(usual), other: map(other) },
+            ChoiceKind::Frozen { defined } => ChoiceKind::Frozen { defined: map(defined) },
+            ChoiceKind::Nan(nan) => ChoiceKind::Nan(nan.map(&map)),
+            ChoiceKind::Either { usual, other } => {
+                ChoiceKind::Either { usual: map(usual), other: map(other) }
+            }
             plain => plain,
         };
-        Choice { input: map(self.input), kind, default: map(self.default) }
+        SourceChoice { input: map(self.input), kind, default: map(self.default) }
     }
 }
 
@@ -79,17 +81,17 @@ impl Nan {
 /// The choices made so far while a claim is lowered. Each has the lanes of the value that it is for.
 #[derive(Default)]
 pub struct Choices {
-    pub of_source: Vec<Choice>,
+    pub of_source: Vec<SourceChoice>,
     pub of_machine: Vec<MachineNan>,
     /// For a result of the source's, the node that made it with its operands lowered.
     origins: FxHashMap<Value, Node>,
     /// For a result that may be reassociated, what it is made of.
-    spans: FxHashMap<Value, Span>,
+    spans: FxHashMap<Value, LeafSpan>,
 }
 
 /// The operands at the leaves of a tree of sums and products.
 #[derive(Clone, Copy)]
-struct Span {
+struct LeafSpan {
     /// Whether all are integers.
     is_whole: Value,
     /// A bound on every partial result, however the tree is regrouped.
@@ -98,11 +100,11 @@ struct Span {
 
 impl Choices {
     pub fn undef(&mut self, dag: &mut Dag, suggestion: Value) -> Value {
-        self.choose(dag, Kind::Undef, suggestion)
+        self.choose(dag, ChoiceKind::Undef, suggestion)
     }
 
     pub fn frozen(&mut self, dag: &mut Dag, operand: Value, defined: Value) -> Value {
-        let any = self.choose(dag, Kind::Frozen { defined }, operand);
+        let any = self.choose(dag, ChoiceKind::Frozen { defined }, operand);
         dag.op(Op::Select, &[defined, operand, any])
     }
 
@@ -139,11 +141,11 @@ impl Choices {
     fn nan(&mut self, dag: &mut Dag, node: Node, number: Value) -> Value {
         let (nan, mut bits) = any_nan(dag, node, number);
         let default = dag.splat(node.ty, 0);
-        self.of_source.push(Choice { input: nan.bits, kind: Kind::Nan(nan), default });
+        self.of_source.push(SourceChoice { input: nan.bits, kind: ChoiceKind::Nan(nan), default });
         let signalling: Vec<Value> = node.operands().iter().map(|&x| signals(dag, x)).collect();
         if !node.flags.contains(Flags::QUIETS) {
             let no = dag.splat(node.ty.condition(), 0);
-            let passes = self.choose(dag, Kind::Signalling, no);
+            let passes = self.choose(dag, ChoiceKind::Signalling, no);
             let meets_one = signalling.into_iter().fold(no, |a, b| dag.op(Op::Or, &[a, b]));
             let infinity = dag.splat(node.ty, mask(node.ty.bits() - 1) & !mask(nan.fraction));
             let size = dag.op(Op::FAbs, &[nan.bits]);
@@ -228,11 +230,11 @@ impl Choices {
         dag: &mut Dag,
         node: Node,
         mut number: Value,
-        span: Option<Span>,
+        span: Option<LeafSpan>,
     ) -> Value {
         let [no, yes] = [0, 1].map(|truth| dag.splat(node.ty.condition(), truth));
         for fused in self.contractions(dag, node, Self::bfloat_product) {
-            let is_fused = self.choose(dag, Kind::Approximate, no);
+            let is_fused = self.choose(dag, ChoiceKind::Approximate, no);
             number = dag.op(Op::Select, &[is_fused, fused, number]);
         }
         // A rewrite needs its flag on every instruction that it involves.
@@ -253,14 +255,14 @@ impl Choices {
                 Some(span) => span.can_round(dag),
                 None => yes,
             };
-            let any = self.choose(dag, Kind::Approximate, number);
+            let any = self.choose(dag, ChoiceKind::Approximate, number);
             number = dag.op(Op::Select, &[is_open, any, number]);
         }
         if node.flags.contains(Flags::INEXACT) {
             // The error is measured from the exact result, and below a power of two there are two
             // floats to each unit above it.
             let bound = 2 * node.payload + 1;
-            let any = self.choose(dag, Kind::Approximate, number);
+            let any = self.choose(dag, ChoiceKind::Approximate, number);
             let [below, width] = [bound, 2 * bound].map(|steps| dag.splat(node.ty, steps));
             let least = dag.op(Op::Sub, &[number, below]);
             let offset = dag.op(Op::Sub, &[any, least]);
@@ -271,7 +273,7 @@ impl Choices {
     }
 
     /// What `node` is made of, if it may be reassociated and is all sums and products.
-    fn span(&self, dag: &mut Dag, node: Node) -> Option<Span> {
+    fn span(&self, dag: &mut Dag, node: Node) -> Option<LeafSpan> {
         let is_ring = matches!(node.op, Op::FAdd | Op::FSub | Op::FMul | Op::Fma);
         if !is_ring || !node.flags.contains(Flags::REASSOCIATE) {
             return None;
@@ -282,33 +284,36 @@ impl Choices {
             let origin = self.origin(dag, operand);
             let span = match origin.op.makes_float() && origin.flags.contains(Flags::REASSOCIATE) {
                 true => *self.spans.get(&operand)?,
-                false => Span::of_leaf(dag, operand),
+                false => LeafSpan::of_leaf(dag, operand),
             };
             is_whole = dag.op(Op::And, &[is_whole, span.is_whole]);
             sizes.push(span.size);
         }
         let size = dag.op(if node.op == Op::FSub { Op::FAdd } else { node.op }, &sizes);
-        Some(Span { is_whole, size })
+        Some(LeafSpan { is_whole, size })
     }
 
     fn either(&mut self, dag: &mut Dag, usual: Value, other: Value) -> Value {
         let no = dag.splat(dag[usual].ty.condition(), 0);
-        let takes_other = self.choose(dag, Kind::Either { usual, other }, no);
+        let takes_other = self.choose(dag, ChoiceKind::Either { usual, other }, no);
         dag.op(Op::Select, &[takes_other, other, usual])
     }
 
-    fn choose(&mut self, dag: &mut Dag, kind: Kind, default: Value) -> Value {
+    fn choose(&mut self, dag: &mut Dag, kind: ChoiceKind, default: Value) -> Value {
         let input = input_by_lanes(dag, dag[default].ty);
-        self.of_source.push(Choice { input, kind, default });
+        self.of_source.push(SourceChoice { input, kind, default });
         input
     }
 }
 
-impl Span {
-    fn of_leaf(dag: &mut Dag, leaf: Value) -> Span {
+impl LeafSpan {
+    fn of_leaf(dag: &mut Dag, leaf: Value) -> LeafSpan {
         let (floor, size) = (dag.op(Op::Floor, &[leaf]), dag.op(Op::FAbs, &[leaf]));
         let one = float(dag, dag[leaf].ty, 1);
-        Span { is_whole: dag.op(Op::FOeq, &[floor, leaf]), size: dag.op(Op::Maximum, &[size, one]) }
+        LeafSpan {
+            is_whole: dag.op(Op::FOeq, &[floor, leaf]),
+            size: dag.op(Op::Maximum, &[size, one]),
+        }
     }
 
     /// Small integers add and multiply exactly, so for them every grouping has one result.

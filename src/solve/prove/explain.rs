@@ -1,6 +1,6 @@
 //! Whether some choice of the source's gives what the machine gave on one input.
 
-use super::choices::{Choice, Kind};
+use super::choices::{ChoiceKind, SourceChoice};
 use super::obligation::{Check, Obligation};
 use super::substitute::Substitution;
 use crate::ir::{Dag, Op, Type, Value};
@@ -13,7 +13,7 @@ const BUDGET: u64 = 200;
 const MAX_ENUMERATED: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Explanation {
+pub enum ChoiceVerdict {
     /// Some choices give the machine's results.
     Allowed,
     Unknown,
@@ -22,21 +22,21 @@ pub enum Explanation {
 }
 
 /// `suspect` is a check that fails on `inputs` under some choices.
-pub fn explain(obligation: &Obligation, inputs: &[u128], suspect: usize) -> Explanation {
+pub fn explain(obligation: &Obligation, inputs: &[u128], suspect: usize) -> ChoiceVerdict {
     if obligation.choices.is_empty() {
-        return Explanation::Forbidden;
+        return ChoiceVerdict::Forbidden;
     }
     let question = |checks, approximates| Question { obligation, inputs, checks, approximates };
     let all = &obligation.checks[..];
     if question(&all[suspect..=suspect], true).answer(&mut Vec::new()) == Some(false) {
-        return Explanation::Forbidden;
+        return ChoiceVerdict::Forbidden;
     }
     if question(all, false).answer(&mut Vec::new()) == Some(true) {
-        return Explanation::Allowed;
+        return ChoiceVerdict::Allowed;
     }
     match question(all, true).answer(&mut Vec::new()) {
-        Some(false) => Explanation::Forbidden,
-        _ => Explanation::Unknown,
+        Some(false) => ChoiceVerdict::Forbidden,
+        _ => ChoiceVerdict::Unknown,
     }
 }
 
@@ -72,14 +72,14 @@ impl Question<'_> {
             }
             return answer;
         }
-        let undefs = open.iter().filter(|(choice, _)| matches!(choice.kind, Kind::Undef));
+        let undefs = open.iter().filter(|(choice, _)| matches!(choice.kind, ChoiceKind::Undef));
         let has_more_choices = is_read_twice(&dag, &is_live, undefs.map(|(_, copy)| *copy));
         let question = Obligation { dag, care: vec![goal], ..Obligation::default() }.compacted();
         super::has_input(&question, BUDGET).filter(|&is_found| is_found || !has_more_choices)
     }
 
     /// The question as one condition, with each open choice and the input that stands for it.
-    fn specialized(&self, fixed: &[(Value, u128)]) -> (Dag, Value, Vec<(Choice, Value)>) {
+    fn specialized(&self, fixed: &[(Value, u128)]) -> (Dag, Value, Vec<(SourceChoice, Value)>) {
         let Obligation { dag: source, care, choices, .. } = self.obligation;
         let mut choice_of = vec![None; source.input_types().len()];
         for choice in choices {
@@ -92,7 +92,7 @@ impl Question<'_> {
             match (choice_of[number], fixed.iter().find(|(each, _)| *each == input)) {
                 (None, _) => copy.dag.constant(ty, self.inputs[number]),
                 (_, Some(&(_, bits))) => copy.dag.constant(ty, bits),
-                (Some(Choice { kind: Kind::Approximate, default, .. }), _)
+                (Some(SourceChoice { kind: ChoiceKind::Approximate, default, .. }), _)
                     if !self.approximates =>
                 {
                     copy.get(default)

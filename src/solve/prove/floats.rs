@@ -16,12 +16,12 @@ const MAX_TABLE_BITS: usize = 4;
 const MAX_CONGRUENCES: usize = 16;
 
 /// An uninterpreted function with its result's width, and its arguments.
-type Application = ((Op, usize), Vec<Word>);
+type UninterpretedCall = ((Op, usize), Vec<Word>);
 
 /// The uninterpreted results made so far.
 #[derive(Default)]
-pub struct Floats {
-    applications: Vec<(Application, Word)>,
+pub struct FloatTheory {
+    applications: Vec<(UninterpretedCall, Word)>,
     /// For a result, the sign that it has unless it is a NaN.
     signs: FxHashMap<Word, Bit>,
     /// For a widened float without its sign, the narrow one without its sign.
@@ -39,7 +39,7 @@ struct Fields<'a> {
     is_nan: Bit,
 }
 
-impl Floats {
+impl FloatTheory {
     /// The result of a float operator, `width` bits wide.
     pub fn apply(
         &mut self,

@@ -11,11 +11,11 @@ mod circuit;
 mod explain;
 mod floats;
 mod knowledge;
-mod ledger;
 mod lower;
 mod obligation;
 mod pieces;
 mod polynomial;
+mod polynomial_map;
 mod smt;
 mod strategy;
 mod substitute;
@@ -33,7 +33,7 @@ use lower::lower;
 use obligation::Obligation;
 pub use smt::smt;
 use strategy::Prover;
-use testing::Trials;
+use testing::RandomTests;
 
 /// The rounds of testing that come before a proof.
 const ROUNDS_BEFORE_PROOF: u32 = 48;
@@ -108,9 +108,9 @@ pub struct Counterexample {
 pub fn test(claim: &Claim, rounds: u32) -> ProofResult {
     let obligation = lower(claim);
     let fixed = with_witnesses(&obligation, &samples(&obligation));
-    let mut trials = Trials::explaining(&fixed, &obligation);
-    trials.run(rounds);
-    trials.verdict("no proof was asked for")
+    let mut tests = RandomTests::explaining(&fixed, &obligation);
+    tests.run(rounds);
+    tests.verdict("no proof was asked for")
 }
 
 /// Tests the claim and then tries to prove it. The budget counts SAT conflicts and like work.
@@ -119,36 +119,36 @@ pub fn prove(claim: &Claim, budget: u64) -> ProofResult {
     let mut samples = samples(&obligation);
     for round in 1.. {
         let fixed = with_witnesses(&obligation, &samples);
-        let mut trials = Trials::explaining(&fixed, &obligation);
-        samples.iter().for_each(|inputs| _ = trials.try_input(inputs));
-        let fits_samples = !trials.has_differed();
-        let result = attempt(&fixed, &mut trials, budget);
+        let mut tests = RandomTests::explaining(&fixed, &obligation);
+        samples.iter().for_each(|inputs| _ = tests.try_input(inputs));
+        let fits_samples = !tests.has_differed();
+        let result = attempt(&fixed, &mut tests, budget);
         match result {
             Ok(()) => break,
-            Err(_) if fits_samples && round < WITNESS_ROUNDS && trials.blames_witnesses() => {
-                samples.append(&mut trials.excused);
+            Err(_) if fits_samples && round < WITNESS_ROUNDS && tests.blames_witnesses() => {
+                samples.append(&mut tests.excused);
             }
-            Err(reason) => return trials.verdict(reason),
+            Err(reason) => return tests.verdict(reason),
         }
     }
     ProofResult::Proved
 }
 
 /// Proves an obligation in which the source has nothing left to choose, or says why not.
-fn attempt(fixed: &Obligation, trials: &mut Trials, budget: u64) -> Result<(), &'static str> {
-    if trials.defined_inputs.is_empty() {
-        trials.run(ROUNDS_BEFORE_PROOF);
+fn attempt(fixed: &Obligation, tests: &mut RandomTests, budget: u64) -> Result<(), &'static str> {
+    if tests.defined_inputs.is_empty() {
+        tests.run(ROUNDS_BEFORE_PROOF);
     }
     let mut result = Err("");
-    if !trials.has_differed() {
-        result = Prover::new(fixed, trials, budget).prove(trials);
+    if !tests.has_differed() {
+        result = Prover::new(fixed, tests, budget).prove(tests);
     }
-    if result.is_err() && !trials.is_refuted() {
-        trials.run(ROUNDS_AFTER_FAILURE);
+    if result.is_err() && !tests.is_refuted() {
+        tests.run(ROUNDS_AFTER_FAILURE);
     }
-    let is_vacuous = trials.defined_inputs.is_empty()
-        && Prover::new(fixed, trials, budget).find_input(trials, result.is_err()) == Some(false);
-    if is_vacuous || trials.has_differed() { result.and(Err("")) } else { result }
+    let is_vacuous = tests.defined_inputs.is_empty()
+        && Prover::new(fixed, tests, budget).find_input(tests, result.is_err()) == Some(false);
+    if is_vacuous || tests.has_differed() { result.and(Err("")) } else { result }
 }
 
 /// Inputs by which to pick witnesses, if any are needed.
@@ -157,9 +157,9 @@ fn samples(obligation: &Obligation) -> Vec<Vec<u128>> {
         return Vec::new();
     }
     let unchecked = witness::defaults(obligation).unchecked();
-    let mut trials = Trials::new(&unchecked);
-    trials.run(ROUNDS_BEFORE_PROOF);
-    trials.defined_inputs
+    let mut tests = RandomTests::new(&unchecked);
+    tests.run(ROUNDS_BEFORE_PROOF);
+    tests.defined_inputs
 }
 
 fn with_witnesses<'a>(obligation: &'a Obligation, samples: &[Vec<u128>]) -> Cow<'a, Obligation> {
@@ -177,10 +177,10 @@ pub fn satisfiable(dag: &Dag, assumptions: &[Value], budget: u64) -> Option<bool
 
 /// The same for the conditions of an obligation without checks.
 fn has_input(obligation: &Obligation, budget: u64) -> Option<bool> {
-    let mut trials = Trials::new(obligation);
-    trials.run(ROUNDS_BEFORE_PROOF);
-    if !trials.defined_inputs.is_empty() {
+    let mut tests = RandomTests::new(obligation);
+    tests.run(ROUNDS_BEFORE_PROOF);
+    if !tests.defined_inputs.is_empty() {
         return Some(true);
     }
-    Prover::new(obligation, &trials, budget).find_input(&mut trials, false)
+    Prover::new(obligation, &tests, budget).find_input(&mut tests, false)
 }

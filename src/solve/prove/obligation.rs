@@ -3,7 +3,7 @@
 //!
 //! Testing, proving and the SMT-LIB export all start from here, so they agree on what is claimed.
 
-use super::choices::{Choice, MachineNan};
+use super::choices::{MachineNan, SourceChoice};
 use super::substitute::Substitution;
 use crate::ir::{Dag, Node, Op, Value, lanes, mask};
 
@@ -21,7 +21,7 @@ pub struct Obligation {
     /// Every condition that a flag makes, whether or not breaking it matters.
     pub promises: Vec<Value>,
     /// The source's choices. If either side has any, every node but an input is a scalar.
-    pub choices: Vec<Choice>,
+    pub choices: Vec<SourceChoice>,
     /// The machine's choices, which are inputs like the claim's.
     pub machine_nans: Vec<MachineNan>,
 }

@@ -21,10 +21,10 @@ const MAX_SAMPLES: usize = 24;
 const MAX_NODES: usize = 400;
 /// The pieces that are tried for one value. A shallow one comes first, because the unused bits of a
 /// register may have a long history that the value does not need.
-const ATTEMPTS: [Reach; 3] = [
-    Reach { depth: 12, shared: 0 },
-    Reach { depth: 40, shared: 0 },
-    Reach { depth: 40, shared: 24 },
+const ATTEMPTS: [PieceLimit; 3] = [
+    PieceLimit { depth: 12, shared: 0 },
+    PieceLimit { depth: 40, shared: 0 },
+    PieceLimit { depth: 40, shared: 24 },
 ];
 /// How many expected values are tried for one actual value.
 const MAX_TWINS: usize = 2;
@@ -34,7 +34,7 @@ const MAX_FAILURES: usize = 12;
 
 /// How far down a piece goes.
 #[derive(Clone, Copy)]
-struct Reach {
+struct PieceLimit {
     depth: u32,
     /// How many of the operations that both sides share it takes in.
     shared: usize,
@@ -135,17 +135,17 @@ impl Merger {
     }
 
     fn are_equal(&self, expected: Value, actual: Value) -> Option<bool> {
-        let mut answers = ATTEMPTS.iter().map(|&reach| self.piece(expected, actual, reach).holds());
+        let mut answers = ATTEMPTS.iter().map(|&limit| self.piece(expected, actual, limit).holds());
         if expected == actual {
             return Some(true);
         }
         answers.find(|&answer| answer != Some(false)).unwrap_or(Some(false))
     }
 
-    fn piece(&self, expected: Value, actual: Value, reach: Reach) -> Prover {
+    fn piece(&self, expected: Value, actual: Value, limit: PieceLimit) -> Prover {
         let (mut dag, mut care) = (Dag::default(), Vec::new());
         let (mut copies, mut leaves) = (FxHashMap::default(), Vec::new());
-        for (value, is_leaf) in self.cone([expected, actual], reach).into_iter().rev() {
+        for (value, is_leaf) in self.cone([expected, actual], limit).into_iter().rev() {
             let node = self.dag[value];
             let copy = if is_leaf {
                 let input = dag.input(node.ty);
@@ -166,7 +166,7 @@ impl Merger {
 
     /// The nodes of a piece, last first, each with whether it becomes an input. All of a node's
     /// users come after it, so when it is taken it is known which sides reach it.
-    fn cone(&self, sides: [Value; 2], mut reach: Reach) -> Vec<(Value, bool)> {
+    fn cone(&self, sides: [Value; 2], mut limit: PieceLimit) -> Vec<(Value, bool)> {
         const BOTH: u8 = 0b11;
         let mut pending = BTreeMap::from([(sides[0], (0b01, 0)), (sides[1], (0b10, 0))]);
         let mut cone = Vec::new();
@@ -175,11 +175,11 @@ impl Merger {
             let is_leaf = match node.op {
                 Op::Const => false,
                 Op::Input => true,
-                _ if cone.len() >= MAX_NODES || depth >= reach.depth => true,
-                _ => reached_by == BOTH && reach.shared == 0,
+                _ if cone.len() >= MAX_NODES || depth >= limit.depth => true,
+                _ => reached_by == BOTH && limit.shared == 0,
             };
             if !is_leaf && !node.operands().is_empty() {
-                reach.shared -= usize::from(reached_by == BOTH);
+                limit.shared -= usize::from(reached_by == BOTH);
                 for &operand in node.operands() {
                     let (sides, least) = pending.entry(operand).or_insert((0, u32::MAX));
                     (*sides, *least) = (*sides | reached_by, (depth + 1).min(*least));

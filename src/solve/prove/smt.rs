@@ -1,7 +1,7 @@
 //! Claims as SMT-LIB scripts, for a second opinion. None of the prover's circuits or algebra is
 //! used.
 
-use super::choices::Kind;
+use super::choices::ChoiceKind;
 use super::obligation::Obligation;
 use super::{Claim, lower, samples, with_witnesses};
 use crate::ir::{Dag, Node, Op, Value, mask};
@@ -24,10 +24,10 @@ pub fn smt(claim: &Claim) -> String {
     for (value, definition) in definitions(&fixed) {
         let (name, width) = (name(&fixed.dag, value), fixed.dag[value].ty.size());
         match definition {
-            Definition::Term(term) => {
+            SmtDefinition::Term(term) => {
                 lines.push(format!("(define-fun {name} () (_ BitVec {width}) {term})"));
             }
-            Definition::Constraint(holds) => {
+            SmtDefinition::Constraint(holds) => {
                 lines.extend([declaration(name, width), format!("(assert {holds})")]);
             }
         }
@@ -43,25 +43,25 @@ pub fn smt(claim: &Claim) -> String {
 }
 
 /// What a node's name stands for.
-enum Definition {
+enum SmtDefinition {
     Term(String),
     /// The theory has no way from a float to its bits, so the bits are constrained instead.
     Constraint(String),
 }
 
-fn definitions(obligation: &Obligation) -> impl Iterator<Item = (Value, Definition)> {
+fn definitions(obligation: &Obligation) -> impl Iterator<Item = (Value, SmtDefinition)> {
     let (dag, is_live) = (&obligation.dag, obligation.dag.reachable(obligation.roots()));
     let nodes =
         dag.iter().filter(move |(value, node)| is_live[value.index()] && node.op != Op::Input);
     nodes.map(|(value, node)| {
         let Some(result) = float_result(dag, node) else {
-            return (value, Definition::Term(term(dag, node)));
+            return (value, SmtDefinition::Term(term(dag, node)));
         };
         let (name, width) = (name(dag, value), node.ty.size());
         let (format, fraction) = if node.op == Op::ToBf16 { ("8 8", 7) } else { format_of(width) };
         let nan = literal(mask(width - 1) & !mask(fraction - 1), width);
         let bits = format!("(ite (fp.isNaN r) (= {name} {nan}) (= ((_ to_fp {format}) {name}) r))");
-        (value, Definition::Constraint(format!("(let ((r {result})) {bits})")))
+        (value, SmtDefinition::Constraint(format!("(let ((r {result})) {bits})")))
     })
 }
 
@@ -85,8 +85,8 @@ fn failure_under_all_choices(open: &Obligation) -> String {
     let mut scopes = Vec::new();
     for (value, definition) in definitions(open) {
         scopes.push(match definition {
-            Definition::Term(term) => format!("(let (({} {term}))", name(dag, value)),
-            Definition::Constraint(holds) => {
+            SmtDefinition::Term(term) => format!("(let (({} {term}))", name(dag, value)),
+            SmtDefinition::Constraint(holds) => {
                 bound += &binder(value);
                 format!("(=> {holds}")
             }
@@ -94,7 +94,7 @@ fn failure_under_all_choices(open: &Obligation) -> String {
     }
     let is_live = dag.reachable(open.roots());
     for choice in open.choices.iter().filter(|choice| is_live[choice.input.index()]) {
-        if let Kind::Approximate = choice.kind {
+        if let ChoiceKind::Approximate = choice.kind {
             let default = match dag.as_constant(choice.default) {
                 Some(bits) => literal(bits, dag[choice.default].ty.size()),
                 None => name(dag, choice.default),

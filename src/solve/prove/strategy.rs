@@ -1,11 +1,11 @@
 //! The order in which proofs are attempted: cheap abstractions first, then cases, then everything.
 
-use super::blast::{Mode, has_products, inner_nodes};
+use super::blast::{BlastMode, has_products, inner_nodes};
 use super::choices::number_of;
 use super::obligation::{Check, Obligation};
 use super::pieces;
-use super::sweep::{Attempt, Goal, Likeness, Outcome};
-use super::testing::Trials;
+use super::sweep::{Likeness, ProofGoal, Sweep, SweepOutcome};
+use super::testing::RandomTests;
 use crate::ir::{Dag, Node, Op, Type, Value, mask};
 
 /// How many tested inputs guide sweeping.
@@ -41,7 +41,7 @@ const OUT_OF_BUDGET: &str = "the proof's budget ran out";
 const UNINTERPRETED: &str = "the results may be equal, but not by the known laws of floats";
 
 /// The attempts at a goal, in order.
-enum Step {
+enum Tactic {
     Whole,
     ByChoices,
     ByAmounts,
@@ -62,8 +62,8 @@ pub struct Prover {
 }
 
 impl Prover {
-    pub fn new(obligation: &Obligation, trials: &Trials, budget: u64) -> Prover {
-        let samples = trials.defined_inputs.iter().take(MAX_SAMPLES).cloned().collect();
+    pub fn new(obligation: &Obligation, tests: &RandomTests, budget: u64) -> Prover {
+        let samples = tests.defined_inputs.iter().take(MAX_SAMPLES).cloned().collect();
         let Obligation { dag, care, checks, .. } = obligation.scalarized();
         Prover::of_scalars((dag, care, checks), samples, budget)
     }
@@ -79,16 +79,16 @@ impl Prover {
         Prover { dag, care, checks, samples, budget }
     }
 
-    /// Proves the obligation, or says why not. Inputs that may refute it are run on `trials`.
-    pub fn prove(&mut self, trials: &mut Trials) -> Result<(), &'static str> {
+    /// Proves the obligation, or says why not. Inputs that may refute it are run on `tests`.
+    pub fn prove(&mut self, tests: &mut RandomTests) -> Result<(), &'static str> {
         self.checks.retain(|check| {
             check.expected != check.actual && self.dag.as_constant(check.defined) != Some(0)
         });
         let sides = self.checks.iter().flat_map(|check| [check.expected, check.actual]);
         let size = self.dag.reachable(sides).into_iter().filter(|&is_live| is_live).count();
         let share = self.budget.saturating_mul(PIECE_BUDGETS);
-        let whole = if size > MAX_WHOLE_NODES { Err(TOO_LARGE) } else { self.prove_whole(trials) };
-        if whole.is_ok() || size <= MIN_PIECEWISE_NODES || trials.has_differed() {
+        let whole = if size > MAX_WHOLE_NODES { Err(TOO_LARGE) } else { self.prove_whole(tests) };
+        if whole.is_ok() || size <= MIN_PIECEWISE_NODES || tests.has_differed() {
             return whole;
         }
         let defined = self.checks[0].defined;
@@ -100,7 +100,7 @@ impl Prover {
 
     /// Whether the checks hold, unless the budget runs out. They are small, and always defined.
     pub(super) fn holds(mut self) -> Option<bool> {
-        let goal = Goal { hypotheses: self.care.clone(), checks: self.checks.clone() };
+        let goal = ProofGoal { hypotheses: self.care.clone(), checks: self.checks.clone() };
         let dag = self.dag.clone();
         let mut differs = |inputs: &[u128]| {
             let bits = dag.evaluate(inputs);
@@ -110,12 +110,12 @@ impl Prover {
         (result != Err(OUT_OF_BUDGET)).then_some(result.is_ok())
     }
 
-    fn prove_whole(&mut self, trials: &mut Trials) -> Result<(), &'static str> {
-        let mut goals: Vec<Goal> = Vec::new();
+    fn prove_whole(&mut self, tests: &mut RandomTests) -> Result<(), &'static str> {
+        let mut goals: Vec<ProofGoal> = Vec::new();
         for &check in &self.checks {
             match goals.iter_mut().find(|goal| goal.checks[0].defined == check.defined) {
                 Some(goal) => goal.checks.push(check),
-                None => goals.push(Goal {
+                None => goals.push(ProofGoal {
                     hypotheses: [&self.care[..], &[check.defined]].concat(),
                     checks: vec![check],
                 }),
@@ -125,10 +125,10 @@ impl Prover {
         let mut result = Ok(());
         for goal in &goals {
             result = result.and(self.settle(goal, &mut |inputs| {
-                trials.try_input(inputs);
-                trials.has_differed()
+                tests.try_input(inputs);
+                tests.has_differed()
             }));
-            if trials.is_refuted() {
+            if tests.is_refuted() {
                 break;
             }
         }
@@ -136,8 +136,8 @@ impl Prover {
     }
 
     /// Whether some input meets the assumptions, and has a defined result if `needs_result`. Such
-    /// an input is run on `trials`.
-    pub fn find_input(&mut self, trials: &mut Trials, needs_result: bool) -> Option<bool> {
+    /// an input is run on `tests`.
+    pub fn find_input(&mut self, tests: &mut RandomTests, needs_result: bool) -> Option<bool> {
         let [no, yes] = [0, 1].map(|truth| self.dag.constant(Type::BOOL, truth));
         let mut hypotheses = self.care.clone();
         if needs_result {
@@ -152,13 +152,15 @@ impl Prover {
         if is_premise.into_iter().filter(|&is_premise| is_premise).count() > MAX_WHOLE_NODES {
             return None;
         }
-        let goal =
-            Goal { hypotheses, checks: vec![Check { expected: no, actual: yes, defined: yes }] };
+        let goal = ProofGoal {
+            hypotheses,
+            checks: vec![Check { expected: no, actual: yes, defined: yes }],
+        };
         let (dag, mut is_found) = (self.dag.clone(), false);
         let result = self.settle(&goal, &mut |inputs| {
             let bits = dag.evaluate(inputs);
             is_found = goal.hypotheses.iter().all(|each| bits[each.index()] == 1);
-            trials.try_input(inputs);
+            tests.try_input(inputs);
             is_found
         });
         (is_found || result.is_ok()).then_some(is_found)
@@ -167,7 +169,7 @@ impl Prover {
     /// `confirm` says whether the inputs of a model really break the goal.
     fn settle(
         &mut self,
-        goal: &Goal,
+        goal: &ProofGoal,
         confirm: &mut impl FnMut(&[u128]) -> bool,
     ) -> Result<(), &'static str> {
         let live =
@@ -183,31 +185,35 @@ impl Prover {
         let amounts_cost = (count(&amounts) as u64).saturating_mul(UNITS_PER_CASE);
         let can_split =
             (2..=MAX_CASES).contains(&count(&amounts)) && amounts_cost <= self.budget / 2;
-        for step in [Step::Whole, Step::ByChoices, Step::ByAmounts, Step::Patiently, Step::InFull] {
-            let (mode, splits, mut share) = match step {
-                // The last step would start the same work again.
-                Step::Whole if !can_split && !has_products && choices.is_empty() => continue,
-                Step::Whole => {
-                    (Mode::Sketch, signs.clone(), UNITS_BEFORE_SPLIT.min(self.budget / 2))
+        for tactic in
+            [Tactic::Whole, Tactic::ByChoices, Tactic::ByAmounts, Tactic::Patiently, Tactic::InFull]
+        {
+            let (mode, splits, mut share) = match tactic {
+                // The last tactic would start the same work again.
+                Tactic::Whole if !can_split && !has_products && choices.is_empty() => continue,
+                Tactic::Whole => {
+                    (BlastMode::Sketch, signs.clone(), UNITS_BEFORE_SPLIT.min(self.budget / 2))
                 }
-                Step::ByChoices if !choices.is_empty() => {
-                    (Mode::Sketch, [&signs[..], &choices].concat(), self.budget / 3)
+                Tactic::ByChoices if !choices.is_empty() => {
+                    (BlastMode::Sketch, [&signs[..], &choices].concat(), self.budget / 3)
                 }
-                Step::ByAmounts if can_split => {
-                    (Mode::Sketch, amounts.clone(), self.budget / 3 * 2)
+                Tactic::ByAmounts if can_split => {
+                    (BlastMode::Sketch, amounts.clone(), self.budget / 3 * 2)
                 }
-                Step::Patiently if has_products => (Mode::Sketch, signs.clone(), self.budget / 2),
-                Step::InFull => (Mode::Full, Vec::new(), self.budget),
+                Tactic::Patiently if has_products => {
+                    (BlastMode::Sketch, signs.clone(), self.budget / 2)
+                }
+                Tactic::InFull => (BlastMode::Full, Vec::new(), self.budget),
                 _ => continue,
             };
             self.budget -= share;
             let outcome = self.by_cases(goal, &splits, &mut lemmas, mode, &mut share);
             self.budget += share;
             reason = match outcome {
-                Outcome::Holds => return Ok(()),
-                Outcome::Model(inputs) if confirm(&inputs) => return Err(UNINTERPRETED),
-                Outcome::Model(_) => UNINTERPRETED,
-                Outcome::OutOfBudget => OUT_OF_BUDGET,
+                SweepOutcome::Holds => return Ok(()),
+                SweepOutcome::Model(inputs) if confirm(&inputs) => return Err(UNINTERPRETED),
+                SweepOutcome::Model(_) => UNINTERPRETED,
+                SweepOutcome::OutOfBudget => OUT_OF_BUDGET,
             };
         }
         Err(reason)
@@ -216,12 +222,12 @@ impl Prover {
     /// Attempts the goal under every choice of one condition from each of the `splits`.
     fn by_cases(
         &self,
-        goal: &Goal,
+        goal: &ProofGoal,
         splits: &[Vec<Value>],
         lemmas: &mut Vec<Likeness>,
-        mode: Mode,
+        mode: BlastMode,
         budget: &mut u64,
-    ) -> Outcome {
+    ) -> SweepOutcome {
         let samples: Vec<_> = self.samples.iter().map(|inputs| self.dag.evaluate(inputs)).collect();
         for mut number in 0..splits.iter().map(Vec::len).product() {
             let mut case = goal.clone();
@@ -230,20 +236,20 @@ impl Prover {
                 number /= conditions.len();
             }
             let known = lemmas.len();
-            let outcome = Attempt::run(&self.dag, &case, &samples, lemmas, mode, budget);
+            let outcome = Sweep::run(&self.dag, &case, &samples, lemmas, mode, budget);
             // What is proved of one case need not hold in the others.
             if !splits.is_empty() {
                 lemmas.truncate(known);
             }
-            if outcome != Outcome::Holds {
+            if outcome != SweepOutcome::Holds {
                 return outcome;
             }
         }
-        Outcome::Holds
+        SweepOutcome::Holds
     }
 
     /// Once a choice is made, algebra sees through it.
-    fn choices(&mut self, goal: &Goal) -> Vec<Vec<Value>> {
+    fn choices(&mut self, goal: &ProofGoal) -> Vec<Vec<Value>> {
         let expected = self.dag.reachable(goal.checks.iter().map(|check| check.expected));
         let conditions = self.operands(&expected, |dag, node| match node.op {
             // The bits of a NaN are no case of the computation.

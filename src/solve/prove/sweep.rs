@@ -4,11 +4,11 @@
 
 use dashu_int::IBig;
 
-use super::blast::{Blaster, Mode, has_products, inner_nodes};
+use super::blast::{BlastMode, Blaster, has_products, inner_nodes};
 use super::circuit::{Bit, Clauses};
 use super::knowledge;
-use super::ledger::Ledger;
 use super::obligation::Check;
+use super::polynomial_map::PolynomialMap;
 use super::words::{self, Word};
 use crate::ir::{Dag, Op, Value, evaluate, mask, signed};
 
@@ -34,14 +34,14 @@ const SOLVABLE_GATES_PER_UNIT: u64 = 8;
 
 /// Scalar checks that must hold wherever some scalar hypotheses do.
 #[derive(Clone)]
-pub struct Goal {
+pub struct ProofGoal {
     pub hypotheses: Vec<Value>,
     pub checks: Vec<Check>,
 }
 
 /// The end of an attempt, or of a query in it.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum SweepOutcome {
     Holds,
     /// Inputs on which the circuits differ. With free gates in them, the nodes may not.
     Model(Vec<u128>),
@@ -49,7 +49,7 @@ pub enum Outcome {
 }
 
 /// The state of an attempt.
-pub struct Attempt<'a> {
+pub struct Sweep<'a> {
     blaster: Blaster<'a>,
     /// The values of all nodes on some inputs that meet the hypotheses.
     samples: Vec<&'a [u128]>,
@@ -73,15 +73,15 @@ pub struct Likeness {
     is_flipped: bool,
 }
 
-impl<'a> Attempt<'a> {
+impl<'a> Sweep<'a> {
     pub fn run(
         dag: &'a Dag,
-        goal: &Goal,
+        goal: &ProofGoal,
         samples: &'a [Vec<u128>],
         lemmas: &'a mut Vec<Likeness>,
-        mode: Mode,
+        mode: BlastMode,
         budget: &mut u64,
-    ) -> Outcome {
+    ) -> SweepOutcome {
         let hypotheses = || goal.hypotheses.iter().copied();
         let premises = dag.reachable(hypotheses());
         let mut expected =
@@ -95,14 +95,14 @@ impl<'a> Attempt<'a> {
         let sides = goal.checks.iter().flat_map(|check| [check.expected, check.actual]);
         let live = dag.reachable(hypotheses().chain(sides).chain(inner));
         let is_met = |bits: &&Vec<u128>| hypotheses().all(|each| bits[each.index()] == 1);
-        let mut attempt = Attempt {
+        let mut attempt = Sweep {
             blaster: Blaster::new(dag, knowledge::given(dag, &live, &goal.hypotheses), mode),
             samples: samples.iter().filter(is_met).map(|bits| &bits[..]).collect(),
             targets: Vec::new(),
             lemmas,
             clauses: None,
             max_gates: match mode {
-                Mode::Full if has_products(dag, &live) => {
+                BlastMode::Full if has_products(dag, &live) => {
                     budget.saturating_mul(SOLVABLE_GATES_PER_UNIT)
                 }
                 _ => u64::MAX,
@@ -119,7 +119,7 @@ impl<'a> Attempt<'a> {
         }
         attempt.blaster.is_in_hypotheses = false;
         let outcome = if attempt.blaster.premises.contains(&Bit::FALSE) {
-            Outcome::Holds
+            SweepOutcome::Holds
         } else {
             among(&expected, &premises).into_iter().for_each(|value| attempt.blaster.blast(value));
             attempt.targets = among(&expected, &[]);
@@ -130,7 +130,13 @@ impl<'a> Attempt<'a> {
         outcome
     }
 
-    fn finish(&mut self, actual: &[Value], goal: &Goal, mode: Mode, budget: &mut u64) -> Outcome {
+    fn finish(
+        &mut self,
+        actual: &[Value],
+        goal: &ProofGoal,
+        mode: BlastMode,
+        budget: &mut u64,
+    ) -> SweepOutcome {
         let is_computed = self.blaster.dag.reachable(goal.checks.iter().map(|check| check.actual));
         for &value in actual {
             let gates = self.blaster.circuit.len();
@@ -148,7 +154,7 @@ impl<'a> Attempt<'a> {
                 self.sweep(value, budget);
             }
         }
-        if mode != Mode::Sketch {
+        if mode != BlastMode::Sketch {
             let congruences = self.blaster.floats.congruences(&mut self.blaster.circuit);
             self.blaster.premises.extend(congruences);
         }
@@ -156,11 +162,11 @@ impl<'a> Attempt<'a> {
             let [expected, actual] =
                 [check.expected, check.actual].map(|each| self.blaster.word(each));
             match self.compare(&actual, &expected, budget) {
-                Outcome::Holds => {}
+                SweepOutcome::Holds => {}
                 other => return other,
             }
         }
-        Outcome::Holds
+        SweepOutcome::Holds
     }
 
     fn sweep(&mut self, value: Value, budget: &mut u64) {
@@ -179,7 +185,7 @@ impl<'a> Attempt<'a> {
             *budget -= share;
             let outcome = self.compare(&ours, &theirs, &mut share);
             *budget += share;
-            if outcome == Outcome::Holds {
+            if outcome == SweepOutcome::Holds {
                 self.lemmas.push(*likeness);
                 return self.merge(*likeness);
             }
@@ -260,9 +266,9 @@ impl<'a> Attempt<'a> {
             let theirs = self.blaster.quotient_of(node);
             let divisor =
                 if is_signed { signed(divisor, node.ty.bits()).into() } else { divisor.into() };
-            let ledger = self.blaster.ledger.as_mut();
-            if ledger.is_some_and(|ledger| {
-                is_quotient(ledger, &ours[..len as usize], &x, divisor, is_signed)
+            let polynomials = self.blaster.polynomials.as_mut();
+            if polynomials.is_some_and(|polynomials| {
+                is_quotient(polynomials, &ours[..len as usize], &x, divisor, is_signed)
             }) {
                 ours.iter().zip(&theirs).for_each(|(&bit, &kept)| self.blaster.equate(bit, kept));
             }
@@ -270,24 +276,23 @@ impl<'a> Attempt<'a> {
     }
 
     /// Whether the words are equal wherever the premises hold.
-    fn compare(&mut self, a: &[Bit], b: &[Bit], budget: &mut u64) -> Outcome {
+    fn compare(&mut self, a: &[Bit], b: &[Bit], budget: &mut u64) -> SweepOutcome {
         if a == b {
-            return Outcome::Holds;
+            return SweepOutcome::Holds;
         }
-        let common = self
-            .blaster
-            .ledger
-            .as_mut()
-            .map_or(0, |ledger| ledger.modular(a).common_bits(&ledger.modular(b)));
+        let common =
+            self.blaster.polynomials.as_mut().map_or(0, |polynomials| {
+                polynomials.modular(a).common_bits(&polynomials.modular(b))
+            });
         let circuit = &mut self.blaster.circuit;
         let mut differences = circuit.zip(a, b, |circuit, a, b| circuit.xor(a, b));
         let known: Word = differences.drain(..common.min(a.len())).collect();
         differences.retain(|&bit| bit != Bit::FALSE);
         if differences.is_empty() {
-            return Outcome::Holds;
+            return SweepOutcome::Holds;
         }
         if *budget == 0 || self.blaster.circuit.len() as u64 > self.max_gates {
-            return Outcome::OutOfBudget;
+            return SweepOutcome::OutOfBudget;
         }
         let circuit = &self.blaster.circuit;
         let [left, right] = [a, b].map(|word| circuit.cone(word.iter().copied()));
@@ -300,7 +305,7 @@ impl<'a> Attempt<'a> {
             let answer = Clauses::new(cut.collect()).any(circuit, &differences, &mut share);
             *budget += share;
             if answer == Some(false) {
-                return Outcome::Holds;
+                return SweepOutcome::Holds;
             }
         }
         let clauses = self.clauses.get_or_insert_with(|| Clauses::new(Vec::new()));
@@ -309,9 +314,9 @@ impl<'a> Attempt<'a> {
             clauses.solver.add([literal]);
         }
         match clauses.any(circuit, &differences, budget) {
-            Some(false) => Outcome::Holds,
-            Some(true) => Outcome::Model(inputs(&self.blaster, clauses)),
-            None => Outcome::OutOfBudget,
+            Some(false) => SweepOutcome::Holds,
+            Some(true) => SweepOutcome::Model(inputs(&self.blaster, clauses)),
+            None => SweepOutcome::OutOfBudget,
         }
     }
 }
@@ -331,7 +336,7 @@ fn inputs(blaster: &Blaster, clauses: &Clauses) -> Vec<u128> {
 /// integer `q` with `0 <= dividend - divisor * q < divisor`, in sizes. For a multiplication by a
 /// rounded-up reciprocal, these bounds are the usual condition on the rounding error.
 fn is_quotient(
-    ledger: &mut Ledger,
+    polynomials: &mut PolynomialMap,
     word: &[Bit],
     dividend: &[Bit],
     divisor: IBig,
@@ -342,16 +347,17 @@ fn is_quotient(
         return false;
     }
     let unit = |is_negative: bool| if is_negative { IBig::NEG_ONE } else { IBig::ONE };
-    let size = ledger.exact(dividend, is_signed).scaled(&unit(sign == Bit::TRUE));
+    let size = polynomials.exact(dividend, is_signed).scaled(&unit(sign == Bit::TRUE));
     let direction = unit((sign == Bit::TRUE) != (divisor < IBig::ZERO));
     let divisor = &divisor * unit(divisor < IBig::ZERO);
-    let readings = [ledger.modular(word), ledger.exact(word, false), ledger.exact(word, true)];
+    let readings =
+        [polynomials.modular(word), polynomials.exact(word, false), polynomials.exact(word, true)];
     // Factors of two may have been shifted out of the dividend first.
     (0..=divisor.trailing_zeros().unwrap_or(0)).any(|twos| {
-        let (size, divisor) = (ledger.algebra.floor(&size, twos), &divisor >> twos);
+        let (size, divisor) = (polynomials.algebra.floor(&size, twos), &divisor >> twos);
         readings.iter().any(|quotient| {
             let (least, most) =
-                ledger.algebra.bounds(&(&size - &quotient.scaled(&(&divisor * &direction))));
+                polynomials.algebra.bounds(&(&size - &quotient.scaled(&(&divisor * &direction))));
             least >= IBig::ZERO && most < divisor
         })
     })

@@ -5,7 +5,7 @@
 
 use fastrand::Rng;
 
-use super::explain::{Explanation, explain};
+use super::explain::{ChoiceVerdict, explain};
 use super::obligation::Obligation;
 use super::{Counterexample, ProofResult, knowledge};
 use crate::ir::{Facts, Op, Type, Value, evaluate, mask, signed};
@@ -22,7 +22,7 @@ const MAX_UNEXPLAINED: usize = 48;
 const BY_CHOICE: &str = "the results differ only as the source allows, by no rule that was found";
 
 /// The runs of one claim so far.
-pub struct Trials<'a> {
+pub struct RandomTests<'a> {
     /// What is run: the claim with witnesses for the source's choices.
     obligation: &'a Obligation,
     /// The claim with those choices open.
@@ -35,14 +35,14 @@ pub struct Trials<'a> {
     counterexample: Option<Counterexample>,
 }
 
-impl<'a> Trials<'a> {
+impl<'a> RandomTests<'a> {
     /// Trials of an obligation in which the source has no choices.
-    pub fn new(obligation: &'a Obligation) -> Trials<'a> {
-        Trials::explaining(obligation, obligation)
+    pub fn new(obligation: &'a Obligation) -> RandomTests<'a> {
+        RandomTests::explaining(obligation, obligation)
     }
 
-    pub fn explaining(obligation: &'a Obligation, open: &'a Obligation) -> Trials<'a> {
-        Trials {
+    pub fn explaining(obligation: &'a Obligation, open: &'a Obligation) -> RandomTests<'a> {
+        RandomTests {
             obligation,
             open,
             defined_inputs: Vec::new(),
@@ -54,10 +54,10 @@ impl<'a> Trials<'a> {
 
     pub fn run(&mut self, rounds: u32) {
         let obligation = self.obligation;
-        let mut source = Source::new(obligation, rounds.into());
+        let mut generator = InputGenerator::new(obligation, rounds.into());
         let mut repairs = rounds.saturating_mul(REPAIRS_PER_ROUND);
         for _ in 0..rounds {
-            let mut inputs = source.draw();
+            let mut inputs = generator.draw();
             let mut bits = self.try_input(&inputs);
             for _ in 0..MAX_REPAIRS.min(repairs) {
                 let results = obligation.checks.iter().map(|check| &check.defined);
@@ -70,9 +70,9 @@ impl<'a> Trials<'a> {
                 {
                     break;
                 }
-                let Some(repaired) = source.repair(&inputs, &bits) else { break };
+                let Some(repaired) = generator.repair(&inputs, &bits) else { break };
                 let after = self.try_input(&repaired);
-                if source.broken(&after).count() <= source.broken(&bits).count() {
+                if generator.broken(&after).count() <= generator.broken(&bits).count() {
                     (inputs, bits) = (repaired, after);
                 }
                 repairs -= 1;
@@ -111,9 +111,9 @@ impl<'a> Trials<'a> {
 
     fn examine(&mut self, check: usize, found: Counterexample) {
         match explain(self.open, &found.inputs, check) {
-            Explanation::Allowed => self.excused.push(found.inputs),
-            Explanation::Unknown => self.doubt(found),
-            Explanation::Forbidden => {
+            ChoiceVerdict::Allowed => self.excused.push(found.inputs),
+            ChoiceVerdict::Unknown => self.keep_unexplained(found),
+            ChoiceVerdict::Forbidden => {
                 // Code may rely on how processors pass NaNs on. That is no proof, but neither is a
                 // counterexample that no processor would show.
                 let inputs = self.open.with_propagated_nans(found.inputs.clone());
@@ -121,13 +121,13 @@ impl<'a> Trials<'a> {
                     self.counterexample = Some(found);
                 } else {
                     self.try_input(&inputs);
-                    self.doubt(found);
+                    self.keep_unexplained(found);
                 }
             }
         }
     }
 
-    fn doubt(&mut self, found: Counterexample) {
+    fn keep_unexplained(&mut self, found: Counterexample) {
         self.excused.push(found.inputs.clone());
         self.unexplained.push(found);
     }
@@ -159,7 +159,7 @@ impl<'a> Trials<'a> {
 }
 
 /// Where inputs come from.
-struct Source<'a> {
+struct InputGenerator<'a> {
     obligation: &'a Obligation,
     rng: Rng,
     /// The lanes of the claim's constants, sign-extended.
@@ -171,8 +171,8 @@ struct Source<'a> {
     facts: Option<Vec<Facts>>,
 }
 
-impl<'a> Source<'a> {
-    fn new(obligation: &'a Obligation, seed: u64) -> Source<'a> {
+impl<'a> InputGenerator<'a> {
+    fn new(obligation: &'a Obligation, seed: u64) -> InputGenerator<'a> {
         let (mut constants, mut floats) = (vec![0], Vec::new());
         for (_, node) in obligation.dag.iter() {
             let ty = node.ty;
@@ -185,7 +185,14 @@ impl<'a> Source<'a> {
             }
         }
         let conditions = [&obligation.care[..], &obligation.promises].concat();
-        Source { obligation, rng: Rng::with_seed(seed), constants, floats, conditions, facts: None }
+        InputGenerator {
+            obligation,
+            rng: Rng::with_seed(seed),
+            constants,
+            floats,
+            conditions,
+            facts: None,
+        }
     }
 
     fn draw(&mut self) -> Vec<u128> {

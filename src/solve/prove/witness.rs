@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::choices::{Choice, Kind, Nan};
+use super::choices::{ChoiceKind, Nan, SourceChoice};
 use super::obligation::Obligation;
 use super::substitute::Substitution;
 use crate::ir::{Dag, Op, Type, Value, evaluate, mask};
@@ -24,14 +24,14 @@ enum Policy {
 
 /// The obligation with the default for every choice but a NaN that the machine makes alike.
 pub fn defaults(obligation: &Obligation) -> Obligation {
-    Search::run(obligation, &[], Policy::Nans)
+    WitnessSearch::run(obligation, &[], Policy::Nans)
 }
 
 /// The obligation with the witnesses that fail on the fewest of the `samples`.
 pub fn best(obligation: &Obligation, samples: &[Vec<u128>]) -> Obligation {
     let mut tried = Vec::new();
     for policy in [Policy::Nans, Policy::Twins, Policy::Results] {
-        let fixed = Search::run(obligation, samples, policy);
+        let fixed = WitnessSearch::run(obligation, samples, policy);
         let fails = |inputs: &&Vec<u128>| fixed.difference(&fixed.dag.evaluate(inputs)).is_some();
         match samples.iter().filter(fails).count() {
             0 => return fixed,
@@ -41,7 +41,7 @@ pub fn best(obligation: &Obligation, samples: &[Vec<u128>]) -> Obligation {
     tried.into_iter().min_by_key(|(failures, _)| *failures).expect("there are policies").1
 }
 
-struct Search<'a> {
+struct WitnessSearch<'a> {
     policy: Policy,
     samples: &'a [Vec<u128>],
     /// The value of each copied node on each sample, as far as that has been needed.
@@ -53,9 +53,9 @@ struct Search<'a> {
     wanted: FxHashMap<Value, Value>,
 }
 
-impl Search<'_> {
+impl WitnessSearch<'_> {
     fn run(obligation: &Obligation, samples: &[Vec<u128>], policy: Policy) -> Obligation {
-        let choices: FxHashMap<Value, Choice> =
+        let choices: FxHashMap<Value, SourceChoice> =
             obligation.choices.iter().map(|choice| (choice.input, *choice)).collect();
         let mut copy = Substitution::new(&obligation.dag);
         for (value, node) in obligation.dag.iter().filter(|(_, node)| node.op == Op::Input) {
@@ -82,30 +82,33 @@ impl Search<'_> {
             nans.map(|nan| Nan { number: copy.get(nan.number), bits: copy.get(nan.bits), ..nan });
         let machine_nans = nans.filter(|nan| is_computed[nan.bits.index()]).collect();
         let wanted = wanted(obligation, &mut copy);
-        let mut search = Search { policy, samples, runs: vec![], machine, machine_nans, wanted };
+        let mut search =
+            WitnessSearch { policy, samples, runs: vec![], machine, machine_nans, wanted };
         copy.copy(obligation.roots(), |copy, input| search.witness(copy, choices[&input]));
         obligation.copied(copy).compacted()
     }
 
-    fn witness(&mut self, copy: &mut Substitution, choice: Choice) -> Value {
+    fn witness(&mut self, copy: &mut Substitution, choice: SourceChoice) -> Value {
         let default = copy.get(choice.default);
         let wanted = self.wanted.get(&choice.input).copied();
         let (twin, read_off) = match choice.kind {
-            Kind::Nan(nan) => {
+            ChoiceKind::Nan(nan) => {
                 let number = copy.get(nan.number);
                 (self.nan_twin(&mut copy.dag, Nan { number, ..nan }, wanted), wanted)
             }
-            Kind::Either { usual, other } if self.has_only(copy.get(other), copy.get(usual)) => {
+            ChoiceKind::Either { usual, other }
+                if self.has_only(copy.get(other), copy.get(usual)) =>
+            {
                 return copy.dag.constant(Type::BOOL, 1);
             }
             _ if self.policy == Policy::Nans => return default,
-            Kind::Signalling | Kind::Approximate => return default,
-            Kind::Undef => (None, wanted),
-            Kind::Frozen { defined } => {
+            ChoiceKind::Signalling | ChoiceKind::Approximate => return default,
+            ChoiceKind::Undef => (None, wanted),
+            ChoiceKind::Frozen { defined } => {
                 let defined = copy.get(defined);
                 (self.frozen_twin(&mut copy.dag, default, defined, wanted), wanted)
             }
-            Kind::Either { usual, other } => {
+            ChoiceKind::Either { usual, other } => {
                 let wanted = self.wanted.get(&other).copied();
                 let ways = [usual, other].map(|way| copy.get(way));
                 let dag = &mut copy.dag;

@@ -3,7 +3,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Statement, Step};
+use super::{AsmStatement, ParsedInst};
 use crate::ir::{Dag, Type};
 use crate::machine::asm::{Effects, Lifter, MachineInst, Pipeline, Register};
 use crate::machine::rules::{Holds, Table};
@@ -18,7 +18,11 @@ const SAVED_BITS: u32 = 64;
 
 /// A caller may leave loads to any register pending, and takes them as done after the call. So a
 /// callee must wait for them before it does anything else, even if that is only to return.
-pub fn missing_prologue(machine: &Machine, layout: &Layout, body: &[&Statement]) -> Option<String> {
+pub fn missing_prologue(
+    machine: &Machine,
+    layout: &Layout,
+    body: &[&AsmStatement],
+) -> Option<String> {
     let (family, known, prologue) = (machine.family(), &machine.table().known, layout.prologue?);
     let mut pending = family.drained(prologue, known)?;
     let mut work = body.iter().filter(|each| family.waited(&each.text, known).is_none());
@@ -32,10 +36,10 @@ pub fn missing_prologue(machine: &Machine, layout: &Layout, body: &[&Statement])
 }
 
 /// The first instruction that comes too soon after another.
-pub fn missing_wait(table: &Table, steps: &[Step], lines: &[MachineInst]) -> Option<String> {
+pub fn missing_wait(table: &Table, steps: &[ParsedInst], insts: &[MachineInst]) -> Option<String> {
     let mut pipeline = Pipeline::new(table);
-    steps.iter().zip(lines).find_map(|(step, line)| {
-        let effects = Effects::of(table, line);
+    steps.iter().zip(insts).find_map(|(step, inst)| {
+        let effects = Effects::of(table, inst);
         pipeline.wait(step.waited);
         let stall = pipeline.stall(&effects);
         pipeline.issue(&effects);
@@ -51,16 +55,16 @@ pub fn missing_wait(table: &Table, steps: &[Step], lines: &[MachineInst]) -> Opt
 pub fn clobber(
     table: &Table,
     layout: &Layout,
-    steps: &[Step],
-    lines: &[MachineInst],
+    steps: &[ParsedInst],
+    insts: &[MachineInst],
 ) -> Option<String> {
     if layout.is_entry_point {
         return None;
     }
     let mut free = free_units(table, layout);
-    steps.iter().zip(lines).find_map(|(step, line)| {
-        let mut written = Effects::of(table, line).writes.into_iter();
-        let is_lost = written.any(|unit| free.insert(unit) && !is_restored(table, unit, lines));
+    steps.iter().zip(insts).find_map(|(step, inst)| {
+        let mut written = Effects::of(table, inst).writes.into_iter();
+        let is_lost = written.any(|unit| free.insert(unit) && !is_restored(table, unit, insts));
         is_lost.then(|| format!("{} overwrites a register that the caller owns", step.statement))
     })
 }
@@ -75,7 +79,7 @@ fn free_units(table: &Table, layout: &Layout) -> FxHashSet<Unit> {
     free
 }
 
-fn is_restored(table: &Table, (file, number): Unit, lines: &[MachineInst]) -> bool {
+fn is_restored(table: &Table, (file, number): Unit, insts: &[MachineInst]) -> bool {
     let Some((bank, bits)) = table.banks.iter().find_map(|bank| match bank.holds {
         Holds::Data { unit, .. } if bank.file == file => Some((&bank.name, unit.min(SAVED_BITS))),
         _ => None,
@@ -86,7 +90,7 @@ fn is_restored(table: &Table, (file, number): Unit, lines: &[MachineInst]) -> bo
         let register = Register::new(table.bank_named(bank)?, number, 1);
         let (mut dag, mut lifter) = (Dag::default(), Lifter::new(table));
         let expected = lifter.read(&mut dag, register, Type::int(bits))?;
-        lines.iter().try_for_each(|line| lifter.execute(&mut dag, line))?;
+        insts.iter().try_for_each(|inst| lifter.execute(&mut dag, inst))?;
         let actual = lifter.read(&mut dag, register, Type::int(bits))?;
         let pairs = vec![Pair::new(expected, actual)];
         Some(prove::prove(&Claim { dag, assumptions: Vec::new(), pairs }, super::BUDGET))
@@ -96,7 +100,7 @@ fn is_restored(table: &Table, (file, number): Unit, lines: &[MachineInst]) -> bo
 
 /// Where a register's value comes from.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Origin {
+enum Divergence {
     /// All threads have the same.
     #[default]
     Shared,
@@ -109,36 +113,38 @@ enum Origin {
 /// An instruction by which one thread's value reaches another's result, or a register that its
 /// caller owns. The proof models a single thread, so it says nothing then. A result in a shared
 /// register is one thread's by convention.
-pub fn crossing(machine: &Machine, layout: &Layout, lines: &[MachineInst]) -> Option<usize> {
+pub fn crossing(machine: &Machine, layout: &Layout, insts: &[MachineInst]) -> Option<usize> {
     let table = machine.table();
     let is_own =
         |slot: &&Slot| table.bank_named(slot.bank).is_some_and(|id| !table.bank(id).is_uniform);
     // Threads may differ in any register that they do not share, whether or not it is a parameter.
     let on_entry = |&(file, _): &Unit| {
         let is_shared = table.banks.iter().any(|bank| bank.file == file && bank.is_uniform);
-        if is_shared { Origin::Shared } else { Origin::Own }
+        if is_shared { Divergence::Shared } else { Divergence::Own }
     };
-    let mut origins: FxHashMap<Unit, Origin> = FxHashMap::default();
-    for (index, line) in lines.iter().enumerate() {
-        let reads = Effects::of(table, line).reads;
-        let read = reads.iter().map(|it| origins.get(it).copied().unwrap_or(on_entry(it))).max();
-        for register in &line.results {
+    let mut divergences: FxHashMap<Unit, Divergence> = FxHashMap::default();
+    for (index, inst) in insts.iter().enumerate() {
+        let reads = Effects::of(table, inst).reads;
+        let read =
+            reads.iter().map(|it| divergences.get(it).copied().unwrap_or(on_entry(it))).max();
+        for register in &inst.results {
             let bank = table.bank(register.bank);
-            let origin = match read.unwrap_or_default() {
-                Origin::Own if bank.is_uniform && bank.holds != Holds::Masks => {
-                    Origin::Broadcast(index)
+            let divergence = match read.unwrap_or_default() {
+                Divergence::Own if bank.is_uniform && bank.holds != Holds::Masks => {
+                    Divergence::Broadcast(index)
                 }
-                origin => origin,
+                divergence => divergence,
             };
             let numbers = if bank.holds == Holds::Flags { &[0] } else { register.numbers() };
-            origins.extend(numbers.iter().map(|&number| ((bank.file, number), origin)));
+            divergences.extend(numbers.iter().map(|&number| ((bank.file, number), divergence)));
         }
     }
     let free = free_units(table, layout);
-    let saved = origins.keys().copied().filter(|it| !layout.is_entry_point && !free.contains(it));
+    let saved =
+        divergences.keys().copied().filter(|it| !layout.is_entry_point && !free.contains(it));
     let observed = units(table, layout.results.iter().filter(is_own)).chain(saved);
-    let broadcasts = observed.filter_map(|unit| match origins.get(&unit) {
-        Some(&Origin::Broadcast(index)) => Some(index),
+    let broadcasts = observed.filter_map(|unit| match divergences.get(&unit) {
+        Some(&Divergence::Broadcast(index)) => Some(index),
         _ => None,
     });
     broadcasts.min()

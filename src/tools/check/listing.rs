@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::statements::{Item, Statement, Syntax, items};
+use super::statements::{AsmStatement, Item, Syntax, items};
 use crate::machine::rules::{Category, Known, ObjectFormat};
 use crate::machine::target::{Layout, Machine};
 
@@ -18,7 +18,7 @@ const METADATA: &str = "_metadata";
 const LOCAL: &str = ".L";
 
 /// A file of assembly for one machine.
-pub struct Listing {
+pub struct AssemblyFile {
     text: String,
     /// Mach-O has its own sign for comments, so the text is split once a function says which it is.
     usual: OnceLock<Statements>,
@@ -27,7 +27,7 @@ pub struct Listing {
 
 #[derive(Default)]
 struct Statements {
-    all: Vec<Statement>,
+    all: Vec<AsmStatement>,
     /// The index of the statement that follows each label, unless the label is defined twice.
     labels: FxHashMap<String, Option<usize>>,
     /// The indexes of the statements that follow a symbol's label.
@@ -36,11 +36,11 @@ struct Statements {
     unknown: Option<usize>,
 }
 
-impl Listing {
+impl AssemblyFile {
     /// `text` is assembly, or what objdump prints.
-    pub fn new(text: String) -> Listing {
+    pub fn new(text: String) -> AssemblyFile {
         let text = super::disassembly::assembly(&text).unwrap_or(text);
-        Listing { text, usual: OnceLock::new(), mach_o: OnceLock::new() }
+        AssemblyFile { text, usual: OnceLock::new(), mach_o: OnceLock::new() }
     }
 
     /// What runs from a function's label to its return, or why that cannot be told. A directive
@@ -49,7 +49,7 @@ impl Listing {
         &self,
         machine: &Machine,
         layout: &Layout,
-    ) -> Result<Vec<&Statement>, String> {
+    ) -> Result<Vec<&AsmStatement>, String> {
         let known = &machine.table().known;
         let (cell, comment) = match layout.symbol.format {
             ObjectFormat::MachO => (&self.mach_o, ";"),
@@ -123,7 +123,7 @@ impl Statements {
     }
 }
 
-fn is_inert(statement: &Statement, known: &Known) -> bool {
+fn is_inert(statement: &AsmStatement, known: &Known) -> bool {
     let has_filling = || statement.text.split(',').nth(1).is_some_and(|it| !it.trim().is_empty());
     statement.directive().is_some_and(|name| {
         known.has(Category::InertDirective, name) && !(ALIGNMENTS.contains(&name) && has_filling())
@@ -139,7 +139,7 @@ mod tests {
         let machine = "aarch64".parse::<Target>().unwrap().load(&[]).unwrap();
         let mut layout = Layout { epilogue, ..Layout::default() };
         layout.symbol.name = name.to_owned();
-        let listing = Listing::new(text.to_owned());
+        let listing = AssemblyFile::new(text.to_owned());
         Ok(listing.body(&machine, &layout)?.iter().map(ToString::to_string).collect())
     }
 

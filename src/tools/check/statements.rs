@@ -21,16 +21,16 @@ const PREPROCESSOR: [&str; 5] = ["if", "ifdef", "ifndef", "define", "include"];
 
 pub enum Item {
     Label(String),
-    Statement(Statement),
+    Statement(AsmStatement),
 }
 
 /// An instruction or a directive, with single spaces and its first word in lower case.
-pub struct Statement {
+pub struct AsmStatement {
     pub line: usize,
     pub text: String,
 }
 
-impl Statement {
+impl AsmStatement {
     pub fn mnemonic(&self) -> &str {
         self.text.split(' ').next().unwrap_or_default()
     }
@@ -46,7 +46,7 @@ impl Statement {
     }
 }
 
-impl fmt::Display for Statement {
+impl fmt::Display for AsmStatement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "`{}` (line {})", self.text, self.line)
     }
@@ -59,19 +59,19 @@ pub fn items(text: &str, syntax: Syntax) -> Vec<Item> {
         let (token, length) = token(rest, pending.is_empty(), syntax);
         let (taken, after) = rest.split_at(length);
         match token {
-            Token::Text if taken == ":" && label(&pending).is_some() => {
+            AsmToken::Text if taken == ":" && label(&pending).is_some() => {
                 items.extend(label(&std::mem::take(&mut pending)).map(Item::Label));
             }
-            Token::Text => pending.push_str(taken),
-            Token::Space if pending.is_empty() || pending.ends_with(' ') => {}
-            Token::Space => pending.push(' '),
-            Token::End if pending.is_empty() => {}
-            Token::End => {
+            AsmToken::Text => pending.push_str(taken),
+            AsmToken::Space if pending.is_empty() || pending.ends_with(' ') => {}
+            AsmToken::Space => pending.push(' '),
+            AsmToken::End if pending.is_empty() => {}
+            AsmToken::End => {
                 let mut text = std::mem::take(&mut pending);
                 text.truncate(text.trim_end().len());
                 let first_word = text.find(' ').unwrap_or(text.len());
                 text[..first_word].make_ascii_lowercase();
-                items.push(Item::Statement(Statement { line, text }));
+                items.push(Item::Statement(AsmStatement { line, text }));
             }
         }
         if rest.is_empty() {
@@ -81,7 +81,7 @@ pub fn items(text: &str, syntax: Syntax) -> Vec<Item> {
     }
 }
 
-enum Token {
+enum AsmToken {
     Text,
     /// A comment is one too.
     Space,
@@ -90,27 +90,27 @@ enum Token {
 }
 
 /// The kind and length of what `text` starts with.
-fn token(text: &str, starts_statement: bool, syntax: Syntax) -> (Token, usize) {
-    let Some(first) = text.chars().next() else { return (Token::End, 0) };
+fn token(text: &str, starts_statement: bool, syntax: Syntax) -> (AsmToken, usize) {
+    let Some(first) = text.chars().next() else { return (AsmToken::End, 0) };
     let to_line_end = || text.find(['\n', '\r']).unwrap_or(text.len());
     let is_preprocessed = || {
         let word = text[1..to_line_end()].split([' ', '\t', '<', '"', '(']).next();
         word.is_some_and(|word| PREPROCESSOR.contains(&word))
     };
     match first {
-        '\n' | '\r' => (Token::End, 1),
-        '#' if starts_statement && !is_preprocessed() => (Token::Space, to_line_end()),
-        '"' => (Token::Text, string_length(text)),
-        '\'' if text.is_char_boundary(2) && text[2..].starts_with('\'') => (Token::Text, 3),
+        '\n' | '\r' => (AsmToken::End, 1),
+        '#' if starts_statement && !is_preprocessed() => (AsmToken::Space, to_line_end()),
+        '"' => (AsmToken::Text, string_length(text)),
+        '\'' if text.is_char_boundary(2) && text[2..].starts_with('\'') => (AsmToken::Text, 3),
         _ if text.starts_with("//") || text.starts_with(syntax.comment) => {
-            (Token::Space, to_line_end())
+            (AsmToken::Space, to_line_end())
         }
         _ if text.starts_with("/*") => {
-            (Token::Space, text[2..].find("*/").map_or(text.len(), |end| end + 4))
+            (AsmToken::Space, text[2..].find("*/").map_or(text.len(), |end| end + 4))
         }
-        _ if text.starts_with(syntax.separator) => (Token::End, syntax.separator.len()),
-        _ if first.is_whitespace() => (Token::Space, first.len_utf8()),
-        _ => (Token::Text, first.len_utf8()),
+        _ if text.starts_with(syntax.separator) => (AsmToken::End, syntax.separator.len()),
+        _ if first.is_whitespace() => (AsmToken::Space, first.len_utf8()),
+        _ => (AsmToken::Text, first.len_utf8()),
     }
 }
 

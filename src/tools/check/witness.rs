@@ -7,13 +7,13 @@ use serde::Serialize;
 use crate::ir::Function;
 use crate::machine::target::Machine;
 use crate::machine::verify::show_bits;
-use crate::optimize::region::{Input, Region};
+use crate::optimize::region::{Region, RegionInput};
 use crate::solve::prove::{Claim, Counterexample};
 
 /// Inputs on which the assembly is wrong. Values are in hexadecimal.
 #[derive(Debug, Serialize)]
 pub struct Witness {
-    inputs: Vec<Argument>,
+    inputs: Vec<WitnessInput>,
     /// Which part of the result differs, if it has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     part: Option<String>,
@@ -23,7 +23,7 @@ pub struct Witness {
 
 /// All that a register holds on entry, with any garbage above its parameter.
 #[derive(Debug, Serialize)]
-struct Argument {
+struct WitnessInput {
     parameter: String,
     register: String,
     value: String,
@@ -38,12 +38,12 @@ impl Witness {
         claim: &Claim,
         found: &Counterexample,
     ) -> Witness {
-        let argument = |Input { placement, origin, .. }: &Input| {
+        let argument = |RegionInput { placement, origin, .. }: &RegionInput| {
             let (node, mut register) = (region.dag[placement.value], String::new());
             let bank = &machine.table().bank(placement.bank).name;
             machine.family().write_register(&mut register, bank, placement.register?, node.ty, "");
             let value = show_bits(node.ty, found.inputs[node.payload as usize]);
-            Some(Argument { parameter: function.names.get(origin)?.clone(), register, value })
+            Some(WitnessInput { parameter: function.names.get(origin)?.clone(), register, value })
         };
         let is_vector = claim.dag[claim.pairs[found.pair].expected].ty.is_vector();
         let piece = (claim.pairs.len() > 1).then(|| format!("piece {}", found.pair));
@@ -60,7 +60,7 @@ impl Witness {
 
 impl fmt::Display for Witness {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, Argument { parameter, register, value }) in self.inputs.iter().enumerate() {
+        for (index, WitnessInput { parameter, register, value }) in self.inputs.iter().enumerate() {
             let opening = if index == 0 { "with " } else { "" };
             write!(f, "{opening}{parameter} = {value} in {register}, ")?;
         }

@@ -128,7 +128,7 @@ impl Study<'_> {
         for &(index, _, at) in &program.inputs {
             names.give(at, &self.part.input_names[index]);
         }
-        let lines = finish::schedule(machine.table(), &program, 1).lines;
+        let lines = finish::schedule(machine.table(), &program, 1).insts;
         lines.iter().for_each(|line| names.number_results(machine, line));
         lines.iter().flat_map(|line| names.print(machine, line)).collect()
     }

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use super::generate::{Choices, Generated};
 use super::{functions, optimizer};
 use crate::optimize::report::Status;
-use crate::tools::check::{self, Listing, Verdict};
+use crate::tools::check::{self, AssemblyFile, AssemblyVerdict};
 
 /// How many functions a module has. An exit status must be able to name each.
 const FUNCTIONS: usize = 250;
@@ -81,12 +81,12 @@ fn llcs_code_is_proved_or_declined() {
     for (seed, (target, triple, choices)) in seeded(&SETTINGS) {
         let (folder, optimizer) = (Folder::new(), optimizer(target));
         let (generated, module) = module(triple, choices, seed);
-        let listing = Listing::new(folder.llc(target, &module, "-o -"));
+        let listing = AssemblyFile::new(folder.llc(target, &module, "-o -"));
         let mut proved = 0;
         for (function, source) in functions(&optimizer, &module).iter().zip(&generated) {
             let judgement = check::check(optimizer.machine(), function, &listing);
-            proved += usize::from(judgement.verdict == Verdict::Proved);
-            if judgement.verdict == Verdict::Differs {
+            proved += usize::from(judgement.verdict == AssemblyVerdict::Proved);
+            if judgement.verdict == AssemblyVerdict::Differs {
                 let source = source.definition(&function.name);
                 writeln!(differences, "{target}, {triple}: {judgement:?}\n{source}").unwrap();
             }

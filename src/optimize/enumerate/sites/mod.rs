@@ -12,7 +12,7 @@ use egg::Id;
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
-use super::find::{Cut, Seed, fits_lane};
+use super::find::{Cut, Seed, fits_column};
 use super::is_searched;
 use super::terms::Extractor;
 use crate::ir::Type;
@@ -160,7 +160,7 @@ impl Chosen<'_> {
     }
 
     fn fits(&self, goal: usize) -> bool {
-        fits_lane(self.table, self.place(goal), self.ty(goal))
+        fits_column(self.table, self.place(goal), self.ty(goal))
     }
 
     fn can_cover(&self, goal: usize) -> bool {
@@ -267,11 +267,11 @@ impl Chosen<'_> {
         let mut terms = Extractor::new(snapshot, &inputs);
         let value = terms.value(self.class(root)?)?;
         let (mut seeds, mut classes) = (Vec::new(), Vec::new());
-        for (goal, price, surprise) in self.seeds(root, frontier) {
+        for (goal, price, description_length) in self.seeds(root, frontier) {
             let constant = subjects.constant(self.goal(goal).subject);
             let constant = constant.map(|bits| terms.dag.constant(self.ty(goal), bits));
             if let Some(value) = constant.or_else(|| terms.value(self.class(goal)?)) {
-                seeds.push(Seed { value, place: self.place(goal), price, surprise });
+                seeds.push(Seed { value, place: self.place(goal), price, description_length });
                 classes.push(self.class(goal).map(|class| snapshot[class].id));
             }
         }

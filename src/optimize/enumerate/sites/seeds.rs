@@ -12,7 +12,7 @@ const MAX_SEED_PRICE: u8 = 2;
 
 impl Chosen<'_> {
     /// The leaves, the chosen values that follow from them, and the cheapest others that do.
-    /// Each is a goal, with its price and its surprise.
+    /// Each is a goal, with its price and its description length.
     pub fn seeds(&self, root: usize, frontier: &Frontier) -> Vec<(usize, Price, u8)> {
         let leaves = self.order.iter().filter(|goal| frontier.leaves.contains(goal));
         let mut seeds: Vec<_> = leaves.map(|&goal| (goal, Price::default(), 1)).collect();
@@ -47,21 +47,22 @@ impl Chosen<'_> {
         others.retain(|&goal| self.class(goal).is_some() && (is_condition(goal) || is_usual(goal)));
         others.sort_by_key(|&goal| (prices[goal].map(|each| each.0.total()), !is_condition(goal)));
 
-        let mut add = |goals: &[usize], most: usize, surprise: &dyn Fn(usize, usize) -> u8| {
-            let first = seeds.len();
-            for (goal, (price, action)) in
-                goals.iter().filter_map(|&goal| Some((goal, prices[goal]?)))
-            {
-                if seeds.len() < first + most
-                    && price.total() < self.length(frontier)
-                    && self.fits(goal)
-                    && !self.is_narrowing(goal, action)
-                    && seeds.iter().all(|&(other, ..)| !self.is_same(goal, other))
+        let mut add =
+            |goals: &[usize], most: usize, description_length: &dyn Fn(usize, usize) -> u8| {
+                let first = seeds.len();
+                for (goal, (price, action)) in
+                    goals.iter().filter_map(|&goal| Some((goal, prices[goal]?)))
                 {
-                    seeds.push((goal, price, surprise(goal, seeds.len() - first)));
+                    if seeds.len() < first + most
+                        && price.total() < self.length(frontier)
+                        && self.fits(goal)
+                        && !self.is_narrowing(goal, action)
+                        && seeds.iter().all(|&(other, ..)| !self.is_same(goal, other))
+                    {
+                        seeds.push((goal, price, description_length(goal, seeds.len() - first)));
+                    }
                 }
-            }
-        };
+            };
         let nearest_first: Vec<usize> = chosen.iter().rev().copied().collect();
         add(&nearest_first, MAX_CHOSEN_SEEDS, &|_, rank| if rank < 3 { 3 } else { 4 });
         add(&others, MAX_OTHER_SEEDS, &|goal, _| if is_condition(goal) { 3 } else { 5 });

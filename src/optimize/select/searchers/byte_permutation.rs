@@ -7,10 +7,10 @@
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::State;
+use super::SearcherState;
 use crate::ir::{Op, Type};
 use crate::optimize::egraph::FrozenNode;
-use crate::optimize::select::matcher::{Binding, Bindings};
+use crate::optimize::select::matcher::{OperandBinding, OperandBindings};
 use crate::optimize::select::subjects::{Subject, Subjects};
 
 /// How many layouts are kept for a class. Those that cover the most operations are kept.
@@ -30,22 +30,26 @@ enum Byte {
 }
 
 #[derive(Clone)]
-struct Layout {
+struct ByteLayout {
     /// Lowest first. Those past the value's width are zeros.
     bytes: [Byte; 4],
     /// How many operations it covers, counted as a tree.
     size: u8,
 }
 
-type Found = SmallVec<[Layout; MAX_LAYOUTS + 1]>;
+type Found = SmallVec<[ByteLayout; MAX_LAYOUTS + 1]>;
 
 /// The layouts of the classes seen so far. The last of each is the class as its own source.
 #[derive(Default)]
 pub struct Layouts(FxHashMap<Subject, Found>);
 
-pub fn propose(state: &mut State, subjects: &mut Subjects, subject: Subject) -> Vec<Bindings> {
+pub fn propose(
+    state: &mut SearcherState,
+    subjects: &mut Subjects,
+    subject: Subject,
+) -> Vec<OperandBindings> {
     let layouts = state.layouts.of(subjects, subject, 0);
-    let operands = |layout: &Layout| {
+    let operands = |layout: &ByteLayout| {
         let sources = layout.sources();
         let (low, high) = (*sources.first()?, *sources.last()?);
         let selector = layout.bytes.map(|byte| match byte {
@@ -54,9 +58,9 @@ pub fn propose(state: &mut State, subjects: &mut Subjects, subject: Subject) -> 
             Byte::Of(source, index) => index + if source == low { 0 } else { 4 },
         });
         let selector = subjects.intern(WORD, u32::from_le_bytes(selector).into());
-        Some([high, low, selector].map(Binding::Subject).into_iter().collect())
+        Some([high, low, selector].map(OperandBinding::Subject).into_iter().collect())
     };
-    let is_useful = |layout: &&Layout| layout.size > 1 && !layout.bytes.contains(&Byte::Mixed);
+    let is_useful = |layout: &&ByteLayout| layout.size > 1 && !layout.bytes.contains(&Byte::Mixed);
     layouts.iter().filter(is_useful).filter_map(operands).collect()
 }
 
@@ -65,7 +69,7 @@ impl Layouts {
         if let Some(found) = self.0.get(&subject) {
             return found.clone();
         }
-        let Some(own) = Layout::own(subjects, subject) else { return Found::new() };
+        let Some(own) = ByteLayout::own(subjects, subject) else { return Found::new() };
         let Some(class) = subjects.class(subject).filter(|_| depth < MAX_DEPTH) else {
             return smallvec![own];
         };
@@ -134,24 +138,24 @@ impl Layouts {
         let firsts = self.of(subjects, operand(0), depth + 1);
         let seconds = match arity {
             2 => self.of(subjects, operand(1), depth + 1),
-            _ => smallvec![Layout { bytes: [Byte::Zeros; 4], size: 0 }],
+            _ => smallvec![ByteLayout { bytes: [Byte::Zeros; 4], size: 0 }],
         };
-        let combine = |a: &Layout, b: &Layout| {
+        let combine = |a: &ByteLayout, b: &ByteLayout| {
             let bytes = [0, 1, 2, 3].map(|at| byte(&a.bytes, &b.bytes, at));
             // A truncation is free, and a byte swap is worth an instruction by itself.
             let size = 1 + u8::from(member.op == Op::Bswap) - u8::from(member.op == Op::Trunc);
             let size = a.size.saturating_add(b.size).saturating_add(size);
             // A sum of mixed bytes may carry into the others.
             (member.op != Op::Add || !bytes.contains(&Byte::Mixed))
-                .then_some(Layout { bytes, size })
+                .then_some(ByteLayout { bytes, size })
         };
         firsts.iter().flat_map(|a| seconds.iter().filter_map(|b| combine(a, b))).collect()
     }
 }
 
-impl Layout {
+impl ByteLayout {
     /// A value as its own source, if it is whole bytes of one word.
-    fn own(subjects: &Subjects, subject: Subject) -> Option<Layout> {
+    fn own(subjects: &Subjects, subject: Subject) -> Option<ByteLayout> {
         let ty = subjects.ty(subject);
         if ty.is_vector() || !ty.bits().is_multiple_of(8) || ty.bits() > WORD.bits() {
             return None;
@@ -163,7 +167,7 @@ impl Layout {
             (_, 0xff) => Byte::Ones,
             _ => Byte::Of(subject, at as u8),
         });
-        Some(Layout { bytes, size: 0 })
+        Some(ByteLayout { bytes, size: 0 })
     }
 
     fn sources(&self) -> SmallVec<[Subject; 4]> {

@@ -4,23 +4,23 @@
 mod byte_permutation;
 mod truth_table;
 
-use super::matcher::Bindings;
+use super::matcher::OperandBindings;
 use super::subjects::{Subject, Subjects};
 
-pub struct Searcher {
+pub struct OperandSearcher {
     pub name: &'static str,
     pub summary: &'static str,
     /// The operands with which the instruction computes the low bits of a subject.
-    pub(super) propose: fn(&mut State, &mut Subjects, Subject) -> Vec<Bindings>,
+    pub(super) propose: fn(&mut SearcherState, &mut Subjects, Subject) -> Vec<OperandBindings>,
 }
 
-pub const SEARCHERS: [Searcher; 2] = [
-    Searcher {
+pub const SEARCHERS: [OperandSearcher; 2] = [
+    OperandSearcher {
         name: "truth-table",
         summary: "covers a bitwise function of up to three values with its truth table",
         propose: truth_table::propose,
     },
-    Searcher {
+    OperandSearcher {
         name: "byte-permutation",
         summary: "finds a word whose bytes are zeros, ones and bytes of up to two others",
         propose: byte_permutation::propose,
@@ -29,7 +29,7 @@ pub const SEARCHERS: [Searcher; 2] = [
 
 /// What the searchers have worked out about one e-graph.
 #[derive(Default)]
-pub(super) struct State {
+pub(super) struct SearcherState {
     cuts: Option<truth_table::Cuts>,
     layouts: byte_permutation::Layouts,
 }

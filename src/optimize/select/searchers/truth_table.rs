@@ -8,9 +8,9 @@ use std::cmp::Reverse;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::State;
+use super::SearcherState;
 use crate::ir::{Op, mask};
-use crate::optimize::select::matcher::{Binding, Bindings};
+use crate::optimize::select::matcher::{OperandBinding, OperandBindings};
 use crate::optimize::select::subjects::{Subject, Subjects};
 
 /// How many cuts are kept for a class. Those nearest the inputs are kept: saturation makes many
@@ -24,7 +24,7 @@ const OPERANDS: [u8; 3] = [0xf0, 0xcc, 0xaa];
 type Leaves = SmallVec<[Subject; 3]>;
 
 #[derive(Clone, PartialEq)]
-struct Cut {
+struct BitwiseCut {
     /// In order, and all different.
     leaves: Leaves,
     table: u8,
@@ -33,18 +33,23 @@ struct Cut {
 }
 
 /// The cuts of each class, apart from the class as its own leaf.
-pub struct Cuts(Vec<Vec<Cut>>);
+pub struct Cuts(Vec<Vec<BitwiseCut>>);
 
-pub fn propose(state: &mut State, subjects: &mut Subjects, subject: Subject) -> Vec<Bindings> {
+pub fn propose(
+    state: &mut SearcherState,
+    subjects: &mut Subjects,
+    subject: Subject,
+) -> Vec<OperandBindings> {
     let is_bitwise =
         [Op::And, Op::Or, Op::Xor].iter().any(|&op| subjects.ops(subject) >> op as u32 & 1 != 0);
     let Some(class) = subjects.class(subject).filter(|_| is_bitwise) else { return Vec::new() };
     let cuts = state.cuts.get_or_insert_with(|| Cuts::of(subjects));
-    let operands = |cut: &Cut| {
+    let operands = |cut: &BitwiseCut| {
         // The table does not depend on an operand past the leaves, so any will do.
         let last = *cut.leaves.last()?;
-        let leaves = (0..3).map(|index| Binding::Subject(*cut.leaves.get(index).unwrap_or(&last)));
-        Some(leaves.chain([Binding::Immediate(cut.table.into())]).collect())
+        let leaves =
+            (0..3).map(|index| OperandBinding::Subject(*cut.leaves.get(index).unwrap_or(&last)));
+        Some(leaves.chain([OperandBinding::Immediate(cut.table.into())]).collect())
     };
     cuts.0[class].iter().filter(|cut| cut.size > 1).filter_map(operands).collect()
 }
@@ -54,7 +59,7 @@ impl Cuts {
         let snapshot = subjects.snapshot;
         let mut cuts = Cuts(vec![Vec::new(); snapshot.classes.len()]);
         let simplest = snapshot.simplest();
-        let uncovered = |cut: &Cut| {
+        let uncovered = |cut: &BitwiseCut| {
             cut.leaves.iter().filter_map(|&leaf| Some(simplest[subjects.class(leaf)?].0)).max()
         };
         for _ in 0..MAX_PASSES {
@@ -92,18 +97,21 @@ impl Cuts {
         cuts
     }
 
-    fn with_own(&self, subjects: &Subjects, class: usize) -> Vec<Cut> {
+    fn with_own(&self, subjects: &Subjects, class: usize) -> Vec<BitwiseCut> {
         let known = &subjects.snapshot[class].known;
         let (leaves, table) = match known.constant {
             Some(0) => (smallvec![], 0),
             Some(bits) if bits == mask(known.ty.size()) => (smallvec![], 0xff),
             _ => (smallvec![subjects.of(class)], OPERANDS[0]),
         };
-        [Cut { leaves, table, size: 0 }].into_iter().chain(self.0[class].iter().cloned()).collect()
+        [BitwiseCut { leaves, table, size: 0 }]
+            .into_iter()
+            .chain(self.0[class].iter().cloned())
+            .collect()
     }
 }
 
-fn merge(a: &Cut, b: &Cut, combine: fn(u8, u8) -> u8) -> Option<Cut> {
+fn merge(a: &BitwiseCut, b: &BitwiseCut, combine: fn(u8, u8) -> u8) -> Option<BitwiseCut> {
     let mut leaves = a.leaves.clone();
     for leaf in &b.leaves {
         if let Err(at) = leaves.binary_search(leaf) {
@@ -111,10 +119,10 @@ fn merge(a: &Cut, b: &Cut, combine: fn(u8, u8) -> u8) -> Option<Cut> {
         }
     }
     let table = combine(a.table_over(&leaves), b.table_over(&leaves));
-    Some(Cut { leaves, table, size: a.size.saturating_add(b.size).saturating_add(1) })
+    Some(BitwiseCut { leaves, table, size: a.size.saturating_add(b.size).saturating_add(1) })
 }
 
-impl Cut {
+impl BitwiseCut {
     /// Its table when the operands are `leaves`, among which are all its own.
     fn table_over(&self, leaves: &[Subject]) -> u8 {
         let own: [u8; 3] = std::array::from_fn(|index| {

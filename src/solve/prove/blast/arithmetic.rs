@@ -2,11 +2,11 @@
 
 use dashu_int::IBig;
 
-use super::{Blaster, Mode};
+use super::{BlastMode, Blaster};
 use crate::ir::{Facts, Node, Op};
 use crate::solve::prove::circuit::{Bit, Circuit};
-use crate::solve::prove::ledger::Ledger;
 use crate::solve::prove::polynomial::Polynomial;
+use crate::solve::prove::polynomial_map::PolynomialMap;
 use crate::solve::prove::words::{self, Word, constant, resize, sign};
 
 /// A product of more rows than this is left free by a `Sketch`.
@@ -22,16 +22,17 @@ impl Blaster<'_> {
         } else {
             self.circuit.add(a, b, Bit::FALSE)
         };
-        self.identify(word, |ledger| {
-            let (a, b) = (ledger.modular(a), ledger.modular(b));
+        self.identify(word, |polynomials| {
+            let (a, b) = (polynomials.modular(a), polynomials.modular(b));
             Some(if subtracts { &a - &b } else { &a + &b })
         })
     }
 
     pub(super) fn product(&mut self, a: &[Bit], b: &[Bit]) -> Word {
-        let polynomial = self.ledger.as_mut().and_then(|ledger| modular_product(ledger, a, b));
+        let polynomial =
+            self.polynomials.as_mut().and_then(|polynomials| modular_product(polynomials, a, b));
         let is_large = words::rows(a).min(words::rows(b)) > MAX_SKETCHED_ROWS;
-        let word = if is_large && self.mode == Mode::Sketch {
+        let word = if is_large && self.mode == BlastMode::Sketch {
             self.circuit.free_word(a.len())
         } else {
             self.circuit.multiply(a, b)
@@ -41,7 +42,9 @@ impl Blaster<'_> {
 
     pub(super) fn disjoint_sum(&mut self, op: Op, a: &[Bit], b: &[Bit]) -> Word {
         let word = self.circuit.zip(a, b, if op == Op::Or { Circuit::or } else { Circuit::xor });
-        self.identify(word, |ledger| Some(&ledger.exact(a, false) + &ledger.exact(b, false)))
+        self.identify(word, |polynomials| {
+            Some(&polynomials.exact(a, false) + &polynomials.exact(b, false))
+        })
     }
 
     /// `a | b` is `a + b - (a & b)`, and `a ^ b` is that less `a & b` again. Means that cannot
@@ -50,9 +53,9 @@ impl Blaster<'_> {
         let word = self.circuit.zip(a, b, if op == Op::Or { Circuit::or } else { Circuit::xor });
         let both = self.circuit.zip(a, b, Circuit::and);
         let both = self.resolved(&both);
-        self.identify(word, |ledger| {
-            let sum = &ledger.exact(a, false) + &ledger.exact(b, false);
-            Some(&sum - &(&ledger.exact(&both, false) << usize::from(op == Op::Xor)))
+        self.identify(word, |polynomials| {
+            let sum = &polynomials.exact(a, false) + &polynomials.exact(b, false);
+            Some(&sum - &(&polynomials.exact(&both, false) << usize::from(op == Op::Xor)))
         })
     }
 
@@ -60,7 +63,7 @@ impl Blaster<'_> {
     pub(super) fn scaled(&mut self, a: &[Bit], amount: &[Bit]) -> Word {
         let [word, power] =
             [a, &constant(1, a.len())].map(|word| self.circuit.shift_left(word, amount));
-        self.identify(word, |ledger| modular_product(ledger, a, &power))
+        self.identify(word, |polynomials| modular_product(polynomials, a, &power))
     }
 
     /// The high half of a product, or whether it overflows.
@@ -79,34 +82,34 @@ impl Blaster<'_> {
         let quotient = self.quotient_of(node);
         let multiple = self.product(&quotient, b);
         let word = self.circuit.subtract(a, &multiple);
-        self.identify(word, |ledger| {
-            Some(&ledger.modular(a) - &modular_product(ledger, &quotient, b)?)
+        self.identify(word, |polynomials| {
+            Some(&polynomials.modular(a) - &modular_product(polynomials, &quotient, b)?)
         })
     }
 
     pub(super) fn carry(&mut self, a: &[Bit], b: &[Bit]) -> Word {
         let word = vec![self.circuit.carry(a, b, Bit::FALSE)];
-        self.identify(word, |ledger| {
-            let sum = &ledger.exact(a, false) + &ledger.exact(b, false);
-            let carry = ledger.algebra.floor(&sum, a.len());
-            Some(one_bit(ledger, carry))
+        self.identify(word, |polynomials| {
+            let sum = &polynomials.exact(a, false) + &polynomials.exact(b, false);
+            let carry = polynomials.algebra.floor(&sum, a.len());
+            Some(one_bit(polynomials, carry))
         })
     }
 
     pub(super) fn borrow(&mut self, a: &[Bit], b: &[Bit]) -> Word {
         let word = vec![self.less(a, b, false)];
-        self.identify(word, |ledger| {
-            let difference = &ledger.exact(a, false) - &ledger.exact(b, false);
-            let borrow = ledger.algebra.floor(&difference, a.len()).scaled(&IBig::NEG_ONE);
-            Some(one_bit(ledger, borrow))
+        self.identify(word, |polynomials| {
+            let difference = &polynomials.exact(a, false) - &polynomials.exact(b, false);
+            let borrow = polynomials.algebra.floor(&difference, a.len()).scaled(&IBig::NEG_ONE);
+            Some(one_bit(polynomials, borrow))
         })
     }
 
     /// Equations with the same difference, or the opposite one, share a bit.
     pub(super) fn equal(&mut self, a: &[Bit], b: &[Bit]) -> Bit {
         let bit = self.circuit.equal(a, b);
-        let Some(ledger) = &mut self.ledger else { return bit };
-        let (x, y) = (ledger.modular(a), ledger.modular(b));
+        let Some(polynomials) = &mut self.polynomials else { return bit };
+        let (x, y) = (polynomials.modular(a), polynomials.modular(b));
         let keys = [&x - &y, &y - &x].map(|difference| (difference.reduced(a.len()), a.len()));
         for key in keys {
             let earlier = *self.zero_tests.entry(key).or_insert(bit);
@@ -145,14 +148,16 @@ impl Blaster<'_> {
             Facts::of(if is_signed { Op::SDiv } else { Op::UDiv }, node.ty, &known),
         );
         let word = self.resolved(&word);
-        let (Some(divisor @ 1..), Some(_)) = (words::as_constant(b), &self.ledger) else {
+        let (Some(divisor @ 1..), Some(_)) = (words::as_constant(b), &self.polynomials) else {
             return word;
         };
         let remainder = if is_signed { Op::SRem } else { Op::URem };
         let is_exact = self.fact(remainder, node.operands()) == Some(0);
         let (least, most) = known[0].1.unsigned_bounds(node.ty);
         let twos = divisor.trailing_zeros() as usize;
-        self.ledger.iter_mut().for_each(|ledger| ledger.bound(a, (least.into(), most.into())));
+        self.polynomials
+            .iter_mut()
+            .for_each(|polynomials| polynomials.bound(a, (least.into(), most.into())));
         if !is_exact {
             return word;
         }
@@ -161,7 +166,9 @@ impl Blaster<'_> {
         let inverse =
             (0..7).fold(odd, |x, _| x.wrapping_mul(2u128.wrapping_sub(odd.wrapping_mul(x))));
         let shifted = resize(&a[twos..], a.len(), is_signed);
-        self.identify(word, |ledger| Some(ledger.modular(&shifted).scaled(&inverse.into())))
+        self.identify(word, |polynomials| {
+            Some(polynomials.modular(&shifted).scaled(&inverse.into()))
+        })
     }
 
     fn unsigned_quotient(&mut self, a: &[Bit], b: &[Bit]) -> Word {
@@ -174,7 +181,7 @@ impl Blaster<'_> {
                 .to_vec()
         };
         let quotient = self.quotients.entry([a, b].map(trimmed)).or_insert_with_key(|[a, b]| {
-            if self.mode == Mode::Sketch {
+            if self.mode == BlastMode::Sketch {
                 self.circuit.free_word(a.len())
             } else {
                 self.circuit.divide(a, b).0
@@ -188,7 +195,7 @@ impl Blaster<'_> {
     pub(super) fn assume_no_overflow(&mut self, node: Node, a: &[Bit], b: &[Bit]) {
         // A test for overflow comes before the operation if it is a hypothesis.
         let (op, operands, a, b) = match (node.op, node.operands()) {
-            _ if self.ledger.is_none() => return,
+            _ if self.polynomials.is_none() => return,
             (Op::Add | Op::UAddO | Op::SAddO, &[x, y]) => (Op::Add, [x, y], a, b),
             (Op::Mul | Op::UMulO | Op::SMulO, &[x, y]) => (Op::Mul, [x, y], a, b),
             (Op::Sub | Op::SSubO | Op::Ult, &[x, y]) => (Op::Sub, [x, y], a, b),
@@ -205,10 +212,10 @@ impl Blaster<'_> {
                 self.fact(Op::SSubO, operands) == Some(0),
             ],
         };
-        let Some(ledger) = &mut self.ledger else { return };
+        let Some(polynomials) = &mut self.polynomials else { return };
         for is_signed in [false, true].into_iter().filter(|&is_signed| fits[usize::from(is_signed)])
         {
-            let (x, y) = (ledger.exact(a, is_signed), ledger.exact(b, is_signed));
+            let (x, y) = (polynomials.exact(a, is_signed), polynomials.exact(b, is_signed));
             let exact = match op {
                 Op::Add => &x + &y,
                 Op::Sub => &x - &y,
@@ -216,9 +223,12 @@ impl Blaster<'_> {
                 _ => x.times(&y),
             };
             // Nothing lies above an unsigned result, and above a signed one there is only its sign.
-            let above =
-                if is_signed { ledger.algebra.floor(&exact, width) } else { Polynomial::default() };
-            ledger.algebra.assume_floor(&exact, width - usize::from(is_signed), &above);
+            let above = if is_signed {
+                polynomials.algebra.floor(&exact, width)
+            } else {
+                Polynomial::default()
+            };
+            polynomials.algebra.assume_floor(&exact, width - usize::from(is_signed), &above);
         }
     }
 
@@ -226,11 +236,11 @@ impl Blaster<'_> {
     pub(super) fn identify(
         &mut self,
         word: Word,
-        polynomial: impl FnOnce(&mut Ledger) -> Option<Polynomial>,
+        polynomial: impl FnOnce(&mut PolynomialMap) -> Option<Polynomial>,
     ) -> Word {
-        let Some(ledger) = &mut self.ledger else { return word };
-        let Some(polynomial) = polynomial(ledger) else { return word };
-        let known = ledger.recall(&polynomial, word.len());
+        let Some(polynomials) = &mut self.polynomials else { return word };
+        let Some(polynomial) = polynomial(polynomials) else { return word };
+        let known = polynomials.recall(&polynomial, word.len());
         word.iter().zip(&known).for_each(|(&bit, &known)| self.equate(bit, known));
         let word = self.resolved(&word);
         if known.len() < word.len() {
@@ -241,12 +251,12 @@ impl Blaster<'_> {
 }
 
 /// Tells the algebra that a carry is zero or one, which its bounds do not always show.
-fn one_bit(ledger: &mut Ledger, carry: Polynomial) -> Polynomial {
-    ledger.algebra.assume_floor(&carry, 1, &Polynomial::default());
+fn one_bit(polynomials: &mut PolynomialMap, carry: Polynomial) -> Polynomial {
+    polynomials.algebra.assume_floor(&carry, 1, &Polynomial::default());
     carry
 }
 
-fn modular_product(ledger: &mut Ledger, a: &[Bit], b: &[Bit]) -> Option<Polynomial> {
-    let (a, b) = (ledger.modular(a), ledger.modular(b));
+fn modular_product(polynomials: &mut PolynomialMap, a: &[Bit], b: &[Bit]) -> Option<Polynomial> {
+    let (a, b) = (polynomials.modular(a), polynomials.modular(b));
     (a.terms().len() * b.terms().len() <= MAX_PRODUCT_TERMS).then(|| a.times(&b))
 }

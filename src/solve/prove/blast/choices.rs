@@ -84,7 +84,9 @@ impl Blaster<'_> {
         let saturating = Node::new(Op::USubSat, node.ty, &[x, y]);
         let word = self.saturated(saturating, &self.word(x), &self.word(y));
         let (a, b) = (self.word(a), self.word(b));
-        Some(self.identify(word, |ledger| Some(&ledger.modular(&a) - &ledger.modular(&b))))
+        Some(self.identify(word, |polynomials| {
+            Some(&polynomials.modular(&a) - &polynomials.modular(&b))
+        }))
     }
 
     /// `bit`, which is the condition inside `node`, or its value if the hypotheses settle it.

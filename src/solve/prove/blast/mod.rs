@@ -11,9 +11,9 @@ use rustc_hash::FxHashMap;
 
 use super::choices::number_of;
 use super::circuit::{Bit, Circuit};
-use super::floats::Floats;
-use super::ledger::Ledger;
+use super::floats::FloatTheory;
 use super::polynomial::Polynomial;
+use super::polynomial_map::PolynomialMap;
 use super::words::{self, Word, constant, not};
 use crate::ir::{Dag, Facts, Node, Op, Type, Value};
 use choices::Order;
@@ -22,7 +22,7 @@ use gates::gates;
 
 /// How much trouble a blaster takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
+pub enum BlastMode {
     /// Products and quotients are free, and known only through algebra.
     Sketch,
     /// Everything but float rounding has its circuit.
@@ -38,15 +38,15 @@ pub fn has_products(dag: &Dag, live: &[bool]) -> bool {
 pub struct Blaster<'a> {
     pub dag: &'a Dag,
     pub circuit: Circuit,
-    pub floats: Floats,
+    pub floats: FloatTheory,
     /// Absent when the DAG has no arithmetic.
-    pub ledger: Option<Ledger>,
+    pub polynomials: Option<PolynomialMap>,
     /// Bits that are true wherever the hypotheses are.
     pub premises: Vec<Bit>,
     /// Whether the nodes being blasted make up the hypotheses. What is learnt of those from the
     /// hypotheses is kept as premises, or the hypotheses would simplify themselves away.
     pub is_in_hypotheses: bool,
-    mode: Mode,
+    mode: BlastMode,
     facts: Vec<Facts>,
     words: Vec<Word>,
     /// For each gate, a bit that stands for it.
@@ -63,13 +63,13 @@ pub struct Blaster<'a> {
 
 impl<'a> Blaster<'a> {
     /// `facts` hold of each node wherever the hypotheses do.
-    pub fn new(dag: &'a Dag, facts: Vec<Facts>, mode: Mode) -> Blaster<'a> {
+    pub fn new(dag: &'a Dag, facts: Vec<Facts>, mode: BlastMode) -> Blaster<'a> {
         let needs_algebra = dag.iter().any(|(_, node)| (Op::Add..=Op::SRem).contains(&node.op));
         Blaster {
             dag,
             circuit: Circuit::new(),
-            floats: Floats::default(),
-            ledger: needs_algebra.then(Ledger::default),
+            floats: FloatTheory::default(),
+            polynomials: needs_algebra.then(PolynomialMap::default),
             premises: Vec::new(),
             is_in_hypotheses: true,
             mode,
@@ -94,7 +94,7 @@ impl<'a> Blaster<'a> {
         self.impose(&word, node.ty, facts);
         for (polynomial, bits) in std::mem::take(&mut self.unrecorded) {
             let bits = self.resolved(&bits);
-            self.ledger.as_mut().expect("it made the polynomial").record(polynomial, &bits);
+            self.polynomials.as_mut().expect("it made the polynomial").record(polynomial, &bits);
         }
         if let Some(number) = number_of(self.dag, value).filter(|_| node.op == Op::Select) {
             self.floats.read_alike(&self.resolved(&word), self.word(number));

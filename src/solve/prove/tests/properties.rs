@@ -6,17 +6,17 @@ use std::process::{Command, Stdio};
 use fastrand::Rng;
 
 use crate::ir::{Dag, Facts, Flags, Node, Op, Type, Value, arbitrary, evaluate};
-use crate::solve::prove::blast::{Blaster, Mode};
+use crate::solve::prove::blast::{BlastMode, Blaster};
 use crate::solve::prove::strategy::Prover;
-use crate::solve::prove::testing::Trials;
+use crate::solve::prove::testing::RandomTests;
 use crate::solve::prove::{Claim, Pair, ProofResult, lower, prove, smt, with_witnesses, words};
 
 /// Whether the claim is proved with no testing first, which would hide a wrong proof.
 pub fn is_proved_untested(claim: &Claim) -> bool {
     let open = lower(claim);
     let obligation = with_witnesses(&open, &[]);
-    let mut trials = Trials::new(&obligation);
-    Prover::new(&obligation, &trials, 100_000).prove(&mut trials).is_ok()
+    let mut tests = RandomTests::new(&obligation);
+    Prover::new(&obligation, &tests, 100_000).prove(&mut tests).is_ok()
 }
 
 /// One scalar operation on constants, unfolded, with its right result.
@@ -51,7 +51,7 @@ fn circuits_agree_with_evaluation() {
     for op in scalar_operators() {
         for (dag, value, result) in (0..300).filter_map(|_| operation(op, &mut rng)) {
             let facts = dag.iter().map(|(_, node)| Facts::unknown(node.ty)).collect();
-            let mut blaster = Blaster::new(&dag, facts, Mode::Full);
+            let mut blaster = Blaster::new(&dag, facts, BlastMode::Full);
             dag.iter().for_each(|(value, _)| blaster.blast(value));
             assert!(blaster.premises.is_empty(), "algebra contradicts the circuit of {op:?}");
             match words::as_constant(&blaster.word(value)) {
@@ -136,12 +136,12 @@ fn proofs_agree_with_exhaustive_search() {
         claim.assumptions.extend((round % 3 == 0).then_some(assumption));
         let open = lower(&claim);
         let obligation = with_witnesses(&open, &[]);
-        let mut trials = Trials::new(&obligation);
-        (0..256).for_each(|n| drop(trials.try_input(&[n & 15, n >> 4])));
-        let holds = !trials.has_differed();
+        let mut tests = RandomTests::new(&obligation);
+        (0..256).for_each(|n| drop(tests.try_input(&[n & 15, n >> 4])));
+        let holds = !tests.has_differed();
         // A few samples make sweeping try many look-alikes that are not equal.
-        let mut few = Trials::new(&obligation);
-        few.defined_inputs = trials.defined_inputs.iter().take(5).cloned().collect();
+        let mut few = RandomTests::new(&obligation);
+        few.defined_inputs = tests.defined_inputs.iter().take(5).cloned().collect();
         let is_proved = Prover::new(&obligation, &few, 100_000).prove(&mut few).is_ok();
         assert_eq!((is_proved, few.has_differed()), (holds, !holds), "{}", smt(&claim));
         counts[usize::from(holds)] += 1;

@@ -1,37 +1,37 @@
-//! The values of the pool. Each is kept once, at its least price, shelved by the holes it fits.
+//! The values of the term bank. Each is kept once, at its least price, shelved by the holes it fits.
 
 use std::ops::Range;
 
-use super::{Context, MAX_VALUES, Pool, VALUE_WORK, fingerprint};
+use super::{Context, MAX_VALUES, TermBank, VALUE_WORK, fingerprint};
+use crate::optimize::enumerate::compiled::{Home, Operation};
+use crate::optimize::enumerate::evaluator::ContextEvaluator;
 use crate::optimize::enumerate::find::Price;
-use crate::optimize::enumerate::kernel::{LANES, Row};
-use crate::optimize::enumerate::repertoire::{Home, Operation};
-use crate::optimize::enumerate::runner::Runner;
-use crate::optimize::enumerate::{Meter, Stop};
+use crate::optimize::enumerate::kernel::{COLUMNS, ValueRow};
+use crate::optimize::enumerate::{Interruption, WorkMeter};
 
-/// The surprise added for a computed value, since there are many more of them than of contexts.
+/// The description length added for a computed value, since there are many more of them than of contexts.
 /// Conditions are few, and nothing is added for them.
 const COMPUTED: u8 = 2;
 
 /// A value, as its bits on each test vector.
-pub struct Candidate {
-    pub row: Row,
+pub struct EnumeratedValue {
+    pub row: ValueRow,
     pub home: Home,
     /// How many bits of its register are known.
     pub defined: u32,
     pub price: Price,
-    pub origin: Origin,
+    pub origin: ValueOrigin,
 }
 
 #[derive(Clone, Copy)]
-pub enum Origin {
+pub enum ValueOrigin {
     Seed(usize),
     /// A context, and the value in its hole.
     Made(usize, usize),
 }
 
 /// Values that can stand in the same holes, stored across so that many are tried at once.
-pub struct Shelf {
+pub struct ValueBucket {
     pub home: Home,
     pub defined: u32,
     /// The new instructions that each takes.
@@ -39,41 +39,41 @@ pub struct Shelf {
     pub members: Vec<u32>,
     /// For each level, how many members are less surprising.
     starts: Vec<usize>,
-    /// For each run of [`LANES`] members, their bits on each vector.
-    pub blocks: Vec<[Row; LANES]>,
+    /// For each run of [`COLUMNS`] members, their bits on each vector.
+    pub blocks: Vec<[ValueRow; COLUMNS]>,
 }
 
-impl Shelf {
+impl ValueBucket {
     /// How many members are less surprising than `level`.
     fn count_below(&self, level: u8) -> usize {
         self.starts.get(usize::from(level)).copied().unwrap_or(self.members.len())
     }
 }
 
-impl Pool<'_> {
-    /// The shelves whose values can fill a context's hole for at most `room` new instructions, each
+impl TermBank<'_> {
+    /// The buckets whose values can fill a context's hole for at most `room` new instructions, each
     /// with its members at some levels.
     pub fn fitting(
         &self,
         context: &Context,
         room: u8,
         levels: Range<u8>,
-    ) -> impl Iterator<Item = (&Shelf, Range<usize>)> + use<'_> {
+    ) -> impl Iterator<Item = (&ValueBucket, Range<usize>)> + use<'_> {
         let hole = context.hole;
-        let suits = move |shelf: &&Shelf| {
-            shelf.new <= room
+        let suits = move |bucket: &&ValueBucket| {
+            bucket.new <= room
                 && hole
-                    .is_some_and(|(home, size)| home.accepts(shelf.home) && shelf.defined >= size)
+                    .is_some_and(|(home, size)| home.accepts(bucket.home) && bucket.defined >= size)
         };
-        let shelves = self.shelves.iter().filter(suits);
-        let members = shelves.map(move |shelf| {
-            (shelf, shelf.count_below(levels.start)..shelf.count_below(levels.end))
+        let buckets = self.buckets.iter().filter(suits);
+        let members = buckets.map(move |bucket| {
+            (bucket, bucket.count_below(levels.start)..bucket.count_below(levels.end))
         });
         members.filter(|(_, members)| !members.is_empty())
     }
 
     /// The value that is exactly `row`.
-    pub fn find(&self, home: Home, defined: u32, row: &Row) -> Option<usize> {
+    pub fn find(&self, home: Home, defined: u32, row: &ValueRow) -> Option<usize> {
         self.known_values.get(&fingerprint((home, defined, row))).map(|&value| value as usize)
     }
 
@@ -86,21 +86,21 @@ impl Pool<'_> {
     /// Makes the values of this level. Its seeds come first.
     pub(super) fn add_values(
         &mut self,
-        runner: &mut Runner,
-        meter: &mut Meter,
-    ) -> Result<(), Stop> {
-        self.shelves.iter_mut().for_each(|shelf| shelf.starts.push(shelf.members.len()));
+        evaluator: &mut ContextEvaluator,
+        meter: &mut WorkMeter,
+    ) -> Result<(), Interruption> {
+        self.buckets.iter_mut().for_each(|bucket| bucket.starts.push(bucket.members.len()));
         for (index, seed) in self.cut.seeds.iter().enumerate() {
-            if seed.surprise == self.level {
+            if seed.description_length == self.level {
                 let home = self.cut.home(self.table, seed.value, seed.place);
                 let (row, defined) = (self.seeds[index], home.size(self.table));
                 meter.spend(VALUE_WORK)?;
-                self.file(Candidate {
+                self.file(EnumeratedValue {
                     row,
                     home,
                     defined,
                     price: seed.price,
-                    origin: Origin::Seed(index),
+                    origin: ValueOrigin::Seed(index),
                 });
             }
         }
@@ -108,28 +108,28 @@ impl Pool<'_> {
         meter.spend(self.contexts.len() as u32 / 2)?;
         for index in 0..self.contexts.len() {
             let context = self.contexts[index];
-            let Operation { home, defined, .. } = self.repertoire.operations[context.operation];
-            let own = context.surprise + if defined > 1 { COMPUTED } else { 0 };
+            let Operation { home, defined, .. } = self.compiled.operations[context.operation];
+            let own = context.description_length + if defined > 1 { COMPUTED } else { 0 };
             // A value is of use only if another instruction can still follow it.
             let room = self.limit.checked_sub(context.price.total() + 1);
             let (Some(room), Some(level)) = (room, self.level.checked_sub(own)) else { continue };
             let fitting = self.fitting(&context, room, level..level + 1);
             inners.extend(
                 fitting
-                    .flat_map(|(shelf, members)| &shelf.members[members])
+                    .flat_map(|(bucket, members)| &bucket.members[members])
                     .map(|&each| each as usize),
             );
             let mut work = None;
             for inner in inners.drain(..) {
                 let price = context.price + self.values[inner].price;
                 if price.total() < self.limit {
-                    let work = *work.get_or_insert_with(|| runner.prepare(self, &context, None));
-                    let row = runner.apply(self, &context, &self.values[inner].row);
+                    let work = *work.get_or_insert_with(|| evaluator.prepare(self, &context, None));
+                    let row = evaluator.apply(self, &context, &self.values[inner].row);
                     meter.candidates += 1;
                     meter.spend(work + VALUE_WORK)?;
                     if row.iter().any(|&bits| bits != row[0]) {
-                        let origin = Origin::Made(index, inner);
-                        self.file(Candidate { row: *row, home, defined, price, origin });
+                        let origin = ValueOrigin::Made(index, inner);
+                        self.file(EnumeratedValue { row: *row, home, defined, price, origin });
                     }
                 }
             }
@@ -137,8 +137,8 @@ impl Pool<'_> {
         Ok(())
     }
 
-    fn file(&mut self, candidate: Candidate) {
-        let Candidate { row, home, defined, price, .. } = &candidate;
+    fn file(&mut self, candidate: EnumeratedValue) {
+        let EnumeratedValue { row, home, defined, price, .. } = &candidate;
         let key = fingerprint((*home, *defined, row));
         let is_no_dearer = |&old: &u32| self.values[old as usize].price.total() <= price.total();
         self.is_full |= self.values.len() >= MAX_VALUES;
@@ -148,10 +148,11 @@ impl Pool<'_> {
         }
         self.known_values.insert(key, self.values.len() as u32);
         let (home, defined, new) = (*home, *defined, price.new);
-        let is_its = |each: &Shelf| (each.home, each.defined, each.new) == (home, defined, new);
-        let at = self.shelves.iter().position(is_its).unwrap_or_else(|| {
+        let is_its =
+            |each: &ValueBucket| (each.home, each.defined, each.new) == (home, defined, new);
+        let at = self.buckets.iter().position(is_its).unwrap_or_else(|| {
             let starts = vec![0; self.starts.len()];
-            self.shelves.push(Shelf {
+            self.buckets.push(ValueBucket {
                 home,
                 defined,
                 new,
@@ -159,12 +160,12 @@ impl Pool<'_> {
                 starts,
                 blocks: vec![],
             });
-            self.shelves.len() - 1
+            self.buckets.len() - 1
         });
-        let Shelf { members, blocks, .. } = &mut self.shelves[at];
-        blocks.resize(members.len() / LANES + 1, [[0; LANES]; LANES]);
-        for (across, &bits) in blocks[members.len() / LANES].iter_mut().zip(row) {
-            across[members.len() % LANES] = bits;
+        let ValueBucket { members, blocks, .. } = &mut self.buckets[at];
+        blocks.resize(members.len() / COLUMNS + 1, [[0; COLUMNS]; COLUMNS]);
+        for (across, &bits) in blocks[members.len() / COLUMNS].iter_mut().zip(row) {
+            across[members.len() % COLUMNS] = bits;
         }
         members.push(self.values.len() as u32);
         self.values.push(candidate);

@@ -1,15 +1,15 @@
-//! The pool's contexts, and the arguments of which they are made.
+//! The term bank's contexts, and the arguments of which they are made.
 
-use super::values::{Candidate, Origin};
-use super::{CONTEXT_WORK, MAX_CONTEXTS, MAX_VALUES, Pool, VALUE_WORK, fingerprint};
+use super::values::{EnumeratedValue, ValueOrigin};
+use super::{CONTEXT_WORK, MAX_CONTEXTS, MAX_VALUES, TermBank, VALUE_WORK, fingerprint};
+use crate::optimize::enumerate::compiled::{CompiledTable, Home, MAX_OPERANDS};
+use crate::optimize::enumerate::components::OperandChoice;
+use crate::optimize::enumerate::evaluator::ContextEvaluator;
 use crate::optimize::enumerate::find::Price;
-use crate::optimize::enumerate::kernel::{Inputs, LANES, Row};
-use crate::optimize::enumerate::menu::Choice;
-use crate::optimize::enumerate::repertoire::{Home, MAX_OPERANDS, Repertoire};
-use crate::optimize::enumerate::runner::Runner;
-use crate::optimize::enumerate::{Meter, Stop};
+use crate::optimize::enumerate::kernel::{COLUMNS, Inputs, ValueRow};
+use crate::optimize::enumerate::{Interruption, WorkMeter};
 
-/// The surprise added for a second use of a hole, for a blank, and for a computed operand beside
+/// The description length added for a second use of a hole, for a blank, and for a computed operand beside
 /// one.
 const AGAIN: u8 = 1;
 const BLANK: u8 = 1;
@@ -20,15 +20,15 @@ const OPEN: usize = 0;
 const CLOSED: usize = 1;
 
 /// An operand as a context has it.
-pub struct Argument {
+pub struct ContextArgument {
     pub role: Role,
-    pub choice: Choice,
+    pub choice: OperandChoice,
     price: Price,
     limits: u8,
     fingerprint: u64,
 }
 
-impl Argument {
+impl ContextArgument {
     fn is_open(&self) -> bool {
         matches!(self.role, Role::Blank | Role::Hole(..))
     }
@@ -56,55 +56,59 @@ pub struct Context {
     pub is_invertible: bool,
     /// With its own instruction.
     pub price: Price,
-    pub surprise: u8,
+    pub description_length: u8,
 }
 
-impl Pool<'_> {
+impl TermBank<'_> {
     /// The contexts that are less surprising than `level`.
     pub fn contexts_below(&self, level: u8) -> &[Context] {
         &self.contexts[..self.starts.get(usize::from(level)).map_or(self.contexts.len(), |at| at.1)]
     }
 
-    pub fn arguments_of(&self, context: &Context) -> impl Iterator<Item = &Argument> {
-        let count = self.repertoire.operations[context.operation].kinds.len();
+    pub fn arguments_of(&self, context: &Context) -> impl Iterator<Item = &ContextArgument> {
+        let count = self.compiled.operations[context.operation].kinds.len();
         context.arguments.into_iter().take(count).map(|at| &self.arguments[at as usize])
     }
 
-    /// Offers, for each kind of operand, the arguments that have the surprise `level`.
+    /// Offers, for each kind of operand, the arguments that have the description length `level`.
     pub(super) fn add_arguments(
         &mut self,
         level: u8,
-        runner: &mut Runner,
-        meter: &mut Meter,
-    ) -> Result<(), Stop> {
-        let (menu, repertoire) = (self.menu, self.repertoire);
-        for (kind, spellings) in repertoire.kinds.iter().enumerate() {
+        evaluator: &mut ContextEvaluator,
+        meter: &mut WorkMeter,
+    ) -> Result<(), Interruption> {
+        let (components, compiled) = (self.components, self.compiled);
+        for (kind, spellings) in compiled.kinds.iter().enumerate() {
             let first = self.arguments.len();
             let mut made = Vec::new();
-            let mut add = |role, choice: Choice, row: Row, price, fingerprint| {
+            let mut add = |role, choice: OperandChoice, row: ValueRow, price, fingerprint| {
                 let limits =
                     if role == Role::Blank { 0 } else { spellings[choice.spelling].limits };
-                made.push((Argument { role, choice, price, limits, fingerprint }, row));
+                made.push((ContextArgument { role, choice, price, limits, fingerprint }, row));
             };
-            if level == BLANK && !menu.constants[kind].is_empty() {
+            if level == BLANK && !components.constants[kind].is_empty() {
                 let print = fingerprint(kind);
-                add(Role::Blank, Choice::default(), [0; LANES], Price::default(), print);
+                add(Role::Blank, OperandChoice::default(), [0; COLUMNS], Price::default(), print);
             }
-            for &choice in menu.constants[kind].iter().filter(|each| each.surprise == level) {
-                let row = [choice.constant.unwrap_or_default(); LANES];
+            for &choice in
+                components.constants[kind].iter().filter(|each| each.description_length == level)
+            {
+                let row = [choice.constant.unwrap_or_default(); COLUMNS];
                 add(Role::Constant, choice, row, choice.price, fingerprint(row));
             }
-            for &choice in menu.registers[kind].iter().filter(|each| each.surprise <= level) {
+            for &choice in
+                components.registers[kind].iter().filter(|each| each.description_length <= level)
+            {
                 let spelling = &spellings[choice.spelling];
                 let (home, size) = spelling.register.expect("it is among the registers");
-                if choice.surprise == level {
+                if choice.description_length == level {
                     let print = fingerprint((spelling.kernel, choice.immediate, home));
-                    add(Role::Hole(home, size), choice, [0; LANES], Price::default(), print);
+                    add(Role::Hole(home, size), choice, [0; COLUMNS], Price::default(), print);
                 }
-                for value in self.beside(level - choice.surprise, home) {
-                    let Candidate { row, defined, price, .. } = &self.values[value];
+                for value in self.beside(level - choice.description_length, home) {
+                    let EnumeratedValue { row, defined, price, .. } = &self.values[value];
                     if *defined >= size {
-                        let row = *runner.spell(repertoire, spelling, choice.immediate, row);
+                        let row = *evaluator.spell(compiled, spelling, choice.immediate, row);
                         add(Role::Value(value), choice, row, *price, fingerprint(row));
                     }
                 }
@@ -127,9 +131,9 @@ impl Pool<'_> {
         Ok(())
     }
 
-    /// The values in a home that have this surprise when they stand beside a hole.
+    /// The values in a home that have this description length when they stand beside a hole.
     fn beside(&self, level: u8, home: Home) -> impl Iterator<Item = usize> {
-        let is_seed = |&value: &usize| matches!(self.values[value].origin, Origin::Seed(_));
+        let is_seed = |&value: &usize| matches!(self.values[value].origin, ValueOrigin::Seed(_));
         let seeds = self.values_at(level).take_while(is_seed);
         // There are few conditions, and they are seldom anything but an operand beside others.
         let own = if home.size(self.table) == 1 { Some(level) } else { level.checked_sub(BESIDE) };
@@ -141,28 +145,29 @@ impl Pool<'_> {
     }
 
     /// Makes the contexts of this level.
-    pub(super) fn add_contexts(&mut self, meter: &mut Meter) -> Result<(), Stop> {
+    pub(super) fn add_contexts(&mut self, meter: &mut WorkMeter) -> Result<(), Interruption> {
         let root = self.cut.home(self.table, self.cut.root, self.cut.place);
-        let empty = Context { price: Price::of(1), surprise: self.level, ..Context::default() };
-        for &(operation, surprise) in &self.menu.operations {
+        let empty =
+            Context { price: Price::of(1), description_length: self.level, ..Context::default() };
+        for &(operation, description_length) in &self.components.operations {
             let is_of_use =
-                self.limit > 1 || root.accepts(self.repertoire.operations[operation].home);
-            if let Some(rest) = self.level.checked_sub(surprise).filter(|_| is_of_use) {
+                self.limit > 1 || root.accepts(self.compiled.operations[operation].home);
+            if let Some(rest) = self.level.checked_sub(description_length).filter(|_| is_of_use) {
                 self.fill(Context { operation, ..empty }, 0, rest, meter)?;
             }
         }
         Ok(())
     }
 
-    /// Fills the operands from `position` on in every way whose surprise is `rest`.
+    /// Fills the operands from `position` on in every way whose description length is `rest`.
     fn fill(
         &mut self,
         context: Context,
         position: usize,
         rest: u8,
-        meter: &mut Meter,
-    ) -> Result<(), Stop> {
-        let kinds = &self.repertoire.operations[context.operation].kinds;
+        meter: &mut WorkMeter,
+    ) -> Result<(), Interruption> {
+        let kinds = &self.compiled.operations[context.operation].kinds;
         let Some(&kind) = kinds.get(position) else {
             self.keep(context);
             return meter.spend(CONTEXT_WORK);
@@ -189,7 +194,7 @@ impl Pool<'_> {
     /// The context with one more operand, if they go together.
     fn with_argument(&self, mut context: Context, position: usize, index: u32) -> Option<Context> {
         let argument = &self.arguments[index as usize];
-        let limits = self.repertoire.operations[context.operation].limits & argument.limits;
+        let limits = self.compiled.operations[context.operation].limits & argument.limits;
         let mut is_paid = false;
         for other in context.arguments[..position].iter().map(|&at| &self.arguments[at as usize]) {
             let is_same = other.role == argument.role
@@ -213,7 +218,7 @@ impl Pool<'_> {
 
     /// Keeps a context unless it breaks a guard, or another does the same for no more.
     fn keep(&mut self, mut context: Context) {
-        let Repertoire { operations, kinds, kernels } = self.repertoire;
+        let CompiledTable { operations, kinds, kernels } = self.compiled;
         let operation = &operations[context.operation];
         let (mut prints, mut has_register) = ([0; MAX_OPERANDS], false);
         context.is_invertible = context.open.is_power_of_two()

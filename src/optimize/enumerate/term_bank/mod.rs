@@ -1,4 +1,4 @@
-//! The bottom-up half of search: all values and all contexts, in order of surprise.
+//! The bottom-up half of search: all values and all contexts, in order of description length.
 //!
 //! A *context* is an instruction with a hole for a register, or a blank for a constant. A value is
 //! a seed, or a context on an earlier value. Values that agree on the test vectors are merged.
@@ -12,34 +12,34 @@ use std::ops::Range;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 pub use contexts::{Context, Role};
-pub use values::Origin;
+pub use values::ValueOrigin;
 
+use super::compiled::CompiledTable;
+use super::components::{ComponentLibrary, FAMILIAR};
+use super::evaluator::ContextEvaluator;
 use super::find::Cut;
-use super::kernel::Row;
-use super::menu::{FAMILIAR, Menu};
-use super::repertoire::Repertoire;
-use super::runner::Runner;
-use super::vectors::Vectors;
-use super::{Meter, Stop};
+use super::kernel::ValueRow;
+use super::vectors::TestVectors;
+use super::{Interruption, WorkMeter};
 use crate::machine::rules::Table;
-use contexts::Argument;
-use values::{Candidate, Shelf};
+use contexts::ContextArgument;
+use values::{EnumeratedValue, ValueBucket};
 
 /// These bound the memory of one search at about 100 MB, whatever its budget.
 const MAX_VALUES: usize = 1 << 17;
 const MAX_CONTEXTS: usize = 1 << 19;
-/// No part of a candidate adds more surprise than this, so after so many idle levels none is left.
+/// No part of a candidate adds more description length than this, so after so many idle levels none is left.
 const LONGEST_GAP: u8 = 10;
 /// The work of rule index a value, and of trying a context.
 const VALUE_WORK: u32 = 16;
 const CONTEXT_WORK: u32 = 5;
 
-pub struct Pool<'a> {
+pub struct TermBank<'a> {
     pub table: &'a Table,
-    pub repertoire: &'a Repertoire,
+    pub compiled: &'a CompiledTable,
     cut: &'a Cut,
-    menu: &'a Menu,
-    seeds: Vec<Row>,
+    components: &'a ComponentLibrary,
+    seeds: Vec<ValueRow>,
     /// The most instructions that a candidate may take.
     pub limit: u8,
     /// Everything less surprising than this has been made.
@@ -47,12 +47,12 @@ pub struct Pool<'a> {
     last_busy: u8,
     /// Whether something was left out for want of room.
     pub is_full: bool,
-    pub values: Vec<Candidate>,
-    shelves: Vec<Shelf>,
+    pub values: Vec<EnumeratedValue>,
+    buckets: Vec<ValueBucket>,
     pub contexts: Vec<Context>,
-    arguments: Vec<Argument>,
+    arguments: Vec<ContextArgument>,
     /// The value of each argument, unless it is open.
-    pub argument_rows: Vec<Row>,
+    pub argument_rows: Vec<ValueRow>,
     /// For each level, where its values and its contexts start.
     starts: Vec<(usize, usize)>,
     /// For each kind of operand and level, its open arguments and its others.
@@ -62,30 +62,30 @@ pub struct Pool<'a> {
     known_contexts: FxHashMap<u64, u8>,
 }
 
-impl<'a> Pool<'a> {
+impl<'a> TermBank<'a> {
     pub fn new(
-        (table, repertoire): (&'a Table, &'a Repertoire),
-        (cut, menu): (&'a Cut, &'a Menu),
-        vectors: &Vectors,
+        (table, compiled): (&'a Table, &'a CompiledTable),
+        (cut, components): (&'a Cut, &'a ComponentLibrary),
+        vectors: &TestVectors,
         limit: u8,
     ) -> Self {
-        Pool {
+        TermBank {
             table,
-            repertoire,
+            compiled,
             cut,
-            menu,
+            components,
             seeds: (0..cut.seeds.len()).map(|seed| vectors.seed(seed)).collect(),
             limit,
             level: 0,
             last_busy: 0,
             is_full: false,
             values: Vec::new(),
-            shelves: Vec::new(),
+            buckets: Vec::new(),
             contexts: Vec::new(),
             arguments: Vec::new(),
             argument_rows: Vec::new(),
             starts: Vec::new(),
-            offers: vec![Vec::new(); repertoire.kinds.len()],
+            offers: vec![Vec::new(); compiled.kinds.len()],
             known_values: FxHashMap::default(),
             known_contexts: FxHashMap::default(),
         }
@@ -102,12 +102,16 @@ impl<'a> Pool<'a> {
     }
 
     /// Makes everything at the next level.
-    pub fn grow(&mut self, runner: &mut Runner, meter: &mut Meter) -> Result<(), Stop> {
+    pub fn grow(
+        &mut self,
+        evaluator: &mut ContextEvaluator,
+        meter: &mut WorkMeter,
+    ) -> Result<(), Interruption> {
         let before = (self.values.len(), self.contexts.len(), self.arguments.len());
         self.starts.push((self.values.len(), self.contexts.len()));
-        self.add_values(runner, meter)?;
+        self.add_values(evaluator, meter)?;
         if let Some(level) = self.level.checked_sub(FAMILIAR) {
-            self.add_arguments(level, runner, meter)?;
+            self.add_arguments(level, evaluator, meter)?;
         }
         self.add_contexts(meter)?;
         if before != (self.values.len(), self.contexts.len(), self.arguments.len()) {

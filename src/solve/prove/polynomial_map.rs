@@ -7,7 +7,7 @@ use dashu_int::IBig;
 use dashu_int::ops::BitTest;
 use rustc_hash::FxHashSet;
 
-use super::algebra::{Algebra, Bounds};
+use super::algebra::{IntegerBounds, PolynomialAlgebra};
 use super::circuit::Bit;
 use super::polynomial::Polynomial;
 use super::words::{self, Word};
@@ -17,22 +17,22 @@ const MAX_TERMS: usize = 160;
 
 /// Words and their polynomials.
 #[derive(Default)]
-pub struct Ledger {
-    pub algebra: Algebra,
+pub struct PolynomialMap {
+    pub algebra: PolynomialAlgebra,
     /// Of two entries that explain a run equally well, the first is used.
-    entries: Vec<Entry>,
+    entries: Vec<MappedWord>,
     /// The gates that some entry has among its bits.
     recorded: FxHashSet<usize>,
 }
 
-struct Entry {
+struct MappedWord {
     polynomial: Polynomial,
     bits: Word,
 }
 
 /// The `len` bits of a word from `start` are those of an entry from `offset`, or their complements.
 #[derive(Clone, Copy)]
-struct Run {
+struct BitRun {
     entry: usize,
     start: usize,
     offset: usize,
@@ -40,7 +40,7 @@ struct Run {
     is_flipped: bool,
 }
 
-impl Ledger {
+impl PolynomialMap {
     /// Notes that `bits` are the low bits of `polynomial`.
     pub fn record(&mut self, polynomial: Polynomial, bits: &[Bit]) {
         if polynomial.terms().len() > MAX_TERMS {
@@ -56,7 +56,7 @@ impl Ledger {
 
     /// Sees to it that the word's polynomial is known to be within `bounds`, if need be by making
     /// it a new unknown in preference to all else known of it.
-    pub fn bound(&mut self, bits: &[Bit], bounds: Bounds) {
+    pub fn bound(&mut self, bits: &[Bit], bounds: IntegerBounds) {
         let known = self.exact(bits, false);
         let (least, most) = self.algebra.bounds(&known);
         if least >= bounds.0 && most <= bounds.1 {
@@ -112,7 +112,7 @@ impl Ledger {
                 .count();
             if copies > 0 {
                 let last =
-                    self.value(Run { offset: run.offset + run.len - 1, len: 1, ..run }, true);
+                    self.value(BitRun { offset: run.offset + run.len - 1, len: 1, ..run }, true);
                 total = &total + &(&(&last << (at + copies)) - &(&last << at));
                 at += copies;
             }
@@ -123,7 +123,7 @@ impl Ledger {
     }
 
     /// The run's bits as a number, exactly or else modulo two to its length.
-    fn value(&mut self, run: Run, is_exact: bool) -> Polynomial {
+    fn value(&mut self, run: BitRun, is_exact: bool) -> Polynomial {
         let polynomial = &self.entries[run.entry].polynomial;
         let mut value = self.algebra.floor(polynomial, run.offset);
         if is_exact {
@@ -137,9 +137,9 @@ impl Ledger {
     }
 
     /// The longest run that takes in `anchor` and starts no lower than `from`.
-    fn longest_run(&self, bits: &[Bit], from: usize, anchor: usize) -> Option<Run> {
-        let mut best: Option<Run> = None;
-        for (entry, Entry { bits: known, .. }) in self.entries.iter().enumerate() {
+    fn longest_run(&self, bits: &[Bit], from: usize, anchor: usize) -> Option<BitRun> {
+        let mut best: Option<BitRun> = None;
+        for (entry, MappedWord { bits: known, .. }) in self.entries.iter().enumerate() {
             let Some(place) = known.iter().position(|bit| bit.gate() == bits[anchor].gate()) else {
                 continue;
             };
@@ -153,7 +153,7 @@ impl Ledger {
                 .count();
             let len = below + bits[anchor..].iter().zip(&known[place..]).take_while(agrees).count();
             if best.is_none_or(|best| len > best.len) {
-                best = Some(Run {
+                best = Some(BitRun {
                     entry,
                     start: anchor - below,
                     offset: place - below,
@@ -166,18 +166,18 @@ impl Ledger {
     }
 
     /// Makes a new unknown of the unrecorded bits from `start` up.
-    fn new_run(&mut self, bits: &[Bit], start: usize) -> Run {
+    fn new_run(&mut self, bits: &[Bit], start: usize) -> BitRun {
         let len = bits[start..]
             .iter()
             .take_while(|bit| !bit.is_constant() && self.recorded.insert(bit.gate()))
             .count();
         let polynomial = self.algebra.unknown((IBig::ZERO, (IBig::ONE << len) - IBig::ONE));
         self.push(polynomial, &bits[start..start + len]);
-        Run { entry: self.entries.len() - 1, start, offset: 0, len, is_flipped: false }
+        BitRun { entry: self.entries.len() - 1, start, offset: 0, len, is_flipped: false }
     }
 
     fn push(&mut self, polynomial: Polynomial, bits: &[Bit]) {
         self.recorded.extend(bits.iter().map(|bit| bit.gate()));
-        self.entries.push(Entry { polynomial, bits: bits.to_vec() });
+        self.entries.push(MappedWord { polynomial, bits: bits.to_vec() });
     }
 }

@@ -1,55 +1,63 @@
-//! Finds what completes a context so that it meets a goal: a value of the pool for its hole, or a
+//! Finds what completes a context so that it meets a goal: a value of the term bank for its hole, or a
 //! constant for its blank.
 
 use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::Chase;
+use super::Expansion;
 use crate::ir::set_bits;
-use crate::optimize::enumerate::Stop;
-use crate::optimize::enumerate::kernel::{LANES, Row, Wanted, matching, ones};
-use crate::optimize::enumerate::menu::{self, Choice};
-use crate::optimize::enumerate::pool::Context;
+use crate::optimize::enumerate::Interruption;
+use crate::optimize::enumerate::components::{self, OperandChoice};
+use crate::optimize::enumerate::kernel::{COLUMNS, ValueRow, WantedBits, matching, ones};
+use crate::optimize::enumerate::term_bank::Context;
 
 /// What a chain of contexts ends in.
 #[derive(Clone, Copy)]
 pub enum End {
     Value(usize),
-    Constant(Choice),
+    Constant(OperandChoice),
 }
 
 pub type Ends = SmallVec<[End; 4]>;
 
-impl Chase<'_, '_> {
+impl Expansion<'_, '_> {
     /// The values at `levels` that are what is `wanted` of a hole, for at most `room` new
     /// instructions.
     pub fn look_up(
         &mut self,
         context: &Context,
-        wanted: &Wanted,
+        wanted: &WantedBits,
         room: u8,
         levels: Range<u8>,
-    ) -> Result<Ends, Stop> {
-        let (pool, mut ends) = (self.pool, Ends::new());
-        let probe = (0..LANES).find(|&lane| wanted.bits[lane] != 0).unwrap_or(0);
+    ) -> Result<Ends, Interruption> {
+        let (term_bank, mut ends) = (self.term_bank, Ends::new());
+        let probe = (0..COLUMNS).find(|&column| wanted.bits[column] != 0).unwrap_or(0);
         let is_whole = |size| wanted.care.iter().all(|&care| care == ones(size));
         let (home, size) = context.hole.expect("only holes are looked up");
         // A value that is wanted whole is found by its fingerprint, however surprising it is.
         if room > 0 && is_whole(size) {
             self.meter.spend(2)?;
-            ends.extend(pool.find(home, home.size(pool.table), &wanted.bits).map(End::Value));
+            ends.extend(
+                term_bank.find(home, home.size(term_bank.table), &wanted.bits).map(End::Value),
+            );
         }
-        for (shelf, members) in pool.fitting(context, room, levels) {
-            let mut work = members.len() / LANES + 1;
+        for (bucket, members) in term_bank.fitting(context, room, levels) {
+            let mut work = members.len() / COLUMNS + 1;
             for (block, open) in blocks(members.clone()) {
                 let found = open
-                    & matching(&shelf.blocks[block][probe], wanted.bits[probe], wanted.care[probe]);
+                    & matching(
+                        &bucket.blocks[block][probe],
+                        wanted.bits[probe],
+                        wanted.care[probe],
+                    );
                 work += found.count_ones() as usize / 2;
                 let values =
-                    set_bits(found).map(|lane| shelf.members[block * LANES + lane] as usize);
+                    set_bits(found).map(|column| bucket.members[block * COLUMNS + column] as usize);
                 ends.extend(
-                    values.filter(|&each| wanted.is_met_by(&pool.values[each].row)).map(End::Value),
+                    values
+                        .filter(|&each| wanted.is_met_by(&term_bank.values[each].row))
+                        .map(End::Value),
                 );
             }
             self.meter.candidates += members.len() as u64;
@@ -59,29 +67,29 @@ impl Chase<'_, '_> {
     }
 
     /// The same for a context that cannot be undone, and so is run on each value.
-    pub fn run_on_pool(
+    pub fn run_on_term_bank(
         &mut self,
         context: &Context,
         order: &[usize],
         room: u8,
         levels: Range<u8>,
-    ) -> Result<Ends, Stop> {
+    ) -> Result<Ends, Interruption> {
         let mut ends = Ends::new();
-        for (shelf, members) in self.pool.fitting(context, room, levels) {
+        for (bucket, members) in self.term_bank.fitting(context, room, levels) {
             self.meter.candidates += members.len() as u64;
             let mut alive = blocks(members).collect();
             self.sift(context, order, u64::MAX, &mut alive, |block, vector| {
-                &shelf.blocks[block][vector]
+                &bucket.blocks[block][vector]
             })?;
             let survivors = alive
                 .into_iter()
-                .flat_map(|(block, set)| set_bits(set).map(move |lane| block * LANES + lane));
-            ends.extend(survivors.map(|member| End::Value(shelf.members[member] as usize)));
+                .flat_map(|(block, set)| set_bits(set).map(move |column| block * COLUMNS + column));
+            ends.extend(survivors.map(|member| End::Value(bucket.members[member] as usize)));
         }
         Ok(ends)
     }
 
-    /// Keeps, of some blocks' lanes, those with which a context meets the goal in the bits of
+    /// Keeps, of some blocks' columns, those with which a context meets the goal in the bits of
     /// `care`.
     fn sift<'r>(
         &mut self,
@@ -89,14 +97,14 @@ impl Chase<'_, '_> {
         order: &[usize],
         care: u64,
         alive: &mut SmallVec<[(usize, u32); 16]>,
-        row: impl Fn(usize, usize) -> &'r Row,
-    ) -> Result<(), Stop> {
-        let wanted = &self.pursuit.goals[self.goal].wanted;
+        row: impl Fn(usize, usize) -> &'r ValueRow,
+    ) -> Result<(), Interruption> {
+        let wanted = &self.top_down.goals[self.goal].wanted;
         for &vector in order {
-            let work = self.runner.prepare(self.pool, context, Some(vector));
+            let work = self.evaluator.prepare(self.term_bank, context, Some(vector));
             self.meter.spend(work * (alive.len() as u32 + 1))?;
             alive.retain(|(block, set)| {
-                let results = self.runner.apply(self.pool, context, row(*block, vector));
+                let results = self.evaluator.apply(self.term_bank, context, row(*block, vector));
                 *set &= matching(results, wanted.bits[vector] & care, wanted.care[vector] & care);
                 *set != 0
             });
@@ -108,7 +116,7 @@ impl Chase<'_, '_> {
     }
 
     /// The constant for a blank, if one value meets what every vector wants of it.
-    pub fn constant(&self, context: &Context, wanted: &Wanted) -> Ends {
+    pub fn constant(&self, context: &Context, wanted: &WantedBits) -> Ends {
         let (set, clear) = wanted.ones_and_zeros();
         let is_one_value = set & clear == 0;
         is_one_value
@@ -120,28 +128,36 @@ impl Chase<'_, '_> {
 
     /// The kind and the size of a context's blank.
     fn blank(&self, context: &Context) -> (usize, u32) {
-        let operation = &self.pool.repertoire.operations[context.operation];
+        let operation = &self.term_bank.compiled.operations[context.operation];
         let position = context.open.trailing_zeros() as usize;
-        let parameter = &self.pool.table.entries[operation.entry].shape.parameters[position];
+        let parameter = &self.term_bank.table.entries[operation.entry].shape.parameters[position];
         (operation.kinds[position], parameter.ty.size())
     }
 
     fn spelled(&self, context: &Context, bits: u64, care: u64) -> Option<End> {
         let (kind, size) = self.blank(context);
-        menu::constant((self.pool.table, self.pool.repertoire), kind, (bits, care, size))
-            .map(End::Constant)
+        components::constant(
+            (self.term_bank.table, self.term_bank.compiled),
+            kind,
+            (bits, care, size),
+        )
+        .map(End::Constant)
     }
 
     /// Solves for a blank that cannot be undone, on the guess that each of its bytes decides the
     /// same byte of the result, given those below. That finds amounts, factors, tables and
     /// selectors.
-    pub fn solve_bytewise(&mut self, context: &Context, order: &[usize]) -> Result<Ends, Stop> {
+    pub fn solve_bytewise(
+        &mut self,
+        context: &Context,
+        order: &[usize],
+    ) -> Result<Ends, Interruption> {
         let (size, mut known) = (self.blank(context).1, 0);
         let is_one_bit = self.goal().size == 1;
         for shift in (0..size).step_by(8).filter(|_| !is_one_bit) {
             let guess = |at: usize| known | (at as u64) << shift;
-            let rows: [Row; 256 / LANES] = std::array::from_fn(|block| {
-                std::array::from_fn(|lane| guess(block * LANES + lane))
+            let rows: [ValueRow; 256 / COLUMNS] = std::array::from_fn(|block| {
+                std::array::from_fn(|column| guess(block * COLUMNS + column))
             });
             let mut alive = blocks(0..256).collect();
             self.meter.candidates += 256;
@@ -159,19 +175,21 @@ impl Chase<'_, '_> {
     }
 }
 
-/// The blocks that hold a range of members, each with the set of its lanes that are in the range.
+/// The blocks that hold a range of members, each with the set of its columns that are in the range.
 fn blocks(members: Range<usize>) -> impl Iterator<Item = (usize, u32)> {
-    (members.start / LANES..members.end.div_ceil(LANES)).map(move |block| {
-        let below = |end: usize| ones(end.saturating_sub(block * LANES).min(LANES) as u32) as u32;
+    (members.start / COLUMNS..members.end.div_ceil(COLUMNS)).map(move |block| {
+        let below =
+            |end: usize| ones(end.saturating_sub(block * COLUMNS).min(COLUMNS) as u32) as u32;
         (block, below(members.end) & !below(members.start))
     })
 }
 
 /// The vectors that matter, with those first that want the rarest values.
-pub fn telling_order(wanted: &Wanted) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..LANES).filter(|&lane| wanted.care[lane] != 0).collect();
-    let repeats =
-        |lane: usize| wanted.bits[..lane].iter().filter(|&&each| each == wanted.bits[lane]).count();
-    order.sort_by_cached_key(|&lane| (repeats(lane), wanted.bits[lane] == 0));
+pub fn telling_order(wanted: &WantedBits) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..COLUMNS).filter(|&column| wanted.care[column] != 0).collect();
+    let repeats = |column: usize| {
+        wanted.bits[..column].iter().filter(|&&each| each == wanted.bits[column]).count()
+    };
+    order.sort_by_cached_key(|&column| (repeats(column), wanted.bits[column] == 0));
     order
 }

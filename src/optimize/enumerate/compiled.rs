@@ -6,15 +6,15 @@ use std::ops::RangeInclusive;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::find::{Source, Term};
-use super::kernel::{Frame, Kernel, LANES, MAX_SIZE, Row, Wanted, ones};
+use super::find::{RegisterSource, Term};
+use super::kernel::{COLUMNS, Frame, Kernel, MAX_SIZE, ValueRow, WantedBits, ones};
 use crate::ir::{Dag, Type, Value, signed};
 use crate::machine::rules::{self, BankId, Entry, Holds, Parameter, Place, Table, Weights};
 
 /// The most operands that a searched instruction has.
 pub const MAX_OPERANDS: usize = 4;
 
-pub struct Repertoire {
+pub struct CompiledTable {
     pub operations: Vec<Operation>,
     /// For each kind of operand, the ways to write one.
     pub kinds: Vec<Vec<Spelling>>,
@@ -45,7 +45,7 @@ impl Home {
             && (self.condition.is_none() || self.condition == other.condition)
     }
 
-    /// How many bits it holds, up to what a lane does.
+    /// How many bits it holds, up to what a column does.
     pub fn size(self, table: &Table) -> u32 {
         match table.bank(self.bank).holds {
             Holds::Data { unit, .. } => MAX_SIZE.min(unit * u32::from(self.registers)),
@@ -92,24 +92,24 @@ pub struct Spelling {
     pub limits: u8,
 }
 
-impl Repertoire {
-    pub fn new(table: &Table, weights: Weights) -> Repertoire {
-        let repertoire = Repertoire { operations: vec![], kinds: vec![], kernels: vec![] };
+impl CompiledTable {
+    pub fn new(table: &Table, weights: Weights) -> CompiledTable {
+        let compiled = CompiledTable { operations: vec![], kinds: vec![], kernels: vec![] };
         let (kernels, kinds, seen) = Default::default();
-        let mut builder = Builder { table, weights, repertoire, kernels, kinds, seen };
+        let mut compiler = TableCompiler { table, weights, compiled, kernels, kinds, seen };
         for (number, entry) in table.entries.iter().enumerate() {
             let operands = entry.shape.parameters.len();
             if entry.shape.is_selectable && !entry.is_expansion() && operands <= MAX_OPERANDS {
-                builder.add_entry(number, entry);
+                compiler.add_entry(number, entry);
             }
         }
-        let mut repertoire = builder.repertoire;
+        let mut compiled = compiler.compiled;
         let read: FxHashSet<Home> =
-            repertoire.kinds.iter().flatten().filter_map(|each| Some(each.register?.0)).collect();
-        for Operation { home, .. } in &mut repertoire.operations {
+            compiled.kinds.iter().flatten().filter_map(|each| Some(each.register?.0)).collect();
+        for Operation { home, .. } in &mut compiled.operations {
             home.condition = home.condition.filter(|_| read.contains(home));
         }
-        repertoire
+        compiled
     }
 
     /// The spelling of a kind that is a constant with `bits` under `care`, and its immediate.
@@ -126,7 +126,7 @@ impl Repertoire {
             let (kernel, mut frame) = (&self.kernels[spelling.kernel], Frame::default());
             let (mut inner, mut inner_care) = (bits, care);
             if !kernel.is_identity() {
-                let mut wanted = Wanted { bits: [bits; LANES], care: [care; LANES] };
+                let mut wanted = WantedBits { bits: [bits; COLUMNS], care: [care; COLUMNS] };
                 frame.start(kernel);
                 frame.run_without(kernel, 1 << IMMEDIATE);
                 if spelling.immediate.is_none() {
@@ -195,7 +195,7 @@ impl Spelling {
     }
 
     /// The operand, with this register and immediate where it has them.
-    pub fn term(&self, table: &Table, register: Option<Source>, immediate: u64) -> Term {
+    pub fn term(&self, table: &Table, register: Option<RegisterSource>, immediate: u64) -> Term {
         let leaf = |is_register: bool| match register {
             Some(source) if is_register => Term::Read(source),
             _ => Term::Immediate(immediate),
@@ -208,10 +208,10 @@ impl Spelling {
     }
 }
 
-struct Builder<'a> {
+struct TableCompiler<'a> {
     table: &'a Table,
     weights: Weights,
-    repertoire: Repertoire,
+    compiled: CompiledTable,
     kernels: FxHashMap<Kernel, usize>,
     /// By the text of a parameter's source, and its type.
     kinds: FxHashMap<(String, Type), usize>,
@@ -219,12 +219,12 @@ struct Builder<'a> {
     seen: FxHashSet<(usize, SmallVec<[usize; MAX_OPERANDS]>, Home)>,
 }
 
-impl Builder<'_> {
+impl TableCompiler<'_> {
     fn add_entry(&mut self, number: usize, entry: &Entry) {
         let table = self.table;
         let parameters = &entry.shape.parameters;
         let kinds: SmallVec<_> = parameters.iter().map(|each| self.kind(each)).collect();
-        let spellings = |&kind: &usize| &self.repertoire.kinds[kind];
+        let spellings = |&kind: &usize| &self.compiled.kinds[kind];
         if kinds.iter().map(spellings).any(Vec::is_empty) {
             return;
         }
@@ -250,17 +250,17 @@ impl Builder<'_> {
                 let value = super::find::low_bits(&mut dag, whole, ty);
                 let Some(kernel) = self.kernel(&dag, value) else { continue };
                 let home = Home::new(table, output.place, ty);
-                let reads = self.repertoire.kernels[kernel].reads();
+                let reads = self.compiled.kernels[kernel].reads();
                 let is_new = !entry.shape.guards.is_empty()
                     || self.seen.insert((kernel, kinds.clone(), home));
                 if !is_new || reads.count_ones() as usize != parameters.len() {
                     continue;
                 }
                 let clears = bank.clears_upper_bits && !entry.keeps_upper_bits;
-                let compiled = &self.repertoire.kernels[kernel];
+                let compiled = &self.compiled.kernels[kernel];
                 let limits =
                     table.limits.iter().map(|limit| limit.traits & entry.shape.traits != 0);
-                self.repertoire.operations.push(Operation {
+                self.compiled.operations.push(Operation {
                     entry: number,
                     result,
                     ty,
@@ -289,8 +289,8 @@ impl Builder<'_> {
             return None;
         }
         Some(*self.kernels.entry(kernel).or_insert_with_key(|kernel| {
-            self.repertoire.kernels.push(kernel.clone());
-            self.repertoire.kernels.len() - 1
+            self.compiled.kernels.push(kernel.clone());
+            self.compiled.kernels.len() - 1
         }))
     }
 
@@ -303,8 +303,8 @@ impl Builder<'_> {
         if parameter.ty.size() <= MAX_SIZE {
             self.flatten(std::slice::from_ref(parameter), &mut SmallVec::new(), &mut spellings);
         }
-        self.repertoire.kinds.push(spellings);
-        *self.kinds.entry(key).or_insert(self.repertoire.kinds.len() - 1)
+        self.compiled.kinds.push(spellings);
+        *self.kinds.entry(key).or_insert(self.compiled.kinds.len() - 1)
     }
 
     /// Adds the spellings that start with `path`, whose last form has these parameters.
@@ -377,8 +377,8 @@ fn bit_set(truths: impl Iterator<Item = bool>) -> u8 {
 fn symmetries(kernel: &Kernel, parameters: &[Parameter]) -> SmallVec<[(usize, usize); 3]> {
     let (mut rng, mut frame) = (fastrand::Rng::with_seed(0), Frame::default());
     let mut value =
-        |lane| if lane < 8 { rng.u64(..2) } else { (rng.i64(..) >> rng.u32(..64)) as u64 };
-    let rows: Vec<Row> = parameters.iter().map(|_| std::array::from_fn(&mut value)).collect();
+        |column| if column < 8 { rng.u64(..2) } else { (rng.i64(..) >> rng.u32(..64)) as u64 };
+    let rows: Vec<ValueRow> = parameters.iter().map(|_| std::array::from_fn(&mut value)).collect();
     let plain = frame.run_on(kernel, &rows);
     let pairs = (0..rows.len()).flat_map(|second| (0..second).map(move |first| (first, second)));
     let is_symmetric = |&(first, second): &(usize, usize)| {

@@ -1,29 +1,29 @@
 //! What one cut's candidates are made of: operations, spellings and constants, each with a
-//! surprise.
+//! description length.
 //!
 //! Surprise is a length of description, in bits, and adds up over a sequence. Candidates are tried
 //! in its order, so those that resemble the cut come long before the rest.
 
 use rustc_hash::FxHashSet;
 
+use super::compiled::{CompiledTable, Home, Operation, completions};
 use super::find::{Cut, Price};
 use super::kernel::ones;
-use super::repertoire::{Home, Operation, Repertoire, completions};
-use super::vectors::Vectors;
+use super::vectors::TestVectors;
 use crate::ir::{Node, Op, Shape, Type, signed};
 use crate::machine::rules::Table;
 
 /// How many constants are enumerated. Any other is only solved for.
 const MAX_CONSTANTS: usize = 24;
-/// The surprise of an operation whose operators are all in the cut, and of any other.
+/// The description length of an operation whose operators are all in the cut, and of any other.
 pub const FAMILIAR: u8 = 3;
 const UNFAMILIAR: u8 = 4;
 /// What is added for a condition in a cut that has none, and for a constant's register.
 const FOREIGN: u8 = 2;
 
-/// The work from which an operation is slow. Each doubling of it adds a bit of surprise.
+/// The work from which an operation is slow. Each doubling of it adds a bit of description length.
 pub const SLOW: u32 = 24;
-/// An operand with more ways than this to decorate a register has a bit more surprise for each.
+/// An operand with more ways than this to decorate a register has a bit more description length for each.
 const MANY_FORMS: usize = 8;
 
 /// Operators that often do each other's work, so that one makes the others familiar.
@@ -33,79 +33,94 @@ const KIN: [&[Op]; 3] = [
     &[Op::Select, Op::UMin, Op::UMax, Op::SMin, Op::SMax],
 ];
 
-pub struct Menu {
-    /// Indexes into the repertoire, with their surprise.
+pub struct ComponentLibrary {
+    /// Indexes into the compiled table, with their description length.
     pub operations: Vec<(usize, u8)>,
     /// For each kind of operand, the ways to write a register, and its constants.
-    pub registers: Vec<Vec<Choice>>,
-    pub constants: Vec<Vec<Choice>>,
+    pub registers: Vec<Vec<OperandChoice>>,
+    pub constants: Vec<Vec<OperandChoice>>,
     /// The constants that are enumerated, likeliest first.
     pub numbers: Vec<u64>,
 }
 
 /// A spelling with its immediate.
 #[derive(Clone, Copy, Default)]
-pub struct Choice {
+pub struct OperandChoice {
     pub spelling: usize,
     pub immediate: u64,
     /// Its value, if it is a constant.
     pub constant: Option<u64>,
     pub price: Price,
-    pub surprise: u8,
+    pub description_length: u8,
 }
 
-impl Menu {
-    pub fn new(table: &Table, repertoire: &Repertoire, cut: &Cut, vectors: &Vectors) -> Menu {
-        let scope = Scope::new(table, repertoire, cut);
-        let (homes, operations) = scope.reachable();
-        let numbers = numbers(cut, vectors, scope.widest);
-        let mut menu = Menu {
-            operations: operations.iter().map(|&index| (index, scope.surprise(index))).collect(),
-            registers: vec![Vec::new(); repertoire.kinds.len()],
-            constants: vec![Vec::new(); repertoire.kinds.len()],
+impl ComponentLibrary {
+    pub fn new(
+        table: &Table,
+        compiled: &CompiledTable,
+        cut: &Cut,
+        vectors: &TestVectors,
+    ) -> ComponentLibrary {
+        let profile = CutProfile::new(table, compiled, cut);
+        let (homes, operations) = profile.reachable();
+        let numbers = numbers(cut, vectors, profile.widest);
+        let mut components = ComponentLibrary {
+            operations: operations
+                .iter()
+                .map(|&index| (index, profile.description_length(index)))
+                .collect(),
+            registers: vec![Vec::new(); compiled.kinds.len()],
+            constants: vec![Vec::new(); compiled.kinds.len()],
             numbers,
         };
-        let mut is_done = vec![false; repertoire.kinds.len()];
-        for operation in operations.iter().map(|&index| &repertoire.operations[index]) {
+        let mut is_done = vec![false; compiled.kinds.len()];
+        for operation in operations.iter().map(|&index| &compiled.operations[index]) {
             let parameters = &table.entries[operation.entry].shape.parameters;
             for (&kind, parameter) in operation.kinds.iter().zip(parameters) {
                 if !std::mem::replace(&mut is_done[kind], true) {
-                    menu.registers[kind] = scope.registers(kind, &homes, &menu.numbers);
-                    menu.constants[kind] = scope.constants(kind, parameter.ty, &menu.numbers);
+                    components.registers[kind] =
+                        profile.registers(kind, &homes, &components.numbers);
+                    components.constants[kind] =
+                        profile.constants(kind, parameter.ty, &components.numbers);
                 }
             }
         }
-        menu
+        components
     }
 }
 
 /// The cheapest way to write an operand of `size` bits that has `bits` under `care`.
 pub fn constant(
-    (table, repertoire): (&Table, &Repertoire),
+    (table, compiled): (&Table, &CompiledTable),
     kind: usize,
     (bits, care, size): (u64, u64, u32),
-) -> Option<Choice> {
-    if let Some((spelling, immediate)) = repertoire.immediate(table, kind, bits, care) {
-        return Some(Choice { spelling, immediate, constant: Some(bits), ..Choice::default() });
+) -> Option<OperandChoice> {
+    if let Some((spelling, immediate)) = compiled.immediate(table, kind, bits, care) {
+        return Some(OperandChoice {
+            spelling,
+            immediate,
+            constant: Some(bits),
+            ..OperandChoice::default()
+        });
     }
-    let spelling = repertoire.plain_register(table, kind)?;
-    let (home, _) = repertoire.kinds[kind][spelling].register?;
-    let priced = |bits| (repertoire.instructions_for(table, home, bits, size), bits);
+    let spelling = compiled.plain_register(table, kind)?;
+    let (home, _) = compiled.kinds[kind][spelling].register?;
+    let priced = |bits| (compiled.instructions_for(table, home, bits, size), bits);
     let guesses =
         completions(bits, care, size).into_iter().take(if care == ones(size) { 1 } else { 4 });
     let (price, bits) = guesses.map(priced).min_by_key(|(price, _)| *price)?;
     let (constant, price) = (Some(bits), Price::of(price));
-    Some(Choice { spelling, immediate: 0, constant, price, surprise: FOREIGN })
+    Some(OperandChoice { spelling, immediate: 0, constant, price, description_length: FOREIGN })
 }
 
-/// The surprise of the thing at this index in a list.
+/// The description length of the thing at this index in a list.
 fn ranked(index: usize) -> u8 {
     (index + 2).ilog2() as u8
 }
 
-struct Scope<'a> {
+struct CutProfile<'a> {
     table: &'a Table,
-    repertoire: &'a Repertoire,
+    compiled: &'a CompiledTable,
     cut: &'a Cut,
     /// The homes of the seeds, and the sizes in which the seeds and the root are held.
     homes: Vec<Home>,
@@ -115,8 +130,8 @@ struct Scope<'a> {
     ops: u128,
 }
 
-impl<'a> Scope<'a> {
-    fn new(table: &'a Table, repertoire: &'a Repertoire, cut: &'a Cut) -> Self {
+impl<'a> CutProfile<'a> {
+    fn new(table: &'a Table, compiled: &'a CompiledTable, cut: &'a Cut) -> Self {
         let seeds = cut.seeds.iter().map(|seed| (seed.value, seed.place));
         let homes = seeds.clone().map(|(value, place)| cut.home(table, value, place)).collect();
         let held = seeds.chain([(cut.root, cut.place)]).filter_map(|(value, place)| {
@@ -130,7 +145,7 @@ impl<'a> Scope<'a> {
         };
         let ops = cut.dag.iter().flat_map(|(_, node)| with_kin(node.op));
         let ops = ops.fold(0, |all, op| all | 1 << op as u32);
-        Scope { table, repertoire, cut, homes, sizes, widest, ops }
+        CutProfile { table, compiled, cut, homes, sizes, widest, ops }
     }
 
     /// Whether a value of this size is worth having in this home.
@@ -154,7 +169,7 @@ impl<'a> Scope<'a> {
         self.has_room(operation.home, operation.ty.size())
             && operation.weight < self.cut.weight
             && (!operation.has_vectors || has_lanes || bank.is_for_floats)
-            && (has_floats || !self.repertoire.kernels[operation.kernel].ops(!0).any(Op::is_float))
+            && (has_floats || !self.compiled.kernels[operation.kernel].ops(!0).any(Op::is_float))
             // Nothing leads back from the threads' own registers to one that they share.
             && (bank.is_uniform || !self.table.bank(self.cut.place.bank).is_uniform)
             // A visit to another bank takes an instruction each way.
@@ -163,7 +178,7 @@ impl<'a> Scope<'a> {
 
     /// The homes that values can get to from the seeds', and the operations that take them there.
     fn reachable(&self) -> (Vec<Home>, Vec<usize>) {
-        let Repertoire { operations, kinds, .. } = self.repertoire;
+        let CompiledTable { operations, kinds, .. } = self.compiled;
         let allowed = (0..operations.len()).filter(|&index| self.is_allowed(&operations[index]));
         let (mut waiting, mut homes, mut usable) =
             (Vec::from_iter(allowed), self.homes.clone(), vec![]);
@@ -189,14 +204,14 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn surprise(&self, index: usize) -> u8 {
-        let operation = &self.repertoire.operations[index];
+    fn description_length(&self, index: usize) -> u8 {
+        let operation = &self.compiled.operations[index];
         let is_familiar = |op: Op| self.ops >> op as u32 & 1 != 0 || op.shape() == Shape::Convert;
         let has_register =
-            |&kind: &usize| self.repertoire.kinds[kind].iter().any(|each| each.register.is_some());
+            |&kind: &usize| self.compiled.kinds[kind].iter().any(|each| each.register.is_some());
         let registers = (0..).zip(&operation.kinds).filter(|(_, kind)| has_register(kind));
         let mut ops =
-            self.repertoire.kernels[operation.kernel].ops(registers.map(|(at, _)| 1 << at).sum());
+            self.compiled.kernels[operation.kernel].ops(registers.map(|(at, _)| 1 << at).sum());
         let is_familiar = ops.all(is_familiar);
         let is_odd_size =
             !self.sizes.contains(&operation.ty.size()) || self.is_foreign(operation.home);
@@ -206,7 +221,7 @@ impl<'a> Scope<'a> {
         let has_conditions = self.ops >> Op::Select as u32 & 1 != 0
             || self.cut.dag.iter().any(|(_, node)| node.ty == Type::BOOL);
         let condition = if operation.ty == Type::BOOL && !has_conditions { FOREIGN } else { 0 };
-        // Slow meanings come later, so that each step of surprise takes about as long.
+        // Slow meanings come later, so that each step of description length takes about as long.
         let slowness = (operation.work / SLOW + 1).ilog2().min(5) as u8;
         (if is_familiar { FAMILIAR } else { UNFAMILIAR })
             + u8::from(is_odd_size)
@@ -215,8 +230,8 @@ impl<'a> Scope<'a> {
             + slowness
     }
 
-    fn registers(&self, kind: usize, homes: &[Home], numbers: &[u64]) -> Vec<Choice> {
-        let Repertoire { kinds, kernels, .. } = self.repertoire;
+    fn registers(&self, kind: usize, homes: &[Home], numbers: &[u64]) -> Vec<OperandChoice> {
+        let CompiledTable { kinds, kernels, .. } = self.compiled;
         let usable = kinds[kind].iter().enumerate().filter_map(|(index, spelling)| {
             let (home, size) = spelling.register?;
             let is_usable = self.has_room(home, size) && homes.iter().any(|&at| home.accepts(at));
@@ -225,12 +240,13 @@ impl<'a> Scope<'a> {
         let decorated = usable.clone().filter(|(.., is_plain)| !is_plain).count();
         let mut choices = Vec::new();
         for (index, spelling, is_plain) in usable {
-            let surprise = if is_plain {
+            let description_length = if is_plain {
                 0
             } else {
                 (decorated + 1).ilog2() as u8 + u8::from(decorated > MANY_FORMS)
             };
-            let choice = Choice { spelling: index, surprise, ..Choice::default() };
+            let choice =
+                OperandChoice { spelling: index, description_length, ..OperandChoice::default() };
             let Some(size) = spelling.immediate_size() else {
                 choices.push(choice);
                 continue;
@@ -238,24 +254,24 @@ impl<'a> Scope<'a> {
             // An amount of zero would only spell the plain register again.
             let admitted = numbers.iter().map(|number| number & ones(size));
             let admitted = admitted.filter(|&bits| bits != 0 && spelling.admits(self.table, bits));
-            choices.extend(admitted.enumerate().map(|(rank, immediate)| Choice {
+            choices.extend(admitted.enumerate().map(|(rank, immediate)| OperandChoice {
                 immediate,
-                surprise: surprise + ranked(rank),
+                description_length: description_length + ranked(rank),
                 ..choice
             }));
         }
         choices
     }
 
-    fn constants(&self, kind: usize, ty: Type, numbers: &[u64]) -> Vec<Choice> {
+    fn constants(&self, kind: usize, ty: Type, numbers: &[u64]) -> Vec<OperandChoice> {
         let (size, mut seen) = (ty.size(), FxHashSet::default());
         let values = numbers.iter().map(|&number| ty.splat(number.into()) as u64);
         let choices = values.filter(|&bits| seen.insert(bits)).filter_map(|bits| {
-            constant((self.table, self.repertoire), kind, (bits, ones(size), size))
+            constant((self.table, self.compiled), kind, (bits, ones(size), size))
         });
-        let has_registers = self.repertoire.kinds[kind].iter().any(|each| each.register.is_some());
-        let with_rank = |(rank, choice): (usize, Choice)| Choice {
-            surprise: choice.surprise + ranked(rank) + u8::from(has_registers),
+        let has_registers = self.compiled.kinds[kind].iter().any(|each| each.register.is_some());
+        let with_rank = |(rank, choice): (usize, OperandChoice)| OperandChoice {
+            description_length: choice.description_length + ranked(rank) + u8::from(has_registers),
             ..choice
         };
         choices.enumerate().map(with_rank).collect()
@@ -263,7 +279,7 @@ impl<'a> Scope<'a> {
 }
 
 /// The cut's own constants, then their shapes as amounts and widths, then their neighbours.
-fn numbers(cut: &Cut, vectors: &Vectors, widest: u32) -> Vec<u64> {
+fn numbers(cut: &Cut, vectors: &TestVectors, widest: u32) -> Vec<u64> {
     let is_read = cut.dag.reachable([cut.root]);
     let nodes = cut.dag.iter().rev().filter(|(value, _)| is_read[value.index()]);
     let constants = nodes.filter(|(_, node)| node.op == Op::Const && node.ty.bits() > 1);

@@ -1,45 +1,45 @@
-//! The top-down half of search: from the wanted values back to the pool.
+//! The top-down half of search: from the wanted values back to the term bank.
 //!
 //! Each context is tried as the last instruction of a *goal*. One that can be undone gives a new
-//! goal, which is looked up in the pool, and if it is among the easiest, pursued in its turn. Any
-//! other context is run on the pool, a block of values and one test vector at a time.
+//! goal, which is looked up in the term bank, and if it is among the easiest, pursued in its turn. Any
+//! other context is run on the term bank, a block of values and one test vector at a time.
 
 mod ends;
 mod writer;
 
 use rustc_hash::FxHashSet;
 
+use super::compiled::Home;
+use super::components::SLOW;
+use super::evaluator::ContextEvaluator;
 use super::find::{Find, Price};
 use super::inverse::Blocked;
-use super::kernel::Wanted;
-use super::menu::SLOW;
-use super::pool::{Pool, fingerprint};
-use super::repertoire::Home;
-use super::runner::Runner;
-use super::{Meter, Stop};
+use super::kernel::WantedBits;
+use super::term_bank::{TermBank, fingerprint};
+use super::{Interruption, WorkMeter};
 use ends::{End, Ends, telling_order};
-use writer::Writer;
+use writer::StepWriter;
 
 /// How many goals are kept at each distance from the root.
 const BEAM: usize = 48;
 /// How many contexts a chain may have.
 const MAX_DEPTH: u8 = 5;
-/// By how many half levels a goal trails the pool for each doubling of its rank. Its distance from
+/// By how many half levels a goal trails the term bank for each doubling of its rank. Its distance from
 /// the root adds one for each step.
 const HANDICAP: u32 = 3;
-/// How much more surprising than the pool a context with its value may be, when the value is run
+/// How much more surprising than the term bank a context with its value may be, when the value is run
 /// through it, and when it is looked up.
 const RUN_REACH: u8 = 3;
 const LOOKUP_REACH: u8 = 8;
-/// How far below the pool's level a blank must be for its bytes to be tried one by one.
-/// A slow operation's surprise has that margin in it already.
+/// How far below the term bank's level a blank must be for its bytes to be tried one by one.
+/// A slow operation's description length has that margin in it already.
 const BYTEWISE_MARGIN: u8 = 2;
 
 /// Is given each candidate that meets the root on the test vectors, and says whether it took it.
-pub type Offer<'a> = &'a mut dyn FnMut(Find, &mut Meter) -> Result<bool, Stop>;
+pub type Offer<'a> = &'a mut dyn FnMut(Find, &mut WorkMeter) -> Result<bool, Interruption>;
 
-pub struct Pursuit {
-    goals: Vec<Goal>,
+pub struct TopDownSearch {
+    goals: Vec<Subgoal>,
     /// For each distance from the root, the easiest goals, with their ranks.
     beams: Vec<Vec<(u32, usize)>>,
     seen: FxHashSet<u64>,
@@ -47,8 +47,8 @@ pub struct Pursuit {
     best: u8,
 }
 
-struct Goal {
-    wanted: Wanted,
+struct Subgoal {
+    wanted: WantedBits,
     home: Home,
     size: u32,
     /// The goal that it serves, and the context whose hole it is.
@@ -62,12 +62,12 @@ struct Goal {
 
 /// The index of the goal that is the cut's root.
 const ROOT: usize = 0;
-/// A context's mark in [`Goal::tried`] when no value could suit it.
+/// A context's mark in [`Subgoal::tried`] when no value could suit it.
 const NEVER: u8 = u8::MAX;
 
-impl Pursuit {
-    pub fn new(wanted: Wanted, home: Home, size: u32) -> Pursuit {
-        let root = Goal {
+impl TopDownSearch {
+    pub fn new(wanted: WantedBits, home: Home, size: u32) -> TopDownSearch {
+        let root = Subgoal {
             wanted,
             home,
             size,
@@ -76,7 +76,7 @@ impl Pursuit {
             price: Price::default(),
             tried: vec![],
         };
-        Pursuit {
+        TopDownSearch {
             goals: vec![root],
             beams: vec![vec![(0, ROOT)]],
             seen: FxHashSet::default(),
@@ -84,23 +84,24 @@ impl Pursuit {
         }
     }
 
-    /// Tries what the pool has gained since the last call. With a complete pool it tries
+    /// Tries what the term bank has gained since the last call. With a complete term bank it tries
     /// everything.
     pub fn advance(
         &mut self,
-        pool: &Pool,
-        runner: &mut Runner,
-        meter: &mut Meter,
+        term_bank: &TermBank,
+        evaluator: &mut ContextEvaluator,
+        meter: &mut WorkMeter,
         offer: Offer,
-    ) -> Result<(), Stop> {
-        let level = if pool.is_complete() { NEVER - 2 * LOOKUP_REACH } else { pool.level };
-        for depth in 0..usize::from(pool.limit.min(MAX_DEPTH)) {
+    ) -> Result<(), Interruption> {
+        let level =
+            if term_bank.is_complete() { NEVER - 2 * LOOKUP_REACH } else { term_bank.level };
+        for depth in 0..usize::from(term_bank.limit.min(MAX_DEPTH)) {
             for (rank, (_, goal)) in
                 (1u32..).zip(self.beams.get(depth).cloned().unwrap_or_default())
             {
                 let handicap = (HANDICAP * rank.ilog2() + depth as u32).div_ceil(2) as u8;
-                let mut chase = Chase { pursuit: self, pool, runner, meter, goal };
-                chase.try_contexts(level.saturating_sub(handicap), offer)?;
+                let mut expansion = Expansion { top_down: self, term_bank, evaluator, meter, goal };
+                expansion.try_contexts(level.saturating_sub(handicap), offer)?;
             }
         }
         Ok(())
@@ -108,56 +109,58 @@ impl Pursuit {
 }
 
 /// The work on one goal.
-struct Chase<'a, 'p> {
-    pursuit: &'a mut Pursuit,
-    pool: &'a Pool<'p>,
-    runner: &'a mut Runner,
-    meter: &'a mut Meter,
+struct Expansion<'a, 'p> {
+    top_down: &'a mut TopDownSearch,
+    term_bank: &'a TermBank<'p>,
+    evaluator: &'a mut ContextEvaluator,
+    meter: &'a mut WorkMeter,
     goal: usize,
 }
 
-impl Chase<'_, '_> {
-    fn goal(&self) -> &Goal {
-        &self.pursuit.goals[self.goal]
+impl Expansion<'_, '_> {
+    fn goal(&self) -> &Subgoal {
+        &self.top_down.goals[self.goal]
     }
 
     fn limit(&self) -> u8 {
-        self.pool.limit.min(self.pursuit.best.saturating_sub(1))
+        self.term_bank.limit.min(self.top_down.best.saturating_sub(1))
     }
 
     /// Tries the contexts below `level` as the goal's last instruction, on the values that are new
     /// to each.
-    fn try_contexts(&mut self, level: u8, offer: Offer) -> Result<(), Stop> {
-        let (pool, wanted) = (self.pool, self.goal().wanted);
-        let (contexts, order) = (pool.contexts_below(level), telling_order(&wanted));
+    fn try_contexts(&mut self, level: u8, offer: Offer) -> Result<(), Interruption> {
+        let (term_bank, wanted) = (self.term_bank, self.goal().wanted);
+        let (contexts, order) = (term_bank.contexts_below(level), telling_order(&wanted));
         let mut inner = wanted;
-        let tried = &mut self.pursuit.goals[self.goal].tried;
+        let tried = &mut self.top_down.goals[self.goal].tried;
         tried.resize(tried.len().max(contexts.len()), 0);
         self.meter.spend(contexts.len() as u32 / 4)?;
         for (index, context) in contexts.iter().enumerate() {
-            let (goal, operation) = (self.goal(), &pool.repertoire.operations[context.operation]);
+            let (goal, operation) =
+                (self.goal(), &term_bank.compiled.operations[context.operation]);
             let (from, price) = (goal.tried[index], goal.price + context.price);
             let suits = goal.home.accepts(operation.home) && operation.defined >= goal.size;
             if from == NEVER || !suits || price.total() > self.limit() {
                 continue;
             }
             let room = self.limit() - price.total();
-            let reach = |more: u8| pool.level.min(level + more - context.surprise);
+            let reach = |more: u8| term_bank.level.min(level + more - context.description_length);
             if from > 0
                 && context.hole.is_some()
-                && pool.fitting(context, room, from..reach(LOOKUP_REACH)).next().is_none()
+                && term_bank.fitting(context, room, from..reach(LOOKUP_REACH)).next().is_none()
             {
                 continue;
             }
             let mut inverted = Err(Blocked::Unknown);
             if context.is_invertible {
-                let work = self.runner.prepare(pool, context, None);
+                let work = self.evaluator.prepare(term_bank, context, None);
                 inner = wanted;
-                inverted = self.runner.invert(pool, context, &mut inner);
+                inverted = self.evaluator.invert(term_bank, context, &mut inner);
                 self.meter.candidates += 1;
                 self.meter.spend(2 * work + 2)?;
             }
-            let is_ripe = || context.surprise + BYTEWISE_MARGIN < level || operation.work >= SLOW;
+            let is_ripe =
+                || context.description_length + BYTEWISE_MARGIN < level || operation.work >= SLOW;
             let (ends, to) = match (inverted, context.hole) {
                 (Err(Blocked::Impossible), _) => (Ends::new(), NEVER),
                 (Ok(()), None) => (self.constant(context, &inner), NEVER),
@@ -174,10 +177,10 @@ impl Chase<'_, '_> {
                 }
                 (Err(Blocked::Unknown), Some(_)) => {
                     let to = reach(RUN_REACH);
-                    (self.run_on_pool(context, &order, room, from..to)?, to)
+                    (self.run_on_term_bank(context, &order, room, from..to)?, to)
                 }
             };
-            self.pursuit.goals[self.goal].tried[index] = to.max(from);
+            self.top_down.goals[self.goal].tried[index] = to.max(from);
             for end in ends {
                 self.offer(index, end, price, offer)?;
             }
@@ -186,13 +189,18 @@ impl Chase<'_, '_> {
     }
 
     /// Makes a context's hole a goal, if it is among the easiest for its price.
-    fn consider(&mut self, index: usize, wanted: &Wanted, price: Price) -> Result<(), Stop> {
+    fn consider(
+        &mut self,
+        index: usize,
+        wanted: &WantedBits,
+        price: Price,
+    ) -> Result<(), Interruption> {
         self.meter.spend(4)?;
-        let (context, depth) = (&self.pool.contexts[index], self.goal().depth + 1);
-        let Pursuit { goals, beams, seen, .. } = &mut *self.pursuit;
+        let (context, depth) = (&self.term_bank.contexts[index], self.goal().depth + 1);
+        let TopDownSearch { goals, beams, seen, .. } = &mut *self.top_down;
         let left = 256 * difficulty(wanted) / difficulty(&goals[ROOT].wanted).max(1);
-        let spent = 256 * u32::from(price.total()) / (u32::from(self.pool.limit) + 1);
-        let rank = left + spent + 2 * u32::from(context.surprise);
+        let spent = 256 * u32::from(price.total()) / (u32::from(self.term_bank.limit) + 1);
+        let rank = left + spent + 2 * u32::from(context.description_length);
         beams.resize(beams.len().max(depth + 1), Vec::new());
         let at = beams[depth].partition_point(|&(other, _)| other <= rank);
         let (home, size) = context.hole.expect("only holes become goals");
@@ -204,7 +212,7 @@ impl Chase<'_, '_> {
                 goals[dropped].tried = Vec::new();
             }
             let parent = Some((self.goal, index));
-            goals.push(Goal {
+            goals.push(Subgoal {
                 wanted: *wanted,
                 home,
                 size,
@@ -218,15 +226,21 @@ impl Chase<'_, '_> {
     }
 
     /// Offers the chain of contexts from the root to one more, if it is the cheapest so far.
-    fn offer(&mut self, context: usize, end: End, price: Price, offer: Offer) -> Result<(), Stop> {
+    fn offer(
+        &mut self,
+        context: usize,
+        end: End,
+        price: Price,
+        offer: Offer,
+    ) -> Result<(), Interruption> {
         let length = match end {
-            End::Value(value) => price + self.pool.values[value].price,
+            End::Value(value) => price + self.term_bank.values[value].price,
             End::Constant(choice) => price + choice.price,
         };
         if length.total() > self.limit() {
             return Ok(());
         }
-        let mut writer = Writer { pool: self.pool, steps: Vec::new() };
+        let mut writer = StepWriter { term_bank: self.term_bank, steps: Vec::new() };
         let mut answer = match end {
             End::Value(value) => {
                 let source = writer.value(value);
@@ -237,17 +251,17 @@ impl Chase<'_, '_> {
         let mut goal = self.goal();
         while let Some((parent, context)) = goal.parent {
             (answer, goal) =
-                (writer.step(context, Some(answer), None), &self.pursuit.goals[parent]);
+                (writer.step(context, Some(answer), None), &self.top_down.goals[parent]);
         }
         if offer(Find { steps: writer.steps, answer, length: length.total() }, self.meter)? {
-            self.pursuit.best = length.total();
+            self.top_down.best = length.total();
         }
         Ok(())
     }
 }
 
 /// How many bits are wanted. Those that are wanted the same on every vector count for less.
-fn difficulty(wanted: &Wanted) -> u32 {
+fn difficulty(wanted: &WantedBits) -> u32 {
     let (set, clear) = wanted.ones_and_zeros();
     wanted.care.iter().map(|care| care.count_ones() + 3 * (care & set & clear).count_ones()).sum()
 }

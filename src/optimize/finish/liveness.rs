@@ -1,0 +1,48 @@
+//! When a register is occupied, and by what.
+
+/// A value's live range in a register, from one point to another, both included.
+#[derive(Clone, Copy, Debug)]
+pub struct LiveRange {
+    pub start: u32,
+    pub end: u32,
+    /// Copies of one value have one number, and may share a register.
+    pub value: u32,
+}
+
+/// Stays in order, none of which overlap.
+#[derive(Clone, Debug, Default)]
+pub struct LiveInterval(Vec<LiveRange>);
+
+impl LiveInterval {
+    fn overlapping(&self, live_range: &LiveRange) -> std::ops::Range<usize> {
+        let first = self.0.partition_point(|other| other.end < live_range.start);
+        first..first + self.0[first..].partition_point(|other| other.start <= live_range.end)
+    }
+
+    pub fn admits(&self, live_range: &LiveRange) -> bool {
+        self.0[self.overlapping(live_range)].iter().all(|other| other.value == live_range.value)
+    }
+
+    pub fn admits_all(&self, other: &LiveInterval) -> bool {
+        other.0.iter().all(|live_range| self.admits(live_range))
+    }
+
+    /// Adds a live range that it admits.
+    pub fn insert(&mut self, live_range: LiveRange) {
+        let range = self.overlapping(&live_range);
+        let joined = self.0[range.clone()].iter().fold(live_range, |joined, other| LiveRange {
+            start: joined.start.min(other.start),
+            end: joined.end.max(other.end),
+            ..joined
+        });
+        self.0.splice(range, [joined]);
+    }
+
+    pub fn absorb(&mut self, other: &LiveInterval) {
+        other.0.iter().for_each(|&live_range| self.insert(live_range));
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+}

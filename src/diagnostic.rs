@@ -8,12 +8,14 @@ const EXCERPT_CHARACTERS: usize = 120;
 /// What is wrong with an input, and where.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
-    file: String,
+    file: Box<str>,
     line: usize,
     column: usize,
     message: String,
-    excerpt: String,
+    excerpt: Box<str>,
     caret: usize,
+    /// Other places that bear on it, such as the macro calls that led to it.
+    notes: Box<[Diagnostic]>,
 }
 
 impl Diagnostic {
@@ -29,13 +31,18 @@ impl Diagnostic {
             .take(EXCERPT_CHARACTERS)
             .map(|c| if c.is_control() { ' ' } else { c });
         Diagnostic {
-            file: file.to_owned(),
+            file: file.into(),
             line: text[..start].bytes().filter(|&b| b == b'\n').count() + 1,
             column: column + 1,
             message: message.into(),
             excerpt: excerpt.collect(),
             caret: column - skipped,
+            notes: Box::default(),
         }
+    }
+
+    pub(crate) fn with_notes(self, notes: impl IntoIterator<Item = Diagnostic>) -> Self {
+        Diagnostic { notes: notes.into_iter().collect(), ..self }
     }
 
     /// The same diagnostic, for a text that starts after `lines` lines of its file.
@@ -56,8 +63,18 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Diagnostic { file, line, column, message, excerpt, caret } = self;
-        write!(f, "{file}:{line}:{column}: {message}")?;
+        self.write(f, "")?;
+        self.notes.iter().try_for_each(|note| {
+            f.write_str("\n")?;
+            note.write(f, "note: ")
+        })
+    }
+}
+
+impl Diagnostic {
+    fn write(&self, f: &mut fmt::Formatter<'_>, label: &str) -> fmt::Result {
+        let Diagnostic { file, line, column, message, excerpt, caret, .. } = self;
+        write!(f, "{file}:{line}:{column}: {label}{message}")?;
         if !excerpt.trim().is_empty() {
             write!(f, "\n  | {excerpt}\n  | {:caret$}^", "")?;
         }

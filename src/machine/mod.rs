@@ -5,5 +5,6 @@ mod aarch64;
 mod amdgpu;
 pub mod asm;
 pub mod rules;
+pub mod span;
 pub mod target;
 pub mod verify;

@@ -24,6 +24,7 @@ impl Table {
             "tie",
             "build",
             "searcher",
+            "class",
             "instructions",
             "issue",
             "latency",
@@ -31,6 +32,7 @@ impl Table {
         ];
         let arguments = Arguments::new(items, KEYS)?;
         let (parameters, mut scope) = self.parameters(arguments.items("in"))?;
+        arguments.get("class").map(Sexp::atom).transpose()?;
         let mut names: Vec<&str> = parameters.iter().map(|each| each.name.as_str()).collect();
         let mut results = Vec::new();
         for output in arguments.items("out") {
@@ -58,8 +60,9 @@ impl Table {
         for mir in arguments.all("mir") {
             fields.push(("mir".to_owned(), Template::parse(mir.text()?, &names, mir.span)?));
         }
-        let count = lines.len() as u32;
-        let default = Cost { instructions: count, issue: count, latency: count, bytes: 4 * count };
+        let count = lines.len().min(MAX_COST as usize) as u32;
+        let bytes = (4 * count).min(MAX_COST);
+        let default = Cost { instructions: count, issue: count, latency: count, bytes };
         let recipes = match results.first() {
             Some(result) => arguments.all("build").map(|each| recipe(each, &parameters, result.ty)),
             None => return span.fail("an instruction needs a result under `:out`"),
@@ -98,8 +101,12 @@ impl Table {
             }
             let (parameters, mut scope) = self.parameters(parameters.list()?.iter())?;
             let names: Vec<&str> = parameters.iter().map(|each| each.name.as_str()).collect();
-            let is_style = |key: &str| !COST_KEYS.contains(&key) && !["if", "is"].contains(&key);
-            let styles = arguments.options().filter(|(key, _)| is_style(key));
+            let is_style = |&(key, value): &(&str, &Sexp)| match key {
+                "if" | "is" => false,
+                "class" => value.as_atom().is_none(),
+                _ => !COST_KEYS.contains(&key),
+            };
+            let styles = arguments.options().filter(is_style);
             let fields = ([("", text)].into_iter().chain(styles))
                 .map(|(key, text)| {
                     Ok((key.into(), Template::parse(text.text()?, &names, text.span)?))
@@ -145,10 +152,52 @@ impl Table {
             let hint = suggestion(mnemonic, self.entries.iter().map(Entry::mnemonic));
             return name.span.fail(format!("this processor has no `{mnemonic}`{hint}"));
         }
+        let figures = parse_cost(&arguments)?;
         for entry in self.entries.iter_mut().filter(|entry| is_meant(entry)) {
-            entry.shape.cost = parse_cost(&arguments, entry.shape.cost)?;
+            entry.shape.own_cost = figures.or(entry.shape.own_cost);
+            entry.shape.cost = figures.unwrap_or(entry.shape.cost);
         }
         Ok(())
+    }
+
+    /// `(cost-class NAME :issue N :latency N :bytes N)` declares a class, or changes its members.
+    pub(super) fn set_cost_class(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
+        let arguments = Arguments::new(items, &COST_KEYS[1..])?;
+        let [name] = arguments.positional else {
+            return span.fail("expected `(cost-class NAME :issue N :latency N)`");
+        };
+        let (name, figures) = (name.atom()?, parse_cost(&arguments)?);
+        let Some(class) = self.cost_class_named(name) else {
+            self.cost_classes.push((name.to_owned(), figures));
+            return Ok(());
+        };
+        self.cost_classes[class.0].1 = figures.or(self.cost_classes[class.0].1);
+        let forms = self.modes.iter_mut().flat_map(|mode| &mut mode.forms).map(|(form, _)| form);
+        for form in self.entries.iter_mut().map(|entry| &mut entry.shape).chain(forms) {
+            if form.cost_class == Some(class) {
+                form.cost = form.own_cost.or(figures).unwrap_or(form.cost);
+            }
+        }
+        Ok(())
+    }
+
+    fn cost_class_named(&self, name: &str) -> Option<CostClassId> {
+        self.cost_classes.iter().position(|(each, _)| each == name).map(CostClassId)
+    }
+
+    /// The class that `:class NAME` gives. With a string, `:class` is one of a form's texts.
+    fn cost_class(&self, arguments: &Arguments) -> Parsed<Option<CostClassId>> {
+        let Some(word) = arguments.all("class").filter(|each| each.text().is_err()).last() else {
+            return Ok(None);
+        };
+        let name = word.atom()?;
+        self.cost_class_named(name).map(Some).map_or_else(
+            || {
+                let hint = suggestion(name, self.cost_classes.iter().map(|(each, _)| &**each));
+                word.span.fail(format!("unknown cost class `{name}`{hint}"))
+            },
+            Ok,
+        )
     }
 
     fn shape(
@@ -161,9 +210,13 @@ impl Table {
     ) -> Parsed<Form> {
         let guards = arguments.all("if").map(|guard| fixed(scope, guard, Type::BOOL));
         let guards = guards.collect::<Parsed<_>>()?;
-        let (cost, traits) = (parse_cost(arguments, default)?, self.traits(arguments, "is")?);
+        let (own_cost, cost_class) = (parse_cost(arguments)?, self.cost_class(arguments)?);
+        let class_cost = cost_class.map(|class| self.cost_classes[class.0].1).unwrap_or_default();
+        let cost = own_cost.or(class_cost).unwrap_or(default);
+        let traits = self.traits(arguments, "is")?;
         let is_selectable = !arguments.is("read-only");
-        let mut form = Form { parameters, fields, guards, cost, traits, is_selectable };
+        let mut form =
+            Form { parameters, fields, guards, cost, cost_class, own_cost, traits, is_selectable };
         // A form that only wraps another mode has that mode's other styles too.
         if let [Parameter { source: Source::Mode(inner), .. }] = form.parameters[..] {
             let styles = self.modes[inner].forms.iter().flat_map(|(form, _)| &form.fields);
@@ -270,18 +323,18 @@ fn parse_type(sexp: &Sexp) -> Parsed<Type> {
     sexp.atom()?.parse().or_else(|()| sexp.span.fail("expected a type, such as i32 or v4i16"))
 }
 
-pub(super) fn parse_cost(arguments: &Arguments, default: Cost) -> Parsed<Cost> {
-    let figure = |key, default| match arguments.number(key, default)? {
-        figure @ 0..=MAX_COST => Ok(figure),
-        _ => match arguments.get(key) {
-            Some(value) => value.span.fail(format!("a cost is at most {MAX_COST}")),
-            None => Ok(MAX_COST),
-        },
+pub(super) fn parse_cost(arguments: &Arguments) -> Parsed<PartialCost> {
+    let figure = |key| {
+        let Some(value) = arguments.get(key) else { return Ok(None) };
+        match value.number()? {
+            figure @ 0..=MAX_COST => Ok(Some(figure)),
+            _ => value.span.fail(format!("a cost is at most {MAX_COST}")),
+        }
     };
-    Ok(Cost {
-        instructions: figure("instructions", default.instructions)?,
-        issue: figure("issue", default.issue)?,
-        latency: figure("latency", default.latency)?,
-        bytes: figure("bytes", default.bytes)?,
+    Ok(PartialCost {
+        instructions: figure("instructions")?,
+        issue: figure("issue")?,
+        latency: figure("latency")?,
+        bytes: figure("bytes")?,
     })
 }

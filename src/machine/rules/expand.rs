@@ -1,139 +1,393 @@
-//! Families and macros: `for`, `define`, `when` and `unless` are expanded before a form is read.
+//! Expands `for`, `let`, `when`, `unless` and macro calls, before a form is read.
+//!
+//! Each item that comes out remembers the calls and rows that led to it, for error messages.
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
-
-use super::syntax::{Kind, MAX_NESTING, Parsed, Sexp, Span};
+use super::bindings::{Argument, Bindings, lone_variable};
+use super::macros::{Macro, Macros, names};
+use super::position::Position;
+use super::syntax::{Kind, MAX_NESTING, Parsed, Sexp};
 use crate::diagnostic::suggestion;
+use crate::machine::span::{Cause, Expansions, Span};
 
 /// How many items one file may expand to.
 const MAX_ITEMS: usize = 2_000_000;
-/// How long one atom or string may become by substitution.
-const MAX_TEXT_BYTES: usize = 1 << 16;
-
-type Bindings = Vec<(Rc<str>, Sexp)>;
 
 /// The definitions so far, which later files see too.
 pub struct Expander<'a> {
     features: &'a [&'a str],
     /// The features that any processor may have, so that a mistyped one is not merely absent.
     declared: Vec<Rc<str>>,
-    macros: FxHashMap<Rc<str>, Rc<Macro>>,
+    macros: Macros,
+    pub expansions: Expansions,
     items_left: usize,
+    /// The items of the lists that are being built, innermost last. One stack for all of them
+    /// saves an allocation for each.
+    out: Vec<Sexp>,
 }
 
-struct Macro {
-    parameters: Vec<Rc<str>>,
-    body: Vec<Sexp>,
+/// The list to which items are being added.
+#[derive(Clone, Copy)]
+struct Parent {
+    /// Where its items start in [`Expander::out`].
+    start: usize,
+    expects: Expects,
+    depth: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Expects {
+    /// The items of a list that is in this position.
+    ItemsOf(Position),
+    /// Items that are themselves in this position.
+    Each(Position),
 }
 
 impl<'a> Expander<'a> {
     pub fn new(features: &'a [&'a str]) -> Self {
-        let declared = vec!["yes".into(), "no".into()];
-        Expander { features, declared, macros: FxHashMap::default(), items_left: MAX_ITEMS }
+        Expander {
+            features,
+            declared: vec!["yes".into(), "no".into()],
+            macros: Macros::default(),
+            expansions: Expansions::default(),
+            items_left: MAX_ITEMS,
+            out: Vec::new(),
+        }
     }
 
-    /// Renews the allowance of items.
-    pub fn start_file(&mut self) {
+    /// Must be called before the forms of each file, in the order of the files' numbers.
+    pub fn start_file(&mut self, is_built_in: bool) {
+        self.macros.start_file(is_built_in);
         self.items_left = MAX_ITEMS;
     }
 
     /// The forms that a top-level form stands for.
     pub fn expand(&mut self, form: &Sexp) -> Parsed<Vec<Sexp>> {
-        let mut forms = Vec::new();
         match form.as_call() {
-            Some(("define", [head, body @ ..])) => {
-                let mut names = names(head)?.into_iter();
-                let Some(name) = names.next() else { return head.span.fail("expected a name") };
-                let definition = Macro { parameters: names.collect(), body: body.to_vec() };
-                self.macros.insert(name, Rc::new(definition));
-            }
-            Some(("features", features)) => {
-                for feature in features {
-                    self.declared.push(feature.atom()?.into());
-                }
-            }
-            _ => self.splice(std::slice::from_ref(form), &mut Vec::new(), 0, &mut forms)?,
+            Some(("define", [head, body @ ..])) => self.macros.define(head, body)?,
+            Some(("features", features)) => self.declared.extend(names(features)?),
+            _ => return self.apart(form, &Rc::default(), Position::Code, 0),
         }
-        Ok(forms)
+        Ok(Vec::new())
     }
 
-    fn splice(
+    /// What `item` stands for, apart from any list that is being built.
+    fn apart(
         &mut self,
-        items: &[Sexp],
-        bindings: &mut Bindings,
+        item: &Sexp,
+        bindings: &Rc<Bindings>,
+        position: Position,
         depth: usize,
-        out: &mut Vec<Sexp>,
-    ) -> Parsed<()> {
-        for item in items {
-            let span = item.span;
-            self.spend(1, span)?;
-            if depth > MAX_NESTING {
-                return span.fail(format!("macros nest more than {MAX_NESTING} deep"));
+    ) -> Parsed<Vec<Sexp>> {
+        let start = self.out.len();
+        let result =
+            self.item(item, bindings, Parent { start, expects: Expects::Each(position), depth });
+        let items = self.out.drain(start..);
+        result.map(|()| items.collect())
+    }
+
+    /// The same for an item that must stand for one item, of the kind that `what` names.
+    fn single(
+        &mut self,
+        item: &Sexp,
+        bindings: &Rc<Bindings>,
+        (position, what): (Position, &str),
+        depth: usize,
+    ) -> Parsed<Sexp> {
+        match <[Sexp; 1]>::try_from(self.apart(item, bindings, position, depth)?) {
+            Ok([only]) => Ok(only),
+            Err(_) => bindings.place(item.span).fail(format!("expected {what}")),
+        }
+    }
+
+    fn splice(&mut self, items: &[Sexp], bindings: &Rc<Bindings>, parent: Parent) -> Parsed<()> {
+        items.iter().try_for_each(|item| self.item(item, bindings, parent))
+    }
+
+    fn item(&mut self, item: &Sexp, bindings: &Rc<Bindings>, parent: Parent) -> Parsed<()> {
+        let span = bindings.place(item.span);
+        self.spend(1, span)?;
+        if parent.depth > MAX_NESTING {
+            return span.fail(format!("macros nest more than {MAX_NESTING} deep"));
+        }
+        match &item.kind {
+            Kind::List(list) => {
+                return self.list(
+                    list,
+                    span,
+                    bindings,
+                    Parent { depth: parent.depth + 1, ..parent },
+                );
             }
-            match &item.kind {
-                Kind::Atom(text) | Kind::Text(text) if text.contains('$') => {
-                    let value = substitute(item, text, bindings)?;
-                    let size = extent(&value, MAX_NESTING - depth);
-                    self.spend(size.unwrap_or(usize::MAX), span)?;
-                    out.push(value);
+            Kind::Atom(text) | Kind::Text(text) if text.contains('$') => {
+                if let Some(name) = lone_variable(item, "$") {
+                    let position = self.position(parent);
+                    let value =
+                        self.read(bindings.get(name, span)?, position, span, parent.depth)?;
+                    self.out.push(value);
+                } else if let Some(name) = lone_variable(item, "$@") {
+                    let position = match parent.expects {
+                        Expects::ItemsOf(outer) if outer != Position::Code => outer,
+                        _ => Position::Values,
+                    };
+                    let value =
+                        self.read(bindings.get(name, span)?, position, span, parent.depth)?;
+                    let Some(items) = value.as_list() else {
+                        return span.fail(format!("`$@` splices a list, and `${name}` is not one"));
+                    };
+                    self.out.extend_from_slice(items);
+                } else {
+                    self.out.push(bindings.interpolate(item, text)?);
                 }
-                Kind::Atom(_) | Kind::Text(_) => out.push(item.clone()),
-                Kind::List(list) => self.list(item, list, bindings, depth + 1, out)?,
             }
+            kind => self.out.push(Sexp { kind: kind.clone(), span }),
         }
         Ok(())
+    }
+
+    /// The position of the next item of `parent`.
+    fn position(&self, parent: Parent) -> Position {
+        match parent.expects {
+            Expects::ItemsOf(outer) => outer.of_item(&self.out[parent.start..]),
+            Expects::Each(position) => position,
+        }
+    }
+
+    /// The value of a variable that is used at `span`.
+    fn read(
+        &mut self,
+        argument: &Argument,
+        position: Position,
+        span: Span,
+        depth: usize,
+    ) -> Parsed<Sexp> {
+        if let Some((item, bindings)) = &argument.written
+            && position != Position::Code
+        {
+            return self.single(item, bindings, (position, "one value"), depth);
+        }
+        let value = argument.code.clone()?;
+        self.spend(extent(&value, MAX_NESTING.saturating_sub(depth)).unwrap_or(usize::MAX), span)?;
+        Ok(value)
     }
 
     fn list(
         &mut self,
-        item: &Sexp,
         list: &[Sexp],
-        bindings: &mut Bindings,
-        depth: usize,
-        out: &mut Vec<Sexp>,
+        span: Span,
+        bindings: &Rc<Bindings>,
+        parent: Parent,
     ) -> Parsed<()> {
-        // The list's items are gathered past the end of `out`, which saves an allocation for each.
-        let first = out.len();
-        match item.as_call() {
-            Some(("for", [variables, rows, body @ ..])) => {
-                let names = names(variables)?;
-                let rows = self.single(rows, bindings, depth, "a list of rows")?;
-                for row in rows.list()? {
-                    let is_table = variables.as_list().is_some();
-                    let values = if is_table { row.list()? } else { std::slice::from_ref(row) };
-                    let outer = bindings.len();
-                    bind(&names, values, row.span, bindings)?;
-                    self.splice(body, bindings, depth, out)?;
-                    bindings.truncate(outer);
+        match (list.first().and_then(Sexp::as_atom), list) {
+            (Some("for"), [_, variables, rows, body @ ..]) => {
+                let names: Rc<[Rc<str>]> = names(variables.items())?.into();
+                let width = variables.as_list().map(<[Sexp]>::len);
+                for (site, values) in self.rows(rows, width, bindings, parent.depth)? {
+                    check_count(&names, &values, site)?;
+                    let expansion = Some(self.expansions.add(Cause::Row, site, bindings.expansion));
+                    let (names, outer) = (Rc::clone(&names), Some(Rc::clone(bindings)));
+                    self.splice(
+                        body,
+                        &Rc::new(Bindings { names, values, outer, expansion }),
+                        parent,
+                    )?;
                 }
-                return Ok(());
+                Ok(())
             }
-            Some((word @ ("when" | "unless"), [feature, body @ ..])) => {
-                let feature = self.single(feature, bindings, depth, "a feature")?;
-                if self.has(&feature)? == (word == "when") {
-                    self.splice(body, bindings, depth, out)?;
+            (Some("let"), [word, pairs, body @ ..])
+                if pairs.as_list().is_some() && self.macros.named(word).is_none() =>
+            {
+                let (mut inner, mut parent) = (Rc::clone(bindings), parent);
+                for pair in pairs.items() {
+                    let Some([name, value]) = pair.as_list() else {
+                        return bindings.place(pair.span).fail("expected `(NAME VALUE)`");
+                    };
+                    inner = self.bind(name.atom()?.into(), value, inner, parent.depth)?;
+                    parent.depth += 1;
                 }
-                return Ok(());
+                self.splice(body, &inner, parent)
             }
-            _ => self.splice(list, bindings, depth, out)?,
+            (Some(word @ ("when" | "unless")), [_, feature, body @ ..]) => {
+                let expected = (Position::Code, "a feature");
+                let feature = self.single(feature, bindings, expected, parent.depth)?;
+                let applies = self.has(&feature)? == (word == "when");
+                self.splice(if applies { body } else { &[] }, bindings, parent)
+            }
+            _ => self.call_or_list(list, span, bindings, parent),
         }
-        match out.get(first).and_then(Sexp::as_atom).and_then(|name| self.macros.get(name)) {
+    }
+
+    fn call_or_list(
+        &mut self,
+        list: &[Sexp],
+        span: Span,
+        bindings: &Rc<Bindings>,
+        parent: Parent,
+    ) -> Parsed<()> {
+        let (position, start) = (self.position(parent), self.out.len());
+        let this = Parent { start, expects: Expects::ItemsOf(position), depth: parent.depth };
+        // The first word may itself come from a variable or a macro.
+        let mut rest = list;
+        while let ([first, others @ ..], true) = (rest, self.out.len() == start) {
+            self.item(first, bindings, this)?;
+            rest = others;
+        }
+        match self.out.get(start).and_then(|name| self.macros.named(name)).cloned() {
             Some(definition) => {
-                let (definition, mut arguments) = (Rc::clone(definition), Vec::new());
-                bind(&definition.parameters, &out[first + 1..], item.span, &mut arguments)?;
-                out.truncate(first);
-                self.splice(&definition.body, &mut arguments, depth, out)?;
-                // The call is where the writer looks for a mistake, or for a rule's source.
-                out[first..].iter_mut().for_each(|each| each.span = item.span);
+                let mut values = self.out.drain(start + 1..).map(Argument::plain).collect();
+                self.arguments(rest, bindings, parent.depth, &mut values)?;
+                if position.is_call(&definition, &values) {
+                    self.out.truncate(start);
+                    let inner = self.call(&definition, values, span, parent.depth)?;
+                    return self.splice(&definition.body, &inner, parent);
+                }
+                for value in values {
+                    self.out.push(value.code?);
+                }
             }
-            None => {
-                let items = out.drain(first..).collect();
-                out.push(Sexp { kind: Kind::List(items), span: item.span });
+            None => self.splice(rest, bindings, this)?,
+        }
+        let items = self.out.drain(start..).collect();
+        self.out.push(Sexp { kind: Kind::List(items), span });
+        Ok(())
+    }
+
+    /// Appends the values that `items` stand for.
+    fn arguments(
+        &mut self,
+        items: &[Sexp],
+        bindings: &Rc<Bindings>,
+        depth: usize,
+        values: &mut Vec<Argument>,
+    ) -> Parsed<()> {
+        values.reserve(items.len());
+        for item in items {
+            if let Some(name) = lone_variable(item, "$") {
+                let span = bindings.place(item.span);
+                self.spend(1, span)?;
+                values.push(bindings.get(name, span)?.clone());
+                continue;
             }
+            let (start, expansions) = (self.out.len(), self.expansions.count());
+            let parent = Parent { start, expects: Expects::Each(Position::Code), depth };
+            let result = self.item(item, bindings, parent);
+            let written = || Some((item.clone(), Rc::clone(bindings)));
+            let is_list = item.as_list().is_some();
+            match result {
+                Err(mistake) if !is_list || self.items_left == 0 => return Err(mistake),
+                Err(mistake) => values.push(Argument { code: Err(mistake), written: written() }),
+                Ok(()) if self.out.len() == start + 1 && self.expansions.count() > expansions => {
+                    values.push(Argument { code: Ok(self.out[start].clone()), written: written() });
+                }
+                Ok(()) => values.extend(self.out.drain(start..).map(Argument::plain)),
+            }
+            self.out.truncate(start);
         }
         Ok(())
+    }
+
+    /// Where each row of a `for` is, and its values. `width` is given if rows are lists.
+    fn rows(
+        &mut self,
+        rows: &Sexp,
+        width: Option<usize>,
+        bindings: &Rc<Bindings>,
+        depth: usize,
+    ) -> Parsed<Vec<(Span, Vec<Argument>)>> {
+        let plain = |row: &Sexp| {
+            let values = if width.is_some() { row.list()? } else { std::slice::from_ref(row) };
+            Ok((row.span, values.iter().cloned().map(Argument::plain).collect()))
+        };
+        let Some(written) = self.literal_items(rows) else {
+            let expected = (width.map_or(Position::Values, Position::Rows), "a list of rows");
+            return self
+                .single(rows, bindings, expected, depth)?
+                .list()?
+                .iter()
+                .map(plain)
+                .collect();
+        };
+        let mut all = Vec::with_capacity(written.len());
+        for row in written {
+            let (site, mut values) = (bindings.place(row.span), Vec::new());
+            match (width, self.literal_items(row)) {
+                (None, _) => {
+                    self.arguments(std::slice::from_ref(row), bindings, depth, &mut values)?;
+                    all.extend(values.into_iter().map(|value| (site, vec![value])));
+                }
+                (Some(_), Some(items)) => {
+                    self.arguments(items, bindings, depth, &mut values)?;
+                    all.push((site, values));
+                }
+                (Some(width), None) => {
+                    for each in self.apart(row, bindings, Position::Row(width), depth)? {
+                        all.push(plain(&each)?);
+                    }
+                }
+            }
+        }
+        Ok(all)
+    }
+
+    /// The items of a list whose first word cannot make it anything else.
+    fn literal_items<'s>(&self, item: &'s Sexp) -> Option<&'s [Sexp]> {
+        let items = item.as_list()?;
+        let may_expand = items.first().is_some_and(|first| {
+            let is_special =
+                |word: &str| word.contains('$') || ["for", "let", "when", "unless"].contains(&word);
+            first.as_atom().is_some_and(is_special) || self.macros.named(first).is_some()
+        });
+        (!may_expand).then_some(items)
+    }
+
+    /// The bindings for the body of a macro that is called at `site`.
+    fn call(
+        &mut self,
+        definition: &Macro,
+        mut values: Vec<Argument>,
+        site: Span,
+        depth: usize,
+    ) -> Parsed<Rc<Bindings>> {
+        let (positional, keywords) = (definition.positional(), definition.keywords());
+        let is_key = |value: &Argument| value.as_atom().is_some_and(|atom| atom.starts_with(':'));
+        let first_key = values.iter().position(is_key).filter(|_| !keywords.is_empty());
+        let options = values.split_off(first_key.unwrap_or(values.len()));
+        check_count(positional, &values, site)?;
+        let given = keyword_arguments(keywords, options)?;
+        let expansion = Some(self.expansions.add(Cause::Call, site, site.expansion));
+        let names = Rc::clone(&definition.parameters);
+        let mut inner = Rc::new(Bindings { names, values, outer: None, expansion });
+        // A default may use the parameters before it.
+        for (index, (given, default)) in given.into_iter().zip(&definition.defaults).enumerate() {
+            let name = Rc::clone(&keywords[index]);
+            inner = match given {
+                Some(value) if index < MAX_NESTING => extended(inner, name, value),
+                _ => self.bind(name, default, inner, depth + index)?,
+            };
+        }
+        Ok(inner)
+    }
+
+    /// `outer`, with `name` bound to the one value that `item` stands for there.
+    fn bind(
+        &mut self,
+        name: Rc<str>,
+        item: &Sexp,
+        outer: Rc<Bindings>,
+        depth: usize,
+    ) -> Parsed<Rc<Bindings>> {
+        let (span, mut values) = (outer.place(item.span), Vec::new());
+        if depth > MAX_NESTING {
+            return span.fail(format!("macros nest more than {MAX_NESTING} deep"));
+        }
+        self.arguments(std::slice::from_ref(item), &outer, depth, &mut values)?;
+        match <[Argument; 1]>::try_from(values) {
+            Ok([value]) => Ok(extended(outer, name, value)),
+            Err(all) => {
+                span.fail(format!("`{name}` takes one value, and this gives {}", all.len()))
+            }
+        }
     }
 
     fn has(&self, feature: &Sexp) -> Parsed<bool> {
@@ -145,30 +399,20 @@ impl<'a> Expander<'a> {
         feature.span.fail(format!("unknown feature `{name}`{}", suggestion(name, declared)))
     }
 
-    /// What `item` stands for, which must be one item of the kind that `what` names.
-    fn single(
-        &mut self,
-        item: &Sexp,
-        bindings: &mut Bindings,
-        depth: usize,
-        what: &str,
-    ) -> Parsed<Sexp> {
-        let mut items = Vec::new();
-        self.splice(std::slice::from_ref(item), bindings, depth, &mut items)?;
-        match <[Sexp; 1]>::try_from(items) {
-            Ok([only]) => Ok(only),
-            Err(_) => item.span.fail(format!("expected {what}")),
-        }
-    }
-
     fn spend(&mut self, items: usize, span: Span) -> Parsed<()> {
-        let Some(left) = self.items_left.checked_sub(items) else {
+        let left = self.items_left.checked_sub(items);
+        self.items_left = left.unwrap_or(0);
+        if left.is_none() {
             let limits = format!("{MAX_ITEMS} items or {MAX_NESTING} levels");
             return span.fail(format!("the file expands to more than {limits}"));
-        };
-        self.items_left = left;
+        }
         Ok(())
     }
+}
+
+fn extended(outer: Rc<Bindings>, name: Rc<str>, value: Argument) -> Rc<Bindings> {
+    let expansion = outer.expansion;
+    Rc::new(Bindings { names: [name].into(), values: vec![value], outer: Some(outer), expansion })
 }
 
 /// The number of items in `item`, unless it nests more than `depth` deep.
@@ -177,51 +421,39 @@ fn extent(item: &Sexp, depth: usize) -> Option<usize> {
     items.iter().try_fold(1, |sum, each| Some(sum + extent(each, depth.checked_sub(1)?)?))
 }
 
-fn names(list: &Sexp) -> Parsed<Vec<Rc<str>>> {
-    list.items().iter().map(|name| name.atom().map(Rc::from)).collect()
-}
-
-fn bind(names: &[Rc<str>], values: &[Sexp], span: Span, bindings: &mut Bindings) -> Parsed<()> {
-    if names.len() != values.len() {
-        let (wanted, names) = (names.len(), names.join(" "));
-        return span.fail(format!("expected {wanted} values ({names}), found {}", values.len()));
+fn check_count(names: &[Rc<str>], values: &[Argument], site: Span) -> Parsed<()> {
+    if names.len() == values.len() {
+        return Ok(());
     }
-    bindings.extend(names.iter().cloned().zip(values.iter().cloned()));
-    Ok(())
+    // A value with a mistake might have stood for several.
+    values.iter().try_for_each(|value| value.code.clone().map(drop))?;
+    let (wanted, names) = (names.len(), names.join(" "));
+    let noun = if wanted == 1 { "value" } else { "values" };
+    site.fail(format!("expected {wanted} {noun} ({names}), found {}", values.len()))
 }
 
-/// Replaces each `$name` or `${name}`, and `${name^}` in capitals. An atom that is only a variable
-/// may become anything.
-fn substitute(item: &Sexp, text: &str, bindings: &Bindings) -> Parsed<Sexp> {
-    let mut result = String::new();
-    let mut rest = text;
-    while let Some((before, after)) = rest.split_once('$') {
-        let braced = after.strip_prefix('{').and_then(|inner| inner.split_once('}'));
-        let (name, after) = braced.unwrap_or_else(|| {
-            after.split_at(after.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(after.len()))
-        });
-        let (name, in_capitals) = name.strip_suffix('^').map_or((name, false), |name| (name, true));
-        let Some((_, value)) = bindings.iter().rfind(|(bound, _)| **bound == *name) else {
-            return item.span.fail(format!("no `for` or `define` binds `${name}`"));
+/// The value that `options`, a run of `:KEY VALUE`, gives to each of `keywords`.
+fn keyword_arguments(
+    keywords: &[Rc<str>],
+    options: Vec<Argument>,
+) -> Parsed<Vec<Option<Argument>>> {
+    let mut given = vec![None; keywords.len()];
+    let mut options = options.into_iter();
+    while let Some(key) = options.next() {
+        let key = key.code?;
+        let Some(name) = key.as_atom().and_then(|atom| atom.strip_prefix(':')) else {
+            return key.span.fail("expected an option, which starts with `:`");
         };
-        let is_whole = rest.len() == text.len() && before.is_empty() && after.is_empty();
-        if is_whole && !in_capitals && item.as_atom().is_some() {
-            return Ok(value.clone());
+        let Some(index) = keywords.iter().position(|each| **each == *name) else {
+            let hint = suggestion(name, keywords.iter().map(|each| &**each));
+            return key.span.fail(format!("unknown option `:{name}`{hint}"));
+        };
+        let Some(value) = options.next() else {
+            return key.span.fail(format!("`:{name}` needs a value"));
+        };
+        if given[index].replace(value).is_some() {
+            return key.span.fail(format!("`:{name}` is given twice"));
         }
-        result.reserve(2 * text.len());
-        match &value.kind {
-            Kind::Atom(piece) | Kind::Text(piece) if in_capitals => {
-                result.extend([before, &piece.to_ascii_uppercase()]);
-            }
-            Kind::Atom(piece) | Kind::Text(piece) => result.extend([before, piece]),
-            Kind::List(_) => return item.span.fail(format!("`${name}` is a list, not text")),
-        }
-        if result.len() > MAX_TEXT_BYTES {
-            return item.span.fail(format!("this expands to more than {MAX_TEXT_BYTES} bytes"));
-        }
-        rest = after;
     }
-    let text = (result + rest).into();
-    let kind = if item.as_atom().is_some() { Kind::Atom(text) } else { Kind::Text(text) };
-    Ok(Sexp { kind, span: item.span })
+    Ok(given)
 }

@@ -112,7 +112,7 @@ impl Table {
         let keys = ["instructions", "issue", "latency", "bytes", "path"];
         let arguments = Arguments::new(items, &keys)?;
         let name = name(&arguments, span)?;
-        let each = parse_cost(&arguments, Cost::default())?;
+        let each = parse_cost(&arguments)?.unwrap_or(Cost::default());
         let path = arguments.number::<u8>("path", 0)?.into();
         self.objectives.retain(|(other, _)| *other != name);
         self.objectives.push((name, Weights { each, path }));

@@ -2,12 +2,15 @@
 //! its manual. This stage knows no target by name.
 
 mod alias;
+mod bindings;
 mod entries;
 mod expand;
 mod expr;
 mod file;
 mod known;
 mod machine;
+mod macros;
+mod position;
 mod rule;
 mod syntax;
 mod table;
@@ -30,6 +33,7 @@ pub use template::{Piece, Template};
 pub use typing::Variable;
 
 use crate::diagnostic::{Diagnostic, suggestion};
+use crate::machine::span::{Cause, Expansions};
 use expand::Expander;
 use syntax::{Mistake, Parsed, Sexp};
 
@@ -39,6 +43,7 @@ pub struct Library {
     pub rules: Vec<Rule>,
     pub table: Table,
     files: Vec<RuleFile>,
+    expansions: Expansions,
 }
 
 impl Library {
@@ -49,7 +54,7 @@ impl Library {
         let mut mistakes = Vec::new();
         for (index, file) in files.iter().enumerate() {
             let mut widths = None;
-            expander.start_file();
+            expander.start_file(file.is_built_in);
             let forms = syntax::parse(index as u32, &file.text);
             for form in forms.map_err(|mistake| mistakes.push(mistake)).unwrap_or_default() {
                 // One mistake is enough for all the members of a family.
@@ -59,7 +64,7 @@ impl Library {
                 mistakes.extend(added.err());
             }
         }
-        library.files = files;
+        (library.files, library.expansions) = (files, expander.expansions);
         let mut first_uses = FxHashMap::default();
         for rule in &library.rules {
             // A user's name may be a built-in one, or a new built-in rule could break their file.
@@ -78,11 +83,12 @@ impl Library {
 
     fn add(&mut self, form: &Sexp, file: &RuleFile, widths: &mut Option<Vec<u8>>) -> Parsed<()> {
         type Reader = fn(&mut Table, &[Sexp], Span) -> Parsed<()>;
-        const TABLE_FORMS: [(&str, Reader); 16] = [
+        const TABLE_FORMS: [(&str, Reader); 17] = [
             ("instruction", Table::add_instruction),
             ("mode", Table::add_mode),
             ("intrinsic", Table::add_intrinsic),
             ("cost", Table::override_cost),
+            ("cost-class", Table::set_cost_class),
             ("objective", Table::add_objective),
             ("bank", Table::add_bank),
             ("limit", Table::add_limit),
@@ -117,7 +123,7 @@ impl Library {
             _ => match TABLE_FORMS.iter().find(|(name, _)| *name == word) {
                 Some((_, read)) => read(&mut self.table, items, form.span)?,
                 None => {
-                    let known = ["rule", "lower", "widths", "define", "for"].into_iter();
+                    let known = ["rule", "lower", "widths", "define", "for", "let"].into_iter();
                     let hint = suggestion(word, known.chain(TABLE_FORMS.map(|(name, _)| name)));
                     return form.span.fail(format!("unknown form `{word}`{hint}"));
                 }
@@ -130,18 +136,39 @@ impl Library {
         &self.files
     }
 
-    /// An error that points at `span`.
+    /// An error that points at `span`, and at each call and row that led there.
     pub fn blame(&self, span: Span, message: impl Into<String>) -> Diagnostic {
+        let mut places = vec![(span, "in the body of this macro")];
+        for (cause, site) in self.expansions.trace(span) {
+            let is_shown = |(it, _): &(Span, _)| (it.file, it.offset) == (site.file, site.offset);
+            // A macro that calls itself is shown once.
+            if !places.iter().any(is_shown) {
+                places.push(match cause {
+                    Cause::Call => (site, "in the expansion of this call"),
+                    Cause::Row => (site, "in the expansion of this row"),
+                });
+            }
+        }
+        // The first line names a place that the user can edit.
+        let is_users = |(place, _): &(Span, _)| !self.files[place.file as usize].is_built_in;
+        let (first, _) = places.remove(places.iter().position(is_users).unwrap_or(0));
+        let notes = places.into_iter().map(|(place, note)| self.at(place, note));
+        self.at(first, message).with_notes(notes)
+    }
+
+    fn at(&self, span: Span, message: impl Into<String>) -> Diagnostic {
         let file = &self.files[span.file as usize];
         Diagnostic::at(&file.name, &file.text, span.offset as usize, message)
     }
 
-    /// The file and line of `span`.
+    /// The file and line of the form at `span`, or of the macro call that made it.
     pub fn position(&self, span: Span) -> (&str, usize) {
-        (&self.files[span.file as usize].name, self.blame(span, "").line())
+        let origin = self.expansions.origin(span);
+        (&self.files[origin.file as usize].name, self.at(origin, "").line())
     }
 
+    /// Whether the form at `span` is built in. One that a user makes with a built-in macro is not.
     pub fn is_built_in(&self, span: Span) -> bool {
-        self.files[span.file as usize].is_built_in
+        self.files[self.expansions.origin(span).file as usize].is_built_in
     }
 }

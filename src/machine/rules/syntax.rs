@@ -2,17 +2,11 @@
 
 use std::rc::Rc;
 
+pub use crate::machine::span::Span;
 use crate::read::is_space;
 
 /// How deeply lists and macro calls may nest. Later passes recurse over expressions.
 pub const MAX_NESTING: usize = 200;
-
-/// A place in one of a library's files.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Span {
-    pub file: u32,
-    pub offset: u32,
-}
 
 /// A mistake in a rule file.
 #[derive(Clone, Debug)]
@@ -42,7 +36,7 @@ pub fn parse(file: u32, text: &str) -> Parsed<Vec<Sexp>> {
     let mut items = Vec::new();
     let mut rest = text.trim_start_matches(is_space);
     while let Some(first) = rest.chars().next() {
-        let span = Span { file, offset: (text.len() - rest.len()) as u32 };
+        let span = Span { file, offset: (text.len() - rest.len()) as u32, expansion: None };
         let line = || rest.split(['\n', '\r']).next().unwrap_or_default();
         let starts_line = || {
             let before = text[..span.offset as usize].rsplit(['\n', '\r']).next();

@@ -30,6 +30,8 @@ pub struct Table {
     pub spellings: Vec<(String, String, String)>,
     /// Each objective's name and weights.
     pub objectives: Vec<(String, Weights)>,
+    /// Each cost class's name and figures.
+    pub cost_classes: Vec<(String, PartialCost)>,
     /// The names of the bits of [`Traits`].
     pub traits: Vec<String>,
     /// The names of the register files. Banks in one file compete for its registers.
@@ -163,6 +165,9 @@ pub struct Form {
     /// Conditions on its immediates.
     pub guards: Vec<Expr>,
     pub cost: Cost,
+    pub cost_class: Option<CostClassId>,
+    /// The figures that were given for it alone, which its class does not change.
+    pub own_cost: PartialCost,
     pub traits: Traits,
     /// False if it only serves to read other compilers' code.
     pub is_selectable: bool,
@@ -246,6 +251,40 @@ pub struct Cost {
     pub issue: u32,
     pub latency: u32,
     pub bytes: u32,
+}
+
+/// An index into [`Table::cost_classes`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CostClassId(pub usize);
+
+/// Some of the figures of a [`Cost`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PartialCost {
+    pub instructions: Option<u32>,
+    pub issue: Option<u32>,
+    pub latency: Option<u32>,
+    pub bytes: Option<u32>,
+}
+
+impl PartialCost {
+    /// These figures, and `other`'s where they are missing.
+    pub fn or(self, other: PartialCost) -> PartialCost {
+        PartialCost {
+            instructions: self.instructions.or(other.instructions),
+            issue: self.issue.or(other.issue),
+            latency: self.latency.or(other.latency),
+            bytes: self.bytes.or(other.bytes),
+        }
+    }
+
+    pub fn unwrap_or(self, default: Cost) -> Cost {
+        Cost {
+            instructions: self.instructions.unwrap_or(default.instructions),
+            issue: self.issue.unwrap_or(default.issue),
+            latency: self.latency.unwrap_or(default.latency),
+            bytes: self.bytes.unwrap_or(default.bytes),
+        }
+    }
 }
 
 impl Add for Cost {

@@ -21,7 +21,10 @@ fn each_mistake_has_its_place_and_cause() {
         ("(rule a (add ?x:i8 ?y:i16) => ?x)", "1:9: types disagree: 8 bits against 16"),
         ("(rule a (add ?x 0) => (zext (trunc ?x)))", "1:23: a type on the right is open"),
         ("(rule a (add ?x 0) => ?x :iff 1)", "1:26: unknown option `:iff`; did you mean `if`?"),
-        ("(for N (1 2) (rule a (add ?x $M) => ?x))", "1:30: no `for` or `define` binds `$M`"),
+        (
+            "(for N (1 2) (rule a (add ?x $M) => ?x))",
+            "1:30: no `for`, `let` or `define` binds `$M`",
+        ),
         ("(rule a (or ?x 0) => ?x)\n(rule a (or ?x ?x) => ?x)", "2:1: `a` is already a rule"),
         ("(when arch64)", "1:7: unknown feature `arch64`; did you mean `aarch64`?"),
         ("(define (again) (again))\n(again)", "macros nest more than 200 deep"),
@@ -59,4 +62,111 @@ fn a_file_that_doubles_without_end_is_refused() {
     let twice = |n| format!("(define (m{}) (m{n}) (m{n}))\n", n + 1);
     let text = format!("(define (m0))\n{}(m40)", (0..40).map(twice).collect::<String>());
     assert!(load(&text).unwrap_err()[0].message().contains("expands to more than"));
+}
+
+/// Each rule of `text`, as its name and its two sides.
+fn rules(text: &str) -> Vec<String> {
+    let library = load(text).unwrap_or_else(|mistakes| panic!("{}", mistakes[0]));
+    let show = |rule: &Rule| {
+        let name = |index: usize| rule.variables[index].name.clone();
+        format!("{}: {} => {}", rule.name, rule.left.show(&name), rule.right.show(&name))
+    };
+    library.rules.iter().map(show).collect()
+}
+
+#[test]
+fn let_binds_in_order_and_splices_its_body() {
+    let text = "(let ((X (not ?x)) (X (or $X ?y)) (N b)) (rule a $X => ?y) (rule $N ?x => ?x))";
+    assert_eq!(rules(text), ["a: (or (xor ?x -1) ?y) => ?y", "b: ?x => ?x"]);
+}
+
+#[test]
+fn keyword_parameters_have_defaults() {
+    let text = "(define (unit op :by 0 :name $op-unit) (rule $name ($op ?x $by) => ?x))
+                (unit add) (unit mul :by 1) (unit and :name all :by -1)";
+    let expected =
+        ["add-unit: (add ?x 0) => ?x", "mul-unit: (mul ?x 1) => ?x", "all: (and ?x -1) => ?x"];
+    assert_eq!(rules(text), expected);
+}
+
+#[test]
+fn a_list_can_be_spliced() {
+    let text = "(let ((BOTH (?x (not ?y))) (NONE ())) (rule a (and $@BOTH $@NONE) => ?x))";
+    assert_eq!(rules(text), ["a: (and ?x (xor ?y -1)) => ?x"]);
+}
+
+#[test]
+fn between_includes_both_ends() {
+    let library = load("(rule a (add ?x #c:i8) => ?x :if (between #c -2 5))").unwrap();
+    let Guard::Holds(guard) = &library.rules[0].guards[0] else { panic!("it is a condition") };
+    let holds = |c: &i8| guard.evaluate(|_| Some((*c as u8).into())) == Some(1);
+    assert_eq!((-128..=127).filter(holds).collect::<Vec<_>>(), [-2, -1, 0, 1, 2, 3, 4, 5]);
+}
+
+#[test]
+fn rows_are_data_wherever_they_are_written() {
+    for family in [
+        "(for OP (neg abs) BODY)",
+        "(for OP (not-a-list) (for OP (neg abs) BODY))",
+        "(for (A B) ((neg abs)) (for OP ($A $B) BODY))",
+        "(for (N OPS) ((1 (neg abs))) (for OP $OPS BODY))",
+        "(let ((OPS (neg abs))) (for OP ($@OPS) BODY))",
+        "(define (each ops) (for OP $ops BODY)) (each (neg abs))",
+        "(define (neg x) (sub 0 $x)) (for OP (neg abs) BODY)",
+        // Macros that stand for rows are still called.
+        "(define (ops) (neg abs)) (for OP (ops) BODY)",
+        "(define (ops) neg abs) (for OP ((ops)) BODY)",
+        "(define (row n) (${n}eg abs)) (for (A B) ((row n)) (for OP ($A $B) BODY))",
+    ] {
+        let text = family.replace("BODY", "(rule $OP ($OP ?x) => ?x)");
+        assert_eq!(rules(&text), ["neg: (sub 0 ?x) => ?x", "abs: (abs ?x) => ?x"], "{family}");
+    }
+}
+
+#[test]
+fn a_users_macro_leaves_the_built_in_ones_alone() {
+    let text = "(define (not x) (sub -1 $x)) (define (let a b) (add $a $b))
+                (rule mine (not (let (not ?x) 1)) => ?x)
+                (rule theirs (fune ?x:i32 ?y) => 0)";
+    let expected =
+        ["mine: (sub -1 (add (sub -1 ?x) 1)) => ?x", "theirs: (xor (foeq ?x ?y) -1) => 0"];
+    assert_eq!(rules(text), expected);
+}
+
+/// The table of a machine with one bank, and then `text`.
+fn table(text: &str) -> Table {
+    let mut files = RuleFile::built_in("common").unwrap();
+    files.truncate(1);
+    files.push(RuleFile { is_built_in: true, ..RuleFile::new("bank", "(bank r :file r)") });
+    files.push(RuleFile::new("my.rules", text));
+    Library::load(files, &[]).unwrap_or_else(|mistakes| panic!("{}", mistakes[0])).table
+}
+
+#[test]
+fn an_operand_may_have_the_name_of_a_macro() {
+    let table = table(
+        r#"(mode m i32 (form "{mask}" ((mask r i32)) mask))
+           (define (op operands) (instruction "op {not}" :in $operands :out ((not r i32 mask))))
+           (op ((mask m) (neg r i32)))"#,
+    );
+    let names = table.entries[0].shape.parameters.iter().map(|each| &each.name);
+    assert_eq!(names.collect::<Vec<_>>(), ["mask", "neg"]);
+}
+
+#[test]
+fn a_later_cost_class_changes_its_members_but_not_their_own_figures() {
+    let table = table(
+        r#"(cost-class slow :issue 2 :latency 3)
+           (define (op name options) (instruction "$name" :out ((d r i32 0)) $@options))
+           (op member (:class slow)) (op own (:class slow :latency 9)) (op named (:class slow))
+           (op other ())
+           (mode m i32 (form "" () 0 :class slow) (form "" () 0 :class "a text"))
+           (cost named :latency 7)
+           (cost-class slow :latency 5)
+           (op late (:class slow))"#,
+    );
+    let forms = table.modes[0].forms.iter().map(|(form, _)| form);
+    let all = table.entries.iter().map(|entry| &entry.shape).chain(forms);
+    let costs: Vec<_> = all.map(|form| (form.cost.issue, form.cost.latency)).collect();
+    assert_eq!(costs, [(2, 5), (2, 9), (2, 7), (1, 1), (2, 5), (2, 5), (0, 0)]);
 }

@@ -24,7 +24,7 @@ pub use decode::{DecodeError, decode};
 pub use fault::Fault;
 use fault::fault;
 pub use hint::TargetHint;
-pub use lex::is_space;
+pub use lex::{is_space, lines};
 pub use llvm::Globals;
 pub use markdown::{Language, unfenced};
 

@@ -3,9 +3,11 @@
 //! A line that might stand for code and is not understood is kept, so that it is reported instead
 //! of being taken for nothing. That covers relocations and the `...` that stands for zeros.
 
+use crate::read;
+
 /// The assembly for `text`, if that is a disassembly.
 pub fn assembly(text: &str) -> Option<String> {
-    let lines: Vec<&str> = text.lines().map(str::trim).collect();
+    let lines: Vec<&str> = read::lines(text, 0..text.len()).map(|span| text[span].trim()).collect();
     let first = lines.iter().position(|line| label(line).is_some())?;
     // Where instructions start with their addresses, other lines are the source that `-S` shows.
     let has_addresses = lines[first..].iter().any(|line| addressed(line).is_some());
@@ -23,7 +25,7 @@ pub fn assembly(text: &str) -> Option<String> {
             assembly += if is_next { "" } else { instruction.trim_start() };
         } else if line == "..." {
             assembly += ".zero";
-        } else if !has_addresses && !line.starts_with(';') {
+        } else if (!has_addresses || has_address_in_comment(line)) && !line.starts_with(';') {
             assembly += without_encoding(line);
         }
         assembly.push('\n');
@@ -42,6 +44,13 @@ fn addressed(line: &str) -> Option<(u64, &str)> {
     let (address, rest) = line.split_once(':')?;
     let address = u64::from_str_radix(address, 16).ok()?;
     rest.starts_with(char::is_whitespace).then_some((address, rest))
+}
+
+/// Whether a line ends as AMDGPU's instructions do, in `// 00000000001C: 7D920000`. They have no
+/// address in front, though the relocations and data of the same listing do.
+fn has_address_in_comment(line: &str) -> bool {
+    let comment = line.split_once("// ").and_then(|(_, comment)| comment.split_once(": "));
+    comment.is_some_and(|(address, _)| address.len() >= 12 && is_hexadecimal(address))
 }
 
 /// An instruction without the bytes or words that are printed before it.
@@ -82,6 +91,18 @@ mod tests {
         let text = "<f>:\n 0: mov w0, #0\n\t0: R_AARCH64_MOVW_UABS_G0 g\n\t...\n c: ret";
         let expected = "\"f\":\nmov w0, #0\nrelocation R_AARCH64_MOVW_UABS_G0 g\n.zero\nret\n";
         assert_eq!(assembly(text).unwrap(), expected);
+    }
+
+    #[test]
+    fn a_relocation_does_not_make_source_of_amdgpu_instructions() {
+        let code = "s_add_u32 s0, s0, lit(0x0) // 000000000014: 8000FF00 00000000";
+        let text = format!("<f>:\n\t{code}\n\t\t0000000000000018:  R_AMDGPU_REL32_LO g\n");
+        assert_eq!(assembly(&text).unwrap(), format!("\"f\":\n{code}\nR_AMDGPU_REL32_LO g\n"));
+    }
+
+    #[test]
+    fn every_kind_of_line_end_is_one() {
+        assert_eq!(assembly("<f>:\r 0: nop\r\n 4: ret\r").unwrap(), "\"f\":\nnop\nret\n");
     }
 
     #[test]

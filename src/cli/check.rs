@@ -75,7 +75,8 @@ impl Arguments {
                     Judgement::new(AssemblyVerdict::Unsupported, error)
                 });
                 let verdict = format!("{:?}", judgement.verdict).to_lowercase();
-                let reason = judgement.reason.iter().map(|reason| format!(": {reason}"));
+                let reason =
+                    judgement.reason.iter().map(|reason| format!(": {}", printable(reason)));
                 let line =
                     format!("{}: {verdict}{}\n", printable(&name), reason.collect::<String>());
                 output.write_beside(console, line)?;

@@ -131,6 +131,7 @@ fn other_spellings_are_read_with_their_values() {
     for (body, right, wrong) in [
         ("%r = add i32 %a, 8192", "hint 34 | add w0, w0, 8192", "add w0, w0, 4096"),
         ("%r = add i32 %a, -3", "add w0,w0,#-3", "sub w0, w0, -3"),
+        ("%r = add i32 %a, %b", "add w0, w0, w1, lsl 0", "add w0, w0, w1, lsl 1"),
         ("%r = and i32 %a, 255", "bti c | uxtb w0, w0", "uxth w0, w0"),
         (below, "cmp w0, w1 | cset w0, cc", "cmp w0, w1 | cset w0, cs"),
         ("%r = or i32 %b, 0", "ins v0.s[2], w1 | umov w0, v0.s[2]", "umov w0, v0.s[2]"),
@@ -206,4 +207,10 @@ fn what_opt_writes_is_proved() {
         sandbox.run(&format!("satsel opt f.ll -t {target} -o f.s"), 0);
         assert_has(&sandbox.run(&format!("satsel check f.ll f.s -t {target}"), 0).err, "3 proved");
     }
+}
+
+#[test]
+fn a_reason_spells_out_control_characters() {
+    let reason = "unsupported: `\\u{1b}[33mnop` (line 2)";
+    expect("aarch64", &function("f", "add"), "\x1b[33mnop", reason);
 }

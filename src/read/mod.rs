@@ -11,6 +11,7 @@ mod hint;
 mod lex;
 mod literal;
 mod llvm;
+mod location;
 mod markdown;
 pub mod mir;
 mod order;
@@ -18,18 +19,17 @@ mod split;
 #[cfg(test)]
 mod tests;
 
-use std::ops::Range;
-
 pub use decode::{DecodeError, decode};
 pub use fault::Fault;
-use fault::fault;
 pub use hint::TargetHint;
 pub use lex::{is_space, lines};
 pub use llvm::Globals;
+pub use location::{FunctionLocation, Module};
 pub use markdown::{Language, unfenced};
 
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Dialect, Function};
+use fault::fault;
 
 const NO_FUNCTION: &str = "found no function: expected LLVM IR (`define`) or MIR (`name:` and \
                            `body:`), and not in a fence of another language";
@@ -55,42 +55,6 @@ pub struct Dump<'a> {
     /// What the file's RUN lines say.
     commands: TargetHint,
     is_log: bool,
-}
-
-/// A part of a file with its own types, attributes and metadata.
-#[derive(Debug, Default)]
-pub struct Module<'a> {
-    pub globals: Globals<'a>,
-    /// Its id, if it is part of an offload bundle.
-    pub bundle: Option<String>,
-    span: Range<usize>,
-    /// The lines in it that are neither IR nor MIR.
-    prose: Vec<Range<usize>>,
-    /// Its lines of `---` and `...`, which are prose unless it is MIR.
-    document_marks: Vec<Range<usize>>,
-    has_entities: bool,
-    has_functions: bool,
-    has_source_name: bool,
-    /// What spoils all its functions.
-    fault: Option<Fault>,
-}
-
-/// Where a function is.
-#[derive(Clone, Debug)]
-pub struct FunctionLocation {
-    /// The symbol, without quotes or escapes.
-    pub name: String,
-    /// The line on which it starts, counted from 1.
-    pub line: usize,
-    /// For MIR, the bytes that [`mir::syntax::parse`] reads. For LLVM IR, `None`.
-    pub mir_body: Option<Range<usize>>,
-    span: Range<usize>,
-    /// The index of the module whose types, attributes and metadata it refers to.
-    module: usize,
-    /// What is known to be wrong with it before it is read.
-    fault: Option<Box<Fault>>,
-    /// Whether a log says that it is too far through the back end to be optimized.
-    has_left_ssa: bool,
 }
 
 impl<'a> Dump<'a> {

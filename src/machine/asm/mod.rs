@@ -14,7 +14,7 @@ mod views;
 
 use smallvec::SmallVec;
 
-pub use hazards::{Effects, Pipeline};
+pub use hazards::{Effects, Pipeline, Unit};
 pub use lift::{Lifter, meanings};
 pub use parse::parse;
 pub use print::{print, print_with};

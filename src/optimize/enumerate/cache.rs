@@ -12,8 +12,7 @@ use std::sync::{Arc, Mutex, Once, OnceLock};
 use atomic_write_file::AtomicWriteFile;
 use rustc_hash::FxHashMap;
 
-use super::SearchOutcome;
-use super::find::{Cut, Find};
+use super::find::{Cut, Find, SearchOutcome};
 use crate::digest::Digest;
 use crate::machine::rules::Weights;
 use crate::machine::target::Machine;
@@ -147,7 +146,7 @@ mod tests {
     use crate::ir::{Dag, Type};
     use crate::machine::rules::Place;
     use crate::machine::target::Target;
-    use crate::optimize::enumerate::find::RegisterSource;
+    use crate::optimize::enumerate::operand::RegisterSource;
 
     #[test]
     fn threads_that_meet_the_same_cut_search_it_once() {

@@ -6,8 +6,8 @@ use std::ops::RangeInclusive;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::find::{RegisterSource, Term};
-use super::kernel::{COLUMNS, Frame, Kernel, MAX_SIZE, ValueRow, WantedBits, ones};
+use super::kernel::{COLUMNS, Frame, Kernel, MAX_SIZE, ValueRow, WantedBits, is_searched, ones};
+use super::operand::{RegisterSource, Term, low_bits};
 use crate::ir::{Dag, Type, Value, signed};
 use crate::machine::rules::{self, BankId, Entry, Holds, Parameter, Place, Table, Weights};
 
@@ -247,7 +247,7 @@ impl TableCompiler<'_> {
             let has_half = is_pair || output.ty.size() > MAX_SIZE;
             for ty in is_whole_held.then_some(output.ty).into_iter().chain(has_half.then_some(half))
             {
-                let value = super::find::low_bits(&mut dag, whole, ty);
+                let value = low_bits(&mut dag, whole, ty);
                 let Some(kernel) = self.kernel(&dag, value) else { continue };
                 let home = Home::new(table, output.place, ty);
                 let reads = self.compiled.kernels[kernel].reads();
@@ -285,7 +285,7 @@ impl TableCompiler<'_> {
     /// Float arithmetic is left out, since a NaN that it makes has no certain bits.
     fn kernel(&mut self, dag: &Dag, result: Value) -> Option<usize> {
         let kernel = Kernel::of(dag, result);
-        if kernel.ops(!0).any(|op| !super::is_searched(op)) {
+        if kernel.ops(!0).any(|op| !is_searched(op)) {
             return None;
         }
         Some(*self.kernels.entry(kernel).or_insert_with_key(|kernel| {

@@ -7,9 +7,11 @@
 
 use egg::Id;
 
-use super::find::{Find, RegisterSource};
+use super::enumerator::Enumerator;
+use super::find::Find;
+use super::operand::RegisterSource;
+use super::sites::Site;
 use super::terms::{Equality, tidy};
-use super::{Enumerator, Site};
 use crate::ir::{Dag, Op, Type, Value};
 use crate::machine::rules::{self, BankId, Holds, Instruction, Operand};
 use crate::optimize::egraph::{Application, ENode, Graph};

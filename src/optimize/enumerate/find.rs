@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::compiled::{CompiledTable, Home, Operation};
 use super::kernel::MAX_SIZE;
+use super::operand::{RegisterSource, Term, low_bits};
+use super::terms::show;
 use crate::ir::{Dag, Facts, Op, Type, Value};
 use crate::machine::asm;
 use crate::machine::rules::{self, Form, Instruction, Operand, Place, Table};
@@ -79,22 +81,6 @@ pub struct FindStep {
     pub operands: Vec<Term>,
 }
 
-/// An [`Operand`] that can be saved.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Term {
-    Read(RegisterSource),
-    Immediate(u64),
-    Form(usize, Vec<Term>),
-}
-
-/// What a register holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum RegisterSource {
-    Seed(usize),
-    Step(usize),
-    Constant(u64),
-}
-
 impl FindStep {
     pub fn instruction(&self, compiled: &CompiledTable) -> Instruction<RegisterSource> {
         fn operand(term: &Term) -> Operand<RegisterSource> {
@@ -133,7 +119,7 @@ impl std::fmt::Display for Cut {
         let name = |input: usize| {
             format!("{}:{}", char::from(b'a' + input as u8), self.dag.input_types()[input])
         };
-        f.write_str(&super::show(&self.dag, self.root, &name))
+        f.write_str(&show(&self.dag, self.root, &name))
     }
 }
 
@@ -147,16 +133,6 @@ pub fn register(table: &Table, dag: &mut Dag, value: Value, place: Place) -> Val
 /// A type as a register holds it, where a vector's lanes may be wider than their values.
 fn held_type(table: &Table, place: Place, ty: Type) -> Type {
     table.bank(place.bank).container(ty).filter(|_| ty.is_vector()).unwrap_or(ty)
-}
-
-/// The low bits of `value` as any type, with zeros above them.
-pub fn low_bits(dag: &mut Dag, value: Value, ty: Type) -> Value {
-    if dag[value].ty == ty {
-        return value;
-    }
-    let bits = dag.bitcast(value, Type::int(dag[value].ty.size()));
-    let resized = dag.resize(bits, ty.size(), Op::ZExt);
-    dag.bitcast(resized, ty)
 }
 
 /// Whether a value of this type in this place fits a column.
@@ -246,4 +222,17 @@ fn fits(
     form.parameters.len() == terms.len()
         && form.parameters.iter().zip(terms).all(is_right)
         && form.admits(immediate)
+}
+
+/// What came of searching one cut.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SearchOutcome {
+    /// The shortest sequence found. It is proved.
+    pub find: Option<Find>,
+    /// If every sequence shorter than the best known was ruled out, the constants enumerated.
+    pub exhausted: Option<Vec<u64>>,
+    pub candidates: u64,
+    /// Whether an earlier run left it in the cache.
+    #[serde(skip)]
+    pub is_cached: bool,
 }

@@ -334,3 +334,9 @@ pub fn matching(row: &ValueRow, bits: u64, care: u64) -> u32 {
     }
     (0..COLUMNS).fold(0, |set, column| set | u32::from(row[column] & care == bits) << column)
 }
+
+/// Whether a cut or a candidate may have this operator. A NaN made by arithmetic has no certain
+/// bits, and only a rule may look through a written `xor x, x`.
+pub fn is_searched(op: Op) -> bool {
+    !op.makes_float() && op < Op::Freeze
+}

@@ -1,6 +1,6 @@
 //! Terms on a cut's inputs: taken from the e-graph, tidied after lifting, and shown.
 
-use super::is_searched;
+use super::kernel::is_searched;
 use crate::ir::{Dag, Facts, Node, Op, Value, mask, signed};
 use crate::optimize::egraph::{FrozenNode, Snapshot};
 

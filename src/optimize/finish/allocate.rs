@@ -11,6 +11,7 @@ use super::liveness::{LiveInterval, LiveRange};
 use super::moves::{self, Move};
 use super::program::{Program, reads};
 use super::schedule::Scheduled;
+use super::sequence::Allocated;
 use crate::machine::asm::{MachineInst, Register};
 use crate::machine::rules::{BankId, Holds, Operand, Source, Table};
 use crate::machine::target::Machine;
@@ -19,13 +20,6 @@ use crate::machine::target::Machine;
 const POINTS: u32 = 6;
 /// Stands for the variable of a virtual register that nothing writes.
 const UNWRITTEN: u32 = u32::MAX;
-
-/// A instruction on physical registers, with its action. A copy has the action that needed it, if any.
-pub struct Allocated {
-    pub inst: MachineInst,
-    pub action: Option<usize>,
-    pub is_copy: bool,
-}
 
 /// Attempts differ in whether results get their registers before other copies are coalesced, and
 /// in whether arguments are paired on entry, which frees their registers, or at their first use.

@@ -9,6 +9,7 @@ mod liveness;
 mod moves;
 mod program;
 mod schedule;
+mod sequence;
 mod text;
 mod waits;
 
@@ -17,29 +18,13 @@ use rustc_hash::FxHashMap;
 pub use listing::Names;
 pub use program::Program;
 pub use schedule::{Scheduled, schedule};
+pub use sequence::{Finished, FinishedStep};
 pub use text::{comment, function};
 
-use crate::machine::asm::{Effects, MachineInst};
+use crate::machine::asm::Effects;
 use crate::machine::rules::{Cost, Table, Weights};
 use crate::machine::target::Machine;
 use crate::optimize::report::SequenceCost;
-
-/// One step of a finished sequence.
-#[derive(Clone, Debug)]
-pub enum FinishedStep {
-    Run(MachineInst),
-    /// Idles for so many wait states.
-    Wait(u32),
-}
-
-/// A sequence on physical registers.
-#[derive(Clone, Debug, Default)]
-pub struct Finished {
-    pub steps: Vec<FinishedStep>,
-    pub cost: SequenceCost,
-    /// The actions of the instructions that needed a copy or a wait, once for each.
-    pub blamed: Vec<usize>,
-}
 
 /// The cheapest of up to `attempts` schedules, or why registers cannot be found.
 pub fn finish(

@@ -1,6 +1,6 @@
 //! Turns copies that happen at once into instructions that run in turn.
 
-use super::allocate::Allocated;
+use super::sequence::Allocated;
 use crate::machine::asm::{self, MachineInst};
 use crate::machine::rules::BankId;
 use crate::machine::target::Machine;

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{Finished, FinishedStep};
+use super::sequence::{Finished, FinishedStep};
 use crate::machine::asm;
 use crate::machine::target::{Layout, Machine};
 

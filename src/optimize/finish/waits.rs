@@ -2,8 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::FinishedStep;
-use super::allocate::Allocated;
+use super::sequence::{Allocated, Finished, FinishedStep};
 use crate::machine::asm::{self, Effects, MachineInst, Pipeline};
 use crate::machine::target::Machine;
 
@@ -38,7 +37,7 @@ pub fn insert(machine: &Machine, insts: Vec<Allocated>) -> (Vec<FinishedStep>, V
     (steps, blamed)
 }
 
-impl super::Finished {
+impl Finished {
     /// Puts each instruction in a shorter encoding where its registers allow.
     pub fn shorten(&mut self, machine: &Machine) {
         let bytes = |inst: &MachineInst| machine.table().walk(&inst.instruction, |_| {}).0.bytes;

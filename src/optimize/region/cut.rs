@@ -5,8 +5,10 @@
 
 use std::ops::Range;
 
+use super::analysis::{facts_of, scalar_values};
+use super::cone::copy_cone;
+use super::interface::{Placement, Region, RegionInput, RegionOutput};
 use super::pieces::{assemble, disassemble, is_ragged};
-use super::{Placement, Region, RegionInput, RegionOutput, copy_cone, facts_of, scalar_values};
 use crate::ir::{Boundary, Dag, Facts, Flags, Function, Op, Type, Use, Value, poison};
 use crate::machine::rules::{BankId, Producer};
 use crate::machine::target::Machine;

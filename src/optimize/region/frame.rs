@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use super::cone::copy_cone;
+use super::interface::{Placement, Region, RegionInput, RegionOutput};
 use super::pieces::{assemble, disassemble};
-use super::{Placement, Region, RegionInput, RegionOutput, copy_cone};
 use crate::ir::{Extension, Facts, Flags, Function, Node, Op, Type, Value, mask};
 use crate::machine::target::{Declined, Layout, Machine, Slot};
 

@@ -2,9 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
+use super::analysis::scalar_values;
+use super::cone::copy_cone;
+use super::interface::Placement;
 use super::pieces::{extract, is_ragged};
 use super::window::Annotation;
-use super::{Placement, ValueId, Window, copy_cone, scalar_values};
+use super::{ValueId, Window};
 use crate::ir::{Dag, Op, Value};
 use crate::machine::target::Machine;
 

@@ -1,8 +1,10 @@
 //! A region as the e-graph takes it: with its assumptions spelled out, and split into lanes where
 //! the target wants that.
 
+use super::analysis::facts_of;
+use super::interface::{Placement, Region};
 use super::pieces::extract;
-use super::{Placement, Region, facts_of, undef};
+use super::undef;
 use crate::ir::{Dag, Facts, Flags, Node, Op, Type, Value, lanes, poison};
 
 /// What one e-graph is made from.

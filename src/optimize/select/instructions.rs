@@ -5,14 +5,14 @@ use std::rc::Rc;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::index::{By, Pattern};
+use super::goal::{Goal, Hint, RegisterConstraint};
+use super::index::{By, Index, Pattern};
 use super::matcher::{self, Matches, OperandBinding, OperandBindings};
 use super::searchers::{SEARCHERS, SearcherState};
 use super::subjects::{Subject, Subjects};
-use super::{GOALS_PER_CLASS, Goal, RegisterConstraint, SelectionContext};
 use crate::ir::{Op, Type};
 use crate::machine::rules::{
-    BankId, Cost, Entry, Form, Holds, Instruction, Operand, Place, Source, Traits,
+    BankId, Cost, Entry, Form, Holds, Instruction, Operand, Place, Source, Table, Traits, Weights,
 };
 use crate::optimize::egraph::{FrozenNode, Snapshot};
 
@@ -386,3 +386,15 @@ impl<'a> Finder<'a> {
         is_useful.then_some(Candidate { instruction, result, cost, is_move, needs })
     }
 }
+
+/// What selection needs beside an e-graph.
+#[derive(Clone, Copy)]
+pub struct SelectionContext<'a> {
+    pub table: &'a Table,
+    pub index: &'a Index,
+    pub weights: Weights,
+    pub hints: &'a [Hint],
+}
+
+/// About how many goals a class brings, each with two actions. It only saves tables from growing.
+pub const GOALS_PER_CLASS: usize = 2;

@@ -1,6 +1,6 @@
 //! Says why a selection has no solution.
 
-use super::Selection;
+use super::selection::Selection;
 use crate::machine::rules::Table;
 
 impl Selection<'_> {

@@ -2,7 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Goal, RegisterConstraint, Selector, Subject, Tile};
+use super::Subject;
+use super::goal::{Goal, RegisterConstraint, Tile};
+use super::selector::Selector;
 use crate::ir::{Op, Type, evaluate, mask};
 use crate::machine::rules::Cost;
 use crate::optimize::egraph::Snapshot;

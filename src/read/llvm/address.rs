@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::IrReader;
-use super::operands::TypedValue;
+use super::reader::IrReader;
 use super::types::{Plain, Ty, starts_type};
+use super::value::TypedValue;
 use crate::ir::{Flags, Op, signed};
 use crate::read::Fault;
 use crate::read::build::{Wide, WideType};

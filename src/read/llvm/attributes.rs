@@ -3,7 +3,6 @@
 use smallvec::SmallVec;
 
 use super::Globals;
-use super::promises::{Promises, float_classes};
 use super::types::starts_type;
 use crate::ir::{ElementKind, Extension, Flags};
 use crate::read::lex::{self, Cursor, Token, TokenKind};
@@ -116,4 +115,38 @@ fn is_convention(word: &str) -> bool {
     word.ends_with("cc")
         || word.strip_prefix("cc").is_some_and(|number| number.parse::<u32>().is_ok())
         || families.iter().any(|family| word.starts_with(family))
+}
+
+/// What the attributes of a value say of it, beyond its range.
+#[derive(Clone, Copy, Default)]
+pub struct Promises {
+    pub is_nonnull: bool,
+    pub is_dereferenceable: bool,
+    /// In bytes, or 0.
+    pub alignment: u128,
+    /// The classes that a float is not in, as a mask of `llvm.is.fpclass`.
+    pub excluded_classes: u128,
+}
+
+/// The mask of a class that `nofpclass` names.
+pub fn float_classes(word: &str) -> Option<u128> {
+    Some(match word {
+        "snan" => 0x1,
+        "qnan" => 0x2,
+        "nan" => 0x3,
+        "ninf" => 0x4,
+        "nnorm" => 0x8,
+        "nsub" => 0x10,
+        "nzero" => 0x20,
+        "pzero" => 0x40,
+        "zero" => 0x60,
+        "psub" => 0x80,
+        "sub" => 0x90,
+        "pnorm" => 0x100,
+        "norm" => 0x108,
+        "pinf" => 0x200,
+        "inf" => 0x204,
+        "all" => 0x3ff,
+        _ => return literal::integer(word),
+    })
 }

@@ -1,11 +1,12 @@
 //! Reads a function's first line: its linkage, convention, attributes and parameters.
 
+use super::Globals;
 use super::attributes::Attributes;
 use super::globals::attribute_list;
-use super::operands::TypedValue;
+use super::reader::IrReader;
 use super::statements::Numbering;
 use super::types::{self, Plain, Ty};
-use super::{Globals, IrReader};
+use super::value::TypedValue;
 use crate::ir::{Attribute, Dialect, Function, InputFacts, Passed, Signature};
 use crate::read::Fault;
 use crate::read::build::Members;

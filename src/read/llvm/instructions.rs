@@ -1,9 +1,10 @@
 //! What each instruction computes, or else the type of what it gives.
 
-use super::IrReader;
 use super::attributes::{Attributes, take_flags};
-use super::operands::{ConstantLane, TypedValue, lanes};
+use super::operands::{ConstantLane, lanes};
+use super::reader::IrReader;
 use super::types::{Field, Plain, Ty, address_space, starts_type};
+use super::value::TypedValue;
 use crate::ir::{ElementKind, Flags, Op};
 use crate::read::Fault;
 use crate::read::build::{Call, Members, Wide};

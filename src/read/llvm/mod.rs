@@ -9,6 +9,9 @@ mod entity;
 mod globals;
 mod header;
 mod instructions;
+mod reader;
+mod type_syntax;
+mod value;
 
 mod operands;
 mod promises;
@@ -18,21 +21,23 @@ mod types;
 use std::borrow::Cow;
 use std::ops::Range;
 
-use attributes::Attributes;
+use rustc_hash::{FxHashMap, FxHashSet};
+
 pub use entity::{Entity, EntityKind, entity};
 pub use globals::Globals;
 pub use header::interface;
-use instructions::InstructionResult;
-use operands::TypedValue;
-use rustc_hash::{FxHashMap, FxHashSet};
-use statements::{BlockTokens, FunctionTokens, IrStatement, Numbering};
-use types::Ty;
 
 use super::build::{self, Builder, Members};
 use super::lex::{self, Cursor, Token, TokenKind};
 use super::order::dominators_first;
 use super::{Fault, fault};
-use crate::ir::{Dialect, ElementKind, Function, InputFacts, Signature, mask};
+use crate::ir::{Dialect, ElementKind, Function, InputFacts, mask};
+use attributes::Attributes;
+use instructions::InstructionResult;
+use reader::IrReader;
+use statements::{BlockTokens, FunctionTokens, IrStatement, Numbering};
+use types::Ty;
+use value::TypedValue;
 
 /// Reads the function that starts `text[span]`.
 pub fn function<'a>(
@@ -49,28 +54,6 @@ pub fn function<'a>(
     let IrReader { builder: Builder { mut function, .. }, signature, .. } = reader;
     function.signature = signature.filter(|_| function.blocks.len() == 1);
     Ok(function)
-}
-
-struct IrReader<'a> {
-    builder: Builder<'a>,
-    globals: &'a Globals<'a>,
-    /// If not, pointers and vectors are opaque.
-    has_known_layout: bool,
-    named_types: FxHashMap<&'a str, Ty>,
-    /// Every name that the function defines, with its value once that has been read.
-    locals: FxHashMap<Cow<'a, str>, Option<TypedValue>>,
-    /// The attributes of the function's result.
-    returned: Attributes,
-    /// Present for as long as nothing rules it out.
-    signature: Option<Signature>,
-    /// Whether the function has `null_pointer_is_valid`.
-    is_null_valid: bool,
-    /// Whether the current block can run. If not, its operands may be defined anywhere.
-    is_reachable: bool,
-    /// The inputs that stand for globals' addresses in the current block.
-    addresses: FxHashMap<&'a str, TypedValue>,
-    /// Whether the current instruction is pure once its globals' addresses are inputs.
-    computes_on_addresses: bool,
 }
 
 /// A boundary, by block and position, and the tokens among which its uses are.

@@ -3,14 +3,13 @@
 //! A broken promise makes its value poison. If the value is also `noundef`, or the promise is an
 //! `llvm.assume`, the behaviour is undefined, and the promise is one of the function's assumptions.
 
-use super::IrReader;
-use super::attributes::Attributes;
-use super::operands::TypedValue;
+use super::attributes::{Attributes, Promises};
+use super::reader::IrReader;
+use super::value::TypedValue;
 use crate::ir::{Attribute, Flags, Op};
-use crate::read::Fault;
 use crate::read::build::Wide;
 use crate::read::lex::{self, Cursor};
-use crate::read::literal;
+use crate::read::{Fault, literal};
 
 /// The function attributes that stand for a flag on every operation on floats.
 const FLOAT_OPTIONS: [(&str, Flags); 5] = [
@@ -20,40 +19,6 @@ const FLOAT_OPTIONS: [(&str, Flags); 5] = [
     ("approx-func-fp-math", Flags::APPROXIMATE),
     ("unsafe-fp-math", Flags::FAST.intersection(Flags::FREEDOMS)),
 ];
-
-/// What the attributes of a value say of it, beyond its range.
-#[derive(Clone, Copy, Default)]
-pub struct Promises {
-    pub is_nonnull: bool,
-    pub is_dereferenceable: bool,
-    /// In bytes, or 0.
-    pub alignment: u128,
-    /// The classes that a float is not in, as a mask of `llvm.is.fpclass`.
-    pub excluded_classes: u128,
-}
-
-/// The mask of a class that `nofpclass` names.
-pub fn float_classes(word: &str) -> Option<u128> {
-    Some(match word {
-        "snan" => 0x1,
-        "qnan" => 0x2,
-        "nan" => 0x3,
-        "ninf" => 0x4,
-        "nnorm" => 0x8,
-        "nsub" => 0x10,
-        "nzero" => 0x20,
-        "pzero" => 0x40,
-        "zero" => 0x60,
-        "psub" => 0x80,
-        "sub" => 0x90,
-        "pnorm" => 0x100,
-        "norm" => 0x108,
-        "pinf" => 0x200,
-        "inf" => 0x204,
-        "all" => 0x3ff,
-        _ => return literal::integer(word),
-    })
-}
 
 impl<'a> IrReader<'a> {
     /// Takes note of the function's attributes that bear on what its instructions mean.

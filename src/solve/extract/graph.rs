@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Index;
 
-use super::{Action, Problem};
+use super::problem::{Action, Problem};
 
 /// Stands for the cost of what cannot be reached.
 pub const UNREACHED: u64 = u64::MAX;

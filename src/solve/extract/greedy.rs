@@ -3,8 +3,8 @@
 
 use std::cmp::Reverse;
 
-use super::Solution;
 use super::graph::{AndOrGraph, Queue, UNREACHED};
+use super::problem::Solution;
 
 /// How many times every used goal is offered its other actions.
 const MAX_EXCHANGE_PASSES: usize = 4;

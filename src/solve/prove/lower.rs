@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
-use super::Claim;
 use super::choices::Choices;
-use super::obligation::{Check, Obligation, ordered};
+use super::claim::Claim;
+use super::obligation::{Check, Obligation};
+use super::substitute::ordered;
 use crate::ir::{Dag, Flags, Node, Op, Type, Value, poison};
 
 pub fn lower(claim: &Claim) -> Obligation {

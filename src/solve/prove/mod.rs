@@ -8,6 +8,7 @@ mod algebra;
 mod blast;
 mod choices;
 mod circuit;
+mod claim;
 mod explain;
 mod floats;
 mod knowledge;
@@ -26,83 +27,21 @@ mod tests;
 mod witness;
 mod words;
 
-use std::borrow::Cow;
+pub use claim::{Claim, Counterexample, Pair, ProofResult};
+pub use smt::smt;
 
 use crate::ir::{Dag, Value};
 use lower::lower;
 use obligation::Obligation;
-pub use smt::smt;
 use strategy::Prover;
-use testing::RandomTests;
-
-/// The rounds of testing that come before a proof.
-const ROUNDS_BEFORE_PROOF: u32 = 48;
+use testing::{ROUNDS_BEFORE_PROOF, RandomTests};
+use witness::{samples, with_witnesses};
 
 /// The further rounds for a claim that could not be proved.
 const ROUNDS_AFTER_FAILURE: u32 = 512;
 
 /// How often witnesses are picked, each time knowing the inputs on which the last ones failed.
 const WITNESS_ROUNDS: u32 = 2;
-
-/// For all inputs, and whichever NaNs the machine computes, the source can choose so that an
-/// assumption fails, or its behaviour is undefined, or each lane of an expected value is poison or
-/// equals that of the actual value.
-#[derive(Clone, Debug, Default)]
-pub struct Claim {
-    /// Both sides, over shared inputs. Inputs are never undef or poison.
-    pub dag: Dag,
-    /// One-bit values of the source's that are true, and not poison, in all lanes.
-    pub assumptions: Vec<Value>,
-    pub pairs: Vec<Pair>,
-}
-
-/// Two values of one type.
-#[derive(Clone, Copy, Debug)]
-pub struct Pair {
-    /// The source's, read with its flags, undef, poison and freezes.
-    pub expected: Value,
-    /// The machine's, read without them.
-    pub actual: Value,
-    /// How many calls and other boundaries come before it is used. A call may never return, so
-    /// undefined behaviour in the pairs of later stages does not excuse this one.
-    pub stage: usize,
-}
-
-impl Pair {
-    /// A pair of the first stage.
-    pub fn new(expected: Value, actual: Value) -> Pair {
-        Pair { expected, actual, stage: 0 }
-    }
-}
-
-/// What became of a claim.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum ProofResult {
-    Proved,
-    /// The claim held on all the defined inputs that were run.
-    Tested {
-        /// Why that is not a proof.
-        reason: &'static str,
-    },
-    /// The sides differ here, but a choice of the source's may explain it, or the machine has to
-    /// make a NaN that no known processor would.
-    Unexplained(Counterexample),
-    Differs(Counterexample),
-    /// No input was found that meets the assumptions and has a defined result.
-    Vacuous,
-}
-
-/// Inputs on which a claim fails.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Counterexample {
-    /// By the inputs' numbers. What the two sides chose comes after the claim's own inputs.
-    pub inputs: Vec<u128>,
-    pub pair: usize,
-    pub lane: u32,
-    /// The bits of that lane alone.
-    pub expected: u128,
-    pub got: u128,
-}
 
 /// Runs the claim on about `rounds` inputs, always the same ones. The verdict is never `Proved`.
 pub fn test(claim: &Claim, rounds: u32) -> ProofResult {
@@ -149,24 +88,6 @@ fn attempt(fixed: &Obligation, tests: &mut RandomTests, budget: u64) -> Result<(
     let is_vacuous = tests.defined_inputs.is_empty()
         && Prover::new(fixed, tests, budget).find_input(tests, result.is_err()) == Some(false);
     if is_vacuous || tests.has_differed() { result.and(Err("")) } else { result }
-}
-
-/// Inputs by which to pick witnesses, if any are needed.
-fn samples(obligation: &Obligation) -> Vec<Vec<u128>> {
-    if obligation.choices.is_empty() {
-        return Vec::new();
-    }
-    let unchecked = witness::defaults(obligation).unchecked();
-    let mut tests = RandomTests::new(&unchecked);
-    tests.run(ROUNDS_BEFORE_PROOF);
-    tests.defined_inputs
-}
-
-fn with_witnesses<'a>(obligation: &'a Obligation, samples: &[Vec<u128>]) -> Cow<'a, Obligation> {
-    match obligation.choices.is_empty() {
-        true => Cow::Borrowed(obligation),
-        false => Cow::Owned(witness::best(obligation, samples)),
-    }
 }
 
 /// Whether some input makes all lanes of the `assumptions` true, unless the budget runs out first.

@@ -5,7 +5,7 @@
 
 use super::choices::{MachineNan, SourceChoice};
 use super::substitute::Substitution;
-use crate::ir::{Dag, Node, Op, Value, lanes, mask};
+use crate::ir::{Dag, Op, Value, lanes, mask};
 
 /// For all values of the other inputs, there are `choices` under which some of `care` is false or
 /// every check holds.
@@ -138,16 +138,5 @@ impl Obligation {
         }
         copy.copy(self.roots(), |_, _| unreachable!("every input is bound"));
         self.copied(copy)
-    }
-}
-
-/// Adds `node` without its flags, with canonical NaNs. Commutative operands are sorted, so that the sides share more.
-pub fn ordered(dag: &mut Dag, node: Node) -> Value {
-    if let Some(bits) = dag.folded(node) {
-        return dag.constant(node.ty, bits);
-    }
-    match *node.operands() {
-        [a, b] if node.op.is_commutative() && b < a => dag.typed(node.op, node.ty, &[b, a]),
-        _ => dag.typed(node.op, node.ty, node.operands()),
     }
 }

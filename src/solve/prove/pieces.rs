@@ -12,7 +12,6 @@ use smallvec::SmallVec;
 
 use super::knowledge;
 use super::obligation::Check;
-use super::strategy::Prover;
 use crate::ir::{Dag, Facts, Node, Op, Type, Value, evaluate};
 
 /// How many tested inputs are kept for every node.
@@ -40,14 +39,23 @@ struct PieceLimit {
     shared: usize,
 }
 
-/// Proves the `checks` wherever the `hypotheses` hold, or gives up. Each piece has `budget`, and
-/// the first to use it up ends the proof.
+/// A small claim: the `checks` hold wherever the `care` conditions do.
+pub struct Piece {
+    pub dag: Dag,
+    pub care: Vec<Value>,
+    pub checks: Vec<Check>,
+    /// Inputs that meet the conditions.
+    pub samples: Vec<Vec<u128>>,
+}
+
+/// Proves the `checks` wherever the `hypotheses` hold, or gives up. `decide` says whether a piece
+/// holds, and the first piece that it cannot decide ends the proof.
 pub fn prove(
     dag: &Dag,
     hypotheses: &[Value],
     checks: &[Check],
     inputs: &[Vec<u128>],
-    budget: u64,
+    decide: &dyn Fn(Piece) -> Option<bool>,
 ) -> Option<()> {
     let is_met = |bits: &Vec<u128>| hypotheses.iter().all(|each| bits[each.index()] == 1);
     let samples = inputs.iter().map(|each| dag.evaluate(each)).filter(is_met);
@@ -56,7 +64,7 @@ pub fn prove(
         facts: knowledge::given(dag, &vec![true; dag.len()], hypotheses),
         samples: samples.take(MAX_SAMPLES).collect(),
         twins: FxHashMap::default(),
-        budget,
+        decide,
     };
     let is_expected = dag.reachable(checks.iter().map(|check| check.expected));
     let is_actual = dag.reachable(checks.iter().map(|check| check.actual));
@@ -91,17 +99,17 @@ pub fn prove(
 }
 
 /// The claim's DAG, with the actual side's nodes added again over their replaced operands.
-struct Merger {
+struct Merger<'a> {
     dag: Dag,
     facts: Vec<Facts>,
     /// The values of all nodes on some inputs that meet the hypotheses.
     samples: Vec<Vec<u128>>,
     /// The earliest expected values with each signature.
     twins: FxHashMap<(Type, u64), SmallVec<[Value; MAX_TWINS]>>,
-    budget: u64,
+    decide: &'a dyn Fn(Piece) -> Option<bool>,
 }
 
-impl Merger {
+impl Merger<'_> {
     /// Lets an expected value replace others. A machine may hold a wide one as two halves.
     fn offer(&mut self, value: Value) {
         let half = self.dag[value].ty.halved().filter(|half| half.bits() >= 32);
@@ -135,14 +143,15 @@ impl Merger {
     }
 
     fn are_equal(&self, expected: Value, actual: Value) -> Option<bool> {
-        let mut answers = ATTEMPTS.iter().map(|&limit| self.piece(expected, actual, limit).holds());
+        let mut answers =
+            ATTEMPTS.iter().map(|&limit| (self.decide)(self.piece(expected, actual, limit)));
         if expected == actual {
             return Some(true);
         }
         answers.find(|&answer| answer != Some(false)).unwrap_or(Some(false))
     }
 
-    fn piece(&self, expected: Value, actual: Value, limit: PieceLimit) -> Prover {
+    fn piece(&self, expected: Value, actual: Value, limit: PieceLimit) -> Piece {
         let (mut dag, mut care) = (Dag::default(), Vec::new());
         let (mut copies, mut leaves) = (FxHashMap::default(), Vec::new());
         for (value, is_leaf) in self.cone([expected, actual], limit).into_iter().rev() {
@@ -161,7 +170,7 @@ impl Merger {
         let check = Check { expected: copies[&expected], actual: copies[&actual], defined };
         let inputs = |bits: &Vec<u128>| leaves.iter().map(|leaf| bits[leaf.index()]).collect();
         let samples = self.samples.iter().map(inputs).collect();
-        Prover::of_scalars((dag, care, vec![check]), samples, self.budget)
+        Piece { dag, care, checks: vec![check], samples }
     }
 
     /// The nodes of a piece, last first, each with whether it becomes an input. All of a node's

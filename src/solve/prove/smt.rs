@@ -2,8 +2,10 @@
 //! used.
 
 use super::choices::ChoiceKind;
+use super::claim::Claim;
+use super::lower::lower;
 use super::obligation::Obligation;
-use super::{Claim, lower, samples, with_witnesses};
+use super::witness::{samples, with_witnesses};
 use crate::ir::{Dag, Node, Op, Value, mask};
 
 /// A script that is unsatisfiable exactly when the claim holds with no result approximated. Floats

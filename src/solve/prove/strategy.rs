@@ -3,7 +3,7 @@
 use super::blast::{BlastMode, has_products, inner_nodes};
 use super::choices::number_of;
 use super::obligation::{Check, Obligation};
-use super::pieces;
+use super::pieces::{self, Piece};
 use super::sweep::{Likeness, ProofGoal, Sweep, SweepOutcome};
 use super::testing::RandomTests;
 use crate::ir::{Dag, Node, Op, Type, Value, mask};
@@ -65,14 +65,10 @@ impl Prover {
     pub fn new(obligation: &Obligation, tests: &RandomTests, budget: u64) -> Prover {
         let samples = tests.defined_inputs.iter().take(MAX_SAMPLES).cloned().collect();
         let Obligation { dag, care, checks, .. } = obligation.scalarized();
-        Prover::of_scalars((dag, care, checks), samples, budget)
+        Prover::of_scalars(Piece { dag, care, checks, samples }, budget)
     }
 
-    pub(super) fn of_scalars(
-        (mut dag, care, checks): (Dag, Vec<Value>, Vec<Check>),
-        samples: Vec<Vec<u128>>,
-        budget: u64,
-    ) -> Prover {
+    fn of_scalars(Piece { mut dag, care, checks, samples }: Piece, budget: u64) -> Prover {
         for node in dag.iter().flat_map(|(_, node)| inner_nodes(node)).collect::<Vec<_>>() {
             dag.add(node);
         }
@@ -95,11 +91,13 @@ impl Prover {
         let is_common = self.checks.iter().all(|check| check.defined == defined);
         let hypotheses: Vec<_> =
             self.care.iter().copied().chain(is_common.then_some(defined)).collect();
-        pieces::prove(&self.dag, &hypotheses, &self.checks, &self.samples, share).map_or(whole, Ok)
+        let decide = |piece| Prover::of_scalars(piece, share).holds();
+        pieces::prove(&self.dag, &hypotheses, &self.checks, &self.samples, &decide)
+            .map_or(whole, Ok)
     }
 
     /// Whether the checks hold, unless the budget runs out. They are small, and always defined.
-    pub(super) fn holds(mut self) -> Option<bool> {
+    fn holds(mut self) -> Option<bool> {
         let goal = ProofGoal { hypotheses: self.care.clone(), checks: self.checks.clone() };
         let dag = self.dag.clone();
         let mut differs = |inputs: &[u128]| {

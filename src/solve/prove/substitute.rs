@@ -3,7 +3,6 @@
 use smallvec::SmallVec;
 
 use super::choices::number_of;
-use super::obligation::ordered;
 use crate::ir::{Dag, Node, Op, Type, Value};
 
 pub struct Substitution<'a> {
@@ -96,5 +95,16 @@ fn number(dag: &mut Dag, float: Value) -> Value {
             dag.op(node.op, &[operand])
         }
         _ => number_of(dag, float).unwrap_or(float),
+    }
+}
+
+/// Adds `node` without its flags, with canonical NaNs. Commutative operands are sorted, so that the sides share more.
+pub fn ordered(dag: &mut Dag, node: Node) -> Value {
+    if let Some(bits) = dag.folded(node) {
+        return dag.constant(node.ty, bits);
+    }
+    match *node.operands() {
+        [a, b] if node.op.is_commutative() && b < a => dag.typed(node.op, node.ty, &[b, a]),
+        _ => dag.typed(node.op, node.ty, node.operands()),
     }
 }

@@ -5,10 +5,14 @@
 
 use fastrand::Rng;
 
+use super::claim::{Counterexample, ProofResult};
 use super::explain::{ChoiceVerdict, explain};
+use super::knowledge;
 use super::obligation::Obligation;
-use super::{Counterexample, ProofResult, knowledge};
 use crate::ir::{Facts, Op, Type, Value, evaluate, mask, signed};
+
+/// The rounds of testing that come before a proof.
+pub const ROUNDS_BEFORE_PROOF: u32 = 48;
 
 /// How many repairs, for each round asked for, may be tried in all.
 const REPAIRS_PER_ROUND: u32 = 4;

@@ -3,11 +3,14 @@
 //! A witness is a term over the other inputs, as in Skolemization. Any term is sound, so they are
 //! guessed from how the two sides behave on samples, and the proof then shows that they work.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 
 use super::choices::{ChoiceKind, Nan, SourceChoice};
 use super::obligation::Obligation;
 use super::substitute::Substitution;
+use super::testing::{ROUNDS_BEFORE_PROOF, RandomTests};
 use crate::ir::{Dag, Op, Type, Value, evaluate, mask};
 
 /// Where witnesses are looked for. The earlier ones leave the easier proof.
@@ -238,4 +241,25 @@ fn wanted(obligation: &Obligation, copy: &mut Substitution) -> FxHashMap<Value, 
         }
     }
     wanted
+}
+
+/// Inputs by which to pick witnesses, if any are needed.
+pub fn samples(obligation: &Obligation) -> Vec<Vec<u128>> {
+    if obligation.choices.is_empty() {
+        return Vec::new();
+    }
+    let unchecked = defaults(obligation).unchecked();
+    let mut tests = RandomTests::new(&unchecked);
+    tests.run(ROUNDS_BEFORE_PROOF);
+    tests.defined_inputs
+}
+
+pub fn with_witnesses<'a>(
+    obligation: &'a Obligation,
+    samples: &[Vec<u128>],
+) -> Cow<'a, Obligation> {
+    match obligation.choices.is_empty() {
+        true => Cow::Borrowed(obligation),
+        false => Cow::Owned(best(obligation, samples)),
+    }
 }

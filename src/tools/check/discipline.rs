@@ -3,15 +3,16 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{AsmStatement, ParsedInst};
+use super::lift::ParsedInst;
+use super::statements::AsmStatement;
 use crate::ir::{Dag, Type};
-use crate::machine::asm::{Effects, Lifter, MachineInst, Pipeline, Register};
+use crate::machine::asm::{Effects, Lifter, MachineInst, Pipeline, Register, Unit};
 use crate::machine::rules::{Holds, Table};
 use crate::machine::target::{Layout, Machine, Slot};
 use crate::solve::prove::{self, Claim, Pair, ProofResult};
 
-/// A register file and a number in it.
-type Unit = (usize, u32);
+/// The prover's budget for showing that one register is restored.
+const BUDGET: u64 = 20_000;
 
 /// How many bits of a callee-saved register are the caller's. No convention saves more.
 const SAVED_BITS: u32 = 64;
@@ -93,7 +94,7 @@ fn is_restored(table: &Table, (file, number): Unit, insts: &[MachineInst]) -> bo
         insts.iter().try_for_each(|inst| lifter.execute(&mut dag, inst))?;
         let actual = lifter.read(&mut dag, register, Type::int(bits))?;
         let pairs = vec![Pair::new(expected, actual)];
-        Some(prove::prove(&Claim { dag, assumptions: Vec::new(), pairs }, super::BUDGET))
+        Some(prove::prove(&Claim { dag, assumptions: Vec::new(), pairs }, BUDGET))
     };
     compare() == Some(ProofResult::Proved)
 }

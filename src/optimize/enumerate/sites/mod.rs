@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
 use super::find::{Cut, Seed, fits_column};
-use super::is_searched;
+use super::kernel::is_searched;
 use super::terms::Extractor;
 use crate::ir::Type;
 use crate::machine::rules::{Head, Holds, Place, Table};

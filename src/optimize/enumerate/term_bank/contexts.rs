@@ -1,13 +1,14 @@
 //! The term bank's contexts, and the arguments of which they are made.
 
-use super::values::{EnumeratedValue, ValueOrigin};
-use super::{CONTEXT_WORK, MAX_CONTEXTS, MAX_VALUES, TermBank, VALUE_WORK, fingerprint};
+use super::items::{Context, ContextArgument, EnumeratedValue, Role, ValueOrigin};
+use super::store::{CONTEXT_WORK, MAX_CONTEXTS, MAX_VALUES, VALUE_WORK};
+use super::{TermBank, fingerprint};
+use crate::optimize::enumerate::budget::{Interruption, WorkMeter};
 use crate::optimize::enumerate::compiled::{CompiledTable, Home, MAX_OPERANDS};
 use crate::optimize::enumerate::components::OperandChoice;
 use crate::optimize::enumerate::evaluator::ContextEvaluator;
 use crate::optimize::enumerate::find::Price;
-use crate::optimize::enumerate::kernel::{COLUMNS, Inputs, ValueRow};
-use crate::optimize::enumerate::{Interruption, WorkMeter};
+use crate::optimize::enumerate::kernel::{COLUMNS, ValueRow};
 
 /// The description length added for a second use of a hole, for a blank, and for a computed operand beside
 /// one.
@@ -18,46 +19,6 @@ const BESIDE: u8 = 1;
 /// The two groups in which arguments are offered: holes and blanks, and the rest.
 const OPEN: usize = 0;
 const CLOSED: usize = 1;
-
-/// An operand as a context has it.
-pub struct ContextArgument {
-    pub role: Role,
-    pub choice: OperandChoice,
-    price: Price,
-    limits: u8,
-    fingerprint: u64,
-}
-
-impl ContextArgument {
-    fn is_open(&self) -> bool {
-        matches!(self.role, Role::Blank | Role::Hole(..))
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    Constant,
-    Value(usize),
-    /// A register in this home, of which so many bits are read.
-    Hole(Home, u32),
-    Blank,
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Context {
-    pub operation: usize,
-    pub arguments: [u32; MAX_OPERANDS],
-    /// The operands that are holes or a blank.
-    pub open: Inputs,
-    /// The home of the holes and the most bits that one reads, unless it has a blank.
-    pub hole: Option<(Home, u32)>,
-    /// For each hole whose spelling changes its register, that kernel.
-    pub decorations: [Option<u16>; MAX_OPERANDS],
-    pub is_invertible: bool,
-    /// With its own instruction.
-    pub price: Price,
-    pub description_length: u8,
-}
 
 impl TermBank<'_> {
     /// The contexts that are less surprising than `level`.

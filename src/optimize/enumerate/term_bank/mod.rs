@@ -4,63 +4,25 @@
 //! a seed, or a context on an earlier value. Values that agree on the test vectors are merged.
 
 mod contexts;
+mod items;
+mod store;
 mod values;
 
-use std::hash::{BuildHasher, Hash};
-use std::ops::Range;
+use rustc_hash::FxHashMap;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+pub use items::{Context, Role, ValueOrigin, fingerprint};
+pub use store::TermBank;
 
-pub use contexts::{Context, Role};
-pub use values::ValueOrigin;
-
+use super::budget::{Interruption, WorkMeter};
 use super::compiled::CompiledTable;
 use super::components::{ComponentLibrary, FAMILIAR};
 use super::evaluator::ContextEvaluator;
 use super::find::Cut;
-use super::kernel::ValueRow;
 use super::vectors::TestVectors;
-use super::{Interruption, WorkMeter};
 use crate::machine::rules::Table;
-use contexts::ContextArgument;
-use values::{EnumeratedValue, ValueBucket};
 
-/// These bound the memory of one search at about 100 MB, whatever its budget.
-const MAX_VALUES: usize = 1 << 17;
-const MAX_CONTEXTS: usize = 1 << 19;
 /// No part of a candidate adds more description length than this, so after so many idle levels none is left.
 const LONGEST_GAP: u8 = 10;
-/// The work of rule index a value, and of trying a context.
-const VALUE_WORK: u32 = 16;
-const CONTEXT_WORK: u32 = 5;
-
-pub struct TermBank<'a> {
-    pub table: &'a Table,
-    pub compiled: &'a CompiledTable,
-    cut: &'a Cut,
-    components: &'a ComponentLibrary,
-    seeds: Vec<ValueRow>,
-    /// The most instructions that a candidate may take.
-    pub limit: u8,
-    /// Everything less surprising than this has been made.
-    pub level: u8,
-    last_busy: u8,
-    /// Whether something was left out for want of room.
-    pub is_full: bool,
-    pub values: Vec<EnumeratedValue>,
-    buckets: Vec<ValueBucket>,
-    pub contexts: Vec<Context>,
-    arguments: Vec<ContextArgument>,
-    /// The value of each argument, unless it is open.
-    pub argument_rows: Vec<ValueRow>,
-    /// For each level, where its values and its contexts start.
-    starts: Vec<(usize, usize)>,
-    /// For each kind of operand and level, its open arguments and its others.
-    offers: Vec<Vec<[Range<u32>; 2]>>,
-    /// The cheapest value with each fingerprint, and the price of the cheapest such context.
-    known_values: FxHashMap<u64, u32>,
-    known_contexts: FxHashMap<u64, u8>,
-}
 
 impl<'a> TermBank<'a> {
     pub fn new(
@@ -120,10 +82,4 @@ impl<'a> TermBank<'a> {
         self.level += 1;
         Ok(())
     }
-}
-
-/// Two things with one fingerprint are taken as one, which can lose a find but not make a wrong
-/// one.
-pub fn fingerprint(thing: impl Hash) -> u64 {
-    FxBuildHasher.hash_one(thing)
 }

@@ -2,53 +2,17 @@
 
 use std::ops::Range;
 
-use super::{Context, MAX_VALUES, TermBank, VALUE_WORK, fingerprint};
+use super::items::{EnumeratedValue, ValueBucket, ValueOrigin};
+use super::store::{MAX_VALUES, VALUE_WORK};
+use super::{Context, TermBank, fingerprint};
+use crate::optimize::enumerate::budget::{Interruption, WorkMeter};
 use crate::optimize::enumerate::compiled::{Home, Operation};
 use crate::optimize::enumerate::evaluator::ContextEvaluator;
-use crate::optimize::enumerate::find::Price;
 use crate::optimize::enumerate::kernel::{COLUMNS, ValueRow};
-use crate::optimize::enumerate::{Interruption, WorkMeter};
 
 /// The description length added for a computed value, since there are many more of them than of contexts.
 /// Conditions are few, and nothing is added for them.
 const COMPUTED: u8 = 2;
-
-/// A value, as its bits on each test vector.
-pub struct EnumeratedValue {
-    pub row: ValueRow,
-    pub home: Home,
-    /// How many bits of its register are known.
-    pub defined: u32,
-    pub price: Price,
-    pub origin: ValueOrigin,
-}
-
-#[derive(Clone, Copy)]
-pub enum ValueOrigin {
-    Seed(usize),
-    /// A context, and the value in its hole.
-    Made(usize, usize),
-}
-
-/// Values that can stand in the same holes, stored across so that many are tried at once.
-pub struct ValueBucket {
-    pub home: Home,
-    pub defined: u32,
-    /// The new instructions that each takes.
-    pub new: u8,
-    pub members: Vec<u32>,
-    /// For each level, how many members are less surprising.
-    starts: Vec<usize>,
-    /// For each run of [`COLUMNS`] members, their bits on each vector.
-    pub blocks: Vec<[ValueRow; COLUMNS]>,
-}
-
-impl ValueBucket {
-    /// How many members are less surprising than `level`.
-    fn count_below(&self, level: u8) -> usize {
-        self.starts.get(usize::from(level)).copied().unwrap_or(self.members.len())
-    }
-}
 
 impl TermBank<'_> {
     /// The buckets whose values can fill a context's hole for at most `room` new instructions, each

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::Expansion;
+use super::subgoals::Expansion;
 use crate::ir::set_bits;
-use crate::optimize::enumerate::Interruption;
+use crate::optimize::enumerate::budget::Interruption;
 use crate::optimize::enumerate::components::{self, OperandChoice};
 use crate::optimize::enumerate::kernel::{COLUMNS, ValueRow, WantedBits, matching, ones};
 use crate::optimize::enumerate::term_bank::Context;

@@ -5,10 +5,14 @@
 //! other context is run on the term bank, a block of values and one test vector at a time.
 
 mod ends;
+mod subgoals;
 mod writer;
 
 use rustc_hash::FxHashSet;
 
+pub use subgoals::TopDownSearch;
+
+use super::budget::{Interruption, WorkMeter};
 use super::compiled::Home;
 use super::components::SLOW;
 use super::evaluator::ContextEvaluator;
@@ -16,8 +20,8 @@ use super::find::{Find, Price};
 use super::inverse::Blocked;
 use super::kernel::WantedBits;
 use super::term_bank::{TermBank, fingerprint};
-use super::{Interruption, WorkMeter};
 use ends::{End, Ends, telling_order};
+use subgoals::{Expansion, Subgoal};
 use writer::StepWriter;
 
 /// How many goals are kept at each distance from the root.
@@ -37,28 +41,6 @@ const BYTEWISE_MARGIN: u8 = 2;
 
 /// Is given each candidate that meets the root on the test vectors, and says whether it took it.
 pub type Offer<'a> = &'a mut dyn FnMut(Find, &mut WorkMeter) -> Result<bool, Interruption>;
-
-pub struct TopDownSearch {
-    goals: Vec<Subgoal>,
-    /// For each distance from the root, the easiest goals, with their ranks.
-    beams: Vec<Vec<(u32, usize)>>,
-    seen: FxHashSet<u64>,
-    /// The least price of a candidate that was taken.
-    best: u8,
-}
-
-struct Subgoal {
-    wanted: WantedBits,
-    home: Home,
-    size: u32,
-    /// The goal that it serves, and the context whose hole it is.
-    parent: Option<(usize, usize)>,
-    depth: usize,
-    /// The price of the contexts from the root to here.
-    price: Price,
-    /// For each context, the level below which values have been tried in it, if it has been tried.
-    tried: Vec<u8>,
-}
 
 /// The index of the goal that is the cut's root.
 const ROOT: usize = 0;
@@ -106,15 +88,6 @@ impl TopDownSearch {
         }
         Ok(())
     }
-}
-
-/// The work on one goal.
-struct Expansion<'a, 'p> {
-    top_down: &'a mut TopDownSearch,
-    term_bank: &'a TermBank<'p>,
-    evaluator: &'a mut ContextEvaluator,
-    meter: &'a mut WorkMeter,
-    goal: usize,
 }
 
 impl Expansion<'_, '_> {

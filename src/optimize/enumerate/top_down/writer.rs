@@ -1,7 +1,8 @@
 //! Writes out the instructions of the term bank's values and contexts, each once.
 
 use crate::optimize::enumerate::components::OperandChoice;
-use crate::optimize::enumerate::find::{FindStep, RegisterSource};
+use crate::optimize::enumerate::find::FindStep;
+use crate::optimize::enumerate::operand::RegisterSource;
 use crate::optimize::enumerate::term_bank::{Role, TermBank, ValueOrigin};
 
 pub struct StepWriter<'a, 'p> {

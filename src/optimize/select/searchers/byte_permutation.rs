@@ -7,7 +7,6 @@
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::SearcherState;
 use crate::ir::{Op, Type};
 use crate::optimize::egraph::FrozenNode;
 use crate::optimize::select::matcher::{OperandBinding, OperandBindings};
@@ -44,11 +43,11 @@ type Found = SmallVec<[ByteLayout; MAX_LAYOUTS + 1]>;
 pub struct Layouts(FxHashMap<Subject, Found>);
 
 pub fn propose(
-    state: &mut SearcherState,
+    layouts: &mut Layouts,
     subjects: &mut Subjects,
     subject: Subject,
 ) -> Vec<OperandBindings> {
-    let layouts = state.layouts.of(subjects, subject, 0);
+    let layouts = layouts.of(subjects, subject, 0);
     let operands = |layout: &ByteLayout| {
         let sources = layout.sources();
         let (low, high) = (*sources.first()?, *sources.last()?);

@@ -18,12 +18,16 @@ pub const SEARCHERS: [OperandSearcher; 2] = [
     OperandSearcher {
         name: "truth-table",
         summary: "covers a bitwise function of up to three values with its truth table",
-        propose: truth_table::propose,
+        propose: |state, subjects, subject| {
+            truth_table::propose(&mut state.cuts, subjects, subject)
+        },
     },
     OperandSearcher {
         name: "byte-permutation",
         summary: "finds a word whose bytes are zeros, ones and bytes of up to two others",
-        propose: byte_permutation::propose,
+        propose: |state, subjects, subject| {
+            byte_permutation::propose(&mut state.layouts, subjects, subject)
+        },
     },
 ];
 

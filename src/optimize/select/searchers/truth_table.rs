@@ -8,7 +8,6 @@ use std::cmp::Reverse;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::SearcherState;
 use crate::ir::{Op, mask};
 use crate::optimize::select::matcher::{OperandBinding, OperandBindings};
 use crate::optimize::select::subjects::{Subject, Subjects};
@@ -36,14 +35,14 @@ struct BitwiseCut {
 pub struct Cuts(Vec<Vec<BitwiseCut>>);
 
 pub fn propose(
-    state: &mut SearcherState,
+    cuts: &mut Option<Cuts>,
     subjects: &mut Subjects,
     subject: Subject,
 ) -> Vec<OperandBindings> {
     let is_bitwise =
         [Op::And, Op::Or, Op::Xor].iter().any(|&op| subjects.ops(subject) >> op as u32 & 1 != 0);
     let Some(class) = subjects.class(subject).filter(|_| is_bitwise) else { return Vec::new() };
-    let cuts = state.cuts.get_or_insert_with(|| Cuts::of(subjects));
+    let cuts = cuts.get_or_insert_with(|| Cuts::of(subjects));
     let operands = |cut: &BitwiseCut| {
         // The table does not depend on an operand past the leaves, so any will do.
         let last = *cut.leaves.last()?;

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::Blaster;
+use super::{Blaster, Order};
 use crate::ir::{Node, Op, Value};
 use crate::solve::prove::circuit::Bit;
 use crate::solve::prove::words::{Word, constant, not, sign, with_sign};
@@ -22,13 +22,6 @@ pub fn inner_nodes(node: &Node) -> SmallVec<[Node; 2]> {
         Op::SSubSat => [test(Op::SSubO, [a, b]), value(Op::Sub)],
         _ => return SmallVec::new(),
     })
-}
-
-/// A bit that says whether one word is less than another.
-pub(super) struct Order {
-    bit: Bit,
-    sides: [Word; 2],
-    is_signed: bool,
 }
 
 impl Blaster<'_> {

@@ -9,6 +9,8 @@ mod gates;
 
 use rustc_hash::FxHashMap;
 
+pub use choices::inner_nodes;
+
 use super::choices::number_of;
 use super::circuit::{Bit, Circuit};
 use super::floats::FloatTheory;
@@ -16,8 +18,6 @@ use super::polynomial::Polynomial;
 use super::polynomial_map::PolynomialMap;
 use super::words::{self, Word, constant, not};
 use crate::ir::{Dag, Facts, Node, Op, Type, Value};
-use choices::Order;
-pub use choices::inner_nodes;
 use gates::gates;
 
 /// How much trouble a blaster takes.
@@ -223,4 +223,11 @@ impl<'a> Blaster<'a> {
         let stated = nodes.map(|value| self.facts[value.index()]);
         stated.chain([Facts::of(op, ty, &known)]).find_map(|facts| facts.as_constant(ty))
     }
+}
+
+/// A bit that says whether one word is less than another.
+struct Order {
+    bit: Bit,
+    sides: [Word; 2],
+    is_signed: bool,
 }

@@ -1,0 +1,41 @@
+//! The state of the top-down search: its subgoals, and the one that is being expanded.
+
+use rustc_hash::FxHashSet;
+
+use crate::optimize::enumerate::budget::WorkMeter;
+use crate::optimize::enumerate::compiled::Home;
+use crate::optimize::enumerate::evaluator::ContextEvaluator;
+use crate::optimize::enumerate::find::Price;
+use crate::optimize::enumerate::kernel::WantedBits;
+use crate::optimize::enumerate::term_bank::TermBank;
+
+pub struct TopDownSearch {
+    pub(super) goals: Vec<Subgoal>,
+    /// For each distance from the root, the easiest goals, with their ranks.
+    pub(super) beams: Vec<Vec<(u32, usize)>>,
+    pub(super) seen: FxHashSet<u64>,
+    /// The least price of a candidate that was taken.
+    pub(super) best: u8,
+}
+
+pub struct Subgoal {
+    pub(super) wanted: WantedBits,
+    pub(super) home: Home,
+    pub(super) size: u32,
+    /// The goal that it serves, and the context whose hole it is.
+    pub(super) parent: Option<(usize, usize)>,
+    pub(super) depth: usize,
+    /// The price of the contexts from the root to here.
+    pub(super) price: Price,
+    /// For each context, the level below which values have been tried in it, if it has been tried.
+    pub(super) tried: Vec<u8>,
+}
+
+/// The work on one goal.
+pub struct Expansion<'a, 'p> {
+    pub(super) top_down: &'a mut TopDownSearch,
+    pub(super) term_bank: &'a TermBank<'p>,
+    pub(super) evaluator: &'a mut ContextEvaluator,
+    pub(super) meter: &'a mut WorkMeter,
+    pub(super) goal: usize,
+}

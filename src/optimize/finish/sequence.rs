@@ -1,0 +1,28 @@
+//! Instructions on physical registers, before and after wait states are inserted.
+
+use crate::machine::asm::MachineInst;
+use crate::optimize::report::SequenceCost;
+
+/// One step of a finished sequence.
+#[derive(Clone, Debug)]
+pub enum FinishedStep {
+    Run(MachineInst),
+    /// Idles for so many wait states.
+    Wait(u32),
+}
+
+/// A sequence on physical registers.
+#[derive(Clone, Debug, Default)]
+pub struct Finished {
+    pub steps: Vec<FinishedStep>,
+    pub cost: SequenceCost,
+    /// The actions of the instructions that needed a copy or a wait, once for each.
+    pub blamed: Vec<usize>,
+}
+
+/// A instruction on physical registers, with its action. A copy has the action that needed it, if any.
+pub struct Allocated {
+    pub inst: MachineInst,
+    pub action: Option<usize>,
+    pub is_copy: bool,
+}

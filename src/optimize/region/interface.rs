@@ -1,0 +1,49 @@
+//! A region, with the places of its inputs and outputs.
+
+use crate::ir::{Dag, Facts, Value};
+use crate::machine::rules::BankId;
+
+#[derive(Clone, Debug, Default)]
+pub struct Region {
+    pub dag: Dag,
+    /// What holds on every execution.
+    pub known: Vec<(Value, Facts)>,
+    /// One-bit values that are true, or else the behaviour is undefined.
+    pub assumptions: Vec<Value>,
+    /// The inputs of the DAG that all threads share.
+    pub uniform: Vec<Value>,
+    pub inputs: Vec<RegionInput>,
+    pub outputs: Vec<RegionOutput>,
+}
+
+/// A register-sized value in a place, at a point in the region.
+#[derive(Clone, Copy, Debug)]
+pub struct Placement {
+    pub value: Value,
+    pub bank: BankId,
+    /// The physical register, where a calling convention fixes it.
+    pub register: Option<u16>,
+    /// How many of the region's boundaries come before it. An output may be computed from the
+    /// inputs of its own stage and earlier ones.
+    pub stage: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct RegionInput {
+    /// Its value is an input of the DAG, or a definition from an earlier block that the region
+    /// may either read or fold.
+    pub placement: Placement,
+    /// The function's value of which it is part.
+    pub origin: Value,
+    /// What a listing calls it.
+    pub name: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct RegionOutput {
+    pub value: Value,
+    /// The value's pieces, lowest first.
+    pub parts: Vec<Placement>,
+    /// The function's value that it stands for.
+    pub origin: Value,
+}

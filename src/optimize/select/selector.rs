@@ -1,0 +1,148 @@
+//! Builds the covering problem: expands each goal into the actions that can meet it.
+
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::goal::{Goal, RegisterConstraint, Tile};
+use super::instructions::Finder;
+use super::subjects::Subject;
+use crate::machine::rules::{Holds, Instruction, Operand, Table};
+use crate::optimize::region::{Placement, Window};
+use crate::solve::extract::{Action, Problem};
+
+#[derive(Clone, Copy)]
+pub struct Available {
+    pub(super) index: usize,
+    pub(super) placement: Placement,
+    pub(super) cost: u32,
+    /// The stage goal that must be reached first.
+    pub(super) after: Option<usize>,
+}
+
+pub struct Selector<'a> {
+    pub(super) table: &'a Table,
+    pub(super) finder: Finder<'a>,
+    pub(super) problem: Problem,
+    pub(super) tiles: Vec<Tile>,
+    pub(super) goals: Vec<Option<Goal>>,
+    pub(super) numbers: FxHashMap<Goal, usize>,
+    /// The action of each instruction, so that one with several results is paid for once.
+    pub(super) instances: FxHashMap<Instruction<Goal>, usize>,
+    pub(super) inputs: FxHashMap<Subject, SmallVec<[Available; 1]>>,
+    pub(super) bitcasts: FxHashMap<usize, Vec<usize>>,
+}
+
+impl Selector<'_> {
+    pub fn goal(&mut self, goal: Goal) -> usize {
+        *self.numbers.entry(goal).or_insert_with(|| {
+            self.goals.push(Some(goal));
+            self.goals.len() - 1
+        })
+    }
+
+    pub fn act(&mut self, tile: Tile, cost: u32, needs: SmallVec<[usize; 4]>, gives: usize) {
+        self.problem.actions.push(Action { cost, needs, gives: smallvec![gives] });
+        self.tiles.push(tile);
+    }
+
+    /// A goal for each stage at which inputs appear, which needs the outputs of earlier stages.
+    pub fn stages(
+        &mut self,
+        window: &Window,
+        outputs: &[(usize, usize)],
+    ) -> FxHashMap<usize, usize> {
+        let mut stages: Vec<usize> =
+            window.inputs.iter().map(|(_, placement)| placement.stage).collect();
+        stages.sort_unstable();
+        stages.dedup();
+        let (mut goals, mut previous) = (FxHashMap::default(), None);
+        for stage in stages {
+            let (since, before) = previous.unzip();
+            let due = outputs.iter().filter(|(due, _)| (since.unwrap_or(0)..stage).contains(due));
+            let needs: SmallVec<_> = due.map(|&(_, goal)| goal).chain(before).collect();
+            if !needs.is_empty() {
+                self.goals.push(None);
+                self.act(Tile::Stage, 0, needs, self.goals.len() - 1);
+                goals.insert(stage, self.goals.len() - 1);
+                previous = Some((stage, self.goals.len() - 1));
+            }
+        }
+        goals
+    }
+
+    pub fn expand(&mut self, goal: Goal, number: usize, is_output: bool) {
+        if let RegisterConstraint::Half(half) = goal.need {
+            let needs =
+                smallvec![self.goal(Goal { need: RegisterConstraint::Parity(half), ..goal })];
+            return self.act(Tile::Half(half), 0, needs, number);
+        }
+        for input in self.inputs.get(&goal.subject).cloned().unwrap_or_default() {
+            let suits = match (goal.need, input.placement.register) {
+                (RegisterConstraint::Cleared, _) => false,
+                (RegisterConstraint::At(wanted), Some(at)) => wanted == at,
+                (RegisterConstraint::Parity(wanted), Some(at)) => wanted == at % 2,
+                _ => true,
+            };
+            if input.placement.bank == goal.bank && suits {
+                let needs = input.after.into_iter().collect();
+                self.act(Tile::Input(input.index), input.cost, needs, number);
+            }
+        }
+        let bank = self.table.bank(goal.bank);
+        let is_data = matches!(bank.holds, Holds::Data { .. });
+        // Only an output is read from the first thread when it is not known to be uniform.
+        let may_be_here = !bank.is_uniform || self.finder.subjects.is_uniform(goal.subject);
+        if is_data && may_be_here {
+            self.views(goal, number);
+        }
+        if !may_be_here && !is_output {
+            return;
+        }
+        let ty = self.finder.subjects.ty(goal.subject);
+        for candidate in self.finder.candidates(goal.subject, goal.bank).iter() {
+            let entry = &self.table.entries[candidate.instruction.entry];
+            let result = &entry.results[candidate.result];
+            let suits = match goal.need {
+                RegisterConstraint::Cleared => {
+                    result.ty.size() == ty.size() && !entry.keeps_upper_bits
+                }
+                // Moves within a bank are the register allocator's business.
+                _ if candidate.is_move => false,
+                RegisterConstraint::At(wanted) if !is_data => {
+                    result.place.pinned.is_none_or(|at| at == wanted)
+                }
+                RegisterConstraint::At(at) | RegisterConstraint::Parity(at) => {
+                    bank.units(result.ty) == 1 || at % 2 == 0
+                }
+                RegisterConstraint::Any | RegisterConstraint::Half(_) => true,
+            };
+            if suits {
+                self.run(&candidate.instruction, candidate.cost, candidate.result, number);
+            }
+        }
+    }
+
+    fn run(&mut self, instruction: &Instruction<Goal>, cost: u32, result: usize, gives: usize) {
+        if let Some(&action) = self.instances.get(instruction) {
+            let given = &mut self.problem.actions[action].gives;
+            if let Tile::Run(_, results) = &mut self.tiles[action]
+                && !given.contains(&gives)
+            {
+                given.push(gives);
+                results.push(result);
+            }
+            return;
+        }
+        let mut needs = SmallVec::new();
+        self.table.walk(instruction, |leaf| {
+            if let Operand::Register(goal) = leaf.operand {
+                let goal = self.goal(*goal);
+                if !needs.contains(&goal) {
+                    needs.push(goal);
+                }
+            }
+        });
+        self.instances.insert(instruction.clone(), self.tiles.len());
+        self.act(Tile::Run(instruction.clone(), smallvec![result]), cost, needs, gives);
+    }
+}

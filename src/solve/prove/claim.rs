@@ -1,0 +1,63 @@
+//! What the prover is asked, and what it answers.
+
+use crate::ir::{Dag, Value};
+
+/// For all inputs, and whichever NaNs the machine computes, the source can choose so that an
+/// assumption fails, or its behaviour is undefined, or each lane of an expected value is poison or
+/// equals that of the actual value.
+#[derive(Clone, Debug, Default)]
+pub struct Claim {
+    /// Both sides, over shared inputs. Inputs are never undef or poison.
+    pub dag: Dag,
+    /// One-bit values of the source's that are true, and not poison, in all lanes.
+    pub assumptions: Vec<Value>,
+    pub pairs: Vec<Pair>,
+}
+
+/// Two values of one type.
+#[derive(Clone, Copy, Debug)]
+pub struct Pair {
+    /// The source's, read with its flags, undef, poison and freezes.
+    pub expected: Value,
+    /// The machine's, read without them.
+    pub actual: Value,
+    /// How many calls and other boundaries come before it is used. A call may never return, so
+    /// undefined behaviour in the pairs of later stages does not excuse this one.
+    pub stage: usize,
+}
+
+impl Pair {
+    /// A pair of the first stage.
+    pub fn new(expected: Value, actual: Value) -> Pair {
+        Pair { expected, actual, stage: 0 }
+    }
+}
+
+/// What became of a claim.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ProofResult {
+    Proved,
+    /// The claim held on all the defined inputs that were run.
+    Tested {
+        /// Why that is not a proof.
+        reason: &'static str,
+    },
+    /// The sides differ here, but a choice of the source's may explain it, or the machine has to
+    /// make a NaN that no known processor would.
+    Unexplained(Counterexample),
+    Differs(Counterexample),
+    /// No input was found that meets the assumptions and has a defined result.
+    Vacuous,
+}
+
+/// Inputs on which a claim fails.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Counterexample {
+    /// By the inputs' numbers. What the two sides chose comes after the claim's own inputs.
+    pub inputs: Vec<u128>,
+    pub pair: usize,
+    pub lane: u32,
+    /// The bits of that lane alone.
+    pub expected: u128,
+    pub got: u128,
+}

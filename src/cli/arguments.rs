@@ -8,11 +8,10 @@ use std::str::FromStr;
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
-use super::batch::{Batch, Job};
-use super::console::{Console, counted};
-use super::input::Source;
-use super::output::Output;
-use super::{Ending, Result, input};
+use super::console::Console;
+use super::ending::Result;
+use super::input;
+use super::input::DumpFile;
 use crate::diagnostic::suggestion;
 use crate::digest::Digest;
 use crate::machine::rules::RuleFile;
@@ -20,14 +19,13 @@ use crate::machine::target::Target;
 use crate::optimize::enumerate::Cache;
 use crate::optimize::{Level, Objective, Options, Verify};
 use crate::read::{self, Dump};
-use crate::tools::explore::{self, Part};
 
 /// The largest `--effort`. It keeps every budget far from overflowing.
 const MAX_EFFORT: i64 = 1_000_000;
 
 /// Which functions to work on, and for which processor.
 #[derive(Args, Default, Hash)]
-pub struct Selection {
+pub struct DumpFilter {
     /// The processor [default: the one that each dump names]
     #[arg(short, long, value_parser = TargetIdParser)]
     target: Option<TargetId>,
@@ -36,7 +34,7 @@ pub struct Selection {
     pub functions: Vec<String>,
 }
 
-impl Selection {
+impl DumpFilter {
     /// The functions of a file, and the chosen processor or else the one that it names.
     pub fn read<'a>(&self, file: &'a str, text: &'a str) -> Result<(Dump<'a>, Target), String> {
         let mut dump = read::functions(file, text);
@@ -45,7 +43,7 @@ impl Selection {
     }
 
     /// Refuses a name that no source defines, before anything is written.
-    pub fn require_functions(&self, sources: &[Source]) -> Result<()> {
+    pub fn require_functions(&self, sources: &[DumpFile]) -> Result<()> {
         let (mut missing, mut names) = (self.functions.clone(), BTreeSet::new());
         let mut is_any_read = false;
         for source in sources {
@@ -182,59 +180,6 @@ fn open_cache(folder: &Path) -> Result<Cache> {
     let warn = |message: &str| Console::new(true, false).alert(message);
     let refuse = |error| format!("{}: cannot be used as a cache: {error}", folder.display()).into();
     Cache::open(folder, warn).map_err(refuse)
-}
-
-/// The function that a question is about.
-#[derive(Args)]
-pub struct OneFunction {
-    /// LLVM IR, bitcode or MIR, or - for standard input
-    #[arg(value_name = "FILE")]
-    input: PathBuf,
-    #[command(flatten)]
-    selection: Selection,
-    /// Only this one of the function's regions, counted from 0
-    #[arg(long, value_name = "N")]
-    region: Option<usize>,
-    #[command(flatten)]
-    tuning: Tuning,
-}
-
-impl OneFunction {
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.tuning.paths().chain([&*self.input])
-    }
-
-    /// Writes what `ask` says about the function and its numbered regions.
-    pub fn answer(
-        &self,
-        console: &Console,
-        mut output: Output,
-        ask: impl Fn(Job, Vec<(usize, Part)>) -> Result<String, String>,
-    ) -> Result<Ending> {
-        let (sources, options) = ([Source::file(&self.input)], self.tuning.options()?);
-        let work = |job: Job| {
-            let mut parts: Vec<_> =
-                explore::parts(job.optimizer, job.function).into_iter().enumerate().collect();
-            let count = parts.len();
-            parts.retain(|(number, _)| self.region.is_none_or(|wanted| wanted == *number));
-            if self.region.is_some() && parts.is_empty() {
-                return Err(format!(
-                    "the function has {}, counted from 0",
-                    counted(count, "region")
-                ));
-            }
-            ask(job, parts)
-        };
-        match Batch::new(&sources, &self.selection, &options, console).first(work)? {
-            Ok(answer) => {
-                output.write(answer?).and_then(|()| output.finish()).map(|()| Ending::Success)
-            }
-            Err(error) => {
-                console.error(error);
-                Ok(Ending::SomeFailed)
-            }
-        }
-    }
 }
 
 pub fn rule_files<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Result<Vec<RuleFile>> {

@@ -8,11 +8,12 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashSet;
 
-use super::arguments::Selection;
+use super::arguments::DumpFilter;
 use super::console::Console;
-use super::input::Source;
+use super::ending::{Ending, Error, Result};
+use super::input::DumpFile;
+use super::rules;
 use super::workers::in_order;
-use super::{Ending, Error, Result, rules};
 use crate::contain::contain;
 use crate::diagnostic::suggestion;
 use crate::digest::Digest;
@@ -26,8 +27,8 @@ const GROUP_BYTES: usize = 8 << 20;
 
 /// A set of dumps, and how to treat them.
 pub struct Batch<'a> {
-    pub sources: &'a [Source],
-    pub selection: &'a Selection,
+    pub sources: &'a [DumpFile],
+    pub selection: &'a DumpFilter,
     pub options: &'a Options,
     pub console: &'a Console,
     /// Whether the results go into one file of assembly. Then all must be for one target.
@@ -68,8 +69,8 @@ pub struct Done<R> {
 impl<'a> Batch<'a> {
     /// A batch that is the whole set, and whose results are not joined.
     pub fn new(
-        sources: &'a [Source],
-        selection: &'a Selection,
+        sources: &'a [DumpFile],
+        selection: &'a DumpFilter,
         options: &'a Options,
         console: &'a Console,
     ) -> Batch<'a> {
@@ -107,12 +108,12 @@ impl<'a> Batch<'a> {
             let mut group = Vec::new();
             for (index, text) in &texts {
                 let text = text.as_deref().map_err(String::clone);
-                let plan = text.and_then(|text| self.plan(*index, text, &mut census));
-                if let Ok(plan) = &plan {
-                    optimizers.load(plan.target, self.console)?;
-                    self.console.expect(plan.functions.len());
+                let ready = text.and_then(|text| self.prepare(*index, text, &mut census));
+                if let Ok(ready) = &ready {
+                    optimizers.load(ready.target, self.console)?;
+                    self.console.expect(ready.functions.len());
                 }
-                group.push((*index, plan));
+                group.push((*index, ready));
             }
             self.run_group(&group, &optimizers, &work, &mut |file: File<R>| {
                 if let Err(error) = &file.target {
@@ -161,12 +162,13 @@ impl<'a> Batch<'a> {
         let (source, mut census) = (&self.sources[0], Census::default());
         self.selection.require_functions(self.sources)?;
         let text = source.text()?;
-        let plan = self.plan(0, &text, &mut census)?;
-        let Some(&(position, _)) = plan.functions.first() else {
+        let ready = self.prepare(0, &text, &mut census)?;
+        let Some(&(position, _)) = ready.functions.first() else {
             return Err(Error::new("there is nothing to show"));
         };
-        let done = plan.run(&load(plan.target, self.options, self.console)?, position, None, work);
-        if let count @ 2.. = plan.functions.len() {
+        let done =
+            ready.run(&load(ready.target, self.options, self.console)?, position, None, work);
+        if let count @ 2.. = ready.functions.len() {
             self.console.warning(format_args!(
                 "this is `{}`, the first of {count} functions; choose with `--function`",
                 done.name
@@ -176,12 +178,12 @@ impl<'a> Batch<'a> {
     }
 
     /// Finds a file's target and the functions wanted from it.
-    fn plan<'t>(
+    fn prepare<'t>(
         &'t self,
         source: usize,
         text: &'t str,
         census: &mut Census,
-    ) -> Result<Plan<'t>, String> {
+    ) -> Result<ReadyFile<'t>, String> {
         let name = &self.sources[source].name;
         let (dump, target) = self.selection.read(name, text)?;
         let first = *census.first_target.get_or_insert(target);
@@ -206,29 +208,29 @@ impl<'a> Batch<'a> {
             .filter(|(_, entry)| wanted.is_empty() || wanted.contains(&entry.name))
             .map(|(at, entry)| (at, symbol(&entry.name)))
             .collect();
-        Ok(Plan { source, target, digest: Digest::of(text), dump, functions })
+        Ok(ReadyFile { source, target, digest: Digest::of(text), dump, functions })
     }
 
     fn run_group<R: Send>(
         &self,
-        group: &[(usize, Result<Plan, String>)],
+        group: &[(usize, Result<ReadyFile, String>)],
         optimizers: &Optimizers,
         work: &(impl Fn(Job) -> R + Sync),
         deliver: &mut dyn FnMut(File<R>) -> Result<()>,
     ) -> Result<()> {
-        let jobs = group.iter().filter_map(|(_, plan)| plan.as_ref().ok()).flat_map(|plan| {
-            let optimizer = optimizers.get(plan.target);
-            plan.functions.iter().map(move |(position, symbol)| {
-                move || plan.run(optimizer, *position, symbol.as_deref(), work)
+        let jobs = group.iter().filter_map(|(_, ready)| ready.as_ref().ok()).flat_map(|ready| {
+            let optimizer = optimizers.get(ready.target);
+            ready.functions.iter().map(move |(position, symbol)| {
+                move || ready.run(optimizer, *position, symbol.as_deref(), work)
             })
         });
         in_order(jobs, |results| {
-            group.iter().try_for_each(|(source, plan)| {
+            group.iter().try_for_each(|(source, ready)| {
                 self.console.working_on(&self.sources[*source].name);
-                let count = plan.as_ref().map_or(0, |plan| plan.functions.len());
+                let count = ready.as_ref().map_or(0, |ready| ready.functions.len());
                 let mut functions = results.take(count).inspect(|_| self.console.step());
-                let target = plan.as_ref().map(|plan| plan.target).map_err(String::clone);
-                let digest = plan.as_ref().map(|plan| plan.digest).unwrap_or_default();
+                let target = ready.as_ref().map(|ready| ready.target).map_err(String::clone);
+                let digest = ready.as_ref().map(|ready| ready.digest).unwrap_or_default();
                 deliver(File { source: *source, target, digest, functions: &mut functions })?;
                 functions.for_each(drop);
                 Ok(())
@@ -257,7 +259,7 @@ impl Census {
 }
 
 /// A file that is ready to be worked on.
-struct Plan<'a> {
+struct ReadyFile<'a> {
     source: usize,
     target: Target,
     digest: Digest,
@@ -266,7 +268,7 @@ struct Plan<'a> {
     functions: Vec<(usize, Option<String>)>,
 }
 
-impl Plan<'_> {
+impl ReadyFile<'_> {
     fn run<R>(
         &self,
         optimizer: &Optimizer,

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::arguments::{Selection, rule_files};
+use super::arguments::{DumpFilter, rule_files};
 use super::batch::{Batch, Done, Job};
 use super::console::{Console, counted, printable};
-use super::input::{self, Source};
-use super::output::{self, Output};
+use super::ending::{Ending, Result};
+use super::input::{self, DumpFile};
+use super::output::{self, OutputFile};
 use super::report::Header;
-use super::{Ending, Result};
 use crate::optimize::Options;
 use crate::read::{self, Language};
 use crate::tools::check::{self, AssemblyFile, AssemblyVerdict, Judgement};
@@ -24,14 +24,14 @@ use crate::tools::check::{self, AssemblyFile, AssemblyVerdict, Judgement};
 #[command(after_help = "\
 Example:
   llc -O3 f.ll -o f.s && satsel check f.ll f.s --target aarch64")]
-pub struct Arguments {
+pub struct CheckArguments {
     /// The functions, as LLVM IR or bitcode
     #[arg(value_name = "IR")]
     input: PathBuf,
     /// Their assembly, with a label for each
     assembly: PathBuf,
     #[command(flatten)]
-    selection: Selection,
+    selection: DumpFilter,
     /// Write a JSON report of every function
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
@@ -41,32 +41,33 @@ pub struct Arguments {
 }
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct CheckReport<'a> {
     #[serde(flatten)]
     header: Header,
-    functions: Vec<FunctionReport<'a>>,
+    functions: Vec<CheckedFunction<'a>>,
 }
 
 #[derive(Serialize)]
-struct FunctionReport<'a> {
+struct CheckedFunction<'a> {
     file: &'a str,
     name: String,
     #[serde(flatten)]
     judgement: Judgement,
 }
 
-impl Arguments {
+impl CheckArguments {
     pub fn run(self, console: &Console) -> Result<Ending> {
         let rules = || self.rules.iter().map(PathBuf::as_path);
         let inputs = rules().chain([&*self.input, &*self.assembly]);
         output::refuse_overwriting(inputs, self.report.as_deref())?;
-        let sources = [Source::file(&self.input)];
+        let sources = [DumpFile::file(&self.input)];
         let options = Options { files: rule_files(rules())?, ..Options::default() };
         let listing =
             AssemblyFile::new(read::unfenced(&input::text(&self.assembly)?, Language::Assembly));
-        let report = self.report.as_deref().map(|path| Output::create(Some(path))).transpose()?;
+        let report =
+            self.report.as_deref().map(|path| OutputFile::create(Some(path))).transpose()?;
         let work = |job: Job| check::check(job.optimizer.machine(), job.function, &listing);
-        let mut output = Output::create(None)?.outliving_its_reader(true);
+        let mut output = OutputFile::create(None)?.outliving_its_reader(true);
         let (mut functions, mut faults) = (Vec::new(), 0);
         Batch::new(&sources, &self.selection, &options, console).run(work, |file| {
             for Done { name, result } in file.functions {
@@ -80,7 +81,7 @@ impl Arguments {
                 let line =
                     format!("{}: {verdict}{}\n", printable(&name), reason.collect::<String>());
                 output.write_beside(console, line)?;
-                functions.push(FunctionReport { file: &sources[0].name, name, judgement });
+                functions.push(CheckedFunction { file: &sources[0].name, name, judgement });
             }
             Ok(())
         })?;
@@ -94,7 +95,7 @@ impl Arguments {
         .map(count);
         let all = counted(functions.len(), "function");
         if let Some(mut output) = report {
-            output.write_json(&Report { header: Header::of("check"), functions })?;
+            output.write_json(&CheckReport { header: Header::of("check"), functions })?;
             output.finish()?;
         }
         console.summary(format_args!(

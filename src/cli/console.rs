@@ -14,7 +14,9 @@ pub struct Console {
 
 impl Console {
     pub fn new(is_quiet: bool, is_verbose: bool) -> Console {
-        let bar = if is_quiet { ProgressBar::hidden() } else { ProgressBar::new(0) };
+        // Lines of the log would tear the bar.
+        let has_bar = !is_quiet && log::max_level() < log::Level::Debug;
+        let bar = if has_bar { ProgressBar::new(0) } else { ProgressBar::hidden() };
         let style = ProgressStyle::with_template("[{bar:30}] {pos}/{len} {wide_msg}");
         bar.set_style(style.expect("the template is valid").progress_chars("=> "));
         Console { is_quiet, is_verbose, bar }

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::arguments::OneFunction;
 use super::console::Console;
-use super::output::{self, Output};
-use super::{Ending, Result};
+use super::ending::{Ending, Result};
+use super::one_function::OneFunction;
+use super::output::{self, OutputFile};
 use crate::tools::explore;
 
 /// Write the saturated e-graph of a function, with its costs, facts and chosen nodes
@@ -14,10 +14,10 @@ use crate::tools::explore;
 Examples:
   satsel egraph f.ll --target gfx950 --function f -o f.json
   satsel egraph f.ll --target aarch64 --format html -o f.html")]
-pub struct Arguments {
+pub struct EgraphArguments {
     /// What to write [default: by the extension of OUT, or else json]
     #[arg(long)]
-    format: Option<Format>,
+    format: Option<GraphFormat>,
     /// Show the state after this round of saturation; 0 is the input
     #[arg(long, value_name = "N")]
     iteration: Option<u32>,
@@ -29,7 +29,7 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
+enum GraphFormat {
     /// The format of egraph-serialize.
     Json,
     /// For Graphviz.
@@ -40,19 +40,19 @@ enum Format {
     Html,
 }
 
-impl Arguments {
+impl EgraphArguments {
     pub fn run(self, console: &Console) -> Result<Ending> {
         output::refuse_overwriting(self.function.paths(), self.output.as_deref())?;
         let extension = self.output.as_ref().and_then(|path| path.extension()?.to_str());
         let implied = extension.and_then(|name| clap::ValueEnum::from_str(name, true).ok());
-        let format = self.format.or(implied).unwrap_or(Format::Json);
-        if format == Format::Html && self.iteration.is_some() {
+        let format = self.format.or(implied).unwrap_or(GraphFormat::Json);
+        if format == GraphFormat::Html && self.iteration.is_some() {
             console.warning("the page has every round, so `--iteration` changes nothing");
         }
-        let output = Output::create(self.output.as_deref())?;
+        let output = OutputFile::create(self.output.as_deref())?;
         self.function.answer(console, output, |job, parts| {
             let optimizer = job.optimizer;
-            if format == Format::Json {
+            if format == GraphFormat::Json {
                 let parts = parts.iter().map(|(number, part)| (*number, part));
                 let graph = explore::serialized(optimizer, parts, self.iteration);
                 // Its facts are in a hash map, whose order would change from run to run.
@@ -68,8 +68,8 @@ impl Arguments {
             }
             let diagram = || explore::picture(optimizer, part, self.iteration).diagram();
             Ok(match format {
-                Format::Dot => diagram().dot(),
-                Format::Svg => diagram().svg(),
+                GraphFormat::Dot => diagram().dot(),
+                GraphFormat::Svg => diagram().svg(),
                 _ => explore::egraph_page(optimizer, part, &job.function.name),
             })
         })

@@ -1,9 +1,9 @@
 //! `satsel explain`: why a function got its instructions, and why not others.
 
-use super::arguments::OneFunction;
 use super::console::Console;
-use super::output::Output;
-use super::{Ending, Result};
+use super::ending::{Ending, Result};
+use super::one_function::OneFunction;
+use super::output::OutputFile;
 use crate::tools::explore;
 
 /// Show the rules that lead from a function to its instructions, or why one is not among them
@@ -12,26 +12,26 @@ use crate::tools::explore;
 Examples:
   satsel explain f.ll --target gfx950 --function f
   satsel explain f.ll --target aarch64 --function f --why-not bfi")]
-pub struct Arguments {
+pub struct ExplainArguments {
     /// Say why this rule or instruction is not in the result
     #[arg(long, value_name = "RULE|INSTRUCTION")]
     why_not: Option<String>,
     /// What to write
     #[arg(long, default_value = "text")]
-    format: Format,
+    format: ExplainFormat,
     #[command(flatten)]
     function: OneFunction,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum ExplainFormat {
     Text,
     Json,
 }
 
-impl Arguments {
+impl ExplainArguments {
     pub fn run(self, console: &Console) -> Result<Ending> {
-        self.function.answer(console, Output::create(None)?, |job, parts| {
+        self.function.answer(console, OutputFile::create(None)?, |job, parts| {
             let (optimizer, name) = (job.optimizer, &job.function.name);
             let (numbers, parts): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
             let (text, json) = match &self.why_not {
@@ -54,8 +54,8 @@ impl Arguments {
                 }
             };
             Ok(match self.format {
-                Format::Text => text,
-                Format::Json => format!("{json:#}\n"),
+                ExplainFormat::Text => text,
+                ExplainFormat::Json => format!("{json:#}\n"),
             })
         })
     }

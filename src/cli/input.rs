@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::Result;
+use super::ending::Result;
 use crate::llvm::Tool;
 use crate::read::{self, DecodeError};
 
@@ -27,7 +27,7 @@ const DISASSEMBLERS: [&str; 2] = ["llvm-dis-22", "llvm-dis"];
 
 /// A dump to read.
 #[derive(Clone)]
-pub struct Source {
+pub struct DumpFile {
     pub path: PathBuf,
     /// What messages and reports call it.
     pub name: String,
@@ -37,15 +37,15 @@ pub struct Source {
     kept: Arc<OnceLock<Result<String, String>>>,
 }
 
-impl Source {
-    pub fn file(path: &Path) -> Source {
+impl DumpFile {
+    pub fn file(path: &Path) -> DumpFile {
         let relative = path.file_name().filter(|_| !is_stdin(path)).unwrap_or("stdin".as_ref());
-        Source::new(path, relative.as_ref())
+        DumpFile::new(path, relative.as_ref())
     }
 
-    fn new(path: &Path, relative: &Path) -> Source {
+    fn new(path: &Path, relative: &Path) -> DumpFile {
         let (name, kept) = (name(path), Arc::default());
-        Source { path: path.to_owned(), name, relative: relative.to_owned(), kept }
+        DumpFile { path: path.to_owned(), name, relative: relative.to_owned(), kept }
     }
 
     pub fn text(&self) -> Result<Cow<'_, str>, String> {
@@ -57,11 +57,11 @@ impl Source {
 }
 
 /// The files among `inputs` and the dumps below its directories, each once.
-pub fn discover(inputs: &[PathBuf]) -> Result<Vec<Source>> {
+pub fn discover(inputs: &[PathBuf]) -> Result<Vec<DumpFile>> {
     let mut sources = Vec::new();
     for input in inputs {
         if is_stdin(input) || !input.is_dir() {
-            sources.push(Source::file(input));
+            sources.push(DumpFile::file(input));
             continue;
         }
         // Several directories are told apart by their own names.
@@ -80,7 +80,7 @@ pub fn discover(inputs: &[PathBuf]) -> Result<Vec<Source>> {
                 _ => continue,
             };
             let relative = path.strip_prefix(base.unwrap_or(input)).expect("it is below its root");
-            sources.push(Source::new(&path, relative));
+            sources.push(DumpFile::new(&path, relative));
         }
     }
     if sources.is_empty() {

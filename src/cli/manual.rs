@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use clap::CommandFactory;
-
-use super::{Cli, Ending, Error, Result, output};
+use super::ending::{Ending, Error, Result};
+use super::output;
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
@@ -16,9 +15,9 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self) -> Result<Ending> {
+    pub fn run(self, mut root: clap::Command) -> Result<Ending> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "satsel", &mut script);
+        clap_complete::generate(self.shell, &mut root, "satsel", &mut script);
         output::write(None, script).map(|()| Ending::Success)
     }
 }
@@ -36,8 +35,8 @@ pub struct Man {
 }
 
 impl Man {
-    pub fn run(self) -> Result<Ending> {
-        let mut root = Cli::command().disable_help_subcommand(true);
+    pub fn run(self, root: clap::Command) -> Result<Ending> {
+        let mut root = root.disable_help_subcommand(true);
         root.build();
         let mut commands = vec![&root];
         while let Some(command) = commands.pop() {

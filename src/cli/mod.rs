@@ -1,6 +1,6 @@
 //! The command line: arguments, files, threads and messages.
 //!
-//! Each command has a file with its `Arguments` and its `run`. Those that work on dumps share the
+//! Each command has a file with its arguments and its `run`. Those that work on dumps share the
 //! argument groups in `arguments` and the driver in `batch`. `docs/commands.md` is the manual.
 
 mod arguments;
@@ -10,9 +10,12 @@ mod compare;
 mod compile;
 mod console;
 mod egraph;
+mod ending;
 mod explain;
 mod input;
+mod logging;
 mod manual;
+mod one_function;
 mod opt;
 mod output;
 mod report;
@@ -21,16 +24,13 @@ mod rules;
 mod table;
 mod workers;
 
-use std::fmt::Display;
-use std::io;
 use std::num::NonZeroU16;
-use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::diagnostic::Diagnostic;
 use console::Console;
+use ending::{Ending, Error, Result};
 
 /// The stack of a worker thread: what the main thread has, since it does the work under `-j 1`.
 const STACK_BYTES: usize = 8 << 20;
@@ -38,7 +38,8 @@ const STACK_BYTES: usize = 8 << 20;
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
     let Cli { command, jobs, quiet, verbose } = Cli::parse();
-    let console = Console::new(quiet, verbose);
+    logging::start(verbose);
+    let console = Console::new(quiet, verbose > 0);
     match start_threads(jobs).and_then(|()| command.run(&console)) {
         Ok(Ending::Success) | Err(Error::ClosedPipe) => ExitCode::SUCCESS,
         Ok(Ending::SomeFailed) => ExitCode::from(1),
@@ -61,9 +62,9 @@ struct Cli {
     /// Print only errors to standard error
     #[arg(short, long, global = true, conflicts_with = "verbose", help_heading = "General")]
     quiet: bool,
-    /// Print a line for each function or rule
-    #[arg(short, long, global = true, help_heading = "General")]
-    verbose: bool,
+    /// Print a line for each function or rule; twice, log decisions too; three times, every step
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, help_heading = "General")]
+    verbose: u8,
 }
 
 const EXAMPLES: &str = "\
@@ -77,16 +78,16 @@ Exit status: 0 if all went well, 1 if some function or rule failed, 2 if nothing
 
 #[derive(Subcommand)]
 enum Command {
-    Opt(opt::Arguments),
+    Opt(opt::OptArguments),
     Compile(compile::Arguments),
     Compare(compare::Arguments),
-    Check(check::Arguments),
-    Explain(explain::Arguments),
-    Egraph(egraph::Arguments),
+    Check(check::CheckArguments),
+    Explain(explain::ExplainArguments),
+    Egraph(egraph::EgraphArguments),
     /// List, check and study rewrite rules
     #[command(subcommand)]
-    Rules(rules::Command),
-    Report(report::Arguments),
+    Rules(rules::RulesCommand),
+    Report(report::ReportArguments),
     Completions(manual::Completions),
     Man(manual::Man),
 }
@@ -102,8 +103,8 @@ impl Command {
             Command::Egraph(arguments) => arguments.run(console),
             Command::Rules(command) => command.run(console),
             Command::Report(arguments) => arguments.run(),
-            Command::Completions(arguments) => arguments.run(),
-            Command::Man(arguments) => arguments.run(),
+            Command::Completions(arguments) => arguments.run(Cli::command()),
+            Command::Man(arguments) => arguments.run(Cli::command()),
         }
     }
 }
@@ -112,57 +113,4 @@ fn start_threads(jobs: Option<NonZeroU16>) -> Result<()> {
     let count = jobs.map_or(0, |jobs| jobs.get().into());
     let pool = rayon::ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_BYTES);
     pool.build_global().map_err(|error| Error::new(format!("cannot start threads: {error}")))
-}
-
-/// How a command that ran to its end went.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Ending {
-    Success,
-    SomeFailed,
-}
-
-impl Ending {
-    fn with_failures(count: usize) -> Ending {
-        if count == 0 { Ending::Success } else { Ending::SomeFailed }
-    }
-}
-
-type Result<T, E = Error> = std::result::Result<T, E>;
-
-/// Why a command stopped early.
-enum Error {
-    Fatal(Vec<String>),
-    /// Whoever read the output has seen enough.
-    ClosedPipe,
-}
-
-impl Error {
-    fn new(message: impl Display) -> Error {
-        Error::Fatal(vec![message.to_string()])
-    }
-
-    fn writing(path: &Path, error: io::Error) -> Error {
-        match error.kind() {
-            io::ErrorKind::BrokenPipe => Error::ClosedPipe,
-            _ => Error::new(format!("cannot write {}: {error}", path.display())),
-        }
-    }
-}
-
-impl From<String> for Error {
-    fn from(message: String) -> Error {
-        Error::new(message)
-    }
-}
-
-impl From<&str> for Error {
-    fn from(message: &str) -> Error {
-        Error::new(message)
-    }
-}
-
-impl From<Vec<Diagnostic>> for Error {
-    fn from(diagnostics: Vec<Diagnostic>) -> Error {
-        Error::Fatal(diagnostics.iter().map(Diagnostic::to_string).collect())
-    }
 }

@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use super::arguments::{Selection, Shard, Tuning};
+use super::arguments::{DumpFilter, Shard, Tuning};
 use super::batch::{Batch, Done, File, Job};
+use super::compile;
 use super::console::{Console, counted};
-use super::input::{self, Source};
-use super::output::{self, Output};
-use super::report::Report;
+use super::ending::{Ending, Result};
+use super::input::{self, DumpFile};
+use super::output::{self, OutputFile};
+use super::report::OptReport;
 use super::resume::{Journal, Record};
-use super::{Ending, Result, compile};
 use crate::digest::Digest;
 use crate::machine::target::Target;
 use crate::optimize::report::{FunctionReport, Status, Verdict};
@@ -31,12 +32,12 @@ Examples:
   clang -O2 -S -emit-llvm f.c -o - | satsel opt - --target aarch64
   satsel opt dumps/ -o out/ --report out.json --resume
   satsel opt f.mir --target gfx950 --function main --rules mine.rules")]
-pub struct Arguments {
+pub struct OptArguments {
     /// LLVM IR, bitcode or MIR: files, directories, or - for standard input
     #[arg(required = true, value_name = "FILE|DIR")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
-    selection: Selection,
+    selection: DumpFilter,
     /// A file for all the assembly, or a directory that mirrors the input
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
@@ -67,7 +68,7 @@ enum Emit {
     Mir,
 }
 
-impl Arguments {
+impl OptArguments {
     pub fn run(self, console: &Console) -> Result<Ending> {
         let options = self.tuning.options()?;
         let sources = input::discover(&self.inputs)?;
@@ -96,17 +97,18 @@ impl Arguments {
             let report = self.report.as_deref();
             return compile::mir::rewrite(&files, &self.selection, &options, report, console);
         }
-        let report = self.report.as_deref().map(|path| Output::create(Some(path))).transpose()?;
+        let report =
+            self.report.as_deref().map(|path| OutputFile::create(Some(path))).transpose()?;
         let joined =
-            folder.is_none().then(|| Output::create(self.output.as_deref())).transpose()?;
+            folder.is_none().then(|| OutputFile::create(self.output.as_deref())).transpose()?;
         let has_other_outputs = report.is_some() || self.emit_smt.is_some();
-        let mut run = Run {
+        let mut run = OptRun {
             console,
             started: Instant::now(),
             joined: joined.map(|output| output.outliving_its_reader(has_other_outputs)),
             journal: folder.map(|_| self.settings(&options).map(Journal::new)).transpose()?,
             is_filtered: !self.selection.functions.is_empty(),
-            report: report.is_some().then(Report::default),
+            report: report.is_some().then(OptReport::default),
             tally: Tally::default(),
         };
         let (mut pending, mut paths) = (Vec::new(), Vec::new());
@@ -146,10 +148,10 @@ impl Arguments {
 
     fn optimize(
         &self,
-        sources: &[Source],
+        sources: &[DumpFile],
         paths: &[Option<&Path>],
         options: &Options,
-        run: &mut Run,
+        run: &mut OptRun,
     ) -> Result<usize> {
         let (selection, is_joined) = (&self.selection, run.joined.is_some());
         let is_part = self.shard.is_some() || run.tally.skipped > 0;
@@ -194,21 +196,21 @@ struct Optimized {
 }
 
 /// Where the results go, and what they have come to.
-struct Run<'a> {
+struct OptRun<'a> {
     console: &'a Console,
     started: Instant,
-    joined: Option<Output>,
+    joined: Option<OutputFile>,
     /// Present if each file has an output of its own.
     journal: Option<Journal>,
     /// Whether only some functions are wanted, so that a file may have none.
     is_filtered: bool,
-    report: Option<Report>,
+    report: Option<OptReport>,
     tally: Tally,
 }
 
-impl Run<'_> {
+impl OptRun<'_> {
     /// Takes an earlier run's word for a file, if that will do.
-    fn skip(&mut self, source: &Source, path: &Path) -> bool {
+    fn skip(&mut self, source: &DumpFile, path: &Path) -> bool {
         let Some(part) = self.journal.as_ref().and_then(|it| it.finished(source, path)) else {
             return false;
         };
@@ -221,8 +223,13 @@ impl Run<'_> {
     }
 
     /// Writes one file's functions to `path`, or else to the joined output.
-    fn write(&mut self, source: &Source, path: Option<&Path>, file: File<Optimized>) -> Result<()> {
-        let mut part = Report::of_file(&source.name, &file.target);
+    fn write(
+        &mut self,
+        source: &DumpFile,
+        path: Option<&Path>,
+        file: File<Optimized>,
+    ) -> Result<()> {
+        let mut part = OptReport::of_file(&source.name, &file.target);
         let (mut text, mut others, mut counts) = (String::new(), Vec::new(), [0, 0]);
         for Done { name, result } in file.functions {
             let Optimized { report, assembly, obligations } = result.unwrap_or_else(|error| {
@@ -283,8 +290,8 @@ impl Run<'_> {
         }
     }
 
-    fn finish(self, report_output: Option<Output>, unread: usize) -> Result<Ending> {
-        self.joined.filter(|_| self.tally.has_output).map(Output::finish).transpose()?;
+    fn finish(self, report_output: Option<OutputFile>, unread: usize) -> Result<Ending> {
+        self.joined.filter(|_| self.tally.has_output).map(OutputFile::finish).transpose()?;
         if let Some((report, output)) = self.report.zip(report_output) {
             report.write(output)?;
         }

@@ -8,11 +8,11 @@ use atomic_write_file::AtomicWriteFile;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::console::Console;
-use super::input::{Source, is_stdin};
-use super::{Error, Result};
+use super::ending::{Error, Result};
+use super::input::{DumpFile, is_stdin};
 
-/// Standard output or a file. A file is not touched until [`Output::finish`].
-pub struct Output {
+/// Standard output or a file. A file is not touched until [`OutputFile::finish`].
+pub struct OutputFile {
     path: PathBuf,
     sink: Sink,
     outlives_reader: bool,
@@ -24,12 +24,12 @@ enum Sink {
     File(BufWriter<AtomicWriteFile>),
 }
 
-impl Output {
+impl OutputFile {
     /// No path and `-` are standard output. What cannot be written is found out at once.
-    pub fn create(path: Option<&Path>) -> Result<Output> {
+    pub fn create(path: Option<&Path>) -> Result<OutputFile> {
         let Some(path) = path.filter(|path| !is_stdin(path)) else {
             let sink = Sink::Stream(BufWriter::new(Box::new(io::stdout())));
-            return Ok(Output { path: "standard output".into(), sink, outlives_reader: false });
+            return Ok(OutputFile { path: "standard output".into(), sink, outlives_reader: false });
         };
         let open = || {
             // `/dev/stdout` may lead to a regular file, which is the shell's to truncate or not.
@@ -41,12 +41,12 @@ impl Output {
             Ok(Sink::File(BufWriter::new(AtomicWriteFile::open(resolved(path))?)))
         };
         let sink = open().map_err(|error| Error::writing(path, error))?;
-        Ok(Output { path: path.to_owned(), sink, outlives_reader: false })
+        Ok(OutputFile { path: path.to_owned(), sink, outlives_reader: false })
     }
 
     /// Lets the work go on if a pipe's reader leaves, because a report or a verdict still needs it.
-    pub fn outliving_its_reader(self, outlives_reader: bool) -> Output {
-        Output { outlives_reader, ..self }
+    pub fn outliving_its_reader(self, outlives_reader: bool) -> OutputFile {
+        OutputFile { outlives_reader, ..self }
     }
 
     pub fn has_extension(&self, extension: &str) -> bool {
@@ -57,7 +57,7 @@ impl Output {
         self.write_with(|writer| writer.write_all(text.as_ref()))
     }
 
-    /// [`Output::write`], while a progress bar may be on the same terminal.
+    /// [`OutputFile::write`], while a progress bar may be on the same terminal.
     pub fn write_beside(&mut self, console: &Console, text: impl AsRef<[u8]>) -> Result<()> {
         if matches!(self.sink, Sink::Stream(_)) && io::stdout().is_terminal() {
             return console.aside(|| self.write(text));
@@ -91,7 +91,7 @@ impl Output {
 
 /// Writes a whole file, or standard output.
 pub fn write(path: Option<&Path>, text: impl AsRef<[u8]>) -> Result<()> {
-    let mut output = Output::create(path)?;
+    let mut output = OutputFile::create(path)?;
     output.write(text)?;
     output.finish()
 }
@@ -150,12 +150,12 @@ pub fn refuse_overwriting<'a>(
 }
 
 /// Where each source goes below `folder`. `a.ll` gives `a.s`, or `a.ll.s` beside an `a.mir`.
-pub fn mirror(sources: &[Source], folder: &Path, extension: &str) -> Vec<PathBuf> {
+pub fn mirror(sources: &[DumpFile], folder: &Path, extension: &str) -> Vec<PathBuf> {
     let mut stems = FxHashMap::<PathBuf, usize>::default();
     for source in sources {
         *stems.entry(source.relative.with_extension("")).or_default() += 1;
     }
-    let place = |source: &Source| {
+    let place = |source: &DumpFile| {
         let stem = source.relative.with_extension("");
         let mut path = folder.join(if stems[&stem] == 1 { &stem } else { &source.relative });
         path.as_mut_os_string().push(format!(".{extension}"));

@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::output::{self, Output};
-use super::{Ending, Result, input};
+use super::ending::{Ending, Result};
+use super::input;
+use super::output::{self, OutputFile};
 use crate::machine::target::Target;
 use crate::optimize::report::FunctionReport;
 
@@ -39,7 +40,7 @@ impl Header {
 /// Merge reports into the one that a single run would have written
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  satsel report part-*.json -o all.json")]
-pub struct Arguments {
+pub struct ReportArguments {
     /// Reports of `satsel opt`. Where two have the same file, the later one counts
     #[arg(required = true, value_name = "REPORT")]
     reports: Vec<PathBuf>,
@@ -48,13 +49,13 @@ pub struct Arguments {
     output: Option<PathBuf>,
 }
 
-impl Arguments {
+impl ReportArguments {
     pub fn run(self) -> Result<Ending> {
         let inputs = self.reports.iter().map(PathBuf::as_path);
         output::refuse_overwriting(inputs, self.output.as_deref())?;
-        let mut all = Report::default();
+        let mut all = OptReport::default();
         for path in self.reports.iter().rev() {
-            let mut part = Report::read(path)?;
+            let mut part = OptReport::read(path)?;
             for (name, file) in &part.files {
                 if let Some(other) = all.files.get(name)
                     && let Some((one, another)) = file.target.as_ref().zip(other.target.as_ref())
@@ -69,13 +70,13 @@ impl Arguments {
             }
             all.append(part);
         }
-        all.write(Output::create(self.output.as_deref())?)?;
+        all.write(OutputFile::create(self.output.as_deref())?)?;
         Ok(Ending::Success)
     }
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Report {
+pub struct OptReport {
     #[serde(flatten)]
     header: Header,
     #[serde(default)]
@@ -94,7 +95,7 @@ struct FileReport {
 
 /// As much of any report as it takes to tell its kind.
 #[derive(Deserialize)]
-struct Outline {
+struct ReportOutline {
     #[serde(flatten)]
     header: Header,
     #[serde(default)]
@@ -106,27 +107,27 @@ struct FunctionOutline {
     status: Option<IgnoredAny>,
 }
 
-impl Default for Report {
-    fn default() -> Report {
-        Report { header: Header::of("opt"), files: BTreeMap::new(), functions: Vec::new() }
+impl Default for OptReport {
+    fn default() -> OptReport {
+        OptReport { header: Header::of("opt"), files: BTreeMap::new(), functions: Vec::new() }
     }
 }
 
-impl Report {
+impl OptReport {
     /// The report of one file, as yet without its functions.
-    pub fn of_file(name: &str, target: &Result<Target, String>) -> Report {
+    pub fn of_file(name: &str, target: &Result<Target, String>) -> OptReport {
         let (target, error) = (target.as_ref().ok().map(Target::to_string), target.clone().err());
-        Report {
+        OptReport {
             files: [(name.to_owned(), FileReport { target, error })].into(),
             ..Self::default()
         }
     }
 
-    pub fn read(path: &Path) -> Result<Report> {
+    pub fn read(path: &Path) -> Result<OptReport> {
         let name = input::name(path);
         let text = input::text(path)?;
         let refuse = |why: &dyn Display| format!("{name} is not a report of `satsel opt`: {why}");
-        let outline: Outline = serde_json::from_str(&text).map_err(|error| refuse(&error))?;
+        let outline: ReportOutline = serde_json::from_str(&text).map_err(|error| refuse(&error))?;
         let Header { version, command } = outline.header;
         if command != "opt" {
             return Err(refuse(&format_args!("`satsel {command}` wrote it")).into());
@@ -140,14 +141,14 @@ impl Report {
         Ok(serde_json::from_str(&text).map_err(|error| refuse(&error))?)
     }
 
-    pub fn append(&mut self, mut part: Report) {
+    pub fn append(&mut self, mut part: OptReport) {
         for (name, file) in part.files {
             self.files.entry(name).or_insert(file);
         }
         self.functions.append(&mut part.functions);
     }
 
-    pub fn write(mut self, mut output: Output) -> Result<()> {
+    pub fn write(mut self, mut output: OutputFile) -> Result<()> {
         self.functions.sort_by(|a, b| Path::new(&a.file).cmp(Path::new(&b.file)));
         if output.has_extension("html") {
             output.write(crate::tools::explore::report_page(&self))?;

@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Result;
-use super::input::Source;
-use super::output::Output;
-use super::report::Report;
+use super::ending::Result;
+use super::input::DumpFile;
+use super::output::OutputFile;
+use super::report::OptReport;
 use crate::digest::Digest;
 
 /// The folder of records in each folder of outputs.
@@ -41,12 +41,12 @@ impl Journal {
     }
 
     /// Stands for all that was read to make an output. `text` is the digest of the source's.
-    pub fn key(&self, source: &Source, text: Digest) -> Digest {
+    pub fn key(&self, source: &DumpFile, text: Digest) -> Digest {
         Digest::of((self.settings, &source.name, text))
     }
 
     /// The report of `source`, if `output` is just what a run would now make of it.
-    pub fn finished(&self, source: &Source, output: &Path) -> Option<Report> {
+    pub fn finished(&self, source: &DumpFile, output: &Path) -> Option<OptReport> {
         let Record { key, output: written, others, report } =
             serde_json::from_slice(&fs::read(record_path(output)).ok()?).ok()?;
         let is_intact =
@@ -57,8 +57,8 @@ impl Journal {
         .then_some(report)
     }
 
-    pub fn record(&self, output: &Path, record: &Record<&Report>) -> Result<()> {
-        let mut file = Output::create(Some(&record_path(output)))?;
+    pub fn record(&self, output: &Path, record: &Record<&OptReport>) -> Result<()> {
+        let mut file = OutputFile::create(Some(&record_path(output)))?;
         file.write_json(record)?;
         file.finish()
     }

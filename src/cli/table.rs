@@ -4,29 +4,33 @@ use comfy_table::{CellAlignment, Table, presets};
 use serde_json::Value;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Format {
+pub enum TableFormat {
     Table,
     Json,
     Csv,
 }
 
-pub fn render<const N: usize>(format: Format, columns: [&str; N], rows: &[[Value; N]]) -> String {
+pub fn render<const N: usize>(
+    format: TableFormat,
+    columns: [&str; N],
+    rows: &[[Value; N]],
+) -> String {
     let text = |cell: &Value| cell.as_str().map_or_else(|| cell.to_string(), str::to_owned);
     let texts = rows.iter().map(|row| row.each_ref().map(text));
     let lines: Vec<[String; N]> = [columns.map(str::to_owned)].into_iter().chain(texts).collect();
     match format {
-        Format::Json => {
+        TableFormat::Json => {
             let object = |row: &[Value; N]| columns.into_iter().zip(row.clone()).collect::<Value>();
             format!("{:#}\n", rows.iter().map(object).collect::<Value>())
         }
-        Format::Csv => {
+        TableFormat::Csv => {
             let mut writer = csv::Writer::from_writer(Vec::new());
             let written =
                 lines.iter().try_for_each(|line| writer.write_record(line.iter().map(inert)));
             let bytes = written.ok().and(writer.into_inner().ok()).expect("memory can be written");
             String::from_utf8(bytes).expect("the fields are text")
         }
-        Format::Table => {
+        TableFormat::Table => {
             let mut table = Table::new();
             table.load_style(presets::NOTHING).add_rows(lines);
             for (index, column) in table.column_iter_mut().enumerate() {

@@ -18,7 +18,7 @@ pub fn claim(machine: &Machine, region: &Region, lines: &[MachineInst]) -> Resul
         let units = machine.table().bank(placement.bank).units(region.dag[placement.value].ty);
         Register::new(placement.bank, placement.register.unwrap_or(0).into(), units)
     };
-    let mut run = Run::new(machine, region);
+    let mut run = SymbolicRun::new(machine, region);
     region
         .inputs
         .iter()
@@ -61,7 +61,7 @@ pub(super) fn virtual_claim(
         .map(|&(part, placement, at)| (placement.stage, Event::Read(part, physical(at))));
     let mut events: Vec<_> = writes.chain(lines).chain(reads).collect();
     events.sort_by_key(|(stage, _)| *stage);
-    let mut run = Run::new(machine, region);
+    let mut run = SymbolicRun::new(machine, region);
     for (_, event) in events {
         match event {
             Event::Write(register, value) => run.write(register, value),
@@ -73,17 +73,17 @@ pub(super) fn virtual_claim(
 }
 
 /// A symbolic run of some instructions, in a copy of the region's DAG.
-struct Run<'a> {
+struct SymbolicRun<'a> {
     region: &'a Region,
     dag: Dag,
     lifter: Lifter<'a>,
     parts: Vec<Vec<Option<Value>>>,
 }
 
-impl<'a> Run<'a> {
+impl<'a> SymbolicRun<'a> {
     fn new(machine: &'a Machine, region: &'a Region) -> Self {
         let parts = region.outputs.iter().map(|output| vec![None; output.parts.len()]).collect();
-        Run { region, dag: region.dag.clone(), lifter: Lifter::new(machine.table()), parts }
+        SymbolicRun { region, dag: region.dag.clone(), lifter: Lifter::new(machine.table()), parts }
     }
 
     fn write(&mut self, register: Register, value: Value) {
@@ -97,7 +97,7 @@ impl<'a> Run<'a> {
     }
 
     fn claim(self) -> Claim {
-        let Run { region, mut dag, parts, .. } = self;
+        let SymbolicRun { region, mut dag, parts, .. } = self;
         let pair = |(output, parts): (&region::RegionOutput, Vec<Option<Value>>)| {
             let or_garbage = |(part, placement): (Option<Value>, &Placement)| {
                 part.unwrap_or_else(|| dag.input(region.dag[placement.value].ty))

@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::slices::slices;
 use super::wins::{Group, Win, Wins, tidy_instructions};
-use crate::cli::{Error, Result, output};
+use crate::cli::ending::{Error, Result};
+use crate::cli::output;
 use crate::llvm;
 
 /// The files of one finding.

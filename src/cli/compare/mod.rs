@@ -11,8 +11,9 @@ use serde::Serialize;
 
 use super::compile::Modules;
 use super::console::{Console, counted, printable};
+use super::ending::{Ending, Result};
+use super::output;
 use super::report::Header;
-use super::{Ending, Result, output};
 use wins::{Group, Wins};
 
 /// Show where satsel's code is shorter than llc's
@@ -90,7 +91,7 @@ impl Arguments {
             export::write_all(folder, &comparison.groups)?;
         }
         console.clear();
-        let mut out = output::Output::create(None)?;
+        let mut out = output::OutputFile::create(None)?;
         match self.format {
             Format::Json => {
                 out.write_json(&Report { header: Header::of("compare"), comparison })?

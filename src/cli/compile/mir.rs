@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::Report;
-use crate::cli::arguments::Selection;
+use crate::cli::arguments::DumpFilter;
+use crate::cli::batch;
 use crate::cli::console::{Console, counted};
-use crate::cli::input::Source;
-use crate::cli::output::Output;
-use crate::cli::{Ending, Result, batch};
+use crate::cli::ending::{Ending, Result};
+use crate::cli::input::DumpFile;
+use crate::cli::output::OutputFile;
 use crate::llvm::rewrite::{self, MirRewriter};
 use crate::llvm::{Function, Rewritten, is_wanted};
 use crate::machine::target::Target;
@@ -16,13 +17,13 @@ use crate::read;
 
 /// Writes each source, rewritten, to the path beside it.
 pub fn rewrite(
-    files: &[(&Source, PathBuf)],
-    selection: &Selection,
+    files: &[(&DumpFile, PathBuf)],
+    selection: &DumpFilter,
     options: &Options,
     report_path: Option<&Path>,
     console: &Console,
 ) -> Result<Ending> {
-    let report_output = report_path.map(|path| Output::create(Some(path))).transpose()?;
+    let report_output = report_path.map(|path| OutputFile::create(Some(path))).transpose()?;
     let (mut latest, mut report, mut failures) =
         (None::<MirRewriter>, Report::of("opt --emit mir"), 0);
     for (source, destination) in files {
@@ -44,7 +45,7 @@ pub fn rewrite(
         });
         match rewritten {
             Ok(rewritten) => {
-                let output = Output::create(Some(destination))?;
+                let output = OutputFile::create(Some(destination))?;
                 let mut output = output.outliving_its_reader(report_path.is_some());
                 output.write(rewritten.text()).and_then(|()| output.finish())?;
                 report.functions.extend(rewritten.into_changes().map(|(name, changes, notes)| {
@@ -70,7 +71,7 @@ pub fn rewrite(
 }
 
 /// The target of a source, and its YAML documents.
-fn read(source: &Source, selection: &Selection) -> Result<(Target, String), String> {
+fn read(source: &DumpFile, selection: &DumpFilter) -> Result<(Target, String), String> {
     let (file, text) = (&source.name, source.text()?);
     let (dump, target) = selection.read(file, &text)?;
     // To YAML, every kind of line end is the same.

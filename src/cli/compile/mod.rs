@@ -8,12 +8,13 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use super::arguments::{Selection, Tuning};
+use super::arguments::{DumpFilter, Tuning};
+use super::batch;
 use super::console::{Console, counted};
-use super::input::{self, Source};
-use super::output::{self, Output};
+use super::ending::{Ending, Error, Result};
+use super::input::{self, DumpFile};
+use super::output::{self, OutputFile};
 use super::report::Header;
-use super::{Ending, Error, Result, batch};
 use crate::llvm::rewrite::MirRewriter;
 use crate::llvm::{Compiled, Compiler, Function, Llc, Origin};
 use crate::machine::target::Target;
@@ -49,7 +50,7 @@ pub struct Modules {
     #[arg(required = true, value_name = "FILE|DIR")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
-    selection: Selection,
+    selection: DumpFilter,
     /// The llc to run [default: llc-22 or llc on PATH]
     #[arg(long, value_name = "PATH")]
     llc: Option<PathBuf>,
@@ -72,7 +73,7 @@ impl Report {
         Report { header: Header::of(command), functions: Vec::new() }
     }
 
-    fn write(&self, output: Option<Output>) -> Result<()> {
+    fn write(&self, output: Option<OutputFile>) -> Result<()> {
         let Some(mut output) = output else { return Ok(()) };
         output.write_json(self)?;
         output.finish()
@@ -88,7 +89,7 @@ impl Arguments {
             paths.iter().chain(&self.report).map(PathBuf::as_path),
         )?;
         let report_output =
-            self.report.as_deref().map(|it| Output::create(Some(it))).transpose()?;
+            self.report.as_deref().map(|it| OutputFile::create(Some(it))).transpose()?;
 
         let mut report = Report::of("compile");
         let mut refused = 0;
@@ -99,7 +100,7 @@ impl Arguments {
             if errors.is_empty() {
                 match if self.is_object { compiled.object() } else { Ok(compiled.assembly) } {
                     Ok(bytes) => {
-                        let output = Output::create(Some(&paths[index]))?;
+                        let output = OutputFile::create(Some(&paths[index]))?;
                         let mut output = output.outliving_its_reader(self.report.is_some());
                         return output.write(bytes).and_then(|()| output.finish());
                     }
@@ -125,7 +126,7 @@ impl Arguments {
     }
 
     /// Where the output for each source goes.
-    fn destinations(&self, sources: &[Source]) -> Result<Vec<PathBuf>> {
+    fn destinations(&self, sources: &[DumpFile]) -> Result<Vec<PathBuf>> {
         let extension = if self.is_object { "o" } else { "s" };
         let is_folder = |path: &&Path| output::is_folder(path, &self.modules.inputs, extension);
         Ok(match self.output.as_deref().filter(is_folder) {
@@ -142,18 +143,18 @@ impl Arguments {
 }
 
 impl Modules {
-    pub fn sources(&self) -> Result<Vec<Source>> {
+    pub fn sources(&self) -> Result<Vec<DumpFile>> {
         let sources = input::discover(&self.inputs)?;
         self.selection.require_functions(&sources).map(|()| sources)
     }
 
     /// All the files that are read.
-    pub fn paths<'a>(&'a self, sources: &'a [Source]) -> impl Iterator<Item = &'a Path> {
+    pub fn paths<'a>(&'a self, sources: &'a [DumpFile]) -> impl Iterator<Item = &'a Path> {
         sources.iter().map(|source| &*source.path).chain(self.tuning.paths())
     }
 
     /// The target of a source, and its module as llc is to read it.
-    fn read(&self, source: &Source) -> Result<(Target, String), String> {
+    fn read(&self, source: &DumpFile) -> Result<(Target, String), String> {
         let text = source.text()?;
         let (dump, target) = self.selection.read(&source.name, &text)?;
         if dump.has_mir() {
@@ -171,14 +172,14 @@ impl Modules {
     /// is an error if all do.
     pub fn each(
         &self,
-        sources: &[Source],
+        sources: &[DumpFile],
         console: &Console,
         mut deliver: impl FnMut(usize, &Rc<Compiler>, Compiled) -> Result<()>,
     ) -> Result<usize> {
         let mut compilers: Vec<(Target, Rc<Compiler>)> = Vec::new();
         let mut failures = 0;
         console.expect(sources.len());
-        for (index, source @ Source { name, .. }) in sources.iter().enumerate() {
+        for (index, source @ DumpFile { name, .. }) in sources.iter().enumerate() {
             console.working_on(name);
             let read = self.read(source);
             if let Ok((target, _)) = read

@@ -7,9 +7,9 @@ use rustc_hash::FxHashSet;
 
 use crate::cli::arguments::{rule_files, target_parser};
 use crate::cli::console::{Console, counted};
-use crate::cli::output::Output;
+use crate::cli::ending::{Ending, Error, Result};
+use crate::cli::output::OutputFile;
 use crate::cli::workers::in_order;
-use crate::cli::{Ending, Error, Result};
 use crate::contain::contain;
 use crate::diagnostic::suggestion;
 use crate::machine::rules::Library;
@@ -27,7 +27,7 @@ Examples:
   satsel rules check mine.rules
   satsel rules check --target aarch64 --only table --verbose
   SATSEL_RULES_DIR=rules satsel rules check --only shifts    # an edited built-in file")]
-pub struct Arguments {
+pub struct RulesCheckArguments {
     /// Rule files [default: the built-in rules]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -45,13 +45,13 @@ pub struct Arguments {
     strict: bool,
 }
 
-impl Arguments {
+impl RulesCheckArguments {
     pub fn run(self, console: &Console) -> Result<Ending> {
         let machines = self.machines(console)?;
         let subjects = self.select(&machines)?;
         let coverage = if self.thorough { Coverage::Thorough } else { Coverage::Usual };
         let (mut output, mut findings) =
-            (Output::create(None)?.outliving_its_reader(true), Vec::new());
+            (OutputFile::create(None)?.outliving_its_reader(true), Vec::new());
         console.expect(subjects.len());
         let jobs = subjects.iter().map(|subject| move || (subject, subject.check(coverage)));
         in_order(jobs, |results| {

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use crate::cli::arguments::{Selection, Tuning};
+use crate::cli::arguments::{DumpFilter, Tuning};
 use crate::cli::batch::{Batch, Job};
 use crate::cli::console::{Console, counted};
-use crate::cli::output::{self, Output};
-use crate::cli::{Ending, Result, input};
+use crate::cli::ending::{Ending, Result};
+use crate::cli::input;
+use crate::cli::output::{self, OutputFile};
 use crate::optimize::{Level, Options};
 use crate::tools::explore;
 use crate::tools::learn;
@@ -20,12 +21,12 @@ use crate::tools::learn;
 Examples:
   satsel rules learn dumps/ --target aarch64 -o learned.rules --cache .satsel
   satsel opt f.ll --target aarch64 --rules learned.rules")]
-pub struct Arguments {
+pub struct LearnArguments {
     /// LLVM IR, bitcode or MIR: files, directories, or - for standard input
     #[arg(required = true, value_name = "FILE|DIR")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
-    selection: Selection,
+    selection: DumpFilter,
     /// A file for the rules
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -33,13 +34,13 @@ pub struct Arguments {
     tuning: Tuning,
 }
 
-impl Arguments {
+impl LearnArguments {
     pub fn run(self, console: &Console) -> Result<Ending> {
         let options = Options { level: Level::Search, ..self.tuning.options()? };
         let sources = input::discover(&self.inputs)?;
         let inputs = sources.iter().map(|source| &*source.path).chain(self.tuning.paths());
         output::refuse_overwriting(inputs, self.output.as_deref())?;
-        let mut output = Output::create(self.output.as_deref())?;
+        let mut output = OutputFile::create(self.output.as_deref())?;
 
         let (mut target, mut finds, mut functions) = (None, Vec::new(), Vec::new());
         let work = |job: Job| (explore::finds(job.optimizer, job.function), job.function.clone());

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use crate::cli::arguments::{rule_files, target_parser};
-use crate::cli::table::{self, Format};
-use crate::cli::{Ending, Result, batch, output};
+use crate::cli::ending::{Ending, Result};
+use crate::cli::table::{self, TableFormat};
+use crate::cli::{batch, output};
 use crate::diagnostic::suggestion;
 use crate::machine::rules::{Guard, Rule};
 use crate::machine::target::Target;
@@ -16,7 +17,7 @@ use crate::optimize::searchers;
 use crate::optimize::{Optimizer, Options};
 
 #[derive(clap::Args)]
-pub struct Listing {
+pub struct ListArguments {
     /// Only this processor's
     #[arg(short, long, value_parser = target_parser())]
     target: Option<Target>,
@@ -34,7 +35,7 @@ pub struct Listing {
     prove: bool,
     /// What to write
     #[arg(long, default_value = "table")]
-    format: Format,
+    format: TableFormat,
 }
 
 #[derive(clap::Args)]
@@ -42,13 +43,13 @@ pub struct Show {
     /// A rule or searcher
     name: String,
     #[command(flatten)]
-    listing: Listing,
+    listing: ListArguments,
 }
 
 const COLUMNS: [&str; 7] = ["name", "group", "targets", "widths", "proof", "source", "rule"];
 
 /// A rule or a searcher, once for all the targets that have it.
-struct Row {
+struct RuleRow {
     name: String,
     group: String,
     targets: Vec<&'static str>,
@@ -58,9 +59,9 @@ struct Row {
     text: String,
 }
 
-impl Row {
+impl RuleRow {
     fn cells(&self) -> [String; COLUMNS.len()] {
-        let Row { name, group, targets, widths, proof, source, text } = self;
+        let RuleRow { name, group, targets, widths, proof, source, text } = self;
         let is_everywhere = *targets == Target::ALL.map(Target::name);
         let targets = if is_everywhere { "all".to_owned() } else { targets.join(",") };
         let cells: [&str; COLUMNS.len()] = [name, group, &targets, widths, proof, source, text];
@@ -68,12 +69,12 @@ impl Row {
     }
 }
 
-impl Listing {
+impl ListArguments {
     pub fn run(self) -> Result<Ending> {
         output::write(None, render(self.format, &self.rows(&|_| true)?)).map(|()| Ending::Success)
     }
 
-    fn rows(&self, is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<Row>> {
+    fn rows(&self, is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<RuleRow>> {
         let files = rule_files(self.rules.iter().map(PathBuf::as_path))?;
         let (disabled, only) = (self.disable.clone(), self.only.clone());
         let options = Options { files, disabled, only, ..Options::default() };
@@ -89,7 +90,7 @@ impl Listing {
                 }
                 let rule = library.rules.get(index);
                 let text = rule.map_or_else(|| summary(name), text);
-                let new = || Row {
+                let new = || RuleRow {
                     name: name.to_owned(),
                     group: group.to_owned(),
                     targets: Vec::new(),
@@ -120,7 +121,7 @@ impl Listing {
 
 impl Show {
     pub fn run(self) -> Result<Ending> {
-        let (name, mut listing) = (self.name, Listing { prove: true, ..self.listing });
+        let (name, mut listing) = (self.name, ListArguments { prove: true, ..self.listing });
         let rows = listing.rows(&|each| each == name)?;
         if rows.is_empty() {
             listing.prove = false;
@@ -130,14 +131,14 @@ impl Show {
         }
         let fields = rows.iter().flat_map(|row| COLUMNS.iter().zip(row.cells()));
         let text = match listing.format {
-            Format::Table => fields.map(|(key, value)| format!("{key:8} {value}\n")).collect(),
+            TableFormat::Table => fields.map(|(key, value)| format!("{key:8} {value}\n")).collect(),
             format => render(format, &rows),
         };
         output::write(None, text).map(|()| Ending::Success)
     }
 }
 
-fn render(format: Format, rows: &[Row]) -> String {
+fn render(format: TableFormat, rows: &[RuleRow]) -> String {
     let rows: Vec<_> = rows.iter().map(|row| row.cells().map(Value::from)).collect();
     table::render(format, COLUMNS, &rows)
 }

@@ -8,16 +8,16 @@ mod study;
 pub use check::vet;
 
 use super::console::Console;
-use super::{Ending, Result};
+use crate::cli::ending::{Ending, Result};
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum RulesCommand {
     /// List every rule and searcher, with its group, targets, widths and source
-    List(list::Listing),
+    List(list::ListArguments),
     /// Show one rule, and try to prove it
     Show(list::Show),
-    Check(check::Arguments),
-    Learn(learn::Arguments),
+    Check(check::RulesCheckArguments),
+    Learn(learn::LearnArguments),
     /// Count what each rule does over a set of dumps
     Stats(study::Dumps),
     /// Measure what is lost when each rule is switched off
@@ -26,16 +26,16 @@ pub enum Command {
     Interactions(study::Interactions),
 }
 
-impl Command {
+impl RulesCommand {
     pub fn run(self, console: &Console) -> Result<Ending> {
         match self {
-            Command::List(arguments) => arguments.run(),
-            Command::Show(arguments) => arguments.run(),
-            Command::Stats(dumps) => dumps.stats(console),
-            Command::Ablate(arguments) => arguments.run(console),
-            Command::Interactions(arguments) => arguments.run(console),
-            Command::Check(arguments) => arguments.run(console),
-            Command::Learn(arguments) => arguments.run(console),
+            RulesCommand::List(arguments) => arguments.run(),
+            RulesCommand::Show(arguments) => arguments.run(),
+            RulesCommand::Stats(dumps) => dumps.stats(console),
+            RulesCommand::Ablate(arguments) => arguments.run(console),
+            RulesCommand::Interactions(arguments) => arguments.run(console),
+            RulesCommand::Check(arguments) => arguments.run(console),
+            RulesCommand::Learn(arguments) => arguments.run(console),
         }
     }
 }

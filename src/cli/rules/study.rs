@@ -6,11 +6,12 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::cli::arguments::{Selection, Tuning};
+use crate::cli::arguments::{DumpFilter, Tuning};
 use crate::cli::batch::{Batch, Job};
 use crate::cli::console::Console;
-use crate::cli::table::{self, Format};
-use crate::cli::{Ending, Result, input, output};
+use crate::cli::ending::{Ending, Result};
+use crate::cli::table::{self, TableFormat};
+use crate::cli::{input, output};
 use crate::machine::target::Target;
 use crate::optimize::{Optimizer, Options, Verify};
 use crate::tools::explore::{self, Loss, Usage};
@@ -24,10 +25,10 @@ pub struct Dumps {
     #[arg(required = true, value_name = "FILE|DIR")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
-    selection: Selection,
+    selection: DumpFilter,
     /// What to write
     #[arg(long, default_value = "table")]
-    format: Format,
+    format: TableFormat,
     #[command(flatten)]
     tuning: Tuning,
 }

@@ -10,7 +10,7 @@ use crate::machine::rules::{Algebra, Bound, Dimensions, Expr, Guard, Numbers, Pr
 
 /// Whether a guard is met. Only `:unless` can hold now and fail later, and it only steers.
 pub fn holds(guard: &Guard, graph: &Graph, bindings: &[Id], dimensions: &Dimensions) -> bool {
-    let mut estimates = Estimates { graph, bindings };
+    let mut estimates = Estimator { graph, bindings };
     let mut is_known = |condition: &Expr| {
         let exact = &mut Numbers(|index: usize| graph.known(bindings[index]).constant);
         let bits = (condition.is_constant.then(|| condition.fold(dimensions, exact)).flatten())
@@ -77,7 +77,7 @@ impl Algebra for Lookups<'_> {
 }
 
 /// Expressions as what is known of them, without adding them to the e-graph.
-struct Estimates<'a> {
+struct Estimator<'a> {
     graph: &'a Graph,
     bindings: &'a [Id],
 }
@@ -95,7 +95,7 @@ impl Estimate {
     }
 }
 
-impl Algebra for Estimates<'_> {
+impl Algebra for Estimator<'_> {
     type Item = Estimate;
 
     fn variable(&mut self, index: usize, _: Type) -> Option<Estimate> {
@@ -132,5 +132,5 @@ pub fn estimate(
     bindings: &[Id],
     dimensions: &Dimensions,
 ) -> Option<ClassData> {
-    Some(expr.fold(dimensions, &mut Estimates { graph, bindings })?.known)
+    Some(expr.fold(dimensions, &mut Estimator { graph, bindings })?.known)
 }

@@ -15,11 +15,11 @@ pub struct Match {
 }
 
 /// The sub-patterns still to be matched, each with its class.
-struct Pending<'a> {
+struct PendingPatterns<'a> {
     patterns: &'a [Expr],
     member: FrozenNode,
     next: usize,
-    outer: Option<&'a Pending<'a>>,
+    outer: Option<&'a PendingPatterns<'a>>,
 }
 
 /// Every match of the rule at `index`, whatever its guards say, as an application that did nothing.
@@ -44,18 +44,18 @@ pub fn matches(rule: &Rule, index: usize, snapshot: &Snapshot) -> Vec<Applicatio
             }
             true
         };
-        Matcher { snapshot, found }.search(&rule.left, number, None);
+        RuleMatcher { snapshot, found }.search(&rule.left, number, None);
     }
     all
 }
 
-pub struct Matcher<'a> {
+pub struct RuleMatcher<'a> {
     pub snapshot: &'a Snapshot,
     /// Called on each match. It returns whether to go on.
     pub found: &'a mut dyn FnMut(&Match) -> bool,
 }
 
-impl Matcher<'_> {
+impl RuleMatcher<'_> {
     /// Matches `pattern` on one member of `class`, or on the class if the pattern is a variable.
     pub fn search(&mut self, pattern: &Expr, class: usize, member: Option<FrozenNode>) -> bool {
         let mut so_far =
@@ -73,7 +73,7 @@ impl Matcher<'_> {
         &mut self,
         pattern: &Expr,
         class: usize,
-        rest: Option<&Pending>,
+        rest: Option<&PendingPatterns>,
         mut so_far: Match,
     ) -> bool {
         let known = &self.snapshot[class].known;
@@ -101,14 +101,14 @@ impl Matcher<'_> {
         &mut self,
         pattern: &Expr,
         member: FrozenNode,
-        outer: Option<&Pending>,
+        outer: Option<&PendingPatterns>,
         so_far: &Match,
     ) -> bool {
         member.orders().all(|member| {
             let mut operands = pattern.operands.iter().zip(member.operands());
             !operands.all(|(pattern, class)| self.may_match(pattern, class))
                 || self.resume(
-                    Some(&Pending { patterns: &pattern.operands, member, next: 0, outer }),
+                    Some(&PendingPatterns { patterns: &pattern.operands, member, next: 0, outer }),
                     so_far,
                 )
         })
@@ -124,12 +124,12 @@ impl Matcher<'_> {
         }
     }
 
-    fn resume(&mut self, pending: Option<&Pending>, so_far: &Match) -> bool {
+    fn resume(&mut self, pending: Option<&PendingPatterns>, so_far: &Match) -> bool {
         let Some(pending) = pending else { return (self.found)(so_far) };
         match pending.patterns.get(pending.next) {
             None => self.resume(pending.outer, so_far),
             Some(pattern) => {
-                let rest = Pending { next: pending.next + 1, ..*pending };
+                let rest = PendingPatterns { next: pending.next + 1, ..*pending };
                 self.class(pattern, pending.member.operand(pending.next), Some(&rest), *so_far)
             }
         }

@@ -21,16 +21,16 @@ pub struct RuleIndex {
     /// For each rule, and then each searcher.
     pub is_enabled: Vec<bool>,
     /// A rule whose pattern is a lone variable is under `Input`.
-    by_op: Vec<Vec<Card>>,
-    /// For each type and operator, the cards that suit it. Few are ever asked for.
-    by_type: Vec<OnceLock<Vec<OnceLock<Vec<Card>>>>>,
+    by_op: Vec<Vec<IndexedRule>>,
+    /// For each type and operator, the candidates that suit it. Few are ever asked for.
+    by_type: Vec<OnceLock<Vec<OnceLock<Vec<IndexedRule>>>>>,
     /// One for each rule.
     gates: Vec<Gate>,
 }
 
 /// As much of a rule as it takes to turn most members away.
 #[derive(Clone, Copy)]
-pub(super) struct Card {
+pub(super) struct IndexedRule {
     pub rule: usize,
     pub kind: RuleKind,
     /// How many operands down its pattern reaches.
@@ -52,14 +52,14 @@ impl RuleIndex {
             .collect();
         let mut by_op = vec![Vec::new(); Op::ALL.len()];
         for (index, rule) in rules.iter().enumerate().filter(|(index, _)| is_enabled[*index]) {
-            let card = Card::of(rule, index);
+            let candidate = IndexedRule::of(rule, index);
             match rule.left.head {
                 Head::Op(Op::Lo) => {
-                    by_op[Op::Lo as usize].push(card);
-                    by_op[Op::Trunc as usize].push(card);
+                    by_op[Op::Lo as usize].push(candidate);
+                    by_op[Op::Trunc as usize].push(candidate);
                 }
-                Head::Op(op) => by_op[op as usize].push(card),
-                _ => by_op[Op::Input as usize].push(card),
+                Head::Op(op) => by_op[op as usize].push(candidate),
+                _ => by_op[Op::Input as usize].push(candidate),
             }
         }
         let gates = rules.iter().map(|_| Gate::default()).collect();
@@ -67,15 +67,15 @@ impl RuleIndex {
     }
 }
 
-impl Card {
-    fn of(rule: &Rule, index: usize) -> Card {
+impl IndexedRule {
+    fn of(rule: &Rule, index: usize) -> IndexedRule {
         let pattern = &rule.left;
         let operands = std::array::from_fn(|at| match pattern.operands.get(at) {
             Some(operand) if operand.is_constant => Op::Const,
             Some(&Expr { head: Head::Op(op), .. }) if op != Op::Lo => op,
             _ => Op::Input,
         });
-        Card { rule: index, kind: rule.kind, depth: depth(pattern), operands }
+        IndexedRule { rule: index, kind: rule.kind, depth: depth(pattern), operands }
     }
 }
 
@@ -109,12 +109,12 @@ impl<'a> RuleSet<'a> {
     }
 
     /// The rules that may match one member of a class of type `ty`, or else the class as a whole.
-    pub(super) fn cards(
+    pub(super) fn candidates(
         &self,
         snapshot: &Snapshot,
         ty: Type,
         member: Option<FrozenNode>,
-    ) -> impl Iterator<Item = &'a Card> + use<'a> {
+    ) -> impl Iterator<Item = &'a IndexedRule> + use<'a> {
         let mut tops = [1 << Op::Input as u32; 3];
         for (tops, operand) in tops.iter_mut().zip(member.iter().flat_map(FrozenNode::operands)) {
             let Class { ops, known, .. } = &snapshot[operand];
@@ -126,30 +126,30 @@ impl<'a> RuleSet<'a> {
         let (commutes, has) = (op.is_commutative(), move |operand: usize, op: Op| {
             tops[operand] >> op as u32 & 1 != 0
         });
-        self.shelf(op, ty).iter().filter(move |&&Card { operands: [a, b, c], .. }| {
+        self.bucket(op, ty).iter().filter(move |&&IndexedRule { operands: [a, b, c], .. }| {
             (has(0, a) && has(1, b) || commutes && has(1, a) && has(0, b)) && has(2, c)
         })
     }
 
-    /// The cards for `op` at a type: that of the operands for a comparison, and otherwise that of
+    /// The candidates for `op` at a type: that of the operands for a comparison, and otherwise that of
     /// the result. `Input` stands for a whole class.
-    fn shelf(&self, op: Op, ty: Type) -> &'a [Card] {
+    fn bucket(&self, op: Op, ty: Type) -> &'a [IndexedRule] {
         let RuleSet { rules, rule_index } = *self;
         let by_op =
             rule_index.by_type[ty.index()].get_or_init(|| vec![OnceLock::new(); Op::ALL.len()]);
         by_op[op as usize].get_or_init(|| {
-            let is_suited = |card: &Card| {
-                let (rule, left) = (&rules[card.rule], &rules[card.rule].left);
+            let is_suited = |candidate: &IndexedRule| {
+                let (rule, left) = (&rules[candidate.rule], &rules[candidate.rule].left);
                 let part = if op.shape() == Shape::Compare { &left.operands[0] } else { left };
-                card.kind != RuleKind::Refinement && suits(rule, part, ty)
+                candidate.kind != RuleKind::Refinement && suits(rule, part, ty)
             };
             rule_index.by_op[op as usize].iter().copied().filter(is_suited).collect()
         })
     }
 
     pub(super) fn refinements(&self, op: Op) -> impl Iterator<Item = (usize, &'a Rule)> {
-        let cards = self.rule_index.by_op[op as usize].iter();
-        let cards = cards.filter(|card| card.kind == RuleKind::Refinement);
-        cards.map(|card| (card.rule, &self.rules[card.rule]))
+        let candidates = self.rule_index.by_op[op as usize].iter();
+        let candidates = candidates.filter(|candidate| candidate.kind == RuleKind::Refinement);
+        candidates.map(|candidate| (candidate.rule, &self.rules[candidate.rule]))
     }
 }

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::analysis::ClassData;
 use super::graph::{Classes, Graph, Hooks};
-use super::matcher::{Match, Matcher};
+use super::matcher::{Match, RuleMatcher};
 use super::rule_index::RuleSet;
 use super::snapshot::{FrozenNode, Snapshot};
 use super::{demanded, guards, nans, sums};
@@ -84,14 +84,14 @@ pub fn saturate(graph: &mut Graph, roots: &[Id], rules: &RuleSet, budget: Budget
     runner.run(graph, budget, false)
 }
 
-type Bindings = SmallVec<[Id; 4]>;
+type Subst = SmallVec<[Id; 4]>;
 
 struct Runner<'a> {
     roots: &'a [Id],
     rules: &'a RuleSet<'a>,
     /// For each id, a hash of its class's members, and its knowledge, when it was last searched.
     seen: Vec<Option<(u64, ClassData)>>,
-    applied: FxHashSet<(usize, Id, Bindings)>,
+    applied: FxHashSet<(usize, Id, Subst)>,
 }
 
 impl Runner<'_> {
@@ -183,7 +183,7 @@ impl Runner<'_> {
         distances: &[u8],
         budget: Budget,
         is_lowering: bool,
-    ) -> Vec<(usize, Id, Bindings, Dimensions)> {
+    ) -> Vec<(usize, Id, Subst, Dimensions)> {
         let set = self.rules;
         let mut matches = Vec::new();
         let mut counts = vec![0u32; set.rules.len()];
@@ -193,16 +193,18 @@ impl Runner<'_> {
                 let below =
                     member.iter().flat_map(FrozenNode::operands).map(|each| distances[each] + 1);
                 let distance = if distances[number] == 0 { 0 } else { below.min().unwrap_or(1) };
-                for card in set.cards(snapshot, class.known.ty, member) {
-                    let (index, rule) = (card.rule, &set.rules[card.rule]);
-                    let is_due = card.kind == RuleKind::Lowering
-                        || card.kind == RuleKind::Rewrite && !is_lowering;
-                    if !is_due || distance > card.depth || counts[index] as usize >= budget.matches
+                for candidate in set.candidates(snapshot, class.known.ty, member) {
+                    let (index, rule) = (candidate.rule, &set.rules[candidate.rule]);
+                    let is_due = candidate.kind == RuleKind::Lowering
+                        || candidate.kind == RuleKind::Rewrite && !is_lowering;
+                    if !is_due
+                        || distance > candidate.depth
+                        || counts[index] as usize >= budget.matches
                     {
                         continue;
                     }
                     if graph.has_shared_nan
-                        && card.kind == RuleKind::Rewrite
+                        && candidate.kind == RuleKind::Rewrite
                         && nans::moves_nans(rule)
                     {
                         continue;
@@ -212,7 +214,7 @@ impl Runner<'_> {
                         let mut dimensions = found.dimensions;
                         if rule.complete(&mut dimensions) {
                             let classes = found.classes[..rule.variables.len()].iter();
-                            let ids: Bindings = classes.map(|&n| snapshot[n as usize].id).collect();
+                            let ids: Subst = classes.map(|&n| snapshot[n as usize].id).collect();
                             let holds = |guard| guards::holds(guard, graph, &ids, &dimensions);
                             if rule.guards.iter().all(holds)
                                 && set.is_checked(index, &dimensions)
@@ -224,7 +226,7 @@ impl Runner<'_> {
                         }
                         (counts[index] as usize) < budget.matches
                     };
-                    Matcher { snapshot, found }.search(&rule.left, number, member);
+                    RuleMatcher { snapshot, found }.search(&rule.left, number, member);
                     hooks.charge(index, (counts[index] - before) as usize, start);
                 }
             }

@@ -103,7 +103,7 @@ pub(super) fn search(round: &Round, graph: &mut Graph, rule: usize) {
             others.extend(sum.filter(is_new).map(|sum| (class, sum)));
         }
     }
-    let mut builder = Builder { round, rule, built: FxHashMap::default() };
+    let mut builder = SumBuilder { round, rule, built: FxHashMap::default() };
     for (class, sum) in
         order.iter().map(|&class| (class, &sums[class])).chain(others.iter().map(|(c, s)| (*c, s)))
     {
@@ -145,14 +145,14 @@ fn flatten(sums: &[Sum], member: FrozenNode, class: usize) -> Option<Sum> {
     (sum.len() <= MAX_TERMS).then_some(sum)
 }
 
-struct Builder<'a> {
+struct SumBuilder<'a> {
     round: &'a Round<'a>,
     rule: usize,
     /// Each sum's class, and whether its groupings have been added.
     built: FxHashMap<Sum, (Id, bool)>,
 }
 
-impl Builder<'_> {
+impl SumBuilder<'_> {
     /// Adds groupings of `sum` to its class.
     fn regroup(&mut self, graph: &mut Graph, sum: &Sum) -> Id {
         let existing = self.built.get(sum).copied();

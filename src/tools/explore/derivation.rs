@@ -109,7 +109,7 @@ impl<'a> Provenance<'a> {
     pub fn premises(&self, index: usize) -> BTreeSet<usize> {
         let (graph, rules) = (self.study.graph, &self.study.optimizer.machine().library.rules);
         let application = &graph.history[index];
-        let mut finder = Nodes { graph, bindings: &application.bindings, found: Vec::new() };
+        let mut finder = NodeFinder { graph, bindings: &application.bindings, found: Vec::new() };
         if let Some(rule) = rules.get(application.rule) {
             rule.left.fold(&application.dimensions, &mut finder);
         }
@@ -240,13 +240,13 @@ fn normal_form(graph: &Graph, node: ENode) -> ENode {
 }
 
 /// Expressions as the nodes of the e-graph that they stand for.
-struct Nodes<'a> {
+struct NodeFinder<'a> {
     graph: &'a Graph,
     bindings: &'a [Id],
     found: Vec<ENode>,
 }
 
-impl Algebra for Nodes<'_> {
+impl Algebra for NodeFinder<'_> {
     type Item = Option<Id>;
 
     fn variable(&mut self, index: usize, _: Type) -> Option<Option<Id>> {

@@ -17,10 +17,10 @@ pub struct Diagram(pub Vec<Card>);
 
 pub struct Card {
     pub title: String,
-    pub rows: Vec<Row>,
+    pub rows: Vec<CardRow>,
 }
 
-pub struct Row {
+pub struct CardRow {
     pub text: String,
     /// Whether it and its arrows stand out.
     pub is_strong: bool,
@@ -30,7 +30,7 @@ pub struct Row {
 
 impl Diagram {
     /// Each arrow, as its card, its row and the card at which it points.
-    fn arrows(&self) -> impl Iterator<Item = (usize, usize, &Row, usize)> {
+    fn arrows(&self) -> impl Iterator<Item = (usize, usize, &CardRow, usize)> {
         let rows = self.0.iter().enumerate().flat_map(|(from, card)| {
             card.rows.iter().enumerate().map(move |(index, row)| (from, index, row))
         });

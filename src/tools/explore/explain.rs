@@ -18,14 +18,14 @@ use crate::optimize::enumerate::{self, Entered};
 pub struct Explanation {
     /// The input's terms, each defined once.
     input: Vec<String>,
-    steps: Vec<Step>,
+    steps: Vec<RewriteStep>,
     /// The further terms that the steps mention.
     terms: Vec<String>,
     result: Vec<String>,
 }
 
 #[derive(Serialize)]
-struct Step {
+struct RewriteStep {
     rule: String,
     /// The rule's file and line. A searcher has none.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -69,13 +69,13 @@ impl Study<'_> {
         application.bindings.iter().chain(operands).copied().chain([application.matched]).collect()
     }
 
-    fn step(&self, application: &Application) -> Step {
+    fn step(&self, application: &Application) -> RewriteStep {
         let (terms, bindings) = (&self.terms, &application.bindings[..]);
         let node = |id: Id| match self.graph.egraph.id_to_node(id) {
             node if node.is_leaf() => terms.name(id),
             node => terms.node(node),
         };
-        let mut step = Step {
+        let mut step = RewriteStep {
             rule: self.optimizer.rule_name(application.rule).to_owned(),
             source: None,
             round: application.round,
@@ -165,7 +165,8 @@ impl fmt::Display for Explanation {
         };
         section(f, "input", &self.input)?;
         writeln!(f, "{}", if self.steps.is_empty() { "no rule was needed" } else { "rules:" })?;
-        for (number, Step { rule, source, class, from, to, because, .. }) in (1..).zip(&self.steps)
+        for (number, RewriteStep { rule, source, class, from, to, because, .. }) in
+            (1..).zip(&self.steps)
         {
             writeln!(f, "  {number}. {rule} ({})", source.as_deref().unwrap_or("a searcher"))?;
             writeln!(f, "     {class}: {from} => {to}")?;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::derivation::Provenance;
-use super::diagram::{Card, Diagram, Row};
+use super::diagram::{Card, CardRow, Diagram};
 use super::{Part, Study};
 use crate::optimize::Optimizer;
 use crate::optimize::egraph::{ENode, Hooks};
@@ -16,7 +16,7 @@ const OTHER_INSTRUCTIONS: usize = 3;
 
 #[derive(Serialize)]
 pub struct Picture {
-    classes: Vec<Class>,
+    classes: Vec<PicturedClass>,
     roots: Vec<usize>,
     /// How many rounds of saturation it has had.
     pub(super) round: u32,
@@ -28,16 +28,16 @@ pub struct Picture {
 }
 
 #[derive(Serialize)]
-struct Class {
+struct PicturedClass {
     name: String,
     #[serde(rename = "type")]
     ty: String,
     facts: BTreeMap<&'static str, String>,
-    nodes: Vec<Node>,
+    nodes: Vec<PicturedNode>,
 }
 
 #[derive(Serialize)]
-struct Node {
+struct PicturedNode {
     text: String,
     operands: Vec<usize>,
     /// Only an instruction has a cost.
@@ -62,16 +62,23 @@ impl Study<'_> {
                 let node = ENode::new(member.op, class.known.ty, &ids);
                 let rule = provenance.maker(node).map(|each| self.graph.history[each].rule);
                 let rule = rule.map(|rule| self.optimizer.rule_name(rule).to_owned());
-                Node { text: self.terms.node(&node), operands, cost: None, chosen: false, rule }
+                PicturedNode {
+                    text: self.terms.node(&node),
+                    operands,
+                    cost: None,
+                    chosen: false,
+                    rule,
+                }
             };
-            Class {
+            PicturedClass {
                 name: self.terms.name(class.id),
                 ty: class.known.ty.to_string(),
                 facts: class.known.described().into_iter().collect(),
                 nodes: snapshot.members(number).iter().map(operation).collect(),
             }
         };
-        let mut classes: Vec<Class> = snapshot.classes.iter().enumerate().map(class).collect();
+        let mut classes: Vec<PicturedClass> =
+            snapshot.classes.iter().enumerate().map(class).collect();
         self.add_instructions(&mut classes);
         let outputs = &self.saturated.imported.outputs;
         Picture {
@@ -85,7 +92,7 @@ impl Study<'_> {
         }
     }
 
-    fn add_instructions(&self, classes: &mut Vec<Class>) {
+    fn add_instructions(&self, classes: &mut Vec<PicturedClass>) {
         let (selection, subjects) = (&self.selection, &self.selection.subjects);
         let mut numbers: BTreeMap<Subject, usize> =
             (0..classes.len()).map(|n| (subjects.of(n), n)).collect();
@@ -117,7 +124,12 @@ impl Study<'_> {
                 *numbers.entry(subject).or_insert_with(|| {
                     let name = format!("{:#x}", subjects.constant(subject).unwrap_or(0));
                     let ty = subjects.ty(subject).to_string();
-                    classes.push(Class { name, ty, facts: BTreeMap::new(), nodes: Vec::new() });
+                    classes.push(PicturedClass {
+                        name,
+                        ty,
+                        facts: BTreeMap::new(),
+                        nodes: Vec::new(),
+                    });
                     classes.len() - 1
                 })
             };
@@ -131,7 +143,13 @@ impl Study<'_> {
             let others = nodes.iter().filter(|node| node.cost.is_some() && !node.chosen).count();
             if (chosen || others < OTHER_INSTRUCTIONS) && nodes.iter().all(|node| node.text != text)
             {
-                nodes.push(Node { text, operands, cost: Some(action.cost), chosen, rule: None });
+                nodes.push(PicturedNode {
+                    text,
+                    operands,
+                    cost: Some(action.cost),
+                    chosen,
+                    rule: None,
+                });
             }
         }
     }
@@ -139,14 +157,14 @@ impl Study<'_> {
 
 impl Picture {
     pub fn diagram(&self) -> Diagram {
-        let row = |node: &Node| Row {
+        let row = |node: &PicturedNode| CardRow {
             text: node
                 .cost
                 .map_or_else(|| node.text.clone(), |cost| format!("{}  [{cost}]", node.text)),
             is_strong: node.chosen,
             targets: node.operands.clone(),
         };
-        let card = |class: &Class| Card {
+        let card = |class: &PicturedClass| Card {
             title: format!("{}: {}", class.name, class.ty),
             rows: class.nodes.iter().map(row).collect(),
         };

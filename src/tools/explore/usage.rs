@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::derivation::Provenance;
-use super::diagram::{Card, Diagram, Row};
+use super::diagram::{Card, CardRow, Diagram};
 use super::{Study, parts};
 use crate::ir::Function;
 use crate::machine::rules::Entry;
@@ -110,11 +110,12 @@ impl Usage {
 pub fn feed_diagram(feeds: &[(&(String, String), &Feed)]) -> Diagram {
     let names: BTreeSet<&String> = feeds.iter().flat_map(|((from, to), _)| [from, to]).collect();
     let card = |&name: &&String| {
-        let rows = feeds.iter().filter(|((from, _), _)| from == name).map(|((_, to), feed)| Row {
-            text: format!("feeds {} times, wins {}", feed.count, feed.wins),
-            is_strong: feed.wins > 0,
-            targets: names.iter().position(|&each| each == to).into_iter().collect(),
-        });
+        let rows =
+            feeds.iter().filter(|((from, _), _)| from == name).map(|((_, to), feed)| CardRow {
+                text: format!("feeds {} times, wins {}", feed.count, feed.wins),
+                is_strong: feed.wins > 0,
+                targets: names.iter().position(|&each| each == to).into_iter().collect(),
+            });
         Card { title: name.clone(), rows: rows.collect() }
     };
     Diagram(names.iter().map(card).collect())

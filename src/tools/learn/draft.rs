@@ -190,7 +190,7 @@ impl Draft {
 
     pub fn text(&self, name: &str) -> String {
         let mut writer =
-            Writer { draft: self, variables: self.variables(), typed: Vec::new(), room: 0 };
+            RuleWriter { draft: self, variables: self.variables(), typed: Vec::new(), room: 0 };
         let [left, right] = [self.left, self.right].map(|side| writer.side(side));
         let list = |widths: &[u32]| widths.iter().map(u32::to_string).collect::<Vec<_>>().join(" ");
         let guards = self.guards.iter().map(|guard| format!(":if {guard}"));
@@ -216,7 +216,7 @@ fn number(ty: Type, lane: u128) -> String {
     }
 }
 
-struct Writer<'a> {
+struct RuleWriter<'a> {
     draft: &'a Draft,
     variables: Vec<(Value, &'static str)>,
     /// The variables whose types have been written.
@@ -225,7 +225,7 @@ struct Writer<'a> {
     room: u32,
 }
 
-impl Writer<'_> {
+impl RuleWriter<'_> {
     fn side(&mut self, side: Value) -> String {
         self.room = 4 * MAX_OPERATORS;
         self.term(side)

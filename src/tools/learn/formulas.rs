@@ -5,23 +5,23 @@ use crate::ir::{Op, Type, evaluate, mask};
 
 /// A formula or a symbol, with its value in the instance.
 #[derive(Clone)]
-pub struct Known {
+pub struct KnownValue {
     pub text: String,
     pub ty: Type,
     pub bits: u128,
 }
 
 /// The formulas of `symbols` that are `bits` at type `ty`, simplest first.
-pub fn formulas(symbols: &[Known], ty: Type, bits: u128) -> Vec<String> {
-    let at_type = |symbol: &Known| match symbol.ty == ty {
+pub fn formulas(symbols: &[KnownValue], ty: Type, bits: u128) -> Vec<String> {
+    let at_type = |symbol: &KnownValue| match symbol.ty == ty {
         true => symbol.clone(),
-        false => Known {
+        false => KnownValue {
             text: format!("(zext {})", symbol.text),
             ty,
             bits: symbol.bits & mask(ty.bits()),
         },
     };
-    let plain: Vec<Known> = symbols.iter().map(at_type).collect();
+    let plain: Vec<KnownValue> = symbols.iter().map(at_type).collect();
     let mut all = plain.clone();
     all.extend(plain.iter().flat_map(unary));
     for (a, b) in pairs(&plain) {
@@ -32,12 +32,15 @@ pub fn formulas(symbols: &[Known], ty: Type, bits: u128) -> Vec<String> {
     all.into_iter().filter(|each| each.bits == bits).map(|each| each.text).collect()
 }
 
-fn unary(a: &Known) -> Vec<Known> {
+fn unary(a: &KnownValue) -> Vec<KnownValue> {
     let ty = a.ty;
-    let number = |text: &str, bits| Known { text: text.to_owned(), ty, bits };
+    let number = |text: &str, bits| KnownValue { text: text.to_owned(), ty, bits };
     let (one, ones, width) =
         (number("1", 1), number("-1", mask(ty.bits())), number("width", ty.bits().into()));
-    let named = |name: &str, value: Known| Known { text: format!("({name} {})", a.text), ..value };
+    let named = |name: &str, value: KnownValue| KnownValue {
+        text: format!("({name} {})", a.text),
+        ..value
+    };
     let counted = |op: Op| named(op.name(), apply(op, a, a));
     vec![
         named("neg", apply(Op::Sub, &number("0", 0), a)),
@@ -55,25 +58,25 @@ fn unary(a: &Known) -> Vec<Known> {
     ]
 }
 
-fn apply(op: Op, a: &Known, b: &Known) -> Known {
+fn apply(op: Op, a: &KnownValue, b: &KnownValue) -> KnownValue {
     let bits = evaluate(op, a.ty, a.ty, [a.bits, b.bits, 0]);
-    Known { text: format!("({} {} {})", op.name(), a.text, b.text), ty: a.ty, bits }
+    KnownValue { text: format!("({} {} {})", op.name(), a.text, b.text), ty: a.ty, bits }
 }
 
-fn pairs(all: &[Known]) -> impl Iterator<Item = (&Known, &Known)> {
+fn pairs(all: &[KnownValue]) -> impl Iterator<Item = (&KnownValue, &KnownValue)> {
     let pairs = all.iter().flat_map(|a| all.iter().map(move |b| (a, b)));
     pairs.filter(|(a, b)| a.text != b.text && a.ty == b.ty)
 }
 
 /// Conditions that the symbols meet, the most demanding first.
-pub fn conditions(symbols: &[Known]) -> Vec<String> {
+pub fn conditions(symbols: &[KnownValue]) -> Vec<String> {
     let mut all = Vec::new();
     for (index, symbol) in symbols.iter().enumerate() {
         let earlier = formulas(&symbols[..index], symbol.ty, symbol.bits).into_iter().take(1);
         all.extend(earlier.map(|formula| format!("(eq {} {formula})", symbol.text)));
     }
     let is_low_mask = |bits: u128| bits != 0 && bits & bits.wrapping_add(1) == 0;
-    for Known { text, ty, bits } in symbols {
+    for KnownValue { text, ty, bits } in symbols {
         let shapes = [
             (bits.is_power_of_two(), format!("(is-power-of-two {text})")),
             (is_low_mask(*bits), format!("(is-low-mask {text})")),
@@ -100,11 +103,11 @@ pub fn conditions(symbols: &[Known]) -> Vec<String> {
 }
 
 /// Conditions between a variable and the symbols that follow from the bits that it may have.
-pub fn bounds(name: &str, ty: Type, maybe_ones: u128, symbols: &[Known]) -> Vec<String> {
+pub fn bounds(name: &str, ty: Type, maybe_ones: u128, symbols: &[KnownValue]) -> Vec<String> {
     let is_bounded = maybe_ones != mask(ty.bits());
-    let relations = |symbol: &Known| {
-        let Known { text, bits, .. } = symbol;
-        let below = apply(Op::Shl, &Known { text: "1".to_owned(), ty, bits: 1 }, symbol);
+    let relations = |symbol: &KnownValue| {
+        let KnownValue { text, bits, .. } = symbol;
+        let below = apply(Op::Shl, &KnownValue { text: "1".to_owned(), ty, bits: 1 }, symbol);
         [
             (maybe_ones & !bits == 0, format!("(within {name} {text})")),
             (maybe_ones & bits == 0, format!("(disjoint {name} {text})")),

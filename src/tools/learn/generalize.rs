@@ -1,7 +1,7 @@
 //! Makes a draft more general, a step at a time. A step stands only if the rule is still proved.
 
 use super::draft::Draft;
-use super::formulas::{self, Known};
+use super::formulas::{self, KnownValue};
 use crate::ir::{Op, Value, mask};
 use crate::machine::rules::integer;
 use crate::machine::verify::Coverage;
@@ -83,12 +83,12 @@ fn is_unit(draft: &Draft, constant: Value) -> bool {
 }
 
 fn with_these_symbols(draft: &Draft, constants: &[Value]) -> Option<Draft> {
-    let known = |(&value, text): (&Value, &str)| Known {
+    let known = |(&value, text): (&Value, &str)| KnownValue {
         text: text.to_owned(),
         ty: draft.dag[value].ty.element(),
         bits: draft.lane(value),
     };
-    let symbols: Vec<Known> = constants.iter().zip(SYMBOLS).map(known).collect();
+    let symbols: Vec<KnownValue> = constants.iter().zip(SYMBOLS).map(known).collect();
     let mut symbolic = draft.clone();
     symbolic.spellings.extend(constants.iter().copied().zip(SYMBOLS.map(str::to_owned)));
     symbolic.guards.extend(formulas::conditions(&symbols));

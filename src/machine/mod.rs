@@ -4,7 +4,9 @@
 mod aarch64;
 mod amdgpu;
 pub mod asm;
+pub mod expr;
 pub mod rules;
 pub mod span;
+pub mod table;
 pub mod target;
 pub mod verify;

@@ -4,7 +4,7 @@
 use super::{Optimizer, Outcome, Refusal, Verify};
 use crate::ir::{Dag, Value};
 use crate::machine::asm::{Lifter, MachineInst, Register};
-use crate::machine::rules::Holds;
+use crate::machine::table::Holds;
 use crate::machine::target::Machine;
 use crate::optimize::finish::{Program, Scheduled};
 use crate::optimize::region::{self, Placement, Region};

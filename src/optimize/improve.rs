@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::{Optimizer, Saturated};
-use crate::machine::rules::Table;
+use crate::machine::table::Table;
 use crate::optimize::egraph::Snapshot;
 use crate::optimize::enumerate::{self, Cut, Entered, Enumerator, Placed};
 use crate::optimize::region::Window;

@@ -27,7 +27,7 @@ pub(crate) use solve::Saturated;
 use crate::diagnostic::Diagnostic;
 use crate::ir::Function;
 use crate::machine::asm;
-use crate::machine::rules::Weights;
+use crate::machine::table::Weights;
 use crate::machine::target::{Machine, Target};
 use crate::solve::prove::Claim;
 use egraph::RuleSet;

@@ -3,7 +3,7 @@
 use super::check::virtual_claim;
 use super::{Optimizer, Outcome, Refusal, Verify};
 use crate::machine::asm;
-use crate::machine::rules::Weights;
+use crate::machine::table::Weights;
 use crate::optimize::finish::{self, Program, Scheduled};
 use crate::optimize::region::Region;
 use crate::optimize::report::Verdict;

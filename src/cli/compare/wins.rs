@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::llvm::rewrite::MOVE;
 use crate::llvm::{self, Compiled, Compiler, Function};
-use crate::machine::rules::Cost;
+use crate::machine::table::Cost;
 use crate::machine::target::Machine;
 use crate::optimize::Outcome;
 use crate::optimize::report::{Status, Verdict};

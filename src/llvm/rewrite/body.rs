@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Interface;
-use crate::machine::rules::{BankId, Cost, Holds, Instruction, Restriction};
+use crate::machine::table::{BankId, Cost, Holds, Instruction, Restriction};
 use crate::machine::target::Machine;
 use crate::read::mir::syntax::{self, Block};
 

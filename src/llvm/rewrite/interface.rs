@@ -1,8 +1,8 @@
 //! What the IR that is embedded in MIR says of a function: its attributes and its arguments.
 
 use crate::ir::{ElementKind, Extension, Facts, Function, Op, Passed, Signature, Type};
-use crate::machine::rules::{BankId, Restriction};
-use crate::machine::target::{Machine, Slot};
+use crate::machine::table::{BankId, Restriction};
+use crate::machine::target::{ArgumentLocation, Machine};
 use crate::read::{self, Dump};
 
 /// The module at the head of a MIR file, if it has one.
@@ -56,7 +56,7 @@ fn arguments(
 ) -> Option<Vec<Argument>> {
     // Which registers a shader's arguments get depends on its body.
     let layout = machine.layout(function, signature).ok().filter(|it| !it.is_entry_point)?;
-    let argument = |(passed, slot): (&Passed, &Slot)| {
+    let argument = |(passed, slot): (&Passed, &ArgumentLocation)| {
         let (source, bank) = (function.dag[passed.value], slot.bank);
         let (&[number], ElementKind::Integer, false) =
             (&slot.registers[..], passed.kind, passed.is_vector)

@@ -7,7 +7,7 @@ use super::cone::Cone;
 use super::interface::Argument;
 use crate::ir::{Dag, Facts, Flags, Op, Type, Value};
 use crate::machine::asm::{self, half, low_bits};
-use crate::machine::rules::{BankId, Holds};
+use crate::machine::table::{BankId, Holds};
 use crate::machine::target::Machine;
 use crate::optimize::region::{self, Placement, Region, RegionInput, RegionOutput};
 

@@ -22,7 +22,7 @@ use rustc_hash::FxHashMap;
 
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Facts, Node, Value};
-use crate::machine::rules::{BankId, Cost};
+use crate::machine::table::{BankId, Cost};
 use crate::machine::target::{Machine, Target};
 use crate::optimize::region::{Placement, Region};
 use crate::optimize::report::Verdict;

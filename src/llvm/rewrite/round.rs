@@ -8,7 +8,7 @@ use super::cone::{self, Cone, Plan, Shape};
 use super::lift::{self, Lifted};
 use super::write::{Writer, Written};
 use super::{Change, Interface, MirRewriter, Solved, Spliced, edit};
-use crate::machine::rules::Cost;
+use crate::machine::table::Cost;
 use crate::optimize::Replacement;
 use crate::read::mir::syntax;
 

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use crate::ir::mask;
 use crate::machine::asm::{self, MachineInst, Register, mir};
-use crate::machine::rules::{Form, Holds, Instruction, Operand, Place, Source, Table};
+use crate::machine::table::{Form, Holds, Instruction, Operand, Place, Source, Table};
 use crate::machine::target::{Machine, Target};
 
 /// How many lines are drawn for each entry.

@@ -11,7 +11,7 @@ use super::body::{Body, Kind, MOVE, Name, Node, Read, Slot};
 use crate::ir::Type;
 use crate::machine::asm::MachineInst;
 use crate::machine::asm::mir::{self, Selected, Word};
-use crate::machine::rules::{BankId, Cost, Holds, Place};
+use crate::machine::table::{BankId, Cost, Holds, Place};
 use crate::machine::target::Machine;
 use crate::read::mir::syntax::{self, Block, Operand, RegisterFlags};
 

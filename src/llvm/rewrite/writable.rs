@@ -1,7 +1,7 @@
 //! Holds selection to the instructions that MIR can say.
 
 use crate::machine::asm::{MachineInst, Register, mir};
-use crate::machine::rules::{Entry, Instruction, Operand, Place, Source};
+use crate::machine::table::{Entry, Instruction, Operand, Place, Source};
 use crate::machine::target::Machine;
 
 /// Takes out of selection whatever cannot be written as MIR.

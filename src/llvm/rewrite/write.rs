@@ -8,7 +8,7 @@ use super::lift::Lifted;
 use crate::ir::Type;
 use crate::machine::asm::mir::{self, register_size};
 use crate::machine::asm::{self, MachineInst, Register};
-use crate::machine::rules::{BankId, Cost, Entry, Holds, Operand};
+use crate::machine::table::{BankId, Cost, Entry, Holds, Operand};
 use crate::machine::target::Machine;
 use crate::optimize::Replacement;
 

@@ -1,7 +1,7 @@
 //! AAPCS64 and Apple's variant of it, as llc follows them.
 
 use crate::ir::{ElementKind, Extension, Passed, Type};
-use crate::machine::target::{Callee, Declined, Layout, Slot};
+use crate::machine::target::{ArgumentLocation, Callee, Declined, Layout};
 
 /// How many registers of each bank carry arguments, and results.
 const REGISTERS: u16 = 8;
@@ -16,7 +16,11 @@ pub fn layout(callee: Callee) -> Result<Layout, Declined> {
 }
 
 /// With `aligns_pairs`, a value that takes several x registers starts at an even one.
-fn slots(callee: Callee, values: &[Passed], aligns_pairs: bool) -> Result<Vec<Slot>, Declined> {
+fn slots(
+    callee: Callee,
+    values: &[Passed],
+    aligns_pairs: bool,
+) -> Result<Vec<ArgumentLocation>, Declined> {
     let (mut general, mut float) = (0u16, 0u16);
     let slot = |passed: &Passed| {
         let ty = callee.function.dag[passed.value].ty;
@@ -37,7 +41,7 @@ fn slots(callee: Callee, values: &[Passed], aligns_pairs: bool) -> Result<Vec<Sl
             Some(how) => Some((how, ty.bits().next_power_of_two().max(32))),
             None => (ty == Type::BOOL).then_some((Extension::Zero, 8)),
         };
-        Ok(Slot { bank, piece, registers: (first..*next).collect(), extension })
+        Ok(ArgumentLocation { bank, piece, registers: (first..*next).collect(), extension })
     };
     values.iter().map(slot).collect()
 }

@@ -8,7 +8,7 @@ mod tests;
 use std::fmt::Write;
 
 use crate::ir::Type;
-use crate::machine::rules::{Category, Known};
+use crate::machine::table::{Category, Known};
 use crate::machine::target::{Backend, Callee, Declined, Family, Layout, Target};
 
 pub const ARMV8: Target = Target { name: "aarch64", family: &AArch64, features: &["aarch64"] };

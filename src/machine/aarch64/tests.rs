@@ -8,7 +8,7 @@ use fastrand::Rng;
 use super::ARMV8;
 use crate::ir::{Dag, Op, Type, arbitrary, is_nan};
 use crate::machine::asm::{self, Lifter, MachineInst, Register};
-use crate::machine::rules::Holds;
+use crate::machine::table::Holds;
 use crate::machine::target::Machine;
 
 /// The registers that samples use, in each bank.
@@ -167,7 +167,7 @@ fn disagreement(
         let mut makes_float = false;
         result.meanings[0].for_each(&mut |each| {
             makes_float |=
-                matches!(each.head, crate::machine::rules::Head::Op(op) if Op::makes_float(op));
+                matches!(each.head, crate::machine::expr::Head::Op(op) if Op::makes_float(op));
         });
         let (ty, got) = (result.ty, got & crate::ir::mask(read.size()));
         let is_float = makes_float && ty.bits() >= 16;

@@ -1,7 +1,7 @@
 //! llc's conventions for callable functions and for shaders.
 
 use crate::ir::{ElementKind, Passed, Type};
-use crate::machine::target::{Callee, Declined, Layout, Slot};
+use crate::machine::target::{ArgumentLocation, Callee, Declined, Layout};
 
 /// How many of a pixel shader's VGPR parameters are inputs that get a register only if enabled.
 const PIXEL_INPUTS: usize = 16;
@@ -22,7 +22,7 @@ pub fn layout(callee: Callee) -> Result<Layout, Declined> {
     for parameter in &signature.parameters {
         let ty = function.dag[parameter.value].ty;
         let mut slot = if skipped.contains(&parameter.source_index) {
-            Slot { bank: "vgpr", piece: ty, registers: Vec::new(), extension: None }
+            ArgumentLocation { bank: "vgpr", piece: ty, registers: Vec::new(), extension: None }
         } else if parameter.inreg {
             slot(parameter, ty, "sgpr", &mut scalars)?
         } else {
@@ -80,7 +80,7 @@ fn slot(
     ty: Type,
     bank: &'static str,
     free: &mut impl Iterator<Item = u16>,
-) -> Result<Slot, Declined> {
+) -> Result<ArgumentLocation, Declined> {
     let piece = match ty.bits() {
         16 if ty.is_vector() => Type::int(32),
         bits @ ..32 => Type::int(bits),
@@ -93,7 +93,7 @@ fn slot(
     let registers = (0..count).map(|_| free.next()).collect::<Option<_>>();
     let registers = registers.ok_or(Declined::OnStack)?;
     let extension = passed.extension.filter(|_| !passed.is_vector).map(|how| (how, 32 * count));
-    Ok(Slot { bank, piece, registers, extension })
+    Ok(ArgumentLocation { bank, piece, registers, extension })
 }
 
 /// What the hardware's inputs do to the VGPR parameters of a pixel shader.
@@ -112,7 +112,7 @@ impl PixelInputs {
         }
         let forced = signature.string("InitialPSInputAddr").unwrap_or("0");
         let is_octal = forced.len() > 1 && forced.starts_with('0') && !forced.starts_with("0x");
-        let mut enabled = (crate::machine::rules::integer(forced).filter(|_| !is_octal))
+        let mut enabled = (crate::machine::expr::integer(forced).filter(|_| !is_octal))
             .ok_or_else(|| Declined::Passing(format!("inputs under the address `{forced}`")))?
             as u32;
         let is_live = function.dag.reachable(signature.results.iter().map(|result| result.value));

@@ -8,7 +8,7 @@ mod tests;
 use std::fmt::Write;
 
 use crate::ir::Type;
-use crate::machine::rules::Known;
+use crate::machine::table::Known;
 use crate::machine::target::{Backend, Callee, Declined, Family, Layout, Target};
 
 // The feature `word-machine` tells the common rules that 64 bits are a pair of 32-bit registers,

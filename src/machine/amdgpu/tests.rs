@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use super::{GFX900, GFX942, GFX950};
 use crate::ir::mask;
 use crate::machine::asm::{self, MachineInst, Register};
-use crate::machine::rules::{Form, Holds, Instruction, Operand, Place, Source, Table};
+use crate::machine::table::{Form, Holds, Instruction, Operand, Place, Source, Table};
 use crate::machine::target::{Machine, Target};
 use crate::optimize::report::{FunctionReport, Status, Verdict};
 use crate::optimize::{Optimizer, Options};

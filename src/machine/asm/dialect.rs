@@ -3,7 +3,7 @@
 use super::mir::{self, Selected, Word};
 use super::{MachineInst, Register, low_bits, meanings};
 use crate::ir::{Dag, Dialect, MachineInstruction, MachineOperand, Type, Value};
-use crate::machine::rules::{Category, Holds};
+use crate::machine::table::{Category, Holds};
 use crate::machine::target::Machine;
 
 impl Dialect for Machine {

@@ -2,25 +2,25 @@
 
 use smallvec::SmallVec;
 
-use super::{MachineInst, Register};
-use crate::machine::rules::{Cost, Hazard, Holds, Operand, Table, Traits};
+use super::instruction::{MachineInst, Register};
+use crate::machine::table::{Cost, Hazard, Holds, Operand, Table, Traits};
 
 /// A register as hazards see it: its file and its number.
-pub type Unit = (usize, u32);
+pub type RegisterUnit = (usize, u32);
 
 /// What an instruction reads, writes and costs.
 #[derive(Clone, Debug, Default)]
 pub struct Effects {
     pub cost: Cost,
     pub traits: Traits,
-    pub reads: SmallVec<[Unit; 6]>,
-    pub writes: SmallVec<[Unit; 4]>,
+    pub reads: SmallVec<[RegisterUnit; 6]>,
+    pub writes: SmallVec<[RegisterUnit; 4]>,
 }
 
 impl Effects {
     /// All the conditions in a bank of flags count as one register.
     pub fn of(table: &Table, line: &MachineInst) -> Effects {
-        let add = |register: &Register, units: &mut dyn FnMut(Unit)| {
+        let add = |register: &Register, units: &mut dyn FnMut(RegisterUnit)| {
             let bank = table.bank(register.bank);
             for &number in register.numbers() {
                 units((bank.file, if bank.holds == Holds::Flags { 0 } else { number }));
@@ -52,7 +52,7 @@ impl Effects {
     /// The worst hazard from `writer` to this instruction.
     pub fn hazard_after<'t>(&self, writer: &Effects, table: &'t Table) -> Option<&'t Hazard> {
         let applies = |hazard: &&Hazard| {
-            let uses = |unit: &Unit| {
+            let uses = |unit: &RegisterUnit| {
                 self.reads.contains(unit) || hazard.on_overwrite && self.writes.contains(unit)
             };
             hazard.writer & writer.traits != 0

@@ -6,9 +6,9 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{MachineInst, Register};
+use super::instruction::{MachineInst, Register};
 use crate::ir::{Dag, Op, Type, Value, mask};
-use crate::machine::rules::{Form, Holds, Instruction, Operand, Table};
+use crate::machine::table::{Form, Holds, Instruction, Operand, Table};
 
 /// Appends the meaning of each of an instruction's results; a temporary has none. `read` gives
 /// the value of an operand's register at a type.

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::parse::parse_with;
 use super::{MachineInst, Register, parse, print, print_with};
 use crate::ir::{Op, Type};
-use crate::machine::rules::{BankId, Entry, Holds, Operand, Place, Source, Table};
+use crate::machine::table::{BankId, Entry, Holds, Operand, Place, Source, Table};
 use crate::machine::target::{Machine, Side};
 
 /// What a `:mir` template prints for flags, which the writer moves among the implicit operands.

@@ -1,9 +1,9 @@
 //! Reads an instruction by matching its text against the table's templates.
 
+use super::instruction::{MachineInst, Register};
 use super::print::write_physical;
-use super::{MachineInst, Register};
 use crate::ir::{Op, Type, evaluate, mask, signed};
-use crate::machine::rules::{
+use crate::machine::table::{
     Form, Holds, Instruction, Known, Operand, Piece, Place, Source, Table,
 };
 use crate::machine::target::Machine;
@@ -45,9 +45,9 @@ pub fn parse_with(
     let entries = machine.entries_called(mnemonic).iter();
     let reading = |&entry: &usize| {
         let (shape, results) = (&table.entries[entry].shape, &table.entries[entry].results);
-        let cells = vec![Cell::Empty; shape.parameters.len() + results.len()];
+        let captures = vec![Capture::Empty; shape.parameters.len() + results.len()];
         let mut parser =
-            Parser { table, entry, is_mir: !style.is_empty(), read, cells, line: None };
+            Parser { table, entry, is_mir: !style.is_empty(), read, captures, line: None };
         let mut templates = shape.fields.iter().filter(|(name, _)| name == style);
         templates.any(|(_, template)| {
             parser.pieces(&Rest { pieces: &template.0, form: shape, base: 0, outer: None }, text)
@@ -86,11 +86,11 @@ fn read_physical(
 
 /// What is known so far of an operand or a result.
 #[derive(Clone, Copy, PartialEq)]
-enum Cell {
+enum Capture {
     Empty,
     Register(Register),
     Immediate(u64),
-    /// A form's index, and where its own operands' cells start.
+    /// A form's index, and where its own operands' captures start.
     Form(usize, usize),
 }
 
@@ -108,7 +108,7 @@ struct Parser<'a> {
     entry: usize,
     is_mir: bool,
     read: ReadRegister<'a>,
-    cells: Vec<Cell>,
+    captures: Vec<Capture>,
     line: Option<MachineInst>,
 }
 
@@ -138,9 +138,10 @@ impl Parser<'_> {
     fn hole(&mut self, index: usize, style: &str, after: &Rest, text: &str) -> bool {
         let (table, at) = (self.table, after.base + index);
         let register = |place, ty| {
-            (self.read)(text, place, ty, style).map(|(each, length)| (Cell::Register(each), length))
+            (self.read)(text, place, ty, style)
+                .map(|(each, length)| (Capture::Register(each), length))
         };
-        let before = self.cells[at];
+        let before = self.captures[at];
         let found = match after.form.parameters.get(index).map(|each| (&each.source, each.ty)) {
             None => {
                 let result =
@@ -150,37 +151,38 @@ impl Parser<'_> {
             Some((Source::Register(place), ty)) => register(*place, ty),
             Some((Source::Immediate(_), ty)) => read_number(table, text, ty, style),
             Some((Source::Mode(mode), _)) => {
-                let length = self.cells.len();
+                let length = self.captures.len();
                 return table.modes[*mode].forms.iter().enumerate().any(|(choice, (form, _))| {
                     let base = match before {
-                        Cell::Empty => length,
-                        Cell::Form(chosen, base) if chosen == choice => base,
+                        Capture::Empty => length,
+                        Capture::Form(chosen, base) if chosen == choice => base,
                         _ => return false,
                     };
                     let Some(template) = form.field(style) else { return false };
-                    self.cells.resize(length.max(base + form.parameters.len()), Cell::Empty);
-                    self.cells[at] = Cell::Form(choice, base);
+                    self.captures.resize(length.max(base + form.parameters.len()), Capture::Empty);
+                    self.captures[at] = Capture::Form(choice, base);
                     let inner = Rest { pieces: &template.0, form, base, outer: Some(after) };
                     let matched = self.pieces(&inner, text);
-                    self.cells.truncate(length);
-                    self.cells[at] = before;
+                    self.captures.truncate(length);
+                    self.captures[at] = before;
                     matched
                 });
             }
         };
-        let Some((cell, length)) = found else { return false };
-        self.cells[at] = cell;
-        let matched = [Cell::Empty, cell].contains(&before) && self.pieces(after, &text[length..]);
-        self.cells[at] = before;
+        let Some((capture, length)) = found else { return false };
+        self.captures[at] = capture;
+        let matched =
+            [Capture::Empty, capture].contains(&before) && self.pieces(after, &text[length..]);
+        self.captures[at] = before;
         matched
     }
 
     fn finish(&mut self) -> bool {
         let entry = &self.table.entries[self.entry];
         let Some(operands) = self.operands(&entry.shape, 0) else { return false };
-        let written = &self.cells[operands.len()..];
-        let results = entry.results.iter().zip(written).map(|(result, cell)| match cell {
-            Cell::Register(register) => Some(*register),
+        let written = &self.captures[operands.len()..];
+        let results = entry.results.iter().zip(written).map(|(result, capture)| match capture {
+            Capture::Register(register) => Some(*register),
             // MIR templates leave out what is written, which stands before the opcode.
             _ if self.is_mir => Some(Register::new(result.place.bank, 0, 1)),
             _ => self.implied(result.place, result.ty),
@@ -189,7 +191,7 @@ impl Parser<'_> {
         let mut instruction = Instruction { entry: self.entry, operands: operands.into() };
         let line = MachineInst { results, instruction: instruction.clone() };
         if let Some(tied) = entry.results[0].tied
-            && self.cells[tied] == Cell::Empty
+            && self.captures[tied] == Capture::Empty
         {
             let units =
                 self.table.bank(line.results[0].bank).units(entry.shape.parameters[tied].ty);
@@ -209,29 +211,29 @@ impl Parser<'_> {
 
     fn operands(&self, form: &Form, base: usize) -> Option<Vec<Operand<Register>>> {
         let tied = self.table.entries[self.entry].results[0].tied.filter(|_| base == 0);
-        let cells = &self.cells[base..][..form.parameters.len()];
-        let immediate = |index: usize| match cells[index] {
-            Cell::Immediate(bits) => Some(bits.into()),
+        let captures = &self.captures[base..][..form.parameters.len()];
+        let immediate = |index: usize| match captures[index] {
+            Capture::Immediate(bits) => Some(bits.into()),
             _ => None,
         };
-        let operand = |(index, cell): (usize, &Cell)| {
+        let operand = |(index, capture): (usize, &Capture)| {
             let parameter = &form.parameters[index];
-            Some(match (*cell, &parameter.source) {
-                (Cell::Register(register), _) => Operand::Register(register),
-                (Cell::Immediate(bits), _) => Operand::Immediate(bits),
-                (Cell::Form(choice, base), _) => {
+            Some(match (*capture, &parameter.source) {
+                (Capture::Register(register), _) => Operand::Register(register),
+                (Capture::Immediate(bits), _) => Operand::Immediate(bits),
+                (Capture::Form(choice, base), _) => {
                     let form = &self.table.form(parameter, choice).0;
                     Operand::Form(choice, self.operands(form, base)?.into())
                 }
                 // `finish` puts the result's register here.
-                (Cell::Empty, _) if tied == Some(index) => Operand::Immediate(0),
-                (Cell::Empty, Source::Register(place)) => {
+                (Capture::Empty, _) if tied == Some(index) => Operand::Immediate(0),
+                (Capture::Empty, Source::Register(place)) => {
                     Operand::Register(self.implied(*place, parameter.ty)?)
                 }
-                (Cell::Empty, _) => return None,
+                (Capture::Empty, _) => return None,
             })
         };
-        form.admits(immediate).then(|| cells.iter().enumerate().map(operand).collect())?
+        form.admits(immediate).then(|| captures.iter().enumerate().map(operand).collect())?
     }
 }
 
@@ -264,7 +266,7 @@ fn number_token(text: &str) -> &str {
 }
 
 /// An integer that fits `ty` as signed or unsigned, or under the style `f` a float.
-fn read_number(table: &Table, text: &str, ty: Type, style: &str) -> Option<(Cell, usize)> {
+fn read_number(table: &Table, text: &str, ty: Type, style: &str) -> Option<(Capture, usize)> {
     let token = number_token(text);
     let bits = match table.known.integer(token) {
         _ if style == "high" => return None,
@@ -280,5 +282,5 @@ fn read_number(table: &Table, text: &str, ty: Type, style: &str) -> Option<(Cell
         }
         None => return None,
     };
-    Some((Cell::Immediate(bits as u64), token.len()))
+    Some((Capture::Immediate(bits as u64), token.len()))
 }

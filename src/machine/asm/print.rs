@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use super::{MachineInst, Register};
+use super::instruction::{MachineInst, Register};
 use crate::ir::{Op, Type, evaluate, signed};
-use crate::machine::rules::{Form, Holds, Operand, Piece, Table, Template};
+use crate::machine::table::{Form, Holds, Operand, Piece, Table, Template};
 use crate::machine::target::Machine;
 
 /// Appends the name of a register that holds a value of some type, in some style.

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use super::{Effects, MachineInst};
-use crate::machine::rules::{BankId, Operand, Restriction, Table};
+use super::hazards::Effects;
+use super::instruction::MachineInst;
+use crate::machine::table::{BankId, Operand, Restriction, Table};
 use crate::machine::target::Layout;
 
 /// A restriction that an instruction breaks.

@@ -2,9 +2,9 @@
 
 use fastrand::Rng;
 
-use super::{MachineInst, Register};
+use super::instruction::{MachineInst, Register};
 use crate::ir::{Type, mask};
-use crate::machine::rules::{Form, Holds, Instruction, Operand, Place, Source, Table};
+use crate::machine::table::{Form, Holds, Instruction, Operand, Place, Source, Table};
 
 /// How many guesses are made at immediates that a form admits.
 const GUESSES: usize = 20_000;
@@ -74,7 +74,7 @@ impl Sampler<'_> {
             (0..GUESSES).map(|_| guess()).find(|values| form.admits(|i| Some(values[i])));
         let values = admitted.unwrap_or_else(|| panic!("no immediates suit {:?}", form.fields));
         let operand =
-            |(parameter, bits): (&crate::machine::rules::Parameter, u128)| match parameter.source {
+            |(parameter, bits): (&crate::machine::table::Parameter, u128)| match parameter.source {
                 Source::Immediate(_) => Operand::Immediate(bits as u64),
                 Source::Register(place) => Operand::Register(self.register(place, parameter.ty)),
                 Source::Mode(mode) => {

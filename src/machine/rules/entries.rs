@@ -1,12 +1,11 @@
 //! Reads the forms that describe instructions and their operands.
 
-use super::expr::{Dimensions, Expr};
 use super::syntax::{Arguments, Parsed, Sexp, Span};
-use super::table::*;
-use super::template::{Piece, Template};
-use super::typing::{Scope, Variable};
+use super::typing::Scope;
 use crate::diagnostic::suggestion;
 use crate::ir::Type;
+use crate::machine::expr::{Dimensions, Expr, Variable};
+use crate::machine::table::*;
 
 const COST_KEYS: [&str; 4] = ["instructions", "issue", "latency", "bytes"];
 /// The largest figure in a cost, small enough that sums of costs cannot overflow.

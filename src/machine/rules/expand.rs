@@ -4,10 +4,10 @@
 
 use std::rc::Rc;
 
-use super::bindings::{Argument, Bindings, lone_variable};
+use super::environment::{Environment, MacroValue, lone_variable};
 use super::macros::{Macro, Macros, names};
 use super::position::Position;
-use super::syntax::{Kind, MAX_NESTING, Parsed, Sexp};
+use super::syntax::{MAX_NESTING, Parsed, Sexp, SexpKind};
 use crate::diagnostic::suggestion;
 use crate::machine::span::{Cause, Expansions, Span};
 
@@ -76,13 +76,13 @@ impl<'a> Expander<'a> {
     fn apart(
         &mut self,
         item: &Sexp,
-        bindings: &Rc<Bindings>,
+        environment: &Rc<Environment>,
         position: Position,
         depth: usize,
     ) -> Parsed<Vec<Sexp>> {
         let start = self.out.len();
         let result =
-            self.item(item, bindings, Parent { start, expects: Expects::Each(position), depth });
+            self.item(item, environment, Parent { start, expects: Expects::Each(position), depth });
         let items = self.out.drain(start..);
         result.map(|()| items.collect())
     }
@@ -91,40 +91,45 @@ impl<'a> Expander<'a> {
     fn single(
         &mut self,
         item: &Sexp,
-        bindings: &Rc<Bindings>,
+        environment: &Rc<Environment>,
         (position, what): (Position, &str),
         depth: usize,
     ) -> Parsed<Sexp> {
-        match <[Sexp; 1]>::try_from(self.apart(item, bindings, position, depth)?) {
+        match <[Sexp; 1]>::try_from(self.apart(item, environment, position, depth)?) {
             Ok([only]) => Ok(only),
-            Err(_) => bindings.place(item.span).fail(format!("expected {what}")),
+            Err(_) => environment.place(item.span).fail(format!("expected {what}")),
         }
     }
 
-    fn splice(&mut self, items: &[Sexp], bindings: &Rc<Bindings>, parent: Parent) -> Parsed<()> {
-        items.iter().try_for_each(|item| self.item(item, bindings, parent))
+    fn splice(
+        &mut self,
+        items: &[Sexp],
+        environment: &Rc<Environment>,
+        parent: Parent,
+    ) -> Parsed<()> {
+        items.iter().try_for_each(|item| self.item(item, environment, parent))
     }
 
-    fn item(&mut self, item: &Sexp, bindings: &Rc<Bindings>, parent: Parent) -> Parsed<()> {
-        let span = bindings.place(item.span);
+    fn item(&mut self, item: &Sexp, environment: &Rc<Environment>, parent: Parent) -> Parsed<()> {
+        let span = environment.place(item.span);
         self.spend(1, span)?;
         if parent.depth > MAX_NESTING {
             return span.fail(format!("macros nest more than {MAX_NESTING} deep"));
         }
         match &item.kind {
-            Kind::List(list) => {
+            SexpKind::List(list) => {
                 return self.list(
                     list,
                     span,
-                    bindings,
+                    environment,
                     Parent { depth: parent.depth + 1, ..parent },
                 );
             }
-            Kind::Atom(text) | Kind::Text(text) if text.contains('$') => {
+            SexpKind::Atom(text) | SexpKind::Text(text) if text.contains('$') => {
                 if let Some(name) = lone_variable(item, "$") {
                     let position = self.position(parent);
                     let value =
-                        self.read(bindings.get(name, span)?, position, span, parent.depth)?;
+                        self.read(environment.get(name, span)?, position, span, parent.depth)?;
                     self.out.push(value);
                 } else if let Some(name) = lone_variable(item, "$@") {
                     let position = match parent.expects {
@@ -132,13 +137,13 @@ impl<'a> Expander<'a> {
                         _ => Position::Values,
                     };
                     let value =
-                        self.read(bindings.get(name, span)?, position, span, parent.depth)?;
+                        self.read(environment.get(name, span)?, position, span, parent.depth)?;
                     let Some(items) = value.as_list() else {
                         return span.fail(format!("`$@` splices a list, and `${name}` is not one"));
                     };
                     self.out.extend_from_slice(items);
                 } else {
-                    self.out.push(bindings.interpolate(item, text)?);
+                    self.out.push(environment.interpolate(item, text)?);
                 }
             }
             kind => self.out.push(Sexp { kind: kind.clone(), span }),
@@ -157,15 +162,15 @@ impl<'a> Expander<'a> {
     /// The value of a variable that is used at `span`.
     fn read(
         &mut self,
-        argument: &Argument,
+        argument: &MacroValue,
         position: Position,
         span: Span,
         depth: usize,
     ) -> Parsed<Sexp> {
-        if let Some((item, bindings)) = &argument.written
+        if let Some((item, environment)) = &argument.written
             && position != Position::Code
         {
-            return self.single(item, bindings, (position, "one value"), depth);
+            return self.single(item, environment, (position, "one value"), depth);
         }
         let value = argument.code.clone()?;
         self.spend(extent(&value, MAX_NESTING.saturating_sub(depth)).unwrap_or(usize::MAX), span)?;
@@ -176,20 +181,21 @@ impl<'a> Expander<'a> {
         &mut self,
         list: &[Sexp],
         span: Span,
-        bindings: &Rc<Bindings>,
+        environment: &Rc<Environment>,
         parent: Parent,
     ) -> Parsed<()> {
         match (list.first().and_then(Sexp::as_atom), list) {
             (Some("for"), [_, variables, rows, body @ ..]) => {
                 let names: Rc<[Rc<str>]> = names(variables.items())?.into();
                 let width = variables.as_list().map(<[Sexp]>::len);
-                for (site, values) in self.rows(rows, width, bindings, parent.depth)? {
+                for (site, values) in self.rows(rows, width, environment, parent.depth)? {
                     check_count(&names, &values, site)?;
-                    let expansion = Some(self.expansions.add(Cause::Row, site, bindings.expansion));
-                    let (names, outer) = (Rc::clone(&names), Some(Rc::clone(bindings)));
+                    let expansion =
+                        Some(self.expansions.add(Cause::Row, site, environment.expansion));
+                    let (names, outer) = (Rc::clone(&names), Some(Rc::clone(environment)));
                     self.splice(
                         body,
-                        &Rc::new(Bindings { names, values, outer, expansion }),
+                        &Rc::new(Environment { names, values, outer, expansion }),
                         parent,
                     )?;
                 }
@@ -198,10 +204,10 @@ impl<'a> Expander<'a> {
             (Some("let"), [word, pairs, body @ ..])
                 if pairs.as_list().is_some() && self.macros.named(word).is_none() =>
             {
-                let (mut inner, mut parent) = (Rc::clone(bindings), parent);
+                let (mut inner, mut parent) = (Rc::clone(environment), parent);
                 for pair in pairs.items() {
                     let Some([name, value]) = pair.as_list() else {
-                        return bindings.place(pair.span).fail("expected `(NAME VALUE)`");
+                        return environment.place(pair.span).fail("expected `(NAME VALUE)`");
                     };
                     inner = self.bind(name.atom()?.into(), value, inner, parent.depth)?;
                     parent.depth += 1;
@@ -210,11 +216,11 @@ impl<'a> Expander<'a> {
             }
             (Some(word @ ("when" | "unless")), [_, feature, body @ ..]) => {
                 let expected = (Position::Code, "a feature");
-                let feature = self.single(feature, bindings, expected, parent.depth)?;
+                let feature = self.single(feature, environment, expected, parent.depth)?;
                 let applies = self.has(&feature)? == (word == "when");
-                self.splice(if applies { body } else { &[] }, bindings, parent)
+                self.splice(if applies { body } else { &[] }, environment, parent)
             }
-            _ => self.call_or_list(list, span, bindings, parent),
+            _ => self.call_or_list(list, span, environment, parent),
         }
     }
 
@@ -222,7 +228,7 @@ impl<'a> Expander<'a> {
         &mut self,
         list: &[Sexp],
         span: Span,
-        bindings: &Rc<Bindings>,
+        environment: &Rc<Environment>,
         parent: Parent,
     ) -> Parsed<()> {
         let (position, start) = (self.position(parent), self.out.len());
@@ -230,13 +236,13 @@ impl<'a> Expander<'a> {
         // The first word may itself come from a variable or a macro.
         let mut rest = list;
         while let ([first, others @ ..], true) = (rest, self.out.len() == start) {
-            self.item(first, bindings, this)?;
+            self.item(first, environment, this)?;
             rest = others;
         }
         match self.out.get(start).and_then(|name| self.macros.named(name)).cloned() {
             Some(definition) => {
-                let mut values = self.out.drain(start + 1..).map(Argument::plain).collect();
-                self.arguments(rest, bindings, parent.depth, &mut values)?;
+                let mut values = self.out.drain(start + 1..).map(MacroValue::plain).collect();
+                self.arguments(rest, environment, parent.depth, &mut values)?;
                 if position.is_call(&definition, &values) {
                     self.out.truncate(start);
                     let inner = self.call(&definition, values, span, parent.depth)?;
@@ -246,10 +252,10 @@ impl<'a> Expander<'a> {
                     self.out.push(value.code?);
                 }
             }
-            None => self.splice(rest, bindings, this)?,
+            None => self.splice(rest, environment, this)?,
         }
         let items = self.out.drain(start..).collect();
-        self.out.push(Sexp { kind: Kind::List(items), span });
+        self.out.push(Sexp { kind: SexpKind::List(items), span });
         Ok(())
     }
 
@@ -257,30 +263,31 @@ impl<'a> Expander<'a> {
     fn arguments(
         &mut self,
         items: &[Sexp],
-        bindings: &Rc<Bindings>,
+        environment: &Rc<Environment>,
         depth: usize,
-        values: &mut Vec<Argument>,
+        values: &mut Vec<MacroValue>,
     ) -> Parsed<()> {
         values.reserve(items.len());
         for item in items {
             if let Some(name) = lone_variable(item, "$") {
-                let span = bindings.place(item.span);
+                let span = environment.place(item.span);
                 self.spend(1, span)?;
-                values.push(bindings.get(name, span)?.clone());
+                values.push(environment.get(name, span)?.clone());
                 continue;
             }
             let (start, expansions) = (self.out.len(), self.expansions.count());
             let parent = Parent { start, expects: Expects::Each(Position::Code), depth };
-            let result = self.item(item, bindings, parent);
-            let written = || Some((item.clone(), Rc::clone(bindings)));
+            let result = self.item(item, environment, parent);
+            let written = || Some((item.clone(), Rc::clone(environment)));
             let is_list = item.as_list().is_some();
             match result {
                 Err(mistake) if !is_list || self.items_left == 0 => return Err(mistake),
-                Err(mistake) => values.push(Argument { code: Err(mistake), written: written() }),
+                Err(mistake) => values.push(MacroValue { code: Err(mistake), written: written() }),
                 Ok(()) if self.out.len() == start + 1 && self.expansions.count() > expansions => {
-                    values.push(Argument { code: Ok(self.out[start].clone()), written: written() });
+                    values
+                        .push(MacroValue { code: Ok(self.out[start].clone()), written: written() });
                 }
-                Ok(()) => values.extend(self.out.drain(start..).map(Argument::plain)),
+                Ok(()) => values.extend(self.out.drain(start..).map(MacroValue::plain)),
             }
             self.out.truncate(start);
         }
@@ -292,17 +299,17 @@ impl<'a> Expander<'a> {
         &mut self,
         rows: &Sexp,
         width: Option<usize>,
-        bindings: &Rc<Bindings>,
+        environment: &Rc<Environment>,
         depth: usize,
-    ) -> Parsed<Vec<(Span, Vec<Argument>)>> {
+    ) -> Parsed<Vec<(Span, Vec<MacroValue>)>> {
         let plain = |row: &Sexp| {
             let values = if width.is_some() { row.list()? } else { std::slice::from_ref(row) };
-            Ok((row.span, values.iter().cloned().map(Argument::plain).collect()))
+            Ok((row.span, values.iter().cloned().map(MacroValue::plain).collect()))
         };
         let Some(written) = self.literal_items(rows) else {
             let expected = (width.map_or(Position::Values, Position::Rows), "a list of rows");
             return self
-                .single(rows, bindings, expected, depth)?
+                .single(rows, environment, expected, depth)?
                 .list()?
                 .iter()
                 .map(plain)
@@ -310,18 +317,18 @@ impl<'a> Expander<'a> {
         };
         let mut all = Vec::with_capacity(written.len());
         for row in written {
-            let (site, mut values) = (bindings.place(row.span), Vec::new());
+            let (site, mut values) = (environment.place(row.span), Vec::new());
             match (width, self.literal_items(row)) {
                 (None, _) => {
-                    self.arguments(std::slice::from_ref(row), bindings, depth, &mut values)?;
+                    self.arguments(std::slice::from_ref(row), environment, depth, &mut values)?;
                     all.extend(values.into_iter().map(|value| (site, vec![value])));
                 }
                 (Some(_), Some(items)) => {
-                    self.arguments(items, bindings, depth, &mut values)?;
+                    self.arguments(items, environment, depth, &mut values)?;
                     all.push((site, values));
                 }
                 (Some(width), None) => {
-                    for each in self.apart(row, bindings, Position::Row(width), depth)? {
+                    for each in self.apart(row, environment, Position::Row(width), depth)? {
                         all.push(plain(&each)?);
                     }
                 }
@@ -341,23 +348,23 @@ impl<'a> Expander<'a> {
         (!may_expand).then_some(items)
     }
 
-    /// The bindings for the body of a macro that is called at `site`.
+    /// The variables for the body of a macro that is called at `site`.
     fn call(
         &mut self,
         definition: &Macro,
-        mut values: Vec<Argument>,
+        mut values: Vec<MacroValue>,
         site: Span,
         depth: usize,
-    ) -> Parsed<Rc<Bindings>> {
+    ) -> Parsed<Rc<Environment>> {
         let (positional, keywords) = (definition.positional(), definition.keywords());
-        let is_key = |value: &Argument| value.as_atom().is_some_and(|atom| atom.starts_with(':'));
+        let is_key = |value: &MacroValue| value.as_atom().is_some_and(|atom| atom.starts_with(':'));
         let first_key = values.iter().position(is_key).filter(|_| !keywords.is_empty());
         let options = values.split_off(first_key.unwrap_or(values.len()));
         check_count(positional, &values, site)?;
         let given = keyword_arguments(keywords, options)?;
         let expansion = Some(self.expansions.add(Cause::Call, site, site.expansion));
         let names = Rc::clone(&definition.parameters);
-        let mut inner = Rc::new(Bindings { names, values, outer: None, expansion });
+        let mut inner = Rc::new(Environment { names, values, outer: None, expansion });
         // A default may use the parameters before it.
         for (index, (given, default)) in given.into_iter().zip(&definition.defaults).enumerate() {
             let name = Rc::clone(&keywords[index]);
@@ -374,15 +381,15 @@ impl<'a> Expander<'a> {
         &mut self,
         name: Rc<str>,
         item: &Sexp,
-        outer: Rc<Bindings>,
+        outer: Rc<Environment>,
         depth: usize,
-    ) -> Parsed<Rc<Bindings>> {
+    ) -> Parsed<Rc<Environment>> {
         let (span, mut values) = (outer.place(item.span), Vec::new());
         if depth > MAX_NESTING {
             return span.fail(format!("macros nest more than {MAX_NESTING} deep"));
         }
         self.arguments(std::slice::from_ref(item), &outer, depth, &mut values)?;
-        match <[Argument; 1]>::try_from(values) {
+        match <[MacroValue; 1]>::try_from(values) {
             Ok([value]) => Ok(extended(outer, name, value)),
             Err(all) => {
                 span.fail(format!("`{name}` takes one value, and this gives {}", all.len()))
@@ -410,9 +417,14 @@ impl<'a> Expander<'a> {
     }
 }
 
-fn extended(outer: Rc<Bindings>, name: Rc<str>, value: Argument) -> Rc<Bindings> {
+fn extended(outer: Rc<Environment>, name: Rc<str>, value: MacroValue) -> Rc<Environment> {
     let expansion = outer.expansion;
-    Rc::new(Bindings { names: [name].into(), values: vec![value], outer: Some(outer), expansion })
+    Rc::new(Environment {
+        names: [name].into(),
+        values: vec![value],
+        outer: Some(outer),
+        expansion,
+    })
 }
 
 /// The number of items in `item`, unless it nests more than `depth` deep.
@@ -421,7 +433,7 @@ fn extent(item: &Sexp, depth: usize) -> Option<usize> {
     items.iter().try_fold(1, |sum, each| Some(sum + extent(each, depth.checked_sub(1)?)?))
 }
 
-fn check_count(names: &[Rc<str>], values: &[Argument], site: Span) -> Parsed<()> {
+fn check_count(names: &[Rc<str>], values: &[MacroValue], site: Span) -> Parsed<()> {
     if names.len() == values.len() {
         return Ok(());
     }
@@ -435,8 +447,8 @@ fn check_count(names: &[Rc<str>], values: &[Argument], site: Span) -> Parsed<()>
 /// The value that `options`, a run of `:KEY VALUE`, gives to each of `keywords`.
 fn keyword_arguments(
     keywords: &[Rc<str>],
-    options: Vec<Argument>,
-) -> Parsed<Vec<Option<Argument>>> {
+    options: Vec<MacroValue>,
+) -> Parsed<Vec<Option<MacroValue>>> {
     let mut given = vec![None; keywords.len()];
     let mut options = options.into_iter();
     while let Some(key) = options.next() {

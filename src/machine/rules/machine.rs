@@ -2,7 +2,7 @@
 
 use super::entries::parse_cost;
 use super::syntax::{Arguments, Parsed, Sexp, Span};
-use super::table::*;
+use crate::machine::table::*;
 
 impl Table {
     /// `(bank NAME :file FILE :holds data|masks|flags OPTION...)`

@@ -1,11 +1,9 @@
 //! The language of rules and instruction tables: parsed, expanded and typed. `rules/README.md` is
 //! its manual. This stage knows no target by name.
 
-mod alias;
-mod bindings;
 mod entries;
+mod environment;
 mod expand;
-mod expr;
 mod file;
 mod known;
 mod machine;
@@ -13,7 +11,6 @@ mod macros;
 mod position;
 mod rule;
 mod syntax;
-mod table;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -23,17 +20,12 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
-pub use expr::*;
 pub use file::RuleFile;
-pub use known::{Category, Known, ObjectFormat, Platform, Restriction};
 pub use rule::{Guard, Property, Rule, RuleKind};
-pub use syntax::{Span, integer};
-pub use table::*;
-pub use template::{Piece, Template};
-pub use typing::Variable;
 
 use crate::diagnostic::{Diagnostic, suggestion};
-use crate::machine::span::{Cause, Expansions};
+use crate::machine::span::{Cause, Expansions, Span};
+use crate::machine::table::Table;
 use expand::Expander;
 use syntax::{Mistake, Parsed, Sexp};
 
@@ -82,8 +74,8 @@ impl Library {
     }
 
     fn add(&mut self, form: &Sexp, file: &RuleFile, widths: &mut Option<Vec<u8>>) -> Parsed<()> {
-        type Reader = fn(&mut Table, &[Sexp], Span) -> Parsed<()>;
-        const TABLE_FORMS: [(&str, Reader); 17] = [
+        type FormReader = fn(&mut Table, &[Sexp], Span) -> Parsed<()>;
+        const TABLE_FORMS: [(&str, FormReader); 17] = [
             ("instruction", Table::add_instruction),
             ("mode", Table::add_mode),
             ("intrinsic", Table::add_intrinsic),

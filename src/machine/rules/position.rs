@@ -1,6 +1,6 @@
 //! Where a list is data, so that its first word is not taken for the name of a macro.
 
-use super::bindings::Argument;
+use super::environment::MacroValue;
 use super::macros::Macro;
 use super::syntax::Sexp;
 use crate::ir::Type;
@@ -51,8 +51,9 @@ impl Position {
     /// for rows or operands, as `(shapes)` does. Such a call is known by not having the shape of
     /// the data, or by naming a macro that is no expression. Only a user's own macro is known in
     /// the second way by its arguments, so that a new built-in one cannot take over their list.
-    pub fn is_call(self, definition: &Macro, rest: &[Argument]) -> bool {
-        let is_type = |item: &Argument| item.as_atom().is_some_and(|it| it.parse::<Type>().is_ok());
+    pub fn is_call(self, definition: &Macro, rest: &[MacroValue]) -> bool {
+        let is_type =
+            |item: &MacroValue| item.as_atom().is_some_and(|it| it.parse::<Type>().is_ok());
         let has_shape_of_data = match (self, rest) {
             (Position::Values, _) => true,
             (Position::Row(width), _) => 1 + rest.len() == width,

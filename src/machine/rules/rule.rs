@@ -1,8 +1,8 @@
 //! Rewrite rules: an equality between two expressions, under guards.
 
-use super::expr::{Dimension, Dimensions, Expr, Head, TypePattern};
 use super::syntax::{Arguments, Parsed, Sexp, Span};
-use super::typing::{Scope, Variable};
+use super::typing::Scope;
+use crate::machine::expr::{Dimension, Dimensions, Expr, Head, TypePattern, Variable};
 
 #[derive(Clone, Debug)]
 pub struct Rule {

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::machine::expr::integer;
 pub use crate::machine::span::Span;
 use crate::read::is_space;
 
@@ -19,12 +20,12 @@ pub type Parsed<T> = Result<T, Mistake>;
 
 #[derive(Clone, Debug)]
 pub struct Sexp {
-    pub kind: Kind,
+    pub kind: SexpKind,
     pub span: Span,
 }
 
 #[derive(Clone, Debug)]
-pub enum Kind {
+pub enum SexpKind {
     Atom(Rc<str>),
     Text(Rc<str>),
     List(Rc<[Sexp]>),
@@ -57,20 +58,20 @@ pub fn parse(file: u32, text: &str) -> Parsed<Vec<Sexp>> {
                     return span.fail("this `)` closes nothing");
                 };
                 let list = std::mem::replace(&mut items, outer);
-                items.push(Sexp { kind: Kind::List(list.into()), span });
+                items.push(Sexp { kind: SexpKind::List(list.into()), span });
                 1
             }
             '"' => {
                 let Some(length) = rest[1..].find('"') else {
                     return span.fail("this string is never closed");
                 };
-                items.push(Sexp { kind: Kind::Text(rest[1..=length].into()), span });
+                items.push(Sexp { kind: SexpKind::Text(rest[1..=length].into()), span });
                 length + 2
             }
             _ => {
                 let ends = |c: char| is_space(c) || matches!(c, '(' | ')' | ';' | '"');
                 let length = rest.find(ends).unwrap_or(rest.len());
-                items.push(Sexp { kind: Kind::Atom(rest[..length].into()), span });
+                items.push(Sexp { kind: SexpKind::Atom(rest[..length].into()), span });
                 length
             }
         };
@@ -98,11 +99,11 @@ impl Span {
 
 impl Sexp {
     pub fn as_atom(&self) -> Option<&str> {
-        if let Kind::Atom(atom) = &self.kind { Some(atom) } else { None }
+        if let SexpKind::Atom(atom) = &self.kind { Some(atom) } else { None }
     }
 
     pub fn as_list(&self) -> Option<&[Sexp]> {
-        if let Kind::List(items) = &self.kind { Some(items) } else { None }
+        if let SexpKind::List(items) = &self.kind { Some(items) } else { None }
     }
 
     /// The first atom of a list, and the items after it.
@@ -121,7 +122,7 @@ impl Sexp {
 
     pub fn text(&self) -> Parsed<&str> {
         match &self.kind {
-            Kind::Text(text) => Ok(text),
+            SexpKind::Text(text) => Ok(text),
             _ => self.span.fail("expected a string"),
         }
     }
@@ -138,19 +139,6 @@ impl Sexp {
             None => self.span.fail("expected a number"),
         }
     }
-}
-
-/// Reads a decimal or `0x` integer with an optional minus sign.
-pub fn integer(text: &str) -> Option<i128> {
-    let digits = text.strip_prefix('-').unwrap_or(text);
-    if !digits.starts_with(|c: char| c.is_ascii_digit()) {
-        return None;
-    }
-    let magnitude = match digits.strip_prefix("0x") {
-        Some(hex) => u128::from_str_radix(hex, 16).ok()?,
-        None => digits.parse().ok()?,
-    } as i128;
-    Some(if text.starts_with('-') { magnitude.wrapping_neg() } else { magnitude })
 }
 
 /// A form's leading items, and its `:key value` options.

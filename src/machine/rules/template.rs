@@ -1,24 +1,7 @@
-//! The text of an instruction, with holes for its operands.
+//! Reads the text of an instruction, with holes for its operands.
 
 use super::syntax::{Parsed, Span};
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Template(pub Vec<Piece>);
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Piece {
-    Text(String),
-    /// `{name}` or `{name:style}`. The index counts operands, then results.
-    Hole {
-        index: usize,
-        style: String,
-    },
-    /// `<<inner=default>>` is left out when `inner` reads as `default`.
-    Optional {
-        inner: Template,
-        default: String,
-    },
-}
+use crate::machine::table::{Piece, Template};
 
 impl Template {
     pub(super) fn parse(text: &str, names: &[&str], span: Span) -> Parsed<Template> {
@@ -53,13 +36,5 @@ impl Template {
             rest = after;
         }
         Ok(Template(pieces))
-    }
-
-    /// The first word.
-    pub fn mnemonic(&self) -> &str {
-        match self.0.first() {
-            Some(Piece::Text(text)) => text.split_whitespace().next().unwrap_or(""),
-            _ => "",
-        }
     }
 }

@@ -2,20 +2,15 @@
 
 use smallvec::SmallVec;
 
-use super::expr::{Bound, Dimension, Expr, Head, MAX_DIMENSIONS, MAX_VARIABLES, TypePattern};
-use super::syntax::{Parsed, Sexp, Span, integer};
+use super::syntax::{Parsed, Sexp, Span};
 use crate::diagnostic::suggestion;
 use crate::ir::{Op, Shape, Type};
+use crate::machine::expr::{
+    Bound, Dimension, Expr, Head, MAX_DIMENSIONS, MAX_VARIABLES, TypePattern, Variable, integer,
+};
 
 const ONE: Dimension = Dimension::Fixed(1);
 const INDEX: TypePattern = TypePattern { bits: Dimension::Fixed(8), lanes: ONE };
-
-#[derive(Clone, Debug)]
-pub struct Variable {
-    pub name: String,
-    pub ty: TypePattern,
-    pub is_constant: bool,
-}
 
 /// The variables and type constraints of one rule or instruction.
 #[derive(Default)]

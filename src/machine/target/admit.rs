@@ -2,7 +2,7 @@
 
 use super::{Callee, Layout, Machine, Symbol};
 use crate::ir::{Function, Signature};
-use crate::machine::rules::{Category, Platform, Restriction};
+use crate::machine::table::{Category, Platform, Restriction};
 
 /// Why a function is neither compiled whole nor checked.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]

@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::machine::rules::integer;
+use crate::machine::expr::integer;
 
 /// The kind that stands for a whole instruction.
 const INSTRUCTION: &str = "instruction";

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::machine::rules::Table;
+use crate::machine::table::Table;
 
 #[derive(Debug)]
 pub struct Mnemonics(FxHashMap<String, Vec<usize>>);

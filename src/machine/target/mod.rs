@@ -24,9 +24,8 @@ pub use symbol::Symbol;
 use super::{aarch64, amdgpu};
 use crate::diagnostic::{Diagnostic, suggestion};
 use crate::ir::{Extension, Function, Signature, Type};
-use crate::machine::rules::{
-    BankId, Holds, Known, Library, Platform, Restriction, RuleFile, Table,
-};
+use crate::machine::rules::{Library, RuleFile};
+use crate::machine::table::{BankId, Holds, Known, Platform, Restriction, Table};
 use grammar::Grammar;
 use mnemonics::Mnemonics;
 
@@ -247,8 +246,8 @@ pub struct Callee<'a> {
 #[derive(Debug, Default)]
 pub struct Layout {
     /// One for each of the signature's parameters. An unused one may have no registers.
-    pub parameters: Vec<Slot>,
-    pub results: Vec<Slot>,
+    pub parameters: Vec<ArgumentLocation>,
+    pub results: Vec<ArgumentLocation>,
     /// The instruction that must come first, if any.
     pub prologue: Option<&'static str>,
     /// The return, unless the function falls off its end.
@@ -262,7 +261,7 @@ pub struct Layout {
 
 /// Where one parameter or result is.
 #[derive(Debug)]
-pub struct Slot {
+pub struct ArgumentLocation {
     pub bank: &'static str,
     /// The type of the piece in each of `registers`. The pieces hold the value, lowest bits first.
     pub piece: Type,

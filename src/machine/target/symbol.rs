@@ -2,7 +2,7 @@
 
 use super::Declined;
 use crate::ir::Signature;
-use crate::machine::rules::ObjectFormat;
+use crate::machine::table::ObjectFormat;
 
 #[derive(Debug, Default)]
 pub struct Symbol {

@@ -4,9 +4,9 @@
 //! others together. It is tried when the guards leave no others, and on the amount of a shift.
 
 use super::equation::{Equation, Instance};
-use super::{Coverage, Standing};
+use super::shapes::Coverage;
 use crate::ir::{Op, mask};
-use crate::machine::rules::Dimensions;
+use crate::machine::expr::Dimensions;
 use crate::solve::prove::{self, Claim, ProofResult};
 
 /// The prover's budget for one question.
@@ -27,6 +27,20 @@ const PROBE_ROUNDS: u32 = 16;
 
 const UNMET: &str = "no input was found that meets the guards";
 
+/// What is known of an equation. The weakest sorts first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    /// There is a counterexample.
+    Refuted,
+    /// At some shape there is no proof, and testing gave no confidence.
+    Unknown,
+    /// At some shape there is no proof, and all tests passed.
+    Tested,
+    Proved,
+    /// It is well-typed at no shape, or its guards never hold.
+    Useless,
+}
+
 #[derive(Clone)]
 pub struct Decision {
     pub standing: Standing,
@@ -45,9 +59,9 @@ impl Decision {
 
 /// Lists values that guards often confine a constant of some width to. Each list has zero.
 /// Shift amounts come last, because they are tried even where the guards allow other values.
-type Family = fn(u32) -> Vec<u128>;
+type CaseList = fn(u32) -> Vec<u128>;
 
-const FAMILIES: [Family; 4] = [
+const CASE_LISTS: [CaseList; 4] = [
     |bits| near_powers(bits, &[0]),
     |bits| near_powers(bits, &[0, 1, u128::MAX]),
     |bits| {
@@ -66,7 +80,7 @@ fn near_powers(bits: u32, offsets: &[u128]) -> Vec<u128> {
 pub struct Decider<'a> {
     equation: &'a Equation<'a>,
     /// The constants on which to split, outermost first.
-    splits: Vec<(usize, Family)>,
+    splits: Vec<(usize, CaseList)>,
     cases_left: usize,
     has_given_up: bool,
     is_hasty: bool,
@@ -134,7 +148,7 @@ impl<'a> Decider<'a> {
         if !whole.is_open() || constants.is_empty() || self.is_hasty && !fixed.is_empty() {
             return whole;
         }
-        for split in constants.into_iter().flat_map(|index| FAMILIES.map(|each| (index, each))) {
+        for split in constants.into_iter().flat_map(|index| CASE_LISTS.map(|each| (index, each))) {
             self.splits.truncate(fixed.len());
             self.splits.push(split);
             if let Some(decision) = self.split(dimensions, fixed, &instance, split) {
@@ -145,18 +159,18 @@ impl<'a> Decider<'a> {
         self.ask(&instance, BUDGET)
     }
 
-    /// Decides by cases, unless the values outside the family are still too hard.
+    /// Decides by cases, unless the values outside the list are still too hard.
     fn split(
         &mut self,
         dimensions: &Dimensions,
         fixed: &mut Vec<(usize, u128)>,
         instance: &Instance,
-        (variable, family): (usize, Family),
+        (variable, list): (usize, CaseList),
     ) -> Option<Decision> {
         let (mut others, value) = (instance.clone(), instance.variables[variable]);
         let Claim { dag, assumptions, .. } = &mut others.claim;
         let ty = Some(dag[value].ty).filter(|ty| !ty.is_vector())?;
-        let mut values: Vec<u128> = family(ty.bits()).iter().map(|c| c & mask(ty.bits())).collect();
+        let mut values: Vec<u128> = list(ty.bits()).iter().map(|c| c & mask(ty.bits())).collect();
         values.sort_unstable();
         values.dedup();
         // One comparison is far easier on the prover than a run of exclusions.

@@ -3,10 +3,10 @@
 use std::ops::RangeInclusive;
 
 use crate::ir::{Flags, Node, Op, Type, Value, mask};
-use crate::machine::rules::{
-    Algebra, Bound, Dimensions, Expr, Form, Guard, Head, Library, Nodes, Rule, RuleKind, Source,
-    Span, Variable,
-};
+use crate::machine::expr::{Algebra, Bound, DagNodes, Dimensions, Expr, Head, Variable};
+use crate::machine::rules::{Guard, Library, Rule, RuleKind};
+use crate::machine::span::Span;
+use crate::machine::table::{Form, Source};
 use crate::solve::prove::{Claim, Counterexample, Pair};
 
 /// The group of the equations that come from instruction tables.
@@ -245,8 +245,8 @@ impl Instance {
         self.claim.assumptions.extend([dag.op(op, &[start, number]), dag.op(op, &[number, end])]);
     }
 
-    fn nodes(&mut self) -> Nodes<'_> {
-        Nodes { dag: &mut self.claim.dag, variables: &self.variables }
+    fn nodes(&mut self) -> DagNodes<'_> {
+        DagNodes { dag: &mut self.claim.dag, variables: &self.variables }
     }
 }
 

@@ -8,19 +8,20 @@ use std::sync::{Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::decide::Decider;
-use super::shapes::Standard;
-use super::{Coverage, Equation, Standing};
-use crate::machine::rules::{Dimensions, Rule};
+use super::decide::{Decider, Standing};
+use super::equation::Equation;
+use super::shapes::{Coverage, Standard};
+use crate::machine::expr::Dimensions;
+use crate::machine::rules::Rule;
 
 /// What is known of one rule's shapes.
 #[derive(Default)]
-pub struct Gate {
+pub struct ShapeGate {
     standard: OnceLock<Standard>,
     others: Mutex<FxHashMap<Dimensions, bool>>,
 }
 
-impl Gate {
+impl ShapeGate {
     /// Whether `rule`, which is the same at each call, is proved or tested at these dimensions.
     pub fn admits(&self, rule: &Rule, dimensions: &Dimensions) -> bool {
         let standard = self.standard.get_or_init(|| Standard::of(&Equation::of_rule(rule), rule));

@@ -11,24 +11,12 @@ mod shapes;
 #[cfg(test)]
 mod tests;
 
+pub use decide::Standing;
 pub use equation::{Equation, equations, show_bits};
-pub use gate::Gate;
+pub use gate::ShapeGate;
+pub use shapes::Coverage;
 
 use decide::{Decider, Decision};
-
-/// What is known of an equation. The weakest sorts first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
-    /// There is a counterexample.
-    Refuted,
-    /// At some shape there is no proof, and testing gave no confidence.
-    Unknown,
-    /// At some shape there is no proof, and all tests passed.
-    Tested,
-    Proved,
-    /// It is well-typed at no shape, or its guards never hold.
-    Useless,
-}
 
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -39,18 +27,6 @@ pub struct Finding {
     pub shapes: usize,
     /// Whether so many widths are independent that only some were tried.
     pub is_sampled: bool,
-}
-
-/// How many shapes to try.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Coverage {
-    /// The usual widths, for whoever wants only a quick proof: it ends at the first shape that has
-    /// none, and splits on one constant at most.
-    Hasty,
-    /// Widths 1 to 64, 96 and 128, or a sample of them where several are independent.
-    Usual,
-    /// Widths 1 to 128, a far larger sample, and any number of cases.
-    Thorough,
 }
 
 /// Decides an equation at its shapes, narrowest first, until one refutes it.

@@ -1,8 +1,9 @@
 //! The widths and lane counts at which an equation is checked.
 
-use super::{Coverage, Equation};
+use super::equation::Equation;
 use crate::ir::{Op, Type};
-use crate::machine::rules::{Dimension, Dimensions, Expr, Head, Numbers, Rule};
+use crate::machine::expr::{Dimension, Dimensions, Expr, Head, Numbers};
+use crate::machine::rules::Rule;
 
 /// The most shapes of one rule before its widths are sampled. A list of widths that the rule gives
 /// itself, and a thorough check, get the larger limit.
@@ -24,6 +25,18 @@ const LANE_COUNTS: [u8; 6] = [1, 2, 3, 4, 8, 16];
 
 /// The widths that machines have.
 const MACHINE_WIDTHS: [u8; 6] = [1, 8, 16, 32, 64, 128];
+
+/// How many shapes to try.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Coverage {
+    /// The usual widths, for whoever wants only a quick proof: it ends at the first shape that has
+    /// none, and splits on one constant at most.
+    Hasty,
+    /// Widths 1 to 64, 96 and 128, or a sample of them where several are independent.
+    Usual,
+    /// Widths 1 to 128, a far larger sample, and any number of cases.
+    Thorough,
+}
 
 /// The shapes of a rule that every check covers, however it samples the rest.
 pub struct Standard {

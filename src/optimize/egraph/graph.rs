@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::analysis::{Analyses, ClassData, ENode};
 use crate::ir::{Op, Type};
-use crate::machine::rules::{Algebra, Bound, Dimensions};
+use crate::machine::expr::{Algebra, Bound, Dimensions};
 
 #[derive(Clone, Debug, Default)]
 pub struct Graph {

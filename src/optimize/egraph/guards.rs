@@ -6,7 +6,8 @@ use smallvec::SmallVec;
 use super::analysis::{ClassData, ENode};
 use super::graph::{Built, Graph, bound_of};
 use crate::ir::{Op, Type};
-use crate::machine::rules::{Algebra, Bound, Dimensions, Expr, Guard, Numbers, Property};
+use crate::machine::expr::{Algebra, Bound, Dimensions, Expr, Numbers};
+use crate::machine::rules::{Guard, Property};
 
 /// Whether a guard is met. Only `:unless` can hold now and fail later, and it only steers.
 pub fn holds(guard: &Guard, graph: &Graph, bindings: &[Id], dimensions: &Dimensions) -> bool {

@@ -10,7 +10,7 @@ use super::rule_index::RuleSet;
 use super::saturate::instantiate;
 use super::{guards, nans};
 use crate::ir::{Flags, Node, Op, Type, Value};
-use crate::machine::rules::Dimensions;
+use crate::machine::expr::Dimensions;
 use crate::optimize::region::Window;
 
 /// An e-graph with the classes of a window's placements.

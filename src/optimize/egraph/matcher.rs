@@ -3,7 +3,8 @@
 use super::Application;
 use super::snapshot::{FrozenNode, Snapshot};
 use crate::ir::Op;
-use crate::machine::rules::{Dimensions, Expr, Head, MAX_VARIABLES, Rule};
+use crate::machine::expr::{Dimensions, Expr, Head, MAX_VARIABLES};
+use crate::machine::rules::Rule;
 
 const UNBOUND: u32 = u32::MAX;
 

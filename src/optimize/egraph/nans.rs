@@ -5,7 +5,8 @@
 //! two multiplications promise no such thing. Where that can happen, such rules are not applied.
 
 use crate::ir::Op;
-use crate::machine::rules::{Expr, Head, Rule};
+use crate::machine::expr::{Expr, Head};
+use crate::machine::rules::Rule;
 use crate::optimize::region::Window;
 
 /// Whether the bits of some result of float arithmetic reach the outputs by two different paths.

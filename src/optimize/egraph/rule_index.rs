@@ -5,8 +5,9 @@ use std::sync::OnceLock;
 use super::saturate::{SEARCHER_GROUP, SEARCHERS};
 use super::snapshot::{Class, FrozenNode, Snapshot};
 use crate::ir::{Op, Shape, Type};
-use crate::machine::rules::{Dimension, Dimensions, Expr, Guard, Head, Numbers, Rule, RuleKind};
-use crate::machine::verify::Gate;
+use crate::machine::expr::{Dimension, Dimensions, Expr, Head, Numbers};
+use crate::machine::rules::{Guard, Rule, RuleKind};
+use crate::machine::verify::ShapeGate;
 
 /// A library's rules, with the rule index of those in use.
 #[derive(Clone, Copy)]
@@ -25,7 +26,7 @@ pub struct RuleIndex {
     /// For each type and operator, the candidates that suit it. Few are ever asked for.
     by_type: Vec<OnceLock<Vec<OnceLock<Vec<IndexedRule>>>>>,
     /// One for each rule.
-    gates: Vec<Gate>,
+    gates: Vec<ShapeGate>,
 }
 
 /// As much of a rule as it takes to turn most members away.
@@ -62,7 +63,7 @@ impl RuleIndex {
                 _ => by_op[Op::Input as usize].push(candidate),
             }
         }
-        let gates = rules.iter().map(|_| Gate::default()).collect();
+        let gates = rules.iter().map(|_| ShapeGate::default()).collect();
         RuleIndex { level, is_enabled, by_op, by_type: vec![OnceLock::new(); Type::COUNT], gates }
     }
 }

@@ -12,7 +12,8 @@ use super::matcher::{Match, RuleMatcher};
 use super::rule_index::RuleSet;
 use super::snapshot::{FrozenNode, Snapshot};
 use super::{demanded, guards, nans, sums};
-use crate::machine::rules::{Dimensions, Expr, RuleKind};
+use crate::machine::expr::{Dimensions, Expr};
+use crate::machine::rules::RuleKind;
 
 /// Lowering is outside the budget, but a user's lowering rules may still never end.
 const LOWERING: Budget = Budget { rounds: 24, nodes: 50_000, matches: 50_000 };

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 use super::find::{Cut, Find, SearchOutcome};
 use crate::digest::Digest;
-use crate::machine::rules::Weights;
+use crate::machine::table::Weights;
 use crate::machine::target::Machine;
 
 /// How many outcomes are kept in memory before all are forgotten.
@@ -144,7 +144,7 @@ impl Memory {
 mod tests {
     use super::*;
     use crate::ir::{Dag, Type};
-    use crate::machine::rules::Place;
+    use crate::machine::table::Place;
     use crate::machine::target::Target;
     use crate::optimize::enumerate::operand::RegisterSource;
 

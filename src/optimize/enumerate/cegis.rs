@@ -13,7 +13,7 @@ use super::operand::RegisterSource;
 use super::term_bank::TermBank;
 use super::top_down::TopDownSearch;
 use super::vectors::{CandidateVerdict, TestVectors};
-use crate::machine::rules::Table;
+use crate::machine::table::Table;
 
 /// The work of finding out whether the machine can run a candidate.
 const LEGALITY_WORK: u32 = 20;

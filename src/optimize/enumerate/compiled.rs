@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::kernel::{COLUMNS, Frame, Kernel, MAX_SIZE, ValueRow, WantedBits, is_searched, ones};
 use super::operand::{RegisterSource, Term, low_bits};
 use crate::ir::{Dag, Type, Value, signed};
-use crate::machine::rules::{self, BankId, Entry, Holds, Parameter, Place, Table, Weights};
+use crate::machine::table::{self, BankId, Entry, Holds, Parameter, Place, Table, Weights};
 
 /// The most operands that a searched instruction has.
 pub const MAX_OPERANDS: usize = 4;
@@ -202,7 +202,7 @@ impl Spelling {
         };
         let Some((&(mode, form), outer)) = self.path.split_last() else { return leaf(true) };
         let parameters = table.modes[mode].forms[form].0.parameters.iter();
-        let leaves = parameters.map(|each| leaf(matches!(each.source, rules::Source::Register(_))));
+        let leaves = parameters.map(|each| leaf(matches!(each.source, table::Source::Register(_))));
         let innermost = Term::Form(form, leaves.collect());
         outer.iter().rev().fold(innermost, |inner, &(_, form)| Term::Form(form, vec![inner]))
     }
@@ -315,7 +315,7 @@ impl TableCompiler<'_> {
         spellings: &mut Vec<Spelling>,
     ) {
         let table = self.table;
-        let &[Parameter { source: rules::Source::Mode(mode), .. }] = parameters else {
+        let &[Parameter { source: table::Source::Mode(mode), .. }] = parameters else {
             return spellings.extend(self.spelling(parameters, path));
         };
         for (index, (form, _)) in table.modes[mode].forms.iter().enumerate() {
@@ -333,10 +333,10 @@ impl TableCompiler<'_> {
         let (mut register, mut immediate) = (None, None);
         for Parameter { source, ty, .. } in parameters {
             let is_first = match source {
-                rules::Source::Register(place) if self.is_dense(*place, *ty) => {
+                table::Source::Register(place) if self.is_dense(*place, *ty) => {
                     register.replace((Home::new(table, *place, *ty), *ty)).is_none()
                 }
-                rules::Source::Immediate(range) => {
+                table::Source::Immediate(range) => {
                     immediate.replace((*ty, range.clone())).is_none()
                 }
                 _ => false,
@@ -346,7 +346,7 @@ impl TableCompiler<'_> {
         let mut dag = Dag::default();
         let types = [register.map(|each| each.1), immediate.as_ref().map(|each| each.0)];
         let inputs = types.map(|ty| dag.input(ty.unwrap_or(Type::BOOL)));
-        let is_immediate = |each: &Parameter| matches!(each.source, rules::Source::Immediate(_));
+        let is_immediate = |each: &Parameter| matches!(each.source, table::Source::Immediate(_));
         let mut values: Vec<_> =
             parameters.iter().map(|each| inputs[usize::from(is_immediate(each))]).collect();
         let mut forms = path.iter().map(|&(mode, form)| &table.modes[mode].forms[form]);

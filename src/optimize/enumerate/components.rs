@@ -11,7 +11,7 @@ use super::find::{Cut, Price};
 use super::kernel::ones;
 use super::vectors::TestVectors;
 use crate::ir::{Node, Op, Shape, Type, signed};
-use crate::machine::rules::Table;
+use crate::machine::table::Table;
 
 /// How many constants are enumerated. Any other is only solved for.
 const MAX_CONSTANTS: usize = 24;

@@ -13,7 +13,7 @@ use super::operand::RegisterSource;
 use super::sites::Site;
 use super::terms::{Equality, tidy};
 use crate::ir::{Dag, Op, Type, Value};
-use crate::machine::rules::{self, BankId, Holds, Instruction, Operand};
+use crate::machine::table::{self, BankId, Holds, Instruction, Operand};
 use crate::optimize::egraph::{Application, ENode, Graph};
 use crate::optimize::select::RegisterConstraint;
 
@@ -60,7 +60,7 @@ pub fn enter(
             (&compiled.operations[step.operation], step.instruction(compiled));
         let (mut reads, mut is_clean) = (Vec::new(), true);
         table.walk(&instruction, |leaf| {
-            let (Operand::Register(source), rules::Source::Register(place)) =
+            let (Operand::Register(source), table::Source::Register(place)) =
                 (leaf.operand, &leaf.parameter.source)
             else {
                 return;

@@ -8,7 +8,7 @@ use super::compiled::CompiledTable;
 use super::find::{Find, SearchOutcome};
 use super::sites::Site;
 use super::vectors::{CandidateVerdict, TestVectors};
-use crate::machine::rules::{Table, Weights};
+use crate::machine::table::{Table, Weights};
 use crate::machine::target::Machine;
 
 /// The work for a cut at effort 1, for each instruction that it could lose up to [`MAX_SHARES`].

@@ -8,7 +8,7 @@ use super::operand::{RegisterSource, Term, low_bits};
 use super::terms::show;
 use crate::ir::{Dag, Facts, Op, Type, Value};
 use crate::machine::asm;
-use crate::machine::rules::{self, Form, Instruction, Operand, Place, Table};
+use crate::machine::table::{self, Form, Instruction, Operand, Place, Table};
 
 /// A value to compute more cheaply. It holds all that a find can rely on.
 #[derive(Clone, Debug)]
@@ -202,14 +202,14 @@ fn fits(
     terms: &[Term],
     can_read: &dyn Fn(RegisterSource, Home, u32) -> bool,
 ) -> bool {
-    let is_right = |(parameter, term): (&rules::Parameter, &Term)| match (&parameter.source, term) {
-        (rules::Source::Register(place), Term::Read(source)) => {
+    let is_right = |(parameter, term): (&table::Parameter, &Term)| match (&parameter.source, term) {
+        (table::Source::Register(place), Term::Read(source)) => {
             can_read(*source, Home::new(table, *place, parameter.ty), parameter.ty.size())
         }
-        (rules::Source::Immediate(_), Term::Immediate(bits)) => {
+        (table::Source::Immediate(_), Term::Immediate(bits)) => {
             bits.unbounded_shr(parameter.ty.size()) == 0
         }
-        (rules::Source::Mode(mode), Term::Form(index, inner)) => {
+        (table::Source::Mode(mode), Term::Form(index, inner)) => {
             (table.modes[*mode].forms.get(*index))
                 .is_some_and(|(form, _)| form.is_selectable && fits(table, form, inner, can_read))
         }

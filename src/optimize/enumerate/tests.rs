@@ -6,7 +6,7 @@ use super::compiled::CompiledTable;
 use super::inverse::Blocked;
 use super::kernel::{COLUMNS, Frame, ValueRow, WantedBits, ones};
 use crate::ir::{Op, Type, arbitrary};
-use crate::machine::rules::{Table, Weights};
+use crate::machine::table::{Table, Weights};
 use crate::machine::target::Target;
 
 fn for_each_table(check: impl Fn(&Table, &CompiledTable)) {

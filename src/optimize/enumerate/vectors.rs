@@ -6,7 +6,7 @@ use super::compiled::CompiledTable;
 use super::find::{self, Cut, Find};
 use super::kernel::{COLUMNS, ValueRow, WantedBits};
 use crate::ir::{Dag, Facts, Op, Type, Value, evaluate, mask};
-use crate::machine::rules::Table;
+use crate::machine::table::Table;
 use crate::solve::prove::{self, Claim, Pair, ProofResult};
 
 /// How many vectors are drawn. Those that are not chosen are kept to trap false candidates.

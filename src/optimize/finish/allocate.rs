@@ -13,7 +13,7 @@ use super::program::{Program, reads};
 use super::schedule::Scheduled;
 use super::sequence::Allocated;
 use crate::machine::asm::{MachineInst, Register};
-use crate::machine::rules::{BankId, Holds, Operand, Source, Table};
+use crate::machine::table::{BankId, Holds, Operand, Source, Table};
 use crate::machine::target::Machine;
 
 /// Each instruction spans six points: copies read and write, it reads and writes, and copies again.

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::Type;
 use crate::machine::asm::{self, MachineInst, Register};
-use crate::machine::rules::Holds;
+use crate::machine::table::Holds;
 use crate::machine::target::Machine;
 
 /// The names of virtual registers. One that has none is called by its number.

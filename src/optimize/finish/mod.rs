@@ -22,7 +22,7 @@ pub use sequence::{Finished, FinishedStep};
 pub use text::{comment, function};
 
 use crate::machine::asm::Effects;
-use crate::machine::rules::{Cost, Table, Weights};
+use crate::machine::table::{Cost, Table, Weights};
 use crate::machine::target::Machine;
 use crate::optimize::report::SequenceCost;
 

@@ -2,7 +2,7 @@
 
 use super::sequence::Allocated;
 use crate::machine::asm::{self, MachineInst};
-use crate::machine::rules::BankId;
+use crate::machine::table::BankId;
 use crate::machine::target::Machine;
 
 #[derive(Clone, Copy)]

@@ -4,7 +4,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::machine::asm::{MachineInst, Register};
-use crate::machine::rules::{Holds, Operand, Table};
+use crate::machine::table::{Holds, Operand, Table};
 use crate::optimize::region::{Placement, ValueId, Window};
 use crate::optimize::select::{Selection, Tile};
 use crate::solve::extract::Solution;

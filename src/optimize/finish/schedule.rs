@@ -6,7 +6,7 @@
 use super::program::{Program, fresh_results, reads};
 use crate::ir::set_bits;
 use crate::machine::asm::{Effects, MachineInst, Pipeline, Register};
-use crate::machine::rules::{Holds, Table};
+use crate::machine::table::{Holds, Table};
 
 /// A set of the instructions of one batch. Lines move only within a batch, which keeps the work linear.
 type Set = u64;

@@ -10,7 +10,7 @@ use super::cone::copy_cone;
 use super::interface::{Placement, Region, RegionInput, RegionOutput};
 use super::pieces::{assemble, disassemble, is_ragged};
 use crate::ir::{Boundary, Dag, Facts, Flags, Function, Op, Type, Use, Value, poison};
-use crate::machine::rules::{BankId, Producer};
+use crate::machine::table::{BankId, Producer};
 use crate::machine::target::Machine;
 
 /// How many cheap definitions deep a region looks into earlier blocks.

@@ -6,7 +6,7 @@ use super::cone::copy_cone;
 use super::interface::{Placement, Region, RegionInput, RegionOutput};
 use super::pieces::{assemble, disassemble};
 use crate::ir::{Extension, Facts, Flags, Function, Node, Op, Type, Value, mask};
-use crate::machine::target::{Declined, Layout, Machine, Slot};
+use crate::machine::target::{ArgumentLocation, Declined, Layout, Machine};
 
 /// The region and its layout, or why the function cannot be compiled whole.
 pub fn frame(
@@ -73,7 +73,7 @@ impl Region {
         machine: &Machine,
         origin: Value,
         ty: Type,
-        slot: &Slot,
+        slot: &ArgumentLocation,
         flags: Flags,
     ) -> Value {
         if slot.registers.is_empty() {

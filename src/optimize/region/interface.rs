@@ -1,7 +1,7 @@
 //! A region, with the places of its inputs and outputs.
 
 use crate::ir::{Dag, Facts, Value};
-use crate::machine::rules::BankId;
+use crate::machine::table::BankId;
 
 #[derive(Clone, Debug, Default)]
 pub struct Region {

@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 
 use super::subjects::{Subject, Subjects};
-use crate::machine::rules::{BankId, Instruction, Table};
+use crate::machine::table::{BankId, Instruction, Table};
 
 /// A value in a place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

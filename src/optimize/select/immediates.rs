@@ -6,7 +6,8 @@
 use smallvec::{SmallVec, smallvec};
 
 use crate::ir::{Op, Type, evaluate, mask};
-use crate::machine::rules::{Expr, Form, Head, MAX_VARIABLES, Source};
+use crate::machine::expr::{Expr, Head, MAX_VARIABLES};
+use crate::machine::table::{Form, Source};
 
 /// The longest range of an immediate that is run through.
 const MAX_ENUMERATED: i128 = 256;

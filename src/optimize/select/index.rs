@@ -6,7 +6,8 @@ use super::matcher::is_comparison;
 use super::searchers::SEARCHERS;
 use super::subjects::SubjectOutline;
 use crate::ir::{Op, Type, set_bits};
-use crate::machine::rules::{BankId, Expr, Form, Head, Parameter, Source, Table};
+use crate::machine::expr::{Expr, Head};
+use crate::machine::table::{BankId, Form, Parameter, Source, Table};
 
 #[derive(Debug, Default)]
 pub struct Index {

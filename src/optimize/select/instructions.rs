@@ -11,7 +11,7 @@ use super::matcher::{self, Matches, OperandBinding, OperandBindings};
 use super::searchers::{SEARCHERS, SearcherState};
 use super::subjects::{Subject, Subjects};
 use crate::ir::{Op, Type};
-use crate::machine::rules::{
+use crate::machine::table::{
     BankId, Cost, Entry, Form, Holds, Instruction, Operand, Place, Source, Table, Traits, Weights,
 };
 use crate::optimize::egraph::{FrozenNode, Snapshot};
@@ -221,7 +221,7 @@ impl<'a> Finder<'a> {
     /// A recipe is a guess: it counts only where the instruction's meaning gives the constant.
     fn follow_recipes(&mut self, entry: &Entry, subject: Subject) -> Vec<OperandBindings> {
         let wanted = self.subjects.constant(subject);
-        let follow = |recipe: &crate::machine::rules::Recipe| {
+        let follow = |recipe: &crate::machine::table::Recipe| {
             recipe.guards.iter().all(|guard| guard.evaluate(|_| wanted) == Some(1)).then_some(())?;
             let values = recipe.operands.iter().map(|each| each.evaluate(|_| wanted));
             let values = values.collect::<Option<SmallVec<[u128; 4]>>>()?;

@@ -12,7 +12,8 @@ use smallvec::{SmallVec, smallvec};
 use super::immediates::{self, ImmediateEquation};
 use super::subjects::{Subject, Subjects};
 use crate::ir::{Facts, Op, Shape, Type, mask};
-use crate::machine::rules::{Algebra, Dimensions, Expr, Form, Head, MAX_VARIABLES, Source, Table};
+use crate::machine::expr::{Algebra, Dimensions, Expr, Head, MAX_VARIABLES};
+use crate::machine::table::{Form, Source, Table};
 use crate::optimize::egraph::FrozenNode;
 
 /// How many ways of matching one pattern on one class are kept.

@@ -26,7 +26,7 @@ pub use selection::Selection;
 pub use subjects::Subject;
 
 use crate::ir::Op;
-use crate::machine::rules::{BankId, Table};
+use crate::machine::table::{BankId, Table};
 use crate::optimize::egraph::Snapshot;
 use crate::optimize::region::Window;
 use crate::solve::extract::Problem;

@@ -1,7 +1,7 @@
 //! Says why a selection has no solution.
 
 use super::selection::Selection;
-use crate::machine::rules::Table;
+use crate::machine::table::Table;
 
 impl Selection<'_> {
     /// For each goal, whether some sequence of actions reaches it.

@@ -6,7 +6,7 @@ use smallvec::{SmallVec, smallvec};
 use super::goal::{Goal, RegisterConstraint, Tile};
 use super::instructions::Finder;
 use super::subjects::Subject;
-use crate::machine::rules::{Holds, Instruction, Operand, Table};
+use crate::machine::table::{Holds, Instruction, Operand, Table};
 use crate::optimize::region::{Placement, Window};
 use crate::solve::extract::{Action, Problem};
 

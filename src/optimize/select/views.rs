@@ -6,7 +6,7 @@ use super::Subject;
 use super::goal::{Goal, RegisterConstraint, Tile};
 use super::selector::Selector;
 use crate::ir::{Op, Type, evaluate, mask};
-use crate::machine::rules::Cost;
+use crate::machine::table::Cost;
 use crate::optimize::egraph::Snapshot;
 
 /// What the register allocator's copy is taken to cost.

@@ -6,9 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::lift::ParsedInst;
 use super::statements::AsmStatement;
 use crate::ir::{Dag, Type};
-use crate::machine::asm::{Effects, Lifter, MachineInst, Pipeline, Register, Unit};
-use crate::machine::rules::{Holds, Table};
-use crate::machine::target::{Layout, Machine, Slot};
+use crate::machine::asm::{Effects, Lifter, MachineInst, Pipeline, Register, RegisterUnit};
+use crate::machine::table::{Holds, Table};
+use crate::machine::target::{ArgumentLocation, Layout, Machine};
 use crate::solve::prove::{self, Claim, Pair, ProofResult};
 
 /// The prover's budget for showing that one register is restored.
@@ -71,8 +71,8 @@ pub fn clobber(
 }
 
 /// The registers that a function need not restore.
-fn free_units(table: &Table, layout: &Layout) -> FxHashSet<Unit> {
-    let mut free: FxHashSet<Unit> = units(table, &layout.results).collect();
+fn free_units(table: &Table, layout: &Layout) -> FxHashSet<RegisterUnit> {
+    let mut free: FxHashSet<RegisterUnit> = units(table, &layout.results).collect();
     for bank in &table.banks {
         let named = bank.named.iter().map(|(_, number)| number);
         free.extend(bank.scratch.iter().chain(named).map(|&number| (bank.file, number.into())));
@@ -80,7 +80,7 @@ fn free_units(table: &Table, layout: &Layout) -> FxHashSet<Unit> {
     free
 }
 
-fn is_restored(table: &Table, (file, number): Unit, insts: &[MachineInst]) -> bool {
+fn is_restored(table: &Table, (file, number): RegisterUnit, insts: &[MachineInst]) -> bool {
     let Some((bank, bits)) = table.banks.iter().find_map(|bank| match bank.holds {
         Holds::Data { unit, .. } if bank.file == file => Some((&bank.name, unit.min(SAVED_BITS))),
         _ => None,
@@ -116,14 +116,15 @@ enum Divergence {
 /// register is one thread's by convention.
 pub fn crossing(machine: &Machine, layout: &Layout, insts: &[MachineInst]) -> Option<usize> {
     let table = machine.table();
-    let is_own =
-        |slot: &&Slot| table.bank_named(slot.bank).is_some_and(|id| !table.bank(id).is_uniform);
+    let is_own = |slot: &&ArgumentLocation| {
+        table.bank_named(slot.bank).is_some_and(|id| !table.bank(id).is_uniform)
+    };
     // Threads may differ in any register that they do not share, whether or not it is a parameter.
-    let on_entry = |&(file, _): &Unit| {
+    let on_entry = |&(file, _): &RegisterUnit| {
         let is_shared = table.banks.iter().any(|bank| bank.file == file && bank.is_uniform);
         if is_shared { Divergence::Shared } else { Divergence::Own }
     };
-    let mut divergences: FxHashMap<Unit, Divergence> = FxHashMap::default();
+    let mut divergences: FxHashMap<RegisterUnit, Divergence> = FxHashMap::default();
     for (index, inst) in insts.iter().enumerate() {
         let reads = Effects::of(table, inst).reads;
         let read =
@@ -153,8 +154,8 @@ pub fn crossing(machine: &Machine, layout: &Layout, insts: &[MachineInst]) -> Op
 
 fn units<'a>(
     table: &'a Table,
-    slots: impl IntoIterator<Item = &'a Slot>,
-) -> impl Iterator<Item = Unit> {
+    slots: impl IntoIterator<Item = &'a ArgumentLocation>,
+) -> impl Iterator<Item = RegisterUnit> {
     slots.into_iter().flat_map(|slot| {
         let bank = table.bank(table.bank_named(slot.bank).expect("a convention names real banks"));
         let count = bank.units(slot.piece) as u32;

@@ -2,7 +2,7 @@
 
 use super::statements::AsmStatement;
 use crate::machine::asm::{self, Effects, MachineInst};
-use crate::machine::rules::Holds;
+use crate::machine::table::Holds;
 use crate::machine::target::Machine;
 use crate::optimize::region::Region;
 use crate::solve::prove::Claim;

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::statements::{AsmStatement, Item, Syntax, items};
-use crate::machine::rules::{Category, Known, ObjectFormat};
+use crate::machine::table::{Category, Known, ObjectFormat};
 use crate::machine::target::{Layout, Machine};
 
 /// The directives that pad, with idle instructions unless they are given a filling.

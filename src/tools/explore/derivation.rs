@@ -11,7 +11,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Study;
 use crate::ir::{Op, Type};
-use crate::machine::rules::{Algebra, Expr, Head, Instruction, Operand, Source, Table};
+use crate::machine::expr::{Algebra, Expr, Head};
+use crate::machine::table::{Instruction, Operand, Source, Table};
 use crate::optimize::egraph::{ENode, Graph};
 use crate::optimize::select::{Goal, Tile};
 

@@ -21,7 +21,7 @@ pub use usage::{Usage, feed_diagram, usage};
 pub use why_not::why_not;
 
 use crate::ir::Function;
-use crate::machine::rules::Entry;
+use crate::machine::table::Entry;
 use crate::optimize::egraph::{Graph, Hooks, Snapshot};
 use crate::optimize::enumerate::Equality;
 use crate::optimize::finish::{self, Names, Program};

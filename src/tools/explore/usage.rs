@@ -7,7 +7,7 @@ use super::derivation::Provenance;
 use super::diagram::{Card, CardRow, Diagram};
 use super::{Study, parts};
 use crate::ir::Function;
-use crate::machine::rules::Entry;
+use crate::machine::table::Entry;
 use crate::optimize::Optimizer;
 use crate::optimize::egraph::{Hooks, Stop};
 use crate::optimize::select;

@@ -3,7 +3,7 @@
 use super::draft::Draft;
 use super::formulas::{self, KnownValue};
 use crate::ir::{Op, Value, mask};
-use crate::machine::rules::integer;
+use crate::machine::expr::integer;
 use crate::machine::verify::Coverage;
 
 const SYMBOLS: [&str; 5] = ["#a", "#b", "#c", "#d", "#e"];

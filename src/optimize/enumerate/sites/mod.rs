@@ -16,7 +16,8 @@ use super::find::{Cut, Seed, fits_column};
 use super::kernel::is_searched;
 use super::terms::Extractor;
 use crate::ir::Type;
-use crate::machine::rules::{Head, Holds, Place, Table};
+use crate::machine::expr::Head;
+use crate::machine::table::{Holds, Place, Table};
 use crate::optimize::select::{Goal, RegisterConstraint, Selection, Tile};
 use crate::solve::extract::Solution;
 

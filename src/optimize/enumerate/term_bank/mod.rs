@@ -19,7 +19,7 @@ use super::components::{ComponentLibrary, FAMILIAR};
 use super::evaluator::ContextEvaluator;
 use super::find::Cut;
 use super::vectors::TestVectors;
-use crate::machine::rules::Table;
+use crate::machine::table::Table;
 
 /// No part of a candidate adds more description length than this, so after so many idle levels none is left.
 const LONGEST_GAP: u8 = 10;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::items::{Context, ContextArgument, EnumeratedValue, ValueBucket};
-use crate::machine::rules::Table;
+use crate::machine::table::Table;
 use crate::optimize::enumerate::compiled::CompiledTable;
 use crate::optimize::enumerate::components::ComponentLibrary;
 use crate::optimize::enumerate::find::Cut;

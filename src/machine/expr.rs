@@ -64,6 +64,14 @@ pub enum Dimension {
     Unknown(u16),
 }
 
+/// A variable of a rule, or an operand of an instruction.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: String,
+    pub ty: TypePattern,
+    pub is_constant: bool,
+}
+
 /// The values of a rule's unknown dimensions. Zero is not yet known.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Dimensions(pub [u8; MAX_DIMENSIONS]);
@@ -229,7 +237,7 @@ impl Expr {
 
     /// Appends an expression of fixed type to `dag`.
     pub fn build(&self, dag: &mut Dag, variables: &[Value]) -> Value {
-        let built = self.fold(&Dimensions::default(), &mut Nodes { dag, variables });
+        let built = self.fold(&Dimensions::default(), &mut DagNodes { dag, variables });
         built.expect("table entries are checked on loading")
     }
 
@@ -244,7 +252,7 @@ impl Expr {
         expr
     }
 
-    pub(super) fn fold_constants(
+    pub fn fold_constants(
         &mut self,
         dimensions: &Dimensions,
         variable: &dyn Fn(usize) -> Option<u128>,
@@ -329,12 +337,12 @@ fn settles(op: Op, ty: Type, first: u128) -> bool {
 }
 
 /// Expressions as nodes of a DAG.
-pub struct Nodes<'a> {
+pub struct DagNodes<'a> {
     pub dag: &'a mut Dag,
     pub variables: &'a [Value],
 }
 
-impl Algebra for Nodes<'_> {
+impl Algebra for DagNodes<'_> {
     type Item = Value;
 
     fn variable(&mut self, index: usize, _: Type) -> Option<Value> {
@@ -348,4 +356,17 @@ impl Algebra for Nodes<'_> {
     fn apply(&mut self, op: Op, ty: Type, operands: &[Value], _: Type) -> Value {
         self.dag.typed(op, ty, operands)
     }
+}
+
+/// Reads a decimal or `0x` integer with an optional minus sign.
+pub fn integer(text: &str) -> Option<i128> {
+    let digits = text.strip_prefix('-').unwrap_or(text);
+    if !digits.starts_with(|c: char| c.is_ascii_digit()) {
+        return None;
+    }
+    let magnitude = match digits.strip_prefix("0x") {
+        Some(hex) => u128::from_str_radix(hex, 16).ok()?,
+        None => digits.parse().ok()?,
+    } as i128;
+    Some(if text.starts_with('-') { magnitude.wrapping_neg() } else { magnitude })
 }

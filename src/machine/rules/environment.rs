@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::syntax::{Kind, Parsed, Sexp};
+use super::syntax::{Parsed, Sexp, SexpKind};
 use crate::diagnostic::suggestion;
 use crate::machine::span::{ExpansionId, Span};
 
@@ -11,10 +11,10 @@ const MAX_TEXT_BYTES: usize = 1 << 16;
 
 /// The variables that one row, `let` binding or call adds to those around it.
 #[derive(Default)]
-pub struct Bindings {
+pub struct Environment {
     pub names: Rc<[Rc<str>]>,
-    pub values: Vec<Argument>,
-    pub outer: Option<Rc<Bindings>>,
+    pub values: Vec<MacroValue>,
+    pub outer: Option<Rc<Environment>>,
     /// The row or call whose body is being expanded.
     pub expansion: Option<ExpansionId>,
 }
@@ -24,15 +24,15 @@ pub struct Bindings {
 /// Whether `(neg abs)` is a call or a list of two words depends on where the variable is used. So
 /// a value is expanded as code at once, and a mistake in it counts only if it is used as code.
 #[derive(Clone)]
-pub struct Argument {
+pub struct MacroValue {
     pub code: Parsed<Sexp>,
     /// The value as it was written, if reading it as data could give something else.
-    pub written: Option<(Sexp, Rc<Bindings>)>,
+    pub written: Option<(Sexp, Rc<Environment>)>,
 }
 
-impl Argument {
-    pub fn plain(value: Sexp) -> Argument {
-        Argument { code: Ok(value), written: None }
+impl MacroValue {
+    pub fn plain(value: Sexp) -> MacroValue {
+        MacroValue { code: Ok(value), written: None }
     }
 
     pub fn as_atom(&self) -> Option<&str> {
@@ -40,13 +40,13 @@ impl Argument {
     }
 }
 
-impl Bindings {
+impl Environment {
     /// `span`, as a place in the body that is being expanded.
     pub fn place(&self, span: Span) -> Span {
         Span { expansion: self.expansion, ..span }
     }
 
-    pub fn get(&self, name: &str, span: Span) -> Parsed<&Argument> {
+    pub fn get(&self, name: &str, span: Span) -> Parsed<&MacroValue> {
         let scopes = || std::iter::successors(Some(self), |scope| scope.outer.as_deref());
         for scope in scopes() {
             let mut bound = scope.names.iter().zip(&scope.values);
@@ -70,11 +70,11 @@ impl Bindings {
             let (name, after) = split_name(after);
             let (name, in_capitals) = name.strip_suffix('^').map_or((name, false), |it| (it, true));
             match &self.get(name, span)?.code.as_ref().map_err(Clone::clone)?.kind {
-                Kind::Atom(piece) | Kind::Text(piece) if in_capitals => {
+                SexpKind::Atom(piece) | SexpKind::Text(piece) if in_capitals => {
                     result.extend([before, &piece.to_ascii_uppercase()]);
                 }
-                Kind::Atom(piece) | Kind::Text(piece) => result.extend([before, piece]),
-                Kind::List(_) => return span.fail(format!("`${name}` is a list, not text")),
+                SexpKind::Atom(piece) | SexpKind::Text(piece) => result.extend([before, piece]),
+                SexpKind::List(_) => return span.fail(format!("`${name}` is a list, not text")),
             }
             if result.len() > MAX_TEXT_BYTES {
                 return span.fail(format!("this expands to more than {MAX_TEXT_BYTES} bytes"));
@@ -82,7 +82,8 @@ impl Bindings {
             rest = after;
         }
         let text = (result + rest).into();
-        let kind = if item.as_atom().is_some() { Kind::Atom(text) } else { Kind::Text(text) };
+        let kind =
+            if item.as_atom().is_some() { SexpKind::Atom(text) } else { SexpKind::Text(text) };
         Ok(Sexp { kind, span })
     }
 }

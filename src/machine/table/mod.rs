@@ -1,18 +1,27 @@
 //! A processor as data: its register banks, instructions, operand limits, hazards and costs.
 //!
 //! An instruction is described once, here. Selecting, printing, reading and lifting it all derive
-//! from its [`Entry`].
+//! from its [`Entry`]. A table is read from rule files, and knows nothing of their syntax.
 
-use std::ops::{Add, RangeInclusive};
+mod alias;
+mod bank;
+mod cost;
+mod known;
+mod template;
+
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::alias::Alias;
+pub use alias::Alias;
+pub use bank::{Bank, BankId, Holds, Place};
+pub use cost::{Cost, CostClassId, PartialCost, Weights};
+pub use known::{Category, Known, ObjectFormat, Patterns, Platform, Restriction};
+pub use template::{Piece, Template};
+
 use super::expr::{Expr, Head};
-use super::known::Known;
-use super::syntax::Span;
-use super::template::Template;
+use super::span::Span;
 use crate::ir::{Op, Type, set_bits, signed};
 
 #[derive(Debug, Default)]
@@ -38,75 +47,8 @@ pub struct Table {
     pub files: Vec<String>,
 }
 
-/// An index into [`Table::banks`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct BankId(pub u8);
-
 /// A set of the table's named properties of instructions, on which limits and hazards depend.
 pub type Traits = u32;
-
-/// A kind of place in which a value can be held.
-#[derive(Debug)]
-pub struct Bank {
-    pub name: String,
-    pub file: usize,
-    pub holds: Holds,
-    /// Whether it holds only values that all threads share.
-    pub is_uniform: bool,
-    /// Whether it is where floats and vectors go, in a processor that has another for integers.
-    pub is_for_floats: bool,
-    /// Whether writing part of a register clears the rest.
-    pub clears_upper_bits: bool,
-    /// A weight added for each read that may have to wait, as a guess at the wait states.
-    pub surcharge: u32,
-    /// The registers that have names of their own, with their numbers.
-    pub named: Vec<(String, u16)>,
-    /// The registers that may be used without saving them, best first.
-    pub scratch: Vec<u16>,
-    /// Prefixes of the MIR register classes and physical registers that stand for this bank.
-    pub classes: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Holds {
-    /// Values of up to `widest` bits, in one register of `unit` bits or an aligned pair. Scalars
-    /// are padded to at least `scalar` bits, and the lanes of a vector until it has `vector` bits.
-    Data { unit: u32, widest: u32, scalar: u32, vector: Option<u32> },
-    /// One condition for each thread, in a pair of registers.
-    Masks,
-    /// Conditions that are all written at once. Each named register is one condition.
-    Flags,
-}
-
-impl Bank {
-    /// The shape in which a value of type `ty` is held, if it can be. The value is in the low
-    /// bits of each lane, and the other bits are garbage.
-    pub fn container(&self, ty: Type) -> Option<Type> {
-        let Holds::Data { widest, scalar, vector, .. } = self.holds else {
-            return (ty == Type::BOOL).then_some(ty);
-        };
-        let least = if ty.is_vector() { (vector? / ty.lanes()).max(8) } else { scalar };
-        let container = ty.with_bits(ty.bits().next_power_of_two().max(least))?;
-        (container.size() <= widest && ty.lanes().is_power_of_two()).then_some(container)
-    }
-
-    /// How many registers a value of type `ty` takes.
-    pub fn units(&self, ty: Type) -> usize {
-        match self.holds {
-            Holds::Data { unit, .. } => {
-                self.container(ty).unwrap_or(ty).size().div_ceil(unit) as usize
-            }
-            Holds::Masks => 2,
-            Holds::Flags => 1,
-        }
-    }
-
-    /// Whether a value of type `ty` is held with no gaps between its lanes.
-    pub fn is_dense(&self, ty: Type) -> bool {
-        let is_data = matches!(self.holds, Holds::Data { .. });
-        is_data && self.container(ty).is_some_and(|each| !ty.is_vector() || each == ty)
-    }
-}
 
 /// An instruction, or a fixed expansion of several.
 #[derive(Debug)]
@@ -218,13 +160,6 @@ pub enum Source {
     Mode(usize),
 }
 
-/// A bank, and perhaps one register of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Place {
-    pub bank: BankId,
-    pub pinned: Option<u16>,
-}
-
 /// A register that an instruction writes.
 #[derive(Debug)]
 pub struct Output {
@@ -240,81 +175,6 @@ pub struct Output {
 pub struct Recipe {
     pub operands: Vec<Expr>,
     pub guards: Vec<Expr>,
-}
-
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize, Hash,
-)]
-pub struct Cost {
-    pub instructions: u32,
-    /// Cycles for which the unit is busy.
-    pub issue: u32,
-    pub latency: u32,
-    pub bytes: u32,
-}
-
-/// An index into [`Table::cost_classes`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct CostClassId(pub usize);
-
-/// Some of the figures of a [`Cost`].
-#[derive(Clone, Copy, Debug, Default)]
-pub struct PartialCost {
-    pub instructions: Option<u32>,
-    pub issue: Option<u32>,
-    pub latency: Option<u32>,
-    pub bytes: Option<u32>,
-}
-
-impl PartialCost {
-    /// These figures, and `other`'s where they are missing.
-    pub fn or(self, other: PartialCost) -> PartialCost {
-        PartialCost {
-            instructions: self.instructions.or(other.instructions),
-            issue: self.issue.or(other.issue),
-            latency: self.latency.or(other.latency),
-            bytes: self.bytes.or(other.bytes),
-        }
-    }
-
-    pub fn unwrap_or(self, default: Cost) -> Cost {
-        Cost {
-            instructions: self.instructions.unwrap_or(default.instructions),
-            issue: self.issue.unwrap_or(default.issue),
-            latency: self.latency.unwrap_or(default.latency),
-            bytes: self.bytes.unwrap_or(default.bytes),
-        }
-    }
-}
-
-impl Add for Cost {
-    type Output = Cost;
-
-    fn add(self, other: Cost) -> Cost {
-        Cost {
-            instructions: self.instructions + other.instructions,
-            issue: self.issue + other.issue,
-            latency: self.latency + other.latency,
-            bytes: self.bytes + other.bytes,
-        }
-    }
-}
-
-/// How an objective turns costs into one number, about 100 for a plain instruction.
-#[derive(Clone, Copy, Debug, Default, Hash)]
-pub struct Weights {
-    pub each: Cost,
-    /// The weight of a cycle on the finished sequence's critical path.
-    pub path: u32,
-}
-
-impl Weights {
-    pub fn of(&self, cost: Cost) -> u32 {
-        self.each.instructions * cost.instructions
-            + self.each.issue * cost.issue
-            + self.each.latency * cost.latency
-            + self.each.bytes * cost.bytes
-    }
 }
 
 /// An instruction with one of `traits` reads at most one value that is in one of `banks` or is an
@@ -405,6 +265,11 @@ impl Table {
                 parameters.flat_map(|each| self.banks_of(&each.source)).collect()
             }
         }
+    }
+
+    /// The other ways to write `instruction` that the aliases give.
+    pub fn respellings(&self, instruction: &str) -> Vec<String> {
+        alias::respellings(&self.aliases, instruction, self.known.immediate_prefix)
     }
 
     pub fn has_trait(&self, entry: &Entry, name: &str) -> bool {

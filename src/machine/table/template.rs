@@ -1,0 +1,29 @@
+//! The text of an instruction, with holes for its operands.
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Template(pub Vec<Piece>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Piece {
+    Text(String),
+    /// `{name}` or `{name:style}`. The index counts operands, then results.
+    Hole {
+        index: usize,
+        style: String,
+    },
+    /// `<<inner=default>>` is left out when `inner` reads as `default`.
+    Optional {
+        inner: Template,
+        default: String,
+    },
+}
+
+impl Template {
+    /// The first word.
+    pub fn mnemonic(&self) -> &str {
+        match self.0.first() {
+            Some(Piece::Text(text)) => text.split_whitespace().next().unwrap_or(""),
+            _ => "",
+        }
+    }
+}

@@ -4,7 +4,6 @@
 use super::{Optimizer, Outcome, Refusal, Verify};
 use crate::ir::{Dag, Value};
 use crate::machine::asm::{Lifter, MachineInst, Register};
-use crate::machine::table::Holds;
 use crate::machine::target::Machine;
 use crate::optimize::finish::{Program, Scheduled};
 use crate::optimize::region::{self, Placement, Region};
@@ -46,10 +45,8 @@ pub(super) fn virtual_claim(
         Execute(usize, &'a MachineInst),
         Read((usize, usize), Register),
     }
-    let physical = |register: Register| match machine.table().bank(register.bank).holds {
-        Holds::Flags => register.map(|unit| program.conditions[unit as usize].unwrap_or(0).into()),
-        _ => register,
-    };
+    let physical =
+        |register: Register| program.vregs.with_physical_flags(machine.table(), register);
     let writes = program.inputs.iter().map(|&(index, placement, register)| {
         (placement.stage, Event::Write(physical(register), region.inputs[index].placement.value))
     });

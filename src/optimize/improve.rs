@@ -9,7 +9,7 @@ use crate::optimize::enumerate::{self, Cut, Entered, Enumerator, Placed};
 use crate::optimize::region::Window;
 use crate::optimize::report::{Enumeration, Exhausted};
 use crate::optimize::select::{Hint, Selection, Tile};
-use crate::solve::extract;
+use crate::solve::extract::{self, ActionId, GoalId};
 
 /// How often the instructions are chosen again and their new cuts searched.
 const MAX_PASSES: usize = 3;
@@ -83,8 +83,8 @@ impl Saturated {
         &self,
         table: &Table,
         selection: &Selection,
-        goal: usize,
-        action: usize,
+        goal: GoalId,
+        action: ActionId,
     ) -> Option<&Entered> {
         let Tile::Run(instruction, _) = &selection.tiles[action] else { return None };
         let (subject, mut hints) = (selection.goals[goal]?.subject, self.hints.iter());

@@ -84,7 +84,7 @@ impl Optimizer {
             }
         };
         program.inputs.iter().for_each(|&(index, ..)| cutter.export(region.inputs[index].origin));
-        let scheduled = finish::schedule(machine.table(), &program, 1);
+        let scheduled = finish::schedule(machine.table(), &program, finish::Strategy::IN_ORDER);
         let solved = Solved { cutter, region, program: &program, scheduled: &scheduled };
         let part = solved.print(machine, scheduling_region, number);
         if has_work {

@@ -31,7 +31,8 @@ impl Optimizer {
         let mut outcome = Outcome::default();
         outcome.report.verdict = self.strongest_verdict();
         let Ok(program) = self.solve(region, &mut outcome.report) else { return Ok(None) };
-        let scheduled = finish::schedule(self.machine.table(), &program, 1);
+        let scheduled =
+            finish::schedule(self.machine.table(), &program, finish::Strategy::IN_ORDER);
         if scheduled.insts.len() >= length {
             return Ok(None);
         }

@@ -80,7 +80,8 @@ impl Optimizer {
         report: &mut FunctionReport,
     ) -> Result<Program, String> {
         let weigh = |program: &Program| {
-            let lines = finish::schedule(self.machine.table(), program, 1).insts;
+            let lines =
+                finish::schedule(self.machine.table(), program, finish::Strategy::IN_ORDER).insts;
             let steps: Vec<_> = lines.into_iter().map(FinishedStep::Run).collect();
             finish::cost(self.machine.table(), self.weights, &steps).weight
         };
@@ -165,7 +166,8 @@ impl Optimizer {
                 &self.solve_windows(&windows, report)?,
                 self.weights,
                 1,
-            ),
+            )
+            .map_err(|error| error.to_string()),
         };
         let whole = self.with_fallback(region, report, solve)?;
         // Code that reads few lanes of its vectors may be cheaper without them.
@@ -229,6 +231,7 @@ impl Optimizer {
             let mut program = Program::default();
             program.append(self.machine.table(), window, selection, solution);
             finish::finish(&self.machine, &program, self.weights, effort.schedules)
+                .map_err(|error| error.to_string())
         };
         let mut solution = self.extract(&saturated, &selection, report)?;
         let mut best = finish(&selection, &solution)?;
@@ -257,7 +260,8 @@ impl Optimizer {
         report: &mut FunctionReport,
     ) -> Result<Solution, String> {
         let solution = extract::solve(&selection.problem, self.effort().extraction);
-        let solution = solution.ok_or_else(|| selection.obstacle(self.machine.table()))?;
+        let solution =
+            solution.ok_or_else(|| selection.obstacle(self.machine.table()).to_string())?;
         self.record(saturated, selection, &solution, report);
         Ok(solution)
     }

@@ -171,7 +171,7 @@ fn any_extraction_is_right() {
                 selection
                     .problem
                     .actions
-                    .iter_mut()
+                    .values_mut()
                     .for_each(|action| action.cost = 1 << rng.u32(..10));
                 let Some(solution) = extract::solve(&selection.problem, 0) else { break };
                 let mut program = Program::default();

@@ -5,36 +5,50 @@
 //! become instructions. Nothing is spilled: code that needs more registers than a caller gives up
 //! is refused.
 
+use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
+use super::error::AllocationError;
 use super::liveness::{LiveInterval, LiveRange};
 use super::moves::{self, Move};
 use super::program::{Program, reads};
 use super::schedule::Scheduled;
 use super::sequence::Allocated;
+use super::strategy::Strategy;
+use super::vregs::VReg;
 use crate::machine::asm::{MachineInst, Register};
 use crate::machine::table::{BankId, Holds, Operand, Source, Table};
 use crate::machine::target::Machine;
+use crate::solve::extract::ActionId;
 
 /// Each instruction spans six points: copies read and write, it reads and writes, and copies again.
 const POINTS: u32 = 6;
-/// Stands for the variable of a virtual register that nothing writes.
-const UNWRITTEN: u32 = u32::MAX;
 
-/// Attempts differ in whether results get their registers before other copies are coalesced, and
-/// in whether arguments are paired on entry, which frees their registers, or at their first use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct VariableId(u32);
+entity_impl!(VariableId);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct BundleId(u32);
+entity_impl!(BundleId);
+
+/// The variables of an instruction that has been constrained. Its registers number variables.
+fn variable_ids(variables: &Register) -> impl Iterator<Item = VariableId> {
+    variables.numbers().iter().copied().map(VariableId::from_u32)
+}
+
+/// The scheduled instructions on physical registers, with the copies that they need.
 pub fn allocate(
     machine: &Machine,
     program: &Program,
     scheduled: &Scheduled,
-    attempt: u64,
-) -> Result<Vec<Allocated>, String> {
-    let (table, results_first, pairs_early) = (machine.table(), attempt % 2 == 1, attempt % 3 != 1);
+    strategy: Strategy,
+) -> Result<Vec<Allocated>, AllocationError> {
     let mut allocator = Allocator {
-        table,
-        bundles: Vec::new(),
-        variables: Vec::new(),
-        of_units: vec![UNWRITTEN; scheduled.units],
+        table: machine.table(),
+        bundles: PrimaryMap::new(),
+        variables: PrimaryMap::new(),
+        definitions: scheduled.vregs.table(None),
         pairs: FxHashMap::default(),
         copies: Vec::new(),
         occupied: FxHashMap::default(),
@@ -43,7 +57,7 @@ pub fn allocate(
         let variables = allocator.variables(*register, 0, placement.register);
         allocator.define(*register, variables);
     }
-    if pairs_early {
+    if strategy.pairs_arguments_early {
         allocator.pair_arguments(scheduled);
     }
     let insts = (1..).zip(&scheduled.insts).zip(&scheduled.actions);
@@ -51,14 +65,14 @@ pub fn allocate(
         insts.map(|((n, inst), &action)| allocator.constrain(inst, n * POINTS, action)).collect();
     let (inner_copies, end) = (allocator.copies.len(), (insts.len() as u32 + 1) * POINTS);
     for (_, placement, register) in &program.outputs {
-        let variable = allocator.of_units[register.first() as usize];
-        let start = allocator.variables[variable as usize].live_range.start;
+        let variable = allocator.definition(VReg::first(*register));
+        let start = allocator.variables[variable].live_range.start;
         let writer = (start / POINTS).checked_sub(1).map(|inst| scheduled.actions[inst as usize]);
         allocator.copy_in(*register, end, placement.register, writer);
     }
     allocator.record_live_ranges();
     let mut order: Vec<usize> = (0..allocator.copies.len()).collect();
-    order.rotate_left(if results_first { inner_copies } else { 0 });
+    order.rotate_left(if strategy.coalesces_results_first { inner_copies } else { 0 });
     order.into_iter().for_each(|copy| allocator.coalesce(copy));
     allocator.assign_rest()?;
     allocator.physical(machine, &insts, &scheduled.actions)
@@ -66,7 +80,7 @@ pub fn allocate(
 
 /// One register's worth of a value, for one live range.
 struct RegisterVariable {
-    bundle: usize,
+    bundle: BundleId,
     /// Which of its bundle's registers it is in.
     offset: u32,
     live_range: LiveRange,
@@ -79,23 +93,23 @@ struct Bundle {
     /// The first physical register, once it is settled.
     number: Option<u32>,
     /// The bundle that it has joined, and at which offset.
-    joined: Option<(usize, u32)>,
+    joined: Option<(BundleId, u32)>,
 }
 
 /// The copies at one point happen at once.
 struct Copy {
     point: u32,
-    to: u32,
-    from: u32,
-    action: Option<usize>,
+    to: VariableId,
+    from: VariableId,
+    action: Option<ActionId>,
 }
 
 struct Allocator<'a> {
     table: &'a Table,
-    bundles: Vec<Bundle>,
-    variables: Vec<RegisterVariable>,
-    /// The variable in which each virtual register is defined.
-    of_units: Vec<u32>,
+    bundles: PrimaryMap<BundleId, Bundle>,
+    variables: PrimaryMap<VariableId, RegisterVariable>,
+    /// The variable in which each virtual register is defined, unless nothing writes it.
+    definitions: PrimaryMap<VReg, Option<VariableId>>,
     /// The variables into which each virtual pair has been copied, for all its readers.
     pairs: FxHashMap<Register, Register>,
     copies: Vec<Copy>,
@@ -107,18 +121,18 @@ impl Allocator<'_> {
     /// New variables, in a new bundle, for the values in a virtual register.
     fn variables(&mut self, values: Register, start: u32, fixed: Option<u16>) -> Register {
         let intervals = vec![LiveInterval::default(); values.numbers().len()];
-        self.bundles.push(Bundle {
+        let bundle = self.bundles.push(Bundle {
             bank: values.bank,
             intervals,
             number: fixed.map(u32::from),
             joined: None,
         });
-        self.variables_in(self.bundles.len() - 1, values, start)
+        self.variables_in(bundle, values, start)
     }
 
-    fn variables_in(&mut self, bundle: usize, values: Register, start: u32) -> Register {
+    fn variables_in(&mut self, bundle: BundleId, values: Register, start: u32) -> Register {
         let first = self.variables.len() as u32;
-        for (offset, &value) in (0..).zip(values.numbers()) {
+        for (offset, value) in (0..).zip(VReg::all(&values)) {
             self.variables.push(RegisterVariable {
                 bundle,
                 offset,
@@ -129,25 +143,22 @@ impl Allocator<'_> {
     }
 
     fn define(&mut self, register: Register, variables: Register) {
-        for (&unit, &variable) in register.numbers().iter().zip(variables.numbers()) {
-            self.of_units[unit as usize] = variable;
+        for (vreg, variable) in VReg::all(&register).zip(variable_ids(&variables)) {
+            self.definitions[vreg] = Some(variable);
         }
+    }
+
+    fn definition(&self, vreg: VReg) -> VariableId {
+        self.definitions[vreg].expect("only half of an operand pair may be unwritten")
     }
 
     fn read(&mut self, variables: Register, point: u32) {
-        variables
-            .numbers()
-            .iter()
-            .for_each(|&each| self.variables[each as usize].live_range.end = point);
+        variable_ids(&variables).for_each(|each| self.variables[each].live_range.end = point);
     }
 
-    fn copy(&mut self, to: Register, from: Register, point: u32, action: Option<usize>) {
-        for (&to, &from) in to.numbers().iter().zip(from.numbers()) {
-            if from != UNWRITTEN {
-                self.variables[from as usize].live_range.end = point;
-                self.copies.push(Copy { point, to, from, action });
-            }
-        }
+    fn copy(&mut self, to: VariableId, from: VariableId, point: u32, action: Option<ActionId>) {
+        self.variables[from].live_range.end = point;
+        self.copies.push(Copy { point, to, from, action });
     }
 
     /// Copies a virtual register at `point` into new variables.
@@ -156,15 +167,19 @@ impl Allocator<'_> {
         register: Register,
         point: u32,
         fixed: Option<u16>,
-        action: Option<usize>,
+        action: Option<ActionId>,
     ) -> Register {
         let variables = self.variables(register, point + 1, fixed);
-        self.copy(variables, register.map(|unit| self.of_units[unit as usize]), point, action);
+        for (to, vreg) in variable_ids(&variables).zip(VReg::all(&register)) {
+            if let Some(from) = self.definitions[vreg] {
+                self.copy(to, from, point, action);
+            }
+        }
         variables
     }
 
     /// The variables that hold a virtual pair, which are made at `point` if there are none yet.
-    fn paired(&mut self, register: Register, point: u32, action: Option<usize>) -> Register {
+    fn paired(&mut self, register: Register, point: u32, action: Option<ActionId>) -> Register {
         if let Some(&variables) = self.pairs.get(&register) {
             return variables;
         }
@@ -177,8 +192,8 @@ impl Allocator<'_> {
     fn pair_arguments(&mut self, scheduled: &Scheduled) {
         for (inst, &action) in scheduled.insts.iter().zip(&scheduled.actions) {
             for (_, register) in reads(self.table, inst) {
-                let is_given = |&unit: &u32| self.of_units[unit as usize] != UNWRITTEN;
-                if register.numbers().len() > 1 && register.numbers().iter().all(is_given) {
+                let is_given = |vreg: VReg| self.definitions[vreg].is_some();
+                if register.numbers().len() > 1 && VReg::all(&register).all(is_given) {
                     self.paired(register, 1, Some(action));
                 }
             }
@@ -186,7 +201,7 @@ impl Allocator<'_> {
     }
 
     /// The instruction on variables that meet its constraints.
-    fn constrain(&mut self, inst: &MachineInst, point: u32, action: usize) -> MachineInst {
+    fn constrain(&mut self, inst: &MachineInst, point: u32, action: ActionId) -> MachineInst {
         let (table, action) = (self.table, Some(action));
         let entry = &table.entries[inst.instruction.entry];
         let is_flags = |register: &Register| table.bank(register.bank).holds == Holds::Flags;
@@ -206,9 +221,9 @@ impl Allocator<'_> {
             } else if register.numbers().len() > 1 {
                 self.paired(*register, point, action)
             } else {
-                register.map(|unit| self.of_units[unit as usize])
+                register.map(|number| self.definition(VReg::from_u32(number)).as_u32())
             };
-            tied_bundle = tied_bundle.or(is_tied.then(|| self.bundles.len() - 1));
+            tied_bundle = tied_bundle.or(is_tied.then(|| BundleId::new(self.bundles.len() - 1)));
             operands.push(variables);
         });
         operands.iter().filter(|each| !is_flags(each)).for_each(|&each| self.read(each, point + 2));
@@ -229,7 +244,9 @@ impl Allocator<'_> {
             let mut kept = written;
             if result.place.pinned.is_some() && !result.meanings.is_empty() {
                 kept = self.variables(register, point + 5, None);
-                self.copy(kept, written, point + 4, action);
+                for (to, from) in variable_ids(&kept).zip(variable_ids(&written)) {
+                    self.copy(to, from, point + 4, action);
+                }
             }
             self.define(register, kept);
             written
@@ -242,33 +259,33 @@ impl Allocator<'_> {
 
     fn record_live_ranges(&mut self) {
         let is_written =
-            |each: &&RegisterVariable| self.of_units[each.live_range.value as usize] != UNWRITTEN;
-        for variable in self.variables.iter().filter(is_written) {
+            |each: &&RegisterVariable| self.definitions[each.live_range.value].is_some();
+        for variable in self.variables.values().filter(is_written) {
             self.bundles[variable.bundle].intervals[variable.offset as usize]
                 .insert(variable.live_range);
         }
-        for bundle in 0..self.bundles.len() {
+        for bundle in self.bundles.keys() {
             if let Some(number) = self.bundles[bundle].number {
                 self.occupy(bundle, number);
             }
         }
     }
 
-    fn place(&self, variable: u32) -> (usize, u32) {
-        let RegisterVariable { mut bundle, mut offset, .. } = self.variables[variable as usize];
+    fn place(&self, variable: VariableId) -> (BundleId, u32) {
+        let RegisterVariable { mut bundle, mut offset, .. } = self.variables[variable];
         while let Some((outer, at)) = self.bundles[bundle].joined {
             (bundle, offset) = (outer, offset + at);
         }
         (bundle, offset)
     }
 
-    fn bank(&self, variable: u32) -> BankId {
-        self.bundles[self.variables[variable as usize].bundle].bank
+    fn bank(&self, variable: VariableId) -> BankId {
+        self.bundles[self.variables[variable].bundle].bank
     }
 
-    fn number(&self, variable: u32) -> u32 {
+    fn number(&self, variable: VariableId) -> u32 {
         let (bundle, offset) = self.place(variable);
-        self.bundles[bundle].number.expect("every web has a register") + offset
+        self.bundles[bundle].number.expect("every bundle has a register") + offset
     }
 
     fn coalesce(&mut self, copy: usize) {
@@ -298,7 +315,7 @@ impl Allocator<'_> {
         }
     }
 
-    fn fits(&self, bundle: usize, first: u32) -> bool {
+    fn fits(&self, bundle: BundleId, first: u32) -> bool {
         let Bundle { bank, intervals, .. } = &self.bundles[bundle];
         let bank = self.table.bank(*bank);
         first.is_multiple_of(intervals.len() as u32)
@@ -308,7 +325,7 @@ impl Allocator<'_> {
             })
     }
 
-    fn occupy(&mut self, bundle: usize, first: u32) {
+    fn occupy(&mut self, bundle: BundleId, first: u32) {
         let bundle = &mut self.bundles[bundle];
         bundle.number = Some(first);
         for (number, interval) in (first..).zip(&bundle.intervals) {
@@ -319,14 +336,13 @@ impl Allocator<'_> {
         }
     }
 
-    fn assign_rest(&mut self) -> Result<(), String> {
-        for bundle in 0..self.bundles.len() {
+    fn assign_rest(&mut self) -> Result<(), AllocationError> {
+        for bundle in self.bundles.keys() {
             if self.bundles[bundle].number.is_none() && self.bundles[bundle].joined.is_none() {
                 let bank = self.table.bank(self.bundles[bundle].bank);
                 let free =
                     bank.scratch.iter().map(|&each| each.into()).find(|&n| self.fits(bundle, n));
-                let lacking =
-                    || format!("it needs more {} registers than a caller gives up", bank.name);
+                let lacking = || AllocationError::OutOfRegisters { bank: bank.name.clone() };
                 self.occupy(bundle, free.ok_or_else(lacking)?);
             }
         }
@@ -338,8 +354,8 @@ impl Allocator<'_> {
         &self,
         machine: &Machine,
         insts: &[MachineInst],
-        actions: &[usize],
-    ) -> Result<Vec<Allocated>, String> {
+        actions: &[ActionId],
+    ) -> Result<Vec<Allocated>, AllocationError> {
         let mut allocated = Vec::new();
         let mut copies = self.copies.chunk_by(|a, b| a.point == b.point).peekable();
         let insts = (1..).map(|n| n * POINTS + 2).zip(insts.iter().zip(actions).map(Some));
@@ -357,7 +373,7 @@ impl Allocator<'_> {
             if let Some((inst, &action)) = inst {
                 let physical = |register: &Register| match self.table.bank(register.bank).holds {
                     Holds::Flags => *register,
-                    _ => register.map(|variable| self.number(variable)),
+                    _ => register.map(|number| self.number(VariableId::from_u32(number))),
                 };
                 let instruction = self.table.rename(&inst.instruction, physical);
                 let inst = MachineInst {
@@ -371,8 +387,7 @@ impl Allocator<'_> {
     }
 
     fn is_free(&self, bank: BankId, number: u16, point: u32) -> bool {
-        let live_range = LiveRange { start: point, end: point + 1, value: u32::MAX };
         let interval = self.occupied.get(&(self.table.bank(bank).file, number.into()));
-        interval.is_none_or(|interval| interval.admits(&live_range))
+        interval.is_none_or(|interval| interval.is_vacant(point, point + 1))
     }
 }

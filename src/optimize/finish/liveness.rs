@@ -1,12 +1,14 @@
 //! When a register is occupied, and by what.
 
+use super::vregs::VReg;
+
 /// A value's live range in a register, from one point to another, both included.
 #[derive(Clone, Copy, Debug)]
 pub struct LiveRange {
     pub start: u32,
     pub end: u32,
-    /// Copies of one value have one number, and may share a register.
-    pub value: u32,
+    /// The virtual register whose value it holds. Copies of one value may share a register.
+    pub value: VReg,
 }
 
 /// Stays in order, none of which overlap.
@@ -14,13 +16,20 @@ pub struct LiveRange {
 pub struct LiveInterval(Vec<LiveRange>);
 
 impl LiveInterval {
-    fn overlapping(&self, live_range: &LiveRange) -> std::ops::Range<usize> {
-        let first = self.0.partition_point(|other| other.end < live_range.start);
-        first..first + self.0[first..].partition_point(|other| other.start <= live_range.end)
+    fn overlapping(&self, start: u32, end: u32) -> std::ops::Range<usize> {
+        let first = self.0.partition_point(|other| other.end < start);
+        first..first + self.0[first..].partition_point(|other| other.start <= end)
     }
 
     pub fn admits(&self, live_range: &LiveRange) -> bool {
-        self.0[self.overlapping(live_range)].iter().all(|other| other.value == live_range.value)
+        self.0[self.overlapping(live_range.start, live_range.end)]
+            .iter()
+            .all(|other| other.value == live_range.value)
+    }
+
+    /// Whether the register holds nothing from `start` to `end`, both included.
+    pub fn is_vacant(&self, start: u32, end: u32) -> bool {
+        self.overlapping(start, end).is_empty()
     }
 
     pub fn admits_all(&self, other: &LiveInterval) -> bool {
@@ -29,7 +38,7 @@ impl LiveInterval {
 
     /// Adds a live range that it admits.
     pub fn insert(&mut self, live_range: LiveRange) {
-        let range = self.overlapping(&live_range);
+        let range = self.overlapping(live_range.start, live_range.end);
         let joined = self.0[range.clone()].iter().fold(live_range, |joined, other| LiveRange {
             start: joined.start.min(other.start),
             end: joined.end.max(other.end),

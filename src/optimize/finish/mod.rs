@@ -4,21 +4,26 @@
 //! measures them and says which instructions brought them, so that another extraction can be tried.
 
 mod allocate;
+mod error;
 mod listing;
 mod liveness;
 mod moves;
 mod program;
 mod schedule;
 mod sequence;
+mod strategy;
 mod text;
+mod vregs;
 mod waits;
 
 use rustc_hash::FxHashMap;
 
+pub use error::AllocationError;
 pub use listing::Names;
 pub use program::Program;
 pub use schedule::{Scheduled, schedule};
 pub use sequence::{Finished, FinishedStep};
+pub use strategy::Strategy;
 pub use text::{comment, function};
 
 use crate::machine::asm::Effects;
@@ -32,23 +37,25 @@ pub fn finish(
     program: &Program,
     weights: Weights,
     attempts: u64,
-) -> Result<Finished, String> {
-    let mut best: Result<Finished, String> = Err(String::new());
-    for attempt in 0..attempts.max(2) {
-        let scheduled = schedule(machine.table(), program, attempt);
-        let finished = allocate::allocate(machine, program, &scheduled, attempt);
-        let finished = finished.map(|allocated| {
-            let (steps, mut blamed) = waits::insert(machine, allocated);
-            blamed.extend(&scheduled.rematerialized);
-            Finished { cost: cost(machine.table(), weights, &steps), steps, blamed }
-        });
-        match (finished, &best) {
+) -> Result<Finished, AllocationError> {
+    let run = |attempt: u64| {
+        let strategy = Strategy::nth(attempt);
+        let scheduled = schedule(machine.table(), program, strategy);
+        let allocated = allocate::allocate(machine, program, &scheduled, strategy)?;
+        let (steps, mut blamed) = waits::insert(machine, allocated);
+        blamed.extend(&scheduled.rematerialized);
+        Ok(Finished { cost: cost(machine.table(), weights, &steps), steps, blamed })
+    };
+    let mut best = run(0);
+    // The second strategy needs the fewest registers, so it is always tried before giving up.
+    for attempt in 1..attempts.max(2) {
+        if best.as_ref().is_ok_and(|best| best.blamed.is_empty() || attempt >= attempts) {
+            break;
+        }
+        match (run(attempt), &best) {
             (Ok(new), Ok(old)) if new.cost.weight >= old.cost.weight => {}
             (Err(_), Ok(_)) => {}
             (new, _) => best = new,
-        }
-        if best.as_ref().is_ok_and(|best| best.blamed.is_empty() || attempt + 1 >= attempts) {
-            break;
         }
     }
     best

@@ -1,16 +1,18 @@
 //! Turns copies that happen at once into instructions that run in turn.
 
+use super::error::AllocationError;
 use super::sequence::Allocated;
 use crate::machine::asm::{self, MachineInst};
 use crate::machine::table::BankId;
 use crate::machine::target::Machine;
+use crate::solve::extract::ActionId;
 
 #[derive(Clone, Copy)]
 pub struct Move {
     pub bank: BankId,
     pub to: u16,
     pub from: u16,
-    pub action: Option<usize>,
+    pub action: Option<ActionId>,
 }
 
 /// `is_free` tells which registers may be used to break a cycle.
@@ -18,14 +20,14 @@ pub fn sequence(
     machine: &Machine,
     moves: impl Iterator<Item = Move>,
     is_free: &dyn Fn(BankId, u16) -> bool,
-) -> Result<Vec<Allocated>, String> {
+) -> Result<Vec<Allocated>, AllocationError> {
     let (table, family) = (machine.table(), machine.family());
     let read = |bank: BankId, text: &str| {
         asm::parse(machine, text).into_iter().find(|inst| inst.results[0].bank == bank)
     };
-    let single = |Move { bank, to, from, .. }: Move| -> Result<MachineInst, String> {
+    let single = |Move { bank, to, from, .. }: Move| -> Result<MachineInst, AllocationError> {
         let text = family.copy(&table.bank(bank).name, to, from);
-        read(bank, &text).ok_or_else(|| format!("the table lacks the copy `{text}`"))
+        read(bank, &text).ok_or_else(|| AllocationError::MissingCopy { text: text.clone() })
     };
     let mut pending: Vec<Move> = Vec::new();
     for each in moves.filter(|each| each.to != each.from) {
@@ -63,7 +65,7 @@ pub fn sequence(
                 is_free(first.bank, number) && pending.iter().all(|each| each.from != number)
             };
             let spare = table.bank(first.bank).scratch.iter().copied().find(is_spare);
-            let spare = spare.ok_or("no register is free to exchange two others")?;
+            let spare = spare.ok_or(AllocationError::NoSpareRegister)?;
             for each in
                 pending.iter_mut().filter(|each| (each.bank, each.from) == (first.bank, first.to))
             {

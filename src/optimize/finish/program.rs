@@ -3,24 +3,24 @@
 
 use rustc_hash::FxHashMap;
 
+use super::vregs::VirtualRegisters;
 use crate::machine::asm::{MachineInst, Register};
-use crate::machine::table::{Holds, Operand, Table};
+use crate::machine::table::{Operand, Table};
 use crate::optimize::region::{Placement, ValueId, Window};
 use crate::optimize::select::{Selection, Tile};
-use crate::solve::extract::Solution;
+use crate::solve::extract::{ActionId, GoalId, Solution};
 
 #[derive(Clone, Debug, Default)]
 pub struct Program {
     /// In an order in which they can run, but for flags that one may overwrite for another.
     pub insts: Vec<MachineInst>,
     /// For each instruction, the action that chose it.
-    pub actions: Vec<usize>,
+    pub actions: Vec<ActionId>,
     /// The region's inputs that are read, by index.
     pub inputs: Vec<(usize, Placement, Register)>,
     /// The parts of the region's outputs, by output and part. Those that are poison are missing.
     pub outputs: Vec<((usize, usize), Placement, Register)>,
-    /// One for each virtual register. For one among flags, it is its condition.
-    pub conditions: Vec<Option<u16>>,
+    pub vregs: VirtualRegisters,
     /// The registers of the inputs read so far, and of what windows pass on.
     value_ids: FxHashMap<ValueId, Register>,
 }
@@ -35,11 +35,11 @@ impl Program {
         solution: &Solution,
     ) {
         let action_of =
-            |goal: usize| solution.chosen[goal].expect("a solution meets what it needs");
-        let mut held: Vec<Option<Register>> = vec![None; selection.goals.len()];
-        let mut is_done = vec![false; selection.goals.len()];
+            |goal: GoalId| solution.chosen[goal].expect("a solution meets what it needs");
+        let mut held = selection.problem.per_goal(None::<Register>);
+        let mut is_done = selection.problem.per_goal(false);
         let mut insts = FxHashMap::default();
-        let mut pending: Vec<usize> = selection.outputs.iter().rev().copied().collect();
+        let mut pending: Vec<GoalId> = selection.outputs.iter().rev().copied().collect();
         while let Some(&goal) = pending.last() {
             let action = action_of(goal);
             let needs = &selection.problem.actions[action].needs;
@@ -62,8 +62,7 @@ impl Program {
                 Tile::High => need(0).unit(1),
                 Tile::Pair => Register::pair(need(0), need(1)),
                 Tile::Half(half) => {
-                    let unwritten = Register::new(wanted.bank, self.conditions.len() as u32, 1);
-                    self.conditions.push(None);
+                    let unwritten = self.vregs.fresh(wanted.bank, 1);
                     match half {
                         0 => Register::pair(need(0), unwritten),
                         _ => Register::pair(unwritten, need(0)),
@@ -75,7 +74,7 @@ impl Program {
                         let register =
                             |each: &_| held[selection.number(each)].expect("needs come first");
                         let instruction = table.rename(instruction, register);
-                        let results = fresh_results(&mut self.conditions, table, instruction.entry);
+                        let results = self.vregs.fresh_results(table, instruction.entry);
                         self.insts.push(MachineInst { instruction, results });
                         self.actions.push(action);
                         self.insts.len() - 1
@@ -101,28 +100,12 @@ impl Program {
 
     fn input(&mut self, (value_id, placement): (ValueId, Placement), units: usize) -> Register {
         if let (ValueId::Input(index), false) = (value_id, self.value_ids.contains_key(&value_id)) {
-            let register = Register::new(placement.bank, self.conditions.len() as u32, units);
-            self.conditions.resize(self.conditions.len() + units, Some(0));
+            let register = self.vregs.fresh(placement.bank, units);
             self.inputs.push((index, placement, register));
             self.value_ids.insert(value_id, register);
         }
         self.value_ids[&value_id]
     }
-}
-
-/// New virtual registers for the results of an entry.
-pub(super) fn fresh_results(
-    conditions: &mut Vec<Option<u16>>,
-    table: &Table,
-    entry: usize,
-) -> smallvec::SmallVec<[Register; 2]> {
-    let fresh = table.entries[entry].results.iter().map(|result| {
-        let (bank, first) = (table.bank(result.place.bank), conditions.len());
-        let condition = (bank.holds == Holds::Flags).then_some(result.place.pinned.unwrap_or(0));
-        conditions.resize(first + bank.units(result.ty), condition);
-        Register::new(result.place.bank, first as u32, bank.units(result.ty))
-    });
-    fresh.collect()
 }
 
 /// The registers that a instruction reads, each with the position of its operand.

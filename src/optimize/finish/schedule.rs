@@ -3,10 +3,15 @@
 //! Only data dependences bind. The rest are preferences, because each has a remedy: flags that
 //! were overwritten are computed again here, and later stages add copies and waits.
 
-use super::program::{Program, fresh_results, reads};
+use cranelift_entity::PrimaryMap;
+
+use super::program::{Program, reads};
+use super::strategy::Strategy;
+use super::vregs::{VReg, VirtualRegisters};
 use crate::ir::set_bits;
 use crate::machine::asm::{Effects, MachineInst, Pipeline, Register};
 use crate::machine::table::{Holds, Table};
+use crate::solve::extract::ActionId;
 
 /// A set of the instructions of one batch. Lines move only within a batch, which keeps the work linear.
 type Set = u64;
@@ -17,31 +22,31 @@ const BATCH: usize = Set::BITS as usize;
 pub struct Scheduled {
     pub insts: Vec<MachineInst>,
     /// For each instruction, its action, and how many boundaries come before it.
-    pub actions: Vec<usize>,
+    pub actions: Vec<ActionId>,
     pub stages: Vec<usize>,
     /// The actions of the instructions whose flags had to be computed again.
-    pub rematerialized: Vec<usize>,
-    /// How many virtual registers there are.
-    pub units: usize,
+    pub rematerialized: Vec<ActionId>,
+    /// The program's registers, and those that rematerialized instructions write.
+    pub(super) vregs: VirtualRegisters,
 }
 
-/// Attempt 0 puts the critical path first where there are hazards, attempt 1 keeps the given
-/// order, which needs the fewest registers, and later attempts are random but repeatable.
-pub fn schedule(table: &Table, program: &Program, attempt: u64) -> Scheduled {
-    let mut writers = vec![None; program.conditions.len()];
+/// Orders the instructions of `program` by list scheduling, one stage after another.
+pub fn schedule(table: &Table, program: &Program, strategy: Strategy) -> Scheduled {
+    let mut writers = program.vregs.table(None);
     for (index, inst) in program.insts.iter().enumerate() {
-        for &unit in inst.results.iter().flat_map(Register::numbers) {
-            writers[unit as usize] = Some(index);
+        for vreg in inst.results.iter().flat_map(VReg::all) {
+            debug_assert!(writers[vreg].is_none(), "a virtual register is written once");
+            writers[vreg] = Some(index);
         }
     }
     let mut scheduler = Scheduler {
         table,
         program,
         writers,
-        conditions: program.conditions.clone(),
+
         pipeline: Pipeline::new(table),
         flags: None,
-        scheduled: Scheduled::default(),
+        scheduled: Scheduled { vregs: program.vregs.clone(), ..Scheduled::default() },
     };
     let stages = scheduler.stages();
     let mut order: Vec<usize> = (0..program.insts.len()).collect();
@@ -49,7 +54,7 @@ pub fn schedule(table: &Table, program: &Program, attempt: u64) -> Scheduled {
     let mut flag_outputs: Vec<_> =
         program.outputs.iter().filter(|(.., register)| scheduler.is_flags(*register)).collect();
     flag_outputs.sort_by_key(|(_, placement, _)| std::cmp::Reverse(placement.stage));
-    let mut random = fastrand::Rng::with_seed(attempt);
+    let mut random = fastrand::Rng::with_seed(strategy.seed);
     let mut rest = &order[..];
     let inst_stage = |rest: &[usize]| rest.first().map(|&inst| stages[inst]);
     while let Some(stage) =
@@ -58,7 +63,7 @@ pub fn schedule(table: &Table, program: &Program, attempt: u64) -> Scheduled {
         let insts;
         (insts, rest) = rest.split_at(rest.partition_point(|&inst| stages[inst] == stage));
         for batch in insts.chunks(BATCH) {
-            scheduler.batch(batch, stage, attempt, &mut random);
+            scheduler.batch(batch, stage, strategy, &mut random);
         }
         while let Some((.., register)) = flag_outputs.pop_if(|each| each.1.stage == stage) {
             scheduler.restore(*register, stage);
@@ -66,15 +71,14 @@ pub fn schedule(table: &Table, program: &Program, attempt: u64) -> Scheduled {
         // The boundary that ends the stage may overwrite the flags.
         scheduler.flags = None;
     }
-    Scheduled { units: scheduler.conditions.len(), ..scheduler.scheduled }
+    scheduler.scheduled
 }
 
 struct Scheduler<'a> {
     table: &'a Table,
     program: &'a Program,
     /// The instruction that writes each virtual register.
-    writers: Vec<Option<usize>>,
-    conditions: Vec<Option<u16>>,
+    writers: PrimaryMap<VReg, Option<usize>>,
     pipeline: Pipeline<'a>,
     /// The instruction whose flags are in place.
     flags: Option<usize>,
@@ -103,7 +107,7 @@ impl Scheduler<'_> {
     fn stages(&self) -> Vec<usize> {
         let mut stages = vec![usize::MAX; self.program.insts.len()];
         let want = |stages: &mut [usize], register: Register, stage: usize| {
-            for inst in register.numbers().iter().filter_map(|&unit| self.writers[unit as usize]) {
+            for inst in VReg::all(&register).filter_map(|vreg| self.writers[vreg]) {
                 stages[inst] = stages[inst].min(stage);
             }
         };
@@ -118,14 +122,20 @@ impl Scheduler<'_> {
         stages
     }
 
-    fn batch(&mut self, batch: &[usize], stage: usize, attempt: u64, random: &mut fastrand::Rng) {
+    fn batch(
+        &mut self,
+        batch: &[usize],
+        stage: usize,
+        strategy: Strategy,
+        random: &mut fastrand::Rng,
+    ) {
         let mut nodes = self.nodes(batch);
         self.prefer_orders(batch, &mut nodes);
-        if attempt != 1 && !self.table.hazards.is_empty() {
+        if strategy.favours_critical_path && !self.table.hazards.is_empty() {
             self.favour_critical_path(&mut nodes);
         }
-        let noise = if attempt < 2 { 0 } else { 1 + attempt as i32 };
-        nodes.iter_mut().for_each(|node| node.priority += random.i32(0..=noise));
+
+        nodes.iter_mut().for_each(|node| node.priority += random.i32(0..=strategy.noise));
         let (mut left, mut awaited) = (Set::MAX >> (BATCH - batch.len()), 0);
         while left != 0 {
             let badness = |&index: &usize| {
@@ -133,9 +143,12 @@ impl Scheduler<'_> {
                 let clobbers = node.writes_flags && awaited & left & !(1 << index) != 0;
                 let stalls = self.pipeline.stall(&node.effects).is_some();
                 let is_early = node.preferred & left != 0;
-                // A wait may as well be traded for a copy, so attempts differ in which they avoid.
-                let (first, second) =
-                    if attempt % 4 == 3 { (stalls, is_early) } else { (is_early, stalls) };
+                // An instruction that comes too early may cost a copy, and one that stalls a wait.
+                let (first, second) = if strategy.avoids_waits_first {
+                    (stalls, is_early)
+                } else {
+                    (is_early, stalls)
+                };
                 (clobbers, first, second, -node.priority)
             };
             let ready = set_bits(left).filter(|&index| nodes[index].operands & left == 0);
@@ -163,8 +176,8 @@ impl Scheduler<'_> {
     }
 
     /// Where in the batch the instruction is that writes a virtual register.
-    fn position(&self, batch: &[usize], unit: u32) -> Option<usize> {
-        batch.binary_search(&self.writers[unit as usize]?).ok()
+    fn position(&self, batch: &[usize], vreg: VReg) -> Option<usize> {
+        batch.binary_search(&self.writers[vreg]?).ok()
     }
 
     fn nodes(&self, batch: &[usize]) -> Vec<DependenceNode> {
@@ -177,9 +190,7 @@ impl Scheduler<'_> {
                 ..DependenceNode::default()
             };
             for (_, register) in reads(self.table, inst) {
-                for writer in
-                    register.numbers().iter().filter_map(|&unit| self.position(batch, unit))
-                {
+                for writer in VReg::all(&register).filter_map(|vreg| self.position(batch, vreg)) {
                     node.operands |= 1 << writer;
                     node.ancestors |= 1 << writer | nodes[writer].ancestors;
                     nodes[writer].flag_readers |= Set::from(self.is_flags(register)) << index;
@@ -227,7 +238,7 @@ impl Scheduler<'_> {
                 self.program.inputs.iter().filter(|each| each.1.bank == wanted.bank)
             {
                 for (number, &unit) in (given.register.unwrap_or(0)..).zip(input.numbers()) {
-                    if let Some(writer) = self.position(batch, output.first())
+                    if let Some(writer) = self.position(batch, VReg::first(*output))
                         && wanted.register == Some(number)
                     {
                         prefer(nodes, readers(nodes, *input, unit), writer);
@@ -239,7 +250,7 @@ impl Scheduler<'_> {
 
     /// Computes the flags in `register` again, unless they are still in place.
     fn restore(&mut self, register: Register, stage: usize) {
-        if let Some(writer) = self.writers[register.first() as usize]
+        if let Some(writer) = self.writers[VReg::first(register)]
             && self.flags != Some(writer)
         {
             self.place(writer, stage, true);
@@ -258,13 +269,11 @@ impl Scheduler<'_> {
             }
         }
         let mut results = match is_repeat {
-            true => fresh_results(&mut self.conditions, table, inst.instruction.entry),
+            true => self.scheduled.vregs.fresh_results(table, inst.instruction.entry),
             false => inst.results.clone(),
         };
-        let physical = |register: &Register| match self.is_flags(*register) {
-            true => register.map(|unit| self.conditions[unit as usize].unwrap_or(0).into()),
-            false => *register,
-        };
+        let physical =
+            |register: &Register| self.scheduled.vregs.with_physical_flags(table, *register);
         results.iter_mut().for_each(|register| *register = physical(register));
         let instruction = table.rename(&inst.instruction, physical);
         if results.iter().any(|&each| self.is_flags(each)) {

@@ -2,6 +2,7 @@
 
 use crate::machine::asm::MachineInst;
 use crate::optimize::report::SequenceCost;
+use crate::solve::extract::ActionId;
 
 /// One step of a finished sequence.
 #[derive(Clone, Debug)]
@@ -17,12 +18,12 @@ pub struct Finished {
     pub steps: Vec<FinishedStep>,
     pub cost: SequenceCost,
     /// The actions of the instructions that needed a copy or a wait, once for each.
-    pub blamed: Vec<usize>,
+    pub blamed: Vec<ActionId>,
 }
 
 /// A instruction on physical registers, with its action. A copy has the action that needed it, if any.
 pub struct Allocated {
     pub inst: MachineInst,
-    pub action: Option<usize>,
+    pub action: Option<ActionId>,
     pub is_copy: bool,
 }

@@ -5,12 +5,13 @@ use std::collections::VecDeque;
 use super::sequence::{Allocated, Finished, FinishedStep};
 use crate::machine::asm::{self, Effects, MachineInst, Pipeline};
 use crate::machine::target::Machine;
+use crate::solve::extract::ActionId;
 
 /// How far ahead an instruction is looked for to fill a wait state.
 const LOOK_AHEAD: usize = 12;
 
 /// The finished steps, and the actions that are to blame for each copy and wait among them.
-pub fn insert(machine: &Machine, insts: Vec<Allocated>) -> (Vec<FinishedStep>, Vec<usize>) {
+pub fn insert(machine: &Machine, insts: Vec<Allocated>) -> (Vec<FinishedStep>, Vec<ActionId>) {
     let table = machine.table();
     let mut pending: VecDeque<_> =
         insts.into_iter().map(|each| (Effects::of(table, &each.inst), each)).collect();

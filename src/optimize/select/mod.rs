@@ -16,6 +16,7 @@ mod selector;
 mod subjects;
 mod views;
 
+use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 pub use goal::{Goal, Hint, RegisterConstraint, Tile};
@@ -29,7 +30,7 @@ use crate::ir::Op;
 use crate::machine::table::{BankId, Table};
 use crate::optimize::egraph::Snapshot;
 use crate::optimize::region::Window;
-use crate::solve::extract::Problem;
+use crate::solve::extract::{GoalId, Problem};
 use instructions::{Finder, GOALS_PER_CLASS};
 use selector::{Available, Selector};
 
@@ -49,9 +50,13 @@ pub fn select<'a>(
     let mut selector = Selector {
         table: context.table,
         finder: Finder::new(context, snapshot),
-        problem: Problem { goals: 0, actions: Vec::with_capacity(2 * room), roots: Vec::new() },
-        tiles: Vec::with_capacity(2 * room),
-        goals: Vec::with_capacity(room),
+        problem: Problem {
+            goals: 0,
+            actions: PrimaryMap::with_capacity(2 * room),
+            roots: Vec::new(),
+        },
+        tiles: PrimaryMap::with_capacity(2 * room),
+        goals: PrimaryMap::with_capacity(room),
         numbers: FxHashMap::with_capacity_and_hasher(room, FxBuildHasher),
         instances: FxHashMap::with_capacity_and_hasher(2 * room, FxBuildHasher),
         inputs: FxHashMap::default(),
@@ -79,14 +84,14 @@ pub fn select<'a>(
             selector.inputs.entry(selector.finder.subjects.of(class)).or_default().push(input);
         }
     }
-    let mut next = 0;
+    let mut next = GoalId::new(0);
     while let Some(&goal) = selector.goals.get(next) {
         if let Some(goal) = goal {
             selector.expand(goal, next, wanted.iter().any(|&(_, root)| root == next));
         }
-        next += 1;
+        next = GoalId::new(next.index() + 1);
     }
-    let outputs: Vec<usize> = wanted.into_iter().map(|(_, goal)| goal).collect();
+    let outputs: Vec<GoalId> = wanted.into_iter().map(|(_, goal)| goal).collect();
     let Selector { finder, problem, tiles, goals, numbers, .. } = selector;
     let problem = Problem { goals: goals.len(), roots: outputs.clone(), ..problem };
     let (subjects, proposals) = finder.finish();

@@ -1,5 +1,6 @@
 //! Builds the covering problem: expands each goal into the actions that can meet it.
 
+use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -8,7 +9,7 @@ use super::instructions::Finder;
 use super::subjects::Subject;
 use crate::machine::table::{Holds, Instruction, Operand, Table};
 use crate::optimize::region::{Placement, Window};
-use crate::solve::extract::{Action, Problem};
+use crate::solve::extract::{Action, ActionId, GoalId, Problem};
 
 #[derive(Clone, Copy)]
 pub struct Available {
@@ -16,31 +17,28 @@ pub struct Available {
     pub(super) placement: Placement,
     pub(super) cost: u32,
     /// The stage goal that must be reached first.
-    pub(super) after: Option<usize>,
+    pub(super) after: Option<GoalId>,
 }
 
 pub struct Selector<'a> {
     pub(super) table: &'a Table,
     pub(super) finder: Finder<'a>,
     pub(super) problem: Problem,
-    pub(super) tiles: Vec<Tile>,
-    pub(super) goals: Vec<Option<Goal>>,
-    pub(super) numbers: FxHashMap<Goal, usize>,
+    pub(super) tiles: PrimaryMap<ActionId, Tile>,
+    pub(super) goals: PrimaryMap<GoalId, Option<Goal>>,
+    pub(super) numbers: FxHashMap<Goal, GoalId>,
     /// The action of each instruction, so that one with several results is paid for once.
-    pub(super) instances: FxHashMap<Instruction<Goal>, usize>,
+    pub(super) instances: FxHashMap<Instruction<Goal>, ActionId>,
     pub(super) inputs: FxHashMap<Subject, SmallVec<[Available; 1]>>,
     pub(super) bitcasts: FxHashMap<usize, Vec<usize>>,
 }
 
 impl Selector<'_> {
-    pub fn goal(&mut self, goal: Goal) -> usize {
-        *self.numbers.entry(goal).or_insert_with(|| {
-            self.goals.push(Some(goal));
-            self.goals.len() - 1
-        })
+    pub fn goal(&mut self, goal: Goal) -> GoalId {
+        *self.numbers.entry(goal).or_insert_with(|| self.goals.push(Some(goal)))
     }
 
-    pub fn act(&mut self, tile: Tile, cost: u32, needs: SmallVec<[usize; 4]>, gives: usize) {
+    pub fn act(&mut self, tile: Tile, cost: u32, needs: SmallVec<[GoalId; 4]>, gives: GoalId) {
         self.problem.actions.push(Action { cost, needs, gives: smallvec![gives] });
         self.tiles.push(tile);
     }
@@ -49,8 +47,8 @@ impl Selector<'_> {
     pub fn stages(
         &mut self,
         window: &Window,
-        outputs: &[(usize, usize)],
-    ) -> FxHashMap<usize, usize> {
+        outputs: &[(usize, GoalId)],
+    ) -> FxHashMap<usize, GoalId> {
         let mut stages: Vec<usize> =
             window.inputs.iter().map(|(_, placement)| placement.stage).collect();
         stages.sort_unstable();
@@ -61,16 +59,16 @@ impl Selector<'_> {
             let due = outputs.iter().filter(|(due, _)| (since.unwrap_or(0)..stage).contains(due));
             let needs: SmallVec<_> = due.map(|&(_, goal)| goal).chain(before).collect();
             if !needs.is_empty() {
-                self.goals.push(None);
-                self.act(Tile::Stage, 0, needs, self.goals.len() - 1);
-                goals.insert(stage, self.goals.len() - 1);
-                previous = Some((stage, self.goals.len() - 1));
+                let goal = self.goals.push(None);
+                self.act(Tile::Stage, 0, needs, goal);
+                goals.insert(stage, goal);
+                previous = Some((stage, goal));
             }
         }
         goals
     }
 
-    pub fn expand(&mut self, goal: Goal, number: usize, is_output: bool) {
+    pub fn expand(&mut self, goal: Goal, number: GoalId, is_output: bool) {
         if let RegisterConstraint::Half(half) = goal.need {
             let needs =
                 smallvec![self.goal(Goal { need: RegisterConstraint::Parity(half), ..goal })];
@@ -122,7 +120,7 @@ impl Selector<'_> {
         }
     }
 
-    fn run(&mut self, instruction: &Instruction<Goal>, cost: u32, result: usize, gives: usize) {
+    fn run(&mut self, instruction: &Instruction<Goal>, cost: u32, result: usize, gives: GoalId) {
         if let Some(&action) = self.instances.get(instruction) {
             let given = &mut self.problem.actions[action].gives;
             if let Tile::Run(_, results) = &mut self.tiles[action]
@@ -142,7 +140,7 @@ impl Selector<'_> {
                 }
             }
         });
-        self.instances.insert(instruction.clone(), self.tiles.len());
+        self.instances.insert(instruction.clone(), self.tiles.next_key());
         self.act(Tile::Run(instruction.clone(), smallvec![result]), cost, needs, gives);
     }
 }

@@ -8,6 +8,7 @@ use super::selector::Selector;
 use crate::ir::{Op, Type, evaluate, mask};
 use crate::machine::table::Cost;
 use crate::optimize::egraph::Snapshot;
+use crate::solve::extract::GoalId;
 
 /// What the register allocator's copy is taken to cost.
 const COPY: Cost = Cost { instructions: 1, issue: 1, latency: 1, bytes: 4 };
@@ -25,7 +26,7 @@ pub fn bitcasts(snapshot: &Snapshot) -> FxHashMap<usize, Vec<usize>> {
 }
 
 impl Selector<'_> {
-    pub(super) fn views(&mut self, goal: Goal, number: usize) {
+    pub(super) fn views(&mut self, goal: Goal, number: GoalId) {
         let bank = self.table.bank(goal.bank);
         let ty = self.finder.subjects.ty(goal.subject);
         let Some(container) = bank.container(ty) else { return };
@@ -84,7 +85,7 @@ impl Selector<'_> {
     }
 
     /// A constant may be made as any constant with the same bits where it matters.
-    fn constant_views(&mut self, goal: Goal, number: usize, container: Type) {
+    fn constant_views(&mut self, goal: Goal, number: GoalId, container: Type) {
         let (bank, subjects) = (self.table.bank(goal.bank), &mut self.finder.subjects);
         let (ty, bits) = (subjects.ty(goal.subject), subjects.constant(goal.subject).unwrap_or(0));
         let mut alike = Vec::new();
@@ -114,7 +115,7 @@ impl Selector<'_> {
         alike.into_iter().for_each(|each| self.view(Tile::Low, &[each], goal, number));
     }
 
-    fn pair(&mut self, low: Subject, high: Subject, goal: Goal, number: usize) {
+    fn pair(&mut self, low: Subject, high: Subject, goal: Goal, number: GoalId) {
         let needs = match goal.need {
             RegisterConstraint::At(at) => {
                 [RegisterConstraint::At(at), RegisterConstraint::At(at + 1)]
@@ -129,7 +130,7 @@ impl Selector<'_> {
         tile: Tile,
         of: &[(Subject, RegisterConstraint)],
         goal: Goal,
-        number: usize,
+        number: GoalId,
     ) {
         let needs = of.iter().map(|&(subject, need)| self.goal(Goal { subject, need, ..goal }));
         let needs = needs.collect();

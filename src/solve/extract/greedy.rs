@@ -3,8 +3,10 @@
 
 use std::cmp::Reverse;
 
+use cranelift_entity::PrimaryMap;
+
 use super::graph::{AndOrGraph, Queue, UNREACHED};
-use super::problem::Solution;
+use super::problem::{ActionId, GoalId, Solution};
 
 /// How many times every used goal is offered its other actions.
 const MAX_EXCHANGE_PASSES: usize = 4;
@@ -12,12 +14,12 @@ const MAX_EXCHANGE_PASSES: usize = 4;
 /// An action for every goal that can be reached, used or not, without a cycle among them.
 pub struct RelaxedPlan {
     pub cost: u64,
-    choice: Vec<Option<usize>>,
+    choice: PrimaryMap<GoalId, Option<ActionId>>,
     /// How many roots and paid actions need each goal.
-    goal_uses: Vec<u32>,
+    goal_uses: PrimaryMap<GoalId, u32>,
     /// How many used goals have chosen each action.
-    action_uses: Vec<u32>,
-    pending: Vec<usize>,
+    action_uses: PrimaryMap<ActionId, u32>,
+    pending: Vec<ActionId>,
 }
 
 /// A plan, unless a root cannot be reached.
@@ -29,12 +31,12 @@ pub fn plan(graph: &AndOrGraph) -> Option<RelaxedPlan> {
     let first = RelaxedPlan::improving(graph, choice);
     // A tree pays for a shared goal at every use. Now that there is a guess at what is shared,
     // each use can pay its part.
-    let is_paid_twice = |goal: usize| {
+    let is_paid_twice = |goal: GoalId| {
         let has_cost =
             |index| graph.action(index).cost > 0 || !graph.action(index).needs.is_empty();
         first.goal_uses[goal] > 1 && first.choice[goal].is_some_and(has_cost)
     };
-    if !(0..graph.problem.goals).any(is_paid_twice) {
+    if !graph.problem.goal_ids().any(is_paid_twice) {
         return Some(first);
     }
     let second =
@@ -43,13 +45,18 @@ pub fn plan(graph: &AndOrGraph) -> Option<RelaxedPlan> {
 }
 
 /// Knuth's generalization of Dijkstra's algorithm. Each user of a goal pays one of its `shares`.
-fn cheapest_trees(graph: &AndOrGraph, shares: impl Fn(usize) -> u32) -> Vec<Option<usize>> {
-    let mut choice = vec![None; graph.problem.goals];
-    let mut offered = vec![(UNREACHED, usize::MAX); graph.problem.goals];
+fn cheapest_trees(
+    graph: &AndOrGraph,
+    shares: impl Fn(GoalId) -> u32,
+) -> PrimaryMap<GoalId, Option<ActionId>> {
+    let mut choice = graph.problem.per_goal(None);
+    let mut offered = graph.problem.per_goal((UNREACHED, ActionId::from_u32(u32::MAX - 1)));
     let mut waiting = graph.need_counts();
-    let mut price = vec![0u64; graph.problem.goals];
+    let mut price = graph.problem.per_goal(0u64);
     let mut queue = Queue::new();
-    let mut offer = |index: usize, price: &[u64], queue: &mut Queue| {
+    let mut offer = |index: ActionId,
+                     price: &PrimaryMap<GoalId, u64>,
+                     queue: &mut Queue<ActionId>| {
         let action = graph.action(index);
         let distinct =
             action.needs.iter().enumerate().filter(|&(i, need)| !action.needs[..i].contains(need));
@@ -89,23 +96,24 @@ impl RelaxedPlan {
         known: &RelaxedPlan,
         better: &RelaxedPlan,
     ) -> RelaxedPlan {
-        let choice = better.choice.iter().zip(&known.choice).map(|(new, old)| new.or(*old));
+        let choice =
+            better.choice.values().zip(known.choice.values()).map(|(new, old)| new.or(*old));
         RelaxedPlan::improving(graph, choice.collect())
     }
 
     pub fn into_solution(self, lower_bound: u64) -> Solution {
-        let used = self.choice.iter().zip(&self.goal_uses);
+        let used = self.choice.values().zip(self.goal_uses.values());
         let chosen = used.map(|(choice, &uses)| choice.filter(|_| uses > 0)).collect();
         Solution { chosen, cost: self.cost, lower_bound: lower_bound.min(self.cost) }
     }
 
-    fn improving(graph: &AndOrGraph, choice: Vec<Option<usize>>) -> RelaxedPlan {
+    fn improving(graph: &AndOrGraph, choice: PrimaryMap<GoalId, Option<ActionId>>) -> RelaxedPlan {
         let problem = graph.problem;
         let mut plan = RelaxedPlan {
             cost: 0,
             choice,
-            goal_uses: vec![0; problem.goals],
-            action_uses: vec![0; problem.actions.len()],
+            goal_uses: problem.per_goal(0),
+            action_uses: problem.per_action(0),
             pending: Vec::new(),
         };
         for &root in &problem.roots {
@@ -116,7 +124,7 @@ impl RelaxedPlan {
         }
         for _ in 0..MAX_EXCHANGE_PASSES {
             let mut changed = false;
-            for goal in 0..problem.goals {
+            for goal in problem.goal_ids() {
                 if plan.goal_uses[goal] > 0 {
                     graph.givers[goal]
                         .iter()
@@ -131,7 +139,7 @@ impl RelaxedPlan {
     }
 
     /// Lets `rival` give the used `goal` if that is cheaper, or as cheap and earlier.
-    fn exchange(&mut self, graph: &AndOrGraph, goal: usize, rival: usize) -> bool {
+    fn exchange(&mut self, graph: &AndOrGraph, goal: GoalId, rival: ActionId) -> bool {
         let Some(current) = self.choice[goal].filter(|&current| current != rival) else {
             return false;
         };
@@ -152,7 +160,7 @@ impl RelaxedPlan {
     }
 
     /// Adds or removes one use of an action, and pays for or gives back all that hangs on it.
-    fn count_use(&mut self, graph: &AndOrGraph, action: usize, step: i32) {
+    fn count_use(&mut self, graph: &AndOrGraph, action: ActionId, step: i32) {
         let toggles = |uses: &mut u32| {
             *uses = uses.wrapping_add_signed(step);
             *uses == u32::from(step > 0)
@@ -171,8 +179,8 @@ impl RelaxedPlan {
         }
     }
 
-    fn depends_on(&self, graph: &AndOrGraph, action: usize, goal: usize) -> bool {
-        let mut seen = vec![false; self.choice.len()];
+    fn depends_on(&self, graph: &AndOrGraph, action: ActionId, goal: GoalId) -> bool {
+        let mut seen = graph.problem.per_goal(false);
         let mut pending = vec![action];
         while let Some(index) = pending.pop() {
             for &need in &graph.action(index).needs {

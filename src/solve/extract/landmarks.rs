@@ -5,18 +5,21 @@
 
 use std::cmp::Reverse;
 
+use cranelift_entity::PrimaryMap;
+
 use super::graph::{AndOrGraph, Queue, UNREACHED};
+use super::problem::{ActionId, GoalId};
 
 /// Landmarks, and the costs that they leave.
 pub struct Landmarks {
     /// Each landmark's actions and weight.
-    pub cuts: Vec<(Vec<usize>, u64)>,
+    pub cuts: Vec<(Vec<ActionId>, u64)>,
     /// The sum of the weights.
     pub bound: u64,
     /// What is left of each action's cost.
-    pub remaining: Vec<u64>,
+    pub remaining: PrimaryMap<ActionId, u64>,
     /// For each goal, the remaining cost of the dearest chain of actions that it cannot avoid.
-    height: Vec<u64>,
+    height: PrimaryMap<GoalId, u64>,
 }
 
 /// Cuts landmarks until there are none left, they weigh `enough`, or the budget is spent.
@@ -24,12 +27,12 @@ pub fn find(graph: &AndOrGraph, enough: u64, budget: &mut u64) -> Landmarks {
     let mut found = Landmarks {
         cuts: Vec::new(),
         bound: 0,
-        remaining: graph.problem.actions.iter().map(|action| action.cost.into()).collect(),
-        height: vec![UNREACHED; graph.problem.goals],
+        remaining: graph.problem.actions.values().map(|action| action.cost.into()).collect(),
+        height: graph.problem.per_goal(UNREACHED),
     };
     let mut queue = Queue::new();
     found.lower_heights(graph, &graph.members, &mut queue);
-    let mut zone = vec![usize::MAX; graph.problem.goals];
+    let mut zone = graph.problem.per_goal(usize::MAX);
     while found.bound < enough && *budget > 0 {
         let Some(root) = found.highest(&graph.problem.roots).filter(|&root| found.height[root] > 0)
         else {
@@ -53,10 +56,10 @@ pub fn find(graph: &AndOrGraph, enough: u64, budget: &mut u64) -> Landmarks {
 impl Landmarks {
     /// The actions that a plan cheaper than `limit` could have a use for. Such a plan pays for a
     /// chain up to the action, and for another from there to a root.
-    pub fn affordable(&self, graph: &AndOrGraph, limit: u64) -> Vec<usize> {
-        let mut kept = vec![false; self.remaining.len()];
-        let mut seen = vec![false; self.height.len()];
-        let mut queue: Queue =
+    pub fn affordable(&self, graph: &AndOrGraph, limit: u64) -> Vec<ActionId> {
+        let mut kept = graph.problem.per_action(false);
+        let mut seen = graph.problem.per_goal(false);
+        let mut queue: Queue<GoalId> =
             graph.problem.roots.iter().map(|&root| Reverse((self.bound, root))).collect();
         while let Some(Reverse((above, goal))) = queue.pop() {
             if std::mem::replace(&mut seen[goal], true) {
@@ -77,7 +80,12 @@ impl Landmarks {
 
     /// The ways into the zone from which `root` is free, where each action is taken to need only
     /// its highest goal. `zone` holds the number of the last cut whose zone each goal was in.
-    fn cut(&self, graph: &AndOrGraph, root: usize, zone: &mut [usize]) -> Vec<usize> {
+    fn cut(
+        &self,
+        graph: &AndOrGraph,
+        root: GoalId,
+        zone: &mut PrimaryMap<GoalId, usize>,
+    ) -> Vec<ActionId> {
         let stamp = self.cuts.len();
         let (mut pending, mut cut) = (vec![root], Vec::new());
         while let Some(goal) = pending.pop() {
@@ -99,7 +107,12 @@ impl Landmarks {
     }
 
     /// Brings the heights up to date after the actions in `cheaper` have become so.
-    fn lower_heights(&mut self, graph: &AndOrGraph, cheaper: &[usize], queue: &mut Queue) {
+    fn lower_heights(
+        &mut self,
+        graph: &AndOrGraph,
+        cheaper: &[ActionId],
+        queue: &mut Queue<GoalId>,
+    ) {
         cheaper.iter().for_each(|&action| self.relax(graph, action, queue));
         while let Some(Reverse((height, goal))) = queue.pop() {
             if height == self.height[goal] {
@@ -108,7 +121,7 @@ impl Landmarks {
         }
     }
 
-    fn relax(&mut self, graph: &AndOrGraph, action: usize, queue: &mut Queue) {
+    fn relax(&mut self, graph: &AndOrGraph, action: ActionId, queue: &mut Queue<GoalId>) {
         let height = self.height_of(graph, action);
         for &goal in &graph.action(action).gives {
             if height < self.height[goal] {
@@ -118,14 +131,14 @@ impl Landmarks {
         }
     }
 
-    fn height_of(&self, graph: &AndOrGraph, action: usize) -> u64 {
+    fn height_of(&self, graph: &AndOrGraph, action: ActionId) -> u64 {
         let needs = graph.action(action).needs.iter();
         needs
             .fold(0, |most, &need| self.height[need].max(most))
             .saturating_add(self.remaining[action])
     }
 
-    fn highest(&self, goals: &[usize]) -> Option<usize> {
+    fn highest(&self, goals: &[GoalId]) -> Option<GoalId> {
         goals.iter().copied().max_by_key(|&goal| self.height[goal])
     }
 }

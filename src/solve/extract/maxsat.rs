@@ -3,10 +3,12 @@
 //! The clauses describe only plans that are cheaper than the best known and waste no action, so
 //! when they cannot be satisfied the best plan is optimal. Cycles are forbidden as they turn up.
 
+use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
 use super::graph::AndOrGraph;
 use super::landmarks::Landmarks;
+use super::problem::{ActionId, GoalId};
 use crate::solve::sat::{Lit, Solver};
 
 /// Each stratum takes in the penalties down to this fraction of the heaviest one left out.
@@ -22,7 +24,7 @@ pub fn search(
     graph: &AndOrGraph,
     landmarks: &Landmarks,
     budget: &mut u64,
-    offer: &mut impl FnMut(&[usize]) -> u64,
+    offer: &mut impl FnMut(&[ActionId]) -> u64,
 ) -> u64 {
     // The actions that the landmarks have paid for in full are often most of an optimal plan.
     let paid = graph.members.iter().copied().filter(|&action| landmarks.remaining[action] == 0);
@@ -32,7 +34,7 @@ pub fn search(
     if graph.problem.roots.iter().any(|&root| !reached[root]) {
         return upper;
     }
-    let is_kept = |action: &&usize| graph.members.binary_search(action).is_ok();
+    let is_kept = |action: &&ActionId| graph.members.binary_search(action).is_ok();
     let literals = landmarks.cuts.iter().flat_map(|(cut, _)| cut).filter(is_kept).count() as u64;
     let Some(left) = budget.checked_sub(literals / LITERALS_PER_UNIT) else {
         return landmarks.bound;
@@ -47,8 +49,8 @@ pub fn search(
             Some(false) if search.solver.core().is_empty() => break,
             Some(false) => search.take_core(),
             Some(true) => {
-                let taken = |&action: &usize| search.solver.value(search.actions[&action]);
-                let actions: Vec<usize> = graph.members.iter().copied().filter(taken).collect();
+                let taken = |&action: &ActionId| search.solver.value(search.actions[&action]);
+                let actions: Vec<ActionId> = graph.members.iter().copied().filter(taken).collect();
                 if search.forbid_cycles(&AndOrGraph::new(graph.problem, actions.iter().copied())) {
                     continue;
                 }
@@ -67,8 +69,8 @@ pub fn search(
 struct CoreGuidedSearch<'a> {
     graph: &'a AndOrGraph<'a>,
     solver: Solver,
-    actions: FxHashMap<usize, Lit>,
-    goals: FxHashMap<usize, Lit>,
+    actions: FxHashMap<ActionId, Lit>,
+    goals: FxHashMap<GoalId, Lit>,
     lower: u64,
     penalties: Vec<Penalty>,
     /// Cores wait here until no more are found, which keeps the formula small meanwhile.
@@ -150,7 +152,7 @@ impl<'a> CoreGuidedSearch<'a> {
     }
 
     /// The literal that says a goal is used, which implies that some action gives it.
-    fn goal(&mut self, goal: usize) -> Lit {
+    fn goal(&mut self, goal: GoalId) -> Lit {
         *self.goals.entry(goal).or_insert_with(|| {
             let used = self.solver.variable();
             self.solver.add(
@@ -160,14 +162,14 @@ impl<'a> CoreGuidedSearch<'a> {
         })
     }
 
-    fn encode(&mut self, index: usize) {
+    fn encode(&mut self, index: ActionId) {
         let (graph, taken) = (self.graph, self.actions[&index]);
         let action = graph.action(index);
         for &need in &action.needs {
             let used = self.goal(need);
             self.solver.add([!taken, used]);
             // Cycles of two, such as a copy there and back, are too common to leave until found.
-            let comes_first = |giver: &&usize| {
+            let comes_first = |giver: &&ActionId| {
                 !action.gives.iter().all(|goal| graph.action(**giver).needs.contains(goal))
             };
             let earlier = graph.givers[need].iter().filter(comes_first);
@@ -236,9 +238,9 @@ impl<'a> CoreGuidedSearch<'a> {
     /// If the actions of `model` reach a root only by going in circles, adds clauses against that.
     fn forbid_cycles(&mut self, model: &AndOrGraph) -> bool {
         let reached = model.reached(|_| true);
-        let mut stuck: Vec<usize> =
+        let mut stuck: Vec<GoalId> =
             model.problem.roots.iter().copied().filter(|&root| !reached[root]).collect();
-        let mut loops: Vec<Vec<usize>> = Vec::new();
+        let mut loops: Vec<Vec<GoalId>> = Vec::new();
         while let Some(goal) = stuck.pop() {
             let mut unfounded = unfounded_set(model, &reached, goal);
             // What the last goal found waits for is a subset, and a smaller set says more.
@@ -252,7 +254,7 @@ impl<'a> CoreGuidedSearch<'a> {
             loops.push(unfounded);
         }
         for unfounded in &loops {
-            let is_outside = |giver: &&usize| {
+            let is_outside = |giver: &&ActionId| {
                 !self.graph.action(**giver).needs.iter().any(|need| unfounded.contains(need))
             };
             let givers = unfounded.iter().flat_map(|&goal| &self.graph.givers[goal]);
@@ -267,7 +269,11 @@ impl<'a> CoreGuidedSearch<'a> {
 }
 
 /// Goals, `start` among them, such that each of the model's actions for one needs another.
-fn unfounded_set(model: &AndOrGraph, reached: &[bool], start: usize) -> Vec<usize> {
+fn unfounded_set(
+    model: &AndOrGraph,
+    reached: &PrimaryMap<GoalId, bool>,
+    start: GoalId,
+) -> Vec<GoalId> {
     let (mut set, mut next) = (vec![start], 0);
     while let Some(&goal) = set.get(next) {
         for &giver in &model.givers[goal] {

@@ -11,7 +11,7 @@ mod problem;
 #[cfg(test)]
 mod tests;
 
-pub use problem::{Action, Problem, Solution};
+pub use problem::{Action, ActionId, GoalId, Problem, Solution};
 
 use graph::AndOrGraph;
 use greedy::RelaxedPlan;
@@ -22,7 +22,7 @@ use greedy::RelaxedPlan;
 /// The budget counts landmarks, their encoding, calls of the SAT solver and its conflicts. With
 /// none, the plan is greedy and its lower bound is zero.
 pub fn solve(problem: &Problem, mut budget: u64) -> Option<Solution> {
-    let whole = AndOrGraph::new(problem, 0..problem.actions.len());
+    let whole = AndOrGraph::new(problem, problem.actions.keys());
     let mut best = greedy::plan(&whole)?;
     if budget == 0 || best.cost == 0 {
         return Some(best.into_solution(0));
@@ -31,7 +31,7 @@ pub fn solve(problem: &Problem, mut budget: u64) -> Option<Solution> {
     let landmarks = landmarks::find(&graph, best.cost, &mut budget);
     let mut lower_bound = landmarks.bound;
     if lower_bound < best.cost && budget > 0 {
-        let mut offer = |actions: &[usize]| {
+        let mut offer = |actions: &[ActionId]| {
             let found = greedy::plan(&AndOrGraph::new(problem, actions.iter().copied()));
             if let Some(plan) = found.filter(|plan| plan.cost < best.cost) {
                 best = RelaxedPlan::continuing(&whole, &best, &plan);

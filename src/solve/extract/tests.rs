@@ -1,9 +1,20 @@
+//! The extractor against exhaustive search, on seeded random problems.
+
+use cranelift_entity::EntityRef;
 use fastrand::Rng;
 
-use super::{Action, Problem, Solution, solve};
+use super::{Action, ActionId, GoalId, Problem, Solution, solve};
 
 fn action(cost: u32, needs: &[usize], gives: &[usize]) -> Action {
-    Action { cost, needs: needs.into(), gives: gives.into() }
+    Action { cost, needs: goal_ids(needs), gives: goal_ids(gives) }
+}
+
+fn goal_ids<T: FromIterator<GoalId>>(goals: &[usize]) -> T {
+    goals.iter().copied().map(GoalId::new).collect()
+}
+
+fn problem(goals: usize, actions: Vec<Action>, roots: &[usize]) -> Problem {
+    Problem { goals, actions: actions.into(), roots: goal_ids(roots) }
 }
 
 fn random_problem(rng: &mut Rng) -> Problem {
@@ -14,17 +25,17 @@ fn random_problem(rng: &mut Rng) -> Problem {
         let needs = some(rng.usize(..4), rng);
         action(cost + 200 * u32::from(needs.is_empty()), &needs, &some(rng.usize(1..3), rng))
     });
-    Problem { goals, actions: actions.collect(), roots: some(rng.usize(1..6), rng) }
+    problem(goals, actions.collect(), &some(rng.usize(1..6), rng))
 }
 
 /// Shortest paths through all sets of goals.
 fn brute_force(problem: &Problem) -> Option<u64> {
-    let set = |goals: &[usize]| goals.iter().fold(0, |set, goal| set | 1usize << goal);
+    let set = |goals: &[GoalId]| goals.iter().fold(0, |set, goal| set | 1usize << goal.index());
     let mut costs = vec![None::<u64>; 1 << problem.goals];
     costs[0] = Some(0);
     for held in 0..costs.len() {
         let Some(cost) = costs[held] else { continue };
-        for action in problem.actions.iter().filter(|action| set(&action.needs) & !held == 0) {
+        for action in problem.actions.values().filter(|action| set(&action.needs) & !held == 0) {
             let next = &mut costs[held | set(&action.gives)];
             *next = Some(next.unwrap_or(u64::MAX).min(cost + u64::from(action.cost)));
         }
@@ -36,9 +47,9 @@ fn brute_force(problem: &Problem) -> Option<u64> {
 }
 
 fn check(problem: &Problem, solution: &Solution) {
-    let mut done = vec![false; problem.goals];
+    let mut done = problem.per_goal(false);
     for _ in 0..problem.goals {
-        for (goal, chosen) in solution.chosen.iter().enumerate() {
+        for (goal, chosen) in solution.chosen.iter() {
             let Some(action) = chosen.map(|index| &problem.actions[index]) else { continue };
             done[goal] =
                 action.gives.contains(&goal) && action.needs.iter().all(|&need| done[need]);
@@ -48,8 +59,7 @@ fn check(problem: &Problem, solution: &Solution) {
     let paid = problem
         .actions
         .iter()
-        .enumerate()
-        .filter(|(index, _)| solution.chosen.contains(&Some(*index)));
+        .filter(|(index, _)| solution.chosen.values().any(|&each| each == Some(*index)));
     assert_eq!(solution.cost, paid.map(|(_, action)| u64::from(action.cost)).sum::<u64>());
 }
 
@@ -73,15 +83,18 @@ fn agrees_with_brute_force() {
 #[test]
 fn greedy_counts_shared_work_once() {
     let actions = vec![action(100, &[], &[0]), action(150, &[], &[1]), action(100, &[0], &[1])];
-    assert_eq!(solve(&Problem { goals: 2, actions, roots: vec![0, 1] }, 0).unwrap().cost, 200);
+    assert_eq!(solve(&problem(2, actions, &[0, 1]), 0).unwrap().cost, 200);
 }
 
 #[test]
 fn ties_go_to_the_earlier_action() {
     let actions = vec![action(0, &[0], &[1]), action(100, &[], &[1]), action(100, &[], &[0])];
-    let problem = Problem { goals: 2, actions, roots: vec![1] };
+    let problem = problem(2, actions, &[1]);
     for budget in [0, 100] {
-        assert_eq!(solve(&problem, budget).unwrap().chosen, [Some(2), Some(0)]);
+        assert_eq!(
+            solve(&problem, budget).unwrap().chosen.as_values_slice(),
+            [2, 0].map(|n| Some(ActionId::new(n)))
+        );
     }
 }
 
@@ -105,7 +118,7 @@ fn selection_problem(values: usize, rng: &mut Rng) -> Problem {
             actions.push(action(rng.choice([100, 100, 104, 117]).unwrap(), &needs, &[near + bank]));
         }
     }
-    Problem { goals: 2 * values, actions, roots: vec![2 * values - 1, 2 * values - 4] }
+    problem(2 * values, actions, &[2 * values - 1, 2 * values - 4])
 }
 
 #[test]

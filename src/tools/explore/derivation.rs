@@ -15,6 +15,7 @@ use crate::machine::expr::{Algebra, Expr, Head};
 use crate::machine::table::{Instruction, Operand, Source, Table};
 use crate::optimize::egraph::{ENode, Graph};
 use crate::optimize::select::{Goal, Tile};
+use crate::solve::extract::{ActionId, GoalId};
 
 /// How many operations deep an instruction's term is looked for.
 const MAX_TERM_DEPTH: u32 = 5;
@@ -91,7 +92,7 @@ impl<'a> Provenance<'a> {
     }
 
     /// The applications that one action rests on, for giving `goal`.
-    pub fn of_action(&self, goal: usize, action: usize) -> BTreeSet<usize> {
+    pub fn of_action(&self, goal: GoalId, action: ActionId) -> BTreeSet<usize> {
         let mut used = BTreeSet::new();
         self.term(goal, action, None, &mut used);
         self.with_premises(used)
@@ -118,7 +119,7 @@ impl<'a> Provenance<'a> {
         makers.filter(|&each| each < index).collect()
     }
 
-    fn class_of(&self, goal: usize) -> Option<Id> {
+    fn class_of(&self, goal: GoalId) -> Option<Id> {
         let subjects = &self.study.selection.subjects;
         let subject = self.study.selection.goals[goal]?.subject;
         let constant = subjects
@@ -132,8 +133,8 @@ impl<'a> Provenance<'a> {
     /// term rests on. It gives the id by which the term names each class that it needs.
     fn term(
         &self,
-        goal: usize,
-        action: usize,
+        goal: GoalId,
+        action: ActionId,
         named: Option<Id>,
         used: &mut BTreeSet<usize>,
     ) -> FxHashMap<Id, Id> {

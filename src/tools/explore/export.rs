@@ -12,6 +12,7 @@ use crate::machine::asm::{self, MachineInst, Register};
 use crate::optimize::Optimizer;
 use crate::optimize::egraph::Hooks;
 use crate::optimize::select::{Goal, Tile};
+use crate::solve::extract::{ActionId, GoalId};
 
 /// The cost of an operation that is no instruction.
 const UNSELECTABLE: u32 = 1_000_000;
@@ -61,23 +62,24 @@ impl Study<'_> {
     fn export_goals(&self, out: &mut EGraph, prefix: &str) {
         let (selection, actions) = (&self.selection, &self.selection.problem.actions);
         let is_possible = selection.possible_goals();
-        let usable = |action: &usize| actions[*action].needs.iter().all(|&need| is_possible[need]);
-        let mut first_actions = vec![None; selection.goals.len()];
-        for action in (0..actions.len()).filter(usable) {
+        let usable =
+            |action: &ActionId| actions[*action].needs.iter().all(|&need| is_possible[need]);
+        let mut first_actions = selection.problem.per_goal(None);
+        for action in actions.keys().filter(usable) {
             actions[action]
                 .gives
                 .iter()
                 .for_each(|&goal| _ = first_actions[goal].get_or_insert(action));
         }
         let node_id =
-            |goal: usize, action: usize| NodeId::from(format!("{prefix}.g{goal}.a{action}"));
-        let class_id = |goal: usize| ClassId::from(format!("{prefix}.g{goal}"));
-        for action in (0..actions.len()).filter(usable) {
+            |goal: GoalId, action: ActionId| NodeId::from(format!("{prefix}.{goal}.{action}"));
+        let class_id = |goal: GoalId| ClassId::from(format!("{prefix}.{goal}"));
+        for action in actions.keys().filter(usable) {
             for &goal in &actions[action].gives {
                 let needs = actions[action].needs.iter();
                 let children = needs.filter_map(|&g| Some(node_id(g, first_actions[g]?))).collect();
                 let (op, cost) = (
-                    self.describe(action, &|goal| format!("g{goal}")),
+                    self.describe(action, &|goal| goal.to_string()),
                     Cost::from(actions[action].cost),
                 );
                 out.add_node(
@@ -86,8 +88,7 @@ impl Study<'_> {
                 );
             }
         }
-        for (number, goal) in selection.goals.iter().enumerate().filter(|each| is_possible[each.0])
-        {
+        for (number, goal) in selection.goals.iter().filter(|each| is_possible[each.0]) {
             let mut data = ClassData { typ: None, extra: Default::default() };
             if let Some(goal) = goal {
                 let bank = &self.optimizer.machine().table().bank(goal.bank).name;
@@ -111,7 +112,7 @@ impl Study<'_> {
     }
 
     /// An action's text, with `_` for its results and `name` for the goals that it reads.
-    pub(super) fn describe(&self, action: usize, name: &dyn Fn(usize) -> String) -> String {
+    pub(super) fn describe(&self, action: ActionId, name: &dyn Fn(GoalId) -> String) -> String {
         let instruction = match &self.selection.tiles[action] {
             Tile::Input(index) => return format!("input {index}"),
             Tile::Stage => return "boundary".to_owned(),
@@ -123,13 +124,13 @@ impl Study<'_> {
         };
         let table = self.optimizer.machine().table();
         let register =
-            |goal: &Goal| Register::new(goal.bank, self.selection.number(goal) as u32 + 1, 1);
+            |goal: &Goal| Register::new(goal.bank, self.selection.number(goal).as_u32() + 1, 1);
         let results = table.entries[instruction.entry].results.iter();
         let results = results.map(|each| Register::new(each.place.bank, 0, 1)).collect();
         let line = MachineInst { instruction: table.rename(instruction, register), results };
         let write = |out: &mut String, register: Register, _, _: &str| match register.first() {
             0 => out.push('_'),
-            number => out.push_str(&name(number as usize - 1)),
+            number => out.push_str(&name(GoalId::from_u32(number - 1))),
         };
         let text = asm::print_with(table, &line, "", &write).unwrap_or_default();
         match text.split_once('\n') {

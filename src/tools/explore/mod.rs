@@ -28,7 +28,7 @@ use crate::optimize::finish::{self, Names, Program};
 use crate::optimize::region::{self, Cutter, Region, ValueId, Window};
 use crate::optimize::select::{Selection, Tile};
 use crate::optimize::{Optimizer, Saturated};
-use crate::solve::extract::{self, Solution};
+use crate::solve::extract::{self, ActionId, Solution};
 use names::Terms;
 
 /// One e-graph of a function: a region, or a window of one.
@@ -128,13 +128,13 @@ impl Study<'_> {
         for &(index, _, at) in &program.inputs {
             names.give(at, &self.part.input_names[index]);
         }
-        let lines = finish::schedule(machine.table(), &program, 1).insts;
+        let lines = finish::schedule(machine.table(), &program, finish::Strategy::IN_ORDER).insts;
         lines.iter().for_each(|line| names.number_results(machine, line));
         lines.iter().flat_map(|line| names.print(machine, line)).collect()
     }
 
     /// Whether an action is an instruction of some kind.
-    fn runs(&self, action: usize, is_meant: &dyn Fn(&Entry) -> bool) -> bool {
+    fn runs(&self, action: ActionId, is_meant: &dyn Fn(&Entry) -> bool) -> bool {
         let entries = &self.optimizer.machine().table().entries;
         let choice = &self.selection.tiles[action];
         matches!(choice, Tile::Run(instruction, _) if is_meant(&entries[instruction.entry]))
@@ -142,13 +142,14 @@ impl Study<'_> {
 
     /// Whether the solution has an instruction of some kind.
     fn has_chosen(&self, is_meant: &dyn Fn(&Entry) -> bool) -> bool {
-        let mut chosen = self.solution.iter().flat_map(|each| each.chosen.iter().flatten());
+        let mut chosen = self.solution.iter().flat_map(|each| each.chosen.values().flatten());
         chosen.any(|&action| self.runs(action, is_meant))
     }
 
     /// The chosen instructions, or why there are none.
     fn result(&self) -> Vec<String> {
-        let obstacle = || vec![self.selection.obstacle(self.optimizer.machine().table())];
+        let obstacle =
+            || vec![self.selection.obstacle(self.optimizer.machine().table()).to_string()];
         self.solution.as_ref().map_or_else(obstacle, |solution| self.sequence(solution))
     }
 }

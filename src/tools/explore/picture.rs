@@ -10,6 +10,7 @@ use super::{Part, Study};
 use crate::optimize::Optimizer;
 use crate::optimize::egraph::{ENode, Hooks};
 use crate::optimize::select::{Subject, Tile};
+use crate::solve::extract::GoalId;
 
 /// How many of a class's instructions are shown beside the chosen ones, cheapest first.
 const OTHER_INSTRUCTIONS: usize = 3;
@@ -96,10 +97,10 @@ impl Study<'_> {
         let (selection, subjects) = (&self.selection, &self.selection.subjects);
         let mut numbers: BTreeMap<Subject, usize> =
             (0..classes.len()).map(|n| (subjects.of(n), n)).collect();
-        let is_chosen = |goal: usize, action| {
+        let is_chosen = |goal: GoalId, action| {
             self.solution.as_ref().is_some_and(|s| s.chosen[goal] == Some(action))
         };
-        let actions = selection.problem.actions.iter().enumerate();
+        let actions = selection.problem.actions.iter();
         let mut ways: Vec<_> = actions
             .flat_map(|(n, each)| each.gives.iter().map(move |&goal| (n, each, goal)))
             .collect();
@@ -135,7 +136,7 @@ impl Study<'_> {
             };
             let (class, operands) =
                 (class_of(wanted.subject), needs().map(&mut class_of).collect());
-            let name = |goal: usize| {
+            let name = |goal: GoalId| {
                 selection.goals[goal].map(|goal| classes[numbers[&goal.subject]].name.clone())
             };
             let text = self.describe(number, &|goal| name(goal).unwrap_or_default());

@@ -1,5 +1,6 @@
 //! Why a rule or an instruction is not in a result.
 
+use cranelift_entity::EntityRef;
 use egg::Id;
 
 use super::derivation::Provenance;
@@ -12,7 +13,7 @@ use crate::machine::table::Entry;
 use crate::machine::target::Target;
 use crate::optimize::Optimizer;
 use crate::optimize::egraph::{self, Application, FrozenNode, Hooks, Stop};
-use crate::solve::extract::{self, Solution};
+use crate::solve::extract::{self, ActionId, GoalId, Solution};
 
 /// How many of the instructions in question are forced into a plan, cheapest first.
 const MAX_FORCED: usize = 24;
@@ -103,11 +104,11 @@ impl Study<'_> {
         if provenance.of_result().iter().any(is_its) {
             return Answer(Progress::Used, format!("`{name}` is used: the result rests on it."));
         }
-        let rests_on_it = |&action: &usize| {
+        let rests_on_it = |&action: &ActionId| {
             let goal = self.selection.problem.actions[action].gives.first();
             goal.is_some_and(|&goal| provenance.of_action(goal, action).iter().any(is_its))
         };
-        let loss = self.loss((0..self.selection.tiles.len()).filter(rests_on_it).collect());
+        let loss = self.loss(self.selection.tiles.keys().filter(rests_on_it).collect());
         Answer(Progress::Loses, format!("`{name}` changed the e-graph in {count} places, {loss}"))
     }
 
@@ -194,8 +195,8 @@ impl Study<'_> {
         if self.has_chosen(is_meant) {
             return Answer(Progress::Used, format!("`{name}` is in the result."));
         }
-        let runs_it = |&action: &usize| self.runs(action, is_meant);
-        let actions: Vec<usize> = (0..self.selection.tiles.len()).filter(runs_it).collect();
+        let runs_it = |&action: &ActionId| self.runs(action, is_meant);
+        let actions: Vec<ActionId> = self.selection.tiles.keys().filter(runs_it).collect();
         if !actions.is_empty() {
             return Answer(Progress::Loses, format!("`{name}` matches, {}", self.loss(actions)));
         }
@@ -209,7 +210,7 @@ impl Study<'_> {
     }
 
     /// The end of a sentence on how the cheapest plan with one of `actions` fares.
-    fn loss(&self, mut actions: Vec<usize>) -> String {
+    fn loss(&self, mut actions: Vec<ActionId>) -> String {
         let Some(best) = self.solution.clone() else {
             return "but there is no result at all.".to_owned();
         };
@@ -230,21 +231,22 @@ impl Study<'_> {
     }
 
     /// The cheapest plan in which `action` is the only way to its goals, if that plan uses it.
-    fn plan_with(&self, action: usize) -> Option<Solution> {
+    fn plan_with(&self, action: ActionId) -> Option<Solution> {
         let mut problem = self.selection.problem.clone();
         let (goals, cost) = (problem.actions[action].gives.clone(), problem.actions[action].cost);
-        for (index, other) in problem.actions.iter_mut().enumerate() {
+        for (index, other) in problem.actions.iter_mut() {
             if index == action {
                 other.cost = 0;
             } else if other.gives.iter().any(|goal| goals.contains(goal)) {
                 // It needs a goal that nothing gives, and keeps its place in the list.
-                other.needs.push(problem.goals);
+                other.needs.push(GoalId::new(problem.goals));
             }
         }
         problem.goals += 1;
         let plan = extract::solve(&problem, self.optimizer.effort().extraction)?;
         plan.chosen
-            .contains(&Some(action))
+            .values()
+            .any(|&each| each == Some(action))
             .then(|| Solution { cost: plan.cost + u64::from(cost), ..plan })
     }
 

@@ -19,7 +19,7 @@ use crate::ir::Type;
 use crate::machine::expr::Head;
 use crate::machine::table::{Holds, Place, Table};
 use crate::optimize::select::{Goal, RegisterConstraint, Selection, Tile};
-use crate::solve::extract::Solution;
+use crate::solve::extract::{ActionId, GoalId, Solution};
 
 const MAX_INPUTS: usize = 4;
 /// How many goals a cut may cover, and how many of its instructions are counted.
@@ -63,38 +63,38 @@ struct Chosen<'a> {
     selection: &'a Selection<'a>,
     solution: &'a Solution,
     /// Operands come first.
-    order: Vec<usize>,
+    order: Vec<GoalId>,
 }
 
 /// A way to cut below a root.
 #[derive(Clone)]
 struct Frontier {
     /// Sorted. None is a constant.
-    leaves: SmallVec<[usize; 6]>,
-    covered: Vec<usize>,
+    leaves: SmallVec<[GoalId; 6]>,
+    covered: Vec<GoalId>,
     /// The actions that would go if the root were computed from the leaves in another way.
-    own: Vec<usize>,
+    own: Vec<ActionId>,
 }
 
 impl Chosen<'_> {
-    fn goal(&self, goal: usize) -> Goal {
+    fn goal(&self, goal: GoalId) -> Goal {
         self.selection.goals[goal].expect("stages are passed over")
     }
 
-    fn class(&self, goal: usize) -> Option<usize> {
+    fn class(&self, goal: GoalId) -> Option<usize> {
         self.selection.subjects.class(self.goal(goal).subject)
     }
 
-    fn ty(&self, goal: usize) -> Type {
+    fn ty(&self, goal: GoalId) -> Type {
         self.selection.subjects.ty(self.goal(goal).subject)
     }
 
     /// How many bits of its register a goal spans.
-    fn held_size(&self, goal: usize) -> Option<u32> {
+    fn held_size(&self, goal: GoalId) -> Option<u32> {
         self.table.bank(self.goal(goal).bank).container(self.ty(goal)).map(Type::size)
     }
 
-    fn place(&self, goal: usize) -> Place {
+    fn place(&self, goal: GoalId) -> Place {
         let Goal { bank, need, .. } = self.goal(goal);
         match (self.table.bank(bank).holds, need) {
             (Holds::Flags, RegisterConstraint::At(condition)) => {
@@ -104,29 +104,29 @@ impl Chosen<'_> {
         }
     }
 
-    fn action(&self, goal: usize) -> usize {
+    fn action(&self, goal: GoalId) -> ActionId {
         self.solution.chosen[goal].expect("a solution meets what it needs")
     }
 
-    fn needs(&self, goal: usize) -> &[usize] {
+    fn needs(&self, goal: GoalId) -> &[GoalId] {
         match self.selection.tiles[self.action(goal)] {
             Tile::Input(_) => &[],
             _ => &self.selection.problem.actions[self.action(goal)].needs,
         }
     }
 
-    fn instructions(&self, action: usize) -> u8 {
+    fn instructions(&self, action: ActionId) -> u8 {
         let Tile::Run(instruction, _) = &self.selection.tiles[action] else { return 0 };
         self.table.entries[instruction.entry].shape.cost.instructions.min(MAX_LENGTH.into()) as u8
     }
 
-    fn is_same(&self, a: usize, b: usize) -> bool {
+    fn is_same(&self, a: GoalId, b: GoalId) -> bool {
         (self.goal(a).subject, self.place(a)) == (self.goal(b).subject, self.place(b))
     }
 
     /// Whether an action for `goal` shows the same register again, with no more bits.
-    fn is_narrowing(&self, goal: usize, action: usize) -> bool {
-        let is_same_register = |&need: &usize| {
+    fn is_narrowing(&self, goal: GoalId, action: ActionId) -> bool {
+        let is_same_register = |&need: &GoalId| {
             let units = |goal| self.table.bank(self.goal(goal).bank).units(self.ty(goal));
             self.held_size(goal) <= self.held_size(need) && units(goal) == units(need)
         };
@@ -135,7 +135,7 @@ impl Chosen<'_> {
     }
 
     /// The goals that `roots` need, operands first. Nothing below a goal that `is_last` is visited.
-    fn cone(&self, roots: &[usize], is_last: impl Fn(usize) -> bool) -> Vec<usize> {
+    fn cone(&self, roots: &[GoalId], is_last: impl Fn(GoalId) -> bool) -> Vec<GoalId> {
         let (mut order, mut seen) = (Vec::new(), FxHashSet::default());
         let mut pending: Vec<_> = roots.iter().rev().map(|&goal| (goal, false)).collect();
         while let Some((goal, is_leaving)) = pending.pop() {
@@ -151,7 +151,7 @@ impl Chosen<'_> {
     }
 
     /// A value that is only seen through a narrower view is searched as that view.
-    fn is_root(&self, goal: usize) -> bool {
+    fn is_root(&self, goal: GoalId) -> bool {
         let mut users = self.order.iter().filter(|&&user| self.needs(user).contains(&goal));
         let is_seen_whole = self.selection.outputs.contains(&goal)
             || users.any(|&user| !self.is_narrowing(user, self.action(user)));
@@ -160,11 +160,11 @@ impl Chosen<'_> {
         is_seen_whole && !is_extension && self.class(goal).is_some() && self.fits(goal)
     }
 
-    fn fits(&self, goal: usize) -> bool {
+    fn fits(&self, goal: GoalId) -> bool {
         fits_column(self.table, self.place(goal), self.ty(goal))
     }
 
-    fn can_cover(&self, goal: usize) -> bool {
+    fn can_cover(&self, goal: GoalId) -> bool {
         match &self.selection.tiles[self.action(goal)] {
             Tile::Input(_) => false,
             Tile::Run(instruction, _) => {
@@ -189,7 +189,7 @@ impl Chosen<'_> {
     }
 
     /// The cuts that free the most instructions for their number of inputs.
-    fn sites(&self, root: usize) -> Vec<(Frontier, Site)> {
+    fn sites(&self, root: GoalId) -> Vec<(Frontier, Site)> {
         let mut frontiers = self.frontiers(root);
         frontiers.sort_by_cached_key(|each| {
             (Reverse(self.length(each)), self.inputs(each).len(), Reverse(each.covered.len()))
@@ -216,7 +216,7 @@ impl Chosen<'_> {
     }
 
     /// The ways to cut below a root that free an instruction, shallowest first.
-    fn frontiers(&self, root: usize) -> Vec<Frontier> {
+    fn frontiers(&self, root: GoalId) -> Vec<Frontier> {
         let mut all =
             vec![Frontier { leaves: smallvec![root], covered: Vec::new(), own: Vec::new() }];
         let (mut seen, mut next) = (FxHashSet::default(), 0);
@@ -249,20 +249,20 @@ impl Chosen<'_> {
     }
 
     /// The instructions between a root and some leaves that nothing else needs.
-    fn own(&self, root: usize, leaves: &[usize]) -> Vec<usize> {
+    fn own(&self, root: GoalId, leaves: &[GoalId]) -> Vec<ActionId> {
         let needed =
             self.cone(&[&self.selection.outputs, leaves].concat(), |goal| self.is_same(goal, root));
         let needed = needed.into_iter().filter(|&goal| !self.is_same(goal, root));
-        let needed: FxHashSet<usize> = needed.map(|goal| self.action(goal)).collect();
+        let needed: FxHashSet<ActionId> = needed.map(|goal| self.action(goal)).collect();
         let cone = self.cone(&[root], |goal| leaves.contains(&goal));
-        let mut own: Vec<usize> = cone.into_iter().map(|goal| self.action(goal)).collect();
+        let mut own: Vec<ActionId> = cone.into_iter().map(|goal| self.action(goal)).collect();
         own.retain(|action| self.instructions(*action) > 0 && !needed.contains(action));
         own.sort_unstable();
         own.dedup();
         own
     }
 
-    fn site(&self, root: usize, frontier: &Frontier) -> Option<Site> {
+    fn site(&self, root: GoalId, frontier: &Frontier) -> Option<Site> {
         let (subjects, inputs) = (&self.selection.subjects, self.inputs(frontier));
         let snapshot = subjects.snapshot;
         let mut terms = Extractor::new(snapshot, &inputs);

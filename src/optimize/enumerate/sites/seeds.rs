@@ -1,8 +1,11 @@
 //! Picks the values that a cut's candidates may read without computing them, and prices each.
 
+use cranelift_entity::PrimaryMap;
+
 use super::{Chosen, Frontier};
 use crate::optimize::enumerate::find::Price;
 use crate::optimize::select::Tile;
+use crate::solve::extract::{ActionId, GoalId};
 
 /// How many chosen values beside the inputs are seeds, and how many of the e-graph's others.
 const MAX_CHOSEN_SEEDS: usize = 12;
@@ -10,13 +13,16 @@ const MAX_OTHER_SEEDS: usize = 10;
 /// The most new instructions that one of those others may take.
 const MAX_SEED_PRICE: u8 = 2;
 
+/// For each goal that follows from the leaves, its price and the action that gives it.
+type Prices = PrimaryMap<GoalId, Option<(Price, ActionId)>>;
+
 impl Chosen<'_> {
     /// The leaves, the chosen values that follow from them, and the cheapest others that do.
     /// Each is a goal, with its price and its description length.
-    pub fn seeds(&self, root: usize, frontier: &Frontier) -> Vec<(usize, Price, u8)> {
+    pub fn seeds(&self, root: GoalId, frontier: &Frontier) -> Vec<(GoalId, Price, u8)> {
         let leaves = self.order.iter().filter(|goal| frontier.leaves.contains(goal));
         let mut seeds: Vec<_> = leaves.map(|&goal| (goal, Price::default(), 1)).collect();
-        let mut prices: Vec<Option<(Price, usize)>> = vec![None; self.selection.goals.len()];
+        let mut prices: Prices = self.selection.problem.per_goal(None);
         seeds.iter().for_each(|&(goal, price, _)| prices[goal] = Some((price, self.action(goal))));
         let chosen = self.priced(
             self.order.iter().map(|&goal| (goal, self.action(goal))),
@@ -27,28 +33,29 @@ impl Chosen<'_> {
                 Price { new: 0, kept: bit.map_or(0, |bit| 1 << (bit % 32)) }
             },
         );
-        let actions = self.selection.problem.actions.iter().enumerate().rev();
-        let ways =
-            actions.flat_map(|(action, each)| each.gives.iter().map(move |&goal| (goal, action)));
+        let actions = || self.selection.problem.actions.iter().rev();
+        let ways = || {
+            actions().flat_map(|(action, each)| each.gives.iter().map(move |&goal| (goal, action)))
+        };
         let mut others = Vec::new();
         for _ in 0..=MAX_SEED_PRICE {
             others.extend(
-                self.priced(ways.clone(), root, &mut prices, |at| Price::of(self.instructions(at))),
+                self.priced(ways(), root, &mut prices, |at| Price::of(self.instructions(at))),
             );
         }
-        let held = |goal: usize| self.held_size(goal);
+        let held = |goal: GoalId| self.held_size(goal);
         let usual = || frontier.leaves.iter().chain(&chosen).chain([&root]);
-        let is_usual = |goal: usize| {
+        let is_usual = |goal: GoalId| {
             usual().any(|&each| {
                 self.goal(each).bank == self.goal(goal).bank && held(goal) <= held(each)
             })
         };
-        let is_condition = |goal: usize| held(goal) == Some(1);
+        let is_condition = |goal: GoalId| held(goal) == Some(1);
         others.retain(|&goal| self.class(goal).is_some() && (is_condition(goal) || is_usual(goal)));
         others.sort_by_key(|&goal| (prices[goal].map(|each| each.0.total()), !is_condition(goal)));
 
         let mut add =
-            |goals: &[usize], most: usize, description_length: &dyn Fn(usize, usize) -> u8| {
+            |goals: &[GoalId], most: usize, description_length: &dyn Fn(GoalId, usize) -> u8| {
                 let first = seeds.len();
                 for (goal, (price, action)) in
                     goals.iter().filter_map(|&goal| Some((goal, prices[goal]?)))
@@ -63,7 +70,7 @@ impl Chosen<'_> {
                     }
                 }
             };
-        let nearest_first: Vec<usize> = chosen.iter().rev().copied().collect();
+        let nearest_first: Vec<GoalId> = chosen.iter().rev().copied().collect();
         add(&nearest_first, MAX_CHOSEN_SEEDS, &|_, rank| if rank < 3 { 3 } else { 4 });
         add(&others, MAX_OTHER_SEEDS, &|goal, _| if is_condition(goal) { 3 } else { 5 });
         seeds
@@ -72,11 +79,11 @@ impl Chosen<'_> {
     /// Prices the goals that have none yet, by actions whose needs all have one, and lists them.
     fn priced(
         &self,
-        ways: impl Iterator<Item = (usize, usize)>,
-        root: usize,
-        prices: &mut [Option<(Price, usize)>],
-        own: impl Fn(usize) -> Price,
-    ) -> Vec<usize> {
+        ways: impl Iterator<Item = (GoalId, ActionId)>,
+        root: GoalId,
+        prices: &mut Prices,
+        own: impl Fn(ActionId) -> Price,
+    ) -> Vec<GoalId> {
         let mut found = Vec::new();
         for (goal, action) in ways {
             let is_computed = !matches!(self.selection.tiles[action], Tile::Input(_) | Tile::Stage);

@@ -45,12 +45,22 @@ impl Diagnostic {
         Diagnostic { notes: notes.into_iter().collect(), ..self }
     }
 
+    /// Blames a whole line, without quoting it.
+    pub(crate) fn on_line(file: &str, line: usize, message: impl Into<String>) -> Self {
+        Diagnostic { line, column: 0, ..Diagnostic::at(file, "", 0, message) }
+    }
+
+    /// A mistake that has no place in a file, such as one in the options.
+    pub(crate) fn nowhere(message: impl Into<String>) -> Self {
+        Diagnostic::on_line("", 0, message)
+    }
+
     /// The same diagnostic, for a text that starts after `lines` lines of its file.
     pub(crate) fn below(self, lines: usize) -> Self {
         Diagnostic { line: self.line + lines, ..self }
     }
 
-    /// The line, counted from 1.
+    /// The line, counted from 1. It is 0 if the mistake is in no file.
     pub fn line(&self) -> usize {
         self.line
     }
@@ -74,7 +84,11 @@ impl fmt::Display for Diagnostic {
 impl Diagnostic {
     fn write(&self, f: &mut fmt::Formatter<'_>, label: &str) -> fmt::Result {
         let Diagnostic { file, line, column, message, excerpt, caret, .. } = self;
-        write!(f, "{file}:{line}:{column}: {label}{message}")?;
+        match (line, column) {
+            (0, _) => write!(f, "{label}{message}")?,
+            (_, 0) => write!(f, "{file}:{line}: {label}{message}")?,
+            _ => write!(f, "{file}:{line}:{column}: {label}{message}")?,
+        }
         if !excerpt.trim().is_empty() {
             write!(f, "\n  | {excerpt}\n  | {:caret$}^", "")?;
         }

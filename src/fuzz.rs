@@ -6,8 +6,7 @@ use std::sync::LazyLock;
 
 use crate::machine::rules::{Library, RuleFile};
 use crate::machine::target::Target;
-use crate::optimize::report::Status;
-use crate::optimize::{Level, Optimizer, Options, Verify};
+use crate::optimize::{Failure, Level, Optimizer, Options, Verify};
 use crate::read;
 use crate::tools::check::{self, AssemblyFile};
 
@@ -25,12 +24,22 @@ static OPTIMIZERS: LazyLock<[Optimizer; 2]> = LazyLock::new(|| {
 /// Reads LLVM IR or MIR for each target. Whatever is read must be optimized without a miscompile.
 pub fn dump(bytes: &[u8]) -> bool {
     let Ok(text) = read::decode(bytes) else { return false };
-    let functions = OPTIMIZERS.iter().flat_map(|each| each.optimize_text("fuzz", &text)).flatten();
-    functions.fold(false, |is_any_read, function| {
-        let error = function.report.error.unwrap_or_default();
-        assert!(!error.starts_with("this is a bug in satsel"), "{error}");
-        is_any_read || function.report.status != Status::Failed
-    })
+    let mut is_any_read = false;
+    for optimizer in &*OPTIMIZERS {
+        let mut dump = read::functions("fuzz", &text);
+        if Target::choose(Some(optimizer.machine().target), &mut dump).is_err() {
+            continue;
+        }
+        // `optimize_text` would contain the panics that the fuzzer is after.
+        let parse = |position| dump.parse(position, optimizer.machine()).ok();
+        for function in (0..dump.entries.len()).filter_map(parse) {
+            match optimizer.optimize(&function).failure {
+                Some(failure @ Failure::WrongCode { .. }) => panic!("{failure}"),
+                failure => is_any_read |= failure.is_none(),
+            }
+        }
+    }
+    is_any_read
 }
 
 /// Checks assembly for each target against a sum.

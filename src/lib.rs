@@ -22,7 +22,8 @@ pub use machine::rules::RuleFile;
 pub use machine::target::Target;
 pub use optimize::enumerate::Cache;
 pub use optimize::report::{
-    Enumeration, Exhausted, FunctionReport, Saturation, SequenceCost, Status, Verdict,
+    Enumeration, Exhausted, FunctionReport, Saturation, SaturationLimit, SequenceCost, Status,
+    Stop, Verdict,
 };
 pub use optimize::text::Optimized;
 pub use optimize::{Level, Objective, Optimizer, Options, Verify};

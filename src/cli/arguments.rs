@@ -15,7 +15,7 @@ use super::input::DumpFile;
 use crate::diagnostic::suggestion;
 use crate::digest::Digest;
 use crate::machine::rules::RuleFile;
-use crate::machine::target::Target;
+use crate::machine::target::{Target, Unusable};
 use crate::optimize::enumerate::Cache;
 use crate::optimize::{Level, Objective, Options, Verify};
 use crate::read::{self, Dump};
@@ -36,10 +36,10 @@ pub struct DumpFilter {
 
 impl DumpFilter {
     /// The functions of a file, and the chosen processor or else the one that it names.
-    pub fn read<'a>(&self, file: &'a str, text: &'a str) -> Result<(Dump<'a>, Target), String> {
+    pub fn read<'a>(&self, file: &'a str, text: &'a str) -> Result<(Dump<'a>, Target), Unusable> {
         let mut dump = read::functions(file, text);
         let target = Target::choose(self.target.as_ref().map(|id| id.target), &mut dump);
-        Ok((dump, target.map_err(|error| error.to_string())?))
+        Ok((dump, target?))
     }
 
     /// Refuses a name that no source defines, before anything is written.

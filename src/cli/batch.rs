@@ -4,22 +4,20 @@
 //! group of files and a window of results. A file that cannot be read, a function that cannot be
 //! parsed and a panic each spoil only themselves.
 
-use std::cell::OnceCell;
+use std::collections::hash_map::Entry;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arguments::DumpFilter;
 use super::console::Console;
 use super::ending::{Ending, Error, Result};
-use super::input::DumpFile;
-use super::rules;
+use super::input::{DumpFile, ReadError};
 use super::workers::in_order;
-use crate::contain::contain;
-use crate::diagnostic::suggestion;
 use crate::digest::Digest;
 use crate::ir::Function;
-use crate::machine::target::Target;
-use crate::optimize::{Optimizer, Options};
+use crate::machine::target::{Target, Unusable};
+use crate::optimize::text::Done;
+use crate::optimize::{Failure, Optimizer, Options};
 use crate::read::Dump;
 
 /// Files are read until they hold this much text, so that small ones still fill the threads.
@@ -54,16 +52,24 @@ pub struct File<'a, R> {
     /// An index into [`Batch::sources`].
     pub source: usize,
     /// Its target, or why it has no results. The user has been told of that.
-    pub target: Result<Target, String>,
+    pub target: Result<Target, &'a FileError>,
     /// Stands for its text as it was read.
     pub digest: Digest,
     pub functions: &'a mut dyn Iterator<Item = Done<R>>,
 }
 
-/// What the work gave for one function, or why it gave nothing.
-pub struct Done<R> {
-    pub name: String,
-    pub result: Result<R, String>,
+/// Why a file has no results.
+#[derive(Debug, thiserror::Error)]
+pub enum FileError {
+    #[error(transparent)]
+    Unreadable(#[from] ReadError),
+    #[error(transparent)]
+    Unusable(#[from] Unusable),
+    #[error(
+        "{file} is for {target}, and the output so far is for {first}; \
+         give `-o DIRECTORY` or `--target`"
+    )]
+    OtherTarget { file: String, target: Target, first: Target },
 }
 
 impl<'a> Batch<'a> {
@@ -95,7 +101,7 @@ impl<'a> Batch<'a> {
         if !self.is_part {
             self.selection.require_functions(self.sources)?;
         }
-        let optimizers = Optimizers { options: self.options, loaded: Default::default() };
+        let mut optimizers = FxHashMap::default();
         let mut census = Census::default();
         let mut sources = self.sources.iter().enumerate().peekable();
         while sources.peek().is_some() {
@@ -107,10 +113,12 @@ impl<'a> Batch<'a> {
             }
             let mut group = Vec::new();
             for (index, text) in &texts {
-                let text = text.as_deref().map_err(String::clone);
+                let text = text.as_deref().map_err(|error| error.clone().into());
                 let ready = text.and_then(|text| self.prepare(*index, text, &mut census));
                 if let Ok(ready) = &ready {
-                    optimizers.load(ready.target, self.console)?;
+                    if let Entry::Vacant(entry) = optimizers.entry(ready.target) {
+                        entry.insert(load(ready.target, self.options, self.console)?);
+                    }
                     self.console.expect(ready.functions.len());
                 }
                 group.push((*index, ready));
@@ -158,11 +166,11 @@ impl<'a> Batch<'a> {
 
     /// Runs `work` on the first function selected from the first source, for a command that shows
     /// only one.
-    pub fn first<R>(&self, work: impl Fn(Job) -> R) -> Result<Result<R, String>> {
+    pub fn first<R>(&self, work: impl Fn(Job) -> R) -> Result<Result<R, Failure>> {
         let (source, mut census) = (&self.sources[0], Census::default());
         self.selection.require_functions(self.sources)?;
         let text = source.text()?;
-        let ready = self.prepare(0, &text, &mut census)?;
+        let ready = self.prepare(0, &text, &mut census).map_err(Error::new)?;
         let Some(&(position, _)) = ready.functions.first() else {
             return Err(Error::new("there is nothing to show"));
         };
@@ -183,15 +191,12 @@ impl<'a> Batch<'a> {
         source: usize,
         text: &'t str,
         census: &mut Census,
-    ) -> Result<ReadyFile<'t>, String> {
+    ) -> Result<ReadyFile<'t>, FileError> {
         let name = &self.sources[source].name;
         let (dump, target) = self.selection.read(name, text)?;
         let first = *census.first_target.get_or_insert(target);
         if self.is_joined && first != target {
-            return Err(format!(
-                "{name} is for {target}, and the output so far is for {first}; \
-                 give `-o DIRECTORY` or `--target`"
-            ));
+            return Err(FileError::OtherTarget { file: name.clone(), target, first });
         }
         if dump.entries.is_empty() {
             self.console.warning(format_args!("{name} defines no function"));
@@ -213,13 +218,13 @@ impl<'a> Batch<'a> {
 
     fn run_group<R: Send>(
         &self,
-        group: &[(usize, Result<ReadyFile, String>)],
-        optimizers: &Optimizers,
+        group: &[(usize, Result<ReadyFile, FileError>)],
+        optimizers: &FxHashMap<Target, Optimizer>,
         work: &(impl Fn(Job) -> R + Sync),
         deliver: &mut dyn FnMut(File<R>) -> Result<()>,
     ) -> Result<()> {
         let jobs = group.iter().filter_map(|(_, ready)| ready.as_ref().ok()).flat_map(|ready| {
-            let optimizer = optimizers.get(ready.target);
+            let optimizer = &optimizers[&ready.target];
             ready.functions.iter().map(move |(position, symbol)| {
                 move || ready.run(optimizer, *position, symbol.as_deref(), work)
             })
@@ -229,7 +234,7 @@ impl<'a> Batch<'a> {
                 self.console.working_on(&self.sources[*source].name);
                 let count = ready.as_ref().map_or(0, |ready| ready.functions.len());
                 let mut functions = results.take(count).inspect(|_| self.console.step());
-                let target = ready.as_ref().map(|ready| ready.target).map_err(String::clone);
+                let target = ready.as_ref().map(|ready| ready.target);
                 let digest = ready.as_ref().map(|ready| ready.digest).unwrap_or_default();
                 deliver(File { source: *source, target, digest, functions: &mut functions })?;
                 functions.for_each(drop);
@@ -276,66 +281,18 @@ impl ReadyFile<'_> {
         symbol: Option<&str>,
         work: impl Fn(Job) -> R,
     ) -> Done<R> {
-        let result = contain(|| {
-            let parsed = self.dump.parse(position, optimizer.machine());
-            let mut function = parsed.map_err(|diagnostic| diagnostic.to_string())?;
+        optimizer.visit(&self.dump, position, |mut function| {
             if let Some(symbol) = symbol {
                 function.name = symbol.to_owned();
             }
-            Ok(work(Job { optimizer, function: &function, source: self.source, position }))
-        });
-        Done { name: self.dump.entries[position].name.clone(), result: result.and_then(|it| it) }
+            work(Job { optimizer, function: &function, source: self.source, position })
+        })
     }
 }
 
-/// An optimizer, once the rules that the options name or add have been checked.
+/// An optimizer, whose warnings the user has been told.
 pub fn load(target: Target, options: &Options, console: &Console) -> Result<Optimizer> {
     let optimizer = Optimizer::new(target, options.clone())?;
-    check_rule_names(&optimizer, options)?;
-    if !options.files.is_empty() {
-        rules::vet(optimizer.machine(), console)?;
-    }
+    optimizer.warnings().iter().for_each(|warning| console.warning(warning));
     Ok(optimizer)
-}
-
-/// Refuses a word of `--disable` or `--only` that names nothing.
-pub fn check_rule_names(optimizer: &Optimizer, options: &Options) -> Result<()> {
-    let knows = |optimizer: &Optimizer, word: &str| {
-        optimizer.rule_names().iter().any(|(name, group)| [name, group].contains(&&word))
-    };
-    for word in options.disabled.iter().chain(&options.only) {
-        // One command line may serve several targets, so another's rule is no mistake.
-        let mut others =
-            Target::ALL.into_iter().flat_map(|each| Optimizer::new(each, options.clone()));
-        if !knows(optimizer, word) && !others.any(|other| knows(&other, word)) {
-            let known = optimizer.rule_names().into_iter().flat_map(<[&str; 2]>::from);
-            let hint = suggestion(word, known);
-            return Err(format!("no rule or group is named `{word}`{hint}").into());
-        }
-    }
-    Ok(())
-}
-
-/// An optimizer for each target, made when a dump first needs it.
-struct Optimizers<'a> {
-    options: &'a Options,
-    loaded: [OnceCell<Optimizer>; Target::ALL.len()],
-}
-
-impl Optimizers<'_> {
-    fn load(&self, target: Target, console: &Console) -> Result<()> {
-        if self.cell(target).get().is_none() {
-            let optimizer = load(target, self.options, console)?;
-            self.cell(target).get_or_init(|| optimizer);
-        }
-        Ok(())
-    }
-
-    fn get(&self, target: Target) -> &Optimizer {
-        self.cell(target).get().expect("planning a file loads its target")
-    }
-
-    fn cell(&self, target: Target) -> &OnceCell<Optimizer> {
-        &self.loaded[Target::ALL.iter().position(|&each| each == target).expect("ALL is all")]
-    }
 }

@@ -5,15 +5,16 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::arguments::{DumpFilter, rule_files};
-use super::batch::{Batch, Done, Job};
+use super::batch::{Batch, Job};
 use super::console::{Console, counted, printable};
 use super::ending::{Ending, Result};
 use super::input::{self, DumpFile};
 use super::output::{self, OutputFile};
-use super::report::Header;
 use crate::optimize::Options;
+use crate::optimize::text::Done;
 use crate::read::{self, Language};
 use crate::tools::check::{self, AssemblyFile, AssemblyVerdict, Judgement};
+use crate::tools::report::Header;
 
 /// Prove that straight-line assembly computes what the IR says
 ///
@@ -73,7 +74,7 @@ impl CheckArguments {
             for Done { name, result } in file.functions {
                 let judgement = result.unwrap_or_else(|error| {
                     faults += 1;
-                    Judgement::new(AssemblyVerdict::Unsupported, error)
+                    Judgement::new(AssemblyVerdict::Unsupported, error.to_string())
                 });
                 let verdict = format!("{:?}", judgement.verdict).to_lowercase();
                 let reason =

@@ -6,6 +6,8 @@ use std::io::Write;
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::optimize::Failure;
+
 pub struct Console {
     is_quiet: bool,
     pub is_verbose: bool,
@@ -26,11 +28,11 @@ impl Console {
         self.labelled("error", AnsiColor::Red, message);
     }
 
-    /// The error of one function, which may start with its place already.
-    pub fn failure(&self, file: &str, function: &str, error: &str) {
-        match error.starts_with(file) {
-            true => self.error(error),
-            false => self.error(format_args!("{file}: `{function}`: {error}")),
+    /// Why one function failed. A mistake in its text has a place of its own.
+    pub fn failure(&self, file: &str, function: &str, failure: &Failure) {
+        match failure {
+            Failure::Unreadable(diagnostic) => self.error(diagnostic),
+            _ => self.error(format_args!("{file}: `{function}`: {failure}")),
         }
     }
 

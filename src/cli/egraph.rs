@@ -50,27 +50,27 @@ impl EgraphArguments {
             console.warning("the page has every round, so `--iteration` changes nothing");
         }
         let output = OutputFile::create(self.output.as_deref())?;
-        self.function.answer(console, output, |job, parts| {
+        self.function.answer(console, output, |job, windows| {
             let optimizer = job.optimizer;
             if format == GraphFormat::Json {
-                let parts = parts.iter().map(|(number, part)| (*number, part));
-                let graph = explore::serialized(optimizer, parts, self.iteration);
+                let windows = windows.iter().map(|(number, window)| (*number, window));
+                let graph = explore::serialized(optimizer, windows, self.iteration);
                 // Its facts are in a hash map, whose order would change from run to run.
                 let mut json = serde_json::to_value(&graph).map_err(|error| error.to_string())?;
                 json.sort_all_objects();
                 return Ok(format!("{json:#}\n"));
             }
-            let (_, part) = parts.first().ok_or("the function computes nothing")?;
-            if let count @ 2.. = parts.len() {
+            let (_, window) = windows.first().ok_or("the function computes nothing")?;
+            if let count @ 2.. = windows.len() {
                 console.warning(format_args!(
                     "this is the first of {count} regions; choose with `--region`"
                 ));
             }
-            let diagram = || explore::picture(optimizer, part, self.iteration).diagram();
+            let diagram = || explore::picture(optimizer, window, self.iteration).diagram();
             Ok(match format {
                 GraphFormat::Dot => diagram().dot(),
                 GraphFormat::Svg => diagram().svg(),
-                _ => explore::egraph_page(optimizer, part, &job.function.name),
+                _ => explore::egraph_page(optimizer, window, &job.function.name),
             })
         })
     }

@@ -1,7 +1,7 @@
 //! `satsel explain`: why a function got its instructions, and why not others.
 
 use super::console::Console;
-use super::ending::{Ending, Result};
+use super::ending::{Ending, Error, Result};
 use super::one_function::OneFunction;
 use super::output::OutputFile;
 use crate::tools::explore;
@@ -31,12 +31,13 @@ enum ExplainFormat {
 
 impl ExplainArguments {
     pub fn run(self, console: &Console) -> Result<Ending> {
-        self.function.answer(console, OutputFile::create(None)?, |job, parts| {
+        self.function.answer(console, OutputFile::create(None)?, |job, windows| {
             let (optimizer, name) = (job.optimizer, &job.function.name);
-            let (numbers, parts): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+            let (numbers, windows): (Vec<_>, Vec<_>) = windows.into_iter().unzip();
             let (text, json) = match &self.why_not {
                 Some(subject) => {
-                    let answer = explore::why_not(optimizer, &parts, subject)?;
+                    let answer =
+                        explore::why_not(optimizer, &windows, subject).map_err(Error::new)?;
                     (
                         format!("{answer}\n"),
                         serde_json::json!({ "name": name, "why_not": subject, "answer": answer }),
@@ -44,7 +45,7 @@ impl ExplainArguments {
                 }
                 None => {
                     let regions: Vec<_> =
-                        parts.iter().map(|part| explore::explain(optimizer, part)).collect();
+                        windows.iter().map(|window| explore::explain(optimizer, window)).collect();
                     let texts =
                         numbers.iter().zip(&regions).map(|(number, region)| match regions.len() {
                             1 => region.to_string(),

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::ending::Result;
+use super::ending::{Error, Result};
 use crate::llvm::Tool;
 use crate::read::{self, DecodeError};
 
@@ -25,6 +25,20 @@ const OUTPUT_EXTENSIONS: [&str; 5] = ["s", "json", "smt2", "html", "svg"];
 const DISASSEMBLER_VARIABLE: &str = "LLVM_DIS";
 const DISASSEMBLERS: [&str; 2] = ["llvm-dis-22", "llvm-dis"];
 
+/// Why a file gives no text.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{file}: {cause}")]
+pub struct ReadError {
+    file: String,
+    cause: Arc<io::Error>,
+}
+
+impl From<ReadError> for Error {
+    fn from(error: ReadError) -> Error {
+        Error::new(error)
+    }
+}
+
 /// A dump to read.
 #[derive(Clone)]
 pub struct DumpFile {
@@ -34,7 +48,7 @@ pub struct DumpFile {
     /// Its place below the directory that was given, and so below one that mirrors it.
     pub relative: PathBuf,
     /// The text of a pipe, which cannot be read twice.
-    kept: Arc<OnceLock<Result<String, String>>>,
+    kept: Arc<OnceLock<Result<String, ReadError>>>,
 }
 
 impl DumpFile {
@@ -48,11 +62,15 @@ impl DumpFile {
         DumpFile { path: path.to_owned(), name, relative: relative.to_owned(), kept }
     }
 
-    pub fn text(&self) -> Result<Cow<'_, str>, String> {
+    pub fn text(&self) -> Result<Cow<'_, str>, ReadError> {
         if self.path.is_file() && !is_stdin(&self.path) {
             return text(&self.path).map(Cow::Owned);
         }
-        self.kept.get_or_init(|| text(&self.path)).as_deref().map(Cow::from).map_err(String::clone)
+        self.kept
+            .get_or_init(|| text(&self.path))
+            .as_deref()
+            .map(Cow::from)
+            .map_err(ReadError::clone)
     }
 }
 
@@ -119,13 +137,13 @@ pub fn name(path: &Path) -> String {
     if is_stdin(path) { "<stdin>".to_owned() } else { path.display().to_string() }
 }
 
-/// The text of a file, however it was saved. An error names the file.
-pub fn text(path: &Path) -> Result<String, String> {
+/// The text of a file, however it was saved.
+pub fn text(path: &Path) -> Result<String, ReadError> {
     let decoded = bytes(path).and_then(|bytes| match read::decode(&bytes) {
         Err(DecodeError::Bitcode) => disassemble(&bytes),
         decoded => decoded.map_err(io::Error::other),
     });
-    decoded.map_err(|error| format!("{}: {error}", name(path)))
+    decoded.map_err(|error| ReadError { file: name(path), cause: Arc::new(error) })
 }
 
 fn bytes(path: &Path) -> io::Result<Vec<u8>> {

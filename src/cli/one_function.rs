@@ -10,7 +10,8 @@ use super::console::{Console, counted};
 use super::ending::{Ending, Result};
 use super::input::DumpFile;
 use super::output::OutputFile;
-use crate::tools::explore::{self, Part};
+use crate::optimize::{Options, Verify};
+use crate::tools::explore::{self, StudiedWindow};
 
 /// The function that a question is about.
 #[derive(Args)]
@@ -37,21 +38,24 @@ impl OneFunction {
         &self,
         console: &Console,
         mut output: OutputFile,
-        ask: impl Fn(Job, Vec<(usize, Part)>) -> Result<String, String>,
+        ask: impl Fn(Job, Vec<(usize, StudiedWindow)>) -> Result<String>,
     ) -> Result<Ending> {
-        let (sources, options) = ([DumpFile::file(&self.input)], self.tuning.options()?);
+        // No code is written, so none is checked. The choice of instructions does not depend on it.
+        let options = Options { verify: Verify::Off, ..self.tuning.options()? };
+        let sources = [DumpFile::file(&self.input)];
         let work = |job: Job| {
-            let mut parts: Vec<_> =
-                explore::parts(job.optimizer, job.function).into_iter().enumerate().collect();
-            let count = parts.len();
-            parts.retain(|(number, _)| self.region.is_none_or(|wanted| wanted == *number));
-            if self.region.is_some() && parts.is_empty() {
+            let mut windows: Vec<_> =
+                explore::windows(job.optimizer, job.function).into_iter().enumerate().collect();
+            let count = windows.len();
+            windows.retain(|(number, _)| self.region.is_none_or(|wanted| wanted == *number));
+            if self.region.is_some() && windows.is_empty() {
                 return Err(format!(
                     "the function has {}, counted from 0",
                     counted(count, "region")
-                ));
+                )
+                .into());
             }
-            ask(job, parts)
+            ask(job, windows)
         };
         match Batch::new(&sources, &self.selection, &options, console).first(work)? {
             Ok(answer) => {

@@ -4,19 +4,20 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::arguments::{DumpFilter, Shard, Tuning};
-use super::batch::{Batch, Done, File, Job};
-use super::compile;
+use super::batch::{Batch, File, Job};
 use super::console::{Console, counted};
 use super::ending::{Ending, Result};
 use super::input::{self, DumpFile};
 use super::output::{self, OutputFile};
-use super::report::OptReport;
 use super::resume::{Journal, Record};
+use super::{compile, report};
 use crate::digest::Digest;
 use crate::machine::target::Target;
 use crate::optimize::report::{FunctionReport, Status, Verdict};
-use crate::optimize::{Options, Verify};
+use crate::optimize::text::Done;
+use crate::optimize::{Options, Outcome, Verify};
 use crate::solve::prove;
+use crate::tools::report::OptReport;
 
 /// The longest part of a file's name that is taken from a function's.
 const NAME_CHARACTERS: usize = 100;
@@ -165,17 +166,17 @@ impl OptArguments {
             is_part,
         };
         let work = |job: Job| {
-            let outcome = job.optimizer.optimize(job.function);
+            let mut outcome = job.optimizer.optimize(job.function);
+            let claims = &std::mem::take(&mut outcome.claims);
             let obligations = self.emit_smt.iter().flat_map(|folder| {
                 let folder = folder.join(&sources[job.source].relative);
-                outcome.claims.iter().enumerate().map(move |(region, claim)| {
+                claims.iter().enumerate().map(move |(region, claim)| {
                     let symbol = file_name(&job.function.name);
                     let name = format!("{}-{symbol}-{region}.smt2", job.position);
                     (folder.join(name), prove::smt(claim))
                 })
             });
-            let obligations = obligations.collect();
-            Optimized { report: outcome.report, assembly: outcome.assembly, obligations }
+            (outcome, obligations.collect())
         };
         batch.run(work, |file| run.write(&sources[file.source], paths[file.source], file))
     }
@@ -187,13 +188,8 @@ fn file_name(symbol: &str) -> String {
     symbol.chars().take(NAME_CHARACTERS).map(safe).collect()
 }
 
-/// All that is kept of one function's outcome.
-#[derive(Default)]
-struct Optimized {
-    report: FunctionReport,
-    assembly: String,
-    obligations: Vec<(PathBuf, String)>,
-}
+/// The SMT-LIB scripts of one function, each with its file.
+type Scripts = Vec<(PathBuf, String)>;
 
 /// Where the results go, and what they have come to.
 struct OptRun<'a> {
@@ -227,16 +223,19 @@ impl OptRun<'_> {
         &mut self,
         source: &DumpFile,
         path: Option<&Path>,
-        file: File<Optimized>,
+        file: File<(Outcome, Scripts)>,
     ) -> Result<()> {
-        let mut part = OptReport::of_file(&source.name, &file.target);
+        let mut part = OptReport::of_file(&source.name, file.target);
         let (mut text, mut others, mut counts) = (String::new(), Vec::new(), [0, 0]);
         for Done { name, result } in file.functions {
-            let Optimized { report, assembly, obligations } = result.unwrap_or_else(|error| {
-                let report = FunctionReport { error: Some(error), ..FunctionReport::default() };
-                Optimized { report, ..Optimized::default() }
-            });
-            let report = FunctionReport { file: source.name.clone(), name, ..report };
+            let (result, obligations) = match result {
+                Ok((outcome, obligations)) => (Ok(outcome), obligations),
+                Err(failure) => (Err(failure), Vec::new()),
+            };
+            let Outcome { report, assembly, failure, .. } = Outcome::of(&source.name, name, result);
+            if let Some(failure) = &failure {
+                self.console.failure(&report.file, &report.name, failure);
+            }
             self.note(&report);
             counts[usize::from(report.status == Status::Failed)] += 1;
             match &mut self.joined {
@@ -268,32 +267,26 @@ impl OptRun<'_> {
         Ok(())
     }
 
-    /// Counts a function, and tells the user what they should know of it.
+    /// Counts a function, and describes it under `--verbose`.
     fn note(&mut self, report: &FunctionReport) {
         let FunctionReport { file, name, status, verdict, sequence, notes, .. } = report;
         self.tally.outcomes.push((*status, *verdict));
         self.tally.instructions += sequence.len();
         self.tally.unselected += report.unselected as usize;
-        match &report.error {
-            Some(error) => self.console.failure(file, name, error),
-            None if self.console.is_verbose => {
-                let outcome = format!("{status:?}, {verdict:?}").to_lowercase();
-                let size = counted(sequence.len(), "instruction");
-                let mut notes: String = notes.iter().map(|note| format!("; {note}")).collect();
-                if let Some(rule) = &report.egraph.grown_by {
-                    notes +=
-                        &format!("; stopped at the {}, `{rule}` grew most", report.egraph.stop);
-                }
-                self.console.detail(format_args!("{file}: `{name}`: {outcome}, {size}{notes}"));
-            }
-            None => {}
+        if self.console.is_verbose && *status != Status::Failed {
+            let outcome = format!("{status:?}, {verdict:?}").to_lowercase();
+            let size = counted(sequence.len(), "instruction");
+            let mut notes: String = notes.iter().map(|note| format!("; {note}")).collect();
+            notes.extend(report.egraph.limits.iter().map(|limit| format!("; reached the {limit}")));
+            notes.extend(report.egraph.grown_by.iter().map(|rule| format!(", `{rule}` grew most")));
+            self.console.detail(format_args!("{file}: `{name}`: {outcome}, {size}{notes}"));
         }
     }
 
     fn finish(self, report_output: Option<OutputFile>, unread: usize) -> Result<Ending> {
         self.joined.filter(|_| self.tally.has_output).map(OutputFile::finish).transpose()?;
         if let Some((report, output)) = self.report.zip(report_output) {
-            report.write(output)?;
+            report::write(report, output)?;
         }
         let seconds = self.started.elapsed().as_secs_f64();
         self.console.summary(format_args!("{} in {seconds:.2} s", self.tally.summary(unread)));

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::ending::Result;
 use super::input::DumpFile;
 use super::output::OutputFile;
-use super::report::OptReport;
 use crate::digest::Digest;
+use crate::tools::report::OptReport;
 
 /// The folder of records in each folder of outputs.
 const FOLDER: &str = ".satsel";

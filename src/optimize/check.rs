@@ -1,14 +1,12 @@
-//! Compares final instructions with the region that they were made for. Nothing of the e-graph is
+//! States the claim that final instructions compute their region. Nothing of the e-graph is
 //! used, so a wrong rule, match or register is caught alike.
 
-use super::{Optimizer, Outcome, Refusal, Verify};
 use crate::ir::{Dag, Value};
 use crate::machine::asm::{Lifter, MachineInst, Register};
 use crate::machine::target::Machine;
 use crate::optimize::finish::{Program, Scheduled};
 use crate::optimize::region::{self, Placement, Region};
-use crate::optimize::report::Verdict;
-use crate::solve::prove::{self, Claim, Pair};
+use crate::solve::prove::{Claim, Pair};
 
 /// That `lines` compute the outputs of a region whose placements are physical registers. The error is
 /// the index of a line that cannot be lifted, or the number of lines if an output cannot be read.
@@ -109,75 +107,5 @@ impl<'a> SymbolicRun<'a> {
         let facts = known.flat_map(|&(value, facts)| facts.conditions(&mut dag, value));
         let assumptions = facts.chain(region.assumptions.iter().copied()).collect();
         Claim { dag, assumptions, pairs }
-    }
-}
-
-impl Optimizer {
-    /// The verdict of a function none of whose regions has been checked yet.
-    pub(super) fn strongest_verdict(&self) -> Verdict {
-        match self.options.verify {
-            Verify::Prove | Verify::Require => Verdict::Proved,
-            Verify::Test => Verdict::Tested,
-            Verify::Off => Verdict::Unchecked,
-        }
-    }
-
-    /// Checks one region's lines, whose text is `sequence`, and lowers the verdict to suit.
-    pub(super) fn check(
-        &self,
-        outcome: &mut Outcome,
-        lines: &[MachineInst],
-        sequence: &[String],
-        claim: impl FnOnce() -> Result<Claim, usize>,
-    ) -> Result<(), Refusal> {
-        let bug = |what: String| {
-            Refusal::Failed(format!("this is a bug in satsel: `{}` {what}", sequence.join("; ")))
-        };
-        if self.options.verify == Verify::Off {
-            return Ok(());
-        }
-        let claim = claim().map_err(|_| bug("mixes up lane masks and data".to_owned()))?;
-        let verdict = match self.options.verify {
-            Verify::Test => prove::test(&claim, self.effort().test_rounds),
-            _ => prove::prove(&claim, self.effort().proof),
-        };
-        let count = claim.dag.input_types().len();
-        outcome.claims.push(claim);
-        let entries = &self.machine.table().entries;
-        let doubt = match verdict {
-            // Our own code gets no benefit of the doubt.
-            prove::ProofResult::Differs(found) | prove::ProofResult::Unexplained(found) => {
-                let prove::Counterexample { inputs, lane, expected, got, .. } = found;
-                let inputs: Vec<_> =
-                    inputs[..count].iter().map(|each| format!("{each:#x}")).collect();
-                let inputs = inputs.join(", ");
-                return Err(bug(format!(
-                    "gives {got:#x} for {expected:#x} in lane {lane} on ({inputs})"
-                )));
-            }
-            prove::ProofResult::Proved
-                if lines.iter().any(|line| entries[line.instruction.entry].is_expansion()) =>
-            {
-                "a fixed expansion is trusted".to_owned()
-            }
-            prove::ProofResult::Proved => return Ok(()),
-            prove::ProofResult::Tested { .. } if self.options.verify == Verify::Test => {
-                return Ok(());
-            }
-            prove::ProofResult::Tested { reason } => reason.to_owned(),
-            prove::ProofResult::Vacuous => {
-                outcome.report.verdict = Verdict::Unchecked;
-                "no input was found on which the source is defined".to_owned()
-            }
-        };
-        if self.options.verify == Verify::Require {
-            return Err(Refusal::Failed(format!("not proved: {doubt}")));
-        }
-        let note = format!("not proved: {doubt}");
-        outcome.report.verdict = outcome.report.verdict.min(Verdict::Tested);
-        if !outcome.report.notes.contains(&note) {
-            outcome.report.notes.push(note);
-        }
-        Ok(())
     }
 }

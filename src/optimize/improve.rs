@@ -2,78 +2,66 @@
 
 use rayon::prelude::*;
 
-use super::{Optimizer, Saturated};
+use super::passes::{Passes, Saturated};
 use crate::machine::table::Table;
-use crate::optimize::egraph::Snapshot;
+use crate::machine::target::Target;
+use crate::optimize::egraph::{RuleId, Snapshot};
 use crate::optimize::enumerate::{self, Cut, Entered, Enumerator, Placed};
 use crate::optimize::region::Window;
 use crate::optimize::report::{Enumeration, Exhausted};
 use crate::optimize::select::{Hint, Selection, Tile};
-use crate::solve::extract::{self, ActionId, GoalId};
+use crate::solve::extract::{ActionId, GoalId};
 
 /// How often the instructions are chosen again and their new cuts searched.
 const MAX_PASSES: usize = 3;
 
-impl Optimizer {
-    pub(super) fn improve(
-        &self,
-        enumerator: &Enumerator,
-        window: &Window,
-        saturated: &mut Saturated,
-    ) {
-        let mut summary = Enumeration::default();
-        for _ in 0..MAX_PASSES {
-            let selection = self.select(window, saturated);
-            let Some(solution) = extract::solve(&selection.problem, self.effort().extraction)
-            else {
-                break;
-            };
-            let sites = enumerate::sites(self.machine.table(), &selection, &solution);
-            let outcomes: Vec<_> = sites.par_iter().map(|site| enumerator.search(site)).collect();
+pub fn improve(
+    passes: &Passes,
+    enumerator: &Enumerator,
+    window: &Window,
+    saturated: &mut Saturated,
+) {
+    let (table, mut summary) = (passes.machine.table(), Enumeration::default());
+    for _ in 0..MAX_PASSES {
+        let selection = passes.select(window, saturated);
+        let Some(solution) = passes.extract(&selection) else { break };
+        let sites = enumerate::sites(table, &selection, &solution);
+        let outcomes: Vec<_> = sites.par_iter().map(|site| enumerator.search(site)).collect();
 
-            let (graph, known) = (&mut saturated.imported.graph, saturated.finds.len());
-            summary.exhaustive.clear();
-            for (site, outcome) in sites.iter().zip(outcomes) {
-                summary.cuts += 1;
-                summary.cached += u64::from(outcome.is_cached);
-                summary.candidates += outcome.candidates;
-                match (outcome.find, outcome.exhausted) {
-                    (Some(find), _) => {
-                        saturated.finds.push(enumerate::enter(
-                            enumerator,
-                            graph,
-                            self.search_rule(),
-                            site,
-                            &find,
-                        ));
-                    }
-                    (None, Some(constants)) => {
-                        summary.exhaustive.push(self.exhausted(&site.cut, &constants))
-                    }
-                    (None, None) => {}
-                }
+        let (graph, known) = (&mut saturated.imported.graph, saturated.finds.len());
+        summary.exhaustive.clear();
+        for (site, outcome) in sites.iter().zip(outcomes) {
+            summary.cuts += 1;
+            summary.cached += u64::from(outcome.is_cached);
+            summary.candidates += outcome.candidates;
+            if let Some(find) = outcome.find {
+                let entered = enumerate::enter(enumerator, graph, RuleId::Enumerator, site, &find);
+                saturated.finds.push(entered);
+            } else if let Some(constants) = outcome.exhausted {
+                summary.exhaustive.push(exhausted(passes.machine.target, &site.cut, &constants));
             }
-            if saturated.finds.len() == known {
-                break;
-            }
-            graph.rebuild();
-            saturated.take_in_finds(self.machine.table());
         }
-        saturated.enumeration = Some(summary);
+        log::debug!("search improves {} of {} cuts", saturated.finds.len() - known, sites.len());
+        if saturated.finds.len() == known {
+            break;
+        }
+        graph.rebuild();
+        saturated.take_in_finds(table);
     }
+    saturated.enumeration = Some(summary);
+}
 
-    fn exhausted(&self, cut: &Cut, constants: &[u64]) -> Exhausted {
-        let (at_most, target) = (u32::from(cut.length) - 1, self.machine.target.name());
-        let noun = if at_most == 1 { "instruction" } else { "instructions" };
-        Exhausted {
-            cut: cut.to_string(),
-            at_most,
-            constants: constants.iter().map(|number| format!("{number:#x}")).collect(),
-            claim: format!(
-                "no sequence of at most {at_most} {noun} from the {target} table computes this cut \
-                 more cheaply, with these constants or one solved for"
-            ),
-        }
+fn exhausted(target: Target, cut: &Cut, constants: &[u64]) -> Exhausted {
+    let at_most = u32::from(cut.length) - 1;
+    let noun = if at_most == 1 { "instruction" } else { "instructions" };
+    Exhausted {
+        cut: cut.to_string(),
+        at_most,
+        constants: constants.iter().map(|number| format!("{number:#x}")).collect(),
+        claim: format!(
+            "no sequence of at most {at_most} {noun} from the {target} table computes this cut \
+             more cheaply, with these constants or one solved for"
+        ),
     }
 }
 

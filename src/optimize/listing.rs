@@ -1,121 +1,161 @@
 //! A function that cannot be compiled whole: its regions' instructions among its boundaries.
 
-use super::check::virtual_claim;
-use super::{Optimizer, Outcome, Refusal, Verify};
-use crate::ir::{Function, Value};
+use super::code::{Code, VirtualCode};
+use super::optimizer::Optimizer;
+use super::options::Verify;
+use super::outcome::{Outcome, RegionRun};
+use super::reason::{Failure, LeftOut, NoCode, WhyListed};
+use super::recorder::Recorder;
+use super::run::PlanRun;
+use super::solve;
+use crate::ir::Function;
 use crate::machine::target::Machine;
-use crate::optimize::finish::{self, FinishedStep, Names, Program, Scheduled};
+use crate::optimize::finish::{self, Names, Program, Scheduled};
 use crate::optimize::region::{Cutter, Region, SchedulingRegion};
-use crate::optimize::report::{FunctionReport, Status, Verdict};
+use crate::optimize::report::{Status, Verdict};
+
+/// Solves and checks the function's regions, last first, and writes them as comments.
+pub fn list(
+    optimizer: &Optimizer,
+    function: &Function,
+    why: &WhyListed,
+    recorder: &Recorder,
+    outcome: &mut Outcome,
+) -> Result<(), Failure> {
+    let (machine, heading) = (optimizer.machine(), format!("listed, because {why}"));
+    outcome.report.notes.push(heading.clone());
+    let cutter = Cutter::new(machine, function, optimizer.options().assume_noundef);
+    let mut lister = Lister { optimizer, recorder, cutter, outcome };
+    let (mut parts, mut has_work) = (Vec::new(), false);
+    while let Some((place, region)) = recorder.time("region", || lister.cutter.next_region()) {
+        has_work |= !region.outputs.is_empty();
+        parts.push((place.block, lister.list_region(&place, region, parts.len())?));
+    }
+    outcome.regions.reverse();
+    if !has_work || outcome.report.unselected > 0 {
+        outcome.report.verdict = Verdict::Unchecked;
+    }
+
+    let mut comment = |line: &str| finish::comment(machine, &mut outcome.assembly, line);
+    comment(&format!("function {}: {heading}", function.name));
+    let mut block = None;
+    for (name, part) in parts.into_iter().rev() {
+        if block.replace(name) != Some(name) {
+            comment(&format!("{name}:"));
+        }
+        part.text.iter().for_each(|line| comment(&format!("  {line}")));
+        outcome.report.sequence.extend(part.sequence);
+    }
+    outcome.assembly.push('\n');
+    outcome.report.status = Status::Listed;
+    Ok(())
+}
 
 /// One region's part of a listing.
-struct Part {
+struct ListedRegion {
+    /// Its instructions among its boundaries.
     text: Vec<String>,
+    /// Its instructions alone.
     sequence: Vec<String>,
 }
 
+struct Lister<'a, 'f> {
+    optimizer: &'a Optimizer,
+    recorder: &'a Recorder,
+    cutter: Cutter<'f>,
+    outcome: &'a mut Outcome,
+}
+
+impl Lister<'_, '_> {
+    /// Lists the region with this `number`, and tells the cutter which values it reads.
+    fn list_region(
+        &mut self,
+        place: &SchedulingRegion,
+        region: Region,
+        number: usize,
+    ) -> Result<ListedRegion, Failure> {
+        if region.outputs.is_empty() {
+            return Ok(ListedRegion { text: boundaries(place).collect(), sequence: Vec::new() });
+        }
+        let PlanRun { plan, code, statistics, windows } =
+            solve::cheapest(self.optimizer, &region, |_| true, self.recorder);
+        let part = match &code {
+            Ok(code) => {
+                statistics.add_to(&self.optimizer.machine().library, &mut self.outcome.report);
+                self.list_code(place, &region, code, number)?
+            }
+            Err(why) => self.leave_out(place, &region, why)?,
+        };
+        if self.recorder.keeps_graphs() {
+            let (search, sequence) = (statistics.search, code.map(|_| part.sequence.clone()));
+            self.outcome.regions.push(RegionRun { region, plan, windows, search, sequence });
+        }
+        Ok(part)
+    }
+
+    fn list_code(
+        &mut self,
+        place: &SchedulingRegion,
+        region: &Region,
+        code: &VirtualCode,
+        number: usize,
+    ) -> Result<ListedRegion, Failure> {
+        let (optimizer, VirtualCode { program, scheduled, cost }) = (self.optimizer, code);
+        program
+            .inputs
+            .iter()
+            .for_each(|&(index, ..)| self.cutter.export(region.inputs[index].origin));
+        let printer = RegionPrinter { cutter: &self.cutter, region, program, scheduled };
+        let part = printer.print(optimizer.machine(), place, number);
+        let claim = || code.claim(optimizer.machine(), region);
+        let check = || self.outcome.check(optimizer, &scheduled.insts, &part.sequence, claim);
+        self.recorder.time("check", check)?;
+        self.outcome.report.cost += *cost;
+        Ok(part)
+    }
+
+    /// Notes a region without code. The first of its values that has none even by itself is
+    /// blamed.
+    fn leave_out(
+        &mut self,
+        place: &SchedulingRegion,
+        region: &Region,
+        why: &NoCode,
+    ) -> Result<ListedRegion, Failure> {
+        region.inputs.iter().for_each(|input| self.cutter.export(input.origin));
+        let culprit = self.cutter.operations(place).find_map(|(value, alone)| {
+            let run = solve::cheapest::<VirtualCode>(
+                self.optimizer,
+                &alone,
+                |_| true,
+                &Recorder::Nothing,
+            );
+            Some((value, run.code.err()?))
+        });
+        let (value, why) = culprit.unwrap_or_else(|| (region.outputs[0].origin, why.clone()));
+        let left_out =
+            LeftOut { block: place.block.to_owned(), value: self.cutter.name(value), why };
+        if self.optimizer.options().verify == Verify::Require {
+            return Err(Failure::Incomplete(left_out));
+        }
+        self.outcome.report.unselected += 1;
+        self.outcome.report.notes.push(left_out.to_string());
+        let text = [format!("({left_out})")].into_iter().chain(boundaries(place)).collect();
+        Ok(ListedRegion { text, sequence: Vec::new() })
+    }
+}
+
 /// A region with its instructions in their order.
-struct Solved<'a> {
+struct RegionPrinter<'a> {
     cutter: &'a Cutter<'a>,
     region: &'a Region,
     program: &'a Program,
     scheduled: &'a Scheduled,
 }
 
-impl Optimizer {
-    pub(super) fn list(&self, function: &Function, outcome: &mut Outcome) -> Result<(), Refusal> {
-        let mut cutter = Cutter::new(&self.machine, function, self.options.assume_noundef);
-        let (mut parts, mut has_work) = (Vec::new(), false);
-        while let Some((scheduling_region, region)) = cutter.next_region() {
-            has_work |= !region.outputs.is_empty();
-            let part = self.part(&mut cutter, &scheduling_region, &region, parts.len(), outcome)?;
-            parts.push((scheduling_region.block, part));
-        }
-
-        if !has_work || outcome.report.unselected > 0 {
-            outcome.report.verdict = Verdict::Unchecked;
-        }
-
-        let mut comment = |line: &str| finish::comment(&self.machine, &mut outcome.assembly, line);
-        comment(&format!("function {}: {}", function.name, outcome.report.notes[0]));
-        let mut block = None;
-        for (name, part) in parts.into_iter().rev() {
-            if block.replace(name) != Some(name) {
-                comment(&format!("{name}:"));
-            }
-            part.text.iter().for_each(|line| comment(&format!("  {line}")));
-            outcome.report.sequence.extend(part.sequence);
-        }
-        outcome.assembly.push('\n');
-        outcome.report.status = Status::Listed;
-        Ok(())
-    }
-
-    /// Solves and checks the region with this `number`, and tells the cutter what it reads.
-    fn part(
-        &self,
-        cutter: &mut Cutter,
-        scheduling_region: &SchedulingRegion,
-        region: &Region,
-        number: usize,
-        outcome: &mut Outcome,
-    ) -> Result<Part, Refusal> {
-        let (machine, has_work) = (&*self.machine, !region.outputs.is_empty());
-        let program = match has_work.then(|| self.solve(region, &mut outcome.report)) {
-            None => Program::default(),
-            Some(Ok(program)) => program,
-            Some(Err(obstacle)) => {
-                region.inputs.iter().for_each(|input| cutter.export(input.origin));
-                let (value, obstacle) = self
-                    .culprit(cutter, scheduling_region)
-                    .unwrap_or((region.outputs[0].origin, obstacle));
-                let (block, name) = (scheduling_region.block, cutter.name(value));
-                let note = format!("a region of {block} is left out because of {name}: {obstacle}");
-                if self.options.verify == Verify::Require {
-                    return Err(Refusal::Failed(format!("not proved: {note}")));
-                }
-                outcome.report.unselected += 1;
-                let text = [format!("({note})")]
-                    .into_iter()
-                    .chain(boundaries(scheduling_region))
-                    .collect();
-                outcome.report.notes.push(note);
-                return Ok(Part { text, sequence: Vec::new() });
-            }
-        };
-        program.inputs.iter().for_each(|&(index, ..)| cutter.export(region.inputs[index].origin));
-        let scheduled = finish::schedule(machine.table(), &program, finish::Strategy::IN_ORDER);
-        let solved = Solved { cutter, region, program: &program, scheduled: &scheduled };
-        let part = solved.print(machine, scheduling_region, number);
-        if has_work {
-            let claim = || virtual_claim(machine, region, &program, &scheduled);
-            self.check(outcome, &scheduled.insts, &part.sequence, claim)?;
-        }
-        let steps: Vec<_> = scheduled.insts.into_iter().map(FinishedStep::Run).collect();
-        outcome.report.cost += finish::cost(machine.table(), self.weights, &steps);
-        Ok(part)
-    }
-
-    /// The first value of a scheduling region that has no instructions even by itself, and why.
-    fn culprit(
-        &self,
-        cutter: &Cutter,
-        scheduling_region: &SchedulingRegion,
-    ) -> Option<(Value, String)> {
-        cutter.operations(scheduling_region).find_map(|(value, region)| {
-            Some((value, self.solve(&region, &mut FunctionReport::default()).err()?))
-        })
-    }
-}
-
-impl Solved<'_> {
+impl RegionPrinter<'_> {
     /// Instructions are indented, and stand before the boundary that ends their stage.
-    fn print(
-        &self,
-        machine: &Machine,
-        scheduling_region: &SchedulingRegion,
-        number: usize,
-    ) -> Part {
+    fn print(&self, machine: &Machine, place: &SchedulingRegion, number: usize) -> ListedRegion {
         let names = self.names(machine, number);
         let (mut text, mut sequence) = (Vec::new(), Vec::new());
         for (line, &stage) in self.scheduled.insts.iter().zip(&self.scheduled.stages) {
@@ -128,9 +168,9 @@ impl Solved<'_> {
             let (name, held) = (self.output_name(part), names.of(register));
             text.extend((name != held).then(|| (placement.stage, format!("  {name} = {held}"))));
         }
-        text.extend(boundaries(scheduling_region).enumerate());
+        text.extend(boundaries(place).enumerate());
         text.sort_by_key(|(stage, _)| *stage);
-        Part { text: text.into_iter().map(|(_, line)| line).collect(), sequence }
+        ListedRegion { text: text.into_iter().map(|(_, line)| line).collect(), sequence }
     }
 
     fn names(&self, machine: &Machine, number: usize) -> Names {
@@ -152,6 +192,6 @@ impl Solved<'_> {
     }
 }
 
-fn boundaries(scheduling_region: &SchedulingRegion) -> impl Iterator<Item = String> {
-    scheduling_region.boundaries.iter().map(|boundary| format!("| {}", boundary.text))
+fn boundaries(place: &SchedulingRegion) -> impl Iterator<Item = String> {
+    place.boundaries.iter().map(|boundary| format!("| {}", boundary.text))
 }

@@ -98,7 +98,7 @@ impl Objective {
 
 /// The budgets of a level. They count work, never time.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Effort {
+pub struct Effort {
     /// How many operations share an e-graph when a region is split.
     pub window: usize,
     rounds: u32,

@@ -1,10 +1,15 @@
 //! A checked program for a region of someone else's code, if one is shorter than theirs.
 
-use super::check::virtual_claim;
-use super::{Optimizer, Outcome, Refusal, Verify};
+use super::code::{Code, VirtualCode};
+use super::optimizer::Optimizer;
+use super::options::Verify;
+use super::outcome::Outcome;
+use super::reason::Failure;
+use super::recorder::Recorder;
+use super::solve;
 use crate::machine::asm;
 use crate::machine::table::Weights;
-use crate::optimize::finish::{self, Program, Scheduled};
+use crate::optimize::finish::{Program, Scheduled};
 use crate::optimize::region::Region;
 use crate::optimize::report::Verdict;
 
@@ -19,33 +24,27 @@ pub struct Replacement {
 
 impl Optimizer {
     pub(crate) fn weights(&self) -> Weights {
-        self.weights
+        self.passes().weights
     }
 
-    /// A program of fewer than `length` instructions. The error is a check that failed.
+    /// The cheapest program of fewer than `length` instructions. The error is a check that failed.
     pub(crate) fn replace(
         &self,
         region: &Region,
         length: usize,
-    ) -> Result<Option<Replacement>, String> {
-        let mut outcome = Outcome::default();
-        outcome.report.verdict = self.strongest_verdict();
-        let Ok(program) = self.solve(region, &mut outcome.report) else { return Ok(None) };
-        let scheduled =
-            finish::schedule(self.machine.table(), &program, finish::Strategy::IN_ORDER);
-        if scheduled.insts.len() >= length {
-            return Ok(None);
-        }
-        let lines = &scheduled.insts;
-        let sequence: Vec<_> = lines.iter().map(|line| asm::print(&self.machine, line)).collect();
-        let claim = || virtual_claim(&self.machine, region, &program, &scheduled);
-        if let Err(Refusal::Failed(error) | Refusal::Listed(error)) =
-            self.check(&mut outcome, lines, &sequence, claim)
-        {
-            return Err(error);
-        }
+    ) -> Result<Option<Replacement>, Failure> {
+        let (machine, verify) = (self.machine(), self.options().verify);
+        let is_shorter = |code: &VirtualCode| code.scheduled.insts.len() < length;
+        let run = solve::cheapest(self, region, is_shorter, &Recorder::Nothing);
+        let Some(code) = run.code.ok().filter(is_shorter) else { return Ok(None) };
+        let lines = &code.scheduled.insts;
+        let sequence: Vec<_> = lines.iter().map(|line| asm::print(machine, line)).collect();
+        let mut outcome = Outcome::start(verify);
+        outcome.check(self, lines, &sequence, || code.claim(machine, region))?;
+        run.statistics.add_to(&machine.library, &mut outcome.report);
         let (verdict, rules) = (outcome.report.verdict, outcome.report.rules.into_keys().collect());
-        let is_checked = verdict != Verdict::Unchecked || self.options.verify == Verify::Off;
+        let is_checked = verdict != Verdict::Unchecked || verify == Verify::Off;
+        let VirtualCode { program, scheduled, .. } = code;
         Ok(is_checked.then_some(Replacement { program, scheduled, verdict, rules }))
     }
 }

@@ -1,6 +1,7 @@
 //! What is reported of each function. `docs/formats.md` describes the JSON.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -110,17 +111,81 @@ pub struct Saturation {
     pub nodes: u64,
     /// The most rounds that a region took.
     pub rounds: u32,
-    /// Why saturation stopped: `saturated`, `round-limit` or `node-limit`.
-    pub stop: String,
+    /// Why saturation stopped. If any e-graph stopped at a limit, it is that.
+    pub stop: Stop,
+    /// Every limit that was reached in some e-graph, whether or not saturation stopped there.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub limits: BTreeSet<SaturationLimit>,
     /// At a limit, the rule that added the most nodes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grown_by: Option<String>,
-    /// The additive weight of the extraction, before scheduling.
+    /// The additive weight of the extraction that became code, before scheduling.
     pub extracted: u64,
     /// What no extraction from this e-graph can be below.
     pub lower_bound: u64,
     /// Whether those two meet.
     pub optimal: bool,
+}
+
+/// Why saturation stopped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Stop {
+    /// No region was solved.
+    #[default]
+    #[serde(rename = "")]
+    NotRun,
+    /// No rule or searcher changes the e-graph anywhere.
+    Saturated,
+    /// The rounds ran out.
+    RoundLimit,
+    /// The e-graph is as large as the level allows.
+    NodeLimit,
+}
+
+impl Stop {
+    /// Whether more work might have found more.
+    pub fn is_limit(self) -> bool {
+        matches!(self, Stop::RoundLimit | Stop::NodeLimit)
+    }
+
+    /// The reason for two e-graphs together: the later limit, if there is one.
+    pub(crate) fn then(self, next: Stop) -> Stop {
+        if self == Stop::NotRun || next.is_limit() { next } else { self }
+    }
+}
+
+impl fmt::Display for Stop {
+    /// As in the JSON.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// A limit on the work of saturation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum SaturationLimit {
+    /// The number of rounds.
+    #[serde(rename = "round-limit")]
+    Rounds,
+    /// The number of nodes.
+    #[serde(rename = "node-limit")]
+    Nodes,
+    /// The number of matches of one rule in one round. The rest wait for a later round.
+    #[serde(rename = "match-limit")]
+    Matches,
+    /// The rounds or nodes of lowering, which runs first and has limits of its own.
+    #[serde(rename = "lowering-limit")]
+    Lowering,
+}
+
+impl fmt::Display for SaturationLimit {
+    /// As in the JSON.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// The search of the instruction table for one function, summed over its regions.

@@ -1,13 +1,45 @@
-//! Random DAGs through the whole pipeline. `SATSEL_FUZZ` multiplies the number of them.
+//! The driver, and random DAGs through the whole pipeline. `SATSEL_FUZZ` multiplies the number of
+//! those.
 
 use egg::Language;
 use fastrand::Rng;
 
-use super::*;
-use crate::ir::{Dag, Flags, InputFacts, Op, Passed, Signature, Type, Value, arbitrary, evaluate};
-use crate::optimize::finish::Program;
+use super::egraph::{self, Hooks};
+use super::finish::{self, Program};
+use super::plan::{self, VectorForm};
+use super::region::{self, Region, Window};
+use super::report::{SaturationLimit, Status, Stop, Verdict};
+use super::{Failure, Level, Optimizer, Options, Recorder, Verify, claim};
+use crate::ir::{
+    Dag, Flags, Function, InputFacts, Op, Passed, Signature, Type, Value, arbitrary, evaluate,
+};
+use crate::machine::rules::RuleFile;
+use crate::machine::target::Target;
+use crate::read;
 use crate::solve::extract;
-use crate::solve::prove;
+use crate::solve::prove::{self, ProofResult};
+
+fn named(target: &str) -> Target {
+    target.parse().unwrap()
+}
+
+fn with_rules(text: &str, only: &[&str]) -> Optimizer {
+    let (files, only) = (vec![RuleFile::new("mine.rules", text)], only.iter().map(|&it| it.into()));
+    let options = Options { files, only: only.collect(), ..Options::default() };
+    Optimizer::new(named("aarch64"), options).unwrap()
+}
+
+fn parse(optimizer: &Optimizer, text: &str) -> Function {
+    read::functions("f.ll", text).parse(0, optimizer.machine()).unwrap()
+}
+
+/// The region of a function that can be compiled whole, and the first window of its first plan.
+fn first_window(optimizer: &Optimizer, function: &Function) -> Option<(Region, Window)> {
+    let (region, _) = region::frame(optimizer.machine(), function, false).ok()?;
+    let plan = plan::plans(optimizer.levels(), &region)[0];
+    let window = plan.windows(optimizer.passes(), &region)?.remove(0);
+    Some((region, window))
+}
 
 fn seeds(count: u64) -> std::ops::Range<u64> {
     0..count * std::env::var("SATSEL_FUZZ").map_or(1, |factor| factor.parse().unwrap())
@@ -90,15 +122,13 @@ fn a_function_of_many_windows_agrees_with_its_code() {
 #[test]
 fn all_members_of_a_class_are_equal() {
     let is_allowed = |op: Op, ty| is_common(op, ty) && !op.is_float() && op != Op::Freeze;
-    for target in [Target::ALL[0], Target::ALL[3]] {
-        let optimizer = optimizer(target, Level::Default);
+    for target in ["gfx950", "aarch64"].map(named) {
+        let (optimizer, mut compared) = (optimizer(target, Level::Default), 0);
         for seed in seeds(120) {
             let function = without_flags(function(7, is_allowed, seed));
-            let Ok((region, _)) = region::frame(&optimizer.machine, &function, false) else {
-                continue;
-            };
-            let window = &optimizer.windows(&region, false)[0];
-            let egraph = &optimizer.saturate(window).imported.graph.egraph;
+            let Some((_, window)) = first_window(&optimizer, &function) else { continue };
+            let saturated = optimizer.passes().saturate(&window, Hooks::default());
+            let egraph = &saturated.imported.graph.egraph;
             let mut rng = Rng::with_seed(seed);
             for _ in 0..4 {
                 let inputs = arbitrary::inputs(&window.dag, &mut rng);
@@ -136,8 +166,11 @@ fn all_members_of_a_class_are_equal() {
                         );
                     }
                 }
+                let evaluated = egraph.classes().filter(|class| values.contains_key(&class.id));
+                compared += evaluated.filter(|class| class.len() > 1).count();
             }
         }
+        assert!(compared > 500, "{target}: only {compared} classes had members to compare");
     }
 }
 
@@ -157,36 +190,36 @@ fn without_flags(function: Function) -> Function {
 fn any_extraction_is_right() {
     for target in Target::ALL {
         let optimizer = optimizer(target, Level::Default);
-        let machine = &optimizer.machine;
-        for seed in seeds(50) {
-            let Ok((region, _)) = region::frame(machine, &function(5, is_common, seed), false)
+        let (machine, passes, seeds) = (optimizer.machine(), optimizer.passes(), seeds(50));
+        let mut tested = 0;
+        for seed in seeds.clone() {
+            let Some((region, window)) = first_window(&optimizer, &function(5, is_common, seed))
             else {
                 continue;
             };
-            let window = &optimizer.windows(&region, false)[0];
-            let saturated = optimizer.saturate(window);
+            let saturated = passes.saturate(&window, Hooks::default());
             let (mut selection, mut rng) =
-                (optimizer.select(window, &saturated), Rng::with_seed(seed));
+                (passes.select(&window, &saturated), Rng::with_seed(seed));
             for _ in 0..4 {
-                selection
-                    .problem
-                    .actions
-                    .values_mut()
-                    .for_each(|action| action.cost = 1 << rng.u32(..10));
+                let actions = selection.problem.actions.values_mut();
+                actions.for_each(|action| action.cost = 1 << rng.u32(..10));
                 let Some(solution) = extract::solve(&selection.problem, 0) else { break };
                 let mut program = Program::default();
-                program.append(machine.table(), window, &selection, &solution);
-                let Ok(finished) = finish::finish(machine, &program, optimizer.weights, 1) else {
+                program.append(machine.table(), &window, &selection, &solution);
+                let Ok(finished) = finish::finish(machine, &program, passes.weights, 1) else {
                     continue;
                 };
-                let verdict = prove::test(&claim(machine, &region, &finished.insts()).unwrap(), 48);
-                let sequence = finished.sequence(machine);
-                assert!(
-                    !matches!(verdict, prove::ProofResult::Differs(_)),
-                    "{target}, seed {seed}: {sequence:?}"
-                );
+                match prove::test(&claim(machine, &region, &finished.insts()).unwrap(), 48) {
+                    ProofResult::Proved | ProofResult::Tested { .. } => tested += 1,
+                    // Some random functions are poison on every input.
+                    ProofResult::Vacuous => {}
+                    ProofResult::Differs(found) | ProofResult::Unexplained(found) => {
+                        panic!("{target}, seed {seed}: {:?}, {found:?}", finished.sequence(machine))
+                    }
+                }
             }
         }
+        assert!(tested > 2 * seeds.end, "{target}: only {tested} of {} were tested", 4 * seeds.end);
     }
 }
 
@@ -196,14 +229,19 @@ fn search_keeps_random_functions_right_and_never_makes_them_dearer() {
         let [plain, searching] =
             [Level::Default, Level::Search].map(|level| optimizer(target, level));
         let is_integer = |op: Op, ty: Type| is_common(op, ty) && !op.is_float() && ty.size() <= 32;
+        let mut compiled = 0;
         for seed in seeds(4) {
             let function = function(4, is_integer, seed);
             let [before, after] = [&plain, &searching].map(|each| each.optimize(&function).report);
-            assert_eq!(after.error, None, "seed {seed} on {}", target.name());
-            let is_no_dearer =
-                before.status != after.status || after.cost.weight <= before.cost.weight;
-            assert!(is_no_dearer, "seed {seed}: {:?} became {:?}", before.sequence, after.sequence);
+            assert_eq!(after.error, None, "{target}, seed {seed}");
+            if before.status == Status::Compiled {
+                assert_eq!(after.status, Status::Compiled, "{target}, seed {seed}");
+                let (old, new) = (&before.sequence, &after.sequence);
+                assert!(after.cost.weight <= before.cost.weight, "seed {seed}: {old:?}, {new:?}");
+                compiled += 1;
+            }
         }
+        assert!(compiled >= 2, "{target} compiled only {compiled}");
     }
 }
 
@@ -211,23 +249,183 @@ fn search_keeps_random_functions_right_and_never_makes_them_dearer() {
 fn a_table_that_breeds_constants_ends() {
     let text = r#"(instruction "inc {d}, {a}" :issue 0 :latency 0 :in ((a gpr i64))
         :out ((d gpr i64 (add a 1))) :build ((sub wanted 1)))"#;
-    let files = vec![crate::machine::rules::RuleFile::new("breeds.table", text)];
-    let optimizer = Optimizer::new(Target::ALL[3], Options { files, ..Options::default() });
     let mut dag = Dag::default();
     let constant = dag.constant(Type::int(64), 0x1234_5678_9abc_def1);
-    let report = optimizer.unwrap().optimize(&with_result(dag, constant)).report;
+    let report = with_rules(text, &[]).optimize(&with_result(dag, constant)).report;
     assert_eq!((report.verdict, report.sequence.len()), (Verdict::Proved, 4));
 }
 
 #[test]
 fn a_term_that_must_exist_may_name_a_bound() {
     let text = "(rule probe (or ?x 5) => (add (and ?x -6) 5) :if (exists (greatest ?x)))";
-    let files = vec![crate::machine::rules::RuleFile::new("probe.rules", text)];
-    let optimizer = Optimizer::new(Target::ALL[3], Options { files, ..Options::default() });
     let mut dag = Dag::default();
     let operands = [dag.input(Type::int(32)), dag.constant(Type::int(32), 5)];
     let set = dag.op(Op::Or, &operands);
     let result = dag.not(set);
-    let report = optimizer.unwrap().optimize(&with_result(dag, result)).report;
+    let report = with_rules(text, &[]).optimize(&with_result(dag, result)).report;
     assert!(report.rules.contains_key("probe"), "{:?}", report.rules);
+}
+
+/// A second saturation starts without the first one's memory of what has changed, so it searches
+/// everything.
+#[test]
+fn a_saturated_graph_has_nothing_left_to_apply() {
+    for target in ["gfx950", "aarch64"].map(named) {
+        let (optimizer, seeds) = (optimizer(target, Level::Default), seeds(150));
+        let (passes, mut checked) = (optimizer.passes(), 0);
+        for seed in seeds.clone() {
+            let Some((_, window)) = first_window(&optimizer, &function(7, is_common, seed)) else {
+                continue;
+            };
+            let mut saturated = passes.saturate(&window, Hooks::default());
+            if saturated.stop == Stop::Saturated {
+                let (graph, roots) = (&mut saturated.imported.graph, &saturated.imported.outputs);
+                let (before, budget) =
+                    (graph.history.len(), passes.effort.saturation(graph.size()));
+                egraph::saturate(graph, roots, &passes.rules(), budget);
+                let late = graph.history.get(before).map(|each| optimizer.rule(each.rule).name);
+                assert_eq!(late, None, "{target}, seed {seed}");
+                checked += 1;
+            }
+        }
+        assert!(checked * 3 > seeds.end, "{target}: only {checked} were saturated");
+    }
+}
+
+/// `waits` matches in the first round, but its guard holds only once `makes` has added a node that
+/// is not below the match.
+#[test]
+fn a_rule_applies_when_the_term_that_it_waits_for_appears_elsewhere() {
+    let rules = "(widths 32)
+        (rule makes (or ?x ?y) => (xor (xor ?x ?y) (and ?x ?y)))
+        (rule waits (add ?x ?y) => (add (or ?x ?y) (and ?x ?y)) :if (exists (and ?x ?y)))";
+    let optimizer = with_rules(rules, &["mine"]);
+    let text = "define i32 @f(i32 %x, i32 %y) {
+        %a = add i32 %x, %y
+        %b = or i32 %x, %y
+        %r = udiv i32 %a, %b
+        ret i32 %r
+    }";
+    let report = optimizer.optimize(&parse(&optimizer, text)).report;
+    assert!(report.rules.contains_key("waits"), "{:?}", report.rules);
+}
+
+#[test]
+fn a_limit_is_reported_even_if_saturation_gets_past_it() {
+    let optimizer =
+        with_rules("(widths 32) (rule turn (sub ?x ?y) => (add ?x (neg ?y)))", &["mine"]);
+    let mut dag = Dag::default();
+    let inputs = [(); 4].map(|()| dag.input(Type::int(32)));
+    let result = inputs.into_iter().reduce(|a, b| dag.op(Op::Sub, &[a, b])).unwrap();
+    let (_, window) = first_window(&optimizer, &with_result(dag, result)).unwrap();
+    let rules = optimizer.passes().rules();
+    let run = |rounds, nodes, matches| {
+        let mut imported = egraph::import(&window, &rules, &|_, _| false);
+        let budget = egraph::Budget { rounds, nodes, matches };
+        let stop = egraph::saturate(&mut imported.graph, &imported.outputs, &rules, budget);
+        (stop, Vec::from_iter(imported.graph.limits), imported.graph.history.len())
+    };
+    let (stop, limits, changes) = run(30, 100, 100);
+    assert_eq!((stop, limits), (Stop::Saturated, vec![]));
+    assert_eq!(run(30, 100, 1), (Stop::Saturated, vec![SaturationLimit::Matches], changes));
+    let (stop, limits, _) = run(1, 100, 1);
+    assert_eq!(stop, Stop::RoundLimit);
+    assert_eq!(limits, [SaturationLimit::Rounds, SaturationLimit::Matches]);
+    assert_eq!(run(30, 1, 100).1, [SaturationLimit::Nodes]);
+}
+
+#[test]
+fn lowering_that_never_ends_is_reported() {
+    let optimizer = with_rules(
+        "(widths 32) (lower up (xor ?x #c) => (xor (xor ?x (add #c 1)) (xor #c (add #c 1))))",
+        &["mine"],
+    );
+    let text = "define i32 @f(i32 %x) {\n%r = xor i32 %x, 1000\nret i32 %r\n}";
+    let (_, window) = first_window(&optimizer, &parse(&optimizer, text)).unwrap();
+    let graph = optimizer.passes().saturate(&window, Hooks::default()).imported.graph;
+    assert!(graph.limits.contains(&SaturationLimit::Lowering), "{:?}", graph.limits);
+}
+
+/// The kept extraction is the one that became code: it costs what the report says, on a selection
+/// that is made again.
+#[test]
+fn recording_changes_nothing_and_keeps_the_winner() {
+    for target in ["gfx950", "aarch64"].map(named) {
+        let (optimizer, seeds, mut kept) = (optimizer(target, Level::Default), seeds(40), 0);
+        for seed in seeds.clone() {
+            let function = function(7, is_common, seed);
+            let plain = optimizer.optimize(&function);
+            let recorded = optimizer.record(&function, &Recorder::Graphs);
+            assert_eq!(plain.report, recorded.report, "{target}, seed {seed}");
+            assert!(plain.regions.is_empty());
+            let (Status::Compiled, [region]) = (plain.report.status, &recorded.regions[..]) else {
+                continue;
+            };
+            assert_eq!(region.sequence.as_ref().unwrap(), &plain.report.sequence);
+            let costs = region.windows.iter().map(|run| {
+                let selection = optimizer.passes().select(&run.window, &run.saturated);
+                let chosen = run.solution.as_ref().unwrap().chosen.values().flatten();
+                let actions = std::collections::BTreeSet::from_iter(chosen).into_iter();
+                actions
+                    .map(|&action| u64::from(selection.problem.actions[action].cost))
+                    .sum::<u64>()
+            });
+            assert_eq!(costs.sum::<u64>(), plain.report.egraph.extracted, "{target}, seed {seed}");
+            kept += 1;
+        }
+        assert!(kept * 2 > seeds.end, "{target} compiled only {kept}");
+    }
+}
+
+#[test]
+fn a_replacement_may_be_found_in_lanes() {
+    let optimizer = optimizer(named("aarch64"), Level::Default);
+    let text = "define i32 @f(i32 %a, i32 %b) {
+        %v = insertelement <4 x i32> <i32 1, i32 2, i32 3, i32 4>, i32 %a, i32 1
+        %w = insertelement <4 x i32> %v, i32 %b, i32 2
+        %s = shl <4 x i32> %w, <i32 1, i32 2, i32 3, i32 4>
+        %t = xor <4 x i32> %s, %w
+        %x = extractelement <4 x i32> %t, i32 1
+        %y = extractelement <4 x i32> %t, i32 2
+        %r = add i32 %x, %y
+        ret i32 %r
+    }";
+    let function = parse(&optimizer, text);
+    let whole = optimizer.record(&function, &Recorder::Graphs);
+    assert_eq!(whole.regions[0].plan.vectors, VectorForm::Lanes);
+    let replacement = optimizer.replace(&whole.regions[0].region, 4).unwrap().unwrap();
+    assert_eq!((replacement.scheduled.insts.len(), replacement.verdict), (3, Verdict::Tested));
+    assert!(optimizer.replace(&whole.regions[0].region, 3).unwrap().is_none());
+}
+
+#[test]
+fn switches_must_name_something() {
+    let with = |disabled: &str, only: &str| {
+        let (disabled, only) = (vec![disabled.to_owned()], vec![only.to_owned()]);
+        let made =
+            Optimizer::new(named("aarch64"), Options { disabled, only, ..Options::default() });
+        made.err().unwrap_or_default().iter().map(ToString::to_string).collect::<Vec<_>>()
+    };
+    assert_eq!(with("xor-self", "searchers"), [""; 0]);
+    let refusal = "no rule or group is named `xor-slef`; did you mean `xor-self`?";
+    assert_eq!(with("xor-slef", "sums"), [refusal]);
+    assert_eq!(with("sums", "xor-slef"), [refusal]);
+}
+
+#[test]
+fn a_rule_that_never_applies_is_a_warning() {
+    let optimizer = with_rules("(rule idle (or ?x:i8 #c) => ?x :if (ult #c 0))", &[]);
+    let [warning] = optimizer.warnings() else { panic!("{:?}", optimizer.warnings()) };
+    assert!(warning.to_string().starts_with("mine.rules:1: `idle` never applies"), "{warning}");
+}
+
+#[test]
+fn a_panic_fails_only_its_function() {
+    let optimizer = optimizer(named("aarch64"), Level::Quick);
+    let text = "define void @f() {\nret void\n}\ndefine void @g() {\nret void\n}";
+    let dump = read::functions("f.ll", text);
+    let work = |function: Function| assert_ne!(function.name, "f", "on purpose");
+    let [f, g] = [0, 1].map(|position| optimizer.visit(&dump, position, work).result);
+    assert!(matches!(f, Err(Failure::Panicked(message)) if message.contains("on purpose")));
+    assert!(g.is_ok());
 }

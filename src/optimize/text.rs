@@ -1,10 +1,14 @@
 //! The library's entry: from the text of a dump to assembly.
 
+use super::optimizer::Optimizer;
+use super::outcome::Outcome;
+use super::reason::Failure;
+use super::report::FunctionReport;
+use crate::contain::contain;
 use crate::diagnostic::Diagnostic;
+use crate::ir::Function;
 use crate::machine::target::{Target, Unusable};
-use crate::optimize::Optimizer;
-use crate::optimize::report::FunctionReport;
-use crate::read;
+use crate::read::{self, Dump};
 
 /// What was made of one function of a dump.
 #[derive(Clone, Debug)]
@@ -16,11 +20,18 @@ pub struct Optimized {
     pub assembly: String,
 }
 
+/// What some work gave for one function of a dump, or why it gave nothing.
+pub struct Done<R> {
+    pub name: String,
+    pub result: Result<R, Failure>,
+}
+
 impl Optimizer {
     /// Optimizes each function in `text`, which is LLVM IR or MIR, in turn. `name` stands
     /// for the text in reports and messages.
     ///
     /// A function that cannot be read or compiled has the status [`Failed`](crate::optimize::report::Status::Failed).
+    /// So has one on which satsel panics, and the others are still done.
     ///
     /// # Errors
     ///
@@ -48,22 +59,26 @@ impl Optimizer {
         let mut dump = read::functions(name, text);
         Target::choose(Some(self.machine().target), &mut dump).map_err(|why| match why {
             Unusable::Unreadable(diagnostic) => diagnostic,
-            other => Diagnostic::at(name, "", 0, other.to_string()),
+            other => Diagnostic::nowhere(other.to_string()),
         })?;
-        let optimize = |(index, entry): (usize, &read::FunctionLocation)| {
-            let (report, assembly) = match dump.parse(index, self.machine()) {
-                Ok(function) => {
-                    let outcome = self.optimize(&function);
-                    (outcome.report, outcome.assembly)
-                }
-                Err(fault) => {
-                    let error = Some(fault.to_string());
-                    (FunctionReport { error, ..FunctionReport::default() }, String::new())
-                }
-            };
-            let (file, name) = (name.to_owned(), entry.name.clone());
-            Optimized { report: FunctionReport { file, name, ..report }, assembly }
+        let optimize = |position| {
+            let done = self.visit(&dump, position, |function| self.optimize(&function));
+            let Outcome { report, assembly, .. } = Outcome::of(name, done.name, done.result);
+            Optimized { report, assembly }
         };
-        Ok(dump.entries.iter().enumerate().map(optimize).collect())
+        Ok((0..dump.entries.len()).map(optimize).collect())
+    }
+
+    /// Reads the function at `position` in a dump, and gives it to `work`. A mistake in its text
+    /// and a panic spoil only this result.
+    pub(crate) fn visit<R>(
+        &self,
+        dump: &Dump,
+        position: usize,
+        work: impl FnOnce(Function) -> R,
+    ) -> Done<R> {
+        let result = contain(|| Ok(work(dump.parse(position, self.machine())?)));
+        let result = result.map_err(Failure::Panicked).flatten();
+        Done { name: dump.entries[position].name.clone(), result }
     }
 }

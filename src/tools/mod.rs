@@ -3,3 +3,4 @@
 pub mod check;
 pub mod explore;
 pub mod learn;
+pub mod report;

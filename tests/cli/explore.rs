@@ -44,6 +44,74 @@ fn explain_names_rules_sources_and_facts() {
     assert!(!json["regions"][0]["steps"].as_array().unwrap().is_empty());
 }
 
+/// A function that is cheaper in lanes, one with flags and pairs, one that is listed, and
+/// one of several windows.
+#[test]
+fn the_result_of_explain_is_what_opt_writes() {
+    let step = |n: usize| format!("%v{} = {} i32 %v{n}, %b\n", n + 1, ["mul", "xor", "sub"][n % 3]);
+    let steps: String = (0..60).map(step).collect();
+    let dump = r#"
+define i32 @lanes(i32 %a, i32 %b) {
+  %v = insertelement <4 x i32> <i32 1, i32 2, i32 3, i32 4>, i32 %a, i32 1
+  %w = insertelement <4 x i32> %v, i32 %b, i32 2
+  %s = shl <4 x i32> %w, <i32 1, i32 2, i32 3, i32 4>
+  %t = xor <4 x i32> %s, %w
+  %x = extractelement <4 x i32> %t, i32 1
+  %y = extractelement <4 x i32> %t, i32 2
+  %r = add i32 %x, %y
+  ret i32 %r
+}
+define i64 @copies(i64 %a, i64 %b) {
+  %less = icmp ult i64 %a, %b
+  %sum = add i64 %a, %b
+  %r = select i1 %less, i64 %sum, i64 %b
+  ret i64 %r
+}
+define void @listed(ptr %p, i32 %a, i1 %c) {
+  %shifted = shl i32 %a, 2
+  %first = load i32, ptr %p
+  %sum = add i32 %shifted, %first
+  br i1 %c, label %more, label %done
+more:
+  %high = lshr i32 %sum, 24
+  %byte = and i32 %high, 255
+  store i32 %byte, ptr %p
+  br label %done
+done:
+  ret void
+}
+define i32 @long(i32 %v0, i32 %b) {
+STEPS  ret i32 %v60
+}"#;
+    let sandbox = Sandbox::with(&[("f.ll", &dump.replace("STEPS", &steps))]);
+    for target in ["gfx950", "aarch64"] {
+        sandbox.run(&format!("satsel opt f.ll -t {target} --verify off --report r.json"), 0);
+        let report: Value = serde_json::from_str(&sandbox.read("r.json")).unwrap();
+        let functions = report["functions"].as_array().unwrap();
+        let statuses: Vec<_> = functions.iter().map(|each| &each["status"]).collect();
+        assert_eq!(statuses, ["compiled", "compiled", "listed", "compiled"]);
+        for function in functions {
+            let name = function["name"].as_str().unwrap();
+            let line = format!("satsel explain f.ll -t {target} -f {name} --format json");
+            let answer: Value = serde_json::from_str(&sandbox.run(&line, 0).out).unwrap();
+            let regions = answer["regions"].as_array().unwrap();
+            assert!(regions.len() > 1 || !["listed", "long"].contains(&name), "{name}");
+            let result = regions.iter().flat_map(|each| each["result"].as_array().unwrap());
+            assert_eq!(result.cloned().collect::<Value>(), function["sequence"], "{target} {name}");
+        }
+    }
+}
+
+#[test]
+fn the_log_is_off_until_it_is_asked_for() {
+    let log = |flags: &str| sandbox().run(&format!("satsel opt f.ll -t aarch64 {flags}"), 0).err;
+    assert!(!log("-v").contains("DEBUG"));
+    let debug = log("-vv");
+    assert_has(&debug, "[DEBUG satsel::optimize::solve] the result is that of -O2");
+    assert!(!debug.contains("TRACE") && !debug.contains("egg::"));
+    assert_has(&log("-vvv"), "`redundant-mask` matches");
+}
+
 #[test]
 fn why_not_gives_each_kind_of_cause() {
     let sandbox = sandbox();

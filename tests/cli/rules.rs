@@ -20,7 +20,7 @@ fn the_list_has_built_in_and_added_rules() {
 #[test]
 fn a_mistake_that_only_one_target_meets_is_not_passed_over() {
     let sandbox = Sandbox::with(&[("arm.rules", "(when aarch64 (rule a (addd ?x 0) => ?x))")]);
-    let ran = sandbox.run("satsel rules check arm.rules", 0);
+    let ran = sandbox.run("satsel rules check arm.rules", 1);
     assert_has(&ran.err, "nothing is checked for aarch64: arm.rules:1:");
 }
 

@@ -13,7 +13,7 @@ use super::compile::Modules;
 use super::console::{Console, counted, printable};
 use super::ending::{Ending, Result};
 use super::output;
-use super::report::Header;
+use crate::tools::report::Header;
 use wins::{Group, Wins};
 
 /// Show where satsel's code is shorter than llc's

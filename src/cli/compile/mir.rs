@@ -72,8 +72,8 @@ pub fn rewrite(
 
 /// The target of a source, and its YAML documents.
 fn read(source: &DumpFile, selection: &DumpFilter) -> Result<(Target, String), String> {
-    let (file, text) = (&source.name, source.text()?);
-    let (dump, target) = selection.read(file, &text)?;
+    let (file, text) = (&source.name, source.text().map_err(|error| error.to_string())?);
+    let (dump, target) = selection.read(file, &text).map_err(|error| error.to_string())?;
     // To YAML, every kind of line end is the same.
     let text = dump.module_text().map_err(|error| error.to_string())?.replace("\r\n", "\n");
     let text = text.replace('\r', "\n");

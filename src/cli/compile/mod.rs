@@ -14,10 +14,10 @@ use super::console::{Console, counted};
 use super::ending::{Ending, Error, Result};
 use super::input::{self, DumpFile};
 use super::output::{self, OutputFile};
-use super::report::Header;
 use crate::llvm::rewrite::MirRewriter;
 use crate::llvm::{Compiled, Compiler, Function, Llc, Origin};
 use crate::machine::target::Target;
+use crate::tools::report::Header;
 
 /// Compile modules as `llc -O3` would, with cheaper instructions where they are found
 ///
@@ -155,8 +155,9 @@ impl Modules {
 
     /// The target of a source, and its module as llc is to read it.
     fn read(&self, source: &DumpFile) -> Result<(Target, String), String> {
-        let text = source.text()?;
-        let (dump, target) = self.selection.read(&source.name, &text)?;
+        let text = source.text().map_err(|error| error.to_string())?;
+        let (dump, target) =
+            self.selection.read(&source.name, &text).map_err(|error| error.to_string())?;
         if dump.has_mir() {
             return Err(format!("{} is MIR; use `satsel opt --emit mir`", source.name));
         }

@@ -1,4 +1,4 @@
-//! `satsel rules check`, and the same check on the rules that `--rules` adds.
+//! `satsel rules check`: proves rules, and prints those that are not proved.
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -10,11 +10,11 @@ use crate::cli::console::{Console, counted};
 use crate::cli::ending::{Ending, Error, Result};
 use crate::cli::output::OutputFile;
 use crate::cli::workers::in_order;
-use crate::contain::contain;
 use crate::diagnostic::suggestion;
 use crate::machine::rules::Library;
 use crate::machine::target::{Machine, Target};
 use crate::machine::verify::{self, Coverage, Equation, Finding, Standing};
+use crate::optimize::vet;
 
 /// Prove rules at every width that they claim
 ///
@@ -60,7 +60,10 @@ impl RulesCheckArguments {
                 if finding.standing != Standing::Proved || console.is_verbose {
                     let time =
                         if console.is_verbose { format!(" [{seconds:.2} s]") } else { "".into() };
-                    let line = format!("{}{time}\n", subject.describe(&finding));
+                    let line = format!(
+                        "{}{time}\n",
+                        vet::describe(subject.library, &subject.equation, &finding)
+                    );
                     output.write_beside(console, line)?;
                 }
                 findings.push(finding);
@@ -105,12 +108,12 @@ impl RulesCheckArguments {
     }
 
     /// The equations asked for, each once however many targets have it.
-    fn select<'a>(&self, machines: &'a [Machine]) -> Result<Vec<Subject<'a>>> {
+    fn select<'a>(&self, machines: &'a [Machine]) -> Result<Vec<LibraryEquation<'a>>> {
         let all = machines.iter().flat_map(|machine| subjects(&machine.library));
-        let mut subjects: Vec<Subject> =
+        let mut subjects: Vec<LibraryEquation> =
             all.filter(|subject| self.files.is_empty() || !subject.is_built_in()).collect();
         for word in &self.only {
-            let known = || subjects.iter().flat_map(Subject::labels);
+            let known = || subjects.iter().flat_map(LibraryEquation::labels);
             if !known().any(|label| label == word) {
                 let hint = suggestion(word, known());
                 return Err(format!("no rule or group is named `{word}`{hint}").into());
@@ -126,33 +129,19 @@ impl RulesCheckArguments {
     }
 }
 
-/// Refuses a machine with a refuted rule from a user's file, and warns of those not proved.
-pub fn vet(machine: &Machine, console: &Console) -> Result<()> {
-    let added: Vec<Subject> =
-        subjects(&machine.library).filter(|each| !each.is_built_in()).collect();
-    let jobs = added.iter().map(|subject| move || (subject, subject.check(Coverage::Usual).0));
-    let mut refuted = Vec::new();
-    for (subject, finding) in in_order(jobs, |results| results.collect::<Vec<_>>()) {
-        match finding.standing {
-            Standing::Proved => {}
-            Standing::Refuted => refuted.push(subject.describe(&finding)),
-            _ => console.warning(subject.describe(&finding)),
-        }
-    }
-    if refuted.is_empty() { Ok(()) } else { Err(Error::Fatal(refuted)) }
-}
-
 /// An equation with the files that it comes from.
-struct Subject<'a> {
+struct LibraryEquation<'a> {
     library: &'a Library,
     equation: Equation<'a>,
 }
 
-fn subjects(library: &Library) -> impl Iterator<Item = Subject<'_>> {
-    verify::equations(library).into_iter().map(move |equation| Subject { library, equation })
+fn subjects(library: &Library) -> impl Iterator<Item = LibraryEquation<'_>> {
+    verify::equations(library)
+        .into_iter()
+        .map(move |equation| LibraryEquation { library, equation })
 }
 
-impl Subject<'_> {
+impl LibraryEquation<'_> {
     fn is_built_in(&self) -> bool {
         self.library.is_built_in(self.equation.span)
     }
@@ -165,28 +154,7 @@ impl Subject<'_> {
     /// What is found, and the seconds that it took.
     fn check(&self, coverage: Coverage) -> (Finding, f64) {
         let started = Instant::now();
-        let finding =
-            contain(|| verify::check(&self.equation, coverage)).unwrap_or_else(|detail| Finding {
-                standing: Standing::Unknown,
-                detail,
-                shapes: 0,
-                is_sampled: false,
-            });
-        (finding, started.elapsed().as_secs_f64())
-    }
-
-    fn describe(&self, finding: &Finding) -> String {
-        let Finding { standing, detail, shapes, is_sampled } = finding;
-        let (file, line) = self.library.position(self.equation.span);
-        let sampled = if *is_sampled { ", a sample" } else { "" };
-        let found = match standing {
-            Standing::Refuted => format!("is refuted {detail}"),
-            Standing::Unknown => format!("is unknown {detail}"),
-            Standing::Tested => format!("is only tested {detail}"),
-            Standing::Proved => format!("is proved at {}{sampled}", counted(*shapes, "shape")),
-            Standing::Useless => format!("never applies: {detail}"),
-        };
-        format!("{file}:{line}: `{}` {found}", self.equation.name)
+        (vet::check(&self.equation, coverage), started.elapsed().as_secs_f64())
     }
 }
 

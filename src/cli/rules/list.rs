@@ -7,14 +7,15 @@ use serde_json::Value;
 
 use crate::cli::arguments::{rule_files, target_parser};
 use crate::cli::ending::{Ending, Result};
+use crate::cli::output;
 use crate::cli::table::{self, TableFormat};
-use crate::cli::{batch, output};
 use crate::diagnostic::suggestion;
 use crate::machine::rules::{Guard, Rule};
 use crate::machine::target::Target;
 use crate::machine::verify::{self, Coverage, Equation, Standing};
-use crate::optimize::searchers;
-use crate::optimize::{Optimizer, Options};
+use crate::optimize::egraph::RuleId;
+use crate::optimize::rule_list::{self, ListedRule, RuleBody};
+use crate::optimize::{Options, vet};
 
 #[derive(clap::Args)]
 pub struct ListArguments {
@@ -80,25 +81,28 @@ impl ListArguments {
         let options = Options { files, disabled, only, ..Options::default() };
         let mut rows = BTreeMap::new();
         for target in self.target.map_or(Target::ALL.to_vec(), |target| vec![target]) {
-            let optimizer = Optimizer::new(target, options.clone())?;
-            batch::check_rule_names(&optimizer, &options)?;
-            let library = &optimizer.machine().library;
+            // A refuted rule is listed like any other, so no optimizer is made.
+            let library = &target.load(&options.files)?.library;
+            vet::switches(library, &options)?;
             let equations = verify::equations(library);
-            for (index, (name, group)) in optimizer.rule_names().into_iter().enumerate() {
-                if !is_wanted(name) || !self.admits(name, group) {
+            for listed @ ListedRule { id, name, group, body } in rule_list::all(library) {
+                if !is_wanted(name) || !self.admits(listed) {
                     continue;
                 }
-                let rule = library.rules.get(index);
-                let text = rule.map_or_else(|| summary(name), text);
+                let rule = listed.written();
+                let text = match body {
+                    RuleBody::Written(rule) => text(rule),
+                    RuleBody::Searcher(summary) => summary.to_owned(),
+                };
                 let new = || RuleRow {
                     name: name.to_owned(),
                     group: group.to_owned(),
                     targets: Vec::new(),
                     widths: widths(rule),
-                    proof: match rule {
-                        None => "each result",
-                        Some(_) if self.prove => standing(&equations[index]),
-                        Some(_) => "-",
+                    proof: match id {
+                        RuleId::Written(index) if self.prove => standing(&equations[index]),
+                        RuleId::Written(_) => "-",
+                        _ => "each result",
                     },
                     source: match rule.map(|rule| library.position(rule.span)) {
                         Some((file, line)) => format!("{file}:{line}"),
@@ -113,9 +117,8 @@ impl ListArguments {
         Ok(rows.into_values().collect())
     }
 
-    fn admits(&self, name: &str, group: &str) -> bool {
-        let is_among = |names: &[String]| names.iter().any(|each| each == name || each == group);
-        !is_among(&self.disable) && (self.only.is_empty() || is_among(&self.only))
+    fn admits(&self, rule: ListedRule) -> bool {
+        !rule.is_among(&self.disable) && (self.only.is_empty() || rule.is_among(&self.only))
     }
 }
 
@@ -158,10 +161,6 @@ fn widths(rule: Option<&Rule>) -> String {
         Some(widths) => widths.iter().map(u8::to_string).collect::<Vec<_>>().join(","),
         None => "all".to_owned(),
     }
-}
-
-fn summary(searcher: &str) -> String {
-    searchers().find(|(name, _)| *name == searcher).map_or("", |(_, summary)| summary).to_owned()
 }
 
 fn text(rule: &Rule) -> String {

@@ -5,8 +5,6 @@ mod learn;
 mod list;
 mod study;
 
-pub use check::vet;
-
 use super::console::Console;
 use crate::cli::ending::{Ending, Result};
 

@@ -13,7 +13,7 @@ use crate::cli::ending::{Ending, Result};
 use crate::cli::table::{self, TableFormat};
 use crate::cli::{input, output};
 use crate::machine::target::Target;
-use crate::optimize::{Optimizer, Options, Verify};
+use crate::optimize::{Options, Verify, rule_list};
 use crate::tools::explore::{self, Loss, Usage};
 
 /// How many pairs of rules a picture of interactions shows, most winning first.
@@ -67,12 +67,12 @@ impl Dumps {
 
     pub fn stats(self, console: &Console) -> Result<Ending> {
         let (usage, targets, ending) = self.usage(console)?;
-        let mut names = BTreeSet::new();
+        let (options, mut names) = (self.options()?, BTreeSet::new());
         for target in targets {
-            let optimizer = Optimizer::new(target, self.options()?)?;
-            let enabled =
-                (0..).zip(optimizer.rule_names()).filter(|(index, _)| optimizer.is_enabled(*index));
-            names.extend(enabled.map(|(_, (name, group))| (name.to_owned(), group.to_owned())));
+            let machine = target.load(&options.files)?;
+            let all = rule_list::all(&machine.library);
+            let enabled = all.filter(|rule| rule.is_enabled(options.level, &options));
+            names.extend(enabled.map(|rule| (rule.name.to_owned(), rule.group.to_owned())));
         }
         let used =
             |(name, group)| (usage.rules.get(&name).cloned().unwrap_or_default(), name, group);

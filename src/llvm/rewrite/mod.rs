@@ -26,7 +26,7 @@ use crate::machine::table::{BankId, Cost};
 use crate::machine::target::{Machine, Target};
 use crate::optimize::region::{Placement, Region};
 use crate::optimize::report::Verdict;
-use crate::optimize::{Optimizer, Options, Replacement};
+use crate::optimize::{Failure, Optimizer, Options, Replacement};
 pub use body::MOVE;
 use cone::Shape;
 pub use interface::{Embedded, Interface};
@@ -39,7 +39,7 @@ pub struct MirRewriter {
 
 /// All that a region's solution relies on: its nodes, placements, facts, and the length to beat.
 type Key = (Vec<Node>, [Vec<(Value, BankId, usize)>; 2], Vec<(Value, Facts)>, u32);
-type Solved = Arc<OnceLock<Result<Option<Replacement>, String>>>;
+type Solved = Arc<OnceLock<Result<Option<Replacement>, Failure>>>;
 
 /// What was done to one function.
 #[derive(Default)]

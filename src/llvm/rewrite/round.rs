@@ -50,7 +50,7 @@ pub fn round(
     let mut round = Round { rewriter, text, body: &body, next, replaced, reads, gone, needed };
     for (parts, shared) in &solved {
         let refusals = parts.iter().filter_map(|part| part.solved.get()?.as_ref().err());
-        spliced.refusals.extend(refusals.cloned());
+        spliced.refusals.extend(refusals.map(ToString::to_string));
         spliced.changes.extend(round.carry_out(parts, *shared));
     }
     let Round { replaced, reads, .. } = round;

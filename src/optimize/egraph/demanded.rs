@@ -7,14 +7,15 @@ use egg::Id;
 use rustc_hash::FxHashMap;
 
 use super::graph::Graph;
-use super::saturate::Round;
+use super::round::Round;
+use super::rule_id::RuleId;
 use super::snapshot::{FrozenNode, Snapshot};
 use crate::ir::{Op, Type, evaluate, mask, signed};
 
 /// How many operations below the user are looked at.
 const MAX_DEPTH: u32 = 6;
 
-pub(super) fn search(round: &Round, graph: &mut Graph, rule: usize) {
+pub(super) fn search(round: &Round, graph: &mut Graph, rule: RuleId) {
     let snapshot = round.snapshot;
     let mut simplifier = Simplifier { round, memo: FxHashMap::default() };
     for (number, class) in snapshot.classes.iter().enumerate() {

@@ -1,5 +1,6 @@
 //! egg's e-graph, with commutative operators stored once and a record of every change.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -7,8 +8,10 @@ use egg::{EGraph, Id, Language};
 use smallvec::SmallVec;
 
 use super::analysis::{Analyses, ClassData, ENode};
+use super::rule_id::RuleId;
 use crate::ir::{Op, Type};
 use crate::machine::expr::{Algebra, Bound, Dimensions};
+use crate::optimize::report::SaturationLimit;
 
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
@@ -17,6 +20,8 @@ pub struct Graph {
     pub history: Vec<Application>,
     /// The round of saturation under way. Import is round 0.
     pub round: u32,
+    /// The limits that saturation has reached.
+    pub limits: BTreeSet<SaturationLimit>,
     pub hooks: Hooks,
     /// Whether two readers see the bits of one computed NaN.
     pub has_shared_nan: bool,
@@ -28,16 +33,16 @@ pub struct Hooks {
     /// The round after which to stop.
     pub last_round: Option<u32>,
     /// For each rule and searcher, its matches and its time.
-    pub profile: Option<Vec<(u64, Duration)>>,
+    pub profile: Option<BTreeMap<RuleId, (u64, Duration)>>,
 }
 
 impl Hooks {
-    pub fn until(last_round: Option<u32>) -> Hooks {
-        Hooks { last_round, profile: None }
+    pub fn until(last_round: u32) -> Hooks {
+        Hooks { last_round: Some(last_round), profile: None }
     }
 
     pub fn profiling() -> Hooks {
-        Hooks { last_round: None, profile: Some(Vec::new()) }
+        Hooks { last_round: None, profile: Some(BTreeMap::new()) }
     }
 
     /// Starts a clock, if there is a profile to [`charge`](Hooks::charge).
@@ -45,10 +50,10 @@ impl Hooks {
         self.profile.is_some().then(Instant::now)
     }
 
-    pub(super) fn charge(&mut self, rule: usize, matches: usize, start: Option<Instant>) {
+    pub(super) fn charge(&mut self, rule: RuleId, matches: usize, start: Option<Instant>) {
         if let (Some(profile), Some(start)) = (&mut self.profile, start) {
-            profile.resize(profile.len().max(rule + 1), Default::default());
-            profile[rule] = (profile[rule].0 + matches as u64, profile[rule].1 + start.elapsed());
+            let total = profile.entry(rule).or_default();
+            *total = (total.0 + matches as u64, total.1 + start.elapsed());
         }
     }
 }
@@ -56,8 +61,7 @@ impl Hooks {
 /// One use of a rule or searcher that joined two classes.
 #[derive(Clone, Debug)]
 pub struct Application {
-    /// An index into the [`RuleSet`](super::RuleSet)'s names.
-    pub rule: usize,
+    pub rule: RuleId,
     pub round: u32,
     pub matched: Id,
     pub result: Id,
@@ -121,7 +125,7 @@ impl Graph {
     /// Unites `matched` with the class that `build` makes, and records that `rule` did it.
     pub fn equate(
         &mut self,
-        rule: usize,
+        rule: RuleId,
         matched: Id,
         (bindings, dimensions): (&[Id], Dimensions),
         build: impl FnOnce(&mut Graph) -> Option<Id>,

@@ -21,10 +21,7 @@ pub fn holds(guard: &Guard, graph: &Graph, bindings: &[Id], dimensions: &Dimensi
     match guard {
         Guard::Holds(condition) => is_known(condition),
         Guard::Unless(condition) => !is_known(condition),
-        Guard::Exists(expr) => {
-            let mut lookups = Lookups { graph, bindings };
-            expr.fold(dimensions, &mut lookups).flatten().and_then(|it| lookups.class(it)).is_some()
-        }
+        Guard::Exists(expr) => lookup(expr, graph, bindings, dimensions).is_some(),
         Guard::Is(property, variable) => {
             let known = graph.known(bindings[*variable]);
             match property {
@@ -34,6 +31,23 @@ pub fn holds(guard: &Guard, graph: &Graph, bindings: &[Id], dimensions: &Dimensi
                 Property::Varying => known.constant.is_none(),
             }
         }
+    }
+}
+
+/// The class that holds an expression already.
+pub fn lookup(expr: &Expr, graph: &Graph, bindings: &[Id], dimensions: &Dimensions) -> Option<Id> {
+    let mut lookups = Lookups { graph, bindings };
+    let built = expr.fold(dimensions, &mut lookups)??;
+    lookups.class(built)
+}
+
+/// Whether a guard asks about nodes outside the match. `exists` does, and so does a condition on
+/// values that are not constants, since its terms may be in the e-graph as assumptions.
+pub(super) fn looks_elsewhere(guard: &Guard) -> bool {
+    match guard {
+        Guard::Exists(_) => true,
+        Guard::Holds(condition) | Guard::Unless(condition) => !condition.is_constant,
+        Guard::Is(..) => false,
     }
 }
 

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::analysis::{ClassData, ENode};
 use super::graph::Graph;
+use super::rule_id::RuleId;
 use super::rule_index::RuleSet;
 use super::saturate::instantiate;
 use super::{guards, nans};
@@ -104,7 +105,7 @@ impl Importer<'_> {
             let build = |graph: &mut Graph| instantiate(&rule.right, graph, operands, &dimensions);
             if applies && is_assumed {
                 let plain = self.graph.add(node.op, node.ty, operands);
-                self.graph.equate(index, plain, (operands, dimensions), build);
+                self.graph.equate(RuleId::Written(index), plain, (operands, dimensions), build);
                 return plain;
             }
             if applies && let Some(refined) = build(&mut self.graph) {

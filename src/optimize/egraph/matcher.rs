@@ -1,6 +1,7 @@
 //! Finds the ways in which a rule's pattern matches. egg's own patterns have no types.
 
-use super::Application;
+use super::graph::Application;
+use super::rule_id::RuleId;
 use super::snapshot::{FrozenNode, Snapshot};
 use crate::ir::Op;
 use crate::machine::expr::{Dimensions, Expr, Head, MAX_VARIABLES};
@@ -23,8 +24,8 @@ struct PendingPatterns<'a> {
     outer: Option<&'a PendingPatterns<'a>>,
 }
 
-/// Every match of the rule at `index`, whatever its guards say, as an application that did nothing.
-pub fn matches(rule: &Rule, index: usize, snapshot: &Snapshot) -> Vec<Application> {
+/// Every match of a rule, whatever its guards say, as an application that did nothing.
+pub fn matches(rule: &Rule, id: RuleId, snapshot: &Snapshot) -> Vec<Application> {
     let mut all = Vec::new();
     for (number, class) in snapshot.classes.iter().enumerate() {
         let found = &mut |found: &Match| {
@@ -34,7 +35,7 @@ pub fn matches(rule: &Rule, index: usize, snapshot: &Snapshot) -> Vec<Applicatio
                 let bindings = classes.iter().map(|&each| snapshot[each as usize].id).collect();
                 let (matched, result) = (class.id, class.id);
                 all.push(Application {
-                    rule: index,
+                    rule: id,
                     round: 0,
                     matched,
                     result,

@@ -1,15 +1,17 @@
-//! The rules in use, filed so that few are tried on each member of a class.
+//! The rules in use, indexed so that few are tried on each member of a class.
 
 use std::sync::OnceLock;
 
-use super::saturate::{SEARCHER_GROUP, SEARCHERS};
+use super::guards;
+use super::rule_id::RuleId;
+use super::searchers::SEARCHERS;
 use super::snapshot::{Class, FrozenNode, Snapshot};
 use crate::ir::{Op, Shape, Type};
 use crate::machine::expr::{Dimension, Dimensions, Expr, Head, Numbers};
 use crate::machine::rules::{Guard, Rule, RuleKind};
 use crate::machine::verify::ShapeGate;
 
-/// A library's rules, with the rule index of those in use.
+/// A library's rules, with the index of those in use.
 #[derive(Clone, Copy)]
 pub struct RuleSet<'a> {
     pub rules: &'a [Rule],
@@ -18,9 +20,9 @@ pub struct RuleSet<'a> {
 
 /// The rules in use, by the operator at the top of their patterns.
 pub struct RuleIndex {
-    pub(super) level: u8,
-    /// For each rule, and then each searcher.
-    pub is_enabled: Vec<bool>,
+    pub(super) is_quick: bool,
+    /// Whether each of [`SEARCHERS`] is in use.
+    pub(super) has_searcher: [bool; SEARCHERS.len()],
     /// A rule whose pattern is a lone variable is under `Input`.
     by_op: Vec<Vec<IndexedRule>>,
     /// For each type and operator, the candidates that suit it. Few are ever asked for.
@@ -36,23 +38,19 @@ pub(super) struct IndexedRule {
     pub kind: RuleKind,
     /// How many operands down its pattern reaches.
     pub depth: u8,
+    /// Whether a change anywhere in the e-graph may make one of its guards hold.
+    pub looks_elsewhere: bool,
     /// The operator that each operand must have. `Input` stands for any.
     operands: [Op; 3],
 }
 
 impl RuleIndex {
-    /// `is_wanted` is asked with each rule's and searcher's name and group, and whether selection
-    /// relies on it.
-    pub fn new(rules: &[Rule], level: u8, is_wanted: impl Fn(&str, &str, bool) -> bool) -> Self {
-        let is_enabled: Vec<bool> = (rules.iter())
-            .map(|rule| {
-                rule.level <= level
-                    && is_wanted(&rule.name, &rule.group, rule.kind != RuleKind::Rewrite)
-            })
-            .chain(SEARCHERS.iter().map(|searcher| is_wanted(searcher.name, SEARCHER_GROUP, false)))
-            .collect();
+    pub fn new(rules: &[Rule], is_quick: bool, is_enabled: impl Fn(RuleId) -> bool) -> Self {
+        let has_searcher = std::array::from_fn(|position| is_enabled(RuleId::Searcher(position)));
         let mut by_op = vec![Vec::new(); Op::ALL.len()];
-        for (index, rule) in rules.iter().enumerate().filter(|(index, _)| is_enabled[*index]) {
+        for (index, rule) in
+            rules.iter().enumerate().filter(|(index, _)| is_enabled(RuleId::Written(*index)))
+        {
             let candidate = IndexedRule::of(rule, index);
             match rule.left.head {
                 Head::Op(Op::Lo) => {
@@ -64,7 +62,13 @@ impl RuleIndex {
             }
         }
         let gates = rules.iter().map(|_| ShapeGate::default()).collect();
-        RuleIndex { level, is_enabled, by_op, by_type: vec![OnceLock::new(); Type::COUNT], gates }
+        RuleIndex {
+            is_quick,
+            has_searcher,
+            by_op,
+            by_type: vec![OnceLock::new(); Type::COUNT],
+            gates,
+        }
     }
 }
 
@@ -76,7 +80,14 @@ impl IndexedRule {
             Some(&Expr { head: Head::Op(op), .. }) if op != Op::Lo => op,
             _ => Op::Input,
         });
-        IndexedRule { rule: index, kind: rule.kind, depth: depth(pattern), operands }
+        let looks_elsewhere = rule.guards.iter().any(guards::looks_elsewhere);
+        IndexedRule {
+            rule: index,
+            kind: rule.kind,
+            depth: depth(pattern),
+            looks_elsewhere,
+            operands,
+        }
     }
 }
 

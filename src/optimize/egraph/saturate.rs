@@ -1,4 +1,7 @@
 //! Applies rules and searchers in rounds, until nothing changes or the budget is spent.
+//!
+//! A round searches only near what the last one changed. If that finds nothing, it goes on to the
+//! rest of the e-graph, and only if that finds nothing either is the e-graph saturated.
 
 use std::hash::BuildHasher;
 
@@ -9,49 +12,18 @@ use smallvec::SmallVec;
 use super::analysis::ClassData;
 use super::graph::{Classes, Graph, Hooks};
 use super::matcher::{Match, RuleMatcher};
-use super::rule_index::RuleSet;
+use super::round::Round;
+use super::rule_id::RuleId;
+use super::rule_index::{IndexedRule, RuleSet};
+use super::searchers::SEARCHERS;
 use super::snapshot::{FrozenNode, Snapshot};
-use super::{demanded, guards, nans, sums};
+use super::{guards, nans};
 use crate::machine::expr::{Dimensions, Expr};
 use crate::machine::rules::RuleKind;
+use crate::optimize::report::{SaturationLimit, Stop};
 
 /// Lowering is outside the budget, but a user's lowering rules may still never end.
 const LOWERING: Budget = Budget { rounds: 24, nodes: 50_000, matches: 50_000 };
-
-/// What no finite pattern can say. A searcher is listed, switched and counted like a rule.
-pub struct Searcher {
-    pub name: &'static str,
-    pub summary: &'static str,
-    search: fn(&Round, &mut Graph, usize),
-}
-
-/// The group of all searchers, for switching them off.
-pub const SEARCHER_GROUP: &str = "searchers";
-
-pub const SEARCHERS: [Searcher; 2] = [
-    Searcher {
-        name: "demanded-bits",
-        summary: "simplifies an operand on the bits that its user reads",
-        search: demanded::search,
-    },
-    Searcher {
-        name: "sums",
-        summary: "regroups sums by way of their normal form",
-        search: sums::search,
-    },
-];
-
-/// What a searcher sees.
-pub(super) struct Round<'a> {
-    pub snapshot: &'a Snapshot,
-    pub simplest: &'a [(u32, Option<FrozenNode>)],
-    /// For each class, how many operands down the nearest change since the last round is.
-    pub distances: &'a [u8],
-    /// The size at which to stop adding nodes.
-    pub node_limit: usize,
-    /// Whether the level is the quick one.
-    pub is_quick: bool,
-}
 
 /// The limits of one saturation. They count work, so the result is the same on any machine.
 #[derive(Clone, Copy, Debug)]
@@ -59,96 +31,147 @@ pub struct Budget {
     pub rounds: u32,
     /// How many nodes may be added after lowering.
     pub nodes: usize,
-    /// How many matches one rule may have in one round.
+    /// How many matches one rule may have in one pass.
     pub matches: usize,
 }
 
-/// Why saturation ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stop {
-    Saturated,
-    RoundLimit,
-    NodeLimit,
-}
-
-impl Stop {
-    pub fn name(self) -> &'static str {
-        ["saturated", "round-limit", "node-limit"][self as usize]
-    }
-}
-
-/// Lowers, so that selection can succeed whatever the budget, and then saturates.
+/// Lowers, so that selection can succeed whatever the budget, and then saturates. Each limit that
+/// is reached on the way is put in [`Graph::limits`].
 pub fn saturate(graph: &mut Graph, roots: &[Id], rules: &RuleSet, budget: Budget) -> Stop {
-    let mut runner = Runner { roots, rules, seen: Vec::new(), applied: FxHashSet::default() };
-    runner.run(graph, LOWERING, true);
+    let (seen, applied, capped) = Default::default();
+    let mut runner = Runner { roots, rules, seen, applied, capped };
+    if runner.run(graph, LOWERING, Phase::Lowering).is_limit() {
+        graph.limits.insert(SaturationLimit::Lowering);
+    }
     runner.seen.clear();
-    runner.run(graph, budget, false)
+    let stop = runner.run(graph, budget, Phase::Rewriting);
+    graph.limits.extend(match stop {
+        Stop::RoundLimit => Some(SaturationLimit::Rounds),
+        Stop::NodeLimit => Some(SaturationLimit::Nodes),
+        Stop::Saturated | Stop::NotRun => None,
+    });
+    let (rounds, nodes, limits) = (graph.round, graph.size(), &graph.limits);
+    log::debug!("{stop} after {rounds} rounds, with {nodes} nodes; limits reached: {limits:?}");
+    stop
 }
 
+/// The classes of a rule's variables.
 type Subst = SmallVec<[Id; 4]>;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Phase {
+    /// Only the rules that selection relies on.
+    Lowering,
+    Rewriting,
+}
+
+/// One search of a snapshot, whose matches are then applied.
+#[derive(Clone, Copy)]
+struct Pass<'a> {
+    snapshot: &'a Snapshot,
+    /// From [`Runner::distances`].
+    distances: &'a [u8],
+    phase: Phase,
+    /// Whether it searches what the round's first pass skipped.
+    is_remainder: bool,
+    node_limit: usize,
+    match_limit: usize,
+}
+
+/// A match whose guards hold.
+struct Admitted {
+    rule: usize,
+    class: Id,
+    bindings: Subst,
+    dimensions: Dimensions,
+}
 
 struct Runner<'a> {
     roots: &'a [Id],
     rules: &'a RuleSet<'a>,
-    /// For each id, a hash of its class's members, and its knowledge, when it was last searched.
+    /// For each id, a hash of its class's members, and its data, when it was last searched.
     seen: Vec<Option<(u64, ClassData)>>,
     applied: FxHashSet<(usize, Id, Subst)>,
+    /// The rules whose search was cut short by the limit on matches, and has not been made up for.
+    capped: FxHashSet<usize>,
 }
 
 impl Runner<'_> {
-    fn run(&mut self, graph: &mut Graph, budget: Budget, is_lowering: bool) -> Stop {
-        let node_limit = graph.size() + budget.nodes;
+    fn run(&mut self, graph: &mut Graph, budget: Budget, phase: Phase) -> Stop {
+        let (node_limit, match_limit) = (graph.size() + budget.nodes, budget.matches);
         for _ in 0..budget.rounds {
             if graph.hooks.last_round.is_some_and(|last| graph.round >= last) {
                 break;
             }
-            let snapshot = Snapshot::of(graph, self.roots);
-            let distances = self.distances(graph, &snapshot);
-            let changes = graph.history.len();
-            let mut hooks = std::mem::take(&mut graph.hooks);
-            let mut matches =
-                self.search(graph, &mut hooks, &snapshot, &distances, budget, is_lowering);
-            graph.hooks = hooks;
+            let snapshot = &Snapshot::of(graph, self.roots);
+            let distances = &self.distances(graph, snapshot);
+            let before = graph.history.len();
+            let is_unchanged = |graph: &Graph| graph.history.len() == before;
             graph.round += 1;
-            if !is_lowering {
-                let simplest = &snapshot.simplest();
-                let (snapshot, distances) = (&snapshot, &distances[..]);
-                let is_quick = self.rules.rule_index.level < 2;
-                let round = Round { snapshot, simplest, distances, node_limit, is_quick };
-                for (index, searcher) in (self.rules.rules.len()..).zip(&SEARCHERS) {
-                    if self.rules.rule_index.is_enabled[index] {
-                        let start = graph.hooks.start();
-                        (searcher.search)(&round, graph, index);
-                        graph.hooks.charge(index, 0, start);
-                    }
-                }
+            let pass =
+                Pass { snapshot, distances, phase, is_remainder: false, node_limit, match_limit };
+            self.pass(graph, pass);
+            // Rewriting runs the lowering rules too, so its remainder covers theirs.
+            if phase == Phase::Rewriting && is_unchanged(graph) && graph.size() < node_limit {
+                self.pass(graph, Pass { is_remainder: true, ..pass });
             }
-            // When the budget ends within a round, it is the rules that grow terms that miss out.
-            matches.sort_by_key(|(index, ..)| {
-                let rule = &self.rules.rules[*index];
-                !rule.right.operands.is_empty() && rule.kind != RuleKind::Lowering
-            });
-            for (index, class, bindings, dimensions) in matches {
-                let right = &self.rules.rules[index].right;
-                if graph.size() < node_limit || right.operands.is_empty() {
-                    graph.equate(index, class, (&bindings, dimensions), |graph| {
-                        instantiate(right, graph, &bindings, &dimensions)
-                    });
-                }
-            }
-            graph.rebuild();
-            if graph.history.len() == changes {
-                graph.round -= 1;
-                return if graph.size() < node_limit { Stop::Saturated } else { Stop::NodeLimit };
-            }
+            let (round, changes) = (graph.round, graph.history.len() - before);
+            log::trace!("{phase:?}, round {round}: {changes} changes, {} nodes", graph.size());
+            graph.round -= u32::from(is_unchanged(graph));
             if graph.size() >= node_limit {
                 return Stop::NodeLimit;
+            }
+            if is_unchanged(graph) && (phase == Phase::Lowering || self.capped.is_empty()) {
+                return Stop::Saturated;
             }
         }
         Stop::RoundLimit
     }
 
-    /// A pattern can only match anew where a class within its depth has changed.
+    fn pass(&mut self, graph: &mut Graph, pass: Pass) {
+        let mut hooks = std::mem::take(&mut graph.hooks);
+        let mut matches = self.search(graph, &mut hooks, pass);
+        graph.hooks = hooks;
+        if !self.capped.is_empty() {
+            graph.limits.insert(SaturationLimit::Matches);
+        }
+        if pass.phase == Phase::Rewriting {
+            self.run_searchers(graph, pass);
+        }
+        // When the budget ends within a round, it is the rules that grow terms that miss out.
+        matches.sort_by_key(|found| {
+            let rule = &self.rules.rules[found.rule];
+            !rule.right.operands.is_empty() && rule.kind != RuleKind::Lowering
+        });
+        for Admitted { rule: index, class, bindings, dimensions } in matches {
+            let rule = &self.rules.rules[index];
+            if graph.size() < pass.node_limit || rule.right.operands.is_empty() {
+                log::trace!("`{}` matches v{class}", rule.name);
+                graph.equate(RuleId::Written(index), class, (&bindings, dimensions), |graph| {
+                    instantiate(&rule.right, graph, &bindings, &dimensions)
+                });
+            }
+        }
+        graph.rebuild();
+    }
+
+    fn run_searchers(&self, graph: &mut Graph, pass: Pass) {
+        let Pass { snapshot, node_limit, .. } = pass;
+        let all_changed = pass.is_remainder.then(|| vec![0; snapshot.classes.len()]);
+        let distances = all_changed.as_deref().unwrap_or(pass.distances);
+        let (simplest, index) = (&snapshot.simplest(), self.rules.rule_index);
+        let round = Round { snapshot, simplest, distances, node_limit, is_quick: index.is_quick };
+        for (position, searcher) in SEARCHERS.iter().enumerate() {
+            if index.has_searcher[position] {
+                let (id, start) = (RuleId::Searcher(position), graph.hooks.start());
+                (searcher.search)(&round, graph, id);
+                graph.hooks.charge(id, 0, start);
+            }
+        }
+    }
+
+    /// For each class, how many operands down the nearest change since the last round is. A
+    /// pattern can only match anew where a class within its depth has changed.
     fn distances(&mut self, graph: &Graph, snapshot: &Snapshot) -> Vec<u8> {
         const PASSES: usize = 4;
         self.seen.resize(graph.size(), None);
@@ -176,16 +199,19 @@ impl Runner<'_> {
         distances
     }
 
-    fn search(
-        &mut self,
-        graph: &Graph,
-        hooks: &mut Hooks,
-        snapshot: &Snapshot,
-        distances: &[u8],
-        budget: Budget,
-        is_lowering: bool,
-    ) -> Vec<(usize, Id, Subst, Dimensions)> {
-        let set = self.rules;
+    fn search(&mut self, graph: &Graph, hooks: &mut Hooks, pass: Pass) -> Vec<Admitted> {
+        let (set, Pass { snapshot, distances, match_limit, .. }) = (self.rules, pass);
+        let capped =
+            if pass.is_remainder { std::mem::take(&mut self.capped) } else { <_>::default() };
+        // Away from any change a pattern has no new match. But an old match may have come due, if
+        // its guard looks elsewhere in the e-graph or if the limit on matches hid it.
+        let is_due = |candidate: &IndexedRule, distance: u8| match pass.is_remainder {
+            false => distance <= candidate.depth,
+            true => {
+                distance > candidate.depth && candidate.looks_elsewhere
+                    || capped.contains(&candidate.rule)
+            }
+        };
         let mut matches = Vec::new();
         let mut counts = vec![0u32; set.rules.len()];
         for (number, class) in snapshot.classes.iter().enumerate().rev() {
@@ -196,17 +222,11 @@ impl Runner<'_> {
                 let distance = if distances[number] == 0 { 0 } else { below.min().unwrap_or(1) };
                 for candidate in set.candidates(snapshot, class.known.ty, member) {
                     let (index, rule) = (candidate.rule, &set.rules[candidate.rule]);
-                    let is_due = candidate.kind == RuleKind::Lowering
-                        || candidate.kind == RuleKind::Rewrite && !is_lowering;
-                    if !is_due
-                        || distance > candidate.depth
-                        || counts[index] as usize >= budget.matches
-                    {
-                        continue;
-                    }
-                    if graph.has_shared_nan
-                        && candidate.kind == RuleKind::Rewrite
-                        && nans::moves_nans(rule)
+                    let is_rewrite = candidate.kind == RuleKind::Rewrite;
+                    if is_rewrite && pass.phase == Phase::Lowering
+                        || !is_due(candidate, distance)
+                        || counts[index] as usize >= match_limit
+                        || is_rewrite && graph.has_shared_nan && nans::moves_nans(rule)
                     {
                         continue;
                     }
@@ -215,20 +235,26 @@ impl Runner<'_> {
                         let mut dimensions = found.dimensions;
                         if rule.complete(&mut dimensions) {
                             let classes = found.classes[..rule.variables.len()].iter();
-                            let ids: Subst = classes.map(|&n| snapshot[n as usize].id).collect();
-                            let holds = |guard| guards::holds(guard, graph, &ids, &dimensions);
+                            let bindings: Subst =
+                                classes.map(|&n| snapshot[n as usize].id).collect();
+                            let holds = |guard| guards::holds(guard, graph, &bindings, &dimensions);
                             if rule.guards.iter().all(holds)
                                 && set.is_checked(index, &dimensions)
-                                && self.applied.insert((index, class.id, ids.clone()))
+                                && self.applied.insert((index, class.id, bindings.clone()))
                             {
-                                matches.push((index, class.id, ids, dimensions));
+                                let class = class.id;
+                                matches.push(Admitted { rule: index, class, bindings, dimensions });
                                 counts[index] += 1;
                             }
                         }
-                        (counts[index] as usize) < budget.matches
+                        (counts[index] as usize) < match_limit
                     };
                     RuleMatcher { snapshot, found }.search(&rule.left, number, member);
-                    hooks.charge(index, (counts[index] - before) as usize, start);
+                    if counts[index] as usize >= match_limit {
+                        log::debug!("`{}` reached the limit of {match_limit} matches", rule.name);
+                        self.capped.insert(index);
+                    }
+                    hooks.charge(RuleId::Written(index), (counts[index] - before) as usize, start);
                 }
             }
         }

@@ -4,8 +4,8 @@ use std::ops::{Index, Range};
 
 use egg::{Id, Language};
 
-use super::Graph;
 use super::analysis::ClassData;
+use super::graph::Graph;
 use crate::ir::Op;
 
 /// Classes are numbered in the order in which they are reached from the roots.

@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::graph::Graph;
-use super::saturate::Round;
+use super::round::Round;
+use super::rule_id::RuleId;
 use super::snapshot::FrozenNode;
 use crate::ir::{Op, Type, mask, signed};
 
@@ -74,7 +75,7 @@ impl Sum {
     }
 }
 
-pub(super) fn search(round: &Round, graph: &mut Graph, rule: usize) {
+pub(super) fn search(round: &Round, graph: &mut Graph, rule: RuleId) {
     let (snapshot, simplest) = (round.snapshot, round.simplest);
     let mut order: Vec<usize> = (0..snapshot.classes.len()).collect();
     order.sort_by_key(|&class| simplest[class].0);
@@ -147,7 +148,7 @@ fn flatten(sums: &[Sum], member: FrozenNode, class: usize) -> Option<Sum> {
 
 struct SumBuilder<'a> {
     round: &'a Round<'a>,
-    rule: usize,
+    rule: RuleId,
     /// Each sum's class, and whether its groupings have been added.
     built: FxHashMap<Sum, (Id, bool)>,
 }

@@ -14,7 +14,7 @@ use super::sites::Site;
 use super::terms::{Equality, tidy};
 use crate::ir::{Dag, Op, Type, Value};
 use crate::machine::table::{self, BankId, Holds, Instruction, Operand};
-use crate::optimize::egraph::{Application, ENode, Graph};
+use crate::optimize::egraph::{Application, ENode, Graph, RuleId};
 use crate::optimize::select::RegisterConstraint;
 
 /// A find that is in an e-graph.
@@ -37,7 +37,7 @@ pub struct Placed {
 pub fn enter(
     enumerator: &Enumerator,
     graph: &mut Graph,
-    rule: usize,
+    rule: RuleId,
     site: &Site,
     find: &Find,
 ) -> Entered {

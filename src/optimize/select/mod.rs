@@ -22,6 +22,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 pub use goal::{Goal, Hint, RegisterConstraint, Tile};
 pub use index::Index;
 pub use instructions::SelectionContext;
+pub use obstacle::Obstacle;
 pub use searchers::SEARCHERS;
 pub use selection::Selection;
 pub use subjects::Subject;

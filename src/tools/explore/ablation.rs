@@ -18,9 +18,9 @@ pub fn ablate(
 ) -> Vec<(String, Option<Loss>)> {
     let trial = Trial::new(optimizer, std::slice::from_ref(function));
     let with = &trial.reports[0];
-    let names: BTreeSet<&str> = (optimizer.rule_names().into_iter())
-        .filter(|(name, _)| with.status != Status::Failed && with.rules.contains_key(*name))
-        .map(|(name, group)| if by_group { group } else { name })
+    let names: BTreeSet<&str> = (optimizer.rules())
+        .filter(|rule| with.status != Status::Failed && with.rules.contains_key(rule.name))
+        .map(|rule| if by_group { rule.group } else { rule.name })
         .collect();
     let losses = |name: &str| {
         let reruns = trial.rerun(&optimizer.without(name), name);
@@ -39,7 +39,7 @@ pub struct Loss {
 impl Loss {
     /// None if some of the function no longer gets code, so that the costs cannot be compared.
     pub fn between(with: &FunctionReport, without: &FunctionReport) -> Option<Loss> {
-        let is_whole = without.status == with.status && without.notes.len() <= with.notes.len();
+        let is_whole = without.status == with.status && without.unselected <= with.unselected;
         is_whole.then_some(Loss {
             instructions: without.cost.instructions as i64 - with.cost.instructions as i64,
             weight: without.cost.weight as i64 - with.cost.weight as i64,
@@ -69,11 +69,9 @@ impl<'a> Trial<'a> {
 
     /// Runs the functions that the rule or group `name` changed, with an optimizer that lacks it.
     pub fn rerun(&self, without: &Optimizer, name: &str) -> Vec<Rerun> {
-        let mut rules = without.rule_names();
-        rules.retain(|&(rule, group)| rule == name || group == name);
-        let is_touched = |report: &FunctionReport| {
-            rules.iter().any(|(rule, _)| report.rules.contains_key(*rule))
-        };
+        let rules: Vec<_> = without.rules().filter(|rule| rule.is_called(name)).collect();
+        let is_touched =
+            |report: &FunctionReport| rules.iter().any(|rule| report.rules.contains_key(rule.name));
         let rerun = |(function, with): (usize, &FunctionReport)| {
             let report = without.optimize(&self.functions[function]).report;
             Rerun { function, loss: Loss::between(with, &report), report }

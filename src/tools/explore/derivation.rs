@@ -9,7 +9,7 @@ use std::collections::{BTreeSet, VecDeque};
 use egg::{Id, Language};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Study;
+use super::study::Study;
 use crate::ir::{Op, Type};
 use crate::machine::expr::{Algebra, Expr, Head};
 use crate::machine::table::{Instruction, Operand, Source, Table};
@@ -109,10 +109,10 @@ impl<'a> Provenance<'a> {
 
     /// The earlier applications that made what an application matched.
     pub fn premises(&self, index: usize) -> BTreeSet<usize> {
-        let (graph, rules) = (self.study.graph, &self.study.optimizer.machine().library.rules);
+        let Study { graph, optimizer, .. } = self.study;
         let application = &graph.history[index];
         let mut finder = NodeFinder { graph, bindings: &application.bindings, found: Vec::new() };
-        if let Some(rule) = rules.get(application.rule) {
+        if let Some(rule) = optimizer.rule(application.rule).written() {
             rule.left.fold(&application.dimensions, &mut finder);
         }
         let makers = finder.found.into_iter().filter_map(|node| self.maker(node));

@@ -6,15 +6,15 @@ use egg::{Id, Language};
 use serde::Serialize;
 
 use super::derivation::Provenance;
-use super::{Part, Study};
+use super::study::{StudiedWindow, Study};
 use crate::ir::Facts;
 use crate::machine::expr::Expr;
 use crate::machine::rules::{Guard, Rule};
 use crate::optimize::Optimizer;
-use crate::optimize::egraph::{Application, Hooks};
+use crate::optimize::egraph::Application;
 use crate::optimize::enumerate::{self, Entered};
 
-/// How one part of a function got its instructions.
+/// How one window of a function got its instructions.
 #[derive(Serialize)]
 pub struct Explanation {
     /// The input's terms, each defined once.
@@ -22,6 +22,10 @@ pub struct Explanation {
     steps: Vec<RewriteStep>,
     /// The further terms that the steps mention.
     terms: Vec<String>,
+    /// The window's own instructions, if its region has several windows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    chosen: Option<Vec<String>>,
+    /// What `opt` writes for the region. It is empty in all its windows but the last.
     result: Vec<String>,
 }
 
@@ -39,8 +43,8 @@ struct RewriteStep {
     because: Vec<String>,
 }
 
-pub fn explain(optimizer: &Optimizer, part: &Part) -> Explanation {
-    part.study(optimizer, Hooks::default(), |study| {
+pub fn explain(optimizer: &Optimizer, window: &StudiedWindow) -> Explanation {
+    window.study(optimizer, None, |study| {
         let used = Provenance::new(study).of_result().into_iter();
         let used: Vec<&Application> = used.map(|index| &study.graph.history[index]).collect();
         let input = study.terms.definitions(study.saturated.imported.outputs.iter().copied());
@@ -48,13 +52,15 @@ pub fn explain(optimizer: &Optimizer, part: &Part) -> Explanation {
         let mut terms = study.terms.definitions(mentioned);
         terms.retain(|term| !input.contains(term));
         let steps = used.into_iter().map(|application| study.step(application)).collect();
-        Explanation { input, steps, terms, result: study.result() }
+        let chosen = window.has_neighbours.then(|| study.chosen());
+        let result = window.written.clone().unwrap_or_default();
+        Explanation { input, steps, terms, chosen, result }
     })
 }
 
 impl Study<'_> {
     fn rule_of(&self, application: &Application) -> Option<&Rule> {
-        self.optimizer.machine().library.rules.get(application.rule)
+        self.optimizer.rule(application.rule).written()
     }
 
     fn find_of(&self, application: &Application) -> Option<&Entered> {
@@ -77,7 +83,7 @@ impl Study<'_> {
             node => terms.node(node),
         };
         let mut step = RewriteStep {
-            rule: self.optimizer.rule_name(application.rule).to_owned(),
+            rule: self.optimizer.rule(application.rule).name.to_owned(),
             source: None,
             round: application.round,
             class: terms.name(application.matched),
@@ -175,6 +181,12 @@ impl fmt::Display for Explanation {
         }
         if !self.terms.is_empty() {
             section(f, "where", &self.terms)?;
+        }
+        if let Some(chosen) = &self.chosen {
+            section(f, "chosen in this window", chosen)?;
+            if self.result.is_empty() {
+                return Ok(());
+            }
         }
         section(f, "result", &self.result)
     }

@@ -6,26 +6,25 @@
 use egg::Language;
 use egraph_serialize::{ClassData, ClassId, Cost, EGraph, Node, NodeId};
 
-use super::{Part, Study};
+use super::study::{StudiedWindow, Study};
 use crate::ir::Op;
 use crate::machine::asm::{self, MachineInst, Register};
 use crate::optimize::Optimizer;
-use crate::optimize::egraph::Hooks;
 use crate::optimize::select::{Goal, Tile};
 use crate::solve::extract::{ActionId, GoalId};
 
 /// The cost of an operation that is no instruction.
 const UNSELECTABLE: u32 = 1_000_000;
 
-/// Numbered parts as one graph, after `round` rounds or at the end.
+/// Numbered windows as one graph, after `round` rounds or at the end.
 pub fn serialized<'a>(
     optimizer: &Optimizer,
-    parts: impl IntoIterator<Item = (usize, &'a Part)>,
+    windows: impl IntoIterator<Item = (usize, &'a StudiedWindow)>,
     round: Option<u32>,
 ) -> EGraph {
     let mut exported = EGraph::default();
-    for (number, part) in parts {
-        part.study(optimizer, Hooks::until(round), |study| {
+    for (number, window) in windows {
+        window.study(optimizer, round, |study| {
             study.export_values(&mut exported, &format!("r{number}"));
             study.export_goals(&mut exported, &format!("r{number}"));
         });

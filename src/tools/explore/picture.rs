@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::derivation::Provenance;
 use super::diagram::{Card, CardRow, Diagram};
-use super::{Part, Study};
+use super::study::{StudiedWindow, Study};
 use crate::optimize::Optimizer;
-use crate::optimize::egraph::{ENode, Hooks};
+use crate::optimize::egraph::ENode;
 use crate::optimize::select::{Subject, Tile};
 use crate::solve::extract::GoalId;
 
@@ -49,8 +49,8 @@ struct PicturedNode {
 }
 
 /// The e-graph after `round` rounds, or at the end.
-pub fn picture(optimizer: &Optimizer, part: &Part, round: Option<u32>) -> Picture {
-    part.study(optimizer, Hooks::until(round), |study| study.picture())
+pub fn picture(optimizer: &Optimizer, window: &StudiedWindow, round: Option<u32>) -> Picture {
+    window.study(optimizer, round, |study| study.picture())
 }
 
 impl Study<'_> {
@@ -62,7 +62,7 @@ impl Study<'_> {
                 let ids: Vec<_> = operands.iter().map(|&each| snapshot[each].id).collect();
                 let node = ENode::new(member.op, class.known.ty, &ids);
                 let rule = provenance.maker(node).map(|each| self.graph.history[each].rule);
-                let rule = rule.map(|rule| self.optimizer.rule_name(rule).to_owned());
+                let rule = rule.map(|rule| self.optimizer.rule(rule).name.to_owned());
                 PicturedNode {
                     text: self.terms.node(&node),
                     operands,
@@ -88,7 +88,7 @@ impl Study<'_> {
             round: self.graph.round,
             nodes: self.graph.egraph.total_number_of_nodes(),
             input: self.terms.definitions(outputs.iter().copied()),
-            result: self.result(),
+            result: self.chosen(),
             cost: self.solution.as_ref().map(|solution| solution.cost),
         }
     }

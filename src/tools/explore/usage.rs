@@ -5,12 +5,10 @@ use std::time::Duration;
 
 use super::derivation::Provenance;
 use super::diagram::{Card, CardRow, Diagram};
-use super::{Study, parts};
+use super::study::{Study, recorded_windows};
 use crate::ir::Function;
 use crate::machine::table::Entry;
-use crate::optimize::Optimizer;
-use crate::optimize::egraph::{Hooks, Stop};
-use crate::optimize::select;
+use crate::optimize::{Optimizer, Recorder, select};
 
 #[derive(Default)]
 pub struct Usage {
@@ -43,8 +41,8 @@ pub struct Feed {
 
 pub fn usage(optimizer: &Optimizer, function: &Function) -> Usage {
     let mut usage = Usage::default();
-    for part in parts(optimizer, function) {
-        usage.absorb(part.study(optimizer, Hooks::profiling(), |study| study.usage()));
+    for window in recorded_windows(optimizer, function, &Recorder::ProfiledGraphs) {
+        usage.absorb(window.study(optimizer, None, |study| study.usage()));
     }
     usage
 }
@@ -52,10 +50,10 @@ pub fn usage(optimizer: &Optimizer, function: &Function) -> Usage {
 impl Study<'_> {
     fn usage(&self) -> Usage {
         let (history, provenance) = (&self.graph.history, Provenance::new(self));
-        let name = |rule: usize| self.optimizer.rule_name(rule).to_owned();
+        let name = |rule| self.optimizer.rule(rule).name.to_owned();
         let winning = provenance.of_result();
         let mut usage = Usage::default();
-        for (rule, &(matches, time)) in self.graph.hooks.profile.iter().flatten().enumerate() {
+        for (&rule, &(matches, time)) in self.graph.hooks.profile.iter().flatten() {
             if !time.is_zero() {
                 usage.rules.insert(name(rule), RuleUsage { matches, time, ..RuleUsage::default() });
             }
@@ -82,7 +80,7 @@ impl Study<'_> {
             usage.rules.insert(searcher.name.to_owned(), own);
         }
         if let Some(grower) = usage.rules.values_mut().max_by_key(|rule| rule.nodes) {
-            grower.blowups = (self.saturated.stop != Stop::Saturated).into();
+            grower.blowups = self.saturated.stop.is_limit().into();
         }
         usage
     }

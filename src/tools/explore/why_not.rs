@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 use egg::Id;
 
 use super::derivation::Provenance;
-use super::{Part, Study};
+use super::study::{StudiedWindow, Study};
 use crate::diagnostic::suggestion;
 use crate::ir::Op;
 use crate::machine::expr::{Expr, Head};
@@ -12,7 +12,9 @@ use crate::machine::rules::{Guard, Property, Rule};
 use crate::machine::table::Entry;
 use crate::machine::target::Target;
 use crate::optimize::Optimizer;
-use crate::optimize::egraph::{self, Application, FrozenNode, Hooks, Stop};
+use crate::optimize::egraph::{self, Application, FrozenNode, RuleId};
+use crate::optimize::report::Stop;
+use crate::optimize::rule_list::ListedRule;
 use crate::solve::extract::{self, ActionId, GoalId, Solution};
 
 /// How many of the instructions in question are forced into a plan, cheapest first.
@@ -32,35 +34,48 @@ enum Progress {
     Used,
 }
 
-/// The cause, in a few sentences. It is an error if no processor knows `subject`.
-pub fn why_not(optimizer: &Optimizer, parts: &[Part], subject: &str) -> Result<String, String> {
-    let machine = optimizer.machine();
+/// A name that no processor has.
+#[derive(Debug, thiserror::Error)]
+#[error("there is no rule or instruction `{name}`{hint}")]
+pub struct UnknownName {
+    name: String,
+    hint: String,
+}
+
+/// The cause, in a few sentences.
+pub fn why_not(
+    optimizer: &Optimizer,
+    windows: &[StudiedWindow],
+    subject: &str,
+) -> Result<String, UnknownName> {
+    let options = optimizer.options();
     let is_entry = |entry: &Entry| entry.is_called(subject);
     // A user's rule comes after a built-in one of the same name, and is the one meant.
-    let rule = optimizer.rule_names().iter().rposition(|(name, _)| *name == subject);
-    if rule.is_none() && !machine.table().entries.iter().any(is_entry) {
+    let rule = optimizer.rules().filter(|rule| rule.name == subject).last();
+    if rule.is_none() && !optimizer.machine().table().entries.iter().any(is_entry) {
         return about_stranger(optimizer, subject);
     }
-    if rule.is_some_and(|rule| !optimizer.is_enabled(rule)) {
+    if rule.is_some_and(|rule| !rule.is_enabled(options.level, options)) {
         return Ok(format!("`{subject}` is switched off, by `--disable`, `--only` or the level."));
     }
-    let first_proposer = machine.library.rules.len() + egraph::SEARCHERS.len();
-    let answer = |part: &Part| {
-        part.study(optimizer, Hooks::default(), |study| match rule {
-            Some(rule) if rule == optimizer.search_rule() => study.about_search(),
-            Some(rule) if rule >= first_proposer => {
-                study.about_entries(subject, &|entry| entry.searcher.as_deref() == Some(subject))
-            }
-            Some(rule) => study.about_rule(rule),
+    let is_proposed = |entry: &Entry| entry.searcher.as_deref() == Some(subject);
+    let answer = |window: &StudiedWindow| {
+        window.study(optimizer, None, |study| match rule {
             None => study.about_entries(subject, &is_entry),
+            Some(rule) if !rule.is_enabled(window.plan.level, options) => study.about_level(rule),
+            Some(rule) => match rule.id {
+                RuleId::Enumerator => study.about_search(),
+                RuleId::Proposer(_) => study.about_entries(subject, &is_proposed),
+                RuleId::Written(_) | RuleId::Searcher(_) => study.about_rule(rule),
+            },
         })
     };
-    let furthest = parts.iter().map(answer).max();
+    let furthest = windows.iter().map(answer).max();
     Ok(furthest.map_or_else(|| "The function computes nothing.".to_owned(), |answer| answer.1))
 }
 
 /// The answer for a name that this processor does not know.
-fn about_stranger(optimizer: &Optimizer, subject: &str) -> Result<String, String> {
+fn about_stranger(optimizer: &Optimizer, subject: &str) -> Result<String, UnknownName> {
     let machine = optimizer.machine();
     let has_it = |target: &Target| {
         target.load(&[]).is_ok_and(|other| {
@@ -70,15 +85,25 @@ fn about_stranger(optimizer: &Optimizer, subject: &str) -> Result<String, String
     };
     let others: Vec<_> = Target::ALL.into_iter().filter(has_it).map(Target::name).collect();
     if others.is_empty() {
-        let rules = optimizer.rule_names().into_iter().map(|(name, _)| name);
+        let rules = optimizer.rules().map(|rule| rule.name);
         let mnemonics = machine.table().entries.iter().map(Entry::mnemonic);
         let hint = suggestion(subject, rules.chain(mnemonics));
-        return Err(format!("there is no rule or instruction `{subject}`{hint}"));
+        return Err(UnknownName { name: subject.to_owned(), hint });
     }
     Ok(format!("{} lacks `{subject}`; {} has it.", machine.target, others.join(" or ")))
 }
 
 impl Study<'_> {
+    /// The answer for a rule that only `-O3` uses, where the result is that of `-O2`.
+    fn about_level(&self, rule: ListedRule) -> Answer {
+        let work = match rule.id {
+            RuleId::Enumerator => format!("tried {} cuts", self.window.searched_cuts),
+            _ => "is used only at -O3".to_owned(),
+        };
+        let rest = "-O3 gave nothing cheaper within its budget, so the result of -O2 stands";
+        Answer(Progress::NoMatch(0), format!("`{}` {work}. {rest}.", rule.name))
+    }
+
     fn about_search(&self) -> Answer {
         let cuts = self.saturated.enumeration.as_ref().map_or(0, |each| each.cuts);
         let (finds, used) = (&self.saturated.finds, Provenance::new(self).of_result());
@@ -93,12 +118,12 @@ impl Study<'_> {
         Answer(progress, format!("`search` tried {cuts} cuts, and {outcome}."))
     }
 
-    fn about_rule(&self, index: usize) -> Answer {
-        let (graph, name) = (self.graph, self.optimizer.rule_name(index));
-        let is_its = |&application: &usize| graph.history[application].rule == index;
+    fn about_rule(&self, listed: ListedRule) -> Answer {
+        let (graph, name) = (self.graph, listed.name);
+        let is_its = |&application: &usize| graph.history[application].rule == listed.id;
         let count = (0..graph.history.len()).filter(is_its).count();
         if count == 0 {
-            return self.about_idle_rule(index);
+            return self.about_idle_rule(listed);
         }
         let provenance = Provenance::new(self);
         if provenance.of_result().iter().any(is_its) {
@@ -112,15 +137,15 @@ impl Study<'_> {
         Answer(Progress::Loses, format!("`{name}` changed the e-graph in {count} places, {loss}"))
     }
 
-    fn about_idle_rule(&self, index: usize) -> Answer {
-        let (graph, name) = (self.graph, self.optimizer.rule_name(index));
-        let Some(rule) = self.optimizer.machine().library.rules.get(index) else {
+    fn about_idle_rule(&self, listed: ListedRule) -> Answer {
+        let (graph, name) = (self.graph, listed.name);
+        let Some(rule) = listed.written() else {
             return Answer(
                 Progress::NoMatch(0),
                 format!("`{name}` found nothing to do.{}", self.limit()),
             );
         };
-        let matches = egraph::matches(rule, index, self.snapshot);
+        let matches = egraph::matches(rule, listed.id, self.snapshot);
         let failure = |found: &Application| {
             let fails =
                 |guard: &&Guard| !egraph::holds(guard, graph, &found.bindings, &found.dimensions);
@@ -137,9 +162,15 @@ impl Study<'_> {
                 Answer(Progress::GuardFailed, format!("`{name}` matches {at}, but {cause}."))
             }
             Some((None, found)) => {
-                let rest = match self.saturated.stop {
-                    Stop::Saturated => "but its two sides are equal already.".to_owned(),
-                    _ => format!("and has changed nothing.{}", self.limit()),
+                let right = egraph::lookup(&rule.right, graph, &found.bindings, &found.dimensions);
+                let rest = if right == Some(found.matched) {
+                    "but its two sides are equal already.".to_owned()
+                } else if self.saturated.stop.is_limit() {
+                    format!("and has changed nothing.{}", self.limit())
+                } else {
+                    "but is held back: it is a `refine`, or is not proved at this type, or would \
+                     move a NaN whose bits two readers share."
+                        .to_owned()
                 };
                 Answer(
                     Progress::Unapplied,
@@ -224,6 +255,9 @@ impl Study<'_> {
         let verdict = match plan.cost.checked_sub(best.cost) {
             Some(0) => "ties".to_owned(),
             Some(more) => format!("loses by {more}"),
+            None if self.window.run.is_rescored => {
+                "weighs less, but the chosen one won once copies and waits were counted".to_owned()
+            }
             None => "was missed by extraction, within its budget".to_owned(),
         };
         let (with, without) = (plan.cost, best.cost);
@@ -243,7 +277,7 @@ impl Study<'_> {
             }
         }
         problem.goals += 1;
-        let plan = extract::solve(&problem, self.optimizer.effort().extraction)?;
+        let plan = extract::solve(&problem, self.passes.effort.extraction)?;
         plan.chosen
             .values()
             .any(|&each| each == Some(action))
@@ -312,9 +346,11 @@ impl Study<'_> {
     }
 
     fn limit(&self) -> String {
-        match self.saturated.stop {
-            Stop::Saturated => String::new(),
-            stop => format!(" Saturation stopped early, at its {}.", stop.name().replace('-', " ")),
-        }
+        let limit = match self.saturated.stop {
+            Stop::Saturated | Stop::NotRun => return String::new(),
+            Stop::RoundLimit => "round",
+            Stop::NodeLimit => "node",
+        };
+        format!(" Saturation stopped early, at its {limit} limit.")
     }
 }

@@ -57,13 +57,14 @@ pub fn learn(
     drafts.sort_by_key(Draft::generality);
 
     let mut options = Options { level: Level::Default, verify: Verify::Off, ..options.clone() };
-    let plain = Optimizer::new(target, options.clone())?;
+    // The user's rules were checked when the finds were made, and each draft when it was drafted.
+    let plain = Optimizer::for_machine(target.load(&options.files)?, options.clone());
     let names = names(&drafts, &plain);
     let texts: Vec<String> =
         drafts.iter().zip(&names).map(|(draft, name)| draft.text(name)).collect();
     options.files.push(RuleFile::new("learned.rules", texts.concat()));
     options.only.extend((!options.only.is_empty()).then(|| "learned".to_owned()));
-    let mut optimizer = Optimizer::new(target, options)?;
+    let mut optimizer = Optimizer::for_machine(target.load(&options.files)?, options);
     let mut trial = Trial::new(&optimizer, functions);
     let useful = drop_idle_rules(&mut optimizer, &mut trial, &names);
 
@@ -113,8 +114,7 @@ fn lost(rerun: &Rerun) -> i64 {
 /// Each rule's operators, with a number where two would be alike. No name is one that `optimizer`
 /// has, which may be from an earlier round of learning.
 fn names(drafts: &[Draft], optimizer: &Optimizer) -> Vec<String> {
-    let mut taken: BTreeSet<String> =
-        optimizer.rule_names().into_iter().map(|(name, _)| name.to_owned()).collect();
+    let mut taken: BTreeSet<String> = optimizer.rules().map(|rule| rule.name.to_owned()).collect();
     let name = |draft: &Draft| {
         let stem = draft.name();
         let (mut name, mut number) = (stem.clone(), 1);

@@ -4,14 +4,15 @@
 
 use serde::Serialize;
 
-use super::{Part, picture};
+use super::picture::picture;
+use super::study::StudiedWindow;
 use crate::optimize::Optimizer;
 
-/// The e-graph of a part after each round of saturation.
-pub fn egraph_page(optimizer: &Optimizer, part: &Part, function: &str) -> String {
-    let last = picture(optimizer, part, None);
+/// The e-graph of a window after each round of saturation.
+pub fn egraph_page(optimizer: &Optimizer, window: &StudiedWindow, function: &str) -> String {
+    let last = picture(optimizer, window, None);
     let mut rounds: Vec<_> =
-        (0..last.round).map(|round| picture(optimizer, part, Some(round))).collect();
+        (0..last.round).map(|round| picture(optimizer, window, Some(round))).collect();
     rounds.push(last);
     let target = optimizer.machine().target.name();
     let data = serde_json::json!({ "function": function, "target": target, "rounds": rounds });

@@ -1,0 +1,78 @@
+//! The one list of all that can be named, switched off and credited: rules and searchers.
+
+use super::options::{Level, Options};
+use crate::machine::rules::{Library, Rule, RuleKind};
+use crate::optimize::egraph::{self, RuleId};
+use crate::optimize::{enumerate, select};
+
+/// The group of all searchers, for switching them off.
+const SEARCHER_GROUP: &str = "searchers";
+
+#[derive(Clone, Copy)]
+pub struct ListedRule<'a> {
+    pub id: RuleId,
+    pub name: &'a str,
+    pub group: &'a str,
+    pub body: RuleBody<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub enum RuleBody<'a> {
+    /// A pattern and its replacement, from a rule file.
+    Written(&'a Rule),
+    /// Rust code, with a sentence on what it does.
+    Searcher(&'static str),
+}
+
+/// The rules of a library in their order, and then the searchers.
+pub fn all(library: &Library) -> impl Iterator<Item = ListedRule<'_>> {
+    let written = (0..library.rules.len()).map(RuleId::Written);
+    let searchers = (0..egraph::SEARCHERS.len()).map(RuleId::Searcher);
+    let proposers = (0..select::SEARCHERS.len()).map(RuleId::Proposer);
+    let ids = written.chain(searchers).chain(proposers).chain([RuleId::Enumerator]);
+    ids.map(|id| get(library, id))
+}
+
+pub fn get(library: &Library, id: RuleId) -> ListedRule<'_> {
+    let (name, summary) = match id {
+        RuleId::Written(index) => {
+            let rule = &library.rules[index];
+            let body = RuleBody::Written(rule);
+            return ListedRule { id, name: &rule.name, group: &rule.group, body };
+        }
+        RuleId::Searcher(at) => (egraph::SEARCHERS[at].name, egraph::SEARCHERS[at].summary),
+        RuleId::Proposer(at) => (select::SEARCHERS[at].name, select::SEARCHERS[at].summary),
+        RuleId::Enumerator => (enumerate::NAME, enumerate::SUMMARY),
+    };
+    ListedRule { id, name, group: SEARCHER_GROUP, body: RuleBody::Searcher(summary) }
+}
+
+impl<'a> ListedRule<'a> {
+    pub fn written(&self) -> Option<&'a Rule> {
+        match self.body {
+            RuleBody::Written(rule) => Some(rule),
+            RuleBody::Searcher(_) => None,
+        }
+    }
+
+    /// Whether `word` is its name or its group's.
+    pub fn is_called(&self, word: &str) -> bool {
+        word == self.name || word == self.group
+    }
+
+    pub fn is_among(&self, words: &[String]) -> bool {
+        words.iter().any(|word| self.is_called(word))
+    }
+
+    /// Whether it is in use at a level. `--only` leaves on the rules that selection relies on.
+    pub fn is_enabled(&self, level: Level, options: &Options) -> bool {
+        let is_due = match self.body {
+            RuleBody::Written(rule) => rule.level <= level as u8,
+            RuleBody::Searcher(_) => self.id != RuleId::Enumerator || level == Level::Search,
+        };
+        let is_required = self.written().is_some_and(|rule| rule.kind != RuleKind::Rewrite);
+        is_due
+            && !self.is_among(&options.disabled)
+            && (options.only.is_empty() || is_required || self.is_among(&options.only))
+    }
+}

@@ -1,0 +1,78 @@
+//! What the report says of saturation and extraction, summed over windows and then over regions.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::passes::Saturated;
+use super::rule_list;
+use crate::machine::rules::Library;
+use crate::optimize::egraph::RuleId;
+use crate::optimize::report::{Enumeration, FunctionReport, SaturationLimit, Stop};
+use crate::optimize::select::Selection;
+use crate::solve::extract::Solution;
+
+/// The figures of one plan's windows.
+#[derive(Default)]
+pub struct Statistics {
+    /// How often each rule and searcher changed an e-graph, or proposed an instruction.
+    pub applications: BTreeMap<RuleId, u32>,
+    pub search: Option<Enumeration>,
+    classes: u64,
+    nodes: u64,
+    rounds: u32,
+    stop: Stop,
+    limits: BTreeSet<SaturationLimit>,
+    /// The rule that added most to the last e-graph that stopped at a limit.
+    grown_by: Option<RuleId>,
+    extracted: u64,
+    lower_bound: u64,
+}
+
+impl Statistics {
+    pub fn add(&mut self, saturated: &Saturated, selection: &Selection, solution: &Solution) {
+        let graph = &saturated.imported.graph;
+        let mut growth = BTreeMap::<RuleId, usize>::new();
+        for application in &graph.history {
+            *self.applications.entry(application.rule).or_default() += 1;
+            *growth.entry(application.rule).or_default() += application.added.len();
+        }
+        for (index, &count) in selection.proposals.iter().enumerate().filter(|each| *each.1 > 0) {
+            *self.applications.entry(RuleId::Proposer(index)).or_default() += count;
+        }
+        if let Some(more) = &saturated.enumeration {
+            self.search.get_or_insert_default().absorb(more);
+        }
+        self.classes += graph.egraph.number_of_classes() as u64;
+        self.nodes += graph.egraph.total_number_of_nodes() as u64;
+        self.rounds = self.rounds.max(graph.round);
+        self.stop = self.stop.then(saturated.stop);
+        self.limits.extend(&graph.limits);
+        if saturated.stop.is_limit() {
+            self.grown_by = growth.into_iter().max_by_key(|each| each.1).map(|each| each.0);
+        }
+        self.extracted += solution.cost;
+        self.lower_bound += solution.lower_bound;
+    }
+
+    /// Adds the figures to those of the function's other regions.
+    pub fn add_to(&self, library: &Library, report: &mut FunctionReport) {
+        let name = |id| rule_list::get(library, id).name.to_owned();
+        for (&id, count) in &self.applications {
+            *report.rules.entry(name(id)).or_default() += count;
+        }
+        if let Some(more) = &self.search {
+            report.search.get_or_insert_default().absorb(more);
+        }
+        let total = &mut report.egraph;
+        total.classes += self.classes;
+        total.nodes += self.nodes;
+        total.rounds = total.rounds.max(self.rounds);
+        total.stop = total.stop.then(self.stop);
+        total.limits.extend(&self.limits);
+        if self.stop.is_limit() {
+            total.grown_by = self.grown_by.map(name);
+        }
+        total.extracted += self.extracted;
+        total.lower_bound += self.lower_bound;
+        total.optimal = total.extracted == total.lower_bound;
+    }
+}

@@ -19,7 +19,7 @@ mod tools;
 pub use cli::run as run_command_line;
 pub use diagnostic::Diagnostic;
 pub use machine::rules::RuleFile;
-pub use machine::target::Target;
+pub use machine::target::{Target, UnknownTarget};
 pub use optimize::enumerate::Cache;
 pub use optimize::report::{
     Enumeration, Exhausted, FunctionReport, Saturation, SaturationLimit, SequenceCost, Status,

@@ -107,13 +107,13 @@ impl TypedValueParser for TargetIdParser {
     }
 
     fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
-        Some(Box::new(Target::ALL.into_iter().map(|target| PossibleValue::new(target.name()))))
+        Some(Box::new(Target::all().map(|target| PossibleValue::new(target.name()))))
     }
 }
 
 /// Parses a target, and lets help and completions list them all.
 pub fn target_parser() -> impl TypedValueParser<Value = Target> {
-    PossibleValuesParser::new(Target::ALL.map(Target::name)).try_map(|name| name.parse::<Target>())
+    PossibleValuesParser::new(Target::names()).try_map(|name| name.parse::<Target>())
 }
 
 /// How to optimize.

@@ -133,8 +133,7 @@ impl OptArguments {
     fn settings(&self, options: &Options) -> Result<Digest> {
         let Options { level, objective, verify, assume_noundef, effort, .. } = *options;
         let Options { files, disabled, only, .. } = options;
-        let built_in: Result<Vec<_>, _> =
-            Target::ALL.into_iter().map(Target::built_in_files).collect();
+        let built_in: Result<Vec<_>, _> = Target::all().map(Target::built_in_files).collect();
         let switches = (level as u8, objective as u8, verify as u8, assume_noundef, effort);
         Ok(Digest::of((
             &self.selection,

@@ -65,7 +65,7 @@ impl Passes {
         let weights = machine.table().objectives.iter().find(|(name, _)| name == objective);
         let weights = weights.expect("every target has every objective").1;
         let effort = match level {
-            Level::Default => level.effort().with_nodes(machine.family().node_percent()),
+            Level::Default => level.effort().with_nodes(machine.processor().node_percent),
             _ => level.effort(),
         };
         Passes { level, machine, effort, weights, rule_index, index, enumerator }
@@ -83,7 +83,7 @@ impl Passes {
     }
 
     pub fn saturate(&self, window: &Window, hooks: Hooks) -> Saturated {
-        let has_vectors = self.machine.family().has_vectors();
+        let has_vectors = self.machine.processor().has_vectors;
         let is_packed = |op, ty| !has_vectors && self.index.is_packed(op, ty);
         let mut imported = egraph::import(window, &self.rules(), &is_packed);
         imported.graph.hooks = hooks;

@@ -31,7 +31,7 @@ pub enum VectorForm {
 /// the same the earlier wins, so the plainer plans come first.
 pub fn plans(levels: &[Passes], region: &Region) -> Vec<Plan> {
     let plan = |passes: &Passes, vectors| Plan { level: passes.level, vectors, is_fallback: false };
-    if !levels[0].machine.family().has_vectors() {
+    if !levels[0].machine.processor().has_vectors {
         return levels.iter().map(|passes| plan(passes, VectorForm::Lanes)).collect();
     }
     if !region.dag.iter().any(|(_, node)| node.ty.is_vector()) {

@@ -82,7 +82,7 @@ fn with_result(dag: Dag, result: Value) -> Function {
 
 #[test]
 fn random_functions_agree_with_their_code() {
-    for target in Target::ALL {
+    for target in Target::all() {
         for level in [Level::Quick, Level::Default] {
             let (optimizer, seeds) = (optimizer(target, level), seeds(60));
             let mut compiled = 0;
@@ -107,7 +107,7 @@ fn a_function_of_many_windows_agrees_with_its_code() {
         words = [words[1], words[2], mixed];
     }
     let function = with_result(dag, words[2]);
-    for target in Target::ALL {
+    for target in Target::all() {
         let report = optimizer(target, Level::Quick).optimize(&function).report;
         assert_eq!(
             (report.status, report.verdict),
@@ -188,7 +188,7 @@ fn without_flags(function: Function) -> Function {
 /// Under random costs, extraction picks instructions that it otherwise never would.
 #[test]
 fn any_extraction_is_right() {
-    for target in Target::ALL {
+    for target in Target::all() {
         let optimizer = optimizer(target, Level::Default);
         let (machine, passes, seeds) = (optimizer.machine(), optimizer.passes(), seeds(50));
         let mut tested = 0;
@@ -225,7 +225,7 @@ fn any_extraction_is_right() {
 
 #[test]
 fn search_keeps_random_functions_right_and_never_makes_them_dearer() {
-    for target in Target::ALL {
+    for target in Target::all() {
         let [plain, searching] =
             [Level::Default, Level::Search].map(|level| optimizer(target, level));
         let is_integer = |op: Op, ty: Type| is_common(op, ty) && !op.is_float() && ty.size() <= 32;

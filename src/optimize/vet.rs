@@ -18,7 +18,7 @@ pub fn switches(library: &Library, options: &Options) -> Result<(), Vec<Diagnost
     let mut unknown: Vec<&String> = options.disabled.iter().chain(&options.only).collect();
     unknown.retain(|word| !knows(library, word));
     // One set of options may serve several targets, so another target's rule is no mistake.
-    for target in Target::ALL {
+    for target in Target::all() {
         if unknown.is_empty() {
             break;
         }

@@ -201,7 +201,7 @@ fn the_final_check_stops_a_false_rule_of_each_family() {
         ("float", "fmul float %x, %x\n %r = call float @llvm.fabs(float %t)", "(fabs ?x) => ?x"),
         ("double", "call fast double @llvm.floor(double %x)", "(floor ?x) => ?x"),
     ];
-    for target in [Target::ALL[0], Target::ALL[3]] {
+    for target in ["gfx950", "aarch64"].map(|name| name.parse::<Target>().unwrap()) {
         for (ty, body, rule) in cases {
             let first = if body.contains("%r") { "%t" } else { "%r" };
             let ir =

@@ -88,7 +88,7 @@ impl RulesCheckArguments {
     fn machines(&self, console: &Console) -> Result<Vec<Machine>> {
         let files = rule_files(self.files.iter().map(PathBuf::as_path))?;
         let (mut machines, mut refusers, mut mistakes) = (Vec::new(), Vec::new(), Vec::new());
-        for target in self.target.map_or(Target::ALL.to_vec(), |target| vec![target]) {
+        for target in self.target.map_or(Target::all().collect(), |target| vec![target]) {
             match target.load(&files) {
                 Ok(machine) => machines.push(machine),
                 Err(found) => {

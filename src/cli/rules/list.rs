@@ -63,7 +63,7 @@ struct RuleRow {
 impl RuleRow {
     fn cells(&self) -> [String; COLUMNS.len()] {
         let RuleRow { name, group, targets, widths, proof, source, text } = self;
-        let is_everywhere = *targets == Target::ALL.map(Target::name);
+        let is_everywhere = *targets == Target::names();
         let targets = if is_everywhere { "all".to_owned() } else { targets.join(",") };
         let cells: [&str; COLUMNS.len()] = [name, group, &targets, widths, proof, source, text];
         cells.map(str::to_owned)
@@ -80,7 +80,7 @@ impl ListArguments {
         let (disabled, only) = (self.disable.clone(), self.only.clone());
         let options = Options { files, disabled, only, ..Options::default() };
         let mut rows = BTreeMap::new();
-        for target in self.target.map_or(Target::ALL.to_vec(), |target| vec![target]) {
+        for target in self.target.map_or(Target::all().collect(), |target| vec![target]) {
             // A refuted rule is listed like any other, so no optimizer is made.
             let library = &target.load(&options.files)?.library;
             vet::switches(library, &options)?;

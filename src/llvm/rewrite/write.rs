@@ -346,6 +346,10 @@ impl<'m> State<'m, '_> {
     fn class(&self, bank: BankId, size: u32) -> &'static str {
         let machine = self.writer.machine;
         let name = &machine.table().bank(bank).name;
-        (machine.family().backend().register_class)(name, Type::int(size), machine.target.features)
+        (machine.family().backend().register_class)(
+            name,
+            Type::int(size),
+            &machine.target.features(),
+        )
     }
 }

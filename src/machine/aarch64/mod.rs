@@ -9,27 +9,17 @@ use std::fmt::Write;
 
 use crate::ir::Type;
 use crate::machine::table::{Category, Known};
-use crate::machine::target::{Backend, Callee, Declined, Family, Layout, Target};
+use crate::machine::target::{Backend, Callee, Declined, Family, Layout};
 
-pub const ARMV8: Target = Target { name: "aarch64", family: &AArch64, features: &["aarch64"] };
-
-struct AArch64;
+pub struct AArch64;
 
 impl Family for AArch64 {
-    fn folder(&self) -> &'static str {
+    fn name(&self) -> &'static str {
         "aarch64"
-    }
-
-    fn is_implied_by(&self, triple: Option<&str>) -> bool {
-        matches!(triple.and_then(|triple| triple.split('-').next()), Some("aarch64" | "arm64"))
     }
 
     fn backend(&self) -> &'static Backend {
         &backend::BACKEND
-    }
-
-    fn has_vectors(&self) -> bool {
-        true
     }
 
     /// The two short spaces are Windows' `__ptr32`, which every platform's data layout has.

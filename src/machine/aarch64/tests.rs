@@ -5,11 +5,11 @@ use std::process::Command;
 
 use fastrand::Rng;
 
-use super::ARMV8;
 use crate::ir::{Dag, Op, Type, arbitrary, is_nan};
 use crate::machine::asm::{self, Lifter, MachineInst, Register};
 use crate::machine::table::Holds;
 use crate::machine::target::Machine;
+use crate::machine::target::tests::target;
 
 /// The registers that samples use, in each bank.
 const REGISTERS: [u32; 5] = [0, 2, 4, 6, 8];
@@ -27,7 +27,7 @@ fn all_samples(machine: &Machine) -> Vec<MachineInst> {
 
 #[test]
 fn what_is_printed_can_be_read() {
-    let machine = ARMV8.load(&[]).unwrap();
+    let machine = target("aarch64").load(&[]).unwrap();
     for line in all_samples(&machine) {
         let text = asm::print(&machine, &line);
         assert!(!asm::parse(&machine, &text).is_empty(), "`{text}` is not read");
@@ -37,7 +37,7 @@ fn what_is_printed_can_be_read() {
 #[test]
 #[ignore = "needs llvm-mc-22, ld.lld-22 and qemu-aarch64"]
 fn every_entry_has_its_size_and_does_what_it_says() {
-    let machine = ARMV8.load(&[]).unwrap();
+    let machine = target("aarch64").load(&[]).unwrap();
     let lines = all_samples(&machine);
     let mut rng = Rng::with_seed(2);
     let states: Vec<State> =

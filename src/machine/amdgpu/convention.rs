@@ -11,7 +11,7 @@ const INTERPOLANTS: u32 = 0x7f;
 const POSITION_W: u32 = 1 << 11;
 
 pub fn layout(callee: Callee) -> Result<Layout, Declined> {
-    let Callee { function, signature, .. } = callee;
+    let Callee { function, signature, table, .. } = callee;
     let is_shader = signature.convention.starts_with("amdgpu_");
     let first = if is_shader { callee.platform.preloaded } else { 0 };
     let mut scalars = (first..30).filter(|&number| is_shader || carries_argument(callee, number));
@@ -28,12 +28,12 @@ pub fn layout(callee: Callee) -> Result<Layout, Declined> {
         } else {
             slot(parameter, ty, "vgpr", &mut vectors)?
         };
-        // An aligned pair can be read as it is.
-        if ty.bits() == 64
-            && slot.registers.chunks(2).all(|at| at[0] % 2 == 0 && at[1] == at[0] + 1)
-        {
+        // Two registers that make a pair can be read as they are.
+        let bank = table.bank(table.bank_named(slot.bank).expect("conventions name real banks"));
+        let is_pair = |at: &[u16]| bank.may_start(at[0].into(), 2) && at[1] == at[0] + 1;
+        if ty.bits() == 64 && slot.registers.chunks(2).all(is_pair) {
             slot.piece = Type::int(64);
-            slot.registers.retain(|number| number % 2 == 0);
+            slot.registers = slot.registers.into_iter().step_by(2).collect();
         }
         layout.parameters.push(slot);
     }
@@ -64,10 +64,10 @@ pub fn layout(callee: Callee) -> Result<Layout, Declined> {
 }
 
 /// Whether an SGPR is certain to be the next for the `inreg` arguments of a callable function.
-fn carries_argument(Callee { target, signature, .. }: Callee, number: u16) -> bool {
+fn carries_argument(Callee { processor, signature, .. }: Callee, number: u16) -> bool {
     match number {
         // Earlier processors reach scratch memory through a descriptor that is kept here.
-        0..4 => target.features.contains(&"gfx942-insts"),
+        0..4 => processor.features.iter().any(|each| each == "gfx942-insts"),
         // These hold implicit inputs. If attributes free some of them, arguments move down.
         4..16 => false,
         _ => !signature.attributes.iter().any(|each| each.key.starts_with("amdgpu-no-")),

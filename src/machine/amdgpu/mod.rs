@@ -1,4 +1,4 @@
-//! AMD's gfx9 GPUs: gfx950, and gfx942 and gfx900 with fewer features.
+//! AMD's gfx9 GPUs.
 
 mod backend;
 mod convention;
@@ -9,18 +9,7 @@ use std::fmt::Write;
 
 use crate::ir::Type;
 use crate::machine::table::Known;
-use crate::machine::target::{Backend, Callee, Declined, Family, Layout, Target};
-
-// The feature `word-machine` tells the common rules that 64 bits are a pair of 32-bit registers,
-// and that minima, maxima and saturating sums of 32 bits are instructions.
-pub const GFX950: Target = Target {
-    name: "gfx950",
-    family: &Gfx9,
-    features: &["word-machine", "gfx942-insts", "gfx950-insts"],
-};
-pub const GFX942: Target =
-    Target { name: "gfx942", family: &Gfx9, features: &["word-machine", "gfx942-insts"] };
-pub const GFX900: Target = Target { name: "gfx900", family: &Gfx9, features: &["word-machine"] };
+use crate::machine::target::{Backend, Callee, Declined, Family, Layout};
 
 /// The number of the first of the two scalar registers that are called `vcc`.
 const VCC: u16 = 106;
@@ -28,29 +17,15 @@ const VCC: u16 = 106;
 /// The counters of pending accesses, and their bits in the operand of `s_waitcnt`.
 const COUNTERS: [(&str, u32); 3] = [("vmcnt", 0xc00f), ("expcnt", 0x70), ("lgkmcnt", 0xf00)];
 
-struct Gfx9;
+pub struct Gfx9;
 
 impl Family for Gfx9 {
-    fn folder(&self) -> &'static str {
+    fn name(&self) -> &'static str {
         "amdgpu"
-    }
-
-    /// The triple does not say which processor is meant.
-    fn is_implied_by(&self, _: Option<&str>) -> bool {
-        false
     }
 
     fn backend(&self) -> &'static Backend {
         &backend::BACKEND
-    }
-
-    fn has_vectors(&self) -> bool {
-        false
-    }
-
-    /// Each node is selected for two units and in several encodings, and the last nodes seldom pay.
-    fn node_percent(&self) -> usize {
-        88
     }
 
     /// Region, local, private and 32-bit constant pointers are short, and buffer pointers long.

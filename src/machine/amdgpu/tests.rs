@@ -6,10 +6,10 @@ use std::fmt::Write as _;
 use std::io::Write as _;
 use std::process::{Command, Stdio};
 
-use super::{GFX900, GFX942, GFX950};
 use crate::ir::mask;
 use crate::machine::asm::{self, MachineInst, Register};
 use crate::machine::table::{Form, Holds, Instruction, Operand, Place, Source, Table};
+use crate::machine::target::tests::target;
 use crate::machine::target::{Machine, Target};
 use crate::optimize::report::{FunctionReport, Status, Verdict};
 use crate::optimize::{Optimizer, Options};
@@ -26,7 +26,7 @@ fn compile(target: Target, source: &str) -> Vec<FunctionReport> {
 
 #[track_caller]
 fn proved(source: &str) -> String {
-    let report = compile(GFX950, source).remove(0);
+    let report = compile(target("gfx950"), source).remove(0);
     assert_eq!((report.status, report.verdict), (Status::Compiled, Verdict::Proved), "{report:?}");
     report.sequence.join("; ")
 }
@@ -81,7 +81,7 @@ fn cuts_over_inner_terms_do_not_crowd_out_the_cut_over_the_inputs() {
 fn every_bitwise_function_of_three_values_takes_one_instruction_a_word() {
     for (ty, most) in [("i16", 1), ("i32", 1), ("i64", 2)] {
         let source: String = (0..=u8::MAX).map(|table| sum_of_rows(table, ty)).collect();
-        let (reports, mut fused) = (compile(GFX950, &source), 0);
+        let (reports, mut fused) = (compile(target("gfx950"), &source), 0);
         for (table, report) in (0..=u8::MAX).zip(&reports) {
             let is_right = report.verdict == Verdict::Proved && report.sequence.len() <= most;
             assert!(is_right, "{ty} {table:#x}: {:?} {:?}", report.sequence, report.error);
@@ -148,7 +148,7 @@ fn what_no_source_vouches_for_is_not_relied_on() {
          }",
     );
     assert!(!code.starts_with("v_cvt_u16_f16_e") || code.contains("; "), "{code}");
-    let machine = GFX950.load(&[]).unwrap();
+    let machine = target("gfx950").load(&[]).unwrap();
     let shifted = |by| asm::parse(&machine, &format!("v_lshl_add_u64 v[0:1], v[0:1], {by}, 1"));
     assert!(!shifted(4).is_empty() && shifted(5).is_empty());
 }
@@ -247,7 +247,7 @@ fn assemble(target: Target, text: String) -> (Vec<u32>, String) {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn every_entry_assembles_to_its_size() {
-    for target in [GFX950, GFX942, GFX900] {
+    for target in ["gfx950", "gfx942", "gfx900"].map(target) {
         let listing = listing(&target.load(&[]).unwrap());
         let (sizes, complaints) =
             assemble(target, listing.iter().map(|(text, _)| format!("{text}\n")).collect());
@@ -266,8 +266,8 @@ fn every_entry_assembles_to_its_size() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn what_a_processor_is_said_to_lack_is_refused() {
-    let listing = listing(&GFX950.load(&[]).unwrap());
-    for target in [GFX942, GFX900] {
+    let listing = listing(&target("gfx950").load(&[]).unwrap());
+    for target in ["gfx942", "gfx900"].map(target) {
         let machine = target.load(&[]).unwrap();
         let mnemonics: Vec<&str> = machine.table().entries.iter().map(|e| e.mnemonic()).collect();
         let is_lacking = |text: &&String| !mnemonics.contains(&text.split(' ').next().unwrap());

@@ -132,7 +132,7 @@ pub fn has_template(entry: &Entry) -> bool {
 /// How many bits the register has that holds a `ty`.
 pub fn register_size(table: &Table, bank: BankId, ty: Type) -> u32 {
     match table.bank(bank).holds {
-        Holds::Masks => 64,
+        Holds::Masks => table.bank(bank).mask_bits,
         _ => table.bank(bank).container(ty).map_or(0, Type::size),
     }
 }

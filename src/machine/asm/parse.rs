@@ -77,7 +77,7 @@ fn read_physical(
             write_physical(machine, &mut name, register, ty, style);
             let rest = text.strip_prefix(&name)?;
             let is_whole = !rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
-            let is_aligned = usize::from(number).is_multiple_of(bank.units(ty));
+            let is_aligned = bank.may_start(number.into(), bank.units(ty));
             let is_allowed = is_aligned && place.pinned.is_none_or(|pinned| pinned == number);
             (is_whole && is_allowed).then_some((register, name.len()))
         },

@@ -397,7 +397,8 @@ impl<'a> Expander<'a> {
         }
     }
 
-    fn has(&self, feature: &Sexp) -> Parsed<bool> {
+    /// Whether the processor has a feature. It is a mistake if no processor could.
+    pub fn has(&self, feature: &Sexp) -> Parsed<bool> {
         let (name, declared) = (feature.atom()?, self.declared.iter().map(|each| &**each));
         let is_present = name == "yes" || self.features.contains(&name);
         if is_present || declared.clone().any(|each| each == name) {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-use include_dir::{Dir, include_dir};
+use include_dir::{Dir, File, include_dir};
 
 use crate::diagnostic::Diagnostic;
 use crate::read::{self, Language};
@@ -44,6 +44,25 @@ impl RuleFile {
         BUILT_IN.get_dir(folder).is_some()
     }
 
+    /// The file at `path` under `rules/`, as it was when satsel was built. It must exist.
+    pub(crate) fn embedded(path: &str) -> RuleFile {
+        let text = BUILT_IN.get_file(path).and_then(File::contents_utf8).expect("it is built in");
+        RuleFile { name: format!("rules/{path}"), text: text.into(), is_built_in: true }
+    }
+
+    /// The file at `path` under `rules/`.
+    pub(crate) fn built_in_file(path: &str) -> Result<RuleFile, Vec<Diagnostic>> {
+        let name = format!("rules/{path}");
+        match RuleFile::folder_in_use() {
+            Some(root) => {
+                let text = read_file(&root.join(path)).map_err(|error| vec![error])?;
+                Ok(RuleFile { name, text, is_built_in: true })
+            }
+            None if BUILT_IN.contains(path) => Ok(RuleFile::embedded(path)),
+            None => Err(vec![Diagnostic::at(&name, "", 0, "there is no such file")]),
+        }
+    }
+
     /// The built-in files of one folder of `rules/`. Those that others build on, the `.defs`
     /// files, come first.
     pub(crate) fn built_in(folder: &str) -> Result<Vec<RuleFile>, Vec<Diagnostic>> {
@@ -66,19 +85,24 @@ impl RuleFile {
 
 /// The files of a folder that stands in for a built-in one, but for hidden ones and editors' backups.
 fn read_folder(folder: &Path) -> Result<Vec<(PathBuf, Cow<'static, str>)>, Diagnostic> {
-    let blame = |path: &Path, error: &dyn std::error::Error| {
-        let message = format!("{FOLDER_VARIABLE} names this, and it cannot be read: {error}");
-        Diagnostic::at(&path.display().to_string(), "", 0, message)
-    };
     let mut texts = Vec::new();
-    for entry in folder.read_dir().map_err(|error| blame(folder, &error))? {
-        let path = entry.map_err(|error| blame(folder, &error))?.path();
+    for entry in folder.read_dir().map_err(|error| unreadable(folder, &error))? {
+        let path = entry.map_err(|error| unreadable(folder, &error))?.path();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         if !path.is_dir() && !name.starts_with('.') && !name.ends_with('~') {
-            let bytes = std::fs::read(&path).map_err(|error| blame(&path, &error))?;
-            let text = read::decode(&bytes).map_err(|error| blame(&path, &error))?;
-            texts.push((path, text.into()));
+            let text = read_file(&path)?;
+            texts.push((path, text));
         }
     }
     Ok(texts)
+}
+
+fn read_file(path: &Path) -> Result<Cow<'static, str>, Diagnostic> {
+    let bytes = std::fs::read(path).map_err(|error| unreadable(path, &error))?;
+    Ok(read::decode(&bytes).map_err(|error| unreadable(path, &error))?.into())
+}
+
+fn unreadable(path: &Path, error: &dyn std::error::Error) -> Diagnostic {
+    let message = format!("{FOLDER_VARIABLE} names this, and it cannot be read: {error}");
+    Diagnostic::at(&path.display().to_string(), "", 0, message)
 }

@@ -19,8 +19,10 @@ impl Table {
             "scratch",
             "classes",
             "surcharge",
+            "threads",
         ];
         let arguments = Arguments::new(items, KEYS)?;
+        arguments.check_properties(&["uniform", "floats", "clears-upper", "aligned-pairs"])?;
         let holds = match arguments.get("holds").map_or(Ok("data"), Sexp::atom)? {
             "data" => Holds::Data {
                 unit: arguments.number("unit", 32)?,
@@ -32,6 +34,13 @@ impl Table {
             "flags" => Holds::Flags,
             _ => return span.fail("a bank holds `data`, `masks` or `flags`"),
         };
+        let (mask_bits, unit) =
+            (arguments.number("threads", 0)?, arguments.number::<u32>("unit", 32)?);
+        let mask_units =
+            [1, 2].into_iter().find(|&units| units * unit as usize == mask_bits as usize);
+        if holds == Holds::Masks && mask_units.is_none() {
+            return span.fail("expected `:threads N`, the bits of one register or of two");
+        }
         let named = arguments.items("named").enumerate().map(|(index, each)| match each.items() {
             [name, number] => Ok((name.atom()?.to_owned(), number.number()?)),
             _ => Ok((each.atom()?.to_owned(), index as u16)),
@@ -51,6 +60,9 @@ impl Table {
             is_uniform: arguments.is("uniform"),
             is_for_floats: arguments.is("floats"),
             clears_upper_bits: arguments.is("clears-upper"),
+            aligns_pairs: arguments.is("aligned-pairs"),
+            mask_bits,
+            mask_units: mask_units.unwrap_or(0),
             surcharge: arguments.number("surcharge", 0)?,
             named: named.collect::<Parsed<_>>()?,
             scratch,

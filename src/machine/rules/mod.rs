@@ -1,6 +1,7 @@
 //! The language of rules and instruction tables: parsed, expanded and typed. `rules/README.md` is
 //! its manual. This stage knows no target by name.
 
+mod declarations;
 mod entries;
 mod environment;
 mod expand;
@@ -9,6 +10,7 @@ mod known;
 mod machine;
 mod macros;
 mod position;
+mod processor;
 mod rule;
 mod syntax;
 mod template;
@@ -25,7 +27,8 @@ pub use rule::{Guard, Property, Rule, RuleKind};
 
 use crate::diagnostic::{Diagnostic, suggestion};
 use crate::machine::span::{Cause, Expansions, Span};
-use crate::machine::table::Table;
+use crate::machine::table::{Processor, Table};
+use declarations::Declarations;
 use expand::Expander;
 use syntax::{Mistake, Parsed, Sexp};
 
@@ -34,29 +37,44 @@ use syntax::{Mistake, Parsed, Sexp};
 pub struct Library {
     pub rules: Vec<Rule>,
     pub table: Table,
+    /// All the processors that the files declare.
+    pub processors: Vec<Processor>,
     files: Vec<RuleFile>,
     expansions: Expansions,
+}
+
+/// What the forms so far mean for the reading of later ones.
+struct LoadState<'a> {
+    expander: Expander<'a>,
+    declarations: Declarations,
+    /// What the last `widths` form of this file said.
+    widths: Option<Vec<u8>>,
 }
 
 impl Library {
     /// Reads `files` in order, and reports all their mistakes at once.
     pub fn load(files: Vec<RuleFile>, features: &[&str]) -> Result<Library, Vec<Diagnostic>> {
         let mut library = Library::default();
-        let mut expander = Expander::new(features);
+        let (expander, declarations) = (Expander::new(features), Declarations::default());
+        let mut state = LoadState { expander, declarations, widths: None };
         let mut mistakes = Vec::new();
         for (index, file) in files.iter().enumerate() {
-            let mut widths = None;
-            expander.start_file(file.is_built_in);
+            state.widths = None;
+            state.expander.start_file(file.is_built_in);
             let forms = syntax::parse(index as u32, &file.text);
             for form in forms.map_err(|mistake| mistakes.push(mistake)).unwrap_or_default() {
                 // One mistake is enough for all the members of a family.
-                let added = expander.expand(&form).and_then(|forms| {
-                    forms.iter().try_for_each(|form| library.add(form, file, &mut widths))
+                let added = state.expander.expand(&form).and_then(|forms| {
+                    forms.iter().try_for_each(|form| library.add(form, file, &mut state))
                 });
                 mistakes.extend(added.err());
             }
         }
-        (library.files, library.expansions) = (files, expander.expansions);
+        // A form with a mistake might have declared or used the name.
+        if mistakes.is_empty() {
+            mistakes = state.declarations.mistakes(&library.table);
+        }
+        (library.files, library.expansions) = (files, state.expander.expansions);
         let mut first_uses = FxHashMap::default();
         for rule in &library.rules {
             // A user's name may be a built-in one, or a new built-in rule could break their file.
@@ -73,7 +91,7 @@ impl Library {
         Err(mistakes.into_iter().map(|each| library.blame(each.span, each.message)).collect())
     }
 
-    fn add(&mut self, form: &Sexp, file: &RuleFile, widths: &mut Option<Vec<u8>>) -> Parsed<()> {
+    fn add(&mut self, form: &Sexp, file: &RuleFile, state: &mut LoadState) -> Parsed<()> {
         type FormReader = fn(&mut Table, &[Sexp], Span) -> Parsed<()>;
         const TABLE_FORMS: [(&str, FormReader); 17] = [
             ("instruction", Table::add_instruction),
@@ -105,17 +123,30 @@ impl Library {
                     _ => RuleKind::Refinement,
                 };
                 let group = Path::new(&file.name).file_stem().unwrap_or_default().to_string_lossy();
-                let rule = Rule::parse(items, form.span, &group, kind, widths.as_deref());
+                let rule = Rule::parse(items, form.span, &group, kind, state.widths.as_deref());
                 self.rules.push(rule?);
             }
-            "widths" => *widths = rule::parse_widths(items)?,
-            "bank" if !file.is_built_in => {
-                return form.span.fail("only a target's own files may declare a bank");
+            "widths" => state.widths = rule::parse_widths(items)?,
+            "traits" => state.declarations.declare_traits(items)?,
+            "bank" | "processor" if !file.is_built_in => {
+                return form.span.fail(format!("only a file under `rules/` may declare a {word}"));
+            }
+            "processor" => {
+                let new =
+                    processor::parse(items, form.span, |it| state.expander.has(it).map(drop))?;
+                if self.processors.iter().any(|each| each.name == new.name) {
+                    return form.span.fail(format!("`{}` is already a processor", new.name));
+                }
+                self.processors.push(new);
             }
             _ => match TABLE_FORMS.iter().find(|(name, _)| *name == word) {
-                Some((_, read)) => read(&mut self.table, items, form.span)?,
+                Some((_, read)) => {
+                    read(&mut self.table, items, form.span)?;
+                    state.declarations.note(word, items, file.is_built_in)?;
+                }
                 None => {
-                    let known = ["rule", "lower", "widths", "define", "for", "let"].into_iter();
+                    let known =
+                        ["rule", "lower", "widths", "traits", "define", "for", "let"].into_iter();
                     let hint = suggestion(word, known.chain(TABLE_FORMS.map(|(name, _)| name)));
                     return form.span.fail(format!("unknown form `{word}`{hint}"));
                 }

@@ -186,6 +186,17 @@ impl<'a> Arguments<'a> {
         self.items("is").any(|each| each.as_atom() == Some(word))
     }
 
+    /// Refuses a value of `:is` that is not `known`.
+    pub fn check_properties(&self, known: &[&str]) -> Parsed<()> {
+        self.items("is").try_for_each(|item| match item.atom()? {
+            name if known.contains(&name) => Ok(()),
+            name => {
+                let hint = crate::diagnostic::suggestion(name, known.iter().copied());
+                item.span.fail(format!("unknown property `{name}`{hint}"))
+            }
+        })
+    }
+
     pub fn number<T: TryFrom<i128>>(&self, key: &str, default: T) -> Parsed<T> {
         self.get(key).map_or(Ok(default), Sexp::number)
     }

@@ -3,8 +3,8 @@
 use super::*;
 
 fn load(text: &str) -> Result<Library, Vec<Diagnostic>> {
-    let mut files = RuleFile::built_in("common").unwrap();
-    files.truncate(1);
+    let mut files =
+        ["common/prelude.defs", "common/processors.defs"].map(RuleFile::embedded).to_vec();
     files.push(RuleFile::new("my.rules", text));
     Library::load(files, &["fast"])
 }
@@ -27,6 +27,15 @@ fn each_mistake_has_its_place_and_cause() {
         ),
         ("(rule a (or ?x 0) => ?x)\n(rule a (or ?x ?x) => ?x)", "2:1: `a` is already a rule"),
         ("(when arch64)", "1:7: unknown feature `arch64`; did you mean `aarch64`?"),
+        ("(define (f :by 1))\n(f :bye 2)", "2:4: unknown option `:bye`; did you mean `by`?"),
+        ("(define (f :by 1))\n(f :by 2 :by 3)", "2:10: `:by` is given twice"),
+        ("(define (f :by 1))\n(f :by)", "2:4: `:by` needs a value"),
+        ("(define (f by :by 1))", "1:19: `by` is a parameter already"),
+        ("(let ((A)) 1)", "1:7: expected `(NAME VALUE)`"),
+        ("(let ((A (for N (1 2) $N))))", "1:10: `A` takes one value, and this gives 2"),
+        ("(let ((A 1)) (widths $@A))", "1:22: `$@` splices a list, and `$A` is not one"),
+        ("(let ((A (1))) (widths 3$@A))", "1:24: `$@NAME` must stand alone"),
+        ("(processor p :family amdgpu)", "1:1: only a file under `rules/` may declare a processor"),
         ("(define (again) (again))\n(again)", "macros nest more than 200 deep"),
     ] {
         let message = load(text).unwrap_err()[0].to_string();
@@ -133,13 +142,16 @@ fn a_users_macro_leaves_the_built_in_ones_alone() {
     assert_eq!(rules(text), expected);
 }
 
-/// The table of a machine with one bank, and then `text`.
+/// Loads `text` for a machine with one bank.
+fn load_table(text: &str) -> Result<Library, Vec<Diagnostic>> {
+    let machine = "(bank r :file r) (traits vector)";
+    let machine = RuleFile { is_built_in: true, ..RuleFile::new("machine.defs", machine) };
+    let prelude = RuleFile::embedded("common/prelude.defs");
+    Library::load(vec![prelude, machine, RuleFile::new("my.rules", text)], &[])
+}
+
 fn table(text: &str) -> Table {
-    let mut files = RuleFile::built_in("common").unwrap();
-    files.truncate(1);
-    files.push(RuleFile { is_built_in: true, ..RuleFile::new("bank", "(bank r :file r)") });
-    files.push(RuleFile::new("my.rules", text));
-    Library::load(files, &[]).unwrap_or_else(|mistakes| panic!("{}", mistakes[0])).table
+    load_table(text).unwrap_or_else(|mistakes| panic!("{}", mistakes[0])).table
 }
 
 #[test]
@@ -169,4 +181,76 @@ fn a_later_cost_class_changes_its_members_but_not_their_own_figures() {
     let all = table.entries.iter().map(|entry| &entry.shape).chain(forms);
     let costs: Vec<_> = all.map(|form| (form.cost.issue, form.cost.latency)).collect();
     assert_eq!(costs, [(2, 5), (2, 9), (2, 7), (1, 1), (2, 5), (2, 5), (0, 0)]);
+}
+
+#[test]
+fn a_trait_must_be_declared() {
+    let with = |traits: &str, after: &str| {
+        let text = format!("(instruction \"op\" :is {traits} :out ((d r i32 0)))\n{after}");
+        load_table(&text).map(drop).map_err(|mistakes| mistakes[0].message().to_owned())
+    };
+    assert_eq!(with("(vector read-only)", ""), Ok(()));
+    assert_eq!(with("vectorr", "").unwrap_err(), "unknown trait `vectorr`; did you mean `vector`?");
+    assert_eq!(with("big", "").unwrap_err(), "unknown trait `big`; declare it with `(traits big)`");
+    for declaration in ["(traits big)", "(limit l :for big)", "(hazard h :user big :file r)"] {
+        assert_eq!(with("big", declaration), Ok(()));
+    }
+    assert!(load_table(r#"(mode m i32 (form "" () 0 :is big))"#).is_err());
+}
+
+#[test]
+fn a_mistyped_cost_class_is_pointed_out() {
+    let start = r#"(cost-class slow) (instruction "op" :class slow :out ((d r i32 0)))"#;
+    for (text, expected) in [
+        ("(cost-class sloww :issue 2)", "this processor has nothing of the class `sloww`"),
+        (r#"(instruction "op" :class sloww :out ((d r i32 0)))"#, "unknown cost class `sloww`"),
+    ] {
+        let mistakes = load_table(&format!("{start} {text}")).unwrap_err();
+        assert_eq!(mistakes[0].message(), format!("{expected}; did you mean `slow`?"));
+    }
+}
+
+#[test]
+fn a_mistake_in_a_body_points_at_each_call_and_row() {
+    let text = "\
+(define (twice op x)
+  ($op ($op $x)))
+(for OP (bswap
+         bswop)
+  (rule $OP-twice (twice $OP ?x) => ?x))";
+    insta::assert_snapshot!(load(text).unwrap_err()[0], @r"
+    my.rules:2:3: unknown operator `bswop`; did you mean `bswap`?
+      |   ($op ($op $x)))
+      |   ^
+    my.rules:5:19: note: in the expansion of this call
+      |   (rule $OP-twice (twice $OP ?x) => ?x))
+      |                   ^
+    my.rules:4:10: note: in the expansion of this row
+      |          bswop)
+      |          ^
+    ");
+}
+
+#[test]
+fn a_mistake_in_a_built_in_macro_starts_at_the_users_call() {
+    let macros = RuleFile::new("rules/some.defs", "(define (both x y) (and $x $y))");
+    let user = RuleFile::new("my.rules", "(rule a (both ?x:i8 ?y:i16) => ?x)");
+    let mistakes = Library::load(vec![RuleFile { is_built_in: true, ..macros }, user], &[]);
+    insta::assert_snapshot!(mistakes.unwrap_err()[0], @r"
+    my.rules:1:9: types disagree: 8 bits against 16
+      | (rule a (both ?x:i8 ?y:i16) => ?x)
+      |         ^
+    rules/some.defs:1:20: note: in the body of this macro
+      | (define (both x y) (and $x $y))
+      |                    ^
+    ");
+}
+
+#[test]
+fn a_rule_is_where_its_macro_was_called() {
+    let macros = RuleFile::new("rules/some.defs", "(define (unit op) (rule $op ($op ?x 0) => ?x))");
+    let user = RuleFile::new("my.rules", "\n(unit add)");
+    let library = Library::load(vec![RuleFile { is_built_in: true, ..macros }, user], &[]).unwrap();
+    let span = library.rules[0].span;
+    assert_eq!((library.position(span), library.is_built_in(span)), (("my.rules", 2), false));
 }

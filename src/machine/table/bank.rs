@@ -18,6 +18,11 @@ pub struct Bank {
     pub is_for_floats: bool,
     /// Whether writing part of a register clears the rest.
     pub clears_upper_bits: bool,
+    /// Whether a pair of registers must start at an even one.
+    pub aligns_pairs: bool,
+    /// In a bank of masks, how many threads a mask has bits for, and how many registers it takes.
+    pub mask_bits: u32,
+    pub mask_units: usize,
     /// A weight added for each read that may have to wait, as a guess at the wait states.
     pub surcharge: u32,
     /// The registers that have names of their own, with their numbers.
@@ -30,10 +35,10 @@ pub struct Bank {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Holds {
-    /// Values of up to `widest` bits, in one register of `unit` bits or an aligned pair. Scalars
+    /// Values of up to `widest` bits, in one register of `unit` bits or a pair. Scalars
     /// are padded to at least `scalar` bits, and the lanes of a vector until it has `vector` bits.
     Data { unit: u32, widest: u32, scalar: u32, vector: Option<u32> },
-    /// One condition for each thread, in a pair of registers.
+    /// One condition for each thread.
     Masks,
     /// Conditions that are all written at once. Each named register is one condition.
     Flags,
@@ -57,9 +62,14 @@ impl Bank {
             Holds::Data { unit, .. } => {
                 self.container(ty).unwrap_or(ty).size().div_ceil(unit) as usize
             }
-            Holds::Masks => 2,
+            Holds::Masks => self.mask_units,
             Holds::Flags => 1,
         }
+    }
+
+    /// Whether a value that takes `units` registers may start at the register `first`.
+    pub fn may_start(&self, first: u32, units: usize) -> bool {
+        !self.aligns_pairs || first.is_multiple_of(units as u32)
     }
 
     /// Whether a value of type `ty` is held with no gaps between its lanes.

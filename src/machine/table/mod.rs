@@ -7,6 +7,7 @@ mod alias;
 mod bank;
 mod cost;
 mod known;
+mod processor;
 mod template;
 
 use std::ops::RangeInclusive;
@@ -18,6 +19,7 @@ pub use alias::Alias;
 pub use bank::{Bank, BankId, Holds, Place};
 pub use cost::{Cost, CostClassId, PartialCost, Weights};
 pub use known::{Category, Known, ObjectFormat, Patterns, Platform, Restriction};
+pub use processor::Processor;
 pub use template::{Piece, Template};
 
 use super::expr::{Expr, Head};

@@ -1,29 +1,11 @@
 //! Holds a signature against the lists of what is known, before a convention is applied to it.
 
-use super::{Callee, Layout, Machine, Symbol};
+use super::convention::{Callee, Layout};
+use super::declined::Declined;
+use super::machine::Machine;
+use super::symbol::Symbol;
 use crate::ir::{Function, Signature};
 use crate::machine::table::{Category, Platform, Restriction};
-
-/// Why a function is neither compiled whole nor checked.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Declined {
-    #[error("it is not straight-line code from registers to registers")]
-    NotStraightLine,
-    #[error("it uses a value that is no parameter")]
-    OtherInput,
-    #[error("the triple `{0}` is not known")]
-    Triple(String),
-    #[error("the {0} `{1:.80}` is not known")]
-    Unknown(Category, String),
-    #[error("an argument or the result is on the stack")]
-    OnStack,
-    #[error("the way that llc passes {0} is not known")]
-    Passing(String),
-    #[error("an argument or the result is in a register that `{0}` forbids")]
-    Restricted(String),
-    #[error("its symbol's {0} cannot be written")]
-    Symbol(&'static str),
-}
 
 impl Machine {
     /// How a function is called, if all that bears on that is known.
@@ -31,7 +13,8 @@ impl Machine {
         let platform = self.platform(signature)?;
         self.admit(signature)?;
         let restrictions = self.restrictions(signature)?;
-        let callee = Callee { target: self.target, platform, function, signature };
+        let (processor, table) = (self.processor(), self.table());
+        let callee = Callee { processor, table, platform, function, signature };
         let layout = self.family().layout(callee)?;
         // Without its usual registers, llc passes a value in some other way.
         for slot in layout.parameters.iter().chain(&layout.results) {

@@ -1,6 +1,6 @@
 //! Which target a dump is for, and which of its modules are for that target.
 
-use super::Target;
+use super::processors::Target;
 use crate::read::{Dump, TargetHint};
 
 /// Why a dump gives nothing to work on.
@@ -19,7 +19,7 @@ pub enum Unusable {
 }
 
 fn advice() -> String {
-    format!("choose one with `--target {}`", Target::ALL.map(Target::name).join("|"))
+    format!("choose one with `--target {}`", Target::names().join("|"))
 }
 
 impl Target {
@@ -63,6 +63,9 @@ impl Target {
 }
 
 fn from_hint(TargetHint { triple, cpu }: &TargetHint) -> Option<Target> {
-    let by_cpu = Target::ALL.into_iter().find(|target| Some(target.name) == cpu.as_deref());
-    by_cpu.or_else(|| Target::ALL.into_iter().find(|it| it.family.is_implied_by(triple.as_deref())))
+    let architecture = triple.as_deref().and_then(|triple| triple.split('-').next());
+    let is_implied = |target: &Target| {
+        target.processor.architectures.iter().any(|each| Some(&**each) == architecture)
+    };
+    cpu.as_deref().and_then(|cpu| cpu.parse().ok()).or_else(|| Target::all().find(is_implied))
 }

@@ -1,6 +1,6 @@
 //! A function's symbol as llc defines it: its name, linkage, visibility and section.
 
-use super::Declined;
+use super::declined::Declined;
 use crate::ir::Signature;
 use crate::machine::table::ObjectFormat;
 

@@ -116,7 +116,7 @@ impl<'a> Decider<'a> {
                         let detail = self.equation.describe(&instance, &found);
                         return Decision::new(Standing::Refuted, detail);
                     }
-                    ProofResult::Tested { .. } if decision.detail == UNMET => {
+                    ProofResult::Tested { .. } if decision.standing == Standing::Unknown => {
                         decision = Decision::new(Standing::Tested, "few constants meet the guards");
                     }
                     _ => {}

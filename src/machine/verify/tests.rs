@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::machine::rules::{Library, RuleFile};
+use crate::machine::target::tests::target;
 
 fn findings(text: &str) -> Vec<Finding> {
     let prelude = RuleFile::new("prelude.defs", include_str!("../../../rules/common/prelude.defs"));
@@ -83,8 +84,7 @@ fn a_refinement_need_only_hold_within_the_domain() {
 #[test]
 fn the_later_meanings_of_a_form_must_equal_the_first_within_its_ranges() {
     let standing = |most| {
-        let mut files = RuleFile::built_in("common").unwrap();
-        files.extend(RuleFile::built_in("aarch64").unwrap());
+        let mut files = target("aarch64").built_in_files().unwrap();
         let table = format!(
             r#"(mode m i32 (form "{{c}}" ((c imm i32 0 {most})) c (and c 15)))
                (instruction "trial {{d}}, {{a}}" :in ((a m)) :out ((d gpr i32 a)))"#

@@ -318,7 +318,7 @@ impl Allocator<'_> {
     fn fits(&self, bundle: BundleId, first: u32) -> bool {
         let Bundle { bank, intervals, .. } = &self.bundles[bundle];
         let bank = self.table.bank(*bank);
-        first.is_multiple_of(intervals.len() as u32)
+        bank.may_start(first, intervals.len())
             && (first..).zip(intervals).all(|(number, interval)| {
                 self.occupied.get(&(bank.file, number)).is_none_or(|each| each.admits_all(interval))
                     && bank.scratch.contains(&(number as u16))

@@ -253,7 +253,7 @@ impl<'a> Cutter<'a> {
         let given = wanted.or_else(|| class_bank(machine, self.function, value));
         let packed = (node.ty.is_vector() && node.ty.bits() == 16 && node.ty.lanes() % 2 == 0)
             .then_some(Type::int(32));
-        let whole = (!node.ty.is_vector() || machine.family().has_vectors()).then_some(node.ty);
+        let whole = (!node.ty.is_vector() || machine.processor().has_vectors).then_some(node.ty);
         let pieces = || {
             [whole, packed, Some(node.ty.element()), Some(Type::int(64))]
                 .into_iter()

@@ -78,7 +78,9 @@ impl Selector<'_> {
             let suits = match (goal.need, input.placement.register) {
                 (RegisterConstraint::Cleared, _) => false,
                 (RegisterConstraint::At(wanted), Some(at)) => wanted == at,
-                (RegisterConstraint::Parity(wanted), Some(at)) => wanted == at % 2,
+                (RegisterConstraint::Parity(wanted), Some(at)) => {
+                    !self.table.bank(goal.bank).aligns_pairs || wanted == at % 2
+                }
                 _ => true,
             };
             if input.placement.bank == goal.bank && suits {
@@ -110,7 +112,7 @@ impl Selector<'_> {
                     result.place.pinned.is_none_or(|at| at == wanted)
                 }
                 RegisterConstraint::At(at) | RegisterConstraint::Parity(at) => {
-                    bank.units(result.ty) == 1 || at % 2 == 0
+                    bank.may_start(at.into(), bank.units(result.ty))
                 }
                 RegisterConstraint::Any | RegisterConstraint::Half(_) => true,
             };

@@ -61,12 +61,14 @@ impl Selector<'_> {
                 let half = u16::from(is_high_half);
                 let need = match goal.need {
                     RegisterConstraint::Cleared => continue,
-                    RegisterConstraint::At(at) | RegisterConstraint::Parity(at)
-                        if is_pair && at % 2 != half =>
-                    {
-                        continue;
-                    }
-                    RegisterConstraint::At(at) => RegisterConstraint::At(at - half),
+                    RegisterConstraint::At(at) => match at.checked_sub(half) {
+                        Some(first) if !is_pair || bank.may_start(first.into(), 2) => {
+                            RegisterConstraint::At(first)
+                        }
+                        _ => continue,
+                    },
+                    // Pairs that overlap are never allocated together, aligned or not.
+                    RegisterConstraint::Parity(wanted) if is_pair && wanted != half => continue,
                     RegisterConstraint::Parity(_) if is_pair => RegisterConstraint::Any,
                     need => need,
                 };

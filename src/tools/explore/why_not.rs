@@ -83,7 +83,7 @@ fn about_stranger(optimizer: &Optimizer, subject: &str) -> Result<String, Unknow
                 || other.table().entries.iter().any(|entry| entry.is_called(subject))
         })
     };
-    let others: Vec<_> = Target::ALL.into_iter().filter(has_it).map(Target::name).collect();
+    let others: Vec<_> = Target::all().filter(has_it).map(Target::name).collect();
     if others.is_empty() {
         let rules = optimizer.rules().map(|rule| rule.name);
         let mnemonics = machine.table().entries.iter().map(Entry::mnemonic);

@@ -6,11 +6,11 @@
 use std::io::{Seek, Write};
 use std::process::Command;
 
-use super::GFX950;
 use crate::ir::mask;
 use crate::machine::asm;
 use crate::machine::rules::RuleFile;
 use crate::machine::target::Machine;
+use crate::machine::target::tests::target;
 use crate::optimize;
 use crate::optimize::region;
 use crate::optimize::{Optimizer, Options};
@@ -60,8 +60,8 @@ fn results(machine: &Machine, source: &str, assembly: &str, operands: &[u128]) -
 #[test]
 #[ignore = "needs LLVM 22"]
 fn division_and_roots_take_the_steps_of_llc() {
-    let machine = GFX950.load(&[RuleFile::new("stand-ins.table", STAND_INS)]).unwrap();
-    let optimizer = Optimizer::new(GFX950, Options::default()).unwrap();
+    let machine = target("gfx950").load(&[RuleFile::new("stand-ins.table", STAND_INS)]).unwrap();
+    let optimizer = Optimizer::new(target("gfx950"), Options::default()).unwrap();
     for (ty, bits, fraction) in [("float", 32, 23), ("double", 64, 52)] {
         let infinity = mask(bits - 1) & !mask(fraction);
         let corners = [0, 1, mask(fraction), 1 << fraction, infinity - 1, infinity, mask(bits - 1)];

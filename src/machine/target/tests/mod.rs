@@ -9,6 +9,10 @@ use crate::optimize::text::Optimized;
 use crate::optimize::{Level, Optimizer, Options};
 use crate::read;
 
+pub fn target(name: &str) -> super::Target {
+    name.parse().unwrap()
+}
+
 fn optimizer(target: &str) -> Optimizer {
     let options = Options { level: Level::Quick, ..Options::default() };
     Optimizer::new(target.parse().unwrap(), options).unwrap()
@@ -201,4 +205,21 @@ fn a_symbol_has_its_linkage_and_its_platforms_spelling() {
         text(&(define_for("arm64-apple-ios") + " weak hidden"), ""),
         ".globl _f .weak_definition _f .private_extern _f .p2align 2 _f: ret"
     );
+}
+
+#[test]
+fn only_later_gpus_align_pairs_of_vector_registers() {
+    let shift = "define i64 @f(i32 %n, i64 %a) {
+        %w = zext i32 %n to i64
+        %r = shl i64 %a, %w
+        ret i64 %r
+    }";
+    let odd = "v_lshlrev_b64 v[0:1], v0, v[1:2]";
+    assert_code("gfx900", shift, &[odd]);
+    let is_read = |name: &str, text: &str| {
+        !crate::machine::asm::parse(&target(name).load(&[]).unwrap(), text).is_empty()
+    };
+    assert!(is_read("gfx900", odd) && !is_read("gfx942", odd));
+    assert!(is_read("gfx900", "s_not_b64 s[4:5], s[6:7]"));
+    assert!(!is_read("gfx900", "s_not_b64 s[4:5], s[5:6]"));
 }

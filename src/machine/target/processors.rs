@@ -1,0 +1,129 @@
+//! The processors that `rules/common/processors.defs` declares, each with its family's code.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use super::family::Family;
+use crate::diagnostic::{Diagnostic, suggestion};
+use crate::machine::rules::{Library, RuleFile};
+use crate::machine::table::Processor;
+use crate::machine::{aarch64, amdgpu};
+
+const FAMILIES: [&dyn Family; 2] = [&amdgpu::Gfx9, &aarch64::AArch64];
+
+/// Only this one short file is read for all processors, so another adds nothing to start-up.
+const DECLARATIONS: &str = "common/processors.defs";
+
+/// The declarations in use. If an edited file has mistakes, the built-in one stands in for it, and
+/// the mistakes are told when a target is loaded.
+static DECLARED: LazyLock<(Vec<Processor>, Vec<Diagnostic>)> = LazyLock::new(|| {
+    let built_in = || declared(RuleFile::embedded(DECLARATIONS)).expect("tests load this file");
+    match RuleFile::built_in_file(DECLARATIONS).and_then(declared) {
+        Ok(processors) => (processors, Vec::new()),
+        Err(mistakes) => (built_in(), mistakes),
+    }
+});
+
+/// A processor that satsel can compile for.
+#[derive(Clone, Copy)]
+pub struct Target {
+    pub(crate) processor: &'static Processor,
+    pub(crate) family: &'static dyn Family,
+}
+
+/// The error for a name that is no target's.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("the targets are {}{}", Target::names().join(", "), suggestion(.0, Target::names()))]
+pub struct UnknownTarget(String);
+
+impl Target {
+    /// Every target, in the order of their declarations.
+    pub fn all() -> impl Iterator<Item = Target> + Clone {
+        DECLARED.0.iter().map(|processor| Target {
+            processor,
+            family: family(processor).expect("loading has checked it"),
+        })
+    }
+
+    pub(crate) fn names() -> Vec<&'static str> {
+        Target::all().map(Target::name).collect()
+    }
+
+    /// The name that `--target` takes.
+    pub fn name(self) -> &'static str {
+        &self.processor.name
+    }
+
+    /// What `when` and `unless` test in rule files.
+    pub(crate) fn features(self) -> Vec<&'static str> {
+        self.processor.features.iter().map(String::as_str).collect()
+    }
+
+    /// The rule files that every run for this target reads.
+    pub(crate) fn built_in_files(self) -> Result<Vec<RuleFile>, Vec<Diagnostic>> {
+        if !DECLARED.1.is_empty() {
+            return Err(DECLARED.1.clone());
+        }
+        let mut files = RuleFile::built_in("common")?;
+        for stem in &self.processor.costs {
+            files.push(RuleFile::built_in_file(&cost_file(self.processor, stem))?);
+        }
+        files.extend(RuleFile::built_in(&self.processor.family)?);
+        Ok(files)
+    }
+}
+
+fn declared(file: RuleFile) -> Result<Vec<Processor>, Vec<Diagnostic>> {
+    let library = Library::load(vec![file], &[])?;
+    let strays = library.processors.iter().filter(|each| family(each).is_none());
+    let blame = |Processor { family, span, .. }: &Processor| {
+        let hint = suggestion(family, FAMILIES.map(Family::name));
+        library.blame(*span, format!("unknown family `{family}`{hint}"))
+    };
+    let mistakes: Vec<Diagnostic> = strays.map(blame).collect();
+    if mistakes.is_empty() { Ok(library.processors) } else { Err(mistakes) }
+}
+
+fn family(processor: &Processor) -> Option<&'static dyn Family> {
+    FAMILIES.into_iter().find(|each| each.name() == processor.family)
+}
+
+fn cost_file(processor: &Processor, stem: &str) -> String {
+    format!("{}/costs/{stem}.costs", processor.family)
+}
+
+impl FromStr for Target {
+    type Err = UnknownTarget;
+
+    fn from_str(name: &str) -> Result<Target, UnknownTarget> {
+        Target::all().find(|target| target.name() == name).ok_or_else(|| UnknownTarget(name.into()))
+    }
+}
+
+impl PartialEq for Target {
+    fn eq(&self, other: &Target) -> bool {
+        self.name() == other.name()
+    }
+}
+
+impl Eq for Target {}
+
+impl Hash for Target {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.name().hash(hasher);
+    }
+}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

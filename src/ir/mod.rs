@@ -13,6 +13,7 @@ mod function;
 pub mod lanes;
 mod op;
 pub mod poison;
+pub mod print;
 mod signature;
 mod types;
 

@@ -12,7 +12,7 @@ use crate::solve::extract::ActionId;
 use crate::solve::prove::Claim;
 
 /// What a plan ends in, and what plans are compared by.
-pub trait Code: Sized {
+pub trait RegionCode: Sized {
     /// Finishes a program, trying up to `schedules` orders of it.
     fn finish(passes: &Passes, program: Program, schedules: u64) -> Result<Self, NoCode>;
 
@@ -25,7 +25,7 @@ pub trait Code: Sized {
     fn claim(&self, machine: &Machine, region: &Region) -> Option<Claim>;
 }
 
-impl Code for Finished {
+impl RegionCode for Finished {
     fn finish(passes: &Passes, program: Program, schedules: u64) -> Result<Self, NoCode> {
         finish::finish(&passes.machine, &program, passes.weights, schedules)
             .map_err(NoCode::Unallocated)
@@ -60,7 +60,7 @@ impl VirtualCode {
     }
 }
 
-impl Code for VirtualCode {
+impl RegionCode for VirtualCode {
     fn finish(passes: &Passes, program: Program, _: u64) -> Result<Self, NoCode> {
         Ok(VirtualCode::new(passes, program))
     }

@@ -1,6 +1,6 @@
 //! One function: compiled whole if it can be, and listed region by region otherwise.
 
-use super::code::Code;
+use super::code::RegionCode;
 use super::listing;
 use super::optimizer::Optimizer;
 use super::outcome::{Outcome, RegionRun};

@@ -1,6 +1,6 @@
 //! A function that cannot be compiled whole: its regions' instructions among its boundaries.
 
-use super::code::{Code, VirtualCode};
+use super::code::{RegionCode, VirtualCode};
 use super::optimizer::Optimizer;
 use super::options::Verify;
 use super::outcome::{Outcome, RegionRun};

@@ -1,6 +1,6 @@
 //! A checked program for a region of someone else's code, if one is shorter than theirs.
 
-use super::code::{Code, VirtualCode};
+use super::code::{RegionCode, VirtualCode};
 use super::optimizer::Optimizer;
 use super::options::Verify;
 use super::outcome::Outcome;

@@ -1,6 +1,6 @@
 //! Takes one plan through the passes, to a plain result.
 
-use super::code::Code;
+use super::code::RegionCode;
 use super::improve::improve;
 use super::optimizer::Optimizer;
 use super::passes::{Passes, Saturated};
@@ -36,7 +36,7 @@ pub struct WindowRun {
     pub is_rescored: bool,
 }
 
-pub fn run<C: Code>(
+pub fn run<C: RegionCode>(
     optimizer: &Optimizer,
     plan: Plan,
     windows: Vec<Window>,
@@ -82,7 +82,7 @@ pub fn run<C: Code>(
 /// Finishes the only window of a region. Extraction cannot see copies and waits, so it is repeated
 /// with a penalty on the instructions that brought them. `solution` becomes the cover of the best
 /// code, at its cost without penalties.
-fn rescore<C: Code>(
+fn rescore<C: RegionCode>(
     passes: &Passes,
     window: &Window,
     selection: &mut Selection,

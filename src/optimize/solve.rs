@@ -1,6 +1,6 @@
 //! From a region to its cheapest code: runs each plan, and keeps the best result.
 
-use super::code::Code;
+use super::code::RegionCode;
 use super::optimizer::Optimizer;
 use super::plan::{self, VectorForm};
 use super::recorder::Recorder;
@@ -10,7 +10,7 @@ use crate::solve::prove::{self, ProofResult};
 
 /// The run whose code weighs least. Code that is not `wanted` loses to any that is. If no plan
 /// gives code, it is the last run that says why.
-pub fn cheapest<C: Code>(
+pub fn cheapest<C: RegionCode>(
     optimizer: &Optimizer,
     region: &Region,
     wanted: impl Fn(&C) -> bool,
@@ -54,7 +54,7 @@ pub fn cheapest<C: Code>(
     best
 }
 
-fn is_proved(optimizer: &Optimizer, region: &Region, code: &impl Code) -> bool {
+fn is_proved(optimizer: &Optimizer, region: &Region, code: &impl RegionCode) -> bool {
     let budget = optimizer.passes().effort.proof;
     let claim = code.claim(optimizer.machine(), region);
     let is_proved = claim.is_some_and(|claim| prove::prove(&claim, budget) == ProofResult::Proved);

@@ -1,7 +1,7 @@
 //! Terms on a cut's inputs: taken from the e-graph, tidied after lifting, and shown.
 
 use super::kernel::is_searched;
-use crate::ir::{Dag, Facts, Node, Op, Value, mask, signed};
+use crate::ir::{Dag, Facts, Node, Op, Value, mask, print};
 use crate::optimize::egraph::{FrozenNode, Snapshot};
 
 /// The most nodes that a cut's DAG may have.
@@ -118,18 +118,11 @@ pub fn show(dag: &Dag, root: Value, name: &dyn Fn(usize) -> String) -> String {
     shown().flat_map(|(_, node)| node.operands()).for_each(|operand| uses[operand.index()] += 1);
     let (mut texts, mut shared) = (vec![String::new(); dag.len()], Vec::new());
     for (value, node) in shown() {
-        let operands: String =
-            node.operands().iter().map(|at| format!(" {}", texts[at.index()])).collect();
+        let operands = node.operands().iter().map(|at| &texts[at.index()]);
         let text = match node.op {
             Op::Input => name(node.payload as usize),
-            Op::Const => match signed(node.payload, node.ty.size()) {
-                number @ -256..256 if node.ty.size() > 1 => number.to_string(),
-                _ => format!("{:#x}", node.payload),
-            },
-            Op::ZExt | Op::SExt | Op::Trunc | Op::Bitcast => {
-                format!("({}:{}{operands})", node.op.name(), node.ty)
-            }
-            op => format!("({}{operands})", op.name()),
+            Op::Const => print::constant(node.ty, node.payload),
+            op => print::operation(op, node.ty, operands),
         };
         texts[value.index()] = match uses[value.index()] > 1 && node.op.arity() > 0 {
             true => {

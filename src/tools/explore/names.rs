@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use egg::{Id, Language};
 
-use crate::ir::{Op, signed};
+use crate::ir::print;
 use crate::optimize::Saturated;
 use crate::optimize::egraph::{ENode, Graph};
 
@@ -31,14 +31,7 @@ impl<'a> Terms<'a> {
         let id = self.graph.egraph.find(id);
         let known = self.graph.known(id);
         match (known.constant, self.inputs.get(&id)) {
-            (Some(bits), _) => {
-                match known.ty.splatted(bits).map(|lane| (lane, signed(lane, known.ty.bits()))) {
-                    Some((lane, _)) if lane < 256 => lane.to_string(),
-                    Some((_, number @ -256..0)) => number.to_string(),
-                    Some((lane, _)) => format!("{lane:#x}"),
-                    None => format!("{bits:#x}"),
-                }
-            }
+            (Some(bits), _) => print::constant(known.ty, bits),
             (_, Some(name)) => (*name).to_owned(),
             _ => format!("v{id}"),
         }
@@ -46,14 +39,7 @@ impl<'a> Terms<'a> {
 
     /// A node, on its operands' names.
     pub fn node(&self, node: &ENode) -> String {
-        let operands: String =
-            node.children().iter().map(|&id| format!(" {}", self.name(id))).collect();
-        match node.op {
-            Op::ZExt | Op::SExt | Op::Trunc | Op::Bitcast => {
-                format!("({}:{}{operands})", node.op.name(), node.ty)
-            }
-            op => format!("({}{operands})", op.name()),
-        }
+        print::operation(node.op, node.ty, node.children().iter().map(|&id| self.name(id)))
     }
 
     /// A class's name, with the node that first made it unless it is a leaf.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::ir::{Dag, Facts, Op, Shape, Type, Value, signed};
+use crate::ir::{Dag, Facts, Op, Shape, Type, Value, print, signed};
 use crate::machine::rules::{Library, RuleFile};
 use crate::machine::verify::{self, Coverage, Standing};
 use crate::optimize::enumerate::Equality;
@@ -207,7 +207,7 @@ impl Draft {
     }
 }
 
-/// A lane as it is best read.
+/// A lane as a rule writes it. A small negative number keeps its meaning at other widths.
 fn number(ty: Type, lane: u128) -> String {
     match signed(lane, ty.bits()) {
         _ if lane <= 64 => lane.to_string(),
@@ -266,9 +266,7 @@ impl RuleWriter<'_> {
         let is_open = node.op.shape() == Shape::Convert
             || matches!(node.op, Op::Bitcast | Op::Splat)
             || node.op == Op::Select && node.operands()[1..].iter().all(is_constant);
-        let ty = if is_open { format!(":{}", self.ty(node.ty)) } else { String::new() };
-        let operands: String =
-            node.operands().iter().map(|&at| format!(" {}", self.term(at))).collect();
-        format!("({}{ty}{operands})", node.op.name())
+        let ty = is_open.then(|| self.ty(node.ty));
+        print::annotated(node.op, ty, node.operands().iter().map(|&at| self.term(at)))
     }
 }

@@ -19,11 +19,11 @@ mod types;
 
 pub use dag::{Dag, Flags, Node, Value};
 pub use eval::evaluate;
-pub use facts::Facts;
+pub use facts::{DagFacts, Facts};
 pub use float::fraction_bits;
 #[cfg(test)]
 pub use float::is_nan;
 pub use function::*;
-pub use op::{Op, Shape};
+pub use op::{Op, OpSet, Shape};
 pub use signature::*;
 pub use types::{Type, mask, set_bits, signed};

@@ -195,7 +195,32 @@ operators! {
     SelfXor "self-xor" 1 Same;
 }
 
+/// A set of operators, with one bit for each.
+pub type OpSet = u128;
+
+const _: () = assert!(Op::ALL.len() <= OpSet::BITS as usize, "an `OpSet` needs a bit for each");
+
 impl Op {
+    /// The set that has only this operator.
+    pub const fn bit(self) -> OpSet {
+        1 << self as u32
+    }
+
+    pub const fn is_in(self, set: OpSet) -> bool {
+        set & self.bit() != 0
+    }
+
+    /// Whether it is a multiplication, a division or a remainder of integers.
+    pub fn is_multiplicative(self) -> bool {
+        use Op::*;
+        matches!(self, Mul | UMulH | SMulH | UDiv | SDiv | URem | SRem)
+    }
+
+    /// Whether it only records something that the source wrote, and is no instruction's meaning.
+    pub fn is_marker(self) -> bool {
+        matches!(self, Op::Freeze | Op::PoisonUnless | Op::SelfXor)
+    }
+
     /// Whether the first two operands may change places.
     pub fn is_commutative(self) -> bool {
         use Op::*;
@@ -211,8 +236,12 @@ impl Op {
 
     /// Whether the operator reads or makes floats, other than by moving their bits.
     pub fn is_float(self) -> bool {
-        (Op::FAdd..=Op::FpToUi).contains(&self)
-            && !matches!(self, Op::FNeg | Op::FAbs | Op::CopySign)
+        use Op::*;
+        matches!(self, FAdd | FSub | FMul | FDiv | Fma | Sqrt)
+            || matches!(self, MinNum | MaxNum | Minimum | Maximum)
+            || matches!(self, Floor | Ceil | FTrunc | Round | RoundEven)
+            || matches!(self, FOeq | FOne | FOlt | FOle | FOrd)
+            || matches!(self, FpExt | FpTrunc | ToBf16 | SiToFp | UiToFp | FpToSi | FpToUi)
     }
 
     /// Whether it reads its operands as numbers, so that all quiet NaNs are alike to it.

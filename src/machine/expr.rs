@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::ir::{Dag, Op, Type, Value, evaluate, signed};
+use crate::ir::{Dag, Op, Shape, Type, Value, evaluate, signed};
 
 /// How many variables one rule or instruction may have.
 pub const MAX_VARIABLES: usize = 12;
@@ -167,7 +167,12 @@ impl Expr {
     ) -> Option<Option<Op>> {
         let op = match op {
             // Typing has shown that these exist at any dimensions.
-            _ if op < Op::Bswap || (Op::Bitreverse..=Op::Select).contains(&op) => {
+            _ if matches!(
+                op.shape(),
+                Shape::Leaf | Shape::Same | Shape::Compare | Shape::Select
+            ) && !op.is_float()
+                && op != Op::Bswap =>
+            {
                 return Some(Some(op));
             }
             Op::ZExt | Op::SExt | Op::Trunc | Op::Bitcast if source == ty => return Some(None),

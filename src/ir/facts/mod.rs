@@ -6,8 +6,11 @@
 mod backward;
 mod conditions;
 mod forward;
+mod propagate;
 #[cfg(test)]
 mod tests;
+
+pub use propagate::DagFacts;
 
 use super::{Type, mask, signed};
 

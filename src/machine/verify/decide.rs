@@ -213,7 +213,7 @@ impl<'a> Decider<'a> {
         let Claim { dag, assumptions, .. } = claim;
         match prove::prove(claim, budget) {
             ProofResult::Proved => Decision::new(Standing::Proved, ""),
-            ProofResult::Tested { reason } => Decision::new(Standing::Tested, reason),
+            ProofResult::Tested { reason } => Decision::new(Standing::Tested, reason.to_string()),
             ProofResult::Differs(found) | ProofResult::Unexplained(found) => {
                 Decision::new(Standing::Refuted, self.equation.describe(instance, &found))
             }

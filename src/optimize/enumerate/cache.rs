@@ -27,6 +27,17 @@ pub struct Cache {
     warn: fn(&str),
 }
 
+/// Why an entry is ignored.
+#[derive(Debug, thiserror::Error)]
+enum BadEntry {
+    #[error(transparent)]
+    Unreadable(io::Error),
+    #[error("it is damaged")]
+    Damaged,
+    #[error("its answer is wrong")]
+    Wrong,
+}
+
 impl Cache {
     /// Makes the directory if it is missing. `warn` is told of entries that are damaged or that
     /// cannot be written; neither stops a run or changes its result.
@@ -44,12 +55,12 @@ impl Cache {
         let path = self.path(key);
         let outcome = match fs::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return None,
-            Err(error) => Err(error.to_string()),
-            Ok(bytes) => decode(key, &bytes).ok_or("it is damaged".to_owned()),
+            Err(error) => Err(BadEntry::Unreadable(error)),
+            Ok(bytes) => decode(key, &bytes).ok_or(BadEntry::Damaged),
         };
         let checked = outcome.and_then(|outcome| match outcome.find.as_ref().is_none_or(holds) {
             true => Ok(SearchOutcome { is_cached: true, ..outcome }),
-            false => Err("its answer is wrong".to_owned()),
+            false => Err(BadEntry::Wrong),
         });
         let warn =
             |why| (self.warn)(&format!("{}: this cache entry is ignored: {why}", path.display()));

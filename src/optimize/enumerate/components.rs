@@ -10,7 +10,7 @@ use super::compiled::{CompiledTable, Home, Operation, completions};
 use super::find::{Cut, Price};
 use super::kernel::ones;
 use super::vectors::TestVectors;
-use crate::ir::{Node, Op, Shape, Type, signed};
+use crate::ir::{Node, Op, OpSet, Shape, Type, signed};
 use crate::machine::table::Table;
 
 /// How many constants are enumerated. Any other is only solved for.
@@ -127,7 +127,7 @@ struct CutProfile<'a> {
     sizes: Vec<u32>,
     widest: u32,
     /// The operators in the cut, as a bit set.
-    ops: u128,
+    ops: OpSet,
 }
 
 impl<'a> CutProfile<'a> {
@@ -144,7 +144,7 @@ impl<'a> CutProfile<'a> {
             kin.iter().copied().chain([op])
         };
         let ops = cut.dag.iter().flat_map(|(_, node)| with_kin(node.op));
-        let ops = ops.fold(0, |all, op| all | 1 << op as u32);
+        let ops = ops.fold(0, |all, op| all | op.bit());
         CutProfile { table, compiled, cut, homes, sizes, widest, ops }
     }
 
@@ -206,7 +206,7 @@ impl<'a> CutProfile<'a> {
 
     fn description_length(&self, index: usize) -> u8 {
         let operation = &self.compiled.operations[index];
-        let is_familiar = |op: Op| self.ops >> op as u32 & 1 != 0 || op.shape() == Shape::Convert;
+        let is_familiar = |op: Op| op.is_in(self.ops) || op.shape() == Shape::Convert;
         let has_register =
             |&kind: &usize| self.compiled.kinds[kind].iter().any(|each| each.register.is_some());
         let registers = (0..).zip(&operation.kinds).filter(|(_, kind)| has_register(kind));
@@ -218,7 +218,7 @@ impl<'a> CutProfile<'a> {
         // An instruction that sets many conditions is not for that reason many times as likely.
         let siblings =
             self.table.entries[operation.entry].results.len().ilog2().saturating_sub(1) as u8;
-        let has_conditions = self.ops >> Op::Select as u32 & 1 != 0
+        let has_conditions = Op::Select.is_in(self.ops)
             || self.cut.dag.iter().any(|(_, node)| node.ty == Type::BOOL);
         let condition = if operation.ty == Type::BOOL && !has_conditions { FOREIGN } else { 0 };
         // Slow meanings come later, so that each step of description length takes about as long.

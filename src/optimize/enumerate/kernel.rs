@@ -215,7 +215,7 @@ fn has_loop(op: Op, ty: Type, source: Type) -> bool {
         UDiv | SDiv | URem | SRem | UMulO | SMulO | SAddSat | SSubSat => false,
         Fshl | Fshr => is_scalar && ty.bits().is_power_of_two(),
         FOeq | FOne | FOlt | FOle | FOrd => is_scalar,
-        op => is_scalar && op.is_lanewise() && !op.is_float() && op < Freeze,
+        op => is_scalar && op.is_lanewise() && !op.is_float() && !op.is_marker(),
     }
 }
 
@@ -338,5 +338,5 @@ pub fn matching(row: &ValueRow, bits: u64, care: u64) -> u32 {
 /// Whether a cut or a candidate may have this operator. A NaN made by arithmetic has no certain
 /// bits, and only a rule may look through a written `xor x, x`.
 pub fn is_searched(op: Op) -> bool {
-    !op.makes_float() && op < Op::Freeze
+    !op.makes_float() && !op.is_marker()
 }

@@ -12,6 +12,8 @@ mod program;
 mod schedule;
 mod sequence;
 mod strategy;
+#[cfg(test)]
+mod tests;
 mod text;
 mod vregs;
 mod waits;

@@ -7,7 +7,7 @@ use crate::machine::table::BankId;
 use crate::machine::target::Machine;
 use crate::solve::extract::ActionId;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Move {
     pub bank: BankId,
     pub to: u16,

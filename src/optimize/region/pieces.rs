@@ -90,3 +90,31 @@ fn with_lanes(dag: &mut Dag, value: Value, count: u32) -> Value {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::mask;
+
+    #[test]
+    fn pieces_hold_a_value_lowest_first_and_give_it_back() {
+        let vector = |bits, lanes| Type::new(bits, lanes).unwrap();
+        let (word, bits) = (Type::int(32), 0x0f1e_2d3c_4b5a_6978_8796_a5b4_c3d2_e1f0);
+        for (ty, piece, count) in [
+            (Type::int(128), Type::int(64), 2),
+            (Type::int(96), word, 3),
+            (Type::int(40), word, 2),
+            (vector(32, 3), word, 3),
+            (vector(16, 4), word, 2),
+        ] {
+            let mut dag = Dag::default();
+            let value = dag.input(ty);
+            let parts = disassemble(&mut dag, value, piece);
+            let whole = assemble(&mut dag, &parts, ty);
+            let values = dag.evaluate(&[bits & mask(ty.size())]);
+            assert_eq!((parts.len(), dag[whole].ty), (count, ty));
+            assert_eq!(values[parts[0].index()], bits & mask(piece.size()), "{ty}");
+            assert_eq!(values[whole.index()], values[value.index()], "{ty}");
+        }
+    }
+}

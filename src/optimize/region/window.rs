@@ -1,7 +1,7 @@
 //! A region as the e-graph takes it: with its assumptions spelled out, and split into lanes where
 //! the target wants that.
 
-use super::analysis::facts_of;
+use super::analysis::propagated;
 use super::interface::{Placement, Region};
 use super::pieces::extract;
 use super::undef;
@@ -186,25 +186,12 @@ impl Window {
         for (value, facts) in &stated {
             is_news[value.index()] |= *facts != Facts::unknown(self.dag[*value].ty);
         }
-        let mut facts = facts_of(&self.dag, stated, |value| self.notes[value.index()].is_assumed);
-        for (value, node) in self.dag.iter().rev() {
-            let is_total =
-                !node.flags.contains(Flags::PARTIAL) || self.notes[value.index()].is_assumed;
-            if !is_news[value.index()] || node.operands().is_empty() || !is_total {
-                continue;
-            }
-            let operands: Vec<_> = node
-                .operands()
-                .iter()
-                .map(|&each| (self.dag[each].ty, facts[each.index()]))
-                .collect();
-            let implied = Facts::of_operands(node.op, node.ty, facts[value.index()], &operands);
-            for (operand, implied) in node.operands().iter().zip(implied) {
-                let both = facts[operand.index()].meet(implied, self.dag[*operand].ty);
-                is_news[operand.index()] |= both != facts[operand.index()];
-                facts[operand.index()] = both;
-            }
-        }
+        let is_assumed = |value: Value| self.notes[value.index()].is_assumed;
+        let mut facts = propagated(&self.dag, stated, is_assumed);
+        facts.backward(is_news, |value| {
+            !self.dag[value].flags.contains(Flags::PARTIAL) || is_assumed(value)
+        });
+        let facts = facts.into_vec();
         self.notes.iter_mut().zip(facts).for_each(|(note, facts)| note.facts = facts);
     }
 }

@@ -124,3 +124,51 @@ fn invert(pattern: &Expr, bits: u128, values: &Immediates) -> Option<(usize, u12
     };
     invert(&pattern.operands[unknown], bits, values)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::machine::asm;
+    use crate::machine::table::Operand;
+    use crate::machine::target::Target;
+
+    /// The largest parts of `meaning` that are computed from immediates alone.
+    fn of_immediates(meaning: &Expr) -> Vec<&Expr> {
+        match meaning.is_constant {
+            true => Vec::from_iter((meaning.variables() != 0).then_some(meaning)),
+            false => meaning.operands.iter().flat_map(of_immediates).collect(),
+        }
+    }
+
+    #[test]
+    fn immediates_are_recovered_from_the_constants_that_they_make() {
+        let machine = "aarch64".parse::<Target>().unwrap().load(&[]).unwrap();
+        let (table, mut rng) = (machine.table(), fastrand::Rng::with_seed(0));
+        let (mut asked, mut solved) = (0, 0);
+        for (index, entry) in table.entries.iter().enumerate() {
+            let Some(meaning) = entry.results[0].meanings.first() else { continue };
+            let Some(inst) = asm::samples(table, index, &mut rng).pop() else { continue };
+            let given = |at: usize| match inst.instruction.operands[at] {
+                Operand::Immediate(bits) => Some(bits.into()),
+                _ => None,
+            };
+            let equations: Vec<_> = (of_immediates(meaning).into_iter())
+                .map(|pattern| {
+                    let (ty, bits) = (pattern.fixed_type(), pattern.evaluate(given).unwrap());
+                    ImmediateEquation { pattern, ty, bits, care: u128::MAX }
+                })
+                .collect();
+            if equations.is_empty() || !entry.shape.is_selectable {
+                continue;
+            }
+            asked += 1;
+            let Some(found) = solve(&entry.shape, &equations) else { continue };
+            solved += 1;
+            assert!(entry.shape.admits(|at| found[at]), "{}", entry.mnemonic());
+            for each in &equations {
+                assert_eq!(each.pattern.evaluate(|at| found[at]), Some(each.bits));
+            }
+        }
+        assert!(asked > 100 && 10 * solved >= 9 * asked, "{solved} of {asked}");
+    }
+}

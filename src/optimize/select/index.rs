@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::matcher::is_comparison;
 use super::searchers::SEARCHERS;
 use super::subjects::SubjectOutline;
-use crate::ir::{Op, Type, set_bits};
+use crate::ir::{Op, OpSet, Type, set_bits};
 use crate::machine::expr::{Expr, Head};
 use crate::machine::table::{BankId, Form, Parameter, Source, Table};
 
@@ -75,9 +75,9 @@ impl Reads {
 #[derive(Clone, Copy, Debug)]
 pub struct Filter {
     /// The subject must have one of these operators.
-    top: u128,
+    top: OpSet,
     /// So must one of its operands.
-    below: u128,
+    below: OpSet,
     /// Unless its lanes are no wider than this, so that it is the operand of an extension.
     narrow: u32,
     /// It must compare values of this width, if the pattern does. See [`SubjectOutline::compared`].
@@ -86,22 +86,22 @@ pub struct Filter {
 
 impl Filter {
     const ANY: Filter = Filter { top: u128::MAX, below: u128::MAX, narrow: 0, compared: u128::MAX };
-    const CONSTANTS: Filter = Filter { top: 1 << Op::Const as u32, ..Filter::ANY };
+    const CONSTANTS: Filter = Filter { top: Op::Const.bit(), ..Filter::ANY };
 
     fn of(pattern: &Expr) -> Filter {
         if let (Head::Op(op @ (Op::ZExt | Op::SExt)), [inner]) = (pattern.head, &*pattern.operands)
             && matches!(inner.head, Head::Variable(_))
         {
-            let top = 1 << op as u32 | 1 << Op::Const as u32;
+            let top = op.bit() | Op::Const.bit();
             return Filter { top, narrow: inner.fixed_type().bits(), ..Filter::ANY };
         }
         let top = top_ops(pattern);
-        let is_plain = matches!(pattern.head, Head::Op(op) if top == 1 << op as u32);
+        let is_plain = matches!(pattern.head, Head::Op(op) if top == op.bit());
         // A negation matches a constant only below the top, or constants would breed without end.
         let negates =
             |it: &Expr| it.head == Head::Op(Op::Sub) && it.operands[0].head == Head::Literal(0);
         let ops =
-            |operand: &Expr| top_ops(operand) | u128::from(negates(operand)) << Op::Const as u32;
+            |operand: &Expr| top_ops(operand) | if negates(operand) { Op::Const.bit() } else { 0 };
         let operands = pattern.operands.iter().filter(|_| is_plain).map(ops);
         let below = operands.min_by_key(|ops| ops.count_ones()).unwrap_or(u128::MAX);
         let compared = match is_plain && is_comparison(pattern) {
@@ -215,8 +215,7 @@ impl Index {
         let like = patterns.last().filter(|last| match_alike(table, [last, &pattern]));
         pattern.likeness = like.map_or(patterns.len(), |last| last.likeness);
         let Filter { top, narrow, .. } = pattern.filter;
-        for op in set_bits(if top == u128::MAX || narrow > 0 { 1 << Op::Input as u32 } else { top })
-        {
+        for op in set_bits(if top == u128::MAX || narrow > 0 { Op::Input.bit() } else { top }) {
             by_op[op].resize(patterns.len() / 64 + 1, 0);
             by_op[op][patterns.len() / 64] |= 1 << (patterns.len() % 64);
         }
@@ -279,27 +278,26 @@ fn match_alike(table: &Table, patterns: [&Pattern; 2]) -> bool {
 
 /// The operators by way of which the matcher can get into `pattern`, once it has looked through
 /// any truncation of the subject.
-fn top_ops(pattern: &Expr) -> u128 {
-    let bit = |op: Op| 1u128 << op as u32;
+fn top_ops(pattern: &Expr) -> OpSet {
     match (pattern.head, &pattern.operands[..]) {
-        _ if pattern.is_constant => bit(Op::Const),
+        _ if pattern.is_constant => Op::Const.bit(),
         (Head::Op(Op::Lo), [inner]) if !inner.fixed_type().is_vector() => {
-            bit(Op::Trunc) | top_ops(inner)
+            Op::Trunc.bit() | top_ops(inner)
         }
         (Head::Op(Op::Hi), [Expr { head: Head::Variable(_), .. }]) => u128::MAX,
-        (Head::Op(op @ (Op::ZExt | Op::SExt | Op::Trunc)), [inner]) => bit(op) | top_ops(inner),
+        (Head::Op(op @ (Op::ZExt | Op::SExt | Op::Trunc)), [inner]) => op.bit() | top_ops(inner),
         (Head::Op(Op::And), [inner, mask]) if mask.variables() == 0 => {
-            bit(Op::And) | bit(Op::ZExt) | top_ops(inner)
+            Op::And.bit() | Op::ZExt.bit() | top_ops(inner)
         }
-        (Head::Op(Op::And), _) => bit(Op::And) | bit(Op::ZExt),
+        (Head::Op(Op::And), _) => Op::And.bit() | Op::ZExt.bit(),
         (Head::Op(op @ (Op::Bitcast | Op::Splat | Op::Concat | Op::Xor)), _) => {
-            bit(op) | bit(Op::Const)
+            op.bit() | Op::Const.bit()
         }
         (Head::Op(Op::Select), [condition, yes, no]) if is_comparison(condition) => {
             let arms = [yes, no].into_iter().filter(|arm| !arm.is_constant);
-            arms.fold(bit(Op::Select), |all, arm| all | top_ops(arm))
+            arms.fold(Op::Select.bit(), |all, arm| all | top_ops(arm))
         }
-        (Head::Op(op), _) => bit(op),
+        (Head::Op(op), _) => op.bit(),
         _ => u128::MAX,
     }
 }

@@ -170,7 +170,7 @@ impl<'a> Finder<'a> {
         let sources = operands
             .flat_map(|each| snapshot.with_op(each, Op::Trunc))
             .map(|each| &snapshot[each.operand(0)]);
-        let shifts = 1 << Op::LShr as u32 | 1 << Op::AShr as u32;
+        let shifts = Op::LShr.bit() | Op::AShr.bit();
         let mut types =
             sources.filter(|source| source.ops & shifts != 0).map(|source| source.known.ty);
         types.find(|&ty| {

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Facts, Op, Shape, Type};
+use crate::ir::{Facts, Op, OpSet, Shape, Type};
 use crate::optimize::egraph::{FrozenNode, Snapshot};
 
 /// A class that is not constant, or a constant.
@@ -13,10 +13,10 @@ pub struct Subject(u32);
 /// its source too, as the matcher sees it. `Input` is always there, so that no set is empty.
 #[derive(Clone, Copy, Debug)]
 pub struct SubjectOutline {
-    pub top: u128,
+    pub top: OpSet,
     /// The top, without looking through a `trunc`.
-    pub own: u128,
-    pub below: u128,
+    pub own: OpSet,
+    pub below: OpSet,
     /// Whether a comparison reads it, or the operands of one of its members.
     pub is_compared: bool,
     /// The width of its lanes.
@@ -29,10 +29,10 @@ pub struct SubjectOutline {
 /// for ever.
 const CONSTANTS_PER_CLASS: usize = 1_000;
 
-const ANYTHING: u128 = 1 << Op::Input as u32;
+const ANYTHING: OpSet = Op::Input.bit();
 const CONSTANT: SubjectOutline = SubjectOutline {
-    top: ANYTHING | 1 << Op::Const as u32,
-    own: ANYTHING | 1 << Op::Const as u32,
+    top: ANYTHING | Op::Const.bit(),
+    own: ANYTHING | Op::Const.bit(),
     below: ANYTHING,
     is_compared: false,
     bits: 0,
@@ -103,8 +103,8 @@ impl<'a> Subjects<'a> {
     }
 
     /// The operators of its members as a bit set, with `Const` for a constant.
-    pub fn ops(&self, subject: Subject) -> u128 {
-        self.class(subject).map_or(1 << Op::Const as u32, |class| self.snapshot[class].ops)
+    pub fn ops(&self, subject: Subject) -> OpSet {
+        self.class(subject).map_or(Op::Const.bit(), |class| self.snapshot[class].ops)
     }
 
     pub fn outline(&self, subject: Subject) -> SubjectOutline {

@@ -40,7 +40,7 @@ pub enum ProofResult {
     /// The claim held on all the defined inputs that were run.
     Tested {
         /// Why that is not a proof.
-        reason: &'static str,
+        reason: Unproved,
     },
     /// The sides differ here, but a choice of the source's may explain it, or the machine has to
     /// make a NaN that no known processor would.
@@ -48,6 +48,24 @@ pub enum ProofResult {
     Differs(Counterexample),
     /// No input was found that meets the assumptions and has a defined result.
     Vacuous,
+}
+
+/// Why a claim has no proof.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unproved {
+    #[error("no proof was asked for")]
+    NotAsked,
+    #[error("the code is too large to prove whole, and a piece of it was not proved")]
+    TooLarge,
+    #[error("the proof's budget ran out")]
+    OutOfBudget,
+    #[error("the results may be equal, but not by the known laws of floats")]
+    Uninterpreted,
+    /// The witnesses that were picked for the source's choices fail on some input.
+    #[error("the results differ only as the source allows, by no rule that was found")]
+    NoWitness,
+    #[error("no input was found for which it is defined")]
+    NoInput,
 }
 
 /// Inputs on which a claim fails.

@@ -31,6 +31,7 @@ pub use claim::{Claim, Counterexample, Pair, ProofResult};
 pub use smt::smt;
 
 use crate::ir::{Dag, Value};
+use claim::Unproved;
 use lower::lower;
 use obligation::Obligation;
 use strategy::Prover;
@@ -49,7 +50,7 @@ pub fn test(claim: &Claim, rounds: u32) -> ProofResult {
     let fixed = with_witnesses(&obligation, &samples(&obligation));
     let mut tests = RandomTests::explaining(&fixed, &obligation);
     tests.run(rounds);
-    tests.verdict("no proof was asked for")
+    tests.verdict(Unproved::NotAsked)
 }
 
 /// Tests the claim and then tries to prove it. The budget counts SAT conflicts and like work.
@@ -74,11 +75,11 @@ pub fn prove(claim: &Claim, budget: u64) -> ProofResult {
 }
 
 /// Proves an obligation in which the source has nothing left to choose, or says why not.
-fn attempt(fixed: &Obligation, tests: &mut RandomTests, budget: u64) -> Result<(), &'static str> {
+fn attempt(fixed: &Obligation, tests: &mut RandomTests, budget: u64) -> Result<(), Unproved> {
     if tests.defined_inputs.is_empty() {
         tests.run(ROUNDS_BEFORE_PROOF);
     }
-    let mut result = Err("");
+    let mut result = Err(Unproved::NoWitness);
     if !tests.has_differed() {
         result = Prover::new(fixed, tests, budget).prove(tests);
     }
@@ -87,7 +88,12 @@ fn attempt(fixed: &Obligation, tests: &mut RandomTests, budget: u64) -> Result<(
     }
     let is_vacuous = tests.defined_inputs.is_empty()
         && Prover::new(fixed, tests, budget).find_input(tests, result.is_err()) == Some(false);
-    if is_vacuous || tests.has_differed() { result.and(Err("")) } else { result }
+    result?;
+    match (is_vacuous, tests.has_differed()) {
+        (true, _) => Err(Unproved::NoInput),
+        (_, true) => Err(Unproved::NoWitness),
+        _ => Ok(()),
+    }
 }
 
 /// Whether some input makes all lanes of the `assumptions` true, unless the budget runs out first.

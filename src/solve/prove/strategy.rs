@@ -2,6 +2,7 @@
 
 use super::blast::{BlastMode, has_products, inner_nodes};
 use super::choices::number_of;
+use super::claim::Unproved;
 use super::obligation::{Check, Obligation};
 use super::pieces::{self, Piece};
 use super::sweep::{Likeness, ProofGoal, Sweep, SweepOutcome};
@@ -35,10 +36,6 @@ const MIN_PIECEWISE_NODES: usize = 250;
 
 /// How many times the budget one piece may spend. Few need it, and one that fails spoils the rest.
 const PIECE_BUDGETS: u64 = 8;
-
-const TOO_LARGE: &str = "the code is too large to prove whole, and a piece of it was not proved";
-const OUT_OF_BUDGET: &str = "the proof's budget ran out";
-const UNINTERPRETED: &str = "the results may be equal, but not by the known laws of floats";
 
 /// The attempts at a goal, in order.
 enum Tactic {
@@ -76,14 +73,15 @@ impl Prover {
     }
 
     /// Proves the obligation, or says why not. Inputs that may refute it are run on `tests`.
-    pub fn prove(&mut self, tests: &mut RandomTests) -> Result<(), &'static str> {
+    pub fn prove(&mut self, tests: &mut RandomTests) -> Result<(), Unproved> {
         self.checks.retain(|check| {
             check.expected != check.actual && self.dag.as_constant(check.defined) != Some(0)
         });
         let sides = self.checks.iter().flat_map(|check| [check.expected, check.actual]);
         let size = self.dag.reachable(sides).into_iter().filter(|&is_live| is_live).count();
         let share = self.budget.saturating_mul(PIECE_BUDGETS);
-        let whole = if size > MAX_WHOLE_NODES { Err(TOO_LARGE) } else { self.prove_whole(tests) };
+        let whole =
+            if size > MAX_WHOLE_NODES { Err(Unproved::TooLarge) } else { self.prove_whole(tests) };
         if whole.is_ok() || size <= MIN_PIECEWISE_NODES || tests.has_differed() {
             return whole;
         }
@@ -105,10 +103,10 @@ impl Prover {
             goal.checks.iter().any(|each| bits[each.expected.index()] != bits[each.actual.index()])
         };
         let result = self.settle(&goal, &mut differs);
-        (result != Err(OUT_OF_BUDGET)).then_some(result.is_ok())
+        (result != Err(Unproved::OutOfBudget)).then_some(result.is_ok())
     }
 
-    fn prove_whole(&mut self, tests: &mut RandomTests) -> Result<(), &'static str> {
+    fn prove_whole(&mut self, tests: &mut RandomTests) -> Result<(), Unproved> {
         let mut goals: Vec<ProofGoal> = Vec::new();
         for &check in &self.checks {
             match goals.iter_mut().find(|goal| goal.checks[0].defined == check.defined) {
@@ -169,14 +167,14 @@ impl Prover {
         &mut self,
         goal: &ProofGoal,
         confirm: &mut impl FnMut(&[u128]) -> bool,
-    ) -> Result<(), &'static str> {
+    ) -> Result<(), Unproved> {
         let live =
             self.dag.reachable(goal.checks.iter().flat_map(|check| [check.expected, check.actual]));
         let has_products = has_products(&self.dag, &live);
         let count = |splits: &[Vec<Value>]| {
             splits.iter().fold(1usize, |count, each| count.saturating_mul(each.len()))
         };
-        let (mut reason, mut lemmas) = (OUT_OF_BUDGET, Vec::new());
+        let (mut reason, mut lemmas) = (Unproved::OutOfBudget, Vec::new());
         let signs = self.dividend_signs(&live);
         let amounts = self.shift_amounts(&live);
         let choices = self.choices(goal);
@@ -209,9 +207,11 @@ impl Prover {
             self.budget += share;
             reason = match outcome {
                 SweepOutcome::Holds => return Ok(()),
-                SweepOutcome::Model(inputs) if confirm(&inputs) => return Err(UNINTERPRETED),
-                SweepOutcome::Model(_) => UNINTERPRETED,
-                SweepOutcome::OutOfBudget => OUT_OF_BUDGET,
+                SweepOutcome::Model(inputs) if confirm(&inputs) => {
+                    return Err(Unproved::Uninterpreted);
+                }
+                SweepOutcome::Model(_) => Unproved::Uninterpreted,
+                SweepOutcome::OutOfBudget => Unproved::OutOfBudget,
             };
         }
         Err(reason)

@@ -5,7 +5,7 @@
 
 use fastrand::Rng;
 
-use super::claim::{Counterexample, ProofResult};
+use super::claim::{Counterexample, ProofResult, Unproved};
 use super::explain::{ChoiceVerdict, explain};
 use super::knowledge;
 use super::obligation::Obligation;
@@ -22,8 +22,6 @@ const MAX_REPAIRS: u32 = 24;
 
 /// After this many differences that could be neither explained nor refuted, no more are examined.
 const MAX_UNEXPLAINED: usize = 48;
-
-const BY_CHOICE: &str = "the results differ only as the source allows, by no rule that was found";
 
 /// The runs of one claim so far.
 pub struct RandomTests<'a> {
@@ -151,13 +149,13 @@ impl<'a> RandomTests<'a> {
     }
 
     /// What the runs show. `unproved` says why there is no proof, if they do not.
-    pub fn verdict(self, unproved: &'static str) -> ProofResult {
+    pub fn verdict(self, unproved: Unproved) -> ProofResult {
         match (self.counterexample, self.unexplained.into_iter().next()) {
             (Some(found), _) => ProofResult::Differs(found),
             (_, Some(found)) => ProofResult::Unexplained(found),
             _ if self.defined_inputs.is_empty() => ProofResult::Vacuous,
             _ if self.excused.is_empty() => ProofResult::Tested { reason: unproved },
-            _ => ProofResult::Tested { reason: BY_CHOICE },
+            _ => ProofResult::Tested { reason: Unproved::NoWitness },
         }
     }
 }

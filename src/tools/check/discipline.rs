@@ -4,6 +4,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lift::ParsedInst;
+use super::reason::Violation;
 use super::statements::AsmStatement;
 use crate::ir::{Dag, Type};
 use crate::machine::asm::{Effects, Lifter, MachineInst, Pipeline, Register, RegisterUnit};
@@ -19,11 +20,11 @@ const SAVED_BITS: u32 = 64;
 
 /// A caller may leave loads to any register pending, and takes them as done after the call. So a
 /// callee must wait for them before it does anything else, even if that is only to return.
-pub fn missing_prologue(
+pub fn missing_prologue<'a>(
     machine: &Machine,
     layout: &Layout,
-    body: &[&AsmStatement],
-) -> Option<String> {
+    body: &[&'a AsmStatement],
+) -> Option<Violation<'a>> {
     let (family, known, prologue) = (machine.family(), &machine.table().known, layout.prologue?);
     let mut pending = family.drained(prologue, known)?;
     let mut work = body.iter().filter(|each| family.waited(&each.text, known).is_none());
@@ -32,33 +33,37 @@ pub fn missing_prologue(
         pending &= !drained.unwrap_or(0);
         drained.is_none()
     });
-    let first = first.map_or("the return".to_owned(), ToString::to_string);
-    (pending != 0).then(|| format!("{first} lacks `{prologue}` before it"))
+
+    (pending != 0).then_some(Violation::MissingPrologue { first: first.copied(), prologue })
 }
 
 /// The first instruction that comes too soon after another.
-pub fn missing_wait(table: &Table, steps: &[ParsedInst], insts: &[MachineInst]) -> Option<String> {
+pub fn missing_wait<'a>(
+    table: &'a Table,
+    steps: &[ParsedInst<'a>],
+    insts: &[MachineInst],
+) -> Option<Violation<'a>> {
     let mut pipeline = Pipeline::new(table);
     steps.iter().zip(insts).find_map(|(step, inst)| {
         let effects = Effects::of(table, inst);
         pipeline.wait(step.waited);
         let stall = pipeline.stall(&effects);
         pipeline.issue(&effects);
-        stall.map(|(states, hazard)| {
-            let states =
-                if states == 1 { "1 wait state".into() } else { format!("{states} wait states") };
-            format!("{} lacks {states} ({})", step.statement, hazard.name)
+        stall.map(|(states, hazard)| Violation::MissingWait {
+            statement: step.statement,
+            states,
+            hazard: &hazard.name,
         })
     })
 }
 
 /// The first instruction that writes a callee-saved register which is not then restored.
-pub fn clobber(
+pub fn clobber<'a>(
     table: &Table,
     layout: &Layout,
-    steps: &[ParsedInst],
+    steps: &[ParsedInst<'a>],
     insts: &[MachineInst],
-) -> Option<String> {
+) -> Option<Violation<'a>> {
     if layout.is_entry_point {
         return None;
     }
@@ -66,7 +71,7 @@ pub fn clobber(
     steps.iter().zip(insts).find_map(|(step, inst)| {
         let mut written = Effects::of(table, inst).writes.into_iter();
         let is_lost = written.any(|unit| free.insert(unit) && !is_restored(table, unit, insts));
-        is_lost.then(|| format!("{} overwrites a register that the caller owns", step.statement))
+        is_lost.then_some(Violation::Clobber(step.statement))
     })
 }
 

@@ -1,5 +1,6 @@
 //! Parses statements by the instruction table, and lifts the instructions to a claim.
 
+use super::reason::Unsupported;
 use super::statements::AsmStatement;
 use crate::machine::asm::{self, Effects, MachineInst};
 use crate::machine::table::Holds;
@@ -18,10 +19,11 @@ pub struct ParsedInst<'a> {
     pub(super) waited: u32,
 }
 
+/// The instructions of `body` that do some work, each with all the table's readings of it.
 pub fn steps<'a>(
     machine: &Machine,
     body: &[&'a AsmStatement],
-) -> Result<Vec<ParsedInst<'a>>, String> {
+) -> Result<Vec<ParsedInst<'a>>, Unsupported<'a>> {
     let (family, known) = (machine.family(), &machine.table().known);
     let (mut steps, mut waited) = (Vec::new(), 0u32);
     for &statement in body {
@@ -35,7 +37,7 @@ pub fn steps<'a>(
         let spellings = [statement.text.clone(), statement.text.to_lowercase()];
         let mut readings = (spellings.iter().map(|text| asm::parse(machine, text)))
             .find(|readings| !readings.is_empty())
-            .ok_or_else(|| format!("{statement} is not in the instruction table"))?;
+            .ok_or(Unsupported::UnknownInstruction(statement))?;
         readings.sort_by_key(|inst| is_partial(machine, inst));
         steps.push(ParsedInst { statement, readings, waited: std::mem::take(&mut waited) });
     }
@@ -54,11 +56,11 @@ pub fn is_partial(machine: &Machine, inst: &MachineInst) -> bool {
 
 /// Chooses a reading of each step so that all lift. A register may be read as a lane mask or as
 /// data, and which was meant may only show when a later step uses it.
-pub fn lift(
+pub fn lift<'a>(
     machine: &Machine,
     region: &Region,
-    steps: &[ParsedInst],
-) -> Result<(Vec<MachineInst>, Claim), String> {
+    steps: &[ParsedInst<'a>],
+) -> Result<(Vec<MachineInst>, Claim), Unsupported<'a>> {
     let (mut choices, mut backtracks, mut furthest) = (vec![0; steps.len()], 0, 0);
     loop {
         let insts: Vec<MachineInst> = steps
@@ -76,8 +78,8 @@ pub fn lift(
         backtracks += usize::from(culprit != Some(stuck));
         let Some(culprit) = culprit.filter(|_| backtracks <= MAX_BACKTRACKS) else {
             return Err(match steps.get(furthest) {
-                Some(step) => format!("{} mixes lane masks with data", step.statement),
-                None => "a result's register holds a lane mask".to_owned(),
+                Some(step) => Unsupported::MixesMasks(step.statement),
+                None => Unsupported::MaskResult,
             });
         };
         choices[culprit] += 1;

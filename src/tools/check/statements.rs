@@ -25,6 +25,7 @@ pub enum Item {
 }
 
 /// An instruction or a directive, with single spaces and its first word in lower case.
+#[derive(Debug)]
 pub struct AsmStatement {
     pub line: usize,
     pub text: String,

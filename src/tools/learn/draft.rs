@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::ir::{Dag, Facts, Op, Shape, Type, Value, print, signed};
+use crate::ir::{Dag, DagFacts, Facts, Op, Shape, Type, Value, print, signed};
 use crate::machine::rules::{Library, RuleFile};
 use crate::machine::verify::{self, Coverage, Standing};
 use crate::optimize::enumerate::Equality;
@@ -35,16 +35,10 @@ impl Draft {
     /// rule.
     pub fn of(equality: &Equality) -> Option<Draft> {
         let Equality { dag, left, right, .. } = equality.clone();
-        let mut facts: Vec<Facts> = Vec::new();
-        for (_, node) in dag.iter() {
-            let operands: Vec<_> =
-                node.operands().iter().map(|&at| (dag[at].ty, facts[at.index()])).collect();
-            facts.push(match node.op {
-                Op::Input => equality.facts[node.payload as usize],
-                Op::Const => Facts::constant(node.ty, node.payload),
-                op => Facts::of(op, node.ty, &operands),
-            });
-        }
+        let inputs = dag.iter().map(|(value, _)| value).zip(equality.facts.iter().copied());
+        let mut facts = DagFacts::new(&dag, inputs);
+        facts.forward(|_, _| true);
+        let facts = facts.into_vec();
         let (opened, spellings, guards) = Default::default();
         let draft = Draft { dag, left, right, facts, opened, spellings, guards, widths: None };
         let is_plain = |value: Value| {

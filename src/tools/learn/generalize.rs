@@ -2,7 +2,7 @@
 
 use super::draft::Draft;
 use super::formulas::{self, KnownValue};
-use crate::ir::{Op, Value, mask};
+use crate::ir::{Op, Shape, Value, mask};
 use crate::machine::expr::integer;
 use crate::machine::verify::Coverage;
 
@@ -148,7 +148,8 @@ fn at_other_widths(draft: &Draft) -> Option<Draft> {
     let words = draft.guards.iter().flat_map(|guard| guard.split([' ', ')']));
     let bounds = words.filter_map(integer).map(|bound| 128 - bound.unsigned_abs().leading_zeros());
     let least = numbers.map(needed).chain(bounds).max().unwrap_or(0);
-    let has_lanes = draft.parts(draft.left).iter().any(|&each| draft.dag[each].op >= Op::Bitcast);
+    let moves_lanes = |op: Op| op.shape() == Shape::Structure || op.is_marker();
+    let has_lanes = draft.parts(draft.left).iter().any(|&each| moves_lanes(draft.dag[each].op));
     let suits = |widths: &&[u32]| {
         !has_lanes && widths[0] >= least && types.iter().all(|ty| widths.contains(&ty.bits()))
     };

@@ -39,8 +39,7 @@ pub fn propose(
     subjects: &mut Subjects,
     subject: Subject,
 ) -> Vec<OperandBindings> {
-    let is_bitwise =
-        [Op::And, Op::Or, Op::Xor].iter().any(|&op| subjects.ops(subject) >> op as u32 & 1 != 0);
+    let is_bitwise = [Op::And, Op::Or, Op::Xor].iter().any(|&op| op.is_in(subjects.ops(subject)));
     let Some(class) = subjects.class(subject).filter(|_| is_bitwise) else { return Vec::new() };
     let cuts = cuts.get_or_insert_with(|| Cuts::of(subjects));
     let operands = |cut: &BitwiseCut| {

@@ -31,7 +31,7 @@ pub enum BlastMode {
 
 /// Whether a `live` node is a product or a quotient, which is where the modes differ most.
 pub fn has_products(dag: &Dag, live: &[bool]) -> bool {
-    dag.iter().any(|(value, node)| live[value.index()] && (Op::Mul..=Op::SRem).contains(&node.op))
+    dag.iter().any(|(value, node)| live[value.index()] && node.op.is_multiplicative())
 }
 
 /// The words of some of a DAG's nodes.
@@ -64,7 +64,8 @@ pub struct Blaster<'a> {
 impl<'a> Blaster<'a> {
     /// `facts` hold of each node wherever the hypotheses do.
     pub fn new(dag: &'a Dag, facts: Vec<Facts>, mode: BlastMode) -> Blaster<'a> {
-        let needs_algebra = dag.iter().any(|(_, node)| (Op::Add..=Op::SRem).contains(&node.op));
+        let is_arithmetic = |op: Op| matches!(op, Op::Add | Op::Sub) || op.is_multiplicative();
+        let needs_algebra = dag.iter().any(|(_, node)| is_arithmetic(node.op));
         Blaster {
             dag,
             circuit: Circuit::new(),

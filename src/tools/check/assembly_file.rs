@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::reason::Unsupported;
 use super::statements::{AsmStatement, Item, Syntax, items};
 use crate::machine::table::{Category, Known, ObjectFormat};
 use crate::machine::target::{Layout, Machine};
@@ -49,7 +50,7 @@ impl AssemblyFile {
         &self,
         machine: &Machine,
         layout: &Layout,
-    ) -> Result<Vec<&AsmStatement>, String> {
+    ) -> Result<Vec<&AsmStatement>, Unsupported<'_>> {
         let known = &machine.table().known;
         let (cell, comment) = match layout.symbol.format {
             ObjectFormat::MachO => (&self.mach_o, ";"),
@@ -59,12 +60,11 @@ impl AssemblyFile {
         let Statements { all, labels, symbols, unknown } = cell.get_or_init(read);
         // A condition, a macro or a relocation may change a function from anywhere in the file.
         if let Some(index) = *unknown {
-            return Err(format!("the directive {} is not known", all[index]));
+            return Err(Unsupported::UnknownDirective(&all[index]));
         }
         let name = &layout.symbol.name;
-        let start =
-            labels.get(name).ok_or_else(|| format!("the assembly has no label `{name}`"))?;
-        let start = start.ok_or_else(|| format!("the assembly has several labels `{name}`"))?;
+        let start = labels.get(name).ok_or_else(|| Unsupported::NoLabel(name.clone()))?;
+        let start = start.ok_or_else(|| Unsupported::SeveralLabels(name.clone()))?;
         let (mut body, mut is_closed) = (Vec::new(), false);
         for (index, statement) in all.iter().enumerate().skip(start) {
             is_closed |= CLOSING_DIRECTIVES.contains(&statement.mnemonic());
@@ -73,7 +73,7 @@ impl AssemblyFile {
             } else if is_closed {
                 // Without a return, control goes on to whatever is next put in the section.
                 if statement.directive().is_none() {
-                    return Err(format!("{statement} may run after the function's end"));
+                    return Err(Unsupported::FallsThrough(statement));
                 }
             } else if layout.epilogue.is_some_and(|end| end.eq_ignore_ascii_case(&statement.text)) {
                 return Ok(body);
@@ -83,8 +83,8 @@ impl AssemblyFile {
         }
         match (layout.epilogue, body.last()) {
             (None, _) => Ok(body),
-            (Some(wanted), Some(last)) => Err(format!("it ends in {last}, not in `{wanted}`")),
-            (Some(wanted), None) => Err(format!("it does not end in `{wanted}`")),
+            (Some(wanted), Some(last)) => Err(Unsupported::WrongEnding { last, wanted }),
+            (Some(wanted), None) => Err(Unsupported::NoEnding(wanted)),
         }
     }
 }
@@ -139,8 +139,13 @@ mod tests {
         let machine = "aarch64".parse::<Target>().unwrap().load(&[]).unwrap();
         let mut layout = Layout { epilogue, ..Layout::default() };
         layout.symbol.name = name.to_owned();
-        let listing = AssemblyFile::new(text.to_owned());
-        Ok(listing.body(&machine, &layout)?.iter().map(ToString::to_string).collect())
+        let file = AssemblyFile::new(text.to_owned());
+        Ok(file
+            .body(&machine, &layout)
+            .map_err(|why| why.to_string())?
+            .iter()
+            .map(ToString::to_string)
+            .collect())
     }
 
     #[test]

@@ -1,0 +1,48 @@
+//! Why assembly is not validated: a rule that it breaks, or something that is not understood.
+
+use super::statements::AsmStatement;
+use crate::machine::target::Declined;
+
+/// A rule of the machine or of the calling convention that the code breaks.
+#[derive(Debug, thiserror::Error)]
+pub enum Violation<'a> {
+    #[error("{} lacks `{prologue}` before it", first.map_or("the return".into(), ToString::to_string))]
+    MissingPrologue { first: Option<&'a AsmStatement>, prologue: &'static str },
+    #[error("{statement} lacks {states} wait state{} ({hazard})", if *states == 1 { "" } else { "s" })]
+    MissingWait { statement: &'a AsmStatement, states: u32, hazard: &'a str },
+    #[error("{0} overwrites a register that the caller owns")]
+    Clobber(&'a AsmStatement),
+}
+
+/// Why the code can be neither proved nor refuted.
+#[derive(Debug, thiserror::Error)]
+pub enum Unsupported<'a> {
+    #[error(transparent)]
+    Declined(#[from] Declined),
+    #[error("the directive {0} is not known")]
+    UnknownDirective(&'a AsmStatement),
+    #[error("the assembly has no label `{0}`")]
+    NoLabel(String),
+    #[error("the assembly has several labels `{0}`")]
+    SeveralLabels(String),
+    #[error("{0} may run after the function's end")]
+    FallsThrough(&'a AsmStatement),
+    #[error("it ends in {last}, not in `{wanted}`")]
+    WrongEnding { last: &'a AsmStatement, wanted: &'static str },
+    #[error("it does not end in `{0}`")]
+    NoEnding(&'static str),
+    #[error("{0} is not in the instruction table")]
+    UnknownInstruction(&'a AsmStatement),
+    #[error("{0} mixes lane masks with data")]
+    MixesMasks(&'a AsmStatement),
+    #[error("a result's register holds a lane mask")]
+    MaskResult,
+    #[error("{statement} uses {what}")]
+    Restricted { statement: &'a AsmStatement, what: String },
+    #[error("{0} moves a value between threads")]
+    CrossesThreads(&'a AsmStatement),
+    #[error("the result may rely on bits that {0} leaves alone")]
+    PartialWrite(&'a AsmStatement),
+    #[error("no input was found for which it is defined")]
+    Vacuous,
+}

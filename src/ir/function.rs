@@ -82,7 +82,8 @@ pub trait Dialect {
     /// The width of a pointer into an address space.
     fn pointer_bits(&self, address_space: u32) -> u32;
 
-    /// Whether the readers' types follow a module's data layout, or the one that its triple implies.
+    /// Whether the readers' types follow a module's data layout, or the one that its triple
+    /// implies.
     fn knows_layout(&self, _triple: Option<&str>, _data_layout: Option<&str>) -> bool {
         true
     }

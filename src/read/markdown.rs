@@ -13,8 +13,8 @@ pub enum Language {
     Assembly,
 }
 
-/// The labels of fences, each with the language that it stands for if satsel reads that. A fence with
-/// any other label is read, because passing over it could lose code.
+/// The labels of fences, each with the language that it stands for if satsel reads that. A fence
+/// with any other label is read, because passing over it could lose code.
 const LABELS: [(Option<Language>, &str); 4] = [
     (Some(Language::Dump), "llvm llvm-ir llvmir ll mir"),
     (Some(Language::Rules), "lisp scheme clojure"),

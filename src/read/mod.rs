@@ -96,8 +96,8 @@ impl<'a> Dump<'a> {
         own.or(bundle.unwrap_or_default()).or(self.commands.clone())
     }
 
-    /// The file's one module as LLVM's tools take it, on the lines that it has in the file. Prose is
-    /// left out and odd spaces are made plain. Strings and names keep their bytes.
+    /// The file's one module as LLVM's tools take it, on the lines that it has in the file. Prose
+    /// is left out and odd spaces are made plain. Strings and names keep their bytes.
     pub fn module_text(&self) -> Result<String, Diagnostic> {
         let mut modules: Vec<_> = self.modules().collect();
         if self.is_log {

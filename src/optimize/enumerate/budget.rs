@@ -10,7 +10,7 @@ pub struct WorkMeter {
 /// Why a search is cut short.
 pub enum Interruption {
     Spent,
-    /// The test vectors need this one among them.
+    /// A candidate was refuted by the vector with this index, which must join the test vectors.
     Refine(usize),
 }
 

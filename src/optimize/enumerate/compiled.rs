@@ -27,7 +27,7 @@ pub struct CompiledTable {
 pub struct Home {
     pub bank: BankId,
     pub registers: u8,
-    /// Among flags, the condition, if some operand takes no other.
+    /// In a bank of flags, the condition, if some operand can read only that one.
     pub condition: Option<u16>,
 }
 
@@ -232,7 +232,8 @@ impl TableCompiler<'_> {
         let reads_threads = read.any(|(home, _)| !table.bank(home.bank).is_uniform);
         for (result, output) in entry.results.iter().enumerate() {
             let bank = table.bank(output.place.bank);
-            // Meanings speak of one thread, so they cannot say that another's value is taken.
+            // A meaning describes one thread, so a read of another thread's value looks like a
+            // plain copy. No proof would catch its misuse, so such an instruction is not searched.
             let is_from_first_thread = bank.is_uniform && reads_threads;
             let Some(meaning) = output.meanings.first().filter(|_| !is_from_first_thread) else {
                 continue;
@@ -368,12 +369,14 @@ impl TableCompiler<'_> {
     }
 }
 
-/// The first eight truths as a set. A further limit is still checked on each find.
+/// The first eight booleans as a bit set. Limits past the eighth do not prune the search, but are
+/// still checked on each find.
 fn bit_set(truths: impl Iterator<Item = bool>) -> u8 {
     (0..8).zip(truths).fold(0, |set, (bit, is_in)| set | u8::from(is_in) << bit)
 }
 
-/// The pairs of operands whose exchange changes nothing, on values of every size and on equal ones.
+/// The pairs of operands whose exchange changes nothing, as tested on random values of every
+/// magnitude.
 fn symmetries(kernel: &Kernel, parameters: &[Parameter]) -> SmallVec<[(usize, usize); 3]> {
     let (mut rng, mut frame) = (fastrand::Rng::with_seed(0), Frame::default());
     let mut value =

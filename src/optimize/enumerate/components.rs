@@ -1,8 +1,10 @@
-//! What one cut's candidates are made of: operations, spellings and constants, each with a
-//! description length.
+//! The component library of one cut: the operations, operand spellings and constants that its
+//! candidates are made of.
 //!
-//! Surprise is a length of description, in bits, and adds up over a sequence. Candidates are tried
-//! in its order, so those that resemble the cut come long before the rest.
+//! Each component has a description length in bits, and a candidate's is the sum of its
+//! components'. Shorter candidates are tried first, so those that resemble the cut come long before
+//! the rest. For a cut that has `xor` and no `mul`, an `xor` instruction takes 3 bits and a
+//! multiplication 4.
 
 use rustc_hash::FxHashSet;
 
@@ -21,9 +23,11 @@ const UNFAMILIAR: u8 = 4;
 /// What is added for a condition in a cut that has none, and for a constant's register.
 const FOREIGN: u8 = 2;
 
-/// The work from which an operation is slow. Each doubling of it adds a bit of description length.
+/// The work from which an operation is slow. Each doubling of it adds one bit to its description
+/// length.
 pub const SLOW: u32 = 24;
-/// An operand with more ways than this to decorate a register has a bit more description length for each.
+/// If an operand has more forms than this, such as shifts and extensions of a register, each takes
+/// one more bit.
 const MANY_FORMS: usize = 8;
 
 /// Operators that often do each other's work, so that one makes the others familiar.
@@ -170,7 +174,7 @@ impl<'a> CutProfile<'a> {
             && operation.weight < self.cut.weight
             && (!operation.has_vectors || has_lanes || bank.is_for_floats)
             && (has_floats || !self.compiled.kernels[operation.kernel].ops(!0).any(Op::is_float))
-            // Nothing leads back from the threads' own registers to one that they share.
+            // No searched instruction moves a value from a thread's register to a shared one.
             && (bank.is_uniform || !self.table.bank(self.cut.place.bank).is_uniform)
             // A visit to another bank takes an instruction each way.
             && (self.cut.length > 3 || !self.is_foreign(operation.home))
@@ -215,13 +219,14 @@ impl<'a> CutProfile<'a> {
         let is_familiar = ops.all(is_familiar);
         let is_odd_size =
             !self.sizes.contains(&operation.ty.size()) || self.is_foreign(operation.home);
-        // An instruction that sets many conditions is not for that reason many times as likely.
+        // Each condition of an instruction is an operation of its own. Lengthening them keeps one
+        // comparison from crowding out the other instructions.
         let siblings =
             self.table.entries[operation.entry].results.len().ilog2().saturating_sub(1) as u8;
         let has_conditions = Op::Select.is_in(self.ops)
             || self.cut.dag.iter().any(|(_, node)| node.ty == Type::BOOL);
         let condition = if operation.ty == Type::BOOL && !has_conditions { FOREIGN } else { 0 };
-        // Slow meanings come later, so that each step of description length takes about as long.
+        // Slow meanings come later, so that each level takes about as long.
         let slowness = (operation.work / SLOW + 1).ilog2().min(5) as u8;
         (if is_familiar { FAMILIAR } else { UNFAMILIAR })
             + u8::from(is_odd_size)

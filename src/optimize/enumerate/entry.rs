@@ -1,9 +1,11 @@
-//! Puts a find in the e-graph: as an equality of terms, and as hints by which selection reaches its
-//! instructions whether or not a pattern shows them.
+//! Adds a find to the e-graph, in two forms. The term that its instructions compute is united with
+//! the cut's root. The instructions themselves become hints to selection, because no pattern of the
+//! table need match that term.
 //!
-//! A find is proved whatever garbage its registers hold, so the equality may take it as zeros. But
-//! a step that reads garbage does not compute that term. It gets a class of its own, with no
-//! members.
+//! A register may have garbage above a narrow value. The find is proved for all garbage, so the
+//! term may take it as zeros. But an instruction that reads the garbage does not compute its part
+//! of that term: a 32-bit shift right of an `i8` moves garbage down, where the term moves zeros.
+//! Such a result gets a new class with no e-nodes, which nothing else can use.
 
 use egg::Id;
 

@@ -17,7 +17,8 @@ const SHARE: u64 = 1_500_000;
 
 const MAX_SHARES: u8 = 6;
 
-/// The work for a cut that is part of a longer one. What only it can show is seldom far to seek.
+/// The work for a cut that lies mostly inside a longer one. The longer search covers most of its
+/// candidates, so it gets much less.
 const INNER_CUT_WORK: u64 = 400_000;
 
 /// A table, ready to be searched on any number of threads.

@@ -12,13 +12,14 @@ const OPEN: Inputs = 1 << REGISTER;
 #[derive(Default)]
 pub struct ContextEvaluator {
     operation: Frame,
-    /// For each operand that is a hole, its spelling's.
+    /// For each operand that is a hole, the frame in which its spelling is run.
     spellings: [Frame; MAX_OPERANDS],
 }
 
 impl ContextEvaluator {
-    /// Readies a context for rows that are one value on every vector, or else many values on the
-    /// one `vector`. It gives the work of each [`ContextEvaluator::apply`].
+    /// Prepares a context, and returns the work of each [`ContextEvaluator::apply`]. Without a
+    /// `vector`, a row is one value on all test vectors. With one, it is many values on that
+    /// vector.
     pub fn prepare(
         &mut self,
         term_bank: &TermBank,

@@ -1,4 +1,4 @@
-//! What search is asked, a cut, and what it answers, a sequence of instructions.
+//! The question and the answer of a search: a cut, and a sequence of instructions that computes it.
 
 use serde::{Deserialize, Serialize};
 
@@ -18,10 +18,10 @@ pub struct Cut {
     /// What is known of each input.
     pub facts: Vec<Facts>,
     pub seeds: Vec<Seed>,
-    /// Only its own bits are demanded of the register, which may have more.
+    /// The value to compute. The bits of its register above it may hold anything.
     pub root: Value,
     pub place: Place,
-    /// How many instructions compute it now and nothing else, and their weight.
+    /// How many of the chosen instructions serve only the root, and their weight.
     pub length: u8,
     pub weight: u32,
 }
@@ -32,7 +32,7 @@ pub struct Seed {
     pub value: Value,
     pub place: Place,
     pub price: Price,
-    /// How far from the inputs and the root it is, in bits.
+    /// In bits. Inputs are the shortest, and values that the chosen code lacks the longest.
     pub description_length: u8,
 }
 
@@ -40,7 +40,7 @@ pub struct Seed {
 #[derive(Clone, Copy, Debug, Default, Hash)]
 pub struct Price {
     pub new: u8,
-    /// Those of the cut's own that must stay, as a bit set, so that each is paid for once.
+    /// The cut's own instructions that it keeps alive, as a bit set, so that each is paid for once.
     pub kept: u32,
 }
 
@@ -229,7 +229,7 @@ fn fits(
 pub struct SearchOutcome {
     /// The shortest sequence found. It is proved.
     pub find: Option<Find>,
-    /// If every sequence shorter than the best known was ruled out, the constants enumerated.
+    /// The constants that were enumerated, if every shorter sequence with them was ruled out.
     pub exhausted: Option<Vec<u64>>,
     pub candidates: u64,
     /// Whether an earlier run left it in the cache.

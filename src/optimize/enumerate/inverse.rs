@@ -1,7 +1,8 @@
 //! Runs a kernel backwards: from the bits wanted of its result to those wanted of one input.
 //!
-//! The answer is exact. A row meets it if and only if the kernel's result on that row meets what
-//! was wanted, so the input can be looked up instead of tried.
+//! For example, if `(shl x 4)` must be `0x50` in 8 bits, the low four bits of `x` must be 5 and the
+//! others are free. The answer is exact: an input meets it if and only if the result is then as
+//! wanted. So the input can be looked up among known values, instead of running each of them.
 
 use super::kernel::{COLUMNS, Frame, Kernel, KernelOp, ValueRow, WantedBits, fill, ones};
 use crate::ir::Op;
@@ -169,7 +170,8 @@ fn extend_with_zeros(wanted: &mut WantedBits, size: u32) -> Result<(), Blocked> 
 }
 
 impl WantedBits {
-    /// Some bits of each column do not depend on the operand. They must be as wanted already.
+    /// The `fixed` bits of each column are `value` whatever the operand is. They must be as wanted,
+    /// and then ask nothing of the operand.
     #[inline(always)]
     fn settle(
         &mut self,
@@ -186,7 +188,7 @@ impl WantedBits {
         if wrong == 0 { Ok(()) } else { Err(Blocked::Impossible) }
     }
 
-    /// The bits above one bit of each column are copies of it.
+    /// Undoes a sign extension: what is wanted of the copies of `bit` is wanted of that bit.
     #[inline(always)]
     fn gather(&mut self, bit: impl Fn(usize) -> u64) -> Result<(), Blocked> {
         for i in 0..COLUMNS {

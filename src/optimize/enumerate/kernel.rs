@@ -21,7 +21,8 @@ pub type ValueRow = [u64; COLUMNS];
 /// A set of a kernel's inputs.
 pub type Inputs = u8;
 
-/// What is asked of a row: in each column, the bits under `care`. The other bits of `bits` are zero.
+/// What is asked of a row: in each column, the bits under `care`. The other bits of `bits` are
+/// zero.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct WantedBits {
     pub bits: ValueRow,
@@ -231,7 +232,7 @@ impl KernelOp {
         let (bits, all) = (self.source.size(), ones(self.ty.size()));
         let (width, unused, sign) = (u64::from(bits), 64 - bits, 1 << (bits - 1));
         let signed = |x: u64| (x << unused) as i64 >> unused;
-        // Floats that are no NaN compare as these numbers do.
+        // Floats other than NaN are ordered as these integers are.
         let number = |x: u64| if x & sign == 0 { x as i64 } else { -((x ^ sign) as i64) };
         let infinity = match bits {
             16 => 0x7c00,
@@ -259,7 +260,8 @@ impl KernelOp {
             Op::And => each!(|i| (a[i] & b[i])),
             Op::Or => each!(|i| (a[i] | b[i])),
             Op::Xor => each!(|i| (a[i] ^ b[i])),
-            // An amount is mostly the same in every column, and only then can a shift be vectorized.
+            // An amount is mostly the same in every column, and only then can a shift be
+            // vectorized.
             Op::Shl if is_one_amount(b) => each!(|i| (a[i] << b[0])),
             Op::LShr if is_one_amount(b) => each!(|i| (a[i] >> b[0])),
             Op::Shl => each!(|i| (if b[i] < 64 { a[i] << b[i] } else { 0 })),
@@ -327,7 +329,7 @@ pub fn ones(size: u32) -> u64 {
 
 /// The columns of `row` that have `bits` under `care`.
 pub fn matching(row: &ValueRow, bits: u64, care: u64) -> u32 {
-    // Few rows have any, and this test is the one that vectorizes.
+    // Most rows have no match, and the compiler can vectorize this quick test for one.
     let is_zero = |x: u64| !x & x.wrapping_sub(1);
     if row.iter().fold(0, |any, each| any | is_zero(each & care ^ bits)) >> 63 == 0 {
         return 0;

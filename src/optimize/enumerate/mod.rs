@@ -1,9 +1,10 @@
-//! Search beyond the rules: shorter sequences for small cuts of the chosen instructions, made
-//! directly from the table. `docs/search.md` describes the method and its terms.
+//! Search beyond the rules: an enumerative superoptimizer for small cuts of the chosen
+//! instructions. `docs/search.md` describes the method and its terms.
 //!
-//! [`sites`] picks the cuts. For each, a term bank of values grows from its inputs while a top-down search works
-//! back from its root, and where they meet on the test vectors the prover decides. [`enter`] puts
-//! what it proved in the e-graph. An outcome depends on nothing but the cut and the budget.
+//! [`sites`] picks the cuts. For each, a term bank grows bottom up from its inputs while a top-down
+//! search works back from its root. A candidate in which the two meet agrees with the cut on the
+//! test vectors, and the prover then decides. [`enter`] adds a proved sequence, a *find*, to the
+//! e-graph. An outcome depends on nothing but the cut and the budget.
 
 mod budget;
 mod cache;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ir::{Dag, Op, Type, Value};
 
-/// An [`Operand`] that can be saved.
+/// An operand of a found instruction: a register, an immediate, or a form with its own operands.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Term {
     Read(RegisterSource),

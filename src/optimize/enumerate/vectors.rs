@@ -1,4 +1,4 @@
-//! The test vectors on which candidates are told apart, and the proof that has the last word.
+//! The test vectors that tell candidates apart, and the proof of a candidate that passes them.
 
 use fastrand::Rng;
 
@@ -9,7 +9,8 @@ use crate::ir::{Dag, Facts, Op, Type, Value, evaluate, mask};
 use crate::machine::table::Table;
 use crate::solve::prove::{self, Claim, Pair, ProofResult};
 
-/// How many vectors are drawn. Those that are not chosen are kept to trap false candidates.
+/// How many vectors are drawn. Those that are not chosen refute false candidates before the prover
+/// is asked.
 const DRAWN: usize = 128;
 /// How many of the chosen ones are plain random bits. Counterexamples never replace these.
 const RANDOM: usize = 8;
@@ -176,7 +177,8 @@ impl<'a> TestVectors<'a> {
         }
     }
 
-    /// Chooses a vector in place of the one that has least reason to stay.
+    /// Makes a counterexample one of the chosen vectors. The slots that are not random are reused
+    /// in turn.
     pub fn adopt(&mut self, index: usize) {
         self.runs.swap(COLUMNS - 1 - self.replaced % (COLUMNS - RANDOM), index);
         self.replaced += 1;

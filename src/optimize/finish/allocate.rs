@@ -1,9 +1,10 @@
-//! Assigns registers to straight-instruction code.
+//! Assigns registers to straight-line code.
 //!
 //! Each constraint (a pair, a tied operand, a fixed register) first gets a variable of its own and
-//! a copy into it. The copies are then coalesced wherever lives allow, and those that remain
-//! become instructions. Nothing is spilled: code that needs more registers than a caller gives up
-//! is refused.
+//! a copy into it. Variables that must share a register or a pair form a bundle. Copies are then
+//! coalesced wherever live ranges allow, and those that remain become instructions. For example, a
+//! tied operand that is still needed afterwards keeps its copy, and one that dies there loses it.
+//! Nothing is spilled: code that needs more than the scratch registers is refused.
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
@@ -21,7 +22,8 @@ use crate::machine::table::{BankId, Holds, Operand, Source, Table};
 use crate::machine::target::Machine;
 use crate::solve::extract::ActionId;
 
-/// Each instruction spans six points: copies read and write, it reads and writes, and copies again.
+/// Each instruction spans six program points. Copies before it read at 0 and write at 1, it reads
+/// at 2 and writes at 3, and copies after it read at 4 and write at 5.
 const POINTS: u32 = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,7 +34,7 @@ entity_impl!(VariableId);
 struct BundleId(u32);
 entity_impl!(BundleId);
 
-/// The variables of an instruction that has been constrained. Its registers number variables.
+/// The variables that a register names, once its instruction has been constrained.
 fn variable_ids(variables: &Register) -> impl Iterator<Item = VariableId> {
     variables.numbers().iter().copied().map(VariableId::from_u32)
 }
@@ -290,7 +292,8 @@ impl Allocator<'_> {
 
     fn coalesce(&mut self, copy: usize) {
         let mut ends = [self.copies[copy].to, self.copies[copy].from].map(|each| self.place(each));
-        // The bundle that may move is the unsettled one, or else the narrower or the smaller.
+        // The bundle that joins the other is the one without a register, or else the narrower, or
+        // else the one with fewer live ranges.
         ends.sort_by_key(|&(bundle, _)| {
             let Bundle { number, intervals, .. } = &self.bundles[bundle];
             (number.is_some(), intervals.len(), intervals[0].len())

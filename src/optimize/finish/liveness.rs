@@ -1,4 +1,4 @@
-//! When a register is occupied, and by what.
+//! Live ranges and live intervals: when a register is occupied, and by which value.
 
 use super::vregs::VReg;
 
@@ -11,7 +11,7 @@ pub struct LiveRange {
     pub value: VReg,
 }
 
-/// Stays in order, none of which overlap.
+/// The live ranges of one register, in order. No two overlap.
 #[derive(Clone, Debug, Default)]
 pub struct LiveInterval(Vec<LiveRange>);
 

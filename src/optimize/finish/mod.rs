@@ -1,7 +1,8 @@
 //! From chosen instructions to a finished sequence: scheduled, with registers and wait states.
 //!
-//! Copies and waits are not sums over instructions, so extraction cannot see them. This stage
-//! measures them and says which instructions brought them, so that another extraction can be tried.
+//! Whether a copy or a wait is needed depends on the whole sequence, so no action of extraction can
+//! be charged for it. This stage measures them and says which instructions brought them, so that
+//! another extraction can be tried.
 
 mod allocate;
 mod error;

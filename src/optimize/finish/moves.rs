@@ -1,4 +1,7 @@
-//! Turns copies that happen at once into instructions that run in turn.
+//! Sequences parallel moves: turns copies that happen at once into instructions that run in turn.
+//!
+//! A move is ready when no other still reads its destination. If none is, the rest are cycles, such
+//! as `v0 <- v1, v1 <- v0`, and one value is first saved in a spare register.
 
 use super::error::AllocationError;
 use super::sequence::Allocated;

@@ -12,7 +12,8 @@ use crate::solve::extract::{ActionId, GoalId, Solution};
 
 #[derive(Clone, Debug, Default)]
 pub struct Program {
-    /// In an order in which they can run, but for flags that one may overwrite for another.
+    /// Each comes after those whose results it reads. One may still overwrite flags that a later
+    /// one needs, which the scheduler mends.
     pub insts: Vec<MachineInst>,
     /// For each instruction, the action that chose it.
     pub actions: Vec<ActionId>,
@@ -108,7 +109,7 @@ impl Program {
     }
 }
 
-/// The registers that a instruction reads, each with the position of its operand.
+/// The registers that an instruction reads, each with the position of its operand.
 pub(super) fn reads(
     table: &Table,
     inst: &MachineInst,

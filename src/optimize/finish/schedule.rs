@@ -1,7 +1,7 @@
 //! Orders instructions so that flags survive, wait states are filled and copies are not needed.
 //!
-//! Only data dependences bind. The rest are preferences, because each has a remedy: flags that
-//! were overwritten are computed again here, and later stages add copies and waits.
+//! Only data dependences are hard constraints. The rest are preferences, because each has a remedy:
+//! flags that were overwritten are rematerialized here, and later stages add copies and waits.
 
 use cranelift_entity::PrimaryMap;
 
@@ -13,11 +13,13 @@ use crate::machine::asm::{Effects, MachineInst, Pipeline, Register};
 use crate::machine::table::{Holds, Table};
 use crate::solve::extract::ActionId;
 
-/// A set of the instructions of one batch. Lines move only within a batch, which keeps the work linear.
+/// A set of the instructions of one batch. Instructions move only within a batch, which keeps the
+/// work linear.
 type Set = u64;
 const BATCH: usize = Set::BITS as usize;
 
-/// Lines in their final order. Flags have become physical; other registers are still virtual.
+/// Instructions in their final order. Flags have become physical; other registers are still
+/// virtual.
 #[derive(Clone, Debug, Default)]
 pub struct Scheduled {
     pub insts: Vec<MachineInst>,
@@ -85,7 +87,7 @@ struct Scheduler<'a> {
     scheduled: Scheduled,
 }
 
-/// A instruction of a batch, and how it stands to the others.
+/// An instruction of a batch, with its dependences on the others.
 #[derive(Default)]
 struct DependenceNode {
     effects: Effects,
@@ -164,7 +166,8 @@ impl Scheduler<'_> {
         }
     }
 
-    /// Gives each instruction the length of the longest path from it, with its wait states, as priority.
+    /// Gives each instruction the length of the longest path from it, with its wait states, as
+    /// priority.
     fn favour_critical_path(&self, nodes: &mut [DependenceNode]) {
         for index in (0..nodes.len()).rev() {
             for operand in set_bits(nodes[index].operands) {
@@ -218,7 +221,8 @@ impl Scheduler<'_> {
         let flag_writers =
             (0..nodes.len()).fold(0, |all, i| all | Set::from(nodes[i].writes_flags) << i);
         for index in (0..nodes.len()).rev() {
-            // Whatever a reader of flags waits for, and that overwrites them, goes before them.
+            // If a reader of this instruction's flags also depends on another writer of flags, that
+            // writer should come first. Otherwise it would come between the two.
             let waited = set_bits(nodes[index].flag_readers)
                 .fold(0, |all, reader| all | nodes[reader].ancestors | nodes[reader].preferred);
             prefer(nodes, waited & flag_writers, index);
@@ -248,7 +252,7 @@ impl Scheduler<'_> {
         }
     }
 
-    /// Computes the flags in `register` again, unless they are still in place.
+    /// Rematerializes the flags in `register`, unless they are still in place.
     fn restore(&mut self, register: Register, stage: usize) {
         if let Some(writer) = self.writers[VReg::first(register)]
             && self.flags != Some(writer)

@@ -21,7 +21,8 @@ pub struct Finished {
     pub blamed: Vec<ActionId>,
 }
 
-/// A instruction on physical registers, with its action. A copy has the action that needed it, if any.
+/// An instruction on physical registers, with its action. A copy has the action that needed it, if
+/// any.
 pub struct Allocated {
     pub inst: MachineInst,
     pub action: Option<ActionId>,

@@ -47,7 +47,7 @@ pub fn function(machine: &Machine, layout: &Layout, sequence: &[String]) -> Stri
     text + &layout.symbol.closing() + "\n"
 }
 
-/// Appends `line` as a comment. Whatever it holds, it live ranges one line.
+/// Appends `line` as a comment. Whatever it holds, it stays one line.
 pub fn comment(machine: &Machine, out: &mut String, line: &str) {
     out.extend([machine.family().comment(), " "]);
     out.extend(line.chars().map(|c| if c.is_control() { ' ' } else { c }));

@@ -113,7 +113,8 @@ impl<'a> Cutter<'a> {
         Some((scheduling_region, region))
     }
 
-    /// Each of a scheduling region's named values, with a region that computes it from its operands alone.
+    /// Each named value of a scheduling region, with a region that computes it from its operands
+    /// alone.
     pub fn operations(
         &self,
         scheduling_region: &SchedulingRegion,
@@ -130,7 +131,8 @@ impl<'a> Cutter<'a> {
         })
     }
 
-    /// The region that gives the `wanted` values, and computes only those that `may_compute` allows.
+    /// The region that gives the `wanted` values, and computes only those that `may_compute`
+    /// allows.
     fn region(
         &self,
         scheduling_region: &SchedulingRegion,
@@ -275,7 +277,8 @@ impl SchedulingRegion<'_> {
         if self.values.contains(&value.index()) { before } else { 0 }
     }
 
-    /// Whether `value` is computed in this scheduling region before `boundary`. A phi reads later values.
+    /// Whether `value` is computed in this scheduling region before `boundary`. A phi reads later
+    /// values.
     fn feeds(&self, boundary: &Boundary, value: Value) -> bool {
         (self.values.start..boundary.position).contains(&value.index())
     }

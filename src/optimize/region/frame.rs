@@ -1,4 +1,5 @@
-//! A straight-line function as one region, with its placements where the calling convention says.
+//! A straight-line function as one region, whose inputs and outputs are in the registers of its
+//! calling convention.
 
 use rustc_hash::FxHashMap;
 

@@ -16,7 +16,8 @@ pub struct Region {
     pub outputs: Vec<RegionOutput>,
 }
 
-/// A register-sized value in a place, at a point in the region.
+/// Where a live-in or a live-out of one register or pair is: its bank, perhaps its register, and
+/// its stage.
 #[derive(Clone, Copy, Debug)]
 pub struct Placement {
     pub value: Value,

@@ -1,4 +1,5 @@
-//! Splits a large window into windows, so that the cost of optimizing it is linear in its size.
+//! Splits a large window into smaller ones, so that the cost of optimizing it is linear in its
+//! size.
 
 use rustc_hash::FxHashMap;
 
@@ -12,8 +13,9 @@ use crate::ir::{Dag, Op, Value};
 use crate::machine::target::Machine;
 
 impl Window {
-    /// Tasks of about `size` operations each, in an order in which they can run. A window of up to
-    /// twice that size stays whole. Windows keep what is known of each value, but no assumption.
+    /// Windows of about `size` operations each, in an order in which they can run. A window of up
+    /// to twice that size stays whole. The parts keep what is known of each value, but no
+    /// assumption.
     pub fn windows(self, machine: &Machine, size: usize) -> Vec<Window> {
         let is_live = self.dag.reachable(self.outputs.iter().map(|(_, placement)| placement.value));
         let is_scalar = scalar_values(&self.dag, |value| self.notes[value.index()].is_uniform);
@@ -22,7 +24,7 @@ impl Window {
             let is_float = node.op.makes_float();
             machine.default_bank(node.ty, is_scalar[value.index()], is_float)
         };
-        // What is free, or fits no register, is repeated in each part that wants it.
+        // A value that costs nothing, or fits no register, is repeated in each part that reads it.
         let is_owned = |value: Value| {
             let node = &self.dag[value];
             let is_free = matches!(node.op, Op::Trunc | Op::Hi | Op::Lo | Op::Bitcast);

@@ -1,8 +1,8 @@
 //! Gives each `undef` one meaning before a region is optimized.
 //!
 //! An undef lane that reaches a result unchanged, or reaches none, may be anything, which is how
-//! the optimizer treats poison. But `and undef, 0` is 0, so if any result is computed from an undef,
-//! each is fixed to the value that its node suggests.
+//! the optimizer treats poison. But `and undef, 0` is 0, so if any result is computed from an
+//! undef, each is fixed to the value that its node suggests.
 
 use crate::ir::{Dag, Node, Op, Value, lanes};
 

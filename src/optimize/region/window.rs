@@ -1,5 +1,5 @@
-//! A region as the e-graph takes it: with its assumptions spelled out, and split into lanes where
-//! the target wants that.
+//! Windows: a region as the e-graph takes it, with its assumptions spelled out, and split into
+//! lanes where the target wants that.
 
 use super::analysis::propagated;
 use super::interface::{Placement, Region};
@@ -21,7 +21,7 @@ pub struct Window {
     pub outputs: Vec<(ValueId, Placement)>,
 }
 
-/// Names a placement across the windows of a region.
+/// Names a value that enters or leaves a window, so that the windows of a region can be joined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ValueId {
     /// The region's input with this index.
@@ -45,13 +45,14 @@ pub struct Annotation {
 }
 
 impl Window {
-    /// With `in_lanes`, all arithmetic is scalar, and vectors appear only at the placements.
+    /// With `in_lanes`, all arithmetic is scalar, and vectors appear only in its inputs and
+    /// outputs.
     pub fn new(region: &Region, in_lanes: bool) -> Window {
         Window::assuming(region, in_lanes, poison::assumed)
     }
 
-    /// A window that also assumes the flags which would spoil only their own lane, if there are any.
-    /// What is made of it must be proved before it is used.
+    /// A window that also assumes the flags which would spoil only their own lane, if there are
+    /// any. What is made of it must be proved before it is used.
     pub fn hopeful(region: &Region) -> Option<Window> {
         let has_vectors = region.dag.iter().any(|(_, node)| node.ty.is_vector());
         let window =

@@ -1,4 +1,4 @@
-//! The table's meanings, filed so that few are tried on each goal.
+//! An index of the table's meanings by bank, type and operator, so that few are tried on each goal.
 
 use smallvec::SmallVec;
 
@@ -33,7 +33,7 @@ pub struct Pattern {
     pub entry: usize,
     pub result: usize,
     pub by: By,
-    /// Patterns on one bucket with the same number here have the same matches.
+    /// Patterns in one bucket that have the same number here have the same matches.
     pub likeness: usize,
     pub filter: Filter,
     /// Whether it is the plain result of an entry that is worth having only for its flags.
@@ -97,7 +97,8 @@ impl Filter {
         }
         let top = top_ops(pattern);
         let is_plain = matches!(pattern.head, Head::Op(op) if top == op.bit());
-        // A negation matches a constant only below the top, or constants would breed without end.
+        // A negation matches a constant only below the top, since otherwise each constant would ask
+        // for a further one without end.
         let negates =
             |it: &Expr| it.head == Head::Op(Op::Sub) && it.operands[0].head == Head::Literal(0);
         let ops =

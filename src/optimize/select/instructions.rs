@@ -89,7 +89,8 @@ impl<'a> Finder<'a> {
                 self.try_patterns(useful, subject, bank, &mut found);
             }
         } else if let Some(shape) = shapes[0] {
-            // Making a constant of others brings in many more, and most need no other.
+            // Instructions that read a register are tried last, since each brings in more
+            // constants, and most constants need none.
             let patterns = patterns(shape);
             let patterns = || patterns.iter().copied().filter(|each| !each.is_by_product);
             self.try_patterns(patterns().filter(|it| !it.reads.is_any), subject, bank, &mut found);
@@ -218,7 +219,8 @@ impl<'a> Finder<'a> {
         }
     }
 
-    /// A recipe is a guess: it counts only where the instruction's meaning gives the constant.
+    /// The operands that the entry's recipes give for a constant. A recipe is not trusted: its
+    /// operands count only if the meaning evaluates to the constant.
     fn follow_recipes(&mut self, entry: &Entry, subject: Subject) -> Vec<OperandBindings> {
         let wanted = self.subjects.constant(subject);
         let follow = |recipe: &crate::machine::table::Recipe| {

@@ -1,4 +1,5 @@
-//! What patterns are matched against: the e-graph's classes, and constants that it need not hold.
+//! Subjects, as tree-pattern matching calls what a pattern is matched against: the e-graph's
+//! classes, and constants that it need not hold.
 
 use rustc_hash::FxHashMap;
 
@@ -71,7 +72,7 @@ impl<'a> Subjects<'a> {
         })
     }
 
-    /// Whether it is a constant that came up after so many others that it must be made at once.
+    /// Whether it is a constant past the limit, which must be made without any further constant.
     pub fn is_last_resort(&self, subject: Subject) -> bool {
         subject.0 as usize > CONSTANTS_PER_CLASS * self.snapshot.classes.len()
     }

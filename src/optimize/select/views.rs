@@ -1,4 +1,5 @@
-//! Goals that are met by looking at a register in another way, with no instruction.
+//! Free views: goals that are met with no instruction. For example, the truncation of a value is
+//! the low bits of its register, and its high half is one register of its pair.
 
 use rustc_hash::FxHashMap;
 

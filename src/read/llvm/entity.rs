@@ -87,7 +87,8 @@ pub fn entity(text: &str, span: Range<usize>) -> Option<Entity<'_>> {
     Some(Entity { kind, name, value, span: first.offset..last.end(), is_whole: depth == 0 })
 }
 
-/// The function whose `define` is at the start of `span`. A sentence that starts so has no `@name(`.
+/// The function whose `define` is at the start of `span`. A sentence that starts so has no
+/// `@name(`.
 fn function(text: &str, span: Range<usize>) -> Option<Entity<'_>> {
     let mut end = span.end;
     let mut tokens = lex::tokens(text, span.clone()).skip(1).peekable();

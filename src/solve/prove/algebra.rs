@@ -46,7 +46,8 @@ impl PolynomialAlgebra {
         let value = if &least >> bits == &most >> bits {
             &Polynomial::constant(least >> bits) - &whole
         } else if is_within(bits - 1) {
-            // All that is left is the sign, which is named by the lowest bit that shows it.
+            // The floor is -1 or 0, so it is a sign. Its normal form drops the fewest bits that
+            // give it.
             let lowest = (0..bits).find(|&bits| is_within(bits)).expect("the last one is");
             &self.floor(of, lowest) - &whole
         } else {

@@ -12,7 +12,7 @@ use crate::ir::{Dag, Flags, Node, Op, Type, Value, evaluate, fraction_bits, mask
 pub struct SourceChoice {
     pub input: Value,
     pub kind: ChoiceKind,
-    /// The pick of a reader who ignores the freedom.
+    /// The value that ordinary evaluation gives, which ignores the freedom.
     pub default: Value,
 }
 
@@ -78,7 +78,8 @@ impl Nan {
     }
 }
 
-/// The choices made so far while a claim is lowered. Each has the lanes of the value that it is for.
+/// The choices made so far while a claim is lowered. Each has the lanes of the value that it is
+/// for.
 #[derive(Default)]
 pub struct Choices {
     pub of_source: Vec<SourceChoice>,

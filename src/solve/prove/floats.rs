@@ -26,7 +26,8 @@ pub struct FloatTheory {
     signs: FxHashMap<Word, Bit>,
     /// For a widened float without its sign, the narrow one without its sign.
     widened: FxHashMap<Word, Word>,
-    /// For a result with a chosen NaN, without its sign: that sign, and the result before the choice.
+    /// For a result with a chosen NaN, without its sign: that sign, and the result before the
+    /// choice.
     numbers: FxHashMap<Word, (Bit, Word)>,
 }
 
@@ -92,7 +93,8 @@ impl FloatTheory {
     pub fn congruences(&self, circuit: &mut Circuit) -> Vec<Bit> {
         let mut found = Vec::new();
         for (index, ((function, arguments), result)) in self.applications.iter().enumerate() {
-            // Integers of two widths may be one number. Floats of two widths with one pattern are not.
+            // Integers of two widths may be one number. Floats of two widths with one pattern are
+            // not.
             let is_integer = function.0 == Op::SiToFp;
             let alike = self.applications[..index].iter().rev().filter(|((other, others), _)| {
                 other == function && (is_integer || others[0].len() == arguments[0].len())

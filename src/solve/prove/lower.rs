@@ -72,7 +72,8 @@ struct Lowering<'a> {
     /// For each node of the claim, its value as the source reads it and as the machine does.
     expected: Vec<Value>,
     actual: Vec<Value>,
-    /// For each node of the source's, its lanes that are not poison, unless all never are.
+    /// For each node of the source's, the mask of its lanes that are not poison. It is `None` if no
+    /// lane can be.
     defined: Vec<Option<Value>>,
     /// By stage, the conditions whose failure is undefined behaviour.
     traps: BTreeMap<usize, Vec<Value>>,
@@ -133,7 +134,8 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// For each stage with a trap, that none has sprung up to and including it.
+    /// For each stage that can have undefined behaviour, the condition that there is none up to and
+    /// including that stage.
     fn survivals(&mut self) -> BTreeMap<usize, Value> {
         let (mut survivals, mut survives) = (BTreeMap::new(), None);
         for (stage, conditions) in std::mem::take(&mut self.traps) {

@@ -117,7 +117,8 @@ impl Obligation {
         sides.chain(self.care.iter().chain(&self.promises).copied())
     }
 
-    /// The obligation over the copies of its [roots](Self::roots), in which nothing is left to choose.
+    /// The obligation over the copies of its [roots](Self::roots), in which nothing is left to
+    /// choose.
     pub fn copied(&self, mut copy: Substitution) -> Obligation {
         Obligation {
             care: self.care.iter().map(|&each| copy.get(each)).collect(),

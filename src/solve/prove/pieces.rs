@@ -28,7 +28,8 @@ const ATTEMPTS: [PieceLimit; 3] = [
 /// How many expected values are tried for one actual value.
 const MAX_TWINS: usize = 2;
 /// A value that cannot be replaced is part of most later pieces, and spoils them too. After this
-/// many such values in a row, in the DAG's order or each computed from the last, the proof is given up.
+/// many such values in a row, in the DAG's order or each computed from the last, the proof is given
+/// up.
 const MAX_FAILURES: usize = 12;
 
 /// How far down a piece goes.

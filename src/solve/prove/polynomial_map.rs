@@ -1,4 +1,4 @@
-//! The link between circuits and algebra: which bits are the low bits of which polynomial.
+//! The map between circuits and algebra: which bits are the low bits of which polynomial.
 //!
 //! Any word is read back as a polynomial by finding runs of recorded bits in it, so shifts, masks,
 //! extensions and packing need no algebraic rules of their own.
@@ -54,8 +54,8 @@ impl PolynomialMap {
         highs.into_iter().for_each(|(high, half)| self.push(high, &bits[half..2 * half]));
     }
 
-    /// Sees to it that the word's polynomial is known to be within `bounds`, if need be by making
-    /// it a new unknown in preference to all else known of it.
+    /// Ensures that the word's polynomial is known to be within `bounds`. If it is not, the word
+    /// becomes a new unknown with those bounds, which later lookups prefer.
     pub fn bound(&mut self, bits: &[Bit], bounds: IntegerBounds) {
         let known = self.exact(bits, false);
         let (least, most) = self.algebra.bounds(&known);

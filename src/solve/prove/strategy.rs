@@ -246,7 +246,8 @@ impl Prover {
         SweepOutcome::Holds
     }
 
-    /// Once a choice is made, algebra sees through it.
+    /// Case splits on the source's selects and minima. With a condition fixed, the algebra sees
+    /// through its select.
     fn choices(&mut self, goal: &ProofGoal) -> Vec<Vec<Value>> {
         let expected = self.dag.reachable(goal.checks.iter().map(|check| check.expected));
         let conditions = self.operands(&expected, |dag, node| match node.op {

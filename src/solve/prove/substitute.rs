@@ -98,7 +98,8 @@ fn number(dag: &mut Dag, float: Value) -> Value {
     }
 }
 
-/// Adds `node` without its flags, with canonical NaNs. Commutative operands are sorted, so that the sides share more.
+/// Adds `node` without its flags, with canonical NaNs. Commutative operands are sorted, so that the
+/// sides share more.
 pub fn ordered(dag: &mut Dag, node: Node) -> Value {
     if let Some(bits) = dag.folded(node) {
         return dag.constant(node.ty, bits);

@@ -1,6 +1,6 @@
-//! One attempt at a proof. The actual side is blasted after the expected one, and each of its
-//! words that behaves like an expected word on the samples is proved equal and replaced by it.
-//! Equal inner values then lead to shared circuits, and every query stays local.
+//! One attempt at a proof, by SAT sweeping. The actual side is blasted after the expected one, and
+//! each of its words that behaves like an expected word on the samples is proved equal and replaced
+//! by it. Equal inner values then lead to shared circuits, and every query stays local.
 
 use dashu_int::IBig;
 

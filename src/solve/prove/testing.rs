@@ -1,7 +1,8 @@
-//! Runs a claim on chosen inputs.
+//! Random testing of a claim.
 //!
-//! Inputs are drawn from corner values, the claim's own constants and random bits. One that leaves
-//! a result undefined is repaired, by drawing again an input on which a broken condition depends.
+//! Inputs are drawn from corner values, the claim's own constants and random bits. An input that
+//! leaves a result undefined is repaired: a part of it on which a broken condition depends is drawn
+//! again.
 
 use fastrand::Rng;
 
@@ -23,7 +24,7 @@ const MAX_REPAIRS: u32 = 24;
 /// After this many differences that could be neither explained nor refuted, no more are examined.
 const MAX_UNEXPLAINED: usize = 48;
 
-/// The runs of one claim so far.
+/// The random tests of one claim so far.
 pub struct RandomTests<'a> {
     /// What is run: the claim with witnesses for the source's choices.
     obligation: &'a Obligation,
@@ -38,7 +39,7 @@ pub struct RandomTests<'a> {
 }
 
 impl<'a> RandomTests<'a> {
-    /// Trials of an obligation in which the source has no choices.
+    /// Tests of an obligation in which the source has no choices.
     pub fn new(obligation: &'a Obligation) -> RandomTests<'a> {
         RandomTests::explaining(obligation, obligation)
     }
@@ -160,7 +161,7 @@ impl<'a> RandomTests<'a> {
     }
 }
 
-/// Where inputs come from.
+/// Draws and repairs the inputs of tests.
 struct InputGenerator<'a> {
     obligation: &'a Obligation,
     rng: Rng,

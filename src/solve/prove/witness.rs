@@ -19,7 +19,7 @@ enum Policy {
     /// A NaN is the one that the machine makes in the same step. All else is the default,
     /// unless the machine has the very node of an alternative.
     Nans,
-    /// A choice follows a value of the machine's that behaves as the chooser does.
+    /// A choice copies a value of the machine's that equals the choosing node on the samples.
     Twins,
     /// A choice that reaches a result is read off the machine's result.
     Results,

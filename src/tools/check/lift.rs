@@ -44,7 +44,8 @@ pub fn steps<'a>(
     Ok(steps)
 }
 
-/// Whether a instruction writes part of a register and keeps the rest, which lifting takes for garbage.
+/// Whether an instruction writes part of a register and keeps the rest, which lifting takes for
+/// garbage.
 pub fn is_partial(machine: &Machine, inst: &MachineInst) -> bool {
     let entry = &machine.table().entries[inst.instruction.entry];
     let result = &entry.results[0];
@@ -87,7 +88,8 @@ pub fn lift<'a>(
     }
 }
 
-/// The instruction `last`, then those on which it depends, latest first. Past the end, all instructions.
+/// The index `last`, then those of the instructions on which it depends, latest first. If `last` is
+/// past the end, all indexes.
 fn feeders(machine: &Machine, insts: &[MachineInst], last: usize) -> impl Iterator<Item = usize> {
     let mut needed = Vec::new();
     (0..insts.len().min(last + 1)).rev().filter(move |&index| {

@@ -1,8 +1,9 @@
 //! Picks the cuts of a solution that are worth searching.
 //!
 //! A cut is a chosen value with the instructions below it, down to a few inputs. Its own
-//! instructions are those that nothing else needs. A cut that ends in a mask or a truncation
-//! demands only those bits of what lies below, and its find is an equality all the same.
+//! instructions are those that nothing else needs. If the root is a mask or a truncation, the
+//! instructions below it need only get the kept bits right. The find is still an exact equality,
+//! because it is stated at the root.
 
 mod seeds;
 
@@ -124,7 +125,7 @@ impl Chosen<'_> {
         (self.goal(a).subject, self.place(a)) == (self.goal(b).subject, self.place(b))
     }
 
-    /// Whether an action for `goal` shows the same register again, with no more bits.
+    /// Whether an action for `goal` is a free view of the same register, with no more bits.
     fn is_narrowing(&self, goal: GoalId, action: ActionId) -> bool {
         let is_same_register = |&need: &GoalId| {
             let units = |goal| self.table.bank(self.goal(goal).bank).units(self.ty(goal));
@@ -230,7 +231,8 @@ impl Chosen<'_> {
                     .retain(|leaf| !deeper.covered.contains(leaf) && self.class(*leaf).is_some());
                 deeper.leaves.sort_unstable();
                 deeper.leaves.dedup();
-                // Paths that part may meet again further down, so two inputs more are borne.
+                // Two more leaves are allowed on the way, because paths may join again further
+                // down.
                 let is_small =
                     deeper.leaves.len() <= MAX_INPUTS + 2 && deeper.covered.len() <= MAX_COVERED;
                 if is_small && seen.insert(deeper.leaves.clone()) {

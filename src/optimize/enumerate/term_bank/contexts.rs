@@ -10,8 +10,8 @@ use crate::optimize::enumerate::evaluator::ContextEvaluator;
 use crate::optimize::enumerate::find::Price;
 use crate::optimize::enumerate::kernel::{COLUMNS, ValueRow};
 
-/// The description length added for a second use of a hole, for a blank, and for a computed operand beside
-/// one.
+/// The description length added for a second use of a hole, for a blank, and for a computed operand
+/// beside one.
 const AGAIN: u8 = 1;
 const BLANK: u8 = 1;
 const BESIDE: u8 = 1;
@@ -21,7 +21,7 @@ const OPEN: usize = 0;
 const CLOSED: usize = 1;
 
 impl TermBank<'_> {
-    /// The contexts that are less surprising than `level`.
+    /// The contexts whose description length is below `level`.
     pub fn contexts_below(&self, level: u8) -> &[Context] {
         &self.contexts[..self.starts.get(usize::from(level)).map_or(self.contexts.len(), |at| at.1)]
     }
@@ -96,9 +96,10 @@ impl TermBank<'_> {
     fn beside(&self, level: u8, home: Home) -> impl Iterator<Item = usize> {
         let is_seed = |&value: &usize| matches!(self.values[value].origin, ValueOrigin::Seed(_));
         let seeds = self.values_at(level).take_while(is_seed);
-        // There are few conditions, and they are seldom anything but an operand beside others.
+        // Conditions are few, and are nearly always such an operand, so they pay nothing extra.
         let own = if home.size(self.table) == 1 { Some(level) } else { level.checked_sub(BESIDE) };
-        // With a seed in the hole, it could as well be in the hole itself.
+        // A computed operand is useful only if there is room to compute the hole too. With a seed
+        // in the hole, another context has the two exchanged.
         let made = (own.into_iter().flat_map(|level| self.values_at(level))).filter(move |value| {
             !is_seed(value) && self.values[*value].price.total() + 2 <= self.limit
         });

@@ -26,21 +26,22 @@ pub enum ValueOrigin {
     Made(usize, usize),
 }
 
-/// Values that can stand in the same holes, stored across so that many are tried at once.
+/// Values that fit the same holes. They are also stored transposed, so that one row holds many
+/// values on one test vector.
 pub struct ValueBucket {
     pub home: Home,
     pub defined: u32,
     /// The new instructions that each takes.
     pub new: u8,
     pub members: Vec<u32>,
-    /// For each level, how many members are less surprising.
+    /// For each level, how many members are shorter.
     pub(super) starts: Vec<usize>,
     /// For each run of [`COLUMNS`] members, their bits on each vector.
     pub blocks: Vec<[ValueRow; COLUMNS]>,
 }
 
 impl ValueBucket {
-    /// How many members are less surprising than `level`.
+    /// How many members have a description length below `level`.
     pub(super) fn count_below(&self, level: u8) -> usize {
         self.starts.get(usize::from(level)).copied().unwrap_or(self.members.len())
     }
@@ -81,7 +82,7 @@ pub struct Context {
     /// For each hole whose spelling changes its register, that kernel.
     pub decorations: [Option<u16>; MAX_OPERANDS],
     pub is_invertible: bool,
-    /// With its own instruction.
+    /// The price of its arguments and of its own instruction.
     pub price: Price,
     pub description_length: u8,
 }

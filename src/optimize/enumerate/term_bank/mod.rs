@@ -1,7 +1,9 @@
-//! The bottom-up half of search: all values and all contexts, in order of description length.
+//! The bottom-up half of search: a bank of values and contexts, in order of description length.
 //!
-//! A *context* is an instruction with a hole for a register, or a blank for a constant. A value is
-//! a seed, or a context on an earlier value. Values that agree on the test vectors are merged.
+//! A *context* is an instruction with a *hole* for a register, as in `add _, x`, or a *blank* for a
+//! constant, as in `and x, #_`. A value is a seed, or a context with an earlier value in its hole.
+//! Values that agree on the test vectors are kept once, which is observational equivalence. A
+//! *level* is all that has one description length.
 
 mod contexts;
 mod items;
@@ -21,7 +23,7 @@ use super::find::Cut;
 use super::vectors::TestVectors;
 use crate::machine::table::Table;
 
-/// No part of a candidate adds more description length than this, so after so many idle levels none is left.
+/// No component is longer than this, so after this many empty levels nothing is left to make.
 const LONGEST_GAP: u8 = 10;
 
 impl<'a> TermBank<'a> {

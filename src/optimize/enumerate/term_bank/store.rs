@@ -16,7 +16,7 @@ pub const MAX_VALUES: usize = 1 << 17;
 
 pub const MAX_CONTEXTS: usize = 1 << 19;
 
-/// The work of rule index a value, and of trying a context.
+/// The work of storing a value, and of trying a context.
 pub const VALUE_WORK: u32 = 16;
 
 pub const CONTEXT_WORK: u32 = 5;
@@ -29,7 +29,7 @@ pub struct TermBank<'a> {
     pub(super) seeds: Vec<ValueRow>,
     /// The most instructions that a candidate may take.
     pub limit: u8,
-    /// Everything less surprising than this has been made.
+    /// Everything with a shorter description length than this has been made.
     pub level: u8,
     pub(super) last_busy: u8,
     /// Whether something was left out for want of room.

@@ -1,4 +1,5 @@
-//! The values of the term bank. Each is kept once, at its least price, shelved by the holes it fits.
+//! The values of the term bank. Each is kept once, at its least price, in the bucket for the holes
+//! that it fits.
 
 use std::ops::Range;
 
@@ -10,8 +11,8 @@ use crate::optimize::enumerate::compiled::{Home, Operation};
 use crate::optimize::enumerate::evaluator::ContextEvaluator;
 use crate::optimize::enumerate::kernel::{COLUMNS, ValueRow};
 
-/// The description length added for a computed value, since there are many more of them than of contexts.
-/// Conditions are few, and nothing is added for them.
+/// The description length added for a computed value, since there are many more of them than of
+/// contexts. Conditions are few, and nothing is added for them.
 const COMPUTED: u8 = 2;
 
 impl TermBank<'_> {

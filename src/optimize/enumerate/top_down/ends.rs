@@ -1,5 +1,5 @@
-//! Finds what completes a context so that it meets a goal: a value of the term bank for its hole, or a
-//! constant for its blank.
+//! Finds what completes a context so that it meets a goal: a value of the term bank for its hole,
+//! or a constant for its blank.
 
 use std::ops::Range;
 
@@ -35,7 +35,7 @@ impl Expansion<'_, '_> {
         let probe = (0..COLUMNS).find(|&column| wanted.bits[column] != 0).unwrap_or(0);
         let is_whole = |size| wanted.care.iter().all(|&care| care == ones(size));
         let (home, size) = context.hole.expect("only holes are looked up");
-        // A value that is wanted whole is found by its fingerprint, however surprising it is.
+        // A value that is wanted whole is found by its fingerprint, whatever its level.
         if room > 0 && is_whole(size) {
             self.meter.spend(2)?;
             ends.extend(
@@ -184,7 +184,8 @@ fn blocks(members: Range<usize>) -> impl Iterator<Item = (usize, u32)> {
     })
 }
 
-/// The vectors that matter, with those first that want the rarest values.
+/// The test vectors that constrain the result. Those with rare wanted values come first, because
+/// they rule out the most candidates.
 pub fn telling_order(wanted: &WantedBits) -> Vec<usize> {
     let mut order: Vec<usize> = (0..COLUMNS).filter(|&column| wanted.care[column] != 0).collect();
     let repeats = |column: usize| {

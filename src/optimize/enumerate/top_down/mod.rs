@@ -1,8 +1,10 @@
 //! The top-down half of search: from the wanted values back to the term bank.
 //!
-//! Each context is tried as the last instruction of a *goal*. One that can be undone gives a new
-//! goal, which is looked up in the term bank, and if it is among the easiest, pursued in its turn. Any
-//! other context is run on the term bank, a block of values and one test vector at a time.
+//! Each context is tried as the last instruction of a goal, starting with the cut's root. If it can
+//! be inverted, it gives a subgoal: to get `r` from `xor _, x`, the hole must be `r ^ x`. The
+//! subgoal is looked up in the term bank, and the easiest subgoals are expanded in turn, as in beam
+//! search. Any other context is run on the term bank, a block of values and one test vector at a
+//! time.
 
 mod ends;
 mod subgoals;
@@ -28,18 +30,19 @@ use writer::StepWriter;
 const BEAM: usize = 48;
 /// How many contexts a chain may have.
 const MAX_DEPTH: u8 = 5;
-/// By how many half levels a goal trails the term bank for each doubling of its rank. Its distance from
-/// the root adds one for each step.
+/// Less promising subgoals try fewer contexts. A subgoal's level is the term bank's, less this many
+/// half levels for each doubling of its rank in the beam, and half a level for each step of depth.
+/// So the fourth subgoal at depth 2 is (3 * 2 + 2) / 2 = 4 levels behind.
 const HANDICAP: u32 = 3;
-/// How much more surprising than the term bank a context with its value may be, when the value is run
-/// through it, and when it is looked up.
+/// By how many levels a context and the value in its hole may together exceed the subgoal's level.
+/// Running a value through a context costs more than looking it up, so it has less reach.
 const RUN_REACH: u8 = 3;
 const LOOKUP_REACH: u8 = 8;
-/// How far below the term bank's level a blank must be for its bytes to be tried one by one.
-/// A slow operation's description length has that margin in it already.
+/// Solving for a blank a byte at a time is slow, so it waits until the context is this many levels
+/// old. A slow operation has been delayed already.
 const BYTEWISE_MARGIN: u8 = 2;
 
-/// Is given each candidate that meets the root on the test vectors, and says whether it took it.
+/// Receives each candidate that agrees on the test vectors, and returns whether it was proved.
 pub type Offer<'a> = &'a mut dyn FnMut(Find, &mut WorkMeter) -> Result<bool, Interruption>;
 
 /// The index of the goal that is the cut's root.

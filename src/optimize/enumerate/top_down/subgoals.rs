@@ -31,7 +31,7 @@ pub struct Subgoal {
     pub(super) tried: Vec<u8>,
 }
 
-/// The work on one goal.
+/// The expansion of one subgoal: trying each context as its last instruction.
 pub struct Expansion<'a, 'p> {
     pub(super) top_down: &'a mut TopDownSearch,
     pub(super) term_bank: &'a TermBank<'p>,

@@ -1,4 +1,4 @@
-//! The operators that are only gates and value ids.
+//! The operators that are only gates and wires.
 
 use crate::ir::Op;
 use crate::solve::prove::circuit::{Bit, Circuit};

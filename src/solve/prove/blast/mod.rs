@@ -1,7 +1,8 @@
-//! Turns scalar nodes into bits, reusing earlier bits wherever algebra or facts show them equal.
+//! Bit-blasting: turns scalar nodes into gates, reusing earlier bits wherever algebra or facts show
+//! them equal.
 //!
-//! Whenever the hypotheses hold, there are values for the free gates under which every word has
-//! its node's value and every premise is true. Nothing else is needed for a proof to be sound.
+//! Whenever the hypotheses hold, there are values for the free gates under which every word has its
+//! node's value and every premise is true. Nothing else is needed for a proof to be sound.
 
 mod arithmetic;
 mod choices;
@@ -20,7 +21,7 @@ use super::words::{self, Word, constant, not};
 use crate::ir::{Dag, Facts, Node, Op, Type, Value};
 use gates::gates;
 
-/// How much trouble a blaster takes.
+/// Which operators get circuits.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum BlastMode {
     /// Products and quotients are free, and known only through algebra.

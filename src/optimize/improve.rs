@@ -6,7 +6,7 @@ use super::passes::{Passes, Saturated};
 use crate::machine::table::Table;
 use crate::machine::target::Target;
 use crate::optimize::egraph::{RuleId, Snapshot};
-use crate::optimize::enumerate::{self, Cut, Entered, Enumerator, Placed};
+use crate::optimize::enumerate::{self, Cut, Entered, Enumerator};
 use crate::optimize::region::Window;
 use crate::optimize::report::{Enumeration, Exhausted};
 use crate::optimize::select::{Hint, Selection, Tile};
@@ -78,7 +78,7 @@ impl Saturated {
         let (subject, mut hints) = (selection.goals[goal]?.subject, self.hints.iter());
         self.finds.iter().find(|find| {
             hints.by_ref().take(find.steps.len()).last().is_some_and(|hint| {
-                selection.subjects.of(hint.class) == subject
+                selection.subjects.of_id(hint.class) == Some(subject)
                     && hint.on_goals(table, &selection.subjects) == *instruction
             })
         })
@@ -89,15 +89,16 @@ impl Saturated {
         let (graph, outputs) = (&self.imported.graph, &self.imported.outputs);
         let steps = || self.finds.iter().flat_map(|find| &find.steps);
         let mut roots = outputs.clone();
-        for Placed { class, instruction, .. } in steps() {
+        for Hint { class, instruction, .. } in steps() {
             roots.push(*class);
             table.rename(instruction, |read| roots.push(read.0));
         }
         let mut snapshot = Snapshot::of(graph, &roots);
-        let number = |id| snapshot.number(graph.egraph.find(id)).expect("it is among the roots");
-        let hint = |Placed { class, instruction, result }: &Placed| Hint {
-            class: number(*class),
-            instruction: table.rename(instruction, |&(id, bank, need)| (number(id), bank, need)),
+        let find = |id| graph.egraph.find(id);
+        let number = |id| snapshot.number(find(id)).expect("it is among the roots");
+        let hint = |Hint { class, instruction, result }: &Hint| Hint {
+            class: find(*class),
+            instruction: table.rename(instruction, |&(id, bank, need)| (find(id), bank, need)),
             result: *result,
         };
         self.hints = steps().map(hint).collect();

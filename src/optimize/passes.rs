@@ -98,9 +98,9 @@ impl Passes {
     /// actions. So a [`Solution`] stays valid for a selection that is made again.
     pub fn select<'a>(&'a self, window: &Window, saturated: &'a Saturated) -> Selection<'a> {
         let Saturated { imported, snapshot, .. } = saturated;
-        let class = |&id: &egg::Id| snapshot.number(imported.graph.egraph.find(id));
+        let class = |&id: &egg::Id| imported.graph.egraph.find(id);
         let inputs: Vec<_> = imported.inputs.iter().map(class).collect();
-        let outputs: Vec<_> = imported.outputs.iter().filter_map(class).collect();
+        let outputs: Vec<_> = imported.outputs.iter().map(class).collect();
         let (table, index, hints) = (self.machine.table(), &*self.index, &saturated.hints);
         let context = SelectionContext { table, index, weights: self.weights, hints };
         select::select(context, snapshot, window, &inputs, &outputs)

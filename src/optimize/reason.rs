@@ -4,6 +4,7 @@ use crate::diagnostic::Diagnostic;
 use crate::machine::target::Declined;
 use crate::optimize::finish::AllocationError;
 use crate::optimize::select::Obstacle;
+use crate::solve::prove::Unproved;
 
 /// Why a plan gave a region no code.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -35,7 +36,7 @@ pub enum WhyNotProved {
     TrustedExpansion,
     /// The prover gave up, and tested it instead.
     #[error("not proved: {0}")]
-    Undecided(&'static str),
+    Undecided(Unproved),
     #[error("not proved: no input was found on which the source is defined")]
     Vacuous,
 }

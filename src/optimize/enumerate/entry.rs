@@ -15,24 +15,17 @@ use super::operand::RegisterSource;
 use super::sites::Site;
 use super::terms::{Equality, tidy};
 use crate::ir::{Dag, Op, Type, Value};
-use crate::machine::table::{self, BankId, Holds, Instruction, Operand};
+use crate::machine::table::{self, Holds, Operand};
 use crate::optimize::egraph::{Application, ENode, Graph, RuleId};
-use crate::optimize::select::RegisterConstraint;
+use crate::optimize::select::{Hint, RegisterConstraint};
 
 /// A find that is in an e-graph.
 pub struct Entered {
     /// Its index in the e-graph's history.
     pub application: usize,
     pub equality: Equality,
-    /// The last is the root's.
-    pub steps: Vec<Placed>,
-}
-
-/// One step of a find, on classes.
-pub struct Placed {
-    pub class: Id,
-    pub instruction: Instruction<(Id, BankId, RegisterConstraint)>,
-    pub result: usize,
+    /// One for each instruction. The last is the root's.
+    pub steps: Vec<Hint>,
 }
 
 /// Unites the root with what the find computes, in the name of `rule`. It does not rebuild.
@@ -56,7 +49,7 @@ pub fn enter(
     let right = *values.last().expect("the root comes last");
     graph.egraph.union(site.root, ids[right.index()]);
 
-    let (mut steps, mut is_exact) = (Vec::<Placed>::new(), Vec::new());
+    let (mut steps, mut is_exact) = (Vec::<Hint>::new(), Vec::new());
     for (index, step) in find.steps.iter().enumerate() {
         let (operation, instruction) =
             (&compiled.operations[step.operation], step.instruction(compiled));
@@ -97,7 +90,7 @@ pub fn enter(
         let mut reads = reads.into_iter();
         let instruction =
             table.rename(&instruction, |_| reads.next().expect("one for each register"));
-        steps.push(Placed { class, instruction, result: operation.result });
+        steps.push(Hint { class, instruction, result: operation.result });
         is_exact.push(is_clean);
     }
 

@@ -27,7 +27,7 @@ mod top_down;
 mod vectors;
 
 pub use cache::Cache;
-pub use entry::{Entered, Placed, enter};
+pub use entry::{Entered, enter};
 pub use enumerator::Enumerator;
 pub use find::Cut;
 pub use sites::sites;

@@ -3,6 +3,7 @@
 //! A goal is a value in a location, like a nonterminal of a tree grammar. For example, the class of
 //! `a + b` in a vector register is one goal, and in a scalar register another.
 
+use egg::Id;
 use smallvec::SmallVec;
 
 use super::subjects::{Subject, Subjects};
@@ -30,19 +31,21 @@ pub enum RegisterConstraint {
     Half(u16),
 }
 
-/// An instruction that is known to compute a class, though no pattern may show it.
+/// An instruction that is known to compute a class, though no pattern may show it. Selection
+/// takes hints whose ids are canonical and are among the snapshot's roots.
 #[derive(Clone, Debug)]
 pub struct Hint {
-    pub class: usize,
+    pub class: Id,
     /// Its registers are classes in places.
-    pub instruction: Instruction<(usize, BankId, RegisterConstraint)>,
+    pub instruction: Instruction<(Id, BankId, RegisterConstraint)>,
     pub result: usize,
 }
 
 impl Hint {
     /// The instruction, on goals.
     pub fn on_goals(&self, table: &Table, subjects: &Subjects) -> Instruction<Goal> {
-        let goal = |&(class, bank, need): &_| Goal { subject: subjects.of(class), bank, need };
+        let subject = |class| subjects.of_id(class).expect("a hint's classes are roots");
+        let goal = |&(class, bank, need): &_| Goal { subject: subject(class), bank, need };
         table.rename(&self.instruction, goal)
     }
 }

@@ -110,7 +110,7 @@ impl<'a> Finder<'a> {
         }
         for hint in self.context.hints {
             let place = table.entries[hint.instruction.entry].results[hint.result].place;
-            if self.subjects.of(hint.class) == subject && place.bank == bank {
+            if self.subjects.of_id(hint.class) == Some(subject) && place.bank == bank {
                 let instruction = hint.on_goals(table, &self.subjects);
                 found.extend(self.candidate(instruction, hint.result, subject, bank));
             }

@@ -17,6 +17,7 @@ mod subjects;
 mod views;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
+use egg::Id;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 pub use goal::{Goal, Hint, RegisterConstraint, Tile};
@@ -39,13 +40,14 @@ use selector::{Available, Selector};
 /// again, and more than folding it, so that a definition with no other user disappears.
 const READ_FOLDABLE: u32 = 60;
 
-/// `inputs` and `outputs` are the classes of the window's placements. An input may be unreached.
+/// `inputs` and `outputs` are the canonical ids of the window's inputs and outputs. The outputs must
+/// be among the snapshot's roots, which need not reach every input.
 pub fn select<'a>(
     context: SelectionContext<'a>,
     snapshot: &'a Snapshot,
     window: &Window,
-    inputs: &[Option<usize>],
-    outputs: &[usize],
+    inputs: &[Id],
+    outputs: &[Id],
 ) -> Selection<'a> {
     let room = GOALS_PER_CLASS * snapshot.classes.len();
     let mut selector = Selector {
@@ -66,15 +68,13 @@ pub fn select<'a>(
     selector.finder.idle_bank = idle_bank(context.table, snapshot, window);
     let mut wanted = Vec::new();
     for ((_, placement), &class) in window.outputs.iter().zip(outputs) {
-        let (subject, need) = (
-            selector.finder.subjects.of(class),
-            placement.register.map_or(RegisterConstraint::Any, RegisterConstraint::At),
-        );
+        let subject = selector.finder.subjects.of_id(class).expect("outputs are roots");
+        let need = placement.register.map_or(RegisterConstraint::Any, RegisterConstraint::At);
         wanted.push((placement.stage, selector.goal(Goal { subject, bank: placement.bank, need })));
     }
     let stages = selector.stages(window, &wanted);
     for (index, ((_, placement), class)) in window.inputs.iter().zip(inputs).enumerate() {
-        if let Some(class) = *class {
+        if let Some(subject) = selector.finder.subjects.of_id(*class) {
             let cost = if window.dag[placement.value].op == Op::Input { 0 } else { READ_FOLDABLE };
             let input = Available {
                 index,
@@ -82,7 +82,7 @@ pub fn select<'a>(
                 cost,
                 after: stages.get(&placement.stage).copied(),
             };
-            selector.inputs.entry(selector.finder.subjects.of(class)).or_default().push(input);
+            selector.inputs.entry(subject).or_default().push(input);
         }
     }
     let mut next = GoalId::new(0);

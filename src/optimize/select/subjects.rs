@@ -1,6 +1,7 @@
 //! Subjects, as tree-pattern matching calls what a pattern is matched against: the e-graph's
 //! classes, and constants that it need not hold.
 
+use egg::Id;
 use rustc_hash::FxHashMap;
 
 use crate::ir::{Facts, Op, OpSet, Shape, Type};
@@ -63,6 +64,11 @@ impl<'a> Subjects<'a> {
 
     pub fn of(&self, class: usize) -> Subject {
         self.of_classes[class]
+    }
+
+    /// The subject of the class with this canonical id, if the snapshot's roots reach it.
+    pub fn of_id(&self, id: Id) -> Option<Subject> {
+        self.snapshot.number(id).map(|class| self.of(class))
     }
 
     pub fn intern(&mut self, ty: Type, bits: u128) -> Subject {

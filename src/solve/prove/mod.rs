@@ -27,11 +27,11 @@ mod tests;
 mod witness;
 mod words;
 
-pub use claim::{Claim, Counterexample, Pair, ProofResult};
+pub use claim::{Claim, Counterexample, Pair, ProofResult, Unproved};
 pub use smt::smt;
 
 use crate::ir::{Dag, Value};
-use claim::Unproved;
+
 use lower::lower;
 use obligation::Obligation;
 use strategy::Prover;

@@ -41,7 +41,7 @@ struct PieceLimit {
 }
 
 /// A small claim: the `checks` hold wherever the `care` conditions do.
-pub struct Piece {
+pub struct ProofPiece {
     pub dag: Dag,
     pub care: Vec<Value>,
     pub checks: Vec<Check>,
@@ -56,7 +56,7 @@ pub fn prove(
     hypotheses: &[Value],
     checks: &[Check],
     inputs: &[Vec<u128>],
-    decide: &dyn Fn(Piece) -> Option<bool>,
+    decide: &dyn Fn(ProofPiece) -> Option<bool>,
 ) -> Option<()> {
     let is_met = |bits: &Vec<u128>| hypotheses.iter().all(|each| bits[each.index()] == 1);
     let samples = inputs.iter().map(|each| dag.evaluate(each)).filter(is_met);
@@ -107,7 +107,7 @@ struct Merger<'a> {
     samples: Vec<Vec<u128>>,
     /// The earliest expected values with each signature.
     twins: FxHashMap<(Type, u64), SmallVec<[Value; MAX_TWINS]>>,
-    decide: &'a dyn Fn(Piece) -> Option<bool>,
+    decide: &'a dyn Fn(ProofPiece) -> Option<bool>,
 }
 
 impl Merger<'_> {
@@ -152,7 +152,7 @@ impl Merger<'_> {
         answers.find(|&answer| answer != Some(false)).unwrap_or(Some(false))
     }
 
-    fn piece(&self, expected: Value, actual: Value, limit: PieceLimit) -> Piece {
+    fn piece(&self, expected: Value, actual: Value, limit: PieceLimit) -> ProofPiece {
         let (mut dag, mut care) = (Dag::default(), Vec::new());
         let (mut copies, mut leaves) = (FxHashMap::default(), Vec::new());
         for (value, is_leaf) in self.cone([expected, actual], limit).into_iter().rev() {
@@ -171,7 +171,7 @@ impl Merger<'_> {
         let check = Check { expected: copies[&expected], actual: copies[&actual], defined };
         let inputs = |bits: &Vec<u128>| leaves.iter().map(|leaf| bits[leaf.index()]).collect();
         let samples = self.samples.iter().map(inputs).collect();
-        Piece { dag, care, checks: vec![check], samples }
+        ProofPiece { dag, care, checks: vec![check], samples }
     }
 
     /// The nodes of a piece, last first, each with whether it becomes an input. All of a node's

@@ -4,7 +4,7 @@ use super::blast::{BlastMode, has_products, inner_nodes};
 use super::choices::number_of;
 use super::claim::Unproved;
 use super::obligation::{Check, Obligation};
-use super::pieces::{self, Piece};
+use super::pieces::{self, ProofPiece};
 use super::sweep::{Likeness, ProofGoal, Sweep, SweepOutcome};
 use super::testing::RandomTests;
 use crate::ir::{Dag, Node, Op, Type, Value, mask};
@@ -62,10 +62,13 @@ impl Prover {
     pub fn new(obligation: &Obligation, tests: &RandomTests, budget: u64) -> Prover {
         let samples = tests.defined_inputs.iter().take(MAX_SAMPLES).cloned().collect();
         let Obligation { dag, care, checks, .. } = obligation.scalarized();
-        Prover::of_scalars(Piece { dag, care, checks, samples }, budget)
+        Prover::of_scalars(ProofPiece { dag, care, checks, samples }, budget)
     }
 
-    fn of_scalars(Piece { mut dag, care, checks, samples }: Piece, budget: u64) -> Prover {
+    fn of_scalars(
+        ProofPiece { mut dag, care, checks, samples }: ProofPiece,
+        budget: u64,
+    ) -> Prover {
         for node in dag.iter().flat_map(|(_, node)| inner_nodes(node)).collect::<Vec<_>>() {
             dag.add(node);
         }

@@ -84,7 +84,7 @@ impl<'a> Splitter<'a> {
         let line = &*lex::with_plain_spaces(written);
         let may_continue = std::mem::take(&mut self.may_continue);
         if line.is_empty() {
-            // The rest of an entity's last line is no prose between it and the next line.
+            // A blank line ends an open entity, but the empty rest of its own line does not.
             self.may_continue = may_continue && !self.text[..span.start].ends_with(['\n', '\r']);
         } else if let Some(end) = self.block_comment(&span) {
             return end;

@@ -1,3 +1,5 @@
+//! The transfer functions against the evaluator.
+
 use fastrand::Rng;
 
 use super::Facts;

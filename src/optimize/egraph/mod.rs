@@ -5,6 +5,8 @@
 
 mod analysis;
 mod demanded;
+#[cfg(test)]
+mod firing;
 mod graph;
 mod guards;
 mod import;

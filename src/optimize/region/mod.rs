@@ -20,4 +20,6 @@ pub use cut::{Cutter, SchedulingRegion};
 pub use frame::frame;
 pub use interface::{Placement, Region, RegionInput, RegionOutput};
 pub use pieces::assemble;
+#[cfg(test)]
+pub use window::Annotation;
 pub use window::{ValueId, Window};

@@ -198,7 +198,7 @@ impl Window {
 }
 
 impl Annotation {
-    pub(super) fn blank(ty: Type) -> Annotation {
+    pub fn blank(ty: Type) -> Annotation {
         let facts = Facts::unknown(ty);
         Annotation { facts, is_uniform: false, is_noundef: false, is_assumed: false, twin: None }
     }

@@ -28,6 +28,11 @@ fn the_page_on_conventions_is_true() {
     run_examples("docs/conventions.md");
 }
 
+#[test]
+fn the_manual_of_rules_is_true() {
+    run_examples("rules/README.md");
+}
+
 fn run_examples(page: &str) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let sandbox = Sandbox::with(&[]);
@@ -43,7 +48,8 @@ fn run_examples(page: &str) {
         }
         for session in body.split("$ ").skip(1).filter(|_| info == "console") {
             let (command, expected) = session.split_once('\n').unwrap();
-            let status = i32::from(expected.contains("refuted at"));
+            let is_error = expected.starts_with("error");
+            let status = if is_error { 2 } else { i32::from(expected.contains("refuted at")) };
             let ran = finish(&mut sandbox.command(command), "", status);
             let printed = (ran.out + &ran.err).replace('\t', " ");
             assert!(is_like(&printed, expected), "`{command}` printed:\n{printed}");

@@ -15,7 +15,7 @@ use super::input::DumpFile;
 use crate::diagnostic::suggestion;
 use crate::digest::Digest;
 use crate::machine::rules::RuleFile;
-use crate::machine::target::{Target, Unusable};
+use crate::machine::target::{Target, Untargeted, Unusable};
 use crate::optimize::enumerate::Cache;
 use crate::optimize::{Level, Objective, Options, Verify};
 use crate::read::{self, Dump};
@@ -26,7 +26,7 @@ const MAX_EFFORT: i64 = 1_000_000;
 /// Which functions to work on, and for which processor.
 #[derive(Args, Default, Hash)]
 pub struct DumpFilter {
-    /// The processor [default: the one that each dump names]
+    /// The processor [default: the one that each function names]
     #[arg(short, long, value_parser = TargetIdParser)]
     target: Option<TargetId>,
     /// Take only the functions of this name (repeatable)
@@ -35,11 +35,37 @@ pub struct DumpFilter {
 }
 
 impl DumpFilter {
-    /// The functions of a file, and the chosen processor or else the one that it names.
-    pub fn read<'a>(&self, file: &'a str, text: &'a str) -> Result<(Dump<'a>, Target), Unusable> {
+    /// The functions of a file, and the chosen processor or else the first that it names.
+    pub fn read_mixed<'a>(
+        &self,
+        file: &'a str,
+        text: &'a str,
+    ) -> Result<(Dump<'a>, Target), Unusable> {
         let mut dump = read::functions(file, text);
         let target = Target::choose(self.target.as_ref().map(|id| id.target), &mut dump);
         Ok((dump, target?))
+    }
+
+    /// The same for a command that rewrites a file as a whole, and so for one processor.
+    pub fn read<'a>(&self, file: &'a str, text: &'a str) -> Result<(Dump<'a>, Target), Unusable> {
+        let (dump, target) = self.read_mixed(file, text)?;
+        let is_other = |own: &Result<Target, Untargeted>| match own {
+            Ok(own) => *own != target,
+            Err(why) => matches!(why, Untargeted::OtherProcessor(_)),
+        };
+        if let Some(index) = self.targets(&dump, target).iter().position(is_other) {
+            let (file, function) = (file.to_owned(), dump.entries[index].name.clone());
+            return Err(Unusable::MixedFunctions { file, target, function });
+        }
+        Ok((dump, target))
+    }
+
+    /// For each function of a dump for `target`, the chosen processor or else its own.
+    pub fn targets(&self, dump: &Dump, target: Target) -> Vec<Result<Target, Untargeted>> {
+        match self.target {
+            Some(_) => vec![Ok(target); dump.entries.len()],
+            None => target.of_functions(dump),
+        }
     }
 
     /// Refuses a name that no source defines, before anything is written.
@@ -52,7 +78,7 @@ impl DumpFilter {
             }
             // What is wrong with a file is told when its turn comes.
             let Ok(text) = source.text() else { continue };
-            let Ok((dump, _)) = self.read(&source.name, &text) else { continue };
+            let Ok((dump, _)) = self.read_mixed(&source.name, &text) else { continue };
             is_any_read = true;
             names.extend(dump.entries.into_iter().map(|entry| entry.name));
             missing.retain(|name| !names.contains(name));

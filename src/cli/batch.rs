@@ -15,7 +15,7 @@ use super::input::{DumpFile, ReadError};
 use super::workers::in_order;
 use crate::digest::Digest;
 use crate::ir::Function;
-use crate::machine::target::{Target, Unusable};
+use crate::machine::target::{Target, Untargeted, Unusable};
 use crate::optimize::text::Done;
 use crate::optimize::{Failure, Optimizer, Options};
 use crate::read::Dump;
@@ -43,6 +43,8 @@ pub struct Job<'a> {
     pub function: &'a Function,
     /// An index into [`Batch::sources`].
     pub source: usize,
+    /// The target of its file. The function may have named another.
+    pub file_target: Target,
     /// The function's position in its file.
     pub position: usize,
 }
@@ -116,8 +118,11 @@ impl<'a> Batch<'a> {
                 let text = text.as_deref().map_err(|error| error.clone().into());
                 let ready = text.and_then(|text| self.prepare(*index, text, &mut census));
                 if let Ok(ready) = &ready {
-                    if let Entry::Vacant(entry) = optimizers.entry(ready.target) {
-                        entry.insert(load(ready.target, self.options, self.console)?);
+                    let own = ready.functions.iter().flat_map(|(at, _)| &ready.targets[*at]);
+                    for &target in [&ready.target].into_iter().chain(own) {
+                        if let Entry::Vacant(entry) = optimizers.entry(target) {
+                            entry.insert(load(target, self.options, self.console)?);
+                        }
                     }
                     self.console.expect(ready.functions.len());
                 }
@@ -148,11 +153,11 @@ impl<'a> Batch<'a> {
         mut take: impl FnMut(Target, R) -> Result<()>,
     ) -> Result<Ending> {
         let mut failures = 0;
+        let work = |job: Job| (job.optimizer.machine().target, work(job));
         let unread = self.run(work, |file| {
-            let Ok(target) = file.target else { return Ok(()) };
             for Done { name, result } in file.functions {
                 match result {
-                    Ok(result) => take(target, result)?,
+                    Ok((target, result)) => take(target, result)?,
                     Err(error) => {
                         self.console.failure(&self.sources[file.source].name, &name, &error);
                         failures += 1;
@@ -174,8 +179,9 @@ impl<'a> Batch<'a> {
         let Some(&(position, _)) = ready.functions.first() else {
             return Err(Error::new("there is nothing to show"));
         };
-        let done =
-            ready.run(&load(ready.target, self.options, self.console)?, position, None, work);
+        let target = ready.targets[position].clone().unwrap_or(ready.target);
+        let optimizer = load(target, self.options, self.console)?;
+        let done = ready.run(|_| &optimizer, position, None, work);
         if let count @ 2.. = ready.functions.len() {
             self.console.warning(format_args!(
                 "this is `{}`, the first of {count} functions; choose with `--function`",
@@ -193,7 +199,7 @@ impl<'a> Batch<'a> {
         census: &mut Census,
     ) -> Result<ReadyFile<'t>, FileError> {
         let name = &self.sources[source].name;
-        let (dump, target) = self.selection.read(name, text)?;
+        let (dump, target) = self.selection.read_mixed(name, text)?;
         let first = *census.first_target.get_or_insert(target);
         if self.is_joined && first != target {
             return Err(FileError::OtherTarget { file: name.clone(), target, first });
@@ -213,7 +219,8 @@ impl<'a> Batch<'a> {
             .filter(|(_, entry)| wanted.is_empty() || wanted.contains(&entry.name))
             .map(|(at, entry)| (at, symbol(&entry.name)))
             .collect();
-        Ok(ReadyFile { source, target, digest: Digest::of(text), dump, functions })
+        let targets = self.selection.targets(&dump, target);
+        Ok(ReadyFile { source, target, targets, digest: Digest::of(text), dump, functions })
     }
 
     fn run_group<R: Send>(
@@ -224,7 +231,7 @@ impl<'a> Batch<'a> {
         deliver: &mut dyn FnMut(File<R>) -> Result<()>,
     ) -> Result<()> {
         let jobs = group.iter().filter_map(|(_, ready)| ready.as_ref().ok()).flat_map(|ready| {
-            let optimizer = &optimizers[&ready.target];
+            let optimizer = |target| &optimizers[&target];
             ready.functions.iter().map(move |(position, symbol)| {
                 move || ready.run(optimizer, *position, symbol.as_deref(), work)
             })
@@ -267,6 +274,8 @@ impl Census {
 struct ReadyFile<'a> {
     source: usize,
     target: Target,
+    /// The target of each function in the dump.
+    targets: Vec<Result<Target, Untargeted>>,
     digest: Digest,
     dump: Dump<'a>,
     /// The position of each function wanted, and the symbol that it is to have.
@@ -274,18 +283,26 @@ struct ReadyFile<'a> {
 }
 
 impl ReadyFile<'_> {
-    fn run<R>(
+    fn run<'o, R>(
         &self,
-        optimizer: &Optimizer,
+        optimizer_for: impl Fn(Target) -> &'o Optimizer,
         position: usize,
         symbol: Option<&str>,
         work: impl Fn(Job) -> R,
     ) -> Done<R> {
+        let optimizer = match self.targets[position].clone() {
+            Ok(target) => optimizer_for(target),
+            Err(why) => {
+                let name = self.dump.entries[position].name.clone();
+                return Done { name, result: Err(why.into()) };
+            }
+        };
+        let (source, file_target) = (self.source, self.target);
         optimizer.visit(&self.dump, position, |mut function| {
             if let Some(symbol) = symbol {
                 function.name = symbol.to_owned();
             }
-            work(Job { optimizer, function: &function, source: self.source, position })
+            work(Job { optimizer, function: &function, source, file_target, position })
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::diagnostic::Diagnostic;
 use crate::machine::target::Declined;
+use crate::machine::target::Untargeted;
 use crate::optimize::finish::AllocationError;
 use crate::optimize::select::Obstacle;
 use crate::solve::prove::Unproved;
@@ -56,6 +57,8 @@ pub struct LeftOut {
 pub enum Failure {
     #[error(transparent)]
     Unreadable(#[from] Diagnostic),
+    #[error(transparent)]
+    Untargeted(#[from] Untargeted),
     /// With the message of the panic.
     #[error("{0}")]
     Panicked(String),

@@ -14,6 +14,9 @@ pub struct FunctionReport {
     pub file: String,
     /// Its symbol.
     pub name: String,
+    /// Its processor, if that is not the one of its dump.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
     /// What was made of it.
     pub status: Status,
     /// How sure the result is: that of its weakest region.

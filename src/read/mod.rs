@@ -19,6 +19,8 @@ mod split;
 #[cfg(test)]
 mod tests;
 
+use rustc_hash::FxHashMap;
+
 pub use decode::{DecodeError, decode};
 pub use fault::Fault;
 pub use hint::TargetHint;
@@ -88,12 +90,27 @@ impl<'a> Dump<'a> {
         fault.map_or(Ok(()), |it| Err(Diagnostic::at(self.file, self.text, it.offset, it.message)))
     }
 
-    /// The target that a module names, or else that its bundle or the file's RUN lines do.
-    pub fn hint(&self, module: &Module) -> TargetHint {
-        let triple = module.globals.triple.map(str::to_owned);
-        let own = TargetHint { triple, cpu: module.globals.processors().next() };
+    /// The target of a module's functions that name `cpu`, or none. What is missing comes from its
+    /// bundle, or else from the file's RUN lines.
+    pub fn hint_with(&self, module: &Module, cpu: Option<String>) -> TargetHint {
+        let own = TargetHint { triple: module.globals.triple.map(str::to_owned), cpu };
         let bundle = module.bundle.as_deref().map(TargetHint::of_bundle);
         own.or(bundle.unwrap_or_default()).or(self.commands.clone())
+    }
+
+    /// The target of the first function in a module that names a processor, or else of the rest.
+    pub fn hint(&self, module: &Module) -> TargetHint {
+        self.hint_with(module, module.globals.processors().next())
+    }
+
+    /// The target of each of `entries`. One function's processor says nothing of another's.
+    pub fn function_hints(&self) -> Vec<TargetHint> {
+        let modules = self.modules.iter().map(|module| module.globals.processors_by_function());
+        let processors: Vec<FxHashMap<_, _>> = modules.map(Iterator::collect).collect();
+        let hint = |FunctionLocation { name, module, .. }: &FunctionLocation| {
+            self.hint_with(&self.modules[*module], processors[*module].get(name.as_str()).cloned())
+        };
+        self.entries.iter().map(hint).collect()
     }
 
     /// The file's one module as LLVM's tools take it, on the lines that it has in the file. Prose

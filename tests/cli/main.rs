@@ -10,6 +10,7 @@ mod files;
 mod layers;
 mod meaning;
 mod opt;
+mod processors;
 mod programs;
 mod rules;
 mod search;

@@ -1,7 +1,7 @@
 //! Which target a dump is for, and which of its modules are for that target.
 
 use super::processors::Target;
-use crate::read::{Dump, TargetHint};
+use crate::read::{Dump, Module, TargetHint};
 
 /// Why a dump gives nothing to work on.
 #[derive(Debug, thiserror::Error)]
@@ -14,8 +14,19 @@ pub enum Unusable {
     OtherTarget { file: String, named: String },
     #[error("{file} has modules for {} and for {}; {}", .targets[0], .targets[1], advice())]
     TwoTargets { file: String, targets: [Target; 2] },
+    #[error("{file} is for {target}, but its function `{function}` is not; {}", advice())]
+    MixedFunctions { file: String, target: Target, function: String },
     #[error("{file} bundles nothing for {target}, only {}", .bundles.join(" and "))]
     NotBundled { file: String, target: Target, bundles: Vec<String> },
+}
+
+/// Why one function of a usable dump has no target.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Untargeted {
+    #[error("it names no processor; {}", advice())]
+    NoProcessor,
+    #[error("it is for `{0}`; {advice}", advice = advice())]
+    OtherProcessor(String),
 }
 
 fn advice() -> String {
@@ -42,12 +53,28 @@ impl Target {
         Ok(target)
     }
 
+    /// The target that each function names, in a dump for which this one was chosen. A function of
+    /// another family has none, since its assembly could not stand in the same file.
+    pub(crate) fn of_functions(self, dump: &Dump) -> Vec<Result<Target, Untargeted>> {
+        let own = |hint: TargetHint| {
+            let target = from_hint(&hint).filter(|it| it.processor.family == self.processor.family);
+            target.ok_or(hint.cpu.map_or(Untargeted::NoProcessor, Untargeted::OtherProcessor))
+        };
+        dump.function_hints().into_iter().map(own).collect()
+    }
+
     fn named_by(dump: &Dump) -> Result<Target, Unusable> {
         let file = dump.file.to_owned();
         // A bundle is made for its device, whatever the host is.
         let is_host = |id: &String| id.starts_with("host-");
         let modules = dump.modules().filter(|module| !module.bundle.as_ref().is_some_and(is_host));
-        let hints: Vec<TargetHint> = modules.map(|module| dump.hint(module)).collect();
+        // A function for an unknown processor does not spoil the others.
+        let known_hint = |module: &Module| {
+            let mut hints =
+                module.globals.processors().map(|cpu| dump.hint_with(module, Some(cpu)));
+            hints.find(|hint| from_hint(hint).is_some()).unwrap_or_else(|| dump.hint(module))
+        };
+        let hints: Vec<TargetHint> = modules.map(known_hint).collect();
         let mut targets = hints.iter().filter_map(from_hint);
         let Some(first) = targets.next() else {
             return Err(match hints.into_iter().find_map(|hint| hint.cpu.or(hint.triple)) {

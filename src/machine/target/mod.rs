@@ -15,7 +15,7 @@ mod symbol;
 pub mod tests;
 
 pub use backend::Backend;
-pub use choose::Unusable;
+pub use choose::{Untargeted, Unusable};
 pub use convention::{ArgumentLocation, Callee, Layout};
 pub use declined::Declined;
 pub use family::Family;

@@ -90,9 +90,18 @@ impl<'a> Globals<'a> {
 
     /// The `"target-cpu"` of each function that has one.
     pub fn processors(&self) -> impl Iterator<Item = String> {
-        let attributes = self.headers.iter().flat_map(|(_, header)| self.of_header(header).all);
-        let named = attributes.filter(|each| each.is_string && each.key == "target-cpu");
-        named.map(|each| each.value).filter(|name| !name.is_empty())
+        self.processors_by_function().map(|(_, processor)| processor)
+    }
+
+    /// The same, each after its function's name.
+    pub(in crate::read) fn processors_by_function(
+        &self,
+    ) -> impl Iterator<Item = (Cow<'a, str>, String)> {
+        self.headers.iter().filter_map(|(name, header)| {
+            let mut attributes = self.of_header(header).all.into_iter();
+            let named = attributes.find(|each| each.is_string && each.key == "target-cpu")?;
+            (!named.value.is_empty()).then(|| (lex::unquote(&name[1..]), named.value))
+        })
     }
 
     /// The functions whose header has a keyword that `is_wanted`.

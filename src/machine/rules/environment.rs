@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::syntax::{Parsed, Sexp, SexpKind};
+use super::syntax::{Parsed, Sexp, SexpKind, span_while};
 use crate::diagnostic::suggestion;
 use crate::machine::span::{ExpansionId, Span};
 
@@ -63,7 +63,7 @@ impl Environment {
         let span = self.place(item.span);
         let mut result = String::with_capacity(2 * text.len());
         let mut rest = text;
-        while let Some((before, after)) = rest.split_once('$') {
+        while let Some((before, after)) = split_at_variable(rest) {
             if after.starts_with('@') {
                 return span.fail("`$@NAME` must stand alone, as an item of a list");
             }
@@ -88,16 +88,25 @@ impl Environment {
     }
 }
 
+/// The text before the first `$`, and the text after it.
+pub fn split_at_variable(text: &str) -> Option<(&str, &str)> {
+    let at = span_while(text, |byte| byte != b'$');
+    (at < text.len()).then(|| (&text[..at], &text[at + 1..]))
+}
+
 /// The variable's name, if `item` is an atom that is only `prefix` and a name.
 pub fn lone_variable<'a>(item: &'a Sexp, prefix: &str) -> Option<&'a str> {
-    let (name, rest) = split_name(item.as_atom()?.strip_prefix(prefix)?);
-    (rest.is_empty() && !name.is_empty() && !name.ends_with('^')).then_some(name)
+    let atom = item.as_atom().filter(|atom| matches!(atom.as_bytes(), [b'$', ..]))?;
+    let (name, rest) = split_name(atom.strip_prefix(prefix)?);
+    (rest.is_empty() && !matches!(name.as_bytes(), [] | [.., b'^'])).then_some(name)
 }
 
 /// Splits what follows a `$` into the variable's name and the rest.
 fn split_name(text: &str) -> (&str, &str) {
-    let braced = text.strip_prefix('{').and_then(|inner| inner.split_once('}'));
-    braced.unwrap_or_else(|| {
-        text.split_at(text.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(text.len()))
-    })
+    if let [b'{', ..] = text.as_bytes()
+        && let Some(parts) = text[1..].split_once('}')
+    {
+        return parts;
+    }
+    text.split_at(span_while(text, |byte| byte.is_ascii_alphanumeric()))
 }

@@ -4,7 +4,7 @@
 
 use std::rc::Rc;
 
-use super::environment::{Environment, MacroValue, lone_variable};
+use super::environment::{Environment, MacroValue, lone_variable, split_at_variable};
 use super::macros::{Macro, Macros, names};
 use super::position::Position;
 use super::syntax::{MAX_NESTING, Parsed, Sexp, SexpKind};
@@ -125,11 +125,13 @@ impl<'a> Expander<'a> {
                     Parent { depth: parent.depth + 1, ..parent },
                 );
             }
-            SexpKind::Atom(text) | SexpKind::Text(text) if text.contains('$') => {
+            SexpKind::Atom(text) | SexpKind::Text(text) if split_at_variable(text).is_some() => {
                 if let Some(name) = lone_variable(item, "$") {
-                    let position = self.position(parent);
-                    let value =
-                        self.read(environment.get(name, span)?, position, span, parent.depth)?;
+                    let value = environment.get(name, span)?;
+                    // The position matters only to a value that has two readings.
+                    let position =
+                        value.written.as_ref().map_or(Position::Code, |_| self.position(parent));
+                    let value = self.read(value, position, span, parent.depth)?;
                     self.out.push(value);
                 } else if let Some(name) = lone_variable(item, "$@") {
                     let position = match parent.expects {
@@ -366,11 +368,12 @@ impl<'a> Expander<'a> {
         let names = Rc::clone(&definition.parameters);
         let mut inner = Rc::new(Environment { names, values, outer: None, expansion });
         // A default may use the parameters before it.
-        for (index, (given, default)) in given.into_iter().zip(&definition.defaults).enumerate() {
-            let name = Rc::clone(&keywords[index]);
+        for ((name, given), default) in
+            keywords.iter().cloned().zip(given).zip(&definition.defaults)
+        {
             inner = match given {
-                Some(value) if index < MAX_NESTING => extended(inner, name, value),
-                _ => self.bind(name, default, inner, depth + index)?,
+                Some(value) => extended(inner, name, value),
+                None => self.bind(name, default, inner, depth + keywords.len())?,
             };
         }
         Ok(inner)

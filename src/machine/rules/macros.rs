@@ -7,6 +7,9 @@ use rustc_hash::FxHashMap;
 use super::syntax::{Arguments, Parsed, Sexp};
 use crate::ir::Op;
 
+/// Each keyword parameter adds a level to the chain of a call's variables.
+const MAX_KEYWORDS: usize = 32;
+
 pub struct Macro {
     /// The positional parameters, then the keyword parameters.
     pub parameters: Rc<[Rc<str>]>,
@@ -49,6 +52,9 @@ impl Macros {
         let Some((name, positional)) = arguments.positional.split_first() else {
             return head.span.fail("expected a name");
         };
+        if arguments.options().count() > MAX_KEYWORDS {
+            return head.span.fail(format!("more than {MAX_KEYWORDS} keyword parameters"));
+        }
         let mut parameters = names(positional)?;
         for (keyword, default) in arguments.options() {
             if parameters.iter().any(|each| **each == *keyword) {

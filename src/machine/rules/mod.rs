@@ -127,6 +127,12 @@ impl Library {
                 self.rules.push(rule?);
             }
             "widths" => state.widths = rule::parse_widths(items)?,
+            // The expander leaves these alone only if they are malformed or out of place.
+            "define" => {
+                return form.span.fail("expected `(define (NAME ...) BODY...)`, at the top level");
+            }
+            "for" => return form.span.fail("expected `(for NAME (VALUE...) BODY...)`"),
+            "let" => return form.span.fail("expected `(let ((NAME VALUE)...) BODY...)`"),
             "traits" => state.declarations.declare_traits(items)?,
             "bank" | "processor" if !file.is_built_in => {
                 return form.span.fail(format!("only a file under `rules/` may declare a {word}"));

@@ -30,18 +30,18 @@ impl Position {
             Position::Outputs => return Position::Output,
             _ => {}
         }
-        match before.last().and_then(Sexp::as_atom).and_then(|atom| atom.strip_prefix(':')) {
-            Some("in") => Position::Operands,
-            Some("out") => Position::Outputs,
-            Some("is" | "for" | "forms" | "banks" | "writer" | "user" | "exempt") => {
-                Position::Values
-            }
-            _ => match (before.len(), before.first().and_then(Sexp::as_atom)) {
-                (2, Some("form")) | (3, Some("intrinsic")) if self == Position::Code => {
-                    Position::Operands
+        match (before.last().and_then(Sexp::as_atom), before) {
+            (Some(key), _) if key.starts_with(':') => match key {
+                ":in" => Position::Operands,
+                ":out" => Position::Outputs,
+                ":is" | ":for" | ":forms" | ":banks" | ":writer" | ":user" | ":exempt" => {
+                    Position::Values
                 }
                 _ => Position::Code,
             },
+            (_, [head, _]) if head.as_atom() == Some("form") => Position::Operands,
+            (_, [head, _, _]) if head.as_atom() == Some("intrinsic") => Position::Operands,
+            _ => Position::Code,
         }
     }
 

@@ -33,35 +33,38 @@ pub enum SexpKind {
 
 /// Reads all the top-level forms of a file.
 pub fn parse(file: u32, text: &str) -> Parsed<Vec<Sexp>> {
-    let mut open: Vec<(Span, Vec<Sexp>)> = Vec::new();
+    // Each open list, with the position in `items` at which its own start.
+    let mut open: Vec<(Span, usize)> = Vec::new();
     let mut items = Vec::new();
-    let mut rest = text.trim_start_matches(is_space);
-    while let Some(first) = rest.chars().next() {
+    let mut rest = skip_spaces(text);
+    while let Some(&first) = rest.as_bytes().first() {
         let span = Span { file, offset: (text.len() - rest.len()) as u32, expansion: None };
-        let line = || rest.split(['\n', '\r']).next().unwrap_or_default();
+        let line = || &rest[..span_while(rest, |byte| !matches!(byte, b'\n' | b'\r'))];
         let starts_line = || {
             let before = text[..span.offset as usize].rsplit(['\n', '\r']).next();
             before.unwrap_or_default().chars().all(is_space)
         };
         let length = match first {
-            ';' => line().len(),
-            _ if open.is_empty() && starts_line() && is_prose(line()) => line().len(),
-            '(' if open.len() == MAX_NESTING => {
+            b';' => line().len(),
+            _ if open.is_empty() && first != b'(' && starts_line() && is_prose(line()) => {
+                line().len()
+            }
+            b'(' if open.len() == MAX_NESTING => {
                 return span.fail(format!("lists nest more than {MAX_NESTING} deep"));
             }
-            '(' => {
-                open.push((span, std::mem::take(&mut items)));
+            b'(' => {
+                open.push((span, items.len()));
                 1
             }
-            ')' => {
-                let Some((span, outer)) = open.pop() else {
+            b')' => {
+                let Some((span, start)) = open.pop() else {
                     return span.fail("this `)` closes nothing");
                 };
-                let list = std::mem::replace(&mut items, outer);
-                items.push(Sexp { kind: SexpKind::List(list.into()), span });
+                let list = items.drain(start..).collect();
+                items.push(Sexp { kind: SexpKind::List(list), span });
                 1
             }
-            '"' => {
+            b'"' => {
                 let Some(length) = rest[1..].find('"') else {
                     return span.fail("this string is never closed");
                 };
@@ -69,18 +72,44 @@ pub fn parse(file: u32, text: &str) -> Parsed<Vec<Sexp>> {
                 length + 2
             }
             _ => {
-                let ends = |c: char| is_space(c) || matches!(c, '(' | ')' | ';' | '"');
-                let length = rest.find(ends).unwrap_or(rest.len());
+                let length = atom_length(rest);
                 items.push(Sexp { kind: SexpKind::Atom(rest[..length].into()), span });
                 length
             }
         };
-        rest = rest[length..].trim_start_matches(is_space);
+        rest = skip_spaces(&rest[length..]);
     }
     match open.first() {
         Some((span, _)) => span.fail("this `(` is never closed"),
         None => Ok(items),
     }
+}
+
+/// How many bytes at the start of `text` are `wanted`. Every run reads all the built-in files, and
+/// their words are so short that this is several times as fast as a search by characters.
+pub fn span_while(text: &str, is_wanted: impl Fn(u8) -> bool) -> usize {
+    let (bytes, mut length) = (text.as_bytes(), 0);
+    while length < bytes.len() && is_wanted(bytes[length]) {
+        length += 1;
+    }
+    length
+}
+
+fn skip_spaces(text: &str) -> &str {
+    let rest = &text[span_while(text, |byte| matches!(byte, b' ' | b'\n'))..];
+    match rest.as_bytes().first() {
+        Some(b'!'..=b'~') => rest,
+        _ => rest.trim_start_matches(is_space),
+    }
+}
+
+fn atom_length(text: &str) -> usize {
+    let plain =
+        span_while(text, |byte| matches!(byte, b'!' | b'#'..=b'\'' | b'*'..=b':' | b'<'..=b'~'));
+    if matches!(text.as_bytes().get(plain), Some(b' ' | b')')) {
+        return plain;
+    }
+    text.find(|c: char| is_space(c) || matches!(c, '(' | ')' | ';' | '"')).unwrap_or(text.len())
 }
 
 /// Whether a line between forms is a title or a sentence, and not a form that has lost its brackets.

@@ -31,6 +31,8 @@ fn each_mistake_has_its_place_and_cause() {
         ("(define (f :by 1))\n(f :by 2 :by 3)", "2:10: `:by` is given twice"),
         ("(define (f :by 1))\n(f :by)", "2:4: `:by` needs a value"),
         ("(define (f by :by 1))", "1:19: `by` is a parameter already"),
+        ("(let A 1)", "1:1: expected `(let ((NAME VALUE)...) BODY...)`"),
+        ("(when fast (define (f) 1))", "1:12: expected `(define (NAME ...) BODY...)`, at the top"),
         ("(let ((A)) 1)", "1:7: expected `(NAME VALUE)`"),
         ("(let ((A (for N (1 2) $N))))", "1:10: `A` takes one value, and this gives 2"),
         ("(let ((A 1)) (widths $@A))", "1:22: `$@` splices a list, and `$A` is not one"),

@@ -1,7 +1,8 @@
 //! Decides an equation at one shape, by cases on its constants if it is too hard as a whole.
 //!
-//! A split is sound whatever the guards say: the listed values are proved one by one, and all the
-//! others together. It is tried when the guards leave no others, and on the amount of a shift.
+//! A split proves the equation for each value on a list, and once more for all other values, so it
+//! is sound whatever the guards say. It pays when the guards allow no other value, as
+//! `(is-power-of-two #c)` does with the list of powers, and when the constant is a shift amount.
 
 use super::equation::{Equation, Instance};
 use super::shapes::Coverage;
@@ -19,7 +20,7 @@ const QUICK_BUDGET: u64 = 200;
 /// The most cases into which one equation is split over all its shapes, unless the check is
 /// thorough. It keeps a rule with two shift amounts at every width to seconds.
 const MAX_CASES: usize = 20_000;
-/// How many cases the question about all larger shift amounts counts as.
+/// The proof for all shift amounts above the width is slow, so it counts as this many cases.
 const CASES_PER_REMAINDER: usize = 150;
 /// Where there is no proof, each constant is tested at every value up to this.
 const MAX_PROBED: u128 = 1024;
@@ -76,7 +77,7 @@ fn near_powers(bits: u32, offsets: &[u128]) -> Vec<u128> {
     powers.flat_map(|power| offsets.iter().map(move |offset| power.wrapping_add(*offset))).collect()
 }
 
-/// Carries what worked at one shape of an equation to the next.
+/// Decides the shapes of one equation in turn, and tries first the splits that worked before.
 pub struct Decider<'a> {
     equation: &'a Equation<'a>,
     /// The constants on which to split, outermost first.

@@ -265,7 +265,8 @@ impl Algebra for Instance {
         self.nodes().apply(op, ty, operands, source)
     }
 
-    /// Any value that is such a bound, however loose. One bound serves all lanes.
+    /// A fresh input that is only assumed to bound the variable in every lane, so that the proof
+    /// holds however little the analysis knows.
     fn bound(&mut self, bound: Bound, variable: usize, ty: Type) -> Option<Value> {
         if let Some(known) = self.bounds.iter().find(|each| (each.0, each.1) == (bound, variable)) {
             return Some(known.2);

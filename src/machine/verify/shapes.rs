@@ -20,7 +20,7 @@ const SAMPLES: [&[u8]; 5] = [
     &[1, 8, 16, 32],
     &[8, 32],
 ];
-/// Every count that a register has, and one that does not halve.
+/// The lane counts that a register can hold, and 3, which cannot be halved.
 const LANE_COUNTS: [u8; 6] = [1, 2, 3, 4, 8, 16];
 
 /// The widths that machines have.
@@ -40,10 +40,10 @@ pub enum Coverage {
 
 /// The shapes of a rule that every check covers, however it samples the rest.
 pub struct Standard {
-    /// The rule's own list, or else those of machines. None, if even they make too many shapes.
+    /// The rule's own widths, or else [`MACHINE_WIDTHS`]. Empty if both give too many shapes.
     widths: Vec<u8>,
     lane_dimensions: Vec<Dimension>,
-    /// Whether each lane is computed alone and knows nothing of the others, so one stands for all.
+    /// Whether no lane depends on another or on their number, so that checking a scalar is enough.
     is_lanewise: bool,
 }
 
@@ -127,7 +127,8 @@ pub fn of(equation: &Equation, coverage: Coverage) -> Shapes {
     unreachable!("the last sample is taken as it is")
 }
 
-/// Chooses the pattern's lane counts and then its widths, deriving what halves settle.
+/// Chooses the pattern's lane counts and then its widths. The type of a `lo`, a `hi` or a
+/// `concat` follows from its operand's.
 struct Search<'a> {
     equation: &'a Equation<'a>,
     rule: &'a Rule,

@@ -79,8 +79,8 @@ Exit status: 0 if all went well, 1 if some function or rule failed, 2 if nothing
 #[derive(Subcommand)]
 enum Command {
     Opt(opt::OptArguments),
-    Compile(compile::Arguments),
-    Compare(compare::Arguments),
+    Compile(compile::CompileArguments),
+    Compare(compare::CompareArguments),
     Check(check::CheckArguments),
     Explain(explain::ExplainArguments),
     Egraph(egraph::EgraphArguments),

@@ -47,7 +47,7 @@ pub fn are_alike(one: &str, other: &str, comment: &str) -> bool {
 
 /// What one function's code takes. What llc does not state for the target is absent.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Measures {
+pub struct CodeMetrics {
     pub instructions: u64,
     /// Instructions, with those in loops weighted by depth.
     pub weighted: u64,
@@ -61,15 +61,15 @@ pub struct Measures {
     pub scratch: Option<u64>,
 }
 
-impl Measures {
-    pub fn of(code: &str) -> Measures {
+impl CodeMetrics {
+    pub fn of(code: &str) -> CodeMetrics {
         let stated = |key: &str| code.split_once(key)?.1.lines().next()?.trim().parse().ok();
-        let mut measures = Measures {
+        let mut measures = CodeMetrics {
             vector_registers: stated("; TotalNumVgprs:").or_else(|| stated("; NumVgprs:")),
             scalar_registers: stated("; TotalNumSgprs:"),
             occupancy: stated("; Occupancy:"),
             scratch: stated("; ScratchSize:"),
-            ..Measures::default()
+            ..CodeMetrics::default()
         };
         let mut depth = 0;
         for line in code.lines() {
@@ -108,10 +108,10 @@ pub fn instructions(code: &str) -> impl Iterator<Item = &str> {
     code.lines().filter_map(instruction)
 }
 
-/// What the code does to its frame, and says of it.
-pub fn frame<'a>(llc: &Backend, code: &'a str) -> BTreeSet<&'a str> {
+/// The instructions that set up or take down the stack frame, and the CFI that describes it.
+pub fn frame<'a>(backend: &Backend, code: &'a str) -> BTreeSet<&'a str> {
     let described = code.lines().filter(|line| line.starts_with("\t.cfi_def_cfa"));
-    instructions(code).filter_map(llc.frame_effect).chain(described).collect()
+    instructions(code).filter_map(backend.frame_effect).chain(described).collect()
 }
 
 /// The words of the code that could name functions. A private one's symbol has a prefix.

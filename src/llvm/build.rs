@@ -5,12 +5,14 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::assembly;
+use super::fallback::ModuleFallback;
 use super::llc::Llc;
 use super::regression::Regression;
 use super::rewritten::Rewritten;
-use super::tool::{Ran, ToolError};
-use super::{assembly, is_wanted};
+use super::tool::ToolOutput;
 use crate::llvm::rewrite::{Change, MirRewriter};
+use crate::machine::target::Backend;
 use crate::read::Globals;
 
 /// How often llc may finish rewritten MIR before the module is left as it was.
@@ -19,51 +21,36 @@ const MAX_BUILDS: usize = 6;
 #[derive(Default)]
 pub struct Build {
     /// The MIR and the assembly that llc made of it, unless no change is left.
-    pub rewritten: Option<(String, Ran)>,
-    pub edits: FxHashMap<String, Edit>,
+    pub rewritten: Option<(String, ToolOutput)>,
+    pub edits: FxHashMap<String, FunctionEdit>,
 }
 
 /// What became of one function's MIR.
 #[derive(Default)]
-pub struct Edit {
+pub struct FunctionEdit {
     pub changes: Vec<Change>,
     /// Why it has no changes, though there were some.
     pub fallback: Option<Regression>,
     pub notes: Vec<String>,
 }
 
-/// Why a whole module gets llc's own code.
-#[derive(Debug, thiserror::Error)]
-pub enum Declined {
-    #[error("MIR is written for LLVM {wanted}, and this llc is version {found}")]
-    Version { wanted: u32, found: u32 },
-    #[error("llc cannot stop and start again on MIR: {}", first_line(.0))]
-    Unreadable(ToolError),
-    #[error("its MIR does not give the same code back, even unedited")]
-    Lossy,
-    #[error("llc rejects the rewritten MIR: {}", first_line(.0))]
-    Rejected(ToolError),
-    #[error("some function was still worse after {MAX_BUILDS} builds")]
-    Unsettled,
-}
-
 /// A module's selected MIR, and the assembly that llc makes of it unedited.
 pub struct RoundTrip {
     mir: String,
-    assembly: Ran,
+    assembly: ToolOutput,
 }
 
-pub fn round_trip(llc: &Llc, module: &str) -> Result<RoundTrip, Declined> {
+pub fn round_trip(llc: &Llc, module: &str) -> Result<RoundTrip, ModuleFallback> {
     if llc.version != Llc::MIR_VERSION {
-        return Err(Declined::Version { wanted: Llc::MIR_VERSION, found: llc.version });
+        return Err(ModuleFallback::Version { wanted: Llc::MIR_VERSION, found: llc.version });
     }
-    let mir = llc.select(module).map_err(Declined::Unreadable)?.text().into_owned();
-    let assembly = llc.finish(&mir).map_err(Declined::Unreadable)?;
+    let mir = llc.select(module).map_err(ModuleFallback::Unreadable)?.text().into_owned();
+    let assembly = llc.finish(&mir).map_err(ModuleFallback::Unreadable)?;
     Ok(RoundTrip { mir, assembly })
 }
 
 impl RoundTrip {
-    /// Rewrites the `wanted` functions, and takes changes back until no code is worse than that in
+    /// Rewrites the wanted functions, and takes changes back until no code is worse than that in
     /// `plain`, which is llc's own assembly for `module`.
     pub fn improve(
         self,
@@ -71,17 +58,18 @@ impl RoundTrip {
         llc: &Llc,
         module: &Globals,
         plain: &str,
-        wanted: &[String],
-    ) -> Result<Build, Declined> {
+        is_wanted: impl Fn(&str) -> bool + Sync,
+    ) -> Result<Build, ModuleFallback> {
         let family = rewriter.machine().family();
         if !assembly::are_alike(plain, &self.assembly.text(), family.comment()) {
-            return Err(Declined::Lossy);
+            return Err(ModuleFallback::Lossy);
         }
         let references: FxHashMap<&str, &str> = assembly::functions(plain).collect();
-        let is_candidate = |name: &str| is_wanted(wanted, name) && references.contains_key(name);
+        let is_candidate = |name: &str| is_wanted(name) && references.contains_key(name);
         let mut rewritten = Rewritten::new(rewriter, &self.mir, is_candidate);
 
-        // What MIR forgets of a convention may show only once the function needs other registers.
+        // MIR text drops some calling conventions. The round trip cannot rule that out, since the
+        // loss may show only once the changed function uses other registers.
         let mut fallbacks = FxHashMap::default();
         for name in module.functions_with(|word| family.backend().lossy_marks.contains(&word)) {
             if rewritten.is_changed(&name) {
@@ -94,7 +82,7 @@ impl RoundTrip {
                 return Ok(Build { rewritten: None, edits: edits(rewritten, &fallbacks) });
             }
             let mir = rewritten.text();
-            let assembly = llc.finish(&mir).map_err(Declined::Rejected)?;
+            let assembly = llc.finish(&mir).map_err(ModuleFallback::Rejected)?;
             let culprits = culprits(family.backend(), &references, &assembly.text(), &rewritten);
             if culprits.is_empty() {
                 let edits = edits(rewritten, &fallbacks);
@@ -108,13 +96,13 @@ impl RoundTrip {
                 fallbacks.insert(name, regression);
             }
         }
-        Err(Declined::Unsettled)
+        Err(ModuleFallback::Unsettled { builds: MAX_BUILDS })
     }
 }
 
 /// The changed functions that did not get better in `assembly`, or that made a caller worse.
 fn culprits(
-    facts: &crate::machine::target::Backend,
+    backend: &Backend,
     references: &FxHashMap<&str, &str>,
     assembly: &str,
     rewritten: &Rewritten,
@@ -122,7 +110,7 @@ fn culprits(
     let mut culprits = FxHashMap::default();
     for (name, code) in assembly::functions(assembly) {
         let Some(reference) = references.get(name) else { continue };
-        match Regression::between(facts, reference, code) {
+        match Regression::between(backend, reference, code) {
             Some(regression) if rewritten.is_changed(name) => {
                 culprits.insert(name.to_owned(), regression);
             }
@@ -157,14 +145,10 @@ fn callees<'a>(functions: &FxHashMap<&'a str, &'a str>, caller: &str) -> FxHashS
 fn edits(
     rewritten: Rewritten,
     fallbacks: &FxHashMap<String, Regression>,
-) -> FxHashMap<String, Edit> {
+) -> FxHashMap<String, FunctionEdit> {
     let edit = |(name, changes, notes): (String, Vec<Change>, _)| {
         let fallback = fallbacks.get(&name).copied().filter(|_| changes.is_empty());
-        (name, Edit { changes, fallback, notes })
+        (name, FunctionEdit { changes, fallback, notes })
     };
     rewritten.into_changes().map(edit).collect()
-}
-
-fn first_line(error: &ToolError) -> String {
-    error.to_string().lines().take(1).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::tool::{Ran, Tool, ToolError};
+use super::tool::{Tool, ToolError, ToolOutput};
 use crate::machine::target::Target;
 use crate::read::Globals;
 
@@ -33,6 +33,30 @@ pub struct Llc {
     pub version: u32,
 }
 
+/// Why there is no llc to run.
+#[derive(Debug, thiserror::Error)]
+pub enum NoLlc {
+    #[error("found no llc on PATH; {ADVICE}")]
+    NotOnPath,
+    #[error("{0}; {ADVICE}")]
+    CannotRun(ToolError),
+    #[error("{name} does not know {target}; {ADVICE}")]
+    LacksTarget { name: String, target: Target },
+    #[error(transparent)]
+    Mismatch(#[from] LlcMismatch),
+}
+
+/// How a module, or the user's arguments, would make llc write something else than satsel expects.
+#[derive(Debug, thiserror::Error)]
+pub enum LlcMismatch {
+    #[error("its \"target-cpu\" is `{cpu}`, not {target}; make it anew for {target}")]
+    ModuleProcessor { cpu: String, target: Target },
+    #[error("llc is asked for no assembly; for an object file, give `-c`")]
+    FileType,
+    #[error("llc is asked for `{asked}`, but the target is {target}")]
+    ArgumentTarget { asked: String, target: Target },
+}
+
 impl Llc {
     /// The version of LLVM whose opcodes and operands are those of the tables.
     pub const MIR_VERSION: u32 = 22;
@@ -42,51 +66,50 @@ impl Llc {
         target: Target,
         id_features: &[String],
         extra: &[String],
-    ) -> Result<Llc, String> {
+    ) -> Result<Llc, NoLlc> {
         let tools = match chosen {
-            Some(path) => vec![Tool::find(path).map_err(|error| format!("{error}; {ADVICE}"))?],
+            Some(path) => vec![Tool::find(path).map_err(NoLlc::CannotRun)?],
             None => PROGRAMS.into_iter().flat_map(Tool::find).collect(),
         };
-        let (mut problem, empty) = (None, Globals::default());
+        let (mut problem, empty) = (NoLlc::NotOnPath, Globals::default());
         for tool in tools {
             let (version, id_features) = (tool.version().unwrap_or(0), id_features.to_vec());
             let llc = Llc { tool, implied: vec![], id_features, extra: vec![], target, version };
-            problem = Some(match llc.for_module(&empty)?.llc(&[], "") {
+            problem = match llc.for_module(&empty)?.llc(&[], "") {
                 Ok(ran) if ran.warnings.is_empty() => {
-                    return Llc { extra: extra.into(), ..llc }.for_module(&empty);
+                    return Ok(Llc { extra: extra.into(), ..llc }.for_module(&empty)?);
                 }
-                Err(error @ ToolError::NotStarted(..)) => error.to_string(),
-                _ => format!("{} does not know {target}", llc.tool.name),
-            });
+                Err(error @ ToolError::NotStarted(..)) => NoLlc::CannotRun(error),
+                _ => NoLlc::LacksTarget { name: llc.tool.name, target },
+            };
         }
-        Err(format!("{}; {ADVICE}", problem.as_deref().unwrap_or("found no llc on PATH")))
+        Err(problem)
     }
 
     /// A module keeps its own triple, if that is of the target's architecture. It is an error if
     /// llc would select instructions for one processor and satsel for another.
-    pub fn for_module(&self, module: &Globals) -> Result<Llc, String> {
-        let (target, facts) = (self.target, self.target.family.backend());
-        let is_ours = |triple: &str| facts.architectures.iter().any(|it| triple.starts_with(it));
+    pub fn for_module(&self, module: &Globals) -> Result<Llc, LlcMismatch> {
+        let (target, backend) = (self.target, self.target.family.backend());
+        let is_ours = |triple: &str| backend.architectures.iter().any(|it| triple.starts_with(it));
         let own = module.triple;
         let is_foreign = own.is_some_and(|triple| !is_ours(triple));
-        let is_other = |cpu: &str| if facts.names_cpu { cpu != target.name() } else { is_foreign };
+        let is_other =
+            |cpu: &str| if backend.names_cpu { cpu != target.name() } else { is_foreign };
         if let Some(cpu) = module.processors().find(|cpu| is_other(cpu)) {
-            return Err(format!(
-                "its \"target-cpu\" is `{cpu}`, not {target}; make it anew for {target}"
-            ));
+            return Err(LlcMismatch::ModuleProcessor { cpu: cpu.to_string(), target });
         }
         if self.values("filetype").any(|kind| kind != "asm") {
-            return Err("llc is asked for no assembly; for an object file, give `-c`".to_owned());
+            return Err(LlcMismatch::FileType);
         }
         let architectures = self.values("mtriple").chain(self.values("march"));
-        let cpus = self.values("mcpu").filter(|cpu| facts.names_cpu && is_other(cpu));
+        let cpus = self.values("mcpu").filter(|cpu| backend.names_cpu && is_other(cpu));
         if let Some(other) = architectures.filter(|it| !is_ours(it)).chain(cpus).next() {
-            return Err(format!("llc is asked for `{other}`, but the target is {target}"));
+            return Err(LlcMismatch::ArgumentTarget { asked: other.to_owned(), target });
         }
 
-        let triple = own.filter(|_| !is_foreign).unwrap_or_else(|| (facts.triple)(module));
+        let triple = own.filter(|_| !is_foreign).unwrap_or_else(|| (backend.triple)(module));
         let mut implied = vec![("mtriple", triple.to_owned())];
-        implied.extend(facts.names_cpu.then(|| ("mcpu", target.to_string())));
+        implied.extend(backend.names_cpu.then(|| ("mcpu", target.to_string())));
         // llc does not read this flag itself.
         let is_pic = module.flag("PIC Level").is_some_and(|level| level > 0);
         implied.extend(is_pic.then(|| ("relocation-model", "pic".to_owned())));
@@ -112,25 +135,25 @@ impl Llc {
     }
 
     /// The module's assembly, and llc's warnings.
-    pub fn compile(&self, module: &str) -> Result<Ran, ToolError> {
+    pub fn compile(&self, module: &str) -> Result<ToolOutput, ToolError> {
         self.llc(&[], module)
     }
 
-    pub fn compile_object(&self, module: &str) -> Result<Ran, ToolError> {
+    pub fn compile_object(&self, module: &str) -> Result<ToolOutput, ToolError> {
         self.llc(&["-filetype=obj"], module)
     }
 
     /// The module's selected MIR.
-    pub fn select(&self, module: &str) -> Result<Ran, ToolError> {
+    pub fn select(&self, module: &str) -> Result<ToolOutput, ToolError> {
         self.llc(&[&format!("-stop-after={}", self.target.family.backend().last_pass)], module)
     }
 
     /// The assembly for MIR from [`Llc::select`].
-    pub fn finish(&self, mir: &str) -> Result<Ran, ToolError> {
+    pub fn finish(&self, mir: &str) -> Result<ToolOutput, ToolError> {
         self.resume("-filetype=asm", mir)
     }
 
-    pub fn finish_object(&self, mir: &str) -> Result<Ran, ToolError> {
+    pub fn finish_object(&self, mir: &str) -> Result<ToolOutput, ToolError> {
         self.resume("-filetype=obj", mir)
     }
 
@@ -149,12 +172,12 @@ impl Llc {
         })
     }
 
-    fn resume(&self, file_type: &str, mir: &str) -> Result<Ran, ToolError> {
+    fn resume(&self, file_type: &str, mir: &str) -> Result<ToolOutput, ToolError> {
         let start = format!("-start-after={}", self.target.family.backend().last_pass);
         self.llc(&["-x=mir", &start, file_type], mir)
     }
 
-    fn llc(&self, more: &[&str], input: &str) -> Result<Ran, ToolError> {
+    fn llc(&self, more: &[&str], input: &str) -> Result<ToolOutput, ToolError> {
         let mut arguments = self.arguments();
         arguments.extend(more.iter().chain(&["-o", "-"]).map(|&it| it.to_owned()));
         self.tool.run(&arguments, input.as_bytes())

@@ -1,6 +1,6 @@
 //! The reasons for which a function's changes are taken back.
 
-use super::assembly::{Measures, frame};
+use super::assembly::{CodeMetrics, frame};
 use crate::machine::target::Backend;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -27,12 +27,12 @@ pub enum Regression {
 
 impl Regression {
     /// The first way in which the code `new` fails to be better than `old`.
-    pub fn between(llc: &Backend, old: &str, new: &str) -> Option<Regression> {
-        let (before, after) = (Measures::of(old), Measures::of(new));
-        let has_fewer_waves = (llc.waves)(new) < (llc.waves)(old);
+    pub fn between(backend: &Backend, old: &str, new: &str) -> Option<Regression> {
+        let (before, after) = (CodeMetrics::of(old), CodeMetrics::of(new));
+        let has_fewer_waves = (backend.waves)(new) < (backend.waves)(old);
         let is_as_long = after.instructions == before.instructions;
         let regressions = [
-            (frame(llc, old) != frame(llc, new), Regression::Frame),
+            (frame(backend, old) != frame(backend, new), Regression::Frame),
             (after.instructions > before.instructions, Regression::Longer),
             (after.weighted > before.weighted, Regression::Dearer),
             (after.scratch > before.scratch, Regression::Scratch),

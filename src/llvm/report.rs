@@ -2,24 +2,34 @@
 
 use serde::Serialize;
 
-use super::assembly::Measures;
+use super::assembly::CodeMetrics;
+use super::fallback::Fallback;
 use crate::llvm::rewrite::Change;
 use crate::optimize::report::Verdict;
+use crate::tools::report::Header;
+
+/// The report of `compile`, and of `opt --emit mir`.
+#[derive(Serialize)]
+pub struct CompileReport {
+    #[serde(flatten)]
+    header: Header,
+    pub functions: Vec<CompiledFunction>,
+}
 
 #[derive(Default, Serialize)]
-pub struct Function {
+pub struct CompiledFunction {
     pub file: String,
     pub name: String,
-    pub code: Origin,
+    pub code: CodeOrigin,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<Verdict>,
     /// What the verdict compares our instructions with.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub relative_to: Option<&'static str>,
-    pub before: Measures,
-    pub after: Measures,
+    pub relative_to: Option<Reference>,
+    pub before: CodeMetrics,
+    pub after: CodeMetrics,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub fallback: Option<String>,
+    pub fallback: Option<Fallback>,
     /// How the code that llc finished differs from the IR.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub llc_differs: Option<String>,
@@ -36,29 +46,48 @@ pub struct Function {
 /// Who selected a function's instructions.
 #[derive(Clone, Copy, Default, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Origin {
+pub enum CodeOrigin {
     #[default]
     Llc,
     Spliced,
 }
 
-impl Function {
+/// What new instructions were validated against.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reference {
+    /// The instructions that llc selected, which are trusted to implement the IR.
+    Mir,
+}
+
+impl CompileReport {
+    pub fn of(command: &str) -> CompileReport {
+        CompileReport { header: Header::of(command), functions: Vec::new() }
+    }
+}
+
+impl CompiledFunction {
     /// A function with these changes to its MIR, of which no code has been measured.
-    pub fn new(file: &str, name: &str, changes: Vec<Change>, notes: Vec<String>) -> Function {
+    pub fn new(
+        file: &str,
+        name: &str,
+        changes: Vec<Change>,
+        notes: Vec<String>,
+    ) -> CompiledFunction {
         let mut rules: Vec<String> = changes.iter().flat_map(|it| it.rules.clone()).collect();
         rules.sort_unstable();
         rules.dedup();
         let verdict = changes.iter().map(|change| change.verdict).min();
-        Function {
+        CompiledFunction {
             file: file.to_owned(),
             name: name.to_owned(),
-            code: if changes.is_empty() { Origin::Llc } else { Origin::Spliced },
+            code: if changes.is_empty() { CodeOrigin::Llc } else { CodeOrigin::Spliced },
             verdict,
-            relative_to: verdict.map(|_| "mir"),
+            relative_to: verdict.map(|_| Reference::Mir),
             notes,
             changes,
             rules,
-            ..Function::default()
+            ..CompiledFunction::default()
         }
     }
 }

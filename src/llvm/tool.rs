@@ -17,7 +17,7 @@ pub struct Tool {
 }
 
 /// What a tool wrote to standard output and to standard error.
-pub struct Ran {
+pub struct ToolOutput {
     pub output: Vec<u8>,
     pub warnings: String,
 }
@@ -49,7 +49,11 @@ impl Tool {
     }
 
     /// Runs it with `input` as its standard input.
-    pub fn run(&self, arguments: &[impl AsRef<OsStr>], input: &[u8]) -> Result<Ran, ToolError> {
+    pub fn run(
+        &self,
+        arguments: &[impl AsRef<OsStr>],
+        input: &[u8],
+    ) -> Result<ToolOutput, ToolError> {
         let start = || {
             let mut file = tempfile::tempfile()?;
             file.write_all(input)?;
@@ -59,7 +63,7 @@ impl Tool {
         let ran = start().map_err(|error| ToolError::NotStarted(self.name.clone(), error))?;
         let warnings = String::from_utf8_lossy(&ran.stderr).trim().to_owned();
         if ran.status.success() {
-            return Ok(Ran { output: ran.stdout, warnings });
+            return Ok(ToolOutput { output: ran.stdout, warnings });
         }
         let lines: Vec<&str> =
             warnings.lines().take_while(|line| !line.starts_with("PLEASE submit")).collect();
@@ -75,7 +79,7 @@ impl Tool {
     }
 }
 
-impl Ran {
+impl ToolOutput {
     /// The output, for reading. Only `output` has the bytes of a name that is not UTF-8.
     pub fn text(&self) -> std::borrow::Cow<'_, str> {
         String::from_utf8_lossy(&self.output)

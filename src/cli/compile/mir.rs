@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Report;
+use super::write_report;
 use crate::cli::arguments::DumpFilter;
 use crate::cli::batch;
 use crate::cli::console::{Console, counted};
@@ -10,7 +10,7 @@ use crate::cli::ending::{Ending, Result};
 use crate::cli::input::DumpFile;
 use crate::cli::output::OutputFile;
 use crate::llvm::rewrite::{self, MirRewriter};
-use crate::llvm::{Function, Rewritten, is_wanted};
+use crate::llvm::{CompileReport, CompiledFunction, Rewritten, is_wanted};
 use crate::machine::target::Target;
 use crate::optimize::Options;
 use crate::read;
@@ -25,7 +25,7 @@ pub fn rewrite(
 ) -> Result<Ending> {
     let report_output = report_path.map(|path| OutputFile::create(Some(path))).transpose()?;
     let (mut latest, mut report, mut failures) =
-        (None::<MirRewriter>, Report::of("opt --emit mir"), 0);
+        (None::<MirRewriter>, CompileReport::of("opt --emit mir"), 0);
     for (source, destination) in files {
         let read = read(source, selection);
         if let Ok((target, _)) = read
@@ -49,7 +49,7 @@ pub fn rewrite(
                 let mut output = output.outliving_its_reader(report_path.is_some());
                 output.write(rewritten.text()).and_then(|()| output.finish())?;
                 report.functions.extend(rewritten.into_changes().map(|(name, changes, notes)| {
-                    Function::new(&source.name, &name, changes, notes)
+                    CompiledFunction::new(&source.name, &name, changes, notes)
                 }));
             }
             Err(error) if failures + 1 == files.len() => return Err(error.into()),
@@ -59,7 +59,7 @@ pub fn rewrite(
             }
         }
     }
-    report.write(report_output)?;
+    write_report(&report, report_output)?;
     let changes = || report.functions.iter().flat_map(|function| &function.changes);
     console.summary(format_args!(
         "{}: {} replaced, {} saved",

@@ -6,18 +6,18 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Instant;
 
-use serde::Serialize;
-
 use super::arguments::{DumpFilter, Tuning};
 use super::batch;
 use super::console::{Console, counted};
 use super::ending::{Ending, Error, Result};
-use super::input::{self, DumpFile};
+use super::input::{self, DumpFile, ReadError};
 use super::output::{self, OutputFile};
+use crate::diagnostic::Diagnostic;
 use crate::llvm::rewrite::MirRewriter;
-use crate::llvm::{Compiled, Compiler, Function, Llc, Origin};
-use crate::machine::target::Target;
-use crate::tools::report::Header;
+use crate::llvm::{
+    CodeOrigin, CompileError, CompileReport, CompiledFunction, CompiledModule, Compiler, Llc,
+};
+use crate::machine::target::{Target, Unusable};
 
 /// Compile modules as `llc -O3` would, with cheaper instructions where they are found
 ///
@@ -29,7 +29,7 @@ Examples:
   satsel compile kernel.ll --target gfx950 -o kernel.s --report kernel.json
   clang -O2 -S -emit-llvm -o - x.c | satsel compile - -c -o x.o
   satsel compile modules/ --target aarch64 -o out/ -- -relocation-model=pic")]
-pub struct Arguments {
+pub struct CompileArguments {
     /// A file for the output, or a directory that mirrors the input
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
@@ -40,12 +40,12 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
     #[command(flatten)]
-    modules: Modules,
+    modules: ModuleArguments,
 }
 
 /// What to compile and how, for every command that runs llc.
 #[derive(clap::Args)]
-pub struct Modules {
+pub struct ModuleArguments {
     /// LLVM IR or bitcode: files, directories, or - for standard input
     #[arg(required = true, value_name = "FILE|DIR")]
     inputs: Vec<PathBuf>,
@@ -61,26 +61,22 @@ pub struct Modules {
     tuning: Tuning,
 }
 
-#[derive(Serialize)]
-struct Report {
-    #[serde(flatten)]
-    header: Header,
-    functions: Vec<Function>,
+/// Why a file gives no output, though the others may.
+#[derive(Debug, thiserror::Error)]
+enum ModuleError {
+    #[error(transparent)]
+    Unreadable(#[from] ReadError),
+    #[error(transparent)]
+    Unusable(#[from] Unusable),
+    #[error("{0}")]
+    NotOneModule(Diagnostic),
+    #[error("{0} is MIR; use `satsel opt --emit mir`")]
+    IsMir(String),
+    #[error("{0}: {1}")]
+    NotCompiled(String, CompileError),
 }
 
-impl Report {
-    fn of(command: &str) -> Report {
-        Report { header: Header::of(command), functions: Vec::new() }
-    }
-
-    fn write(&self, output: Option<OutputFile>) -> Result<()> {
-        let Some(mut output) = output else { return Ok(()) };
-        output.write_json(self)?;
-        output.finish()
-    }
-}
-
-impl Arguments {
+impl CompileArguments {
     pub fn run(self, console: &Console) -> Result<Ending> {
         let (started, sources) = (Instant::now(), self.modules.sources()?);
         let paths = self.destinations(&sources)?;
@@ -91,7 +87,7 @@ impl Arguments {
         let report_output =
             self.report.as_deref().map(|it| OutputFile::create(Some(it))).transpose()?;
 
-        let mut report = Report::of("compile");
+        let mut report = CompileReport::of("compile");
         let mut refused = 0;
         let failures = self.modules.each(&sources, console, |index, _, mut compiled| {
             let functions = std::mem::take(&mut compiled.functions);
@@ -112,9 +108,9 @@ impl Arguments {
             refused += 1;
             Ok(())
         })?;
-        report.write(report_output)?;
+        write_report(&report, report_output)?;
         let functions = &report.functions;
-        let improved = functions.iter().filter(|it| it.code != Origin::Llc).count();
+        let improved = functions.iter().filter(|it| it.code != CodeOrigin::Llc).count();
         let before: u64 = functions.iter().map(|it| it.before.instructions).sum();
         let after: u64 = functions.iter().map(|it| it.after.instructions).sum();
         console.summary(format_args!(
@@ -142,7 +138,7 @@ impl Arguments {
     }
 }
 
-impl Modules {
+impl ModuleArguments {
     pub fn sources(&self) -> Result<Vec<DumpFile>> {
         let sources = input::discover(&self.inputs)?;
         self.selection.require_functions(&sources).map(|()| sources)
@@ -154,14 +150,13 @@ impl Modules {
     }
 
     /// The target of a source, and its module as llc is to read it.
-    fn read(&self, source: &DumpFile) -> Result<(Target, String), String> {
-        let text = source.text().map_err(|error| error.to_string())?;
-        let (dump, target) =
-            self.selection.read(&source.name, &text).map_err(|error| error.to_string())?;
+    fn read(&self, source: &DumpFile) -> Result<(Target, String), ModuleError> {
+        let text = source.text()?;
+        let (dump, target) = self.selection.read(&source.name, &text)?;
         if dump.has_mir() {
-            return Err(format!("{} is MIR; use `satsel opt --emit mir`", source.name));
+            return Err(ModuleError::IsMir(source.name.clone()));
         }
-        Ok((target, dump.module_text().map_err(|error| error.to_string())?))
+        Ok((target, dump.module_text().map_err(ModuleError::NotOneModule)?))
     }
 
     /// The only functions to improve, unless there are none.
@@ -175,7 +170,7 @@ impl Modules {
         &self,
         sources: &[DumpFile],
         console: &Console,
-        mut deliver: impl FnMut(usize, &Rc<Compiler>, Compiled) -> Result<()>,
+        mut deliver: impl FnMut(usize, &Rc<Compiler>, CompiledModule) -> Result<()>,
     ) -> Result<usize> {
         let mut compilers: Vec<(Target, Rc<Compiler>)> = Vec::new();
         let mut failures = 0;
@@ -193,7 +188,7 @@ impl Modules {
                 let compiler = &compiler.expect("it was just loaded").1;
                 let compiled = compiler
                     .compile(self.wanted(), name, &text)
-                    .map_err(|it| format!("{name}: {it}"))?;
+                    .map_err(|why| ModuleError::NotCompiled(name.clone(), why))?;
                 Ok((compiler, compiled))
             });
             match compiled {
@@ -201,13 +196,13 @@ impl Modules {
                     if !compiled.warnings.is_empty() {
                         console.warning(format_args!("{name}: {}", compiled.warnings));
                     }
-                    if let Some(note) = &compiled.note {
-                        console.note(format_args!("{name} gets llc's own code: {note}"));
+                    if let Some(why) = &compiled.fallback {
+                        console.note(format_args!("{name} gets llc's own code: {why}"));
                     }
                     compiled.functions.iter().for_each(|function| tell(console, function));
                     deliver(index, compiler, compiled)?;
                 }
-                Err(error) if failures + 1 == sources.len() => return Err(error.into()),
+                Err(error) if failures + 1 == sources.len() => return Err(Error::new(error)),
                 Err(error) => {
                     failures += 1;
                     console.error(error);
@@ -225,20 +220,27 @@ impl Modules {
             target,
             self.selection.id_features(),
             &self.llc_arguments,
-        )?;
+        )
+        .map_err(Error::new)?;
         let optimizer = batch::load(target, &options, console)?;
         Ok(Compiler { llc, optimizer, rewriter: MirRewriter::new(target, options)? })
     }
 }
 
+fn write_report(report: &CompileReport, output: Option<OutputFile>) -> Result<()> {
+    let Some(mut output) = output else { return Ok(()) };
+    output.write_json(report)?;
+    output.finish()
+}
+
 /// The error for a function whose code is shown to be wrong.
-fn wrong_code(function: &Function) -> Option<String> {
+fn wrong_code(function: &CompiledFunction) -> Option<String> {
     let (name, how) = (&function.name, function.llc_differs.as_ref()?);
     Some(format!("nothing is written, because llc's code for `{name}` differs from the IR: {how}"))
 }
 
-fn tell(console: &Console, function: &Function) {
-    let Function { file, name, before, after, fallback, notes, .. } = function;
+fn tell(console: &Console, function: &CompiledFunction) {
+    let CompiledFunction { file, name, before, after, fallback, notes, .. } = function;
     let (before, after) = (before.instructions, after.instructions);
     let fallback = fallback.iter().map(|why| format!("our changes are not used: {why}"));
     let notes: String = fallback.chain(notes.iter().cloned()).map(|it| format!("; {it}")).collect();

@@ -22,7 +22,8 @@ const PURE: &str = "add sub mul udiv sdiv urem srem shl lshr ashr and or xor icm
 /// A module of the distinct slices of the function in `module`, each once for each of the
 /// `attributes` that its parameters may have.
 pub fn slices(module: &str, attributes: &[&str]) -> String {
-    let definitions: FxHashMap<&str, Pure> = module.lines().filter_map(Pure::parse).collect();
+    let definitions: FxHashMap<&str, PureInstruction> =
+        module.lines().filter_map(PureInstruction::parse).collect();
     let mut all = BTreeSet::new();
     for (&name, root) in &definitions {
         for depth in 1..=MAX_DEPTH {
@@ -56,15 +57,15 @@ pub fn slices(module: &str, attributes: &[&str]) -> String {
 }
 
 /// An instruction that needs nothing of its module.
-struct Pure<'a> {
+struct PureInstruction<'a> {
     text: &'a str,
     ty: String,
     /// Their names and types.
     operands: Vec<(&'a str, &'a str)>,
 }
 
-impl<'a> Pure<'a> {
-    fn parse(line: &'a str) -> Option<(&'a str, Pure<'a>)> {
+impl<'a> PureInstruction<'a> {
+    fn parse(line: &'a str) -> Option<(&'a str, PureInstruction<'a>)> {
         let (name, text) = line.trim().split_once(" = ").filter(|it| it.0.starts_with('%'))?;
         let text = text.split(", !").next()?.split(" #").next()?.trim_start_matches("tail ");
         let opcode = text.split(' ').next().filter(|&it| PURE.split(' ').any(|pure| pure == it))?;
@@ -93,7 +94,7 @@ impl<'a> Pure<'a> {
             _ => stated.or(types.first().copied())?.into(),
         };
         let is_whole = sources.matches('%').count() == operands.len();
-        is_whole.then_some((name, Pure { text, ty, operands }))
+        is_whole.then_some((name, PureInstruction { text, ty, operands }))
     }
 }
 
@@ -133,7 +134,7 @@ impl<'a> Slice<'a> {
     /// Adds a value of some name and type, and returns its new name.
     fn add(
         &mut self,
-        definitions: &FxHashMap<&str, Pure<'a>>,
+        definitions: &FxHashMap<&str, PureInstruction<'a>>,
         (name, ty): (&'a str, &'a str),
         depth: u32,
     ) -> String {
@@ -141,7 +142,7 @@ impl<'a> Slice<'a> {
             return known.clone();
         }
         let new = match definitions.get(name).filter(|_| depth > 0) {
-            Some(Pure { text, operands, .. }) => {
+            Some(PureInstruction { text, operands, .. }) => {
                 let mut line = String::new();
                 let mut pieces = text.split('%');
                 line.extend(pieces.next());

@@ -5,22 +5,24 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
+use crate::llvm::assembly;
+use crate::llvm::compiler::{CompiledModule, Compiler};
+use crate::llvm::report::CompiledFunction;
 use crate::llvm::rewrite::MOVE;
-use crate::llvm::{self, Compiled, Compiler, Function};
 use crate::machine::table::Cost;
 use crate::machine::target::Machine;
 use crate::optimize::Outcome;
 use crate::optimize::report::{Status, Verdict};
 
 /// MIR's instructions that only move values about, and so say nothing of a shape.
-const PLUMBING: [&str; 5] =
+const COPY_LIKE: [&str; 5] =
     ["COPY", "REG_SEQUENCE", "SUBREG_TO_REG", "INSERT_SUBREG", "IMPLICIT_DEF"];
 
 #[derive(Default)]
-pub struct Wins(BTreeMap<String, Group>);
+pub struct Wins(BTreeMap<String, WinGroup>);
 
 #[derive(Serialize)]
-pub struct Group {
+pub struct WinGroup {
     pub shape: String,
     pub count: usize,
     /// Instructions, over all the wins of this shape.
@@ -34,34 +36,40 @@ pub struct Win {
     pub file: String,
     pub name: String,
     pub verdict: Option<Verdict>,
-    pub llc: Code,
-    pub satsel: Code,
+    pub llc: WinCode,
+    pub satsel: WinCode,
     pub rules: Vec<String>,
     /// `opt`'s text, if the win is that of a whole function.
     #[serde(skip)]
     pub whole: Option<String>,
     /// Its module, and the index of its function there.
     #[serde(skip)]
-    pub place: (Rc<Compiled>, usize),
+    pub place: (Rc<CompiledModule>, usize),
     #[serde(skip)]
     pub compiler: Rc<Compiler>,
 }
 
 /// The assembly of a whole function, or the MIR of a region.
 #[derive(Serialize)]
-pub struct Code {
+pub struct WinCode {
     pub instructions: Vec<String>,
     pub cost: Cost,
 }
 
 impl Wins {
-    /// Counts the module's replaced regions. Among the `whole` functions, or all if the list is
-    /// empty, one for which `opt` has shorter code still counts as a single win instead.
-    pub fn add(&mut self, compiler: &Rc<Compiler>, compiled: Compiled, whole: Option<&[String]>) {
+    /// Counts each replaced region of the module as a win. `opt` is also tried on the functions in
+    /// `whole`, or on all if the list is empty. Where its code is shorter than the module's, the
+    /// whole function is one win, in place of its regions.
+    pub fn add(
+        &mut self,
+        compiler: &Rc<Compiler>,
+        compiled: CompiledModule,
+        whole: Option<&[String]>,
+    ) {
         let optimizer = &compiler.optimizer;
-        let shorter = |function: &Function, source: &_| {
+        let shorter = |function: &CompiledFunction, source: &_| {
             let outcome = optimizer.optimize(source);
-            let length = llvm::instructions(&outcome.assembly).count() as u64;
+            let length = assembly::instructions(&outcome.assembly).count() as u64;
             let is_compiled = outcome.report.status == Status::Compiled;
             (is_compiled && length < function.after.instructions).then_some(outcome)
         };
@@ -69,20 +77,21 @@ impl Wins {
         let mut outcomes = outcomes.into_iter().flatten();
         let (machine, compiled) = (optimizer.machine(), Rc::new(compiled));
         for (index, function) in compiled.functions.iter().enumerate() {
-            let win = |[llc, satsel]: [Code; 2], verdict, rules: Vec<String>| {
+            let win = |[llc, satsel]: [WinCode; 2], verdict, rules: Vec<String>| {
                 let (file, name) = (function.file.clone(), function.name.clone());
                 let (place, compiler) = ((Rc::clone(&compiled), index), Rc::clone(compiler));
                 Win { file, name, verdict, llc, satsel, rules, whole: None, place, compiler }
             };
             if let Some(Outcome { report, assembly, .. }) = outcomes.next().flatten() {
-                let codes = [&function.codes[0], &assembly].map(|text| Code::of(machine, text));
+                let codes = [&function.codes[0], &assembly].map(|text| WinCode::of(machine, text));
                 let win = win(codes, Some(report.verdict), report.rules.into_keys().collect());
                 self.count(Win { whole: Some(assembly), ..win });
                 continue;
             }
             for change in &function.changes {
                 let sides = [(&change.before, change.costs[0]), (&change.after, change.costs[1])];
-                let codes = sides.map(|(lines, cost)| Code { instructions: lines.clone(), cost });
+                let codes =
+                    sides.map(|(lines, cost)| WinCode { instructions: lines.clone(), cost });
                 self.count(win(codes, Some(change.verdict), change.rules.clone()));
             }
         }
@@ -101,7 +110,7 @@ impl Wins {
                 }
             }
             None => {
-                self.0.insert(shape.clone(), Group { shape, count: 1, saved, example: win });
+                self.0.insert(shape.clone(), WinGroup { shape, count: 1, saved, example: win });
             }
         }
     }
@@ -110,23 +119,23 @@ impl Wins {
         self.0.get(shape).map(|group| &group.example)
     }
 
-    pub fn ranked(self) -> Vec<Group> {
-        let mut groups: Vec<Group> = self.0.into_values().collect();
+    pub fn ranked(self) -> Vec<WinGroup> {
+        let mut groups: Vec<WinGroup> = self.0.into_values().collect();
         groups.sort_by_key(|group| std::cmp::Reverse(group.saved));
         groups
     }
 }
 
-impl Code {
-    fn of(machine: &Machine, assembly: &str) -> Code {
+impl WinCode {
+    fn of(machine: &Machine, assembly: &str) -> WinCode {
         let instructions = tidy_instructions(assembly).collect::<Vec<_>>();
         let costs = instructions.iter().map(|text| cost(machine, text));
-        Code { cost: costs.fold(Cost::default(), |all, each| all + each), instructions }
+        WinCode { cost: costs.fold(Cost::default(), |all, each| all + each), instructions }
     }
 }
 
-pub fn tidy_instructions(assembly: &str) -> impl Iterator<Item = String> {
-    llvm::instructions(assembly).map(|instruction| instruction.replace('\t', " "))
+pub fn tidy_instructions(text: &str) -> impl Iterator<Item = String> {
+    assembly::instructions(text).map(|instruction| instruction.replace('\t', " "))
 }
 
 /// An instruction that the table lacks, such as a return, counts as a plain one.
@@ -161,5 +170,5 @@ fn operation(text: &str) -> Option<&str> {
         true => words.find(|word| word.starts_with(char::is_uppercase))?,
         false => words.next()?,
     };
-    (!PLUMBING.contains(&word)).then(|| word.trim_end_matches("_e32").trim_end_matches("_e64"))
+    (!COPY_LIKE.contains(&word)).then(|| word.trim_end_matches("_e32").trim_end_matches("_e64"))
 }

@@ -50,7 +50,7 @@ impl CompareArguments {
         })?;
         let report = comparison.into_report();
         if let Some(folder) = &self.export {
-            export::write_all(folder, &compare::findings(&report.groups).map_err(Error::new)?)?;
+            export::write_all(folder, &compare::bug_reports(&report.groups).map_err(Error::new)?)?;
         }
         console.clear();
         let mut out = output::OutputFile::create(None)?;

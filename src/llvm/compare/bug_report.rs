@@ -9,8 +9,8 @@ use super::wins::{Win, WinGroup, Wins, tidy_instructions};
 use crate::llvm::assembly;
 use crate::llvm::tool::ToolError;
 
-/// The text of each of [`Finding::FILES`].
-pub struct Finding([String; Finding::FILES.len()]);
+/// The text of each of [`BugReport::FILES`].
+pub struct BugReport([String; BugReport::FILES.len()]);
 
 /// Why a win gives no bug report.
 #[derive(Debug, thiserror::Error)]
@@ -22,25 +22,25 @@ pub enum ExportError {
     Quote(#[from] shlex::QuoteError),
 }
 
-impl Finding {
+impl BugReport {
     pub const FILES: [&str; 6] =
         ["test.ll", "input.ll", "command.txt", "current.s", "expected.s", "rules.txt"];
 
     /// Each file's name and text.
     pub fn files(&self) -> impl Iterator<Item = (&'static str, &String)> {
-        Finding::FILES.into_iter().zip(&self.0)
+        BugReport::FILES.into_iter().zip(&self.0)
     }
 }
 
-/// A finding for each group, from the smallest function that is found to show its shape.
-pub fn findings(groups: &[WinGroup]) -> Result<Vec<Finding>, ExportError> {
+/// A bug report for each group, from the smallest function that is found to show its shape.
+pub fn bug_reports(groups: &[WinGroup]) -> Result<Vec<BugReport>, ExportError> {
     let mut reduced = FxHashMap::default();
-    let finding = |WinGroup { shape, example, .. }: &WinGroup| {
+    let of_group = |WinGroup { shape, example, .. }: &WinGroup| {
         let key = (Rc::as_ptr(&example.place.0), example.place.1);
         let smaller = reduced.entry(key).or_insert_with(|| wins_of_slices(example));
-        finding(smaller.as_ref().and_then(|wins| wins.example(shape)).unwrap_or(example))
+        bug_report(smaller.as_ref().and_then(|wins| wins.example(shape)).unwrap_or(example))
     };
-    groups.iter().map(finding).collect()
+    groups.iter().map(of_group).collect()
 }
 
 /// The wins in the slices of a win's function, which are all compiled as one module.
@@ -56,7 +56,7 @@ fn wins_of_slices(win: &Win) -> Option<Wins> {
     Some(wins)
 }
 
-fn finding(win: &Win) -> Result<Finding, ExportError> {
+fn bug_report(win: &Win) -> Result<BugReport, ExportError> {
     let (module, index) = &win.place;
     let input = module.llc.extract(&module.text, &win.name)?;
     let arguments = module.llc.arguments();
@@ -75,7 +75,7 @@ fn finding(win: &Win) -> Result<Finding, ExportError> {
     test.extend(
         tidy_instructions(expected).filter(|it| !it.contains(".L")).map(|it| check("CHECK", &it)),
     );
-    Ok(Finding([
+    Ok(BugReport([
         format!("{test}\n{input}"),
         input,
         format!("llc {arguments} input.ll -o current.s\n"),

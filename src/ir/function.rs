@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::selected::{PhysicalRegister, Selected};
 use super::{Dag, Signature, Type, Value};
 
 /// One function. All its pure computation is in one DAG, whose inputs are the parameters and the
@@ -102,38 +103,25 @@ pub trait Dialect {
         None
     }
 
-    /// How many conditions a physical register of flags holds, such as one for `$scc`, and 0 for
-    /// any other. Flags are followed within a block, and must overlap no other register.
-    fn conditions(&self, _register: &str) -> usize {
-        0
+    fn physical_register(&self, _name: &str) -> PhysicalRegister {
+        PhysicalRegister::Other
     }
 
-    /// The type of a physical register, such as `$wzr`, that reads as zero and ignores writes.
-    fn zero_register(&self, _name: &str) -> Option<Type> {
+    /// Whether an instruction is known to clear the bits above a result of this class.
+    fn clears_upper_bits(&self, _opcode: &str, _class: &str) -> bool {
+        false
+    }
+
+    /// Appends the meaning of a selected instruction, given the values of the registers and of the
+    /// conditions that it reads. The result is a value for each of its explicit results, and then
+    /// for each condition that it sets, as far as those are known.
+    fn instruction(
+        &self,
+        _dag: &mut Dag,
+        _selected: &Selected,
+        _sources: &[Value],
+        _conditions: &[Value],
+    ) -> Option<Vec<Value>> {
         None
     }
-
-    /// Appends the meaning of a selected instruction, whose operands in `dag` are constants and
-    /// inputs. The result is its explicit definitions, then its implicit ones, with a value for
-    /// each condition among flags. Dead ones at the end may be left out.
-    fn instruction(&self, _dag: &mut Dag, _instruction: &MachineInstruction) -> Option<Vec<Value>> {
-        None
-    }
-}
-
-/// A selected instruction, without its implicit operands other than flags.
-pub struct MachineInstruction<'a> {
-    pub opcode: &'a str,
-    /// The sizes of the registers before the `=`, or 0 where that is not known.
-    pub results: &'a [u32],
-    pub sources: &'a [MachineOperand],
-    /// The conditions in the flags, if it reads them.
-    pub flags: &'a [Value],
-}
-
-/// A source operand of a selected instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum MachineOperand {
-    Value(Value),
-    Immediate(i128),
 }

@@ -14,6 +14,7 @@ pub mod lanes;
 mod op;
 pub mod poison;
 pub mod print;
+mod selected;
 mod signature;
 mod types;
 
@@ -25,5 +26,6 @@ pub use float::fraction_bits;
 pub use float::is_nan;
 pub use function::*;
 pub use op::{Op, OpSet, Shape};
+pub use selected::*;
 pub use signature::*;
 pub use types::{Type, mask, set_bits, signed};

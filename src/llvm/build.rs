@@ -90,7 +90,7 @@ impl RoundTrip {
             }
             for (name, regression) in culprits {
                 match attempt == 0 && regression != Regression::NoGain {
-                    true => rewritten.retreat(&name),
+                    true => rewritten.roll_back(&name),
                     false => rewritten.take_back(&name),
                 }
                 fallbacks.insert(name, regression);

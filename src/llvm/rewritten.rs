@@ -1,15 +1,21 @@
 //! A module's MIR, with each wanted function rewritten.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::rewrite::{self, Change, Interface, MirRewriter, RewrittenBody};
 use crate::contain::contain;
-use crate::llvm::rewrite::{self, Change, MirRewriter, Spliced};
+use crate::optimize::Failure;
+use crate::read::{self, FunctionLocation};
 
 pub struct Rewritten {
-    /// The documents as they were read, each with the name of its function if it is one.
-    documents: Vec<(Option<String>, String)>,
-    edits: FxHashMap<String, Spliced>,
+    /// As it was read.
+    mir: String,
+    /// The wanted functions in the order of the text, each with the place of its blocks.
+    functions: Vec<(String, Range<usize>)>,
+    bodies: FxHashMap<String, RewrittenBody>,
 }
 
 impl Rewritten {
@@ -19,54 +25,61 @@ impl Rewritten {
         mir: &str,
         is_wanted: impl Fn(&str) -> bool + Sync,
     ) -> Rewritten {
-        let documents = rewrite::documents(mir);
-        let embedded = documents.iter().find(|(_, text)| text.starts_with("--- |"));
-        let module = rewrite::Embedded::new(embedded.map(|&(_, text)| text));
-        let edits = documents.par_iter().filter_map(|&(name, text)| {
-            let name = name.filter(|name| is_wanted(name))?;
-            let attempt = || rewriter.function(text, &module.interface(rewriter.machine(), name)?);
-            Some((name.to_owned(), contain(attempt).flatten().unwrap_or_else(Spliced::refused)))
-        });
-        let owned = |&(name, text): &(Option<&str>, &str)| (name.map(String::from), text.into());
-        Rewritten { edits: edits.collect(), documents: documents.iter().map(owned).collect() }
+        let dump = read::functions("", mir);
+        let rewrite = |location @ FunctionLocation { name, .. }: &FunctionLocation| {
+            let span = location.mir_body.clone().filter(|_| is_wanted(name))?;
+            let attempt = || {
+                let interface = Interface::new(rewriter.machine(), &dump, name)?;
+                let properties = dump.mir_properties(location);
+                rewrite::rewrite(rewriter, &mir[span.clone()], &properties, &interface)
+            };
+            let body =
+                contain(attempt).unwrap_or_else(|panic| Err(Failure::Panicked(panic).into()));
+            Some((
+                (name.clone(), span),
+                (name.clone(), body.unwrap_or_else(RewrittenBody::refused)),
+            ))
+        };
+        let (functions, bodies) = dump.entries.par_iter().filter_map(rewrite).unzip();
+        Rewritten { mir: mir.to_owned(), functions, bodies }
     }
 
     pub fn text(&self) -> String {
-        let texts = self.documents.iter().map(|(name, text)| match name {
-            Some(name) if self.is_changed(name) => self.edits[name].text.as_str(),
-            _ => text,
-        });
-        texts.collect()
+        let (mut text, mut done) = (String::new(), 0);
+        for (name, span) in self.functions.iter().filter(|(name, _)| self.is_changed(name)) {
+            text.extend([&self.mir[done..span.start], &self.bodies[name].text]);
+            done = span.end;
+        }
+        text + &self.mir[done..]
     }
 
     /// The wanted functions, in the order of the text.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        let names = self.documents.iter().filter_map(|(name, _)| name.as_deref());
-        names.filter(|&name| self.edits.contains_key(name))
+        self.functions.iter().map(|(name, _)| name.as_str())
     }
 
     pub fn is_changed(&self, name: &str) -> bool {
-        self.edits.get(name).is_some_and(|edit| !edit.changes.is_empty())
+        self.bodies.get(name).is_some_and(|body| !body.changes.is_empty())
     }
 
     pub fn has_changes(&self) -> bool {
-        self.edits.values().any(|edit| !edit.changes.is_empty())
+        self.bodies.values().any(|body| !body.changes.is_empty())
     }
 
     /// Takes back a function's boldest changes, or else all.
-    pub fn retreat(&mut self, name: &str) {
-        self.edits.get_mut(name).into_iter().for_each(Spliced::retreat);
+    pub fn roll_back(&mut self, name: &str) {
+        self.bodies.get_mut(name).into_iter().for_each(RewrittenBody::roll_back);
     }
 
     pub fn take_back(&mut self, name: &str) {
-        self.edits.get_mut(name).into_iter().for_each(|edit| edit.changes.clear());
+        self.bodies.get_mut(name).into_iter().for_each(|body| body.changes.clear());
     }
 
     /// Each wanted function's name and changes, and what could not be read or failed its check.
     pub fn into_changes(mut self) -> impl Iterator<Item = (String, Vec<Change>, Vec<String>)> {
-        self.documents.into_iter().filter_map(move |(name, _)| {
-            let (name, edit) = self.edits.remove_entry(&name?)?;
-            Some((name, edit.changes, edit.refusals))
+        self.functions.into_iter().filter_map(move |(name, _)| {
+            let RewrittenBody { changes, refusals, .. } = self.bodies.remove(&name)?;
+            Some((name, changes, refusals.iter().map(ToString::to_string).collect()))
         })
     }
 }

@@ -5,6 +5,7 @@ mod aarch64;
 mod amdgpu;
 pub mod asm;
 pub mod expr;
+pub mod mir;
 pub mod rules;
 pub mod span;
 pub mod table;

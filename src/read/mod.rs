@@ -146,6 +146,28 @@ impl<'a> Dump<'a> {
         self.entries.iter().any(|location| location.mir_body.is_some())
     }
 
+    /// Whether it is MIR as llc reads it, and not a log or blocks that were pasted alone.
+    pub fn is_mir_file(&self) -> bool {
+        let has_document = |it: &FunctionLocation| {
+            it.mir_body.as_ref().is_some_and(|body| body.start > it.span.start)
+        };
+        self.has_mir() && !self.is_log && self.entries.iter().all(has_document)
+    }
+
+    /// Whether MIR comes with the module that it was made from.
+    pub fn has_embedded_module(&self) -> bool {
+        self.modules.iter().any(|module| module.has_entities)
+    }
+
+    /// What is said of a function of MIR outside its body.
+    pub fn mir_properties(&self, location: &FunctionLocation) -> mir::Properties<'a> {
+        let (span, text) = (&location.span, self.text);
+        let body = location.mir_body.as_ref().unwrap_or(span);
+        let refused_floats = self.modules[location.module].globals.unusual_floats(&location.name);
+        let yaml = [span.start..body.start, body.end..span.end].map(|part| &text[part]);
+        mir::Properties::new(yaml, refused_floats)
+    }
+
     /// The signature that the IR embedded in MIR gives a function, with its parameters' facts.
     pub fn interface(&self, name: &str, dialect: &dyn Dialect) -> Option<Function> {
         let mut modules = self.modules.iter().map(|module| &module.globals);
@@ -161,7 +183,16 @@ impl<'a> Dump<'a> {
         let (globals, start) = (&self.modules[location.module].globals, location.span.start);
         let function = match (&location.fault, &location.mir_body) {
             (Some(fault), _) => Err(Fault::clone(fault)),
-            (_, Some(body)) => mir::function(self.text, location, body.clone(), globals, dialect),
+            (_, Some(body)) => {
+                let properties = self.mir_properties(location);
+                match mir::read(self.text, body.clone(), &properties, dialect) {
+                    Ok(function) if function.blocks.is_empty() => {
+                        let name = &location.name;
+                        fault(start, format!("`{name}` has no body; the file may be cut short"))
+                    }
+                    read => read.map(|function| mir::translate(&function, dialect)),
+                }
+            }
             (_, None) => llvm::function(self.text, location.span.clone(), globals, dialect),
         };
         match function {

@@ -9,7 +9,7 @@ use crate::cli::console::{Console, counted};
 use crate::cli::ending::{Ending, Result};
 use crate::cli::input::DumpFile;
 use crate::cli::output::OutputFile;
-use crate::llvm::rewrite::{self, MirRewriter};
+use crate::llvm::rewrite::MirRewriter;
 use crate::llvm::{CompileReport, CompiledFunction, Rewritten, is_wanted};
 use crate::machine::target::Target;
 use crate::optimize::Options;
@@ -77,8 +77,7 @@ fn read(source: &DumpFile, selection: &DumpFilter) -> Result<(Target, String), S
     // To YAML, every kind of line end is the same.
     let text = dump.module_text().map_err(|error| error.to_string())?.replace("\r\n", "\n");
     let text = text.replace('\r', "\n");
-    let documents = rewrite::documents(&text).into_iter().filter(|(name, _)| name.is_some());
-    if !dump.has_mir() || documents.count() != dump.entries.len() {
+    if !dump.is_mir_file() {
         let pass = target.family.backend().last_pass;
         let advice = format!("make some with `llc -stop-after={pass}`, or use `satsel compile`");
         return Err(format!("{file} is not MIR in its YAML form; {advice}"));

@@ -1,11 +1,15 @@
 //! Cones: small sets of understood instructions that are replaced together or not at all.
 //!
-//! A cone lies in one stretch. Its roots are the results that something outside it reads, and every
-//! other member dies with them. New code goes where the roots were, so no work changes its block.
+//! A cone lies in one scheduling region. Its roots are the results that something outside it reads,
+//! and every other member dies with them. New code goes where the roots were, so no work changes
+//! its block.
 
 use std::collections::BinaryHeap;
 
-use super::body::{Body, Kind, Node};
+use cranelift_entity::SecondaryMap;
+
+use super::dataflow::{Dataflow, NodeKind};
+use crate::read::mir::{InstId, RegId};
 
 /// The most instructions in a cone, which bounds the work for each.
 const MAX_MEMBERS: usize = 20;
@@ -14,102 +18,101 @@ const MAX_SHARERS: usize = 6;
 
 pub struct Cone {
     /// In the order of the text.
-    pub members: Vec<usize>,
+    pub members: Vec<InstId>,
 }
 
 /// Cones that are replaced together.
-pub struct Plan {
+pub struct ConeGroup {
     pub cones: Vec<Cone>,
     /// A definition that they all read and must do without, so that it dies.
-    pub shared: Option<usize>,
+    pub shared: Option<InstId>,
 }
 
-/// How a function is divided.
+/// How a function is divided into cones.
 #[derive(Clone, Copy)]
-pub enum Shape {
-    /// One instruction and all that serves it alone. These cones do not overlap.
-    Trees,
+pub enum Partition {
+    /// One instruction and all that serves it alone: its maximum fanout-free cone.
+    FanoutFree,
     /// The users of one shared definition, which disappears if each can do without it.
-    Fans,
+    SharedDefinitions,
 }
 
-pub fn plans(body: &Body, shape: Shape) -> Vec<Plan> {
-    let mut is_taken = vec![false; body.nodes.len()];
-    let mut plans = Vec::new();
-    for (index, node) in body.nodes.iter().enumerate().rev() {
-        if node.is_opaque() || is_taken[index] {
+pub fn groups(flow: &Dataflow, partition: Partition) -> Vec<ConeGroup> {
+    let (mut groups, mut is_taken) = (Vec::new(), SecondaryMap::<InstId, bool>::new());
+    for (id, node) in flow.nodes.iter().rev() {
+        if node.is_opaque() || is_taken[id] {
             continue;
         }
-        let users = node.writes.iter().flat_map(|&name| &body.names[name].users);
-        let mut users: Vec<usize> = users.copied().collect();
+        let users = node.inst.writes.iter().flat_map(|&reg| &flow.users[reg]);
+        let mut users: Vec<InstId> = users.copied().collect();
         users.sort_unstable();
         users.dedup();
-        plans.extend(match shape {
-            Shape::Trees if !users.is_empty() && !matches!(node.kind, Kind::Copy) => {
-                grow(body, &[index], usize::MAX).map(|cone| {
+        groups.extend(match partition {
+            Partition::FanoutFree if !users.is_empty() && !matches!(node.kind, NodeKind::Copy) => {
+                grow(flow, &[id], None).map(|cone| {
                     cone.members.iter().for_each(|&member| is_taken[member] = true);
-                    Plan { cones: vec![cone], shared: None }
+                    ConeGroup { cones: vec![cone], shared: None }
                 })
             }
-            Shape::Trees => None,
-            Shape::Fans => fan(body, index, &users),
+            Partition::FanoutFree => None,
+            Partition::SharedDefinitions => sharers(flow, id, &users),
         });
     }
-    plans
+    groups
 }
 
-/// The `users` of a definition: one cone with it if all are beside it, or else one in each stretch.
-fn fan(body: &Body, index: usize, users: &[usize]) -> Option<Plan> {
-    let node = &body.nodes[index];
-    let is_understood = |&user: &usize| body.nodes.get(user).is_some_and(|it| !it.is_opaque());
-    let is_shared = matches!(node.kind, Kind::Run(_))
+/// The `users` of a definition: one cone with it if all are beside it, or else one cone in each
+/// scheduling region.
+fn sharers(flow: &Dataflow, id: InstId, users: &[InstId]) -> Option<ConeGroup> {
+    let node = &flow.nodes[id];
+    let is_shared = matches!(node.kind, NodeKind::Selected(_))
         && !node.reads.is_empty()
         && (2..=MAX_SHARERS).contains(&users.len())
-        && users.iter().all(is_understood);
+        && users.iter().all(|&user| !flow.nodes[user].is_opaque());
     is_shared.then_some(())?;
-    let stretch = |user: &usize| body.nodes[*user].stretch;
-    if users.iter().all(|user| stretch(user) == node.stretch) {
-        return Some(Plan { cones: vec![grow(body, users, index)?], shared: None });
+    let region = |user: &InstId| flow.nodes[*user].inst.scheduling_region;
+    if users.iter().all(|user| region(user) == region(&id)) {
+        return Some(ConeGroup { cones: vec![grow(flow, users, Some(id))?], shared: None });
     }
-    let groups: Vec<&[usize]> = users.chunk_by(|a, b| stretch(a) == stretch(b)).collect();
+    let seeds: Vec<&[InstId]> = users.chunk_by(|a, b| region(a) == region(b)).collect();
     // A single cone is credited with whatever dies for it.
-    let shared = (groups.len() > 1).then_some(index);
-    let cones = groups.into_iter().map(|seeds| grow(body, seeds, usize::MAX));
-    Some(Plan { cones: cones.collect::<Option<_>>()?, shared })
+    let shared = (seeds.len() > 1).then_some(id);
+    let cones = seeds.into_iter().map(|seeds| grow(flow, seeds, None));
+    Some(ConeGroup { cones: cones.collect::<Option<_>>()?, shared })
 }
 
 /// The seeds and what serves only them. Flags never enter or leave a cone.
-fn grow(body: &Body, seeds: &[usize], shared: usize) -> Option<Cone> {
-    let stretch = body.nodes[seeds[0]].stretch;
+fn grow(flow: &Dataflow, seeds: &[InstId], shared: Option<InstId>) -> Option<Cone> {
+    let region = flow.nodes[seeds[0]].inst.scheduling_region;
+    let definition = |reg: RegId| flow.function.regs[reg].definition;
     let mut banned = Vec::new();
     loop {
         let mut members = Vec::new();
-        let mut pending: BinaryHeap<usize> = seeds.iter().copied().collect();
-        while let Some(index) = pending.pop() {
-            let node = &body.nodes[index];
-            let serves_members = |&name: &usize| {
-                let may_escape = seeds.contains(&index) && !body.is_flags(name);
-                may_escape || body.names[name].users.iter().all(|user| members.contains(user))
+        let mut pending: BinaryHeap<InstId> = seeds.iter().copied().collect();
+        while let Some(id) = pending.pop() {
+            let (node, is_seed) = (&flow.nodes[id], seeds.contains(&id));
+            let serves_members = |&reg: &RegId| {
+                is_seed && !flow.is_flags(reg)
+                    || flow.users[reg].iter().all(|it| members.contains(it))
             };
-            let has_room = members.len() < MAX_MEMBERS || seeds.contains(&index) || index == shared;
-            if has_room
+            if (members.len() < MAX_MEMBERS || is_seed || Some(id) == shared)
                 && !node.is_opaque()
-                && node.stretch == stretch
-                && !members.contains(&index)
-                && !banned.contains(&index)
-                && node.writes.iter().all(serves_members)
+                && node.inst.scheduling_region == region
+                && !members.contains(&id)
+                && !banned.contains(&id)
+                && node.inst.writes.iter().all(serves_members)
             {
-                members.push(index);
-                let definitions = node.reads.iter().filter_map(|it| body.names[it.name].definition);
-                pending.extend(definitions.filter(|&definition| definition < index));
+                members.push(id);
+                let definitions = node.reads.iter().filter_map(|read| definition(read.reg));
+                pending.extend(definitions.filter(|&definition| definition < id));
             }
         }
         seeds.iter().all(|seed| members.contains(seed)).then_some(())?;
-        let lacks_flags = |node: &Node| {
-            let mut flags = node.reads.iter().filter(|read| body.is_flags(read.name));
-            flags.any(|it| body.names[it.name].definition.is_none_or(|at| !members.contains(&at)))
+        let lacks_flags = |&&member: &&InstId| {
+            let mut flags = flow.nodes[member].reads.iter().filter(|it| flow.is_flags(it.reg));
+            flags.any(|read| definition(read.reg).is_none_or(|it| !members.contains(&it)))
         };
-        match members.iter().find(|&&member| lacks_flags(&body.nodes[member])) {
+        match members.iter().find(lacks_flags) {
             Some(&member) => banned.push(member),
             None => return Some(Cone { members: members.into_iter().rev().collect() }),
         }
@@ -117,19 +120,18 @@ fn grow(body: &Body, seeds: &[usize], shared: usize) -> Option<Cone> {
 }
 
 impl Cone {
-    pub fn contains(&self, node: usize) -> bool {
-        self.members.binary_search(&node).is_ok()
+    pub fn contains(&self, inst: InstId) -> bool {
+        self.members.binary_search(&inst).is_ok()
     }
 
-    /// Whether anything outside the cone reads the name.
-    pub fn is_read_outside(&self, body: &Body, name: usize) -> bool {
-        body.names[name].users.iter().any(|&user| !self.contains(user))
+    pub fn is_read_outside(&self, flow: &Dataflow, reg: RegId) -> bool {
+        flow.users[reg].iter().any(|&user| !self.contains(user))
     }
 
     /// The members with a result that is read outside. Each ends one stage of the region.
-    pub fn roots(&self, body: &Body) -> Vec<usize> {
-        let is_root = |&member: &usize| {
-            body.nodes[member].writes.iter().any(|&name| self.is_read_outside(body, name))
+    pub fn roots(&self, flow: &Dataflow) -> Vec<InstId> {
+        let is_root = |&member: &InstId| {
+            flow.nodes[member].inst.writes.iter().any(|&reg| self.is_read_outside(flow, reg))
         };
         self.members.iter().copied().filter(is_root).collect()
     }

@@ -2,53 +2,52 @@
 
 use std::ops::Range;
 
+use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::body::Body;
+use super::dataflow::Dataflow;
 use crate::read::mir::syntax::RegisterFlags;
+use crate::read::mir::{InstId, RegId};
 
-/// `text` with each node of `replaced` exchanged for its new lines, which read the names `reads`.
-/// Understood instructions that nothing mentions any more are removed.
-pub fn apply(
-    text: &str,
-    body: &Body,
-    replaced: &FxHashMap<usize, Vec<String>>,
-    reads: &[usize],
-) -> String {
-    let is_kept = survivors(body, replaced, reads);
-    let mut edits: Vec<(Range<usize>, String)> = Vec::new();
-    for (index, node) in body.nodes.iter().enumerate() {
-        let span = node.source.span.clone();
+/// The new lines for each root of a cone.
+pub type Replaced = FxHashMap<InstId, Vec<String>>;
+
+/// The function's text with each replaced instruction exchanged for its new lines, which read the
+/// registers `reads`. Understood instructions that nothing mentions any more are removed.
+pub fn apply(flow: &Dataflow, replaced: &Replaced, reads: &[RegId]) -> String {
+    let (function, is_kept) = (flow.function, survivors(flow, replaced, reads));
+    let (text, mut edits) = (function.text, Vec::<(Range<usize>, String)>::new());
+    for (id, inst) in function.insts.iter() {
+        let span = inst.syntax.span.clone();
         let line_start = text[..span.start].rfind('\n').unwrap_or(0);
-        if let Some(lines) = replaced.get(&index) {
+        if let Some(lines) = replaced.get(&id) {
             let location: String =
-                node.source.annotations.iter().flat_map(|it| [", ", it]).collect();
+                inst.syntax.annotations.iter().flat_map(|it| [", ", it]).collect();
             let located = |line: &String| match line.ends_with("IMPLICIT_DEF") {
                 true => line.clone(),
                 false => format!("{line}{location}"),
             };
             let lines: Vec<String> = lines.iter().map(located).collect();
             edits.push((span.clone(), lines.join(&text[line_start..span.start])));
-        } else if !is_kept[index] {
+        } else if !is_kept[id] {
             edits.push((line_start..span.end, String::new()));
         } else {
-            for register in node.source.registers().filter(|register| register.is_virtual()) {
-                let (name, span) = (body.numbers[register.name], register.span.clone());
-                let is_gone = body.definition(name).is_some_and(|(at, _)| match is_kept[at] {
-                    true => false,
-                    false => !replaced.contains_key(&at) || !defines(&replaced[&at], register.name),
+            for register in inst.syntax.registers().filter(|register| register.is_virtual()) {
+                let definition =
+                    function.reg(register.name).and_then(|it| function.regs[it].definition);
+                let is_gone = definition.is_some_and(|at| {
+                    !is_kept[at] && replaced.get(&at).is_none_or(|new| !defines(new, register.name))
                 });
-                if is_gone && node.source.is_debug() {
+                let span = register.span.clone();
+                let unkilled = text[span.clone()].replace("killed ", "");
+                if is_gone && inst.syntax.is_debug() {
                     edits.push((span, "$noreg".to_owned()));
                 } else if is_gone {
                     // Only a lane that nothing reads can still mention a register that is gone.
-                    edits.push((
-                        span.clone(),
-                        format!("undef {}", text[span].replace("killed ", "")),
-                    ));
+                    edits.push((span, format!("undef {unkilled}")));
                 } else if register.flags.contains(RegisterFlags::KILLED) {
                     // New code may read a register after what was its last use.
-                    edits.push((span.clone(), text[span].replace("killed ", "")));
+                    edits.push((span, unkilled));
                 }
             }
         }
@@ -66,18 +65,20 @@ fn defines(lines: &[String], name: &str) -> bool {
     lines.iter().any(|line| line.strip_prefix(name).is_some_and(|rest| rest.starts_with(':')))
 }
 
-/// For each node, whether it stays as it is.
-fn survivors(body: &Body, replaced: &FxHashMap<usize, Vec<String>>, reads: &[usize]) -> Vec<bool> {
-    let mut is_kept: Vec<bool> = body.nodes.iter().map(|node| node.is_opaque()).collect();
-    let opaque = body.nodes.iter().filter(|node| node.is_opaque());
-    let mut pending: Vec<usize> =
-        opaque.flat_map(|it| &it.mentions).chain(reads).copied().collect();
-    while let Some(name) = pending.pop() {
-        if let Some((index, node)) = body.definition(name)
-            && !replaced.contains_key(&index)
-            && !std::mem::replace(&mut is_kept[index], true)
+/// For each instruction, whether it stays as it is.
+fn survivors(flow: &Dataflow, replaced: &Replaced, reads: &[RegId]) -> SecondaryMap<InstId, bool> {
+    let (mut is_kept, mut pending) = (SecondaryMap::new(), reads.to_vec());
+    let mentions = |id: InstId| flow.function.insts[id].reads.iter().map(|read| read.reg);
+    for id in flow.nodes.keys().filter(|&id| flow.nodes[id].is_opaque()) {
+        is_kept[id] = true;
+        pending.extend(mentions(id));
+    }
+    while let Some(reg) = pending.pop() {
+        if let Some(id) = flow.function.regs[reg].definition
+            && !replaced.contains_key(&id)
+            && !std::mem::replace(&mut is_kept[id], true)
         {
-            pending.extend(&node.mentions);
+            pending.extend(mentions(id));
         }
     }
     is_kept

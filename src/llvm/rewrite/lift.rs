@@ -1,248 +1,252 @@
 //! What a cone computes, as a region.
 
+use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::body::{Body, Kind, Node, Read, Slot};
 use super::cone::Cone;
-use super::interface::Argument;
+use super::dataflow::{Dataflow, DataflowNode, NodeKind};
+use super::interface::ArgumentFacts;
 use crate::ir::{Dag, Facts, Flags, Op, Type, Value};
-use crate::machine::asm::{self, half, low_bits};
+use crate::machine::asm;
+use crate::machine::mir::{Slot, half, low_bits};
 use crate::machine::table::{BankId, Holds};
-use crate::machine::target::Machine;
 use crate::optimize::region::{self, Placement, Region, RegionInput, RegionOutput};
+use crate::read::mir::{InstId, Read, RegId, RegKind};
 
 /// How many cheap definitions deep a cone looks beyond its members.
 const LOOK_THROUGH_DEPTH: usize = 2;
 
+/// What is known of each register on every execution.
+pub type RegFacts = SecondaryMap<RegId, Option<Facts>>;
+
 /// A region, with the register behind each of its inputs and outputs.
-pub struct Lifted<'a> {
+pub struct LiftedCone<'a> {
     pub region: Region,
     pub inputs: Vec<Read<'a>>,
-    pub outputs: Vec<usize>,
-    /// The node at which each stage ends.
-    pub roots: Vec<usize>,
+    pub outputs: Vec<RegId>,
+    /// The instruction at which each stage ends.
+    pub roots: Vec<InstId>,
     /// The definitions outside the cone that the region may fold instead of reading them.
-    pub folded: Vec<usize>,
+    pub folded: Vec<InstId>,
 }
 
-/// What is known of each name on every execution.
-pub fn facts(machine: &Machine, body: &Body, arguments: &[Argument]) -> Vec<Option<Facts>> {
-    let (table, mut run) = (machine.table(), Run::new(machine, body));
-    let (mut known, mut is_on_entry) = (Vec::new(), true);
-    for node in &body.nodes {
+pub fn facts(flow: &Dataflow, arguments: &[ArgumentFacts]) -> RegFacts {
+    let (machine, function) = (flow.machine, flow.function);
+    let whole = |reg: RegId| Type::new(function.size(reg.into())?, 1);
+    let (mut evaluator, mut known, mut is_on_entry) = (ConeEvaluator::new(flow), Vec::new(), true);
+    for node in flow.nodes.values() {
+        let (inst, syntax) = (node.inst, &node.inst.syntax);
         // Nothing has overwritten an argument for as long as only virtual registers are copied to.
-        is_on_entry &= node.source.is_debug()
-            || node.stretch == 0
-                && node.source.opcode == "COPY"
-                && node.source.defs.iter().all(|def| def.is_virtual());
-        let Some(&name) = node.writes.first() else { continue };
+        is_on_entry &= syntax.is_debug()
+            || inst.scheduling_region == 0
+                && syntax.opcode == "COPY"
+                && syntax.defs.iter().all(|def| def.is_virtual());
+        let Some(&reg) = inst.writes.first() else { continue };
         let passed = || {
-            let register = node.source.operands.first()?.register().filter(|_| is_on_entry)?;
+            let register = syntax.operands.first()?.register().filter(|_| is_on_entry)?;
             arguments.iter().find_map(|it| Some((it.type_in(machine, register.name)?, it.facts)))
         };
         let produced = || {
-            let mut producers = table.producers.iter();
-            let most = producers.find(|it| node.source.opcode.starts_with(&it.name))?.at_most?;
-            Type::new(body.names[name].size, 1).map(|ty| (ty, Facts::range(ty, 0, most)))
+            let mut producers = machine.table().producers.iter();
+            let most = producers.find(|it| syntax.opcode.starts_with(&it.name))?.at_most?;
+            whole(reg).map(|ty| (ty, Facts::range(ty, 0, most)))
         };
-        if node.is_opaque() && node.writes.len() == 1 && !body.names[name].is_variable {
+        if node.is_opaque() && inst.writes.len() == 1 && !function.regs[reg].is_variable {
             if let Some((ty, facts)) = passed().or_else(produced) {
-                let value = run.dag.input(ty);
-                run.values.insert((name, 0), value);
+                let value = evaluator.dag.input(ty);
+                evaluator.values.insert((reg, 0), value);
                 known.push((value, facts));
             }
-        } else if body.names[name].bank.is_none_or(|bank| !table.bank(bank).is_for_floats) {
-            run.execute(node);
+        } else if flow.banks[reg].is_none_or(|bank| !machine.table().bank(bank).is_for_floats) {
+            evaluator.execute(node);
         }
     }
-    let all = region::facts_of(&run.dag, known, |_| false);
-    let of_name = |name: usize| {
-        let value = *run.values.get(&(name, 0))?;
-        let (facts, ty) = (all[value.index()], run.dag[value].ty);
-        (facts != Facts::unknown(ty) && Some(ty) == Type::new(body.names[name].size, 1))
-            .then_some(facts)
-    };
-    (0..body.names.len()).map(of_name).collect()
+    let (all, mut by_reg) = (region::facts_of(&evaluator.dag, known, |_| false), RegFacts::new());
+    for (&(reg, _), &value) in &evaluator.values {
+        let (facts, ty) = (all[value.index()], evaluator.dag[value].ty);
+        by_reg[reg] = (facts != Facts::unknown(ty) && Some(ty) == whole(reg)).then_some(facts);
+    }
+    by_reg
 }
 
 /// The definition `shared` must be folded, and cannot be read.
 pub fn lift<'a>(
-    machine: &Machine,
-    body: &Body<'a>,
-    facts: &[Option<Facts>],
+    flow: &Dataflow<'a>,
+    facts: &RegFacts,
     cone: &Cone,
-    shared: Option<usize>,
-) -> Option<Lifted<'a>> {
-    let (table, roots) = (machine.table(), cone.roots(body));
-    let stretch = body.nodes[*roots.first()?].stretch;
-    let folded = foldable(machine, body, cone, stretch);
+    shared: Option<InstId>,
+) -> Option<LiftedCone<'a>> {
+    let (table, roots) = (flow.machine.table(), cone.roots(flow));
+    let scheduling_region = flow.nodes[*roots.first()?].inst.scheduling_region;
+    let folded = foldable(flow, cone, scheduling_region);
     shared.is_none_or(|shared| folded.contains(&shared)).then_some(())?;
-    let mut run = Run::new(machine, body);
-    for &index in folded.iter().chain(&cone.members) {
-        run.execute(&body.nodes[index])?;
-    }
+    let mut evaluator = ConeEvaluator::new(flow);
+    folded.iter().chain(&cone.members).try_for_each(|&id| evaluator.execute(&flow.nodes[id]))?;
+    let ConeEvaluator { dag, values, leaves, .. } = evaluator;
+
     let mask_bank = table.banks.iter().position(|bank| bank.holds == Holds::Masks);
-    let bank_of = |name: usize, ty: Type| match ty {
+    let bank_of = |reg: RegId, ty: Type| match ty {
         Type::BOOL => mask_bank.map(|index| BankId(index as u8)),
-        _ => body.names[name].bank,
+        _ => flow.banks[reg],
     };
-    let results = folded.iter().filter(|&&index| Some(index) != shared);
-    let results = results.map(|&index| body.nodes[index].writes[0]);
-    let results = results
-        .filter_map(|name| Some((Read { name, subregister: None }, *run.values.get(&(name, 0))?)));
+    let readable = folded.iter().filter(|&&id| Some(id) != shared);
+    let readable = readable.map(|&id| flow.nodes[id].inst.writes[0]);
+    let readable = readable.filter_map(|reg| Some((Read::from(reg), *values.get(&(reg, 0))?)));
     let (mut region, mut inputs, mut outputs) = (Region::default(), Vec::new(), Vec::new());
-    for (position, (read, value)) in run.leaves.iter().copied().chain(results).enumerate() {
-        let (ty, is_leaf) = (run.dag[value].ty, position < run.leaves.len());
-        let definition = body.definition(read.name);
+    for (position, (read, value)) in leaves.iter().copied().chain(readable).enumerate() {
+        let (ty, is_leaf) = (dag[value].ty, position < leaves.len());
+        let definition = flow.definition(read.reg);
         // A member's register is gone once the cone is replaced.
-        if definition.is_some_and(|(index, _)| cone.contains(index)) {
+        if definition.is_some_and(|(id, _)| cone.contains(id)) {
             return None;
         }
-        let near = definition.filter(|(_, node)| node.stretch == stretch);
-        let stage = near.map_or(0, |(index, _)| roots.partition_point(|&root| root < index));
-        let placement = Placement { value, bank: bank_of(read.name, ty)?, register: None, stage };
+        let near = definition.filter(|(_, it)| it.inst.scheduling_region == scheduling_region);
+        let stage = near.map_or(0, |(id, _)| roots.partition_point(|&root| root < id));
+        let placement = Placement { value, bank: bank_of(read.reg, ty)?, register: None, stage };
         region.uniform.extend((is_leaf && table.bank(placement.bank).is_uniform).then_some(value));
-        let is_whole = is_leaf && read.subregister.is_none() && ty != Type::BOOL && !ty.is_vector();
-        region.known.extend(facts[read.name].filter(|_| is_whole).map(|facts| (value, facts)));
+        let is_whole = is_leaf && read.part.is_none() && ty != Type::BOOL && !ty.is_vector();
+        region.known.extend(facts[read.reg].filter(|_| is_whole).map(|facts| (value, facts)));
         region.inputs.push(RegionInput { placement, origin: value, name: String::new() });
         inputs.push(read);
     }
     for (stage, &root) in roots.iter().enumerate() {
-        for &name in body.nodes[root].writes.iter().filter(|&&it| cone.is_read_outside(body, it)) {
-            let value = *run.values.get(&(name, 0))?;
-            let bank = bank_of(name, run.dag[value].ty)?;
+        for &reg in
+            flow.nodes[root].inst.writes.iter().filter(|&&it| cone.is_read_outside(flow, it))
+        {
+            let value = *values.get(&(reg, 0))?;
+            let bank = bank_of(reg, dag[value].ty)?;
             let parts = vec![Placement { value, bank, register: None, stage }];
             region.outputs.push(RegionOutput { value, parts, origin: value });
-            outputs.push(name);
+            outputs.push(reg);
         }
     }
-    Some(Lifted { region: Region { dag: run.dag, ..region }, inputs, outputs, roots, folded })
+    Some(LiftedCone { region: Region { dag, ..region }, inputs, outputs, roots, folded })
 }
 
 /// The constants and the instructions of one source that the cone reads, sources first.
-fn foldable(machine: &Machine, body: &Body, cone: &Cone, stretch: usize) -> Vec<usize> {
-    let is_cheap = |node: &Node| {
+fn foldable(flow: &Dataflow, cone: &Cone, scheduling_region: u32) -> Vec<InstId> {
+    let is_cheap = |node: &DataflowNode| {
         // A scalar register may have moved on since this thread left a loop.
         let holds_still = |read: &Read| {
-            let bank = body.names[read.name].bank.map(|bank| machine.table().bank(bank));
-            bank.is_some_and(|bank| node.stretch == stretch || !bank.is_uniform)
-                && body.definition(read.name).is_none_or(|(index, _)| !cone.contains(index))
+            let is_near = node.inst.scheduling_region == scheduling_region;
+            flow.banks[read.reg]
+                .is_some_and(|it| is_near || !flow.machine.table().bank(it).is_uniform)
+                && flow.definition(read.reg).is_none_or(|(id, _)| !cone.contains(id))
         };
-        let mut sources = node.reads.iter().filter(|it| body.names[it.name].definition.is_some());
+        let mut sources = node.reads.iter().filter(|read| flow.definition(read.reg).is_some());
         !node.is_opaque()
             && sources.next().is_none_or(|first| sources.all(|other| other == first))
             && node.reads.iter().all(holds_still)
-            && !body.is_flags(node.writes[0])
-            && !body.is_mask(machine, node.writes[0])
+            && !flow.is_flags(node.inst.writes[0])
+            && !flow.is_mask(node.inst.writes[0])
     };
-    let mut folded: Vec<usize> = Vec::new();
-    for &member in &cone.members {
-        for read in &body.nodes[member].reads {
-            let first = body.definition(read.name).filter(|(index, _)| !cone.contains(*index));
-            let chain = std::iter::successors(first, |(_, node)| {
-                node.reads.iter().find_map(|read| body.definition(read.name))
-            });
-            let chain = chain.take(LOOK_THROUGH_DEPTH).take_while(|(_, node)| is_cheap(node));
-            for (index, _) in chain.collect::<Vec<_>>().into_iter().rev() {
-                folded.extend((!folded.contains(&index)).then_some(index));
-            }
+    let mut folded = Vec::new();
+    for read in cone.members.iter().flat_map(|&member| &flow.nodes[member].reads) {
+        let first = flow.definition(read.reg).filter(|(id, _)| !cone.contains(*id));
+        let chain = std::iter::successors(first, |(_, node)| {
+            node.reads.iter().find_map(|read| flow.definition(read.reg))
+        });
+        let chain = chain.take(LOOK_THROUGH_DEPTH).take_while(|(_, node)| is_cheap(node));
+        for (id, _) in chain.collect::<Vec<_>>().into_iter().rev() {
+            folded.extend((!folded.contains(&id)).then_some(id));
         }
     }
     folded
 }
 
-/// A symbolic run of some nodes. Whatever else they read is a leaf.
-struct Run<'a, 'b> {
-    machine: &'b Machine,
-    body: &'b Body<'a>,
+/// A symbolic run of some instructions. Whatever else they read is a leaf.
+struct ConeEvaluator<'a, 'f> {
+    flow: &'f Dataflow<'a>,
     dag: Dag,
-    /// By name and, among flags, by condition.
-    values: FxHashMap<(usize, u16), Value>,
+    /// By register and, among flags, by condition.
+    values: FxHashMap<(RegId, u16), Value>,
     leaves: Vec<(Read<'a>, Value)>,
     /// By what is read, and whether as a lane mask.
     known_leaves: FxHashMap<(Read<'a>, bool), Value>,
 }
 
-impl<'a, 'b> Run<'a, 'b> {
-    fn new(machine: &'b Machine, body: &'b Body<'a>) -> Self {
+impl<'a, 'f> ConeEvaluator<'a, 'f> {
+    fn new(flow: &'f Dataflow<'a>) -> Self {
         let (dag, values, leaves, known_leaves) = Default::default();
-        Run { machine, body, dag, values, leaves, known_leaves }
+        ConeEvaluator { flow, dag, values, leaves, known_leaves }
     }
 
-    fn execute(&mut self, node: &Node<'a>) -> Option<()> {
-        let table = self.machine.table();
+    fn execute(&mut self, node: &DataflowNode<'a>) -> Option<()> {
         let mut dag = std::mem::take(&mut self.dag);
-        let results = self.results(&mut dag, node);
+        let done = self.execute_in(&mut dag, node);
         self.dag = dag;
-        let Kind::Run(instruction) = &node.kind else {
-            self.values.insert((*node.writes.first()?, 0), results?[0]?);
-            return Some(());
-        };
-        let mut names = node.writes.iter().copied();
-        for (result, value) in table.entries[instruction.entry].results.iter().zip(results?) {
-            let (name, condition) = match table.bank(result.place.bank).holds {
-                Holds::Flags => (node.flags_after, result.place.pinned.unwrap_or(0)),
-                _ => (names.next()?, 0),
-            };
-            if let Some(value) = value {
-                self.values.insert((name, condition), value);
-            }
-        }
-        Some(())
+        done
     }
 
-    fn results(&mut self, dag: &mut Dag, node: &Node<'a>) -> Option<Vec<Option<Value>>> {
-        let table = self.machine.table();
+    fn execute_in(&mut self, dag: &mut Dag, node: &DataflowNode<'a>) -> Option<()> {
+        let (table, function) = (self.flow.machine.table(), self.flow.function);
+        let writes = &node.inst.writes;
         let mut source = |dag: &mut Dag, index: usize| {
-            let size = self.body.size(self.machine, node.reads[index])?;
-            self.read(dag, node.reads[index], Type::int(size), false)
+            let read = node.reads[index];
+            self.read(dag, read, Type::new(function.size(read)?, 1)?, false)
         };
         let value = match &node.kind {
-            Kind::Opaque => return None,
-            Kind::Constant(bits) => {
-                dag.constant(Type::int(self.body.names[node.writes[0]].size), *bits)
+            NodeKind::Opaque => return None,
+            NodeKind::Constant(bits) => {
+                dag.constant(Type::new(function.size(writes[0].into())?, 1)?, *bits)
             }
-            Kind::Copy | Kind::Broadcast => source(dag, 0)?,
-            Kind::Widen => {
+            NodeKind::Copy | NodeKind::Broadcast => source(dag, 0)?,
+            NodeKind::Widen => {
                 let low = source(dag, 0)?;
                 dag.resize(low, 64, Op::ZExt)
             }
-            Kind::Pair => {
+            NodeKind::Pair => {
                 let halves = [source(dag, 0)?, source(dag, 1)?];
                 dag.op(Op::Concat, &halves)
             }
-            Kind::Run(instruction) => {
-                let read = &mut |dag: &mut Dag, slot: &Slot, ty: Type| {
-                    let (read, holds) = (*node.reads.get(slot.read)?, table.bank(slot.bank).holds);
-                    if holds == Holds::Flags {
-                        return self.values.get(&(read.name, slot.condition)).copied();
+            NodeKind::Selected(decoded) => {
+                let read = &mut |dag: &mut Dag, slot: &Slot, ty: Type| match *slot {
+                    Slot::Register { index, is_mask } => {
+                        self.read(dag, node.reads[index], ty, is_mask)
                     }
-                    self.read(dag, read, ty, holds == Holds::Masks)
+                    Slot::Condition(it) => self.values.get(&(node.reads.last()?.reg, it)).copied(),
+                    Slot::Fixed => None,
                 };
-                return asm::meanings(table, dag, instruction, read);
+                let values = asm::meanings(table, dag, &decoded.instruction, read)?;
+                let sets_flags = writes.contains(&node.inst.flags_after);
+                for (slot, value) in decoded.results.iter().zip(values) {
+                    let key = match *slot {
+                        Slot::Register { index, .. } => Some((writes[index], 0)),
+                        Slot::Condition(it) => sets_flags.then_some((node.inst.flags_after, it)),
+                        Slot::Fixed => None,
+                    };
+                    self.values.extend(key.zip(value));
+                }
+                return Some(());
             }
         };
-        Some(vec![Some(value)])
+        self.values.insert((writes[0], 0), value);
+        Some(())
     }
 
     /// The low bits of a register. As a lane mask and as data, it is two unrelated values.
     fn read(&mut self, dag: &mut Dag, read: Read<'a>, ty: Type, as_mask: bool) -> Option<Value> {
-        let family = self.machine.family();
-        let size = self.body.size(self.machine, read).filter(|it| [32, 64, 128].contains(it))?;
-        (ty.size() <= size).then_some(())?;
-        if family.backend().zero_registers.contains(&self.body.names[read.name].text) {
+        let function = self.flow.function;
+        let size =
+            function.size(read).filter(|&size| size.is_power_of_two() && ty.size() <= size)?;
+        let bits = Type::new(size, 1)?;
+        if function.regs[read.reg].kind == RegKind::Zero {
             return Some(dag.constant(ty, 0));
         }
-        let part = read.subregister.and_then(|name| family.subregister(name));
-        let whole = match (self.values.get(&(read.name, 0)).map(|&it| (it, dag[it].ty)), part) {
+        let held = self.values.get(&(read.reg, 0)).map(|&value| (value, dag[value].ty));
+        let whole = match (held, read.part) {
             (Some((value, Type::BOOL)), None) if as_mask => value,
             (Some((value, held)), None) if held.size() == size && !as_mask => value,
-            (Some((value, held)), Some((offset, _))) if held.size() == 2 * size && !as_mask => {
-                half(dag, value, if offset == 0 { Op::Lo } else { Op::Hi })
+            (Some((value, held)), Some(part)) if held.size() == 2 * size && !as_mask => {
+                half(dag, value, if part.offset == 0 { Op::Lo } else { Op::Hi })
+            }
+            (Some((value, held)), Some(part))
+                if held.size() > size && part.offset == 0 && !as_mask =>
+            {
+                value
             }
             _ => *self.known_leaves.entry((read, as_mask)).or_insert_with(|| {
-                let value =
-                    dag.input(if as_mask || ty.size() == size { ty } else { Type::int(size) });
+                let value = dag.input(if as_mask || ty.size() == size { ty } else { bits });
                 dag.flag(value, Flags::NOUNDEF);
                 self.leaves.push((read, value));
                 value

@@ -1,99 +1,125 @@
-//! One pass over a function: its plans are solved, and those that do not collide are carried out.
+//! Passes over a function: groups of cones are solved, and those that do not collide are replaced.
 
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::body::{Body, Kind, MOVE};
-use super::cone::{self, Cone, Plan, Shape};
-use super::lift::{self, Lifted};
-use super::write::{Writer, Written};
-use super::{Change, Interface, MirRewriter, Solved, Spliced, edit};
+use super::change::{Change, Refusal, RewrittenBody};
+use super::cone::{self, Cone, ConeGroup, Partition};
+use super::dataflow::{Dataflow, MOVE, NodeKind};
+use super::edit::{self, Replaced};
+use super::interface::Interface;
+use super::lift::{self, LiftedCone};
+use super::rewriter::{MirRewriter, SharedReplacement};
+use super::write::{ConeWriter, WrittenCone};
 use crate::machine::table::Cost;
 use crate::optimize::Replacement;
-use crate::read::mir::syntax;
+use crate::read::Fault;
+use crate::read::mir::{self, InstId, Properties, RegId};
 
-/// The function's new text, if anything is replaced. The error is a line that cannot be read.
-pub fn round(
+/// Rewrites the blocks of one function.
+pub fn rewrite(
     rewriter: &MirRewriter,
-    text: &str,
+    blocks: &str,
+    properties: &Properties,
     interface: &Interface,
-    shape: Shape,
-    spliced: &mut Spliced,
-) -> Result<Option<String>, String> {
-    let Some(span) = body_span(text) else { return Ok(None) };
-    let blocks = syntax::parse(text, span.clone()).map_err(|fault| {
-        let start = text[..fault.offset].rfind('\n').map_or(0, |at| at + 1);
-        format!("{} in `{}`", fault.message, text[start..].lines().next().unwrap_or("").trim())
-    })?;
-    let (machine, yaml) = (rewriter.machine(), &text[..span.start]);
-    let mut opcodes = blocks.iter().flat_map(|it| &it.instructions).map(|it| it.opcode);
-    let marks = machine.family().backend().whole_wave_marks;
-    if opcodes.any(|opcode| marks.iter().any(|mark| opcode.contains(mark))) {
-        return Ok(None);
+) -> Result<RewrittenBody, Refusal> {
+    let (machine, mut body) = (rewriter.machine(), RewrittenBody::default());
+    blocks.clone_into(&mut body.text);
+    for partition in [Partition::FanoutFree, Partition::SharedDefinitions] {
+        let (text, count) = (std::mem::take(&mut body.text), body.changes.len());
+        let function = mir::read(&text, 0..text.len(), properties, machine)
+            .map_err(|fault| unreadable(&text, fault))?;
+        let marks = machine.family().backend().whole_wave_marks;
+        let mut opcodes = function.insts.values().map(|inst| inst.syntax.opcode);
+        if opcodes.any(|opcode| marks.iter().any(|mark| opcode.contains(mark))) {
+            return Ok(RewrittenBody::default());
+        }
+        let new =
+            round(rewriter, &Dataflow::new(machine, &function), interface, partition, &mut body);
+        drop(function);
+        match new {
+            Some(new) => (body.text, body.checkpoint) = (new, Some((text, count))),
+            None => body.text = text,
+        }
     }
-    let body = Body::new(machine, yaml, &blocks, interface);
-    let facts = lift::facts(machine, &body, &interface.arguments);
-    let solve = |Plan { cones, shared }: Plan| {
-        let part = |cone: Cone| {
-            let lifted = lift::lift(machine, &body, &facts, &cone, shared)?;
-            let length: u32 = dying(&body, &cone, &lifted, &[]).map(|it| it.1.instructions).sum();
+    Ok(body)
+}
+
+fn unreadable(text: &str, Fault { offset, message }: Fault) -> Refusal {
+    let start = text[..offset].rfind('\n').map_or(0, |at| at + 1);
+    let line = text[start..].lines().next().unwrap_or_default().trim().to_owned();
+    Refusal::Unreadable { message, line }
+}
+
+/// The function's new text, if anything is replaced.
+fn round(
+    rewriter: &MirRewriter,
+    flow: &Dataflow,
+    interface: &Interface,
+    partition: Partition,
+    body: &mut RewrittenBody,
+) -> Option<String> {
+    let facts = lift::facts(flow, &interface.arguments);
+    let solve = |ConeGroup { cones, shared }: ConeGroup| {
+        let solve = |cone: Cone| {
+            let lifted = lift::lift(flow, &facts, &cone, shared)?;
+            let length: u32 = dying(flow, &cone, &lifted, &[]).map(|it| it.1.instructions).sum();
             // Where a shared definition dies, no cone need be shorter itself.
             let solved = rewriter.solve(&lifted.region, length + u32::from(shared.is_some()))?;
-            Some(Part { cone, lifted, solved })
+            Some(SolvedCone { cone, lifted, solved })
         };
-        Some((cones.into_iter().map(part).collect::<Option<Vec<_>>>()?, shared))
+        Some((cones.into_iter().map(solve).collect::<Option<Vec<_>>>()?, shared))
     };
-    let solved: Vec<_> = cone::plans(&body, shape).into_par_iter().filter_map(solve).collect();
+    let solved: Vec<_> = cone::groups(flow, partition).into_par_iter().filter_map(solve).collect();
 
-    let next = first_free_number(yaml, &body);
-    let (replaced, reads, gone, needed) = Default::default();
-    let mut round = Round { rewriter, text, body: &body, next, replaced, reads, gone, needed };
-    for (parts, shared) in &solved {
-        let refusals = parts.iter().filter_map(|part| part.solved.get()?.as_ref().err());
-        spliced.refusals.extend(refusals.map(ToString::to_string));
-        spliced.changes.extend(round.carry_out(parts, *shared));
+    let (next, (replaced, reads, gone, needed)) =
+        (flow.function.first_free_number, Default::default());
+    let mut edits = Edits { rewriter, flow, interface, next, replaced, reads, gone, needed };
+    for (cones, shared) in &solved {
+        let failures = cones.iter().filter_map(|cone| cone.solved.get()?.as_ref().err());
+        body.refusals.extend(failures.cloned().map(Refusal::Failed));
+        body.changes.extend(edits.replace(cones, *shared));
     }
-    let Round { replaced, reads, .. } = round;
-    Ok((!replaced.is_empty()).then(|| edit::apply(text, &body, &replaced, &reads)))
+    (!edits.replaced.is_empty()).then(|| edit::apply(flow, &edits.replaced, &edits.reads))
 }
 
-/// One cone of a plan, with its solution.
-struct Part<'a> {
+struct SolvedCone<'a> {
     cone: Cone,
-    lifted: Lifted<'a>,
-    solved: Solved,
+    lifted: LiftedCone<'a>,
+    solved: SharedReplacement,
 }
 
-impl Part<'_> {
+impl SolvedCone<'_> {
     fn replacement(&self) -> Option<&Replacement> {
         self.solved.get()?.as_ref().ok()?.as_ref()
     }
 }
 
-struct Round<'r, 'a> {
+/// The replacements that a round has settled on so far.
+struct Edits<'r, 'a> {
     rewriter: &'r MirRewriter,
-    text: &'r str,
-    body: &'r Body<'a>,
+    flow: &'r Dataflow<'a>,
+    interface: &'r Interface,
     /// The number of the next virtual register.
-    next: usize,
-    /// The new lines for each root, and the names that they read.
-    replaced: FxHashMap<usize, Vec<String>>,
-    reads: Vec<usize>,
+    next: u32,
+    replaced: Replaced,
+    /// The registers that the new lines read.
+    reads: Vec<RegId>,
     /// The members of replaced cones, and the definitions that new code reads.
-    gone: FxHashSet<usize>,
-    needed: FxHashSet<usize>,
+    gone: FxHashSet<InstId>,
+    needed: FxHashSet<InstId>,
 }
 
-impl<'a> Round<'_, 'a> {
-    /// Replaces all the parts or none.
-    fn carry_out(&mut self, parts: &[Part<'a>], shared: Option<usize>) -> Option<Change> {
-        let (body, machine) = (self.body, self.rewriter.machine());
-        let mut old: Vec<_> = shared.iter().map(|&index| (index, body.nodes[index].cost)).collect();
-        let mut all: Vec<Written> = Vec::new();
-        for part @ Part { cone, lifted, .. } in parts {
-            let writer = Writer { machine, body, cone, lifted, next: &mut self.next };
-            let written = writer.write(part.replacement()?)?;
-            let dying: Vec<_> = dying(body, cone, lifted, &written.reads).collect();
+impl<'a> Edits<'_, 'a> {
+    /// Replaces all the cones or none.
+    fn replace(&mut self, cones: &[SolvedCone<'a>], shared: Option<InstId>) -> Option<Change> {
+        let (flow, restrictions) = (self.flow, &self.interface.restrictions[..]);
+        let mut old: Vec<_> = shared.iter().map(|&id| (id, flow.nodes[id].cost)).collect();
+        let mut all: Vec<WrittenCone> = Vec::new();
+        for solved @ SolvedCone { cone, lifted, .. } in cones {
+            let writer = ConeWriter::new(flow, restrictions, cone, lifted, &mut self.next);
+            let written = writer.write(solved.replacement()?)?;
+            let dying: Vec<_> = dying(flow, cone, lifted, &written.reads).collect();
             // What dies outside the cone may be in a colder block, and cannot pay for work here.
             let here = dying.iter().filter(|it| cone.contains(it.0)).map(|it| it.1.instructions);
             (written.cost.instructions <= here.sum()).then_some(())?;
@@ -105,14 +131,15 @@ impl<'a> Round<'_, 'a> {
         let weights = self.rewriter.optimizer.weights();
         let saved = before.instructions.saturating_sub(after.instructions);
         let reads = all.iter().flat_map(|written| &written.reads);
-        let sources: Vec<usize> = reads.filter_map(|&name| body.names[name].definition).collect();
-        if saved == 0 || weights.of(after) >= weights.of(before) || self.collides(parts, &sources) {
+        let sources: Vec<_> = reads.filter_map(|&reg| flow.function.regs[reg].definition).collect();
+        if saved == 0 || weights.of(after) >= weights.of(before) || self.collides(cones, &sources) {
             return None;
         }
 
-        let replacements = || parts.iter().filter_map(Part::replacement);
-        let line =
-            |&(index, _): &(usize, _)| self.text[body.nodes[index].source.span.clone()].into();
+        let replacements = || cones.iter().filter_map(SolvedCone::replacement);
+        let line = |&(id, _): &(InstId, _)| {
+            flow.function.text[flow.function.insts[id].syntax.span.clone()].to_owned()
+        };
         let change = Change {
             before: old.iter().map(line).collect(),
             after: all.iter().flat_map(|written| written.stages.concat()).collect(),
@@ -121,60 +148,46 @@ impl<'a> Round<'_, 'a> {
             verdict: replacements().map(|it| it.verdict).min()?,
             rules: replacements().flat_map(|it| it.rules.iter().cloned()).collect(),
         };
+        log::debug!("{:?} becomes {:?}", change.before, change.after);
         self.needed.extend(sources);
-        for (part, written) in parts.iter().zip(all) {
-            self.gone.extend(&part.cone.members);
-            self.replaced.extend(part.lifted.roots.iter().copied().zip(written.stages));
+        for (solved, written) in cones.iter().zip(all) {
+            self.gone.extend(&solved.cone.members);
+            self.replaced.extend(solved.lifted.roots.iter().copied().zip(written.stages));
             self.reads.extend(written.reads);
         }
         Some(change)
     }
 
-    /// Whether the parts overlap an earlier change, or some new code would read what is removed.
-    fn collides(&self, parts: &[Part], sources: &[usize]) -> bool {
-        let is_removed = |at: &usize| self.gone.contains(at) && !self.replaced.contains_key(at);
-        let is_needed = |at: &usize| self.needed.contains(at) || sources.contains(at);
+    /// Whether the cones overlap an earlier change, or some new code would read what is removed.
+    fn collides(&self, cones: &[SolvedCone], sources: &[InstId]) -> bool {
+        let is_removed = |id: &InstId| self.gone.contains(id) && !self.replaced.contains_key(id);
+        let is_needed = |id: &InstId| self.needed.contains(id) || sources.contains(id);
         sources.iter().any(is_removed)
-            || parts.iter().any(|Part { cone, lifted, .. }| {
+            || cones.iter().any(|SolvedCone { cone, lifted, .. }| {
                 let mut members = cone.members.iter();
                 members
-                    .any(|it| self.gone.contains(it) || !lifted.roots.contains(it) && is_needed(it))
+                    .any(|id| self.gone.contains(id) || !lifted.roots.contains(id) && is_needed(id))
             })
     }
 }
 
-/// The nodes that die with a cone if the new code reads only the names `reads`, with their costs.
+/// The instructions that die with a cone if the new code reads only `reads`, with their costs.
 fn dying<'a>(
-    body: &'a Body,
+    flow: &'a Dataflow,
     cone: &'a Cone,
-    lifted: &'a Lifted,
-    reads: &'a [usize],
-) -> impl Iterator<Item = (usize, Cost)> + 'a {
-    let is_unused = move |&&index: &&usize| {
-        let mut names = body.nodes[index].writes.iter();
-        names.all(|name| !reads.contains(name) && !cone.is_read_outside(body, *name))
+    lifted: &'a LiftedCone,
+    reads: &'a [RegId],
+) -> impl Iterator<Item = (InstId, Cost)> + 'a {
+    let is_unused = move |&&id: &&InstId| {
+        let mut regs = flow.nodes[id].inst.writes.iter();
+        regs.all(|reg| !reads.contains(reg) && !cone.is_read_outside(flow, *reg))
     };
-    lifted.folded.iter().filter(is_unused).chain(&cone.members).map(move |&index| {
-        let node = &body.nodes[index];
+    lifted.folded.iter().filter(is_unused).chain(&cone.members).map(move |&id| {
+        let node = &flow.nodes[id];
         // A half that is also wanted elsewhere has to be copied into its pair.
         let copied = node.reads.iter().filter(|read| {
-            matches!(node.kind, Kind::Pair) && cone.is_read_outside(body, read.name)
+            matches!(node.kind, NodeKind::Pair) && cone.is_read_outside(flow, read.reg)
         });
-        (index, copied.fold(node.cost, |cost, _| cost + MOVE))
+        (id, copied.fold(node.cost, |cost, _| cost + MOVE))
     })
-}
-
-/// The indented lines after `body:`.
-fn body_span(text: &str) -> Option<std::ops::Range<usize>> {
-    let key = text.find("\nbody:")? + 1;
-    let start = key + text[key..].find('\n')?;
-    let lines = text[start..].split_inclusive('\n');
-    let inside = lines.take_while(|line| line.starts_with(char::is_whitespace));
-    Some(start..start + inside.map(str::len).sum::<usize>())
-}
-
-fn first_free_number(yaml: &str, body: &Body) -> usize {
-    let listed = yaml.split("id: ").filter_map(|rest| rest.split([',', '\n', ' ']).next());
-    let used = body.numbers.keys().map(|name| &name[1..]);
-    listed.chain(used).filter_map(|it| it.parse::<u32>().ok()).max().map_or(0, |it| it as usize + 1)
 }

@@ -11,8 +11,8 @@ pub const BACKEND: Backend = Backend {
     last_pass: "si-shrink-instructions",
     id_features: &["sramecc", "xnack"],
     lossy_marks: &[],
-    flags: "$scc",
-    pinned_mask: Some("$vcc"),
+    float_mode: "$mode",
+    exec_mask: &["$exec", "$exec_lo", "$exec_hi"],
     zero_registers: &[],
     constants: &["S_MOV_B64_IMM_PSEUDO", "V_MOV_B64_PSEUDO"],
     moves_for_constant,
@@ -21,10 +21,8 @@ pub const BACKEND: Backend = Backend {
     whole_wave_marks: &["WWM", "WQM", "SET_INACTIVE", "WHOLE_WAVE"],
     lanewise_trait: "valu",
     cross_lane_trait: "reads-lane",
-    halves: ["sub0", "sub1"],
-    low_vector: None,
+    subregister,
     register_class,
-    computed_spellings: Vec::new,
     waves,
     frame_effect,
 };
@@ -60,10 +58,14 @@ fn triple(module: &Globals) -> &'static str {
     if module.functions_with(is_shader).next().is_some() { "amdgcn--" } else { "amdgcn-amd-amdhsa" }
 }
 
+fn subregister(_: &str, offset: u32, size: u32) -> Option<&'static str> {
+    ["sub0", "sub1"].get(offset as usize / 32).copied().filter(|_| size == 32)
+}
+
 fn register_class(bank: &str, ty: Type, features: &[&str]) -> &'static str {
     match (bank, ty.size() > 32) {
         ("vgpr", false) => "vgpr_32",
-        ("vgpr", true) if features.contains(&"gfx942-insts") => "vreg_64_align2",
+        ("vgpr", true) if features.contains(&"aligned-vgprs") => "vreg_64_align2",
         ("vgpr", true) => "vreg_64",
         ("sgpr", false) => "sgpr_32",
         ("sgpr", true) => "sgpr_64",

@@ -1,15 +1,13 @@
 //! Reads an instruction by matching its text against the table's templates.
 
+use std::borrow::Cow;
+
 use super::instruction::{MachineInst, Register};
+use super::matching::{Notation, match_template};
 use super::print::write_physical;
 use crate::ir::{Op, Type, evaluate, mask, signed};
-use crate::machine::table::{
-    Form, Holds, Instruction, Known, Operand, Piece, Place, Source, Table,
-};
+use crate::machine::table::{Holds, Known, Place};
 use crate::machine::target::Machine;
-
-/// Reads a register of some place, type and style from the start of a text, and gives its length.
-pub type ReadRegister<'a> = &'a dyn Fn(&str, Place, Type, &str) -> Option<(Register, usize)>;
 
 /// Every reading of one line of assembly. They differ in which bank they take a register for.
 pub fn parse(machine: &Machine, text: &str) -> Vec<MachineInst> {
@@ -24,37 +22,39 @@ pub fn parse(machine: &Machine, text: &str) -> Vec<MachineInst> {
 
 fn parse_as_spelled(machine: &Machine, text: &str) -> Vec<MachineInst> {
     let (mnemonic, operands) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-    let read = |text: &str, place, ty, style: &str| read_physical(machine, text, place, ty, style);
+    let table = machine.table();
     let mut readings = machine.family().spellings(mnemonic).into_iter().map(|spelling| {
-        let mut lines = parse_with(machine, &format!("{spelling} {operands}"), "", &read);
-        lines.retain(|line| machine.table().permits(&line.instruction));
-        lines
+        let text = format!("{spelling} {operands}");
+        let reading = |&entry: &usize| {
+            let template = table.entries[entry].shape.field("")?;
+            match_template(table, entry, template, &text, &AssemblyNotation(machine))
+        };
+        let insts = machine.entries_called(&spelling).iter().filter_map(reading);
+        insts.filter(|inst| table.permits(&inst.instruction)).collect::<Vec<_>>()
     });
-    readings.find(|lines| !lines.is_empty()).unwrap_or_default()
+    readings.find(|insts| !insts.is_empty()).unwrap_or_default()
 }
 
-/// Every reading of `text` by the templates of one style.
-pub fn parse_with(
-    machine: &Machine,
-    text: &str,
-    style: &str,
-    read: ReadRegister,
-) -> Vec<MachineInst> {
-    let table = machine.table();
-    let mnemonic = text.split_whitespace().next().unwrap_or("");
-    let entries = machine.entries_called(mnemonic).iter();
-    let reading = |&entry: &usize| {
-        let (shape, results) = (&table.entries[entry].shape, &table.entries[entry].results);
-        let captures = vec![Capture::Empty; shape.parameters.len() + results.len()];
-        let mut parser =
-            Parser { table, entry, is_mir: !style.is_empty(), read, captures, line: None };
-        let mut templates = shape.fields.iter().filter(|(name, _)| name == style);
-        templates.any(|(_, template)| {
-            parser.pieces(&Rest { pieces: &template.0, form: shape, base: 0, outer: None }, text)
-        });
-        parser.line
-    };
-    entries.filter_map(reading).collect()
+struct AssemblyNotation<'a>(&'a Machine);
+
+impl Notation for AssemblyNotation<'_> {
+    fn literal<'t>(&self, expected: &str, text: &'t str) -> Option<Cow<'t, str>> {
+        strip_literal(Some(&self.0.table().known), expected, text).map(Cow::from)
+    }
+
+    fn register(
+        &self,
+        text: &str,
+        place: Place,
+        ty: Type,
+        style: &str,
+    ) -> Option<(Register, usize)> {
+        read_physical(self.0, text, place, ty, style)
+    }
+
+    fn number(&self, text: &str, ty: Type, style: &str, _: u64) -> Option<(u64, usize)> {
+        read_number(&self.0.table().known, text, ty, style)
+    }
 }
 
 /// Finds the number in a register's name, and sees whether the target would print it so.
@@ -84,168 +84,19 @@ fn read_physical(
     )
 }
 
-/// What is known so far of an operand or a result.
-#[derive(Clone, Copy, PartialEq)]
-enum Capture {
-    Empty,
-    Register(Register),
-    Immediate(u64),
-    /// A form's index, and where its own operands' captures start.
-    Form(usize, usize),
-}
-
-/// The pieces that remain to be matched, innermost template first.
-#[derive(Clone, Copy)]
-struct Rest<'a> {
-    pieces: &'a [Piece],
-    form: &'a Form,
-    base: usize,
-    outer: Option<&'a Rest<'a>>,
-}
-
-struct Parser<'a> {
-    table: &'a Table,
-    entry: usize,
-    is_mir: bool,
-    read: ReadRegister<'a>,
-    captures: Vec<Capture>,
-    line: Option<MachineInst>,
-}
-
-impl Parser<'_> {
-    fn pieces(&mut self, rest: &Rest, text: &str) -> bool {
-        let text = text.trim_start();
-        let Some((piece, pieces)) = rest.pieces.split_first() else {
-            return match rest.outer {
-                Some(outer) => self.pieces(outer, text),
-                None => text.is_empty() && self.finish(),
-            };
-        };
-        let after = Rest { pieces, ..*rest };
-        match piece {
-            Piece::Text(expected) => {
-                let left = strip_literal(&self.table.known, expected, text);
-                left.is_some_and(|text| self.pieces(&after, text))
-            }
-            Piece::Optional { inner, default } => {
-                let inner = Rest { pieces: &inner.0, outer: Some(&after), ..*rest };
-                self.pieces(&inner, text) || self.pieces(&inner, &format!("{default} {text}"))
-            }
-            Piece::Hole { index, style } => self.hole(*index, style, &after, text),
-        }
-    }
-
-    fn hole(&mut self, index: usize, style: &str, after: &Rest, text: &str) -> bool {
-        let (table, at) = (self.table, after.base + index);
-        let register = |place, ty| {
-            (self.read)(text, place, ty, style)
-                .map(|(each, length)| (Capture::Register(each), length))
-        };
-        let before = self.captures[at];
-        let found = match after.form.parameters.get(index).map(|each| (&each.source, each.ty)) {
-            None => {
-                let result =
-                    &table.entries[self.entry].results[index - after.form.parameters.len()];
-                register(result.place, result.ty)
-            }
-            Some((Source::Register(place), ty)) => register(*place, ty),
-            Some((Source::Immediate(_), ty)) => read_number(table, text, ty, style),
-            Some((Source::Mode(mode), _)) => {
-                let length = self.captures.len();
-                return table.modes[*mode].forms.iter().enumerate().any(|(choice, (form, _))| {
-                    let base = match before {
-                        Capture::Empty => length,
-                        Capture::Form(chosen, base) if chosen == choice => base,
-                        _ => return false,
-                    };
-                    let Some(template) = form.field(style) else { return false };
-                    self.captures.resize(length.max(base + form.parameters.len()), Capture::Empty);
-                    self.captures[at] = Capture::Form(choice, base);
-                    let inner = Rest { pieces: &template.0, form, base, outer: Some(after) };
-                    let matched = self.pieces(&inner, text);
-                    self.captures.truncate(length);
-                    self.captures[at] = before;
-                    matched
-                });
-            }
-        };
-        let Some((capture, length)) = found else { return false };
-        self.captures[at] = capture;
-        let matched =
-            [Capture::Empty, capture].contains(&before) && self.pieces(after, &text[length..]);
-        self.captures[at] = before;
-        matched
-    }
-
-    fn finish(&mut self) -> bool {
-        let entry = &self.table.entries[self.entry];
-        let Some(operands) = self.operands(&entry.shape, 0) else { return false };
-        let written = &self.captures[operands.len()..];
-        let results = entry.results.iter().zip(written).map(|(result, capture)| match capture {
-            Capture::Register(register) => Some(*register),
-            // MIR templates leave out what is written, which stands before the opcode.
-            _ if self.is_mir => Some(Register::new(result.place.bank, 0, 1)),
-            _ => self.implied(result.place, result.ty),
-        });
-        let Some(results) = results.collect() else { return false };
-        let mut instruction = Instruction { entry: self.entry, operands: operands.into() };
-        let line = MachineInst { results, instruction: instruction.clone() };
-        if let Some(tied) = entry.results[0].tied
-            && self.captures[tied] == Capture::Empty
-        {
-            let units =
-                self.table.bank(line.results[0].bank).units(entry.shape.parameters[tied].ty);
-            let register = Register::new(line.results[0].bank, line.results[0].first(), units);
-            instruction.operands[tied] = Operand::Register(register);
-        }
-        self.line = Some(MachineInst { instruction, ..line });
-        true
-    }
-
-    /// The register that a template need not name, because there is only one that it can be.
-    fn implied(&self, place: Place, ty: Type) -> Option<Register> {
-        let bank = self.table.bank(place.bank);
-        let only = (bank.holds == Holds::Flags && bank.named.len() == 1).then_some(0);
-        Some(Register::new(place.bank, place.pinned.or(only)?.into(), bank.units(ty)))
-    }
-
-    fn operands(&self, form: &Form, base: usize) -> Option<Vec<Operand<Register>>> {
-        let tied = self.table.entries[self.entry].results[0].tied.filter(|_| base == 0);
-        let captures = &self.captures[base..][..form.parameters.len()];
-        let immediate = |index: usize| match captures[index] {
-            Capture::Immediate(bits) => Some(bits.into()),
-            _ => None,
-        };
-        let operand = |(index, capture): (usize, &Capture)| {
-            let parameter = &form.parameters[index];
-            Some(match (*capture, &parameter.source) {
-                (Capture::Register(register), _) => Operand::Register(register),
-                (Capture::Immediate(bits), _) => Operand::Immediate(bits),
-                (Capture::Form(choice, base), _) => {
-                    let form = &self.table.form(parameter, choice).0;
-                    Operand::Form(choice, self.operands(form, base)?.into())
-                }
-                // `finish` puts the result's register here.
-                (Capture::Empty, _) if tied == Some(index) => Operand::Immediate(0),
-                (Capture::Empty, Source::Register(place)) => {
-                    Operand::Register(self.implied(*place, parameter.ty)?)
-                }
-                (Capture::Empty, _) => return None,
-            })
-        };
-        form.admits(immediate).then(|| captures.iter().enumerate().map(operand).collect())?
-    }
-}
-
-/// What follows `expected` in `text`. Spaces do not count, and a number after the prefix of
-/// immediates may be written in any way.
-fn strip_literal<'t>(known: &Known, mut expected: &str, mut text: &'t str) -> Option<&'t str> {
+/// What follows `expected` in `text`. Spaces do not count, and a number after the `known` prefix
+/// of immediates may be written in any way.
+pub fn strip_literal<'t>(
+    known: Option<&Known>,
+    mut expected: &str,
+    mut text: &'t str,
+) -> Option<&'t str> {
     while let Some(next) = expected.trim_start().chars().next() {
         (expected, text) = (&expected.trim_start()[next.len_utf8()..], text.trim_start());
-        if Some(next) != known.immediate_prefix {
+        let Some(known) = known.filter(|known| known.immediate_prefix == Some(next)) else {
             text = text.strip_prefix(next)?;
             continue;
-        }
+        };
         text = text.strip_prefix(next).unwrap_or(text);
         let value = |token: &str| match known.integer(token) {
             Some(integer) => Some((integer as f64).to_bits()),
@@ -260,15 +111,15 @@ fn strip_literal<'t>(known: &Known, mut expected: &str, mut text: &'t str) -> Op
 }
 
 /// The start of `text` that a number could be made of.
-fn number_token(text: &str) -> &str {
+pub fn number_token(text: &str) -> &str {
     let is_part = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '-' | '+');
     text.split(|c| !is_part(c)).next().unwrap_or_default()
 }
 
 /// An integer that fits `ty` as signed or unsigned, or under the style `f` a float.
-fn read_number(table: &Table, text: &str, ty: Type, style: &str) -> Option<(Capture, usize)> {
+pub fn read_number(known: &Known, text: &str, ty: Type, style: &str) -> Option<(u64, usize)> {
     let token = number_token(text);
-    let bits = match table.known.integer(token) {
+    let bits = match known.integer(token) {
         _ if style == "high" => return None,
         Some(number) => {
             let bits = number as u128 & mask(ty.size());
@@ -282,5 +133,5 @@ fn read_number(table: &Table, text: &str, ty: Type, style: &str) -> Option<(Capt
         }
         None => return None,
     };
-    Some((Capture::Immediate(bits as u64), token.len()))
+    Some((bits as u64, token.len()))
 }

@@ -10,12 +10,15 @@ use crate::machine::target::Machine;
 /// Appends the name of a register that holds a value of some type, in some style.
 pub type WriteRegister<'a> = &'a dyn Fn(&mut String, Register, Type, &str);
 
+/// Appends an immediate, given the one that is declared just before it, its type and a style.
+pub type WriteNumber<'a> = &'a dyn Fn(&mut String, u64, u64, Type, &str);
+
 /// The assembly of an instruction on physical registers. An expansion has several lines.
-pub fn print(machine: &Machine, line: &MachineInst) -> String {
+pub fn print(machine: &Machine, inst: &MachineInst) -> String {
     let name = |out: &mut String, register: Register, ty, style: &str| {
         write_physical(machine, out, register, ty, style);
     };
-    print_with(machine.table(), line, "", &name).expect("every entry has assembly")
+    print_with(machine.table(), inst, "", &name).expect("every entry has assembly")
 }
 
 pub(super) fn write_physical(
@@ -35,21 +38,33 @@ pub(super) fn write_physical(
 /// The instruction in one of its entry's styles, unless the entry or an operand lacks that style.
 pub fn print_with(
     table: &Table,
-    line: &MachineInst,
+    inst: &MachineInst,
     style: &str,
     name: WriteRegister,
 ) -> Option<String> {
-    let shape = &table.entries[line.instruction.entry].shape;
-    let mut out = String::new();
-    let printer = Printer { table, line, name };
-    printer.fill(shape.field(style)?, shape, &line.instruction.operands, &mut out)?;
+    let template = table.entries[inst.instruction.entry].shape.field(style)?;
+    fill(table, inst, template, name, &|out, bits, _, ty, style| write_number(out, bits, ty, style))
+}
+
+/// One of an entry's templates with its holes filled, unless an operand lacks a style.
+pub fn fill(
+    table: &Table,
+    inst: &MachineInst,
+    template: &Template,
+    name: WriteRegister,
+    number: WriteNumber,
+) -> Option<String> {
+    let (shape, mut out) = (&table.entries[inst.instruction.entry].shape, String::new());
+    let printer = Printer { table, inst, name, number };
+    printer.fill(template, shape, &inst.instruction.operands, &mut out)?;
     Some(out)
 }
 
 struct Printer<'a> {
     table: &'a Table,
-    line: &'a MachineInst,
+    inst: &'a MachineInst,
     name: WriteRegister<'a>,
+    number: WriteNumber<'a>,
 }
 
 impl Printer<'_> {
@@ -72,14 +87,20 @@ impl Printer<'_> {
                 }
                 Piece::Hole { index, style } if *index >= operands.len() => {
                     let index = index - operands.len();
-                    let ty = self.table.entries[self.line.instruction.entry].results[index].ty;
-                    (self.name)(out, self.line.results[index], ty, style);
+                    let ty = self.table.entries[self.inst.instruction.entry].results[index].ty;
+                    (self.name)(out, self.inst.results[index], ty, style);
                 }
                 Piece::Hole { index, style } => {
                     let parameter = &form.parameters[*index];
                     match &operands[*index] {
                         Operand::Register(each) => (self.name)(out, *each, parameter.ty, style),
-                        Operand::Immediate(bits) => write_number(out, *bits, parameter.ty, style),
+                        Operand::Immediate(bits) => {
+                            let previous = match operands[..*index].last() {
+                                Some(&Operand::Immediate(bits)) => bits,
+                                _ => 0,
+                            };
+                            (self.number)(out, *bits, previous, parameter.ty, style);
+                        }
                         Operand::Form(choice, inner) => {
                             let form = &self.table.form(parameter, *choice).0;
                             self.fill(form.field(style)?, form, inner, out)?;
@@ -95,7 +116,7 @@ impl Printer<'_> {
 /// Styles: `x` is hexadecimal, `u` unsigned and `f` a float. The default is signed. `digits` is
 /// four more digits for the hexadecimal number before it, and `high` is the number as the high half
 /// of 64 bits. Those two cannot be read back.
-fn write_number(out: &mut String, bits: u64, ty: Type, style: &str) {
+pub fn write_number(out: &mut String, bits: u64, ty: Type, style: &str) {
     let _ = match style {
         "x" => write!(out, "{bits:#x}"),
         "digits" => write!(out, "{bits:04x}"),

@@ -139,6 +139,21 @@ impl Table {
         Ok(())
     }
 
+    /// `(encoding NAME TO-CODE TO-VALUE)`
+    pub(super) fn add_encoding(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
+        let [name, to_code, to_value] = items else {
+            return span.fail("expected `(encoding NAME TO-CODE TO-VALUE)`");
+        };
+        let (mut scope, ty) = (Scope::default(), Type::int(64));
+        for name in ["n", "previous"].map(str::to_owned) {
+            scope.declare(Variable { name, ty: ty.into(), is_constant: true }, span)?;
+        }
+        let (to_code, to_value) =
+            (fixed(&mut scope, to_code, ty)?, fixed(&mut scope, to_value, ty)?);
+        self.encodings.push(Encoding { name: name.atom()?.to_owned(), to_code, to_value });
+        Ok(())
+    }
+
     /// `(cost MNEMONIC :issue N :latency N :bytes N)` changes every entry with that mnemonic.
     pub(super) fn override_cost(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
         let arguments = Arguments::new(items, &COST_KEYS[1..])?;
@@ -209,7 +224,15 @@ impl Table {
     ) -> Parsed<Form> {
         let guards = arguments.all("if").map(|guard| fixed(scope, guard, Type::BOOL));
         let guards = guards.collect::<Parsed<_>>()?;
-        let (own_cost, cost_class) = (parse_cost(arguments)?, self.cost_class(arguments)?);
+        let mut own_cost = parse_cost(arguments)?;
+        // In place of a class, a number is the latency of an instruction that belongs to none.
+        let cost_class = match arguments.get("class").and_then(|it| it.number::<u32>().ok()) {
+            Some(cycles) => {
+                own_cost.latency.get_or_insert(cycles.min(MAX_COST));
+                None
+            }
+            None => self.cost_class(arguments)?,
+        };
         let class_cost = cost_class.map(|class| self.cost_classes[class.0].1).unwrap_or_default();
         let cost = own_cost.or(class_cost).unwrap_or(default);
         let traits = self.traits(arguments, "is")?;

@@ -140,10 +140,7 @@ impl<'a> Expander<'a> {
                     };
                     let value =
                         self.read(environment.get(name, span)?, position, span, parent.depth)?;
-                    let Some(items) = value.as_list() else {
-                        return span.fail(format!("`$@` splices a list, and `${name}` is not one"));
-                    };
-                    self.out.extend_from_slice(items);
+                    self.out.extend_from_slice(value.items());
                 } else {
                     self.out.push(environment.interpolate(item, text)?);
                 }

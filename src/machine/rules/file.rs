@@ -40,10 +40,6 @@ impl RuleFile {
         std::env::var_os(FOLDER_VARIABLE).map(PathBuf::from)
     }
 
-    pub(crate) fn is_built_in_folder(folder: &str) -> bool {
-        BUILT_IN.get_dir(folder).is_some()
-    }
-
     /// The file at `path` under `rules/`, as it was when satsel was built. It must exist.
     pub(crate) fn embedded(path: &str) -> RuleFile {
         let text = BUILT_IN.get_file(path).and_then(File::contents_utf8).expect("it is built in");

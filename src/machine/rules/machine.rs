@@ -110,12 +110,12 @@ impl Table {
         Ok(())
     }
 
-    /// `(spelling KIND "MIR" "ASSEMBLY")`
-    pub(super) fn add_spelling(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
-        let [kind, mir, assembly] = items else {
-            return span.fail("expected `(spelling KIND \"MIR\" \"ASSEMBLY\")`");
-        };
-        self.spellings.push((kind.atom()?.into(), mir.text()?.into(), assembly.text()?.into()));
+    /// `(implicit REGISTER :for TRAITS)`, among which `floats` may stand.
+    pub(super) fn add_implicit_read(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
+        let arguments = Arguments::new(items, &["for"])?;
+        let (register, traits) = (name(&arguments, span)?, self.traits(&arguments, "for")?);
+        let is_for_floats = arguments.items("for").any(|each| each.as_atom() == Some("floats"));
+        self.implicit_reads.push(ImplicitRead { register, traits, is_for_floats });
         Ok(())
     }
 

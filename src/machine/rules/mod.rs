@@ -93,7 +93,7 @@ impl Library {
 
     fn add(&mut self, form: &Sexp, file: &RuleFile, state: &mut LoadState) -> Parsed<()> {
         type FormReader = fn(&mut Table, &[Sexp], Span) -> Parsed<()>;
-        const TABLE_FORMS: [(&str, FormReader); 17] = [
+        const TABLE_FORMS: [(&str, FormReader); 18] = [
             ("instruction", Table::add_instruction),
             ("mode", Table::add_mode),
             ("intrinsic", Table::add_intrinsic),
@@ -103,7 +103,8 @@ impl Library {
             ("bank", Table::add_bank),
             ("limit", Table::add_limit),
             ("hazard", Table::add_hazard),
-            ("spelling", Table::add_spelling),
+            ("encoding", Table::add_encoding),
+            ("implicit", Table::add_implicit_read),
             ("producer", Table::add_producer),
             ("known", Table::add_known),
             ("platform", Table::add_platform),

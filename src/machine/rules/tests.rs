@@ -35,7 +35,6 @@ fn each_mistake_has_its_place_and_cause() {
         ("(when fast (define (f) 1))", "1:12: expected `(define (NAME ...) BODY...)`, at the top"),
         ("(let ((A)) 1)", "1:7: expected `(NAME VALUE)`"),
         ("(let ((A (for N (1 2) $N))))", "1:10: `A` takes one value, and this gives 2"),
-        ("(let ((A 1)) (widths $@A))", "1:22: `$@` splices a list, and `$A` is not one"),
         ("(let ((A (1))) (widths 3$@A))", "1:24: `$@NAME` must stand alone"),
         ("(processor p :family amdgpu)", "1:1: only a file under `rules/` may declare a processor"),
         ("(define (again) (again))\n(again)", "macros nest more than 200 deep"),

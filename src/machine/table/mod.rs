@@ -6,6 +6,7 @@
 mod alias;
 mod bank;
 mod cost;
+mod encoding;
 mod known;
 mod processor;
 mod template;
@@ -18,6 +19,7 @@ use smallvec::SmallVec;
 pub use alias::Alias;
 pub use bank::{Bank, BankId, Holds, Place};
 pub use cost::{Cost, CostClassId, PartialCost, Weights};
+pub use encoding::{Encoding, ImplicitRead};
 pub use known::{Category, Known, ObjectFormat, Patterns, Platform, Restriction};
 pub use processor::Processor;
 pub use template::{Piece, Template};
@@ -37,8 +39,8 @@ pub struct Table {
     pub producers: Vec<Producer>,
     pub known: Known,
     pub aliases: Vec<Alias>,
-    /// How MIR spells assembly: a kind, its MIR and its assembly.
-    pub spellings: Vec<(String, String, String)>,
+    pub encodings: Vec<Encoding>,
+    pub implicit_reads: Vec<ImplicitRead>,
     /// Each objective's name and weights.
     pub objectives: Vec<(String, Weights)>,
     /// Each cost class's name and figures.
@@ -120,6 +122,13 @@ pub struct Form {
 impl Form {
     pub fn field(&self, style: &str) -> Option<&Template> {
         self.fields.iter().find(|(name, _)| name == style).map(|(_, template)| template)
+    }
+
+    /// The ways in which MIR writes an entry. The first is the one that is written. An entry of one
+    /// operand also has that operand's own `mir`, which names no opcode.
+    pub fn mir_templates(&self) -> impl Iterator<Item = &Template> {
+        let own = self.fields.iter().filter(|(style, _)| style == "mir").map(|(_, it)| it);
+        own.filter(|template| !matches!(template.0[..], [Piece::Hole { .. }]))
     }
 
     /// Whether the immediates that `value` gives are all in range and meet the guards.
@@ -246,6 +255,10 @@ pub struct Leaf<'a, R> {
 impl Table {
     pub fn bank(&self, id: BankId) -> &Bank {
         &self.banks[usize::from(id.0)]
+    }
+
+    pub fn encoding(&self, name: &str) -> Option<&Encoding> {
+        self.encodings.iter().rfind(|each| each.name == name)
     }
 
     pub fn float_bank(&self) -> Option<BankId> {

@@ -19,6 +19,11 @@ pub enum Piece {
 }
 
 impl Template {
+    /// The index of the piece that has the `=` after the results, if it names them.
+    pub fn results(&self) -> Option<usize> {
+        self.0.iter().position(|piece| matches!(piece, Piece::Text(text) if text.contains(" = ")))
+    }
+
     /// The first word.
     pub fn mnemonic(&self) -> &str {
         match self.0.first() {

@@ -17,10 +17,10 @@ pub struct Backend {
     /// Words in a function's first line that mean that MIR does not say all about it.
     pub lossy_marks: &'static [&'static str],
 
-    /// The physical register of the flags.
-    pub flags: &'static str,
-    /// The physical register to which short encodings write a lane mask.
-    pub pinned_mask: Option<&'static str>,
+    /// The register that says how floats are computed.
+    pub float_mode: &'static str,
+    /// The register that says which threads run, and its parts.
+    pub exec_mask: &'static [&'static str],
     /// The registers that read as zero and ignore writes.
     pub zero_registers: &'static [&'static str],
     /// The pseudo-instructions whose one operand is their result.
@@ -37,15 +37,11 @@ pub struct Backend {
     pub lanewise_trait: &'static str,
     /// The trait of instructions that read another thread's lane, which no meaning shows.
     pub cross_lane_trait: &'static str,
-    /// The sub-registers that are the low and the high 32 bits of 64.
-    pub halves: [&'static str; 2],
-    /// The sub-register that is the low 64 bits of a vector of 128.
-    pub low_vector: Option<&'static str>,
+    /// The name of the sub-register of a bank that has some offset and size.
+    pub subregister: fn(&str, u32, u32) -> Option<&'static str>,
     /// The register class for a bank and a size that every instruction accepts, given the
     /// target's features.
     pub register_class: fn(&str, Type, &[&str]) -> &'static str,
-    /// The `spelling` forms that are too many to write: a kind, its MIR and its assembly.
-    pub computed_spellings: fn() -> Vec<(String, String, String)>,
 
     /// How many waves the registers that a callable function's text declares leave room for.
     pub waves: fn(&str) -> Option<u64>,

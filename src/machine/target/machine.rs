@@ -3,7 +3,6 @@
 use std::sync::OnceLock;
 
 use super::family::Family;
-use super::grammar::Grammar;
 use super::mnemonics::Mnemonics;
 use super::processors::Target;
 use crate::diagnostic::Diagnostic;
@@ -15,21 +14,7 @@ impl Target {
     /// Loads the built-in rules and table, then `extra`.
     pub(crate) fn load(self, extra: &[RuleFile]) -> Result<Machine, Vec<Diagnostic>> {
         let library = Library::load([&self.built_in_files()?, extra].concat(), &self.features())?;
-        // Few runs need these, but mistakes in files that were edited must be told now.
-        if RuleFile::folder_in_use().is_some() {
-            self.load_mir_folder()?;
-        }
-        Ok(Machine { target: self, library, mnemonics: OnceLock::new(), grammar: OnceLock::new() })
-    }
-
-    fn load_mir_folder(self) -> Result<Library, Vec<Diagnostic>> {
-        let folder = format!("{}/mir", self.processor.family);
-        let files = if RuleFile::is_built_in_folder(&folder) {
-            RuleFile::built_in(&folder)?
-        } else {
-            Vec::new()
-        };
-        Library::load(files, &self.features())
+        Ok(Machine { target: self, library, mnemonics: OnceLock::new(), opcodes: OnceLock::new() })
     }
 }
 
@@ -40,7 +25,7 @@ pub struct Machine {
     pub library: Library,
     /// Each is made when it is first needed, which keeps start-up short.
     mnemonics: OnceLock<Mnemonics>,
-    grammar: OnceLock<Grammar>,
+    opcodes: OnceLock<Mnemonics>,
 }
 
 impl Machine {
@@ -56,18 +41,14 @@ impl Machine {
         self.target.family
     }
 
-    /// The indexes of the entries that a mnemonic or a MIR opcode may mean.
+    /// The indexes of the entries that a mnemonic may mean.
     pub fn entries_called(&self, mnemonic: &str) -> &[usize] {
-        self.mnemonics.get_or_init(|| Mnemonics::of(self.table())).entries(mnemonic)
+        self.mnemonics.get_or_init(|| Mnemonics::of_assembly(self.table())).entries(mnemonic)
     }
 
-    /// How MIR spells the instructions that have no `:mir` template.
-    pub fn grammar(&self) -> &Grammar {
-        self.grammar.get_or_init(|| {
-            let own = self.target.load_mir_folder().expect("the folder has no mistake").table;
-            let written = own.spellings.into_iter().chain(self.table().spellings.iter().cloned());
-            Grammar::new(written.chain((self.family().backend().computed_spellings)()))
-        })
+    /// The indexes of the entries that an opcode of MIR may mean.
+    pub fn entries_with_opcode(&self, opcode: &str) -> &[usize] {
+        self.opcodes.get_or_init(|| Mnemonics::of_mir(self.table())).entries(opcode)
     }
 
     /// Where a value is held when nothing says otherwise: the first bank that can hold it.

@@ -2,20 +2,20 @@
 
 use rustc_hash::FxHashMap;
 
-use super::syntax::{Block, Instruction, Operand};
+use super::syntax::{MirBlock, MirInstruction, MirOperand};
 use crate::read::{Fault, fault};
 
 /// The successors of each block, by index. Where none are listed, they are the blocks that it
 /// branches to, and the next one unless it ends in a jump or a return.
-pub fn successors(blocks: &[Block]) -> Result<Vec<Vec<usize>>, Fault> {
+pub fn successors(blocks: &[MirBlock]) -> Result<Vec<Vec<usize>>, Fault> {
     let mut indexes = FxHashMap::default();
     for (index, block) in blocks.iter().enumerate() {
         if indexes.insert(block.number, index).is_some() {
             return fault(block.offset, format!("`bb.{}` is defined twice", block.number));
         }
     }
-    let of_block = |(index, block): (usize, &Block)| {
-        let targets = block.instructions.iter().flat_map(Instruction::targets);
+    let of_block = |(index, block): (usize, &MirBlock)| {
+        let targets = block.instructions.iter().flat_map(MirInstruction::targets);
         let (numbers, falls_through) = match &block.successors[..] {
             [] => (targets.collect(), index + 1 < blocks.len() && !ends_flow(block)),
             listed => (listed.to_vec(), false),
@@ -32,9 +32,9 @@ pub fn successors(blocks: &[Block]) -> Result<Vec<Vec<usize>>, Fault> {
 }
 
 /// Whether a block ends in a return, or in a branch that reads nothing and so is always taken.
-fn ends_flow(block: &Block) -> bool {
+fn ends_flow(block: &MirBlock) -> bool {
     block.instructions.last().is_some_and(|last| {
-        matches!(&last.operands[..], [Operand::Block(_)])
+        matches!(&last.operands[..], [MirOperand::Block(_)])
             || ["RET", "ENDPGM"].iter().any(|part| last.opcode.contains(part))
     })
 }

@@ -2,8 +2,8 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::Reader;
-use super::syntax::{Instruction, Operand};
+use super::syntax::{MirInstruction, MirOperand};
+use super::translator::Translator;
 use crate::ir::{ElementKind, Flags, Op, Type, mask};
 use crate::read::build::{Builder, Call, Members, Wide, WideType};
 use crate::read::literal;
@@ -11,35 +11,35 @@ use crate::read::literal;
 /// Generic types do not tell bfloat from half, and GlobalISel takes them for half.
 const KIND: ElementKind = ElementKind::Float;
 
-impl<'a> Reader<'a> {
+impl<'a> Translator<'a> {
     /// The results of an opcode, which is given without its `G_`.
     pub(super) fn generic(
         &mut self,
         opcode: &str,
-        instruction: &Instruction<'a>,
+        instruction: &MirInstruction<'a>,
     ) -> Option<Members> {
         let types = instruction.defs.iter().map(|def| self.type_of(def));
         let types: SmallVec<[WideType; 2]> = types.collect::<Option<_>>()?;
         let flags = instruction.flags.iter().filter_map(|flag| literal::flag(flag)).collect();
-        let (mut operands, mut detail) = (Members::new(), &Operand::Other);
+        let (mut operands, mut detail) = (Members::new(), &MirOperand::Other);
         for operand in &instruction.operands {
             match operand {
-                Operand::Register(register) if register.is_implicit() => return None,
-                Operand::Register(register) => operands.push(self.read(register)?),
-                Operand::Immediate(immediate) => {
+                MirOperand::Register(register) if register.is_implicit() => return None,
+                MirOperand::Register(register) => operands.push(self.read(register)?),
+                MirOperand::Immediate(immediate) => {
                     operands.push(self.builder.repeat(Type::int(32).into(), *immediate as u128)?);
                 }
-                Operand::Other | Operand::Block(_) => return None,
+                MirOperand::Other | MirOperand::Block(_) => return None,
                 other => detail = other,
             }
         }
         let call = Call { flags, operands: &operands, kind: KIND, result: *types.first()? };
         let builder = &mut self.builder;
         let results = match (opcode, detail) {
-            ("INTRINSIC", Operand::Intrinsic(name)) => builder.intrinsic(name, call)?,
+            ("INTRINSIC", MirOperand::Intrinsic(name)) => builder.intrinsic(name, call)?,
             ("UNMERGE_VALUES", _) => unmerge(builder, *operands.first()?, &types)?,
             _ if types.len() == 2 => with_carry(builder, opcode, &operands, types[1])?,
-            (_, Operand::Other) => smallvec![operation(builder, opcode, call)?],
+            (_, MirOperand::Other) => smallvec![operation(builder, opcode, call)?],
             _ => smallvec![detailed(builder, opcode, detail, call)?],
         };
         results.iter().map(|result| result.ty).eq(types).then_some(results)
@@ -47,7 +47,7 @@ impl<'a> Reader<'a> {
 }
 
 /// The range of what `G_ZEXTLOAD` or `G_SEXTLOAD` gives.
-pub fn loaded_range(instruction: &Instruction, ty: WideType) -> Option<(u128, u128)> {
+pub fn loaded_range(instruction: &MirInstruction, ty: WideType) -> Option<(u128, u128)> {
     let is_signed = match instruction.opcode {
         "G_ZEXTLOAD" => false,
         "G_SEXTLOAD" => true,
@@ -67,17 +67,17 @@ pub fn loaded_range(instruction: &Instruction, ty: WideType) -> Option<(u128, u1
 }
 
 /// An opcode with an operand that is neither a register nor an immediate.
-fn detailed(builder: &mut Builder, opcode: &str, detail: &Operand, call: Call) -> Option<Wide> {
+fn detailed(builder: &mut Builder, opcode: &str, detail: &MirOperand, call: Call) -> Option<Wide> {
     let Call { flags, operands, result, .. } = call;
     let condition = match (opcode, detail, operands) {
-        ("CONSTANT" | "FCONSTANT", &Operand::Constant(bits), []) => {
+        ("CONSTANT" | "FCONSTANT", &MirOperand::Constant(bits), []) => {
             return builder.repeat(result, bits);
         }
-        ("SHUFFLE_VECTOR", Operand::ShuffleMask(indexes), _) => {
+        ("SHUFFLE_VECTOR", MirOperand::ShuffleMask(indexes), _) => {
             return builder.shuffle(operands, indexes);
         }
-        ("ICMP", Operand::Predicate(test), &[a, b]) => builder.compare(test, flags, a, b)?,
-        ("FCMP", Operand::Predicate(test), &[a, b]) => {
+        ("ICMP", MirOperand::Predicate(test), &[a, b]) => builder.compare(test, flags, a, b)?,
+        ("FCMP", MirOperand::Predicate(test), &[a, b]) => {
             builder.compare_floats(test, flags, [a, b], KIND)?
         }
         _ => return None,

@@ -9,8 +9,8 @@ use crate::read::lex::{self, Cursor, Token, TokenKind};
 use crate::read::{Fault, fault, literal};
 
 /// Reads the blocks in `text[body]`. Spans are positions in `text`.
-pub fn parse(text: &str, body: Range<usize>) -> Result<Vec<Block<'_>>, Fault> {
-    let mut blocks: Vec<Block> = Vec::new();
+pub fn parse(text: &str, body: Range<usize>) -> Result<Vec<MirBlock<'_>>, Fault> {
+    let mut blocks: Vec<MirBlock> = Vec::new();
     let mut is_bundled = false;
     let mut tokens = lex::tokens(text, body).peekable();
     let mut line = Vec::new();
@@ -26,7 +26,7 @@ pub fn parse(text: &str, body: Range<usize>) -> Result<Vec<Block<'_>>, Fault> {
         if word.starts_with('#') {
             continue;
         } else if let Some(number) = word.strip_prefix("bb.").and_then(block_number) {
-            blocks.push(Block { name: word, number, offset, ..Block::default() });
+            blocks.push(MirBlock { name: word, number, offset, ..MirBlock::default() });
             continue;
         }
         let Some(block) = blocks.last_mut() else {
@@ -49,7 +49,7 @@ pub fn parse(text: &str, body: Range<usize>) -> Result<Vec<Block<'_>>, Fault> {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Block<'a> {
+pub struct MirBlock<'a> {
     /// Such as `bb.1.loop`.
     pub name: &'a str,
     pub number: u32,
@@ -58,20 +58,20 @@ pub struct Block<'a> {
     /// As listed. Without a list, they follow from the branches.
     pub successors: Vec<u32>,
     pub live_ins: Vec<&'a str>,
-    pub instructions: Vec<Instruction<'a>>,
+    pub instructions: Vec<MirInstruction<'a>>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Instruction<'a> {
+pub struct MirInstruction<'a> {
     /// From its first token to its last, without indentation or a comment.
     pub span: Range<usize>,
     /// The registers before the `=`.
-    pub defs: Vec<Register<'a>>,
+    pub defs: Vec<MirRegister<'a>>,
     /// Such as `nsw` and `frame-setup`.
     pub flags: Vec<&'a str>,
     pub opcode: &'a str,
     /// Explicit and implicit ones, in order.
-    pub operands: Vec<Operand<'a>>,
+    pub operands: Vec<MirOperand<'a>>,
     /// Such as `debug-location !7`.
     pub annotations: Vec<&'a str>,
     /// Each with its parentheses.
@@ -81,8 +81,8 @@ pub struct Instruction<'a> {
 }
 
 #[derive(Clone, Debug)]
-pub enum Operand<'a> {
-    Register(Register<'a>),
+pub enum MirOperand<'a> {
+    Register(MirRegister<'a>),
     Immediate(i128),
     /// The bits of a typed constant, such as `i32 -1` or `float 1.0`, with any above its width.
     Constant(u128),
@@ -100,7 +100,7 @@ pub enum Operand<'a> {
 }
 
 #[derive(Clone, Debug)]
-pub struct Register<'a> {
+pub struct MirRegister<'a> {
     /// With its flags, class and type.
     pub span: Range<usize>,
     /// With its sigil: `%7` or `$scc`.
@@ -142,10 +142,10 @@ pub enum LowLevelType {
     Other,
 }
 
-impl<'a> Instruction<'a> {
+impl<'a> MirInstruction<'a> {
     /// Every register that it names, definitions first.
-    pub fn registers(&self) -> impl Iterator<Item = &Register<'a>> + Clone {
-        self.defs.iter().chain(self.operands.iter().filter_map(Operand::register))
+    pub fn registers(&self) -> impl Iterator<Item = &MirRegister<'a>> + Clone {
+        self.defs.iter().chain(self.operands.iter().filter_map(MirOperand::register))
     }
 
     /// Whether it is for debuggers alone, and so must not keep a value alive.
@@ -153,22 +153,30 @@ impl<'a> Instruction<'a> {
         self.opcode.starts_with("DBG_")
     }
 
+    /// The intrinsic that it calls, if it is a generic call of one.
+    pub fn intrinsic(&self) -> Option<&'a str> {
+        self.operands.iter().find_map(|operand| match *operand {
+            MirOperand::Intrinsic(name) => Some(name),
+            _ => None,
+        })
+    }
+
     /// The numbers of the blocks to which it may branch.
     pub fn targets(&self) -> impl Iterator<Item = u32> {
         self.operands.iter().filter_map(|operand| match *operand {
-            Operand::Block(number) if !self.opcode.ends_with("PHI") => Some(number),
+            MirOperand::Block(number) if !self.opcode.ends_with("PHI") => Some(number),
             _ => None,
         })
     }
 }
 
-impl<'a> Operand<'a> {
-    pub fn register(&self) -> Option<&Register<'a>> {
-        if let Operand::Register(register) = self { Some(register) } else { None }
+impl<'a> MirOperand<'a> {
+    pub fn register(&self) -> Option<&MirRegister<'a>> {
+        if let MirOperand::Register(register) = self { Some(register) } else { None }
     }
 }
 
-impl Register<'_> {
+impl MirRegister<'_> {
     pub fn is_virtual(&self) -> bool {
         self.name.starts_with('%')
     }
@@ -181,16 +189,6 @@ impl Register<'_> {
         self.flags.contains(RegisterFlags::DEAD)
     }
 
-    /// Whether it says how floats are computed.
-    pub fn is_mode(&self) -> bool {
-        matches!(self.name, "$mode" | "$fpcr")
-    }
-
-    /// Whether no work may cross a write of it: it is the mode, or says which threads run.
-    pub fn is_barrier(&self) -> bool {
-        self.is_mode() || matches!(self.name, "$exec" | "$exec_lo" | "$exec_hi")
-    }
-
     pub fn is_implicit(&self) -> bool {
         self.flags.contains(RegisterFlags::IMPLICIT)
     }
@@ -200,7 +198,7 @@ fn instruction<'a>(
     text: &'a str,
     mut cursor: Cursor<'_, 'a>,
     is_bundled: bool,
-) -> Result<Instruction<'a>, Fault> {
+) -> Result<MirInstruction<'a>, Fault> {
     let (span, tokens) = (span_of(cursor), cursor.rest());
     let wants_more = |last: &Token| matches!(last.text, "," | "=" | ":" | "::");
     if lex::is_open(tokens) || tokens.last().is_some_and(wants_more) {
@@ -213,7 +211,7 @@ fn instruction<'a>(
         cursor = after_defs;
         for item in written_defs.items() {
             let Some(def) = register(item) else { return item.expected("a register") };
-            defs.push(Register { flags: def.flags | RegisterFlags::DEF, ..def });
+            defs.push(MirRegister { flags: def.flags | RegisterFlags::DEF, ..def });
         }
     }
     let mut flags = Vec::new();
@@ -231,12 +229,12 @@ fn instruction<'a>(
         } else if is_annotation(item.peek()) {
             annotations.push(&text[span_of(item)]);
         } else {
-            operands.push(operand(item).unwrap_or(Operand::Other));
+            operands.push(operand(item).unwrap_or(MirOperand::Other));
         }
     }
     cursor.take();
     let memory_operands = cursor.items().map(|item| &text[span_of(item)]).collect();
-    Ok(Instruction {
+    Ok(MirInstruction {
         span,
         defs,
         flags,
@@ -248,29 +246,29 @@ fn instruction<'a>(
     })
 }
 
-fn operand<'a>(mut cursor: Cursor<'_, 'a>) -> Option<Operand<'a>> {
+fn operand<'a>(mut cursor: Cursor<'_, 'a>) -> Option<MirOperand<'a>> {
     if let Some(register) = register(cursor) {
-        return Some(Operand::Register(register));
+        return Some(MirOperand::Register(register));
     }
     let word = cursor.take();
     Some(match word {
-        "intpred" | "floatpred" => Operand::Predicate(cursor.group().peek()),
-        "intrinsic" => Operand::Intrinsic(cursor.group().peek().strip_prefix('@')?),
+        "intpred" | "floatpred" => MirOperand::Predicate(cursor.group().peek()),
+        "intrinsic" => MirOperand::Intrinsic(cursor.group().peek().strip_prefix('@')?),
         "shufflemask" => {
             let index = |item: Cursor| item.peek().parse().ok();
-            Operand::ShuffleMask(cursor.group().items().map(index).collect())
+            MirOperand::ShuffleMask(cursor.group().items().map(index).collect())
         }
-        _ if word.starts_with("%subreg.") => Operand::Subregister(word.split_once('.')?.1),
-        _ if word.starts_with('%') => Operand::Block(block_reference(word)?),
-        _ if cursor.is_empty() => Operand::Immediate(word.parse().ok()?),
-        _ => Operand::Constant(match literal::float_type(word) {
+        _ if word.starts_with("%subreg.") => MirOperand::Subregister(word.split_once('.')?.1),
+        _ if word.starts_with('%') => MirOperand::Block(block_reference(word)?),
+        _ if cursor.is_empty() => MirOperand::Immediate(word.parse().ok()?),
+        _ => MirOperand::Constant(match literal::float_type(word) {
             Some((kind, bits)) => literal::float(cursor.peek(), kind, bits)?,
             None => word.strip_prefix('i').and(literal::integer(cursor.peek()))?,
         }),
     })
 }
 
-fn register<'a>(mut cursor: Cursor<'_, 'a>) -> Option<Register<'a>> {
+fn register<'a>(mut cursor: Cursor<'_, 'a>) -> Option<MirRegister<'a>> {
     const NOT_REGISTERS: &[&str] =
         &["%bb", "%subreg", "%stack", "%fixed-stack", "%const", "%jump-table", "%ir", "%ir-block"];
     let span = span_of(cursor);
@@ -293,7 +291,7 @@ fn register<'a>(mut cursor: Cursor<'_, 'a>) -> Option<Register<'a>> {
             ty = Some(low_level_type(inside).unwrap_or(LowLevelType::Other));
         }
     }
-    Some(Register { span, name, subregister, class, ty, flags })
+    Some(MirRegister { span, name, subregister, class, ty, flags })
 }
 
 fn low_level_type(mut cursor: Cursor) -> Option<LowLevelType> {

@@ -1,8 +1,9 @@
 //! MIR: its syntax, generic opcodes, and selected instructions with their registers.
 
-use super::{boundaries, named, outcomes, read, used_bits};
+use super::{Mock, boundaries, named, outcomes, read, used_bits};
 use crate::ir::Function;
-use crate::read::mir::syntax::{self, Operand, RegisterFlags};
+use crate::read::mir::syntax::{self, MirOperand, RegisterFlags};
+use crate::read::mir::{self, InstId, RegKind};
 
 fn body(instructions: &str) -> Function {
     read(&format!("name: f\nbody: |\nbb.0:\n{instructions}\n"))
@@ -21,10 +22,27 @@ fn instructions_keep_their_parts_and_their_places() {
     assert_eq!(instruction.defs[0].flags, RegisterFlags::DEF | RegisterFlags::DEAD);
     let source = instruction.operands[0].register().unwrap();
     assert_eq!((source.name, source.subregister), ("%0", Some("sub1")));
-    assert!(matches!(instruction.operands[1], Operand::Immediate(-3)));
-    assert!(matches!(instruction.operands[2], Operand::Other));
+    assert!(matches!(instruction.operands[1], MirOperand::Immediate(-3)));
+    assert!(matches!(instruction.operands[2], MirOperand::Other));
     assert_eq!(instruction.annotations, ["debug-location !4"]);
     assert_eq!(instruction.memory_operands, ["(load (s8) from %ir.p, align 2)", "(store 1)"]);
+}
+
+#[test]
+fn registers_have_their_definitions_and_uses_and_blocks_their_successors() {
+    let text = "bb.0:\n%0:reg_32 = COPY $r0\nLESS %0, %0, implicit-def $scc\nJUMP %bb.1
+        bb.1:\n%7:reg_32 = PICK %0, 8, implicit $scc\nDBG_VALUE %0\nRETURN implicit %7";
+    let function = mir::read(text, 0..text.len(), &Default::default(), &Mock).unwrap();
+    let opcodes = |insts: &[InstId]| -> Vec<&str> {
+        insts.iter().map(|&inst| function.insts[inst].syntax.opcode).collect()
+    };
+    let reg = &function.regs[function.reg("%0").unwrap()];
+    assert_eq!(opcodes(reg.definition.as_slice()), ["COPY"]);
+    assert_eq!(opcodes(&reg.uses), ["LESS", "PICK"]);
+    let [first, second] = [0, 1].map(|index| function.blocks.iter().nth(index).unwrap());
+    assert_eq!((&first.1.successors[..], &second.1.successors[..]), (&[second.0][..], &[][..]));
+    assert_eq!(function.regs[first.1.flags[1]].kind, RegKind::Flags { is_live_out: true });
+    assert_eq!(function.first_free_number, 8);
 }
 
 #[test]

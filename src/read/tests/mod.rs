@@ -5,7 +5,9 @@ mod llvm;
 mod mir;
 
 use super::functions;
-use crate::ir::{Dag, Dialect, Function, MachineInstruction, MachineOperand, Op, Type, Value};
+use crate::ir::{
+    Dag, Dialect, Function, Op, PhysicalRegister, Selected, SelectedOperand, Type, Value,
+};
 
 /// A machine with one intrinsic and three instructions.
 struct Mock;
@@ -20,29 +22,40 @@ impl Dialect for Mock {
     }
 
     fn register_class_type(&self, class: &str) -> Option<Type> {
-        Type::new(class.split('_').nth(1)?.parse().ok()?, 1)
+        let bits = if class == "$zero" { 32 } else { class.split('_').nth(1)?.parse().ok()? };
+        Type::new(bits, 1)
     }
 
     fn subregister(&self, name: &str) -> Option<(u32, u32)> {
         Some((32 * u32::from(name.strip_prefix("sub")?.parse::<u8>().ok()?), 32))
     }
 
-    fn conditions(&self, register: &str) -> usize {
-        usize::from(register == "$scc")
+    fn physical_register(&self, name: &str) -> PhysicalRegister {
+        match name {
+            "$scc" => PhysicalRegister::Flags { conditions: 1 },
+            "$zero" => PhysicalRegister::Zero,
+            "$exec" => PhysicalRegister::ExecMask,
+            _ => PhysicalRegister::Other,
+        }
     }
 
-    fn zero_register(&self, name: &str) -> Option<Type> {
-        (name == "$zero").then_some(Type::int(32))
+    fn clears_upper_bits(&self, opcode: &str, _: &str) -> bool {
+        opcode == "ADD"
     }
 
-    fn instruction(&self, dag: &mut Dag, instruction: &MachineInstruction) -> Option<Vec<Value>> {
-        let &MachineInstruction { opcode, sources, flags, .. } = instruction;
-        let word = Type::int(32);
-        let value = |operand: &MachineOperand| match *operand {
-            MachineOperand::Value(value) => value,
-            MachineOperand::Immediate(bits) => dag.constant(word, bits as u128),
+    fn instruction(
+        &self,
+        dag: &mut Dag,
+        selected: &Selected,
+        sources: &[Value],
+        flags: &[Value],
+    ) -> Option<Vec<Value>> {
+        let (opcode, word, mut sources) = (selected.opcode, Type::int(32), sources.iter());
+        let value = |operand: &SelectedOperand| match *operand {
+            SelectedOperand::Register(_) => *sources.next().unwrap(),
+            SelectedOperand::Immediate(bits) => dag.constant(word, bits as u128),
         };
-        let values: Vec<_> = sources.iter().map(value).chain(flags.iter().copied()).collect();
+        let values: Vec<_> = selected.sources.iter().map(value).chain(flags.to_vec()).collect();
         let types: Vec<_> = values.iter().map(|&value| dag[value].ty).collect();
         match opcode {
             "ADD" if types == [word; 2] => {

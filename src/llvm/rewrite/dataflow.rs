@@ -1,0 +1,208 @@
+//! The instructions of a machine function that can be replaced, and the values that flow between
+//! them once copies are looked through.
+//!
+//! An instruction is understood only if it is pure and has a meaning for every bit that it writes.
+//! Anything else is opaque.
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
+
+use crate::ir::{Selected, Type};
+use crate::machine::mir::{self, Decoded, Slot};
+use crate::machine::table::{BankId, Cost, Entry, Holds};
+use crate::machine::target::Machine;
+use crate::read::mir::{Inst, InstId, MachineFunction, Operation, Read, RegId, RegKind};
+
+/// What a copy costs where the register allocator cannot remove it.
+pub const MOVE: Cost = Cost { instructions: 1, issue: 1, latency: 1, bytes: 4 };
+
+pub struct Dataflow<'a> {
+    pub machine: &'a Machine,
+    pub function: &'a MachineFunction<'a>,
+    pub nodes: PrimaryMap<InstId, DataflowNode<'a>>,
+    /// The live instructions that read each register, directly or through copies.
+    pub users: SecondaryMap<RegId, Vec<InstId>>,
+    pub banks: SecondaryMap<RegId, Option<BankId>>,
+}
+
+pub struct DataflowNode<'a> {
+    pub inst: &'a Inst<'a>,
+    pub kind: NodeKind,
+    /// The instruction's reads. If it is understood, plain copies are looked through.
+    pub reads: Vec<Read<'a>>,
+    pub cost: Cost,
+}
+
+pub enum NodeKind {
+    Opaque,
+    Constant(u128),
+    /// Gives another name to its source.
+    Copy,
+    /// Copies its source from a bank that all threads share.
+    Broadcast,
+    /// Joins a low and a high half of 32 bits.
+    Pair,
+    /// Takes 32 bits with the zeros that their definition left above them.
+    Widen,
+    Selected(Decoded),
+}
+
+impl<'a> Dataflow<'a> {
+    pub fn new(machine: &'a Machine, function: &'a MachineFunction<'a>) -> Self {
+        let (nodes, users, banks) = Default::default();
+        let mut flow = Dataflow { machine, function, nodes, users, banks };
+        for (id, reg) in function.regs.iter().filter(|(_, reg)| !reg.is_generic) {
+            flow.banks[id] = reg.class.and_then(|class| machine.bank_of_class(class));
+        }
+        // Most instructions recur.
+        let mut decoded = FxHashMap::default();
+        for inst in function.insts.values() {
+            let understood = flow.understand(inst, &mut decoded);
+            let (kind, cost) = understood.unwrap_or((NodeKind::Opaque, Cost::default()));
+            flow.nodes.push(DataflowNode { inst, kind, reads: inst.reads.clone(), cost });
+        }
+        flow.look_through_copies();
+        flow.find_users();
+        flow
+    }
+
+    pub fn is_flags(&self, reg: RegId) -> bool {
+        self.function.regs[reg].is_flags()
+    }
+
+    pub fn definition(&self, reg: RegId) -> Option<(InstId, &DataflowNode<'a>)> {
+        let id = self.function.regs[reg].definition?;
+        Some((id, self.nodes.get(id)?))
+    }
+
+    /// The entry of the instruction that writes a register.
+    pub fn writer(&self, reg: RegId) -> Option<&'a Entry> {
+        let NodeKind::Selected(decoded) = &self.definition(reg)?.1.kind else { return None };
+        Some(&self.machine.table().entries[decoded.instruction.entry])
+    }
+
+    /// Whether an instruction is known to write the register as a lane mask.
+    pub fn is_mask(&self, reg: RegId) -> bool {
+        let Some((_, DataflowNode { kind: NodeKind::Selected(decoded), inst, .. })) =
+            self.definition(reg)
+        else {
+            return false;
+        };
+        decoded.results.iter().any(|slot| {
+            matches!(*slot, Slot::Register { index, is_mask: true } if inst.writes[index] == reg)
+        })
+    }
+
+    fn understand(
+        &self,
+        inst: &Inst<'a>,
+        decoded: &mut FxHashMap<Selected<'a>, Option<Decoded>>,
+    ) -> Option<(NodeKind, Cost)> {
+        let (machine, function) = (self.machine, self.function);
+        let is_followed = |reg: RegId| match function.regs[reg].kind {
+            RegKind::Flags { is_live_out } => !is_live_out,
+            _ => self.banks[reg].is_some(),
+        };
+        let mut regs = inst.reads.iter().map(|read| read.reg).chain(inst.writes.iter().copied());
+        regs.all(is_followed).then_some(())?;
+        if inst.operation != Operation::Selected {
+            return self.moved(inst);
+        }
+        // No new instruction may read an undefined register, so its readers had better stay apart.
+        inst.reads.iter().all(|read| !function.is_undefined(read.reg)).then_some(())?;
+        let selected = function.selected(inst, |read| self.held(read.reg))?;
+        if let Some(bits) = machine.constant(&selected) {
+            let moves = 0..(machine.family().backend().moves_for_constant)(bits as u64);
+            let cost = moves.fold(Cost::default(), |cost, _| cost + MOVE);
+            return Some((NodeKind::Constant(bits), cost));
+        }
+        let decoded = decoded.entry(selected).or_insert_with_key(|it| mir::decode(machine, it));
+        let (table, decoded) = (machine.table(), decoded.clone().filter(|it| it.is_whole)?);
+        let entry = &table.entries[decoded.instruction.entry];
+        // Arithmetic leaves a NaN's bits open, which whatever reads them could observe.
+        let is_exact = !entry.has_floats()
+            || function.has_ieee_floats()
+                && inst.syntax.flags.contains(&"nofpexcept")
+                && entry.results.iter().all(|result| result.ty == Type::BOOL);
+        let crosses_lanes = table.has_trait(entry, machine.family().backend().cross_lane_trait);
+        let cost = table.walk(&decoded.instruction, |_| {}).0;
+        (is_exact && !crosses_lanes).then_some((NodeKind::Selected(decoded), cost))
+    }
+
+    /// The type of the value in a register, where the choice of a reading may depend on it.
+    fn held(&self, reg: RegId) -> Option<Type> {
+        let lanes = self.writer(reg).map(|entry| entry.results[0].ty).filter(|ty| ty.is_vector());
+        if self.is_mask(reg) { Some(Type::BOOL) } else { lanes }
+    }
+
+    /// What an instruction is if it only moves bits within a bank, or out of a shared one.
+    fn moved(&self, inst: &Inst) -> Option<(NodeKind, Cost)> {
+        let (table, &result) = (self.machine.table(), inst.writes.first()?);
+        let (bank, size) = (table.bank(self.banks[result]?), self.function.size(result.into())?);
+        let Holds::Data { widest, .. } = bank.holds else { return None };
+        let mut sources = inst.reads.iter().filter_map(|read| self.banks[read.reg]);
+        let is_within = sources.clone().all(|source| Some(source) == self.banks[result]);
+        let is_from_shared = !bank.is_uniform && sources.all(|it| table.bank(it).is_uniform);
+        let is_of_words = || {
+            let are_words = inst.reads.iter().all(|&read| self.function.size(read) == Some(32));
+            is_within && size == 64 && are_words && !bank.is_for_floats
+        };
+        Some(match inst.operation {
+            _ if !(32..=widest).contains(&size) => return None,
+            Operation::Copy if is_within => (NodeKind::Copy, Cost::default()),
+            Operation::Copy | Operation::MaskedCopy if is_from_shared => {
+                (NodeKind::Broadcast, MOVE)
+            }
+            Operation::Concat if is_of_words() => (NodeKind::Pair, Cost::default()),
+            Operation::ZeroExtend if is_of_words() => (NodeKind::Widen, Cost::default()),
+            _ => return None,
+        })
+    }
+
+    /// Nodes are visited in order, so each step finds its source's reads already resolved.
+    fn look_through_copies(&mut self) {
+        for id in self.nodes.keys() {
+            if self.nodes[id].is_opaque() {
+                continue;
+            }
+            let step = |read: Read<'a>| {
+                let (_, node) = self.definition(read.reg)?;
+                match (&node.kind, read.part) {
+                    (NodeKind::Copy, None) => Some(node.reads[0]),
+                    (NodeKind::Copy, part) if node.reads[0].part.is_none() => {
+                        Some(Read { part, ..node.reads[0] })
+                    }
+                    (NodeKind::Pair | NodeKind::Widen, Some(part)) if part.size == 32 => {
+                        node.reads.get(part.offset as usize / 32).copied()
+                    }
+                    _ => None,
+                }
+            };
+            let twice = |&read: &Read<'a>| step(read).map_or(read, |it| step(it).unwrap_or(it));
+            self.nodes[id].reads = self.nodes[id].reads.iter().map(twice).collect();
+        }
+    }
+
+    fn find_users(&mut self) {
+        let mut is_live = SecondaryMap::<InstId, bool>::new();
+        let mut pending: Vec<_> =
+            self.nodes.keys().filter(|&id| self.nodes[id].is_opaque()).collect();
+        pending.iter().for_each(|&id| is_live[id] = true);
+        while let Some(id) = pending.pop() {
+            for &Read { reg, .. } in &self.nodes[id].reads {
+                let (users, reg) = (&mut self.users[reg], &self.function.regs[reg]);
+                users
+                    .extend((users.last() != Some(&id) && reg.kind != RegKind::Zero).then_some(id));
+                pending.extend(
+                    reg.definition.filter(|&it| !std::mem::replace(&mut is_live[it], true)),
+                );
+            }
+        }
+    }
+}
+
+impl DataflowNode<'_> {
+    pub fn is_opaque(&self) -> bool {
+        matches!(self.kind, NodeKind::Opaque)
+    }
+}

@@ -29,6 +29,11 @@ fn the_page_on_conventions_is_true() {
 }
 
 #[test]
+fn the_architecture_is_true() {
+    run_examples("docs/architecture.md");
+}
+
+#[test]
 fn the_manual_of_rules_is_true() {
     run_examples("rules/README.md");
 }
@@ -49,7 +54,8 @@ fn run_examples(page: &str) {
         for session in body.split("$ ").skip(1).filter(|_| info == "console") {
             let (command, expected) = session.split_once('\n').unwrap();
             let is_error = expected.starts_with("error");
-            let status = if is_error { 2 } else { i32::from(expected.contains("refuted at")) };
+            let has_failure = expected.contains("refuted at") || expected.contains(": differs: ");
+            let status = if is_error { 2 } else { i32::from(has_failure) };
             let ran = finish(&mut sandbox.command(command), "", status);
             let printed = (ran.out + &ran.err).replace('\t', " ");
             assert!(is_like(&printed, expected), "`{command}` printed:\n{printed}");

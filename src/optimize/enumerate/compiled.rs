@@ -15,7 +15,7 @@ use crate::machine::table::{self, BankId, Entry, Holds, Parameter, Place, Table,
 pub const MAX_OPERANDS: usize = 4;
 
 pub struct CompiledTable {
-    pub operations: Vec<Operation>,
+    pub operations: Vec<CompiledOperation>,
     /// For each kind of operand, the ways to write one.
     pub kinds: Vec<Vec<Spelling>>,
     /// No two are equal, so their indexes tell meanings apart.
@@ -55,7 +55,7 @@ impl Home {
 }
 
 /// One result of one entry.
-pub struct Operation {
+pub struct CompiledOperation {
     pub entry: usize,
     pub result: usize,
     /// The part of the result that is used: all of it, or its low half.
@@ -106,7 +106,7 @@ impl CompiledTable {
         let mut compiled = compiler.compiled;
         let read: FxHashSet<Home> =
             compiled.kinds.iter().flatten().filter_map(|each| Some(each.register?.0)).collect();
-        for Operation { home, .. } in &mut compiled.operations {
+        for CompiledOperation { home, .. } in &mut compiled.operations {
             home.condition = home.condition.filter(|_| read.contains(home));
         }
         compiled
@@ -153,10 +153,10 @@ impl CompiledTable {
 
     /// A guess at how many instructions put a constant in a register: one if a move takes it.
     pub fn instructions_for(&self, table: &Table, home: Home, bits: u64, size: u32) -> u8 {
-        let is_move = |each: &&Operation| {
+        let is_move = |each: &&CompiledOperation| {
             (each.home, each.kinds.len()) == (home, 1) && self.kernels[each.kernel].is_identity()
         };
-        let takes_it = |each: &Operation| {
+        let takes_it = |each: &CompiledOperation| {
             let shape = &table.entries[each.entry].shape;
             bits & !ones(each.ty.size()) == 0
                 && each.defined >= size
@@ -261,7 +261,7 @@ impl TableCompiler<'_> {
                 let compiled = &self.compiled.kernels[kernel];
                 let limits =
                     table.limits.iter().map(|limit| limit.traits & entry.shape.traits != 0);
-                self.compiled.operations.push(Operation {
+                self.compiled.operations.push(CompiledOperation {
                     entry: number,
                     result,
                     ty,

@@ -8,7 +8,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::compiled::{CompiledTable, Home, Operation, completions};
+use super::compiled::{CompiledOperation, CompiledTable, Home, completions};
 use super::find::{Cut, Price};
 use super::kernel::ones;
 use super::vectors::TestVectors;
@@ -164,7 +164,7 @@ impl<'a> CutProfile<'a> {
             && !self.homes.iter().any(is_known)
     }
 
-    fn is_allowed(&self, operation: &Operation) -> bool {
+    fn is_allowed(&self, operation: &CompiledOperation) -> bool {
         let is_packed =
             |node: &Node| node.ty.is_vector() || node.op == Op::Concat && node.ty.size() == 32;
         let has_lanes = self.cut.dag.iter().any(|(_, node)| is_packed(node));

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::compiled::{CompiledTable, Home, Operation};
+use super::compiled::{CompiledOperation, CompiledTable, Home};
 use super::kernel::MAX_SIZE;
 use super::operand::{RegisterSource, Term, low_bits};
 use super::terms::show;
@@ -157,7 +157,7 @@ impl Find {
         };
         let mut values = Vec::new();
         for step in &self.steps {
-            let Operation { result, ty, .. } = compiled.operations[step.operation];
+            let CompiledOperation { result, ty, .. } = compiled.operations[step.operation];
             let read = &mut |dag: &mut Dag, &source: &RegisterSource, ty| {
                 Some(read(dag, &values, source, ty))
             };

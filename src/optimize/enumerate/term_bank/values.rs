@@ -7,7 +7,7 @@ use super::items::{EnumeratedValue, ValueBucket, ValueOrigin};
 use super::store::{MAX_VALUES, VALUE_WORK};
 use super::{Context, TermBank, fingerprint};
 use crate::optimize::enumerate::budget::{Interruption, WorkMeter};
-use crate::optimize::enumerate::compiled::{Home, Operation};
+use crate::optimize::enumerate::compiled::{CompiledOperation, Home};
 use crate::optimize::enumerate::evaluator::ContextEvaluator;
 use crate::optimize::enumerate::kernel::{COLUMNS, ValueRow};
 
@@ -73,7 +73,8 @@ impl TermBank<'_> {
         meter.spend(self.contexts.len() as u32 / 2)?;
         for index in 0..self.contexts.len() {
             let context = self.contexts[index];
-            let Operation { home, defined, .. } = self.compiled.operations[context.operation];
+            let CompiledOperation { home, defined, .. } =
+                self.compiled.operations[context.operation];
             let own = context.description_length + if defined > 1 { COMPUTED } else { 0 };
             // A value is of use only if another instruction can still follow it.
             let room = self.limit.checked_sub(context.price.total() + 1);

@@ -238,10 +238,12 @@ impl Runner<'_> {
                             let bindings: Subst =
                                 classes.map(|&n| snapshot[n as usize].id).collect();
                             let holds = |guard| guards::holds(guard, graph, &bindings, &dimensions);
-                            if rule.guards.iter().all(holds)
+                            let key = (index, class.id, bindings.clone());
+                            if !self.applied.contains(&key)
+                                && rule.guards.iter().all(holds)
                                 && set.is_checked(index, &dimensions)
-                                && self.applied.insert((index, class.id, bindings.clone()))
                             {
+                                self.applied.insert(key);
                                 let class = class.id;
                                 matches.push(Admitted { rule: index, class, bindings, dimensions });
                                 counts[index] += 1;

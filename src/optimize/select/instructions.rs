@@ -21,6 +21,7 @@ const MAX_COMBINATIONS: usize = 48;
 /// A little is added for a register that is tied or fixed, since it may turn out to need a copy.
 const CONSTRAINED: u32 = 2;
 
+#[derive(Clone)]
 pub struct Candidate {
     pub instruction: Instruction<Goal>,
     pub result: usize,
@@ -28,6 +29,13 @@ pub struct Candidate {
     /// Whether it only copies the value within its bank.
     pub is_move: bool,
     needs: SmallVec<[Goal; 4]>,
+}
+
+impl Candidate {
+    /// Whether it can be written, and reads no register.
+    fn stands_alone(&self, table: &Table) -> bool {
+        self.needs.is_empty() && table.permits(&self.instruction)
+    }
 }
 
 /// All that matters to the cost of an operand, and to the limits that it counts against.
@@ -97,7 +105,7 @@ impl<'a> Finder<'a> {
             let is_data = matches!(table.bank(bank).holds, Holds::Data { .. });
             let alone = found.iter().filter(|each| {
                 is_data
-                    && each.needs.is_empty()
+                    && each.stands_alone(table)
                     && !table.entries[each.instruction.entry].keeps_upper_bits
             });
             let most = if self.subjects.is_last_resort(subject) { 0 } else { u32::MAX };
@@ -115,19 +123,28 @@ impl<'a> Finder<'a> {
                 found.extend(self.candidate(instruction, hint.result, subject, bank));
             }
         }
-        found.sort_by_key(|each: &Candidate| (each.cost, each.needs.len()));
-        let mut count = 0;
-        for next in 0..found.len() {
-            if !found[..count].iter().any(|kept| self.dominates(kept, &found[next])) {
-                found.swap(count, next);
-                count += 1;
-            }
-        }
-        found.truncate(count);
-        let kept: Rc<[Candidate]> = found.drain(..).collect();
+        let kept = self.undominated(&found);
+        found.clear();
         self.found = found;
         self.candidates.insert((subject, bank), Rc::clone(&kept));
         kept
+    }
+
+    /// The candidates that keep to the limits and that no cheaper one dominates, cheapest first.
+    /// Most are dominated, so the limits are looked at last, and only indexes are sorted.
+    fn undominated(&self, found: &[Candidate]) -> Rc<[Candidate]> {
+        let mut order: SmallVec<[(u32, usize, usize); 32]> =
+            found.iter().enumerate().map(|(at, it)| (it.cost, it.needs.len(), at)).collect();
+        order.sort_unstable();
+        let mut kept = SmallVec::<[&Candidate; 16]>::new();
+        for next in order.into_iter().map(|(.., at)| &found[at]) {
+            if !kept.iter().any(|kept| self.dominates(kept, next))
+                && self.context.table.permits(&next.instruction)
+            {
+                kept.push(next);
+            }
+        }
+        kept.into_iter().cloned().collect()
     }
 
     fn try_patterns<'p>(
@@ -140,8 +157,8 @@ impl<'a> Finder<'a> {
         let table = self.context.table;
         let (mut matches, mut matched) = (Matches::new(), None);
         for pattern in patterns {
-            let is_pointless =
-                matches!(pattern.by, By::Recipes) && found.iter().any(|each| each.needs.is_empty());
+            let is_pointless = matches!(pattern.by, By::Recipes)
+                && found.iter().any(|each| each.stands_alone(table));
             if is_pointless || self.idle_bank.is_some_and(|idle| pattern.reads.has(idle)) {
                 continue;
             }
@@ -153,9 +170,7 @@ impl<'a> Finder<'a> {
             for bindings in &matches {
                 for operands in self.operands(&entry.shape, bindings) {
                     let instruction = Instruction { entry: pattern.entry, operands };
-                    if table.permits(&instruction) {
-                        found.extend(self.candidate(instruction, pattern.result, subject, bank));
-                    }
+                    found.extend(self.candidate(instruction, pattern.result, subject, bank));
                 }
             }
         }

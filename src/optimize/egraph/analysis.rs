@@ -132,8 +132,12 @@ impl ClassData {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Analyses;
+/// egg's `Analysis`: it keeps each class's type, constant, known bits and range.
+#[derive(Clone, Debug, Default)]
+pub struct Analyses {
+    /// The classes found to be constant since the last rebuild, each with its constant's id.
+    pub(super) folded: Vec<(Id, Id)>,
+}
 
 impl Analysis<ENode> for Analyses {
     type Data = ClassData;
@@ -161,7 +165,9 @@ impl Analysis<ENode> for Analyses {
         let ClassData { ty, constant, .. } = egraph[id].data;
         if let Some(bits) = constant {
             let constant = egraph.add(ENode::leaf(Op::Const, ty, bits));
-            egraph.union(constant, id);
+            if egraph.union(constant, id) {
+                egraph.analysis.folded.push((id, constant));
+            }
         }
     }
 }

@@ -18,6 +18,8 @@ pub struct Graph {
     pub egraph: EGraph<ENode, Analyses>,
     /// The applications that changed it, in order.
     pub history: Vec<Application>,
+    /// The classes that the analyses found to be constant, in order.
+    pub folds: Vec<ConstantFold>,
     /// The round of saturation under way. Import is round 0.
     pub round: u32,
     /// The limits that saturation has reached.
@@ -34,15 +36,17 @@ pub struct Hooks {
     pub last_round: Option<u32>,
     /// For each rule and searcher, its matches and its time.
     pub profile: Option<BTreeMap<RuleId, (u64, Duration)>>,
+    /// The uses of written rules whose two sides were equal already.
+    pub redundant: Option<Vec<Application>>,
 }
 
 impl Hooks {
     pub fn until(last_round: u32) -> Hooks {
-        Hooks { last_round: Some(last_round), profile: None }
+        Hooks { last_round: Some(last_round), ..Hooks::default() }
     }
 
     pub fn profiling() -> Hooks {
-        Hooks { last_round: None, profile: Some(BTreeMap::new()) }
+        Hooks { profile: Some(BTreeMap::new()), ..Hooks::default() }
     }
 
     /// Starts a clock, if there is a profile to [`charge`](Hooks::charge).
@@ -70,6 +74,15 @@ pub struct Application {
     pub dimensions: Dimensions,
     /// The ids of the nodes that it added.
     pub added: Range<usize>,
+}
+
+/// A class that the analyses united with a constant.
+#[derive(Clone, Copy, Debug)]
+pub struct ConstantFold {
+    pub class: Id,
+    pub constant: Id,
+    /// The length of the history at the next rebuild.
+    pub applications: usize,
 }
 
 impl Graph {
@@ -131,20 +144,15 @@ impl Graph {
         build: impl FnOnce(&mut Graph) -> Option<Id>,
     ) {
         let first = self.size();
-        if let Some(result) = build(self)
-            && self.egraph.union(matched, result)
-        {
-            let (round, bindings, added) = (self.round, bindings.into(), first..self.size());
-            self.history.push(Application {
-                rule,
-                round,
-                matched,
-                result,
-                bindings,
-                dimensions,
-                added,
-            });
-        }
+        let Some(result) = build(self) else { return };
+        let (round, added) = (self.round, first..self.size());
+        let log = match (self.egraph.union(matched, result), &mut self.hooks.redundant, rule) {
+            (true, ..) => &mut self.history,
+            (false, Some(redundant), RuleId::Written(_)) => redundant,
+            _ => return,
+        };
+        let bindings = bindings.into();
+        log.push(Application { rule, round, matched, result, bindings, dimensions, added });
     }
 
     /// egg times each rebuild with a clock that takes tens of milliseconds to calibrate, which is
@@ -167,6 +175,9 @@ impl Graph {
             mirrored.into_iter().for_each(|(a, b)| _ = self.egraph.union(a, b));
             self.restore_congruence();
         }
+        let (folded, applications) = (self.egraph.analysis.folded.drain(..), self.history.len());
+        let fold = |(class, constant)| ConstantFold { class, constant, applications };
+        self.folds.extend(folded.map(fold));
     }
 }
 

@@ -19,6 +19,20 @@ pub struct Imported {
     pub graph: Graph,
     pub inputs: Vec<Id>,
     pub outputs: Vec<Id>,
+    pub log: ImportLog,
+}
+
+/// What import did, for those who explain a result.
+#[derive(Default)]
+pub struct ImportLog {
+    /// The class of each value of the window that is needed.
+    pub classes: Vec<Option<Id>>,
+    /// The values that a refinement replaced.
+    pub refined: Vec<(Value, RuleId)>,
+    /// The classes that were united as two views of the same lanes.
+    pub aliases: Vec<(Id, Id)>,
+    /// The size of the e-graph afterwards.
+    pub size: usize,
 }
 
 /// `is_packed` tells whether the target can do an operation on two lanes of a type at once.
@@ -29,10 +43,11 @@ pub fn import(window: &Window, rules: &RuleSet, is_packed: &dyn Fn(Op, Type) -> 
     let is_needed =
         window.dag.reachable(placements.chain(aliased).chain(window.assumptions.iter().copied()));
     let graph = Graph { has_shared_nan: nans::has_shared_nan(window), ..Graph::default() };
-    let mut importer = Importer { window, rules, graph, classes: vec![None; window.dag.len()] };
+    let log = ImportLog { classes: vec![None; window.dag.len()], ..ImportLog::default() };
+    let mut importer = Importer { window, rules, graph, log };
     for (value, node) in window.dag.iter().filter(|(value, _)| is_needed[value.index()]) {
         let (id, note) = (importer.node(value, node), &window.notes[value.index()]);
-        importer.classes[value.index()] = Some(id);
+        importer.log.classes[value.index()] = Some(id);
         let mut known = ClassData::new(node.ty, note.facts, note.is_uniform);
         // A frozen value shares its operand's class, which freezing does not make noundef.
         known.is_noundef = note.is_noundef && node.op != Op::Freeze;
@@ -42,26 +57,33 @@ pub fn import(window: &Window, rules: &RuleSet, is_packed: &dyn Fn(Op, Type) -> 
         }
     }
     for &(a, b) in &window.aliases {
-        importer.graph.egraph.union(importer.class(a), importer.class(b));
+        importer.alias(importer.class(a), importer.class(b));
     }
     importer.graph.rebuild();
     let classes = |placements: &[(_, crate::optimize::region::Placement)]| {
         placements.iter().map(|(_, placement)| importer.class(placement.value)).collect()
     };
     let (inputs, outputs) = (classes(&window.inputs), classes(&window.outputs));
-    Imported { graph: importer.graph, inputs, outputs }
+    let log = ImportLog { size: importer.graph.size(), ..importer.log };
+    Imported { graph: importer.graph, inputs, outputs, log }
 }
 
 struct Importer<'a> {
     window: &'a Window,
     rules: &'a RuleSet<'a>,
     graph: Graph,
-    classes: Vec<Option<Id>>,
+    log: ImportLog,
 }
 
 impl Importer<'_> {
     fn class(&self, value: Value) -> Id {
-        self.classes[value.index()].expect("operands come first")
+        self.log.classes[value.index()].expect("operands come first")
+    }
+
+    fn alias(&mut self, a: Id, b: Id) {
+        if self.graph.egraph.union(a, b) {
+            self.log.aliases.push((a, b));
+        }
     }
 
     fn node(&mut self, value: Value, node: &Node) -> Id {
@@ -109,6 +131,7 @@ impl Importer<'_> {
                 return plain;
             }
             if applies && let Some(refined) = build(&mut self.graph) {
+                self.log.refined.push((value, RuleId::Written(index)));
                 return refined;
             }
         }
@@ -127,7 +150,7 @@ impl Importer<'_> {
         };
         let (Some(pair), Some(whole)) = (Type::new(a.ty.bits(), 2), a.ty.doubled()) else { return };
         let is_pair = (a.op, a.ty) == (b.op, b.ty) && is_plain(low, a) && is_plain(high, b);
-        if !is_pair || self.classes[low.index()].is_none() || !is_packed(a.op, pair) {
+        if !is_pair || self.log.classes[low.index()].is_none() || !is_packed(a.op, pair) {
             return;
         }
         let mut operands = SmallVec::<[Id; 3]>::new();
@@ -143,6 +166,6 @@ impl Importer<'_> {
             (self.graph.add(Op::Hi, a.ty, &[bits]), halves[1]),
             (self.graph.add(Op::Concat, whole, &halves), bits),
         ];
-        equal.into_iter().for_each(|(a, b)| _ = self.graph.egraph.union(a, b));
+        equal.into_iter().for_each(|(a, b)| self.alias(a, b));
     }
 }

@@ -20,7 +20,7 @@ mod searchers;
 mod snapshot;
 mod sums;
 
-pub use analysis::ENode;
+pub use analysis::{Analyses, ClassData, ENode};
 pub use graph::{Application, Graph, Hooks};
 pub use guards::{estimate, holds, lookup};
 pub use import::{Imported, import};

@@ -171,8 +171,8 @@ pub struct Tuning {
     /// Override costs with those in this file (repeatable)
     #[arg(long, value_name = "FILE")]
     costs: Vec<PathBuf>,
-    /// Switch off these rules, searchers or groups
-    #[arg(long, value_name = "RULE|GROUP", value_delimiter = ',')]
+    /// Switch off these rules, searchers, groups or instructions
+    #[arg(long, value_name = "RULE|GROUP|MNEMONIC", value_delimiter = ',')]
     disable: Vec<String>,
     /// Use only these rules, searchers or groups, beside the lowering rules
     #[arg(long, value_name = "RULE|GROUP", value_delimiter = ',')]

@@ -70,7 +70,7 @@ pub fn flags_of(op: Op) -> Flags {
 pub fn dag(size: usize, allowed: impl Fn(Op, Type) -> bool, rng: &mut Rng) -> (Dag, Vec<Value>) {
     let (mut dag, mut made) = (Dag::default(), Vec::<Value>::new());
     while made.len() < size {
-        let op = Op::ALL[rng.usize(..Op::ALL.len())];
+        let op = Op::plain()[rng.usize(..Op::plain().len())];
         let first = rng.choice(&made).map_or_else(|| ty(rng), |&value| dag[value].ty);
         let signature = (op.arity() > 0).then(|| signature_from(op, first, rng)).flatten();
         let Some((result, types)) =

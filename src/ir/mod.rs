@@ -16,6 +16,7 @@ pub mod poison;
 pub mod print;
 mod selected;
 mod signature;
+mod truth_table;
 mod types;
 
 pub use dag::{Dag, Flags, Node, Value};
@@ -28,4 +29,5 @@ pub use function::*;
 pub use op::{Op, OpSet, Shape};
 pub use selected::*;
 pub use signature::*;
+pub use truth_table::TruthTable;
 pub use types::{Type, mask, set_bits, signed};

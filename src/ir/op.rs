@@ -193,6 +193,13 @@ operators! {
     PoisonUnless "poison-unless" 2 Select;
     /// A written `xor x, x`. It is zero, but only the rule `xor-self` may say so.
     SelfXor "self-xor" 1 Same;
+
+    /// `(bitset x n)` is `(or x (shl 1 n))`.
+    BitSet "bitset" 2 Same;
+    /// `(bitclear x n)` is `(and x (not (shl 1 n)))`.
+    BitClear "bitclear" 2 Same;
+    /// Any bitwise function of three values. Its e-node holds the [`TruthTable`](super::TruthTable).
+    Bitop3 "bitop3" 3 Same;
 }
 
 /// A set of operators, with one bit for each.
@@ -219,6 +226,18 @@ impl Op {
     /// Whether it only records something that the source wrote, and is no instruction's meaning.
     pub fn is_marker(self) -> bool {
         matches!(self, Op::Freeze | Op::PoisonUnless | Op::SelfXor)
+    }
+
+    /// Whether it stands for several plain operators. A rewrite adds it to an e-class beside them,
+    /// for an instruction to match. No DAG has one, so readers and provers need not know it.
+    pub fn is_fused(self) -> bool {
+        matches!(self, Op::BitSet | Op::BitClear | Op::Bitop3)
+    }
+
+    /// The operators that a DAG may have.
+    #[cfg(test)]
+    pub fn plain() -> &'static [Op] {
+        &Op::ALL[..Op::BitSet as usize]
     }
 
     /// Whether the first two operands may change places.

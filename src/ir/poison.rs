@@ -355,7 +355,7 @@ mod tests {
     #[test]
     fn conditions_are_exact() {
         let ty = Type::int(4);
-        for &op in Op::ALL {
+        for &op in Op::plain() {
             let types = &[ty; 3][..op.arity()];
             let Some(result) = op.result_type(types).filter(|&to| op.accepts(to, types)) else {
                 continue;

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::ir::{Dag, Op, Shape, Type, Value, evaluate, signed};
+use crate::ir::{Dag, Op, Shape, TruthTable, Type, Value, evaluate, set_bits, signed};
 
 /// How many variables one rule or instruction may have.
 pub const MAX_VARIABLES: usize = 12;
@@ -22,6 +22,8 @@ pub struct Expr {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Head {
     Op(Op),
+    /// [`Op::Bitop3`] with this table. It stands only at the top of a rule's pattern.
+    Table(TruthTable),
     Variable(usize),
     /// This number in every lane.
     Literal(i128),
@@ -115,6 +117,20 @@ pub trait Algebra {
     fn constant(&mut self, ty: Type, bits: u128) -> Self::Item;
     fn apply(&mut self, op: Op, ty: Type, operands: &[Self::Item], source: Type) -> Self::Item;
 
+    /// A bitwise function of three values: unless overridden, the `or` of its table's rows.
+    fn look_up(&mut self, table: TruthTable, ty: Type, operands: [Self::Item; 3]) -> Self::Item {
+        let (mut sum, ones) = (self.constant(ty, 0), self.constant(ty, ty.splat(u128::MAX)));
+        let complements = operands.map(|each| self.apply(Op::Xor, ty, &[each, ones], ty));
+        for row in set_bits(table.0) {
+            let [a, b, c] =
+                [0, 1, 2].map(|at| if row << at & 4 == 0 { complements[at] } else { operands[at] });
+            let both = self.apply(Op::And, ty, &[a, b], ty);
+            let all = self.apply(Op::And, ty, &[both, c], ty);
+            sum = self.apply(Op::Or, ty, &[sum, all], ty);
+        }
+        sum
+    }
+
     /// Whether `first` is the result of `op` whatever the other operand is.
     fn settles(&self, _op: Op, _ty: Type, _first: Self::Item) -> bool {
         false
@@ -134,6 +150,10 @@ impl Expr {
         let ty = dimensions.resolve(self.ty)?;
         let op = match self.head {
             Head::Op(op) => op,
+            Head::Table(table) => {
+                let [a, b, c] = [0, 1, 2].map(|at| self.operands[at].fold(dimensions, algebra));
+                return Some(algebra.look_up(table, ty, [a?, b?, c?]));
+            }
             Head::Variable(index) => return algebra.variable(index, ty),
             Head::Bound(bound, index) => return algebra.bound(bound, index, ty),
             Head::Literal(number) => return Some(algebra.constant(ty, ty.splat(number as u128))),
@@ -292,6 +312,13 @@ impl Expr {
 
     /// The expression in rule syntax, with each variable shown by `name`.
     pub fn show(&self, name: &dyn Fn(usize) -> String) -> String {
+        let call = |head: &str| {
+            let mut text = format!("({head}");
+            for operand in &self.operands {
+                let _ = write!(text, " {}", operand.show(name));
+            }
+            text + ")"
+        };
         match self.head {
             Head::Variable(index) => name(index),
             Head::Literal(number) if number > 0xff => format!("{number:#x}"),
@@ -302,13 +329,8 @@ impl Expr {
             Head::Bound(bound, index) => {
                 format!("({} {})", bound.name(), name(index))
             }
-            Head::Op(op) => {
-                let mut text = format!("({}", op.name());
-                for operand in &self.operands {
-                    let _ = write!(text, " {}", operand.show(name));
-                }
-                text + ")"
-            }
+            Head::Op(op) => call(op.name()),
+            Head::Table(table) => call(&format!("{} {table}", Op::Bitop3.name())),
         }
     }
 }
@@ -341,7 +363,7 @@ fn settles(op: Op, ty: Type, first: u128) -> bool {
     ty == Type::BOOL && matches!((op, first), (Op::And, 0) | (Op::Or, 1))
 }
 
-/// Expressions as nodes of a DAG.
+/// Expressions as nodes of a DAG, with fused operators written out.
 pub struct DagNodes<'a> {
     pub dag: &'a mut Dag,
     pub variables: &'a [Value],
@@ -359,7 +381,16 @@ impl Algebra for DagNodes<'_> {
     }
 
     fn apply(&mut self, op: Op, ty: Type, operands: &[Value], _: Type) -> Value {
-        self.dag.typed(op, ty, operands)
+        let (Op::BitSet | Op::BitClear, &[value, index]) = (op, operands) else {
+            return self.dag.typed(op, ty, operands);
+        };
+        let one = self.dag.splat(ty, 1);
+        let bit = self.dag.op(Op::Shl, &[one, index]);
+        if op == Op::BitSet {
+            return self.dag.op(Op::Or, &[value, bit]);
+        }
+        let others = self.dag.not(bit);
+        self.dag.op(Op::And, &[value, others])
     }
 }
 

@@ -59,7 +59,7 @@ impl Optimizer {
         Optimizer { options, levels, warnings: Vec::new() }
     }
 
-    /// The same, with one more rule, searcher or group switched off.
+    /// The same, with one more rule, searcher, group or instruction switched off.
     pub(crate) fn without(&self, name: &str) -> Optimizer {
         let mut options = self.options.clone();
         options.disabled.push(name.to_owned());

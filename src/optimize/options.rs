@@ -18,7 +18,8 @@ pub struct Options {
     pub assume_noundef: bool,
     /// Rule and cost files, read after the built-in ones.
     pub files: Vec<RuleFile>,
-    /// Rules, searchers and groups to switch off.
+    /// Rules, searchers, groups and instructions to switch off. An instruction is named by its
+    /// mnemonic.
     pub disabled: Vec<String>,
     /// If not empty, the only rules, searchers and groups to use, beside the lowering rules.
     pub only: Vec<String>,

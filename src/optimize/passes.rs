@@ -43,7 +43,8 @@ impl Passes {
             let mut listed = proposers.clone().map(|id| rule_list::get(&machine.library, id));
             listed.any(|each| each.name == name && each.is_enabled(options.level, options))
         };
-        let index = Arc::new(Index::new(machine.table(), has_searcher));
+        let disabled = rule_list::disabled_entries(&machine.library, options);
+        let index = Arc::new(Index::new(machine.table(), &disabled, has_searcher));
         Passes::with_index(machine, index, options.level, options)
     }
 
@@ -59,7 +60,8 @@ impl Passes {
         options: &Options,
     ) -> Self {
         let is_enabled = |id| rule_list::get(&machine.library, id).is_enabled(level, options);
-        let rule_index = RuleIndex::new(&machine.library.rules, level == Level::Quick, is_enabled);
+        let rule_index = RuleIndex::new(&machine.library.rules, level == Level::Quick, is_enabled)
+            .with_table_instruction(index.reads_truth_tables());
         let enumerator = is_enabled(RuleId::Enumerator).then(OnceLock::new);
         let objective = options.objective.name();
         let weights = machine.table().objectives.iter().find(|(name, _)| name == objective);
@@ -73,8 +75,16 @@ impl Passes {
 
     pub(super) fn enumerator(&self, options: &Options) -> Option<&Enumerator> {
         let Options { effort, cache, .. } = options;
-        let new =
-            || Enumerator::new(Arc::clone(&self.machine), self.weights, *effort, cache.clone());
+        let new = || {
+            let disabled = rule_list::disabled_entries(&self.machine.library, options);
+            Enumerator::new(
+                Arc::clone(&self.machine),
+                self.weights,
+                &disabled,
+                *effort,
+                cache.clone(),
+            )
+        };
         Some(self.enumerator.as_ref()?.get_or_init(new))
     }
 

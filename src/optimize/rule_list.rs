@@ -2,6 +2,7 @@
 
 use super::options::{Level, Options};
 use crate::machine::rules::{Library, Rule, RuleKind};
+use crate::machine::span::Span;
 use crate::optimize::egraph::{self, RuleId};
 use crate::optimize::{enumerate, select};
 
@@ -14,6 +15,8 @@ pub struct ListedRule<'a> {
     pub name: &'a str,
     pub group: &'a str,
     pub body: RuleBody<'a>,
+    /// Where a file declares it. Most searchers have no such place.
+    pub span: Option<Span>,
 }
 
 #[derive(Clone, Copy)]
@@ -38,13 +41,30 @@ pub fn get(library: &Library, id: RuleId) -> ListedRule<'_> {
         RuleId::Written(index) => {
             let rule = &library.rules[index];
             let body = RuleBody::Written(rule);
-            return ListedRule { id, name: &rule.name, group: &rule.group, body };
+            return ListedRule {
+                id,
+                name: &rule.name,
+                group: &rule.group,
+                body,
+                span: Some(rule.span),
+            };
         }
         RuleId::Searcher(at) => (egraph::SEARCHERS[at].name, egraph::SEARCHERS[at].summary),
         RuleId::Proposer(at) => (select::SEARCHERS[at].name, select::SEARCHERS[at].summary),
         RuleId::Enumerator => (enumerate::NAME, enumerate::SUMMARY),
     };
-    ListedRule { id, name, group: SEARCHER_GROUP, body: RuleBody::Searcher(summary) }
+    let declared = library.searchers.iter().find(|each| each.name == name);
+    let (group, span) = declared.map_or((SEARCHER_GROUP, None), |it| (&it.group, Some(it.span)));
+    ListedRule { id, name, group, body: RuleBody::Searcher(summary), span }
+}
+
+/// The positions, in rising order, of the table's entries that [`Options::disabled`] switches off.
+/// A word that names a rule or a group is no mnemonic.
+pub fn disabled_entries(library: &Library, options: &Options) -> Vec<usize> {
+    let is_mnemonic = |word: &&String| !all(library).any(|rule| rule.is_called(word));
+    let mnemonics: Vec<&String> = options.disabled.iter().filter(is_mnemonic).collect();
+    let entries = &library.table.entries;
+    (0..entries.len()).filter(|&at| mnemonics.iter().any(|word| entries[at].uses(word))).collect()
 }
 
 impl<'a> ListedRule<'a> {
@@ -55,9 +75,11 @@ impl<'a> ListedRule<'a> {
         }
     }
 
-    /// Whether `word` is its name or its group's.
+    /// Whether `word` is its name or its group's. A searcher in a file's group is still a searcher.
     pub fn is_called(&self, word: &str) -> bool {
-        word == self.name || word == self.group
+        word == self.name
+            || word == self.group
+            || word == SEARCHER_GROUP && self.written().is_none()
     }
 
     pub fn is_among(&self, words: &[String]) -> bool {

@@ -153,6 +153,9 @@ fn all_members_of_a_class_are_equal() {
                         let value = match (node.op, [0, 1, 2].map(operand)) {
                             (Op::Const, _) => node.payload,
                             (Op::Input, _) => inputs[node.payload as usize],
+                            (_, [Some(a), Some(b), Some(c)]) if let Some(table) = node.table() => {
+                                table.evaluate([a, b, c]) & crate::ir::mask(node.ty.size())
+                            }
                             (op, [Some(a), Some(b), Some(c)]) => {
                                 evaluate(op, node.ty, egraph[node.children()[0]].data.ty, [a, b, c])
                             }
@@ -408,7 +411,10 @@ fn switches_must_name_something() {
     };
     assert_eq!(with("xor-self", "searchers"), [""; 0]);
     let refusal = "no rule or group is named `xor-slef`; did you mean `xor-self`?";
-    assert_eq!(with("xor-slef", "sums"), [refusal]);
+    assert_eq!(with("madd", "sums"), [""; 0]);
+    assert_eq!(with("s_bitset1_b32", "bitop3"), [""; 0]);
+    let mistyped = "no rule, group or instruction is named `umadl`; did you mean `umaddl`?";
+    assert_eq!(with("umadl", "sums"), [mistyped]);
     assert_eq!(with("sums", "xor-slef"), [refusal]);
 }
 

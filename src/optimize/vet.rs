@@ -7,15 +7,22 @@ use super::options::Options;
 use super::rule_list;
 use crate::contain::contain;
 use crate::diagnostic::{Diagnostic, suggestion};
-use crate::machine::rules::Library;
+use crate::machine::rules::{Library, SearcherDeclaration};
+use crate::machine::table::Entry;
 use crate::machine::target::Target;
 use crate::machine::verify::{self, Coverage, Equation, Finding, Standing};
 
-/// Refuses each word of `disabled` and `only` that names no rule, searcher or group.
+/// Refuses each word of `disabled` and `only` that names no rule, searcher or group. `disabled` may
+/// also have mnemonics.
 pub fn switches(library: &Library, options: &Options) -> Result<(), Vec<Diagnostic>> {
-    let knows =
+    let is_rule =
         |library: &Library, word: &str| rule_list::all(library).any(|it| it.is_called(word));
-    let mut unknown: Vec<&String> = options.disabled.iter().chain(&options.only).collect();
+    let knows = |library: &Library, &(word, may_be_mnemonic): &(&String, bool)| {
+        is_rule(library, word)
+            || may_be_mnemonic && library.table.entries.iter().any(|entry| entry.uses(word))
+    };
+    let disabled = options.disabled.iter().map(|word| (word, true));
+    let mut unknown: Vec<_> = disabled.chain(options.only.iter().map(|it| (it, false))).collect();
     unknown.retain(|word| !knows(library, word));
     // One set of options may serve several targets, so another target's rule is no mistake.
     for target in Target::all() {
@@ -26,11 +33,25 @@ pub fn switches(library: &Library, options: &Options) -> Result<(), Vec<Diagnost
             unknown.retain(|word| !knows(&other.library, word));
         }
     }
-    let refuse = |word: &String| {
-        let hint = suggestion(word, rule_list::all(library).flat_map(|it| [it.name, it.group]));
-        Diagnostic::nowhere(format!("no rule or group is named `{word}`{hint}"))
+    let refuse = |(word, may_be_mnemonic): (&String, bool)| {
+        let entries = if may_be_mnemonic { &library.table.entries[..] } else { &[] };
+        let rules = rule_list::all(library).flat_map(|it| [it.name, it.group]);
+        let hint = suggestion(word, rules.chain(entries.iter().map(Entry::mnemonic)));
+        let kinds = if may_be_mnemonic { "rule, group or instruction" } else { "rule or group" };
+        Diagnostic::nowhere(format!("no {kinds} is named `{word}`{hint}"))
     };
-    if unknown.is_empty() { Ok(()) } else { Err(unknown.into_iter().map(refuse).collect()) }
+    let mut mistakes: Vec<_> = unknown.into_iter().map(refuse).collect();
+    mistakes.extend(unknown_searchers(library));
+    if mistakes.is_empty() { Ok(()) } else { Err(mistakes) }
+}
+
+/// A mistake for each `(searcher NAME)` that has nothing to switch.
+fn unknown_searchers(library: &Library) -> impl Iterator<Item = Diagnostic> {
+    let names = || rule_list::all(library).filter(|it| it.written().is_none()).map(|it| it.name);
+    let unknown = library.searchers.iter().filter(move |it| !names().any(|name| name == it.name));
+    unknown.map(move |SearcherDeclaration { name, span, .. }| {
+        library.blame(*span, format!("unknown searcher `{name}`{}", suggestion(name, names())))
+    })
 }
 
 /// Checks the equations of the user's files. The error has those that are refuted, and otherwise

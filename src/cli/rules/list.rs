@@ -85,7 +85,7 @@ impl ListArguments {
             let library = &target.load(&options.files)?.library;
             vet::switches(library, &options)?;
             let equations = verify::equations(library);
-            for listed @ ListedRule { id, name, group, body } in rule_list::all(library) {
+            for listed @ ListedRule { id, name, group, body, span } in rule_list::all(library) {
                 if !is_wanted(name) || !self.admits(listed) {
                     continue;
                 }
@@ -104,7 +104,7 @@ impl ListArguments {
                         RuleId::Written(_) => "-",
                         _ => "each result",
                     },
-                    source: match rule.map(|rule| library.position(rule.span)) {
+                    source: match span.map(|span| library.position(span)) {
                         Some((file, line)) => format!("{file}:{line}"),
                         None => "a searcher".to_owned(),
                     },

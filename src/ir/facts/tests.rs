@@ -50,7 +50,7 @@ fn transfer_is_sound_for_all_facts_at_small_widths() {
     for bits in 1..=3 {
         let from = Type::int(bits);
         let all = all_facts(from);
-        for &op in Op::ALL.iter().filter(|op| matches!(op.arity(), 1 | 2)) {
+        for &op in Op::plain().iter().filter(|op| matches!(op.arity(), 1 | 2)) {
             let seconds = if op.arity() == 2 { &all[..] } else { &all[..1] };
             for ty in (1..=6).map(Type::int).filter(|&ty| op.accepts(ty, &[from; 2][..op.arity()]))
             {
@@ -74,7 +74,7 @@ fn transfer_is_sound_for_all_facts_at_small_widths() {
 #[test]
 fn transfer_is_sound_at_every_type() {
     let mut rng = Rng::with_seed(2);
-    for &op in Op::ALL.iter().filter(|op| op.arity() > 0) {
+    for &op in Op::plain().iter().filter(|op| op.arity() > 0) {
         for _ in 0..3000 {
             let (ty, types) = arbitrary::signature(op, &mut rng);
             let values = types.map(|ty| arbitrary::bits(ty, &mut rng));

@@ -23,7 +23,7 @@ use std::path::Path;
 use rustc_hash::FxHashMap;
 
 pub use file::RuleFile;
-pub use rule::{Guard, Property, Rule, RuleKind};
+pub use rule::{Guard, Property, Rule, RuleKind, SearcherDeclaration};
 
 use crate::diagnostic::{Diagnostic, suggestion};
 use crate::machine::span::{Cause, Expansions, Span};
@@ -36,6 +36,7 @@ use syntax::{Mistake, Parsed, Sexp};
 #[derive(Debug, Default)]
 pub struct Library {
     pub rules: Vec<Rule>,
+    pub searchers: Vec<SearcherDeclaration>,
     pub table: Table,
     /// All the processors that the files declare.
     pub processors: Vec<Processor>,
@@ -116,6 +117,7 @@ impl Library {
         let Some((word, items)) = form.as_call() else {
             return form.span.fail("expected a form such as `(rule NAME LEFT => RIGHT)`");
         };
+        let group = || Path::new(&file.name).file_stem().unwrap_or_default().to_string_lossy();
         match word {
             "rule" | "lower" | "refine" => {
                 let kind = match word {
@@ -123,8 +125,7 @@ impl Library {
                     "lower" => RuleKind::Lowering,
                     _ => RuleKind::Refinement,
                 };
-                let group = Path::new(&file.name).file_stem().unwrap_or_default().to_string_lossy();
-                let rule = Rule::parse(items, form.span, &group, kind, state.widths.as_deref());
+                let rule = Rule::parse(items, form.span, &group(), kind, state.widths.as_deref());
                 self.rules.push(rule?);
             }
             "widths" => state.widths = rule::parse_widths(items)?,
@@ -135,8 +136,13 @@ impl Library {
             "for" => return form.span.fail("expected `(for NAME (VALUE...) BODY...)`"),
             "let" => return form.span.fail("expected `(let ((NAME VALUE)...) BODY...)`"),
             "traits" => state.declarations.declare_traits(items)?,
-            "bank" | "processor" if !file.is_built_in => {
+            "bank" | "processor" | "searcher" if !file.is_built_in => {
                 return form.span.fail(format!("only a file under `rules/` may declare a {word}"));
+            }
+            "searcher" => {
+                let [name] = items else { return form.span.fail("expected `(searcher NAME)`") };
+                let (name, group) = (name.atom()?.to_owned(), group().into_owned());
+                self.searchers.push(SearcherDeclaration { name, group, span: form.span });
             }
             "processor" => {
                 let new =

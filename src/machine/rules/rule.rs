@@ -25,6 +25,14 @@ pub struct Rule {
     halves: Vec<(TypePattern, TypePattern)>,
 }
 
+/// `(searcher NAME)`, which puts a searcher in its file's group.
+#[derive(Clone, Debug)]
+pub struct SearcherDeclaration {
+    pub name: String,
+    pub group: String,
+    pub span: Span,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RuleKind {
     /// `rule`: an equality that may lead to cheaper code.
@@ -86,7 +94,7 @@ impl Rule {
         };
         let mut scope = Scope::default();
         scope.is_open = true;
-        let mut pattern = scope.expression(left)?;
+        let mut pattern = scope.pattern(left)?;
         scope.is_open = false;
         let mut replacement = scope.typed(right, pattern.ty)?;
         let mut guards = Vec::new();

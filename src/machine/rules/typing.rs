@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::syntax::{Parsed, Sexp, Span};
 use crate::diagnostic::suggestion;
-use crate::ir::{Op, Shape, Type};
+use crate::ir::{Op, Shape, TruthTable, Type};
 use crate::machine::expr::{
     Bound, Dimension, Expr, Head, MAX_DIMENSIONS, MAX_VARIABLES, TypePattern, Variable, integer,
 };
@@ -64,6 +64,16 @@ impl Scope {
         Ok(expr)
     }
 
+    /// [`Scope::expression`], for the left side of a rule, which may be a truth table.
+    pub fn pattern(&mut self, sexp: &Sexp) -> Parsed<Expr> {
+        let Some(("bitop3", [table, a, b, c])) = sexp.as_call() else {
+            return self.expression(sexp);
+        };
+        let (head, ty) = (Head::Table(TruthTable(table.number()?)), self.unknown_type());
+        let operands = Box::new([self.typed(a, ty)?, self.typed(b, ty)?, self.typed(c, ty)?]);
+        Ok(Expr { head, ty, operands, is_constant: false })
+    }
+
     /// [`Scope::expression`], for one that must have the type `ty`.
     pub fn typed(&mut self, sexp: &Sexp, ty: TypePattern) -> Parsed<Expr> {
         let expr = self.expression(sexp)?;
@@ -117,6 +127,9 @@ impl Scope {
                 };
                 let dimension = if word == "width-of" { of.bits } else { of.lanes };
                 return Ok(leaf(Head::Dimension(dimension), self.unknown_type(), true));
+            }
+            ("bitop3", _) => {
+                return span.fail("expected `(bitop3 TABLE A B C)`, as a rule's whole left side");
             }
             ("indexes", _) => {
                 let indexes = operands.iter().map(Sexp::number).collect::<Parsed<Vec<u8>>>()?;

@@ -78,8 +78,13 @@ impl Entry {
 
     /// Encodings of one instruction differ by a suffix, and are all meant by its plain name.
     pub fn is_called(&self, name: &str) -> bool {
-        let suffix = self.mnemonic().strip_prefix(name);
-        suffix.is_some_and(|suffix| suffix.is_empty() || suffix.rfind('_') == Some(0))
+        is_encoding_of(self.mnemonic(), name)
+    }
+
+    /// Whether it is that instruction, or a fixed expansion that has it.
+    pub fn uses(&self, name: &str) -> bool {
+        let mut mnemonics = self.shape.field("").into_iter().flat_map(Template::mnemonics);
+        mnemonics.any(|mnemonic| is_encoding_of(mnemonic, name))
     }
 
     /// Whether what it computes depends on the float mode.
@@ -100,6 +105,11 @@ impl Entry {
     pub fn is_expansion(&self) -> bool {
         self.line_count > 1
     }
+}
+
+fn is_encoding_of(mnemonic: &str, name: &str) -> bool {
+    let suffix = mnemonic.strip_prefix(name);
+    suffix.is_some_and(|suffix| suffix.is_empty() || suffix.rfind('_') == Some(0))
 }
 
 /// What an instruction and a way of writing an operand have in common.
@@ -255,6 +265,12 @@ pub struct Leaf<'a, R> {
 impl Table {
     pub fn bank(&self, id: BankId) -> &Bank {
         &self.banks[usize::from(id.0)]
+    }
+
+    /// The entries that may be written, with their positions, but for those at `disabled`.
+    pub fn selectable(&self, disabled: &[usize]) -> impl Iterator<Item = (usize, &Entry)> {
+        let entries = self.entries.iter().enumerate();
+        entries.filter(|(at, entry)| entry.shape.is_selectable && !disabled.contains(at))
     }
 
     pub fn encoding(&self, name: &str) -> Option<&Encoding> {

@@ -31,4 +31,16 @@ impl Template {
             _ => "",
         }
     }
+
+    /// The first word of each line.
+    pub fn mnemonics(&self) -> impl Iterator<Item = &str> {
+        let texts = self.0.iter().filter_map(|piece| match piece {
+            Piece::Text(text) => Some(text),
+            _ => None,
+        });
+        let later_lines = texts.flat_map(|text| text.split('\n').skip(1));
+        [self.mnemonic()]
+            .into_iter()
+            .chain(later_lines.filter_map(|it| it.split_whitespace().next()))
+    }
 }

@@ -2,7 +2,7 @@
 
 use egg::{Analysis, DidMerge, EGraph, Id, Language};
 
-use crate::ir::{Facts, Op, Type, evaluate};
+use crate::ir::{Facts, Op, TruthTable, Type, evaluate};
 
 /// How often a class's ranges may narrow. Round a cycle they could do so one number at a time.
 const MAX_NARROWINGS: u8 = 12;
@@ -12,7 +12,7 @@ pub struct ENode {
     pub op: Op,
     pub ty: Type,
     operands: [Id; 3],
-    /// A constant's bits or an input's number.
+    /// A constant's bits, an input's number or a truth table.
     pub payload: u128,
 }
 
@@ -24,6 +24,20 @@ impl ENode {
 
     pub fn leaf(op: Op, ty: Type, payload: u128) -> ENode {
         ENode { payload, ..ENode::new(op, ty, &[]) }
+    }
+
+    pub fn bitop3(table: TruthTable, ty: Type, operands: [Id; 3]) -> ENode {
+        ENode { op: Op::Bitop3, ty, operands, payload: table.0.into() }
+    }
+
+    pub fn table(&self) -> Option<TruthTable> {
+        (self.op == Op::Bitop3).then_some(TruthTable(self.payload as u8))
+    }
+
+    /// Its operator as a rule writes it, such as `add` or `bitop3 0xe8`.
+    pub fn operator(&self) -> String {
+        let name = self.op.name();
+        self.table().map_or_else(|| name.to_owned(), |table| format!("{name} {table}"))
     }
 
     /// The node with its first two operands exchanged, if that is another spelling of it.
@@ -146,6 +160,11 @@ impl Analysis<ENode> for Analyses {
         match node.children() {
             [] if node.op == Op::Const => ClassData::constant(node.ty, node.payload),
             [] => ClassData::new(node.ty, Facts::unknown(node.ty), false),
+            // The class that it joins has the facts of the plain operators.
+            children if node.op == Op::Bitop3 => {
+                let is_uniform = children.iter().all(|&id| egraph[id].data.is_uniform);
+                ClassData::new(node.ty, Facts::unknown(node.ty), is_uniform)
+            }
             children => {
                 let first = &egraph[children[0]].data;
                 let rest = |i: usize| children.get(i).map_or(first, |&id| &egraph[id].data);

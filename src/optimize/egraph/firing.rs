@@ -14,6 +14,7 @@ use super::import::import;
 use super::rule_id::RuleId;
 use super::rule_index::{RuleIndex, RuleSet};
 use super::saturate::{Budget, saturate};
+use super::searchers::{SEARCHERS, TRUTH_TABLE};
 use crate::ir::{Dag, Facts, Flags, Op, Type, Value, mask};
 use crate::machine::expr::{
     Algebra, Bound, DagNodes, Dimension, Dimensions, Expr, Head, Numbers, Variable,
@@ -85,10 +86,17 @@ fn fires(rules: &[Rule], index: usize) -> bool {
 
 fn last_rule_applies(rules: &[Rule], window: &Window) -> bool {
     let last = rules.len() - 1;
+    let is_on_table = matches!(rules[last].left.head, Head::Table(_));
     let run = |count: usize| -> Graph {
-        let is_enabled = |id| matches!(id, RuleId::Written(index) if index < count);
+        let is_enabled = |id| match id {
+            RuleId::Written(index) => index < count,
+            RuleId::Searcher(at) => is_on_table && SEARCHERS[at].name == TRUTH_TABLE,
+            _ => false,
+        };
         let set = RuleSet { rules, rule_index: &RuleIndex::new(rules, false, is_enabled) };
         let mut imported = import(window, &set, &|_, _| false);
+        // A table is written out as its rows, among which the rule's right side may be already.
+        imported.graph.hooks.redundant = is_on_table.then(Vec::new);
         let budget = Budget { rounds: 1, nodes: 1_000, matches: 100 };
         saturate(&mut imported.graph, &imported.outputs, &set, budget);
         imported.graph
@@ -96,7 +104,11 @@ fn last_rule_applies(rules: &[Rule], window: &Window) -> bool {
     match rules[last].kind {
         // A refinement replaces a node on import, and leaves no record.
         RuleKind::Refinement => run(last + 1).egraph.nodes() != run(last).egraph.nodes(),
-        _ => !run(last + 1).history.is_empty(),
+        _ => {
+            let Graph { history, hooks, .. } = run(last + 1);
+            let mut uses = history.iter().chain(hooks.redundant.iter().flatten());
+            uses.any(|each| each.rule == RuleId::Written(last))
+        }
     }
 }
 

@@ -49,6 +49,11 @@ impl Hooks {
         Hooks { profile: Some(BTreeMap::new()), ..Hooks::default() }
     }
 
+    /// Whether no round may follow this one.
+    pub(super) fn is_past(&self, round: u32) -> bool {
+        self.last_round.is_some_and(|last| round >= last)
+    }
+
     /// Starts a clock, if there is a profile to [`charge`](Hooks::charge).
     pub(super) fn start(&self) -> Option<Instant> {
         self.profile.is_some().then(Instant::now)

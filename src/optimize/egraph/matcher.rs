@@ -90,6 +90,8 @@ impl RuleMatcher<'_> {
             Head::Literal(number) => {
                 known.constant != Some(known.ty.splat(number as u128)) || self.resume(rest, &so_far)
             }
+            Head::Table(_) => (self.snapshot.with_op(class, Op::Bitop3))
+                .all(|member| self.member(pattern, member, rest, &so_far)),
             Head::Op(op) => {
                 let op = if op == Op::Lo && !known.ty.is_vector() { Op::Trunc } else { op };
                 let mut members = self.snapshot.with_op(class, op);
@@ -106,14 +108,18 @@ impl RuleMatcher<'_> {
         outer: Option<&PendingPatterns>,
         so_far: &Match,
     ) -> bool {
-        member.orders().all(|member| {
+        let in_order = |member: FrozenNode| {
             let mut operands = pattern.operands.iter().zip(member.operands());
             !operands.all(|(pattern, class)| self.may_match(pattern, class))
                 || self.resume(
                     Some(&PendingPatterns { patterns: &pattern.operands, member, next: 0, outer }),
                     so_far,
                 )
-        })
+        };
+        match pattern.head {
+            Head::Table(table) => member.orders_with(table).all(in_order),
+            _ => member.orders().all(in_order),
+        }
     }
 
     /// A quick look at the top of a pattern.

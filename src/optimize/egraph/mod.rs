@@ -19,6 +19,8 @@ mod saturate;
 mod searchers;
 mod snapshot;
 mod sums;
+mod table_readers;
+mod truth_tables;
 
 pub use analysis::{Analyses, ClassData, ENode};
 pub use graph::{Application, Graph, Hooks};
@@ -28,5 +30,5 @@ pub use matcher::matches;
 pub use rule_id::RuleId;
 pub use rule_index::{RuleIndex, RuleSet};
 pub use saturate::{Budget, saturate};
-pub use searchers::SEARCHERS;
+pub use searchers::{SEARCHERS, TRUTH_TABLE};
 pub use snapshot::{Class, FrozenNode, Snapshot};

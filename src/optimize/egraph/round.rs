@@ -1,6 +1,7 @@
 //! What a searcher sees of one round of saturation.
 
 use super::snapshot::{FrozenNode, Snapshot};
+use super::table_readers::TableReaders;
 
 pub struct Round<'a> {
     pub snapshot: &'a Snapshot,
@@ -12,4 +13,5 @@ pub struct Round<'a> {
     pub node_limit: usize,
     /// Whether the level is the quick one.
     pub is_quick: bool,
+    pub table_readers: &'a TableReaders,
 }

@@ -6,6 +6,7 @@ use super::guards;
 use super::rule_id::RuleId;
 use super::searchers::SEARCHERS;
 use super::snapshot::{Class, FrozenNode, Snapshot};
+use super::table_readers::TableReaders;
 use crate::ir::{Op, Shape, Type};
 use crate::machine::expr::{Dimension, Dimensions, Expr, Head, Numbers};
 use crate::machine::rules::{Guard, Rule, RuleKind};
@@ -23,6 +24,7 @@ pub struct RuleIndex {
     pub(super) is_quick: bool,
     /// Whether each of [`SEARCHERS`] is in use.
     pub(super) has_searcher: [bool; SEARCHERS.len()],
+    pub(super) table_readers: TableReaders,
     /// A rule whose pattern is a lone variable is under `Input`.
     by_op: Vec<Vec<IndexedRule>>,
     /// For each type and operator, the candidates that suit it. Few are ever asked for.
@@ -48,6 +50,7 @@ impl RuleIndex {
     pub fn new(rules: &[Rule], is_quick: bool, is_enabled: impl Fn(RuleId) -> bool) -> Self {
         let has_searcher = std::array::from_fn(|position| is_enabled(RuleId::Searcher(position)));
         let mut by_op = vec![Vec::new(); Op::ALL.len()];
+        let mut table_readers = TableReaders::default();
         for (index, rule) in
             rules.iter().enumerate().filter(|(index, _)| is_enabled(RuleId::Written(*index)))
         {
@@ -58,6 +61,10 @@ impl RuleIndex {
                     by_op[Op::Trunc as usize].push(candidate);
                 }
                 Head::Op(op) => by_op[op as usize].push(candidate),
+                Head::Table(table) => {
+                    by_op[Op::Bitop3 as usize].push(candidate);
+                    table_readers.add_rule(table);
+                }
                 _ => by_op[Op::Input as usize].push(candidate),
             }
         }
@@ -65,10 +72,17 @@ impl RuleIndex {
         RuleIndex {
             is_quick,
             has_searcher,
+            table_readers,
             by_op,
             by_type: vec![OnceLock::new(); Type::COUNT],
             gates,
         }
+    }
+
+    /// Says whether some instruction computes any truth table, so that all are worth an e-node.
+    pub fn with_table_instruction(mut self, has_one: bool) -> Self {
+        self.table_readers.has_instruction = has_one;
+        self
     }
 }
 

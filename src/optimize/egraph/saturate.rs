@@ -2,6 +2,9 @@
 //!
 //! A round searches only near what the last one changed. If that finds nothing, it goes on to the
 //! rest of the e-graph, and only if that finds nothing either is the e-graph saturated.
+//!
+//! Truth tables are added when the rounds stop, outside the budget: each round would change most of
+//! them. If they unite classes and the budget allows, the rounds go on.
 
 use std::hash::BuildHasher;
 
@@ -10,7 +13,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
 
 use super::analysis::ClassData;
-use super::graph::{Classes, Graph, Hooks};
+use super::graph::{Application, Classes, Graph, Hooks};
 use super::matcher::{Match, RuleMatcher};
 use super::round::Round;
 use super::rule_id::RuleId;
@@ -18,6 +21,7 @@ use super::rule_index::{IndexedRule, RuleSet};
 use super::searchers::SEARCHERS;
 use super::snapshot::{FrozenNode, Snapshot};
 use super::{guards, nans};
+use crate::ir::Op;
 use crate::machine::expr::{Dimensions, Expr};
 use crate::machine::rules::RuleKind;
 use crate::optimize::report::{SaturationLimit, Stop};
@@ -44,7 +48,7 @@ pub fn saturate(graph: &mut Graph, roots: &[Id], rules: &RuleSet, budget: Budget
         graph.limits.insert(SaturationLimit::Lowering);
     }
     runner.seen.clear();
-    let stop = runner.run(graph, budget, Phase::Rewriting);
+    let stop = runner.rewrite(graph, budget);
     graph.limits.extend(match stop {
         Stop::RoundLimit => Some(SaturationLimit::Rounds),
         Stop::NodeLimit => Some(SaturationLimit::Nodes),
@@ -63,6 +67,8 @@ enum Phase {
     /// Only the rules that selection relies on.
     Lowering,
     Rewriting,
+    /// Only the closing searchers, and the rules on the truth tables that they add.
+    Closing,
 }
 
 /// One search of a snapshot, whose matches are then applied.
@@ -97,10 +103,52 @@ struct Runner<'a> {
 }
 
 impl Runner<'_> {
+    /// Runs rounds and closes them, for as long as closing gives the rules something new.
+    fn rewrite(&mut self, graph: &mut Graph, mut budget: Budget) -> Stop {
+        loop {
+            let (size, round) = (graph.size(), graph.round);
+            let stop = self.run(graph, budget, Phase::Rewriting);
+            budget.nodes = budget.nodes.saturating_sub(graph.size() - size);
+            if !self.close(graph, budget.matches) || stop != Stop::Saturated {
+                return stop;
+            }
+            budget.rounds = budget.rounds.saturating_sub(graph.round - round);
+        }
+    }
+
+    /// A round of the closing phase. True if it did more than add truth tables to classes.
+    fn close(&mut self, graph: &mut Graph, match_limit: usize) -> bool {
+        if graph.hooks.is_past(graph.round) {
+            return false;
+        }
+        let (phase, node_limit, before) = (Phase::Closing, usize::MAX, graph.history.len());
+        let snapshot = &Snapshot::of(graph, self.roots);
+        let distances = &vec![0; snapshot.classes.len()];
+        let pass =
+            Pass { snapshot, distances, phase, is_remainder: false, node_limit, match_limit };
+        graph.round += 1;
+        self.run_searchers(graph, pass);
+        if graph.history.len() == before {
+            graph.round -= 1;
+            return false;
+        }
+        graph.rebuild();
+        let new_table = |graph: &Graph, application: &Application| {
+            graph.egraph.nodes()[application.added.clone()].first()?.table()
+        };
+        let mut tables = graph.history[before..].iter().filter_map(|each| new_table(graph, each));
+        if tables.any(|table| self.rules.rule_index.table_readers.has_rule(table)) {
+            let snapshot = &Snapshot::of(graph, self.roots);
+            let distances = &vec![0; snapshot.classes.len()];
+            self.pass(graph, Pass { snapshot, distances, ..pass });
+        }
+        graph.history[before..].iter().any(|each| new_table(graph, each).is_none())
+    }
+
     fn run(&mut self, graph: &mut Graph, budget: Budget, phase: Phase) -> Stop {
         let (node_limit, match_limit) = (graph.size() + budget.nodes, budget.matches);
         for _ in 0..budget.rounds {
-            if graph.hooks.last_round.is_some_and(|last| graph.round >= last) {
+            if graph.hooks.is_past(graph.round) {
                 break;
             }
             let snapshot = &Snapshot::of(graph, self.roots);
@@ -160,9 +208,11 @@ impl Runner<'_> {
         let all_changed = pass.is_remainder.then(|| vec![0; snapshot.classes.len()]);
         let distances = all_changed.as_deref().unwrap_or(pass.distances);
         let (simplest, index) = (&snapshot.simplest(), self.rules.rule_index);
-        let round = Round { snapshot, simplest, distances, node_limit, is_quick: index.is_quick };
+        let (is_quick, table_readers) = (index.is_quick, &index.table_readers);
+        let round = Round { snapshot, simplest, distances, node_limit, is_quick, table_readers };
         for (position, searcher) in SEARCHERS.iter().enumerate() {
-            if index.has_searcher[position] {
+            if index.has_searcher[position] && searcher.is_closing == (pass.phase == Phase::Closing)
+            {
                 let (id, start) = (RuleId::Searcher(position), graph.hooks.start());
                 (searcher.search)(&round, graph, id);
                 graph.hooks.charge(id, 0, start);
@@ -217,6 +267,10 @@ impl Runner<'_> {
         for (number, class) in snapshot.classes.iter().enumerate().rev() {
             let whole = class.known.constant.is_none().then_some(None);
             for member in snapshot.members(number).iter().copied().map(Some).chain(whole) {
+                // A rule on a truth table runs in the round that adds the table, and in no other.
+                if member.is_some_and(|it| it.op == Op::Bitop3) != (pass.phase == Phase::Closing) {
+                    continue;
+                }
                 let below =
                     member.iter().flat_map(FrozenNode::operands).map(|each| distances[each] + 1);
                 let distance = if distances[number] == 0 { 0 } else { below.min().unwrap_or(1) };

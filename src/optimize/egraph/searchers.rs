@@ -3,25 +3,38 @@
 use super::graph::Graph;
 use super::round::Round;
 use super::rule_id::RuleId;
-use super::{demanded, sums};
+use super::{demanded, sums, truth_tables};
 
 /// Rust code for equalities that no finite pattern can say. It is listed, switched and counted
 /// like a rule.
 pub struct Searcher {
     pub name: &'static str,
     pub summary: &'static str,
+    /// Whether it waits until the others have nothing to add, or have spent the budget.
+    pub(super) is_closing: bool,
     pub(super) search: fn(&Round, &mut Graph, RuleId),
 }
 
-pub const SEARCHERS: [Searcher; 2] = [
+/// The searcher that adds `bitop3` nodes. An entry that names it takes its operands from them.
+pub const TRUTH_TABLE: &str = "truth-table";
+
+pub const SEARCHERS: [Searcher; 3] = [
     Searcher {
         name: "demanded-bits",
         summary: "simplifies an operand on the bits that its user reads",
+        is_closing: false,
         search: demanded::search,
     },
     Searcher {
         name: "sums",
         summary: "regroups sums by way of their normal form",
+        is_closing: false,
         search: sums::search,
+    },
+    Searcher {
+        name: TRUTH_TABLE,
+        summary: "a bitwise function of up to three values => (bitop3 TABLE ?a ?b ?c)",
+        is_closing: true,
+        search: truth_tables::search,
     },
 ];

@@ -4,9 +4,9 @@ use std::ops::{Index, Range};
 
 use egg::{Id, Language};
 
-use super::analysis::ClassData;
+use super::analysis::{ClassData, ENode};
 use super::graph::Graph;
-use crate::ir::Op;
+use crate::ir::{Op, TruthTable};
 
 /// Classes are numbered in the order in which they are reached from the roots.
 #[derive(Debug, Default)]
@@ -34,6 +34,8 @@ pub struct Class {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FrozenNode {
     pub op: Op,
+    /// Only [`Op::Bitop3`] has one.
+    pub table: TruthTable,
     operands: [u32; 3],
 }
 
@@ -51,6 +53,16 @@ impl FrozenNode {
         let [a, b, c] = self.operands;
         let count = if self.op.is_commutative() && a != b { 2 } else { 1 };
         [self, FrozenNode { operands: [b, a, c], ..self }].into_iter().take(count)
+    }
+
+    /// The orders of a `bitop3`'s operands in which it has this table.
+    pub fn orders_with(self, table: TruthTable) -> impl Iterator<Item = FrozenNode> {
+        let orders = TruthTable::ORDERS.into_iter();
+        orders.filter(move |&order| table.moved(order) == self.table).map(move |order| FrozenNode {
+            table,
+            operands: order.map(|at| self.operands[at]),
+            ..self
+        })
     }
 }
 
@@ -73,7 +85,8 @@ impl Snapshot {
                 }
                 // A node that needs its own value can never compute it.
                 if !node.is_leaf() && !operands[..node.len()].contains(&(next as u32)) {
-                    snapshot.members.push(FrozenNode { op: node.op, operands });
+                    let table = node.table().unwrap_or_default();
+                    snapshot.members.push(FrozenNode { op: node.op, table, operands });
                     ops |= 1 << node.op as u32;
                 }
             }
@@ -103,6 +116,14 @@ impl Snapshot {
         &self.members[self.classes[class].members.clone()]
     }
 
+    /// The e-node that a member of `class` is.
+    pub fn node(&self, class: usize, member: FrozenNode) -> ENode {
+        let ids: Vec<Id> = member.operands().map(|each| self[each].id).collect();
+        let mut node = ENode::new(member.op, self[class].known.ty, &ids);
+        node.payload = member.table.0.into();
+        node
+    }
+
     /// A class's members with one operator.
     pub fn with_op(&self, class: usize, op: Op) -> impl Iterator<Item = FrozenNode> {
         let has_any = self.classes[class].ops >> op as u32 & 1 != 0;
@@ -110,15 +131,15 @@ impl Snapshot {
         members.iter().copied().filter(move |member| member.op == op)
     }
 
-    /// For each class, the size of its smallest term as a tree, and the member at that term's top
-    /// unless it is a leaf. Following these members never leads round a cycle.
+    /// For each class, the size of its smallest plain term as a tree, and the member at that term's
+    /// top unless it is a leaf. Following these members never leads round a cycle.
     pub fn simplest(&self) -> Vec<(u32, Option<FrozenNode>)> {
         let size = |class: &Class| if class.is_leaf { 0 } else { u32::MAX };
         let mut best: Vec<_> = self.classes.iter().map(|class| (size(class), None)).collect();
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             for class in (0..best.len()).rev() {
-                for &member in self.members(class) {
+                for &member in self.members(class).iter().filter(|each| !each.op.is_fused()) {
                     // Narrowing is usually free, and a remainder is always a quotient's product.
                     let own = match member.op {
                         Op::Trunc => 1,

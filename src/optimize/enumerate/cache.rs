@@ -92,16 +92,23 @@ fn decode(key: u128, bytes: &[u8]) -> Option<SearchOutcome> {
 pub struct Memory {
     outcomes: Mutex<FxHashMap<u128, Arc<OnceLock<SearchOutcome>>>>,
     cache: Option<Cache>,
-    /// Stands for the build, the target, its rule and cost files and the objective.
+    /// Stands for the build, the target, its rule and cost files, the objective and the disabled
+    /// instructions.
     setting: Digest,
     complaint: Once,
 }
 
 impl Memory {
-    pub fn new(cache: Option<Cache>, machine: &Machine, weights: Weights) -> Memory {
+    pub fn new(
+        cache: Option<Cache>,
+        machine: &Machine,
+        weights: Weights,
+        disabled: &[usize],
+    ) -> Memory {
         let (target, files) = (machine.target.name(), machine.library.files());
-        let setting =
-            cache.as_ref().map(|_| Digest::of((Digest::of_build(), target, files, weights)));
+        let setting = cache
+            .as_ref()
+            .map(|_| Digest::of((Digest::of_build(), target, files, weights, disabled)));
         Memory {
             outcomes: Mutex::default(),
             cache,
@@ -162,7 +169,7 @@ mod tests {
     #[test]
     fn threads_that_meet_the_same_cut_search_it_once() {
         let machine = "aarch64".parse::<Target>().unwrap().load(&[]).unwrap();
-        let memory = Memory::new(None, &machine, Weights::default());
+        let memory = Memory::new(None, &machine, Weights::default(), &[]);
         let (mut dag, bank) = (Dag::default(), machine.table().bank_named("gpr").unwrap());
         let (root, place) = (dag.input(Type::int(32)), Place { bank, pinned: None });
         let cut = Cut { dag, facts: vec![], seeds: vec![], root, place, length: 1, weight: 1 };

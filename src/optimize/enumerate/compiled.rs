@@ -93,13 +93,13 @@ pub struct Spelling {
 }
 
 impl CompiledTable {
-    pub fn new(table: &Table, weights: Weights) -> CompiledTable {
+    pub fn new(table: &Table, weights: Weights, disabled: &[usize]) -> CompiledTable {
         let compiled = CompiledTable { operations: vec![], kinds: vec![], kernels: vec![] };
         let (kernels, kinds, seen) = Default::default();
         let mut compiler = TableCompiler { table, weights, compiled, kernels, kinds, seen };
-        for (number, entry) in table.entries.iter().enumerate() {
+        for (number, entry) in table.selectable(disabled) {
             let operands = entry.shape.parameters.len();
-            if entry.shape.is_selectable && !entry.is_expansion() && operands <= MAX_OPERANDS {
+            if !entry.is_expansion() && operands <= MAX_OPERANDS {
                 compiler.add_entry(number, entry);
             }
         }

@@ -30,9 +30,15 @@ pub struct Enumerator {
 }
 
 impl Enumerator {
-    pub fn new(machine: Arc<Machine>, weights: Weights, effort: u32, cache: Option<Cache>) -> Self {
-        let compiled = CompiledTable::new(machine.table(), weights);
-        let memory = Memory::new(cache, &machine, weights);
+    pub fn new(
+        machine: Arc<Machine>,
+        weights: Weights,
+        disabled: &[usize],
+        effort: u32,
+        cache: Option<Cache>,
+    ) -> Self {
+        let compiled = CompiledTable::new(machine.table(), weights, disabled);
+        let memory = Memory::new(cache, &machine, weights, disabled);
         Enumerator { machine, compiled, effort, memory }
     }
 

@@ -38,7 +38,11 @@ impl<'a> Extractor<'a> {
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             for class in (0..smallest.len()).rev() {
-                for &member in snapshot.members(class).iter().filter(|each| is_searched(each.op)) {
+                for &member in snapshot
+                    .members(class)
+                    .iter()
+                    .filter(|each| is_searched(each.op) && !each.op.is_fused())
+                {
                     let add =
                         |size: u32, operand: usize| Some(size.saturating_add(smallest[operand]?.0));
                     if let Some(size) = member.operands().try_fold(1, add)

@@ -12,7 +12,7 @@ use crate::machine::target::Target;
 fn for_each_table(check: impl Fn(&Table, &CompiledTable)) {
     for name in ["gfx950", "aarch64"] {
         let machine = name.parse::<Target>().unwrap().load(&[]).unwrap();
-        check(machine.table(), &CompiledTable::new(machine.table(), Weights::default()));
+        check(machine.table(), &CompiledTable::new(machine.table(), Weights::default(), &[]));
     }
 }
 

@@ -8,6 +8,7 @@ use super::subjects::SubjectOutline;
 use crate::ir::{Op, OpSet, Type, set_bits};
 use crate::machine::expr::{Expr, Head};
 use crate::machine::table::{BankId, Form, Parameter, Source, Table};
+use crate::optimize::egraph::TRUTH_TABLE;
 
 #[derive(Debug, Default)]
 pub struct Index {
@@ -125,13 +126,15 @@ pub enum By {
     /// The result's meaning with this index.
     Meaning(usize),
     Recipes,
+    /// A `bitop3` node, whose operands and table are the entry's four operands.
+    TruthTable,
     /// The one of [`SEARCHERS`] with this index.
     Searcher(usize),
 }
 
 impl Index {
-    /// `is_wanted` is asked with each searcher's name.
-    pub fn new(table: &Table, is_wanted: impl Fn(&str) -> bool) -> Index {
+    /// It leaves out the entries at `disabled`. `is_wanted` is asked with each searcher's name.
+    pub fn new(table: &Table, disabled: &[usize], is_wanted: impl Fn(&str) -> bool) -> Index {
         let mut index = Index::default();
         let mut mode_reads = Vec::new();
         for mode in &table.modes {
@@ -147,9 +150,7 @@ impl Index {
             index.forms.push(meanings.collect());
         }
         index.patterns.resize_with(table.banks.len(), Vec::new);
-        for (number, entry) in
-            table.entries.iter().enumerate().filter(|(_, e)| e.shape.is_selectable)
-        {
+        for (number, entry) in table.selectable(disabled) {
             let registers = entry.shape.parameters.iter().enumerate();
             let needed = registers.fold(0, |all, (index, each)| {
                 all | u32::from(!matches!(each.source, Source::Immediate(_))) << index
@@ -173,6 +174,11 @@ impl Index {
                     }
                 };
                 match &entry.searcher {
+                    Some(name) if name == TRUTH_TABLE => {
+                        if result == 0 {
+                            add(By::TruthTable, Filter { top: Op::Bitop3.bit(), ..Filter::ANY });
+                        }
+                    }
                     Some(name) => {
                         let searcher = SEARCHERS.iter().position(|each| each.name == name);
                         if let Some(searcher) = searcher.filter(|_| result == 0 && is_wanted(name))
@@ -248,6 +254,12 @@ impl Index {
 
     pub fn forms(&self, mode: usize) -> &[(usize, usize, Filter)] {
         &self.forms[mode]
+    }
+
+    /// Whether some instruction is selected from `bitop3` nodes.
+    pub fn reads_truth_tables(&self) -> bool {
+        let mut patterns = self.patterns.iter().flatten().flat_map(|(_, bucket)| &bucket.patterns);
+        patterns.any(|pattern| matches!(pattern.by, By::TruthTable))
     }
 
     pub fn is_packed(&self, op: Op, ty: Type) -> bool {

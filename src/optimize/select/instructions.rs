@@ -221,6 +221,13 @@ impl<'a> Finder<'a> {
                 let meaning = &result.meanings[index];
                 matcher::find(table, &mut self.subjects, &entry.shape, meaning, subject, matches);
             }
+            By::TruthTable => {
+                matches.extend(self.subjects.with_op(subject, Op::Bitop3).map(|member| {
+                    let operands = member.operands().map(|each| self.subjects.of(each));
+                    let table = OperandBinding::Immediate(member.table.0.into());
+                    operands.map(OperandBinding::Subject).chain([table]).collect()
+                }));
+            }
             By::Searcher(index) => {
                 let proposed =
                     (SEARCHERS[index].propose)(&mut self.searchers, &mut self.subjects, subject);

@@ -402,10 +402,10 @@ impl<'e> MeaningMatcher<'e, '_, '_> {
         }
         // A shift's amount must be right in all its bits.
         match (op, constant, pattern.head) {
-            (Op::Shl, Some(bits), _) => {
+            (Op::Shl | Op::BitSet | Op::BitClear, Some(bits), _) => {
                 Some(self.subjects.intern(wide, wide.pack(|lane| ty.lane(bits, lane))))
             }
-            (Op::Shl, None, Head::Op(Op::And)) => {
+            (Op::Shl | Op::BitSet | Op::BitClear, None, Head::Op(Op::And)) => {
                 let bits = wide.splatted(pattern.operands[1].evaluate(|_| None)?)?;
                 (bits <= mask(ty.bits())).then_some(subject)
             }
@@ -450,7 +450,7 @@ impl Algebra for PatternFacts<'_, '_> {
 fn keeps_low_bits(op: Op, operand: usize) -> bool {
     match op {
         Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor | Op::SelfXor => true,
-        Op::Shl | Op::Splat | Op::Extract => operand == 0,
+        Op::Shl | Op::BitSet | Op::BitClear | Op::Splat | Op::Extract => operand == 0,
         Op::Insert | Op::Shuffle => operand < 2,
         Op::Select => operand > 0,
         _ => false,

@@ -54,6 +54,7 @@ impl Selection<'_> {
         let stuck = (0..is_stuck.len()).filter(|&class| is_stuck[class] == Some(true));
         let culprit = stuck
             .flat_map(|class| snapshot.members(class).iter().map(move |each| (class, each)))
+            .filter(|(_, member)| !member.op.is_fused())
             .filter(|(_, member)| member.operands().all(|each| is_stuck[each] != Some(true)))
             .min_by_key(|(class, _)| snapshot[*class].id);
         if let Some((class, member)) = culprit {

@@ -109,11 +109,6 @@ impl<'a> Subjects<'a> {
         self.class(subject).is_none_or(|class| self.snapshot[class].known.is_uniform)
     }
 
-    /// The operators of its members as a bit set, with `Const` for a constant.
-    pub fn ops(&self, subject: Subject) -> OpSet {
-        self.class(subject).map_or(Op::Const.bit(), |class| self.snapshot[class].ops)
-    }
-
     pub fn outline(&self, subject: Subject) -> SubjectOutline {
         self.class(subject).map_or(CONSTANT, |class| self.outlines[class])
     }

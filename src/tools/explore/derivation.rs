@@ -227,7 +227,7 @@ fn operators(table: &Table, instruction: &Instruction<Goal>) -> u128 {
             pending.extend(form.parameters.iter().zip(&inner[..]));
         }
     }
-    let mut ops = if entry.searcher.is_some() { 1 << Op::Xor as u32 } else { 0 };
+    let mut ops = if entry.searcher.is_some() { Op::Bitop3.bit() } else { 0 };
     for meaning in meanings {
         meaning.for_each(&mut |each| {
             ops |= if let Head::Op(op) = each.head { 1 << op as u32 } else { 0 }

@@ -106,9 +106,11 @@ impl Study<'_> {
             step.because
                 .push(format!("{sequence} was found and proved{}", self.known_of(!0, bindings)));
         }
-        if let Some(rule) = self.rule_of(application) {
-            let (file, line) = self.optimizer.machine().library.position(rule.span);
+        if let Some(span) = self.optimizer.rule(application.rule).span {
+            let (file, line) = self.optimizer.machine().library.position(span);
             step.source = Some(format!("{file}:{line}"));
+        }
+        if let Some(rule) = self.rule_of(application) {
             [step.from, step.to] =
                 [&rule.left, &rule.right].map(|each| self.show(each, application));
             let varies = |guard: &&Guard| !matches!(guard, Guard::Holds(each) if each.is_constant);

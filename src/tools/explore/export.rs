@@ -43,7 +43,7 @@ impl Study<'_> {
                 let op = match node.op {
                     Op::Const => format!("{:#x}", node.payload),
                     Op::Input => format!("input {}", node.payload),
-                    op => op.name().to_owned(),
+                    _ => node.operator(),
                 };
                 let child = |&id| format!("{prefix}.c{}.n0", egraph.find(id)).into();
                 let (children, cost) =

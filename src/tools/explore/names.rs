@@ -39,7 +39,12 @@ impl<'a> Terms<'a> {
 
     /// A node, on its operands' names.
     pub fn node(&self, node: &ENode) -> String {
-        print::operation(node.op, node.ty, node.children().iter().map(|&id| self.name(id)))
+        let (table, operands) = (node.table().map(|it| it.to_string()), node.children().iter());
+        print::operation(
+            node.op,
+            node.ty,
+            table.into_iter().chain(operands.map(|&id| self.name(id))),
+        )
     }
 
     /// A class's name, with the node that first made it unless it is a leaf.

@@ -8,7 +8,6 @@ use super::derivation::Provenance;
 use super::diagram::{Card, CardRow, Diagram};
 use super::study::{StudiedWindow, Study};
 use crate::optimize::Optimizer;
-use crate::optimize::egraph::ENode;
 use crate::optimize::select::{Subject, Tile};
 use crate::solve::extract::GoalId;
 
@@ -59,8 +58,7 @@ impl Study<'_> {
         let class = |(number, class): (usize, &crate::optimize::egraph::Class)| {
             let operation = |member: &crate::optimize::egraph::FrozenNode| {
                 let operands: Vec<usize> = member.operands().collect();
-                let ids: Vec<_> = operands.iter().map(|&each| snapshot[each].id).collect();
-                let node = ENode::new(member.op, class.known.ty, &ids);
+                let node = snapshot.node(number, *member);
                 let rule = provenance.maker(node).map(|each| self.graph.history[each].rule);
                 let rule = rule.map(|rule| self.optimizer.rule(rule).name.to_owned());
                 PicturedNode {

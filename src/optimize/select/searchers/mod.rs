@@ -2,7 +2,6 @@
 //! names one with `:searcher`, and gives the meaning against which its results are checked.
 
 mod byte_permutation;
-mod truth_table;
 
 use super::matcher::OperandBindings;
 use super::subjects::{Subject, Subjects};
@@ -14,26 +13,16 @@ pub struct OperandSearcher {
     pub(super) propose: fn(&mut SearcherState, &mut Subjects, Subject) -> Vec<OperandBindings>,
 }
 
-pub const SEARCHERS: [OperandSearcher; 2] = [
-    OperandSearcher {
-        name: "truth-table",
-        summary: "covers a bitwise function of up to three values with its truth table",
-        propose: |state, subjects, subject| {
-            truth_table::propose(&mut state.cuts, subjects, subject)
-        },
+pub const SEARCHERS: [OperandSearcher; 1] = [OperandSearcher {
+    name: "byte-permutation",
+    summary: "finds a word whose bytes are zeros, ones and bytes of up to two others",
+    propose: |state, subjects, subject| {
+        byte_permutation::propose(&mut state.layouts, subjects, subject)
     },
-    OperandSearcher {
-        name: "byte-permutation",
-        summary: "finds a word whose bytes are zeros, ones and bytes of up to two others",
-        propose: |state, subjects, subject| {
-            byte_permutation::propose(&mut state.layouts, subjects, subject)
-        },
-    },
-];
+}];
 
 /// What the searchers have worked out about one e-graph.
 #[derive(Default)]
 pub(super) struct SearcherState {
-    cuts: Option<truth_table::Cuts>,
     layouts: byte_permutation::Layouts,
 }

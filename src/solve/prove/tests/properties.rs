@@ -39,7 +39,7 @@ fn operation(op: Op, rng: &mut Rng) -> Option<(Dag, Value, u128)> {
 
 fn scalar_operators() -> impl Iterator<Item = Op> {
     let is_lowered = |op: &Op| matches!(op, Op::Freeze | Op::PoisonUnless | Op::SelfXor);
-    Op::ALL
+    Op::plain()
         .iter()
         .copied()
         .filter(move |op| op.is_lanewise() && !is_lowered(op) || matches!(op, Op::Concat | Op::Hi))
@@ -111,7 +111,7 @@ fn spoiled(mut dag: Dag, root: Value, rng: &mut Rng) -> Claim {
             (0, []) if copy.op == Op::Const => copy.payload ^= 1,
             (0, &[a, b]) if types[0] == types[1] => copy = Node::new(copy.op, copy.ty, &[b, a]),
             (1, [_, ..]) => {
-                let fits = Op::ALL.iter().filter(|op| {
+                let fits = Op::plain().iter().filter(|op| {
                     op.accepts(copy.ty, &types) && op.is_float() == copy.op.is_float()
                 });
                 copy.op = *rng.choice(fits.collect::<Vec<_>>()).unwrap();

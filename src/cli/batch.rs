@@ -47,6 +47,8 @@ pub struct Job<'a> {
     pub file_target: Target,
     /// The function's position in its file.
     pub position: usize,
+    /// How many earlier functions of its file have its name, in any letter case.
+    pub namesakes: usize,
 }
 
 /// The results for one file. Waiting for the next function is what drives the work.
@@ -220,7 +222,8 @@ impl<'a> Batch<'a> {
             .map(|(at, entry)| (at, symbol(&entry.name)))
             .collect();
         let targets = self.selection.targets(&dump, target);
-        Ok(ReadyFile { source, target, targets, digest: Digest::of(text), dump, functions })
+        let (digest, namesakes) = (Digest::of(text), namesakes(&dump));
+        Ok(ReadyFile { source, target, targets, namesakes, digest, dump, functions })
     }
 
     fn run_group<R: Send>(
@@ -251,6 +254,13 @@ impl<'a> Batch<'a> {
     }
 }
 
+/// [`Job::namesakes`] for each function of a dump.
+fn namesakes(dump: &Dump) -> Vec<usize> {
+    let mut counts = FxHashMap::<String, usize>::default();
+    let names = dump.entries.iter().map(|entry| entry.name.to_ascii_lowercase());
+    names.map(|name| *counts.entry(name).and_modify(|count| *count += 1).or_default()).collect()
+}
+
 /// What is remembered from file to file.
 #[derive(Default)]
 struct Census {
@@ -276,6 +286,7 @@ struct ReadyFile<'a> {
     target: Target,
     /// The target of each function in the dump.
     targets: Vec<Result<Target, Untargeted>>,
+    namesakes: Vec<usize>,
     digest: Digest,
     dump: Dump<'a>,
     /// The position of each function wanted, and the symbol that it is to have.
@@ -297,12 +308,12 @@ impl ReadyFile<'_> {
                 return Done { name, result: Err(why.into()) };
             }
         };
-        let (source, file_target) = (self.source, self.target);
+        let (source, file_target, namesakes) = (self.source, self.target, self.namesakes[position]);
         optimizer.visit(&self.dump, position, |mut function| {
             if let Some(symbol) = symbol {
                 function.name = symbol.to_owned();
             }
-            work(Job { optimizer, function: &function, source, file_target, position })
+            work(Job { optimizer, function: &function, source, file_target, position, namesakes })
         })
     }
 }

@@ -1,6 +1,6 @@
 //! The arguments of the commands that answer a question about one function.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 
@@ -29,10 +29,6 @@ pub struct OneFunction {
 }
 
 impl OneFunction {
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.tuning.paths().chain([&*self.input])
-    }
-
     /// Writes what `ask` says about the function and its numbered regions.
     pub fn answer(
         &self,

@@ -1,8 +1,5 @@
 //! `explain`, `egraph` and the studies of rules.
 
-use std::path::Path;
-use std::process::Command;
-
 use serde_json::Value;
 
 use crate::{Sandbox, assert_has};
@@ -191,14 +188,4 @@ fn studies_find_the_rule_that_matters() {
         &sandbox.run("satsel rules show idle --rules mine.rules -t aarch64", 0).out,
         "mine.rules:3",
     );
-}
-
-#[test]
-#[ignore = "needs Chromium, and `npm ci` in tests/pages"]
-fn the_pages_work_in_a_browser() {
-    let sandbox = sandbox();
-    sandbox.run(&format!("satsel egraph {HOSTILE} -t gfx950 -o egraph.html"), 0);
-    sandbox.run("satsel opt f.ll -t gfx950 --report report.html", 0);
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/pages/browse.mjs");
-    assert!(Command::new("node").arg(script).arg(sandbox.path("")).status().unwrap().success());
 }

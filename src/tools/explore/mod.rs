@@ -2,6 +2,7 @@
 //! rules do over many functions, and what the e-graph looks like. Nothing here changes a result.
 
 mod ablation;
+mod alternatives;
 mod derivation;
 mod diagram;
 mod explain;
@@ -15,9 +16,9 @@ mod why_not;
 
 pub use ablation::{Loss, Rerun, Trial, ablate};
 pub use explain::explain;
-pub use export::serialized;
+pub use export::FunctionGraphs;
 pub use page::{egraph_page, report_page};
-pub use picture::picture;
+pub use picture::egraph_diagram;
 pub use study::{StudiedWindow, finds, windows};
 pub use usage::{Usage, feed_diagram, usage};
 pub use why_not::why_not;

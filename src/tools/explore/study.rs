@@ -16,7 +16,11 @@ pub struct StudiedWindow {
     pub(super) plan: Plan,
     pub(super) run: WindowRun,
     /// What the dump calls each of the window's inputs.
-    input_names: Vec<String>,
+    pub(super) input_names: Vec<String>,
+    /// The same for its outputs.
+    pub(super) output_names: Vec<String>,
+    /// Why its region got no code, if it got none. The report then counts none of its windows.
+    pub(super) unsolved: Option<String>,
     /// How many cuts of its region were searched, by any plan.
     pub(super) searched_cuts: u64,
     /// Whether its region has other windows.
@@ -39,16 +43,21 @@ pub(super) fn recorded_windows(
     let mut all = Vec::new();
     for run in optimizer.record(function, recorder).regions {
         let RegionRun { region, plan, windows, search, sequence } = run;
+        let unsolved = sequence.as_ref().err().map(ToString::to_string);
         let mut written = Some(sequence.unwrap_or_else(|why| vec![format!("({why})")]));
         let (count, searched_cuts) = (windows.len(), search.map_or(0, |search| search.cuts));
         for (number, run) in (1..).zip(windows) {
             let inputs = run.window.inputs.iter();
-            let input_names = inputs.map(|&(id, _)| input_name(function, &region, id)).collect();
+            let input_names = inputs.map(|&(id, _)| value_name(function, &region, id)).collect();
+            let outputs = run.window.outputs.iter();
+            let output_names = outputs.map(|&(id, _)| value_name(function, &region, id)).collect();
             let (written, has_neighbours) = (written.take_if(|_| number == count), count > 1);
             all.push(StudiedWindow {
                 plan,
                 run,
                 input_names,
+                output_names,
+                unsolved: unsolved.clone(),
                 searched_cuts,
                 has_neighbours,
                 written,
@@ -58,7 +67,7 @@ pub(super) fn recorded_windows(
     all
 }
 
-fn input_name(function: &Function, region: &Region, id: ValueId) -> String {
+fn value_name(function: &Function, region: &Region, id: ValueId) -> String {
     match id {
         ValueId::Input(index) => {
             let origin = region.inputs[index].origin;
@@ -69,7 +78,12 @@ fn input_name(function: &Function, region: &Region, id: ValueId) -> String {
             if pieces.nth(1).is_some() { format!("{name}[{piece}]") } else { name }
         }
         ValueId::Between(value) => format!("%earlier{}", value.index()),
-        ValueId::Output(..) => unreachable!("an output is no input"),
+        ValueId::Output(index, part) => {
+            let output = &region.outputs[index];
+            let name =
+                function.names.get(&output.origin).cloned().unwrap_or(format!("%out{index}"));
+            if output.parts.len() > 1 { format!("{name}[{part}]") } else { name }
+        }
     }
 }
 

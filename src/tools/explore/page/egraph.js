@@ -1,226 +1,279 @@
-/* global byId, html, bars, pageData */
+/* global byId, html, bars, counted, pageData, Viewport, layOut, drawCards, extent, signed */
 
 /**
- * @typedef {{text: string, operands: number[], cost: number | null, chosen: boolean, rule: string | null}} ENode
- * @typedef {{name: string, type: string, facts: Record<string, string>, nodes: ENode[]}} EClass
- * @typedef {{classes: EClass[], roots: number[], nodes: number, input: string[], result: string[], cost: number | null}} Round
- * @typedef {{eclass: EClass, rows: ENode[], rank: number, x: number, y: number, width: number, height: number}} Card
+ * @typedef {object} Picture
+ * @property {EClass[]} classes
+ * @property {number[]} roots
+ * @property {number} round
+ * @property {number} nodes
+ * @property {string} bank
+ * @property {string[]} input
+ * @property {string[]} result
+ * @property {number | null} cost
+ * @property {string | null} unsolved
+ *
+ * @typedef {{outputs: string[], solved: boolean, pictures: Picture[]}} Region
+ * @typedef {{region: number, eclass: EClass, thing: EClass | ENode}} Hit
  */
 
-const data = /** @type {{function: string, target: string, rounds: Round[]}} */ (pageData());
+const data = /** @type {{function: string, target: string, regions: Region[]}} */ (pageData());
 const everything = /** @type {HTMLInputElement} */ (byId("everything"));
 const search = /** @type {HTMLInputElement} */ (byId("search"));
-const [CHARACTER, ROW, GAP] = [7.3, 18, 44];
+const regionChoice = /** @type {HTMLSelectElement} */ (byId("region"));
+const viewport = new Viewport(byId("canvas"), byId("view"));
+/** How many of its other instructions, and of its operations, an unfolded card shows. */
+const UNFOLDED_ROWS = 6;
 
 const state = {
-  round: data.rounds.length - 1,
-  /** The names of the classes that show all their nodes. @type {Set<string>} */
+  region: 0,
+  /** An index into the region's pictures. */
+  round: 0,
+  /** The keys of the classes that show more than their chosen nodes. @type {Set<string>} */
   unfolded: new Set(),
   selected: "",
-  view: { x: 0, y: 0, scale: 1 },
+  /** @type {Hit[]} */
+  hits: [],
+  /** The index of the hit in view, or -1. */
+  hit: -1,
+  /** @type {Map<number, Card>} */
+  cards: new Map(),
 };
 
+const picture = () => data.regions[state.region].pictures[state.round];
+
 /**
- * @param {string} tag
- * @param {Record<string, string | number>} attributes
- * @param {...(Node | string)} children
+ * What a class is known by from round to round.
+ * @param {EClass} eclass
  */
-function svg(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  Object.entries(attributes).forEach(([name, value]) => element.setAttribute(name, String(value)));
-  element.append(...children);
-  return element;
+const keyOf = (eclass) => `${eclass.name}: ${eclass.type}`;
+
+const selectedCard = () => [...state.cards.values()].find((card) => keyOf(card.eclass) === state.selected);
+
+/** @param {EClass | ENode} thing */
+function isHit(thing) {
+  const wanted = search.value.trim().toLowerCase();
+  const texts = "nodes" in thing ? [keyOf(thing), thing.output] : [thing.text, thing.rule];
+  return wanted !== "" && texts.some((text) => text?.toLowerCase().includes(wanted));
+}
+
+/** @param {EClass | ENode} thing */
+function marksOf(thing) {
+  const marks = { chosen: "chosen" in thing, hit: isHit(thing), current: thing === state.hits[state.hit]?.thing };
+  return Object.entries(marks).flatMap(([mark, isOn]) => (isOn ? [mark] : [])).join(" ");
 }
 
 /** @param {EClass} eclass */
-function isHit(eclass) {
-  const texts = [eclass.name, ...eclass.nodes.flatMap((node) => [node.text, node.rule ?? ""])];
-  return search.value !== "" && texts.some((text) => text.includes(search.value));
+function rowsOf(eclass) {
+  const isOpen = everything.checked || state.unfolded.has(keyOf(eclass));
+  // Without a result, the operations are all there is to follow.
+  const room = { instructions: isOpen ? UNFOLDED_ROWS : 0, operations: isOpen ? UNFOLDED_ROWS : Number(picture().cost === null) };
+  const current = state.hits[state.hit]?.thing;
+  return eclass.nodes.filter((node) => node.chosen || node === current || room[node.cost ? "instructions" : "operations"]-- > 0);
 }
 
-/**
- * The classes in view, users before their operands: the chosen DAG and what has been unfolded.
- * @param {Round} round
- */
-function visibleCards(round) {
-  /** @type {Map<number, Card>} */
-  const cards = new Map();
-  /** @type {Card[]} */
-  const finished = [];
-  const hits = round.classes.flatMap((eclass, index) => (isHit(eclass) ? [index] : []));
-  /** @type {(number | Card)[]} */
-  const pending = [...hits, ...round.roots];
-  for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
-    if (typeof next !== "number") {
-      finished.push(next);
-    } else if (!cards.has(next)) {
-      const eclass = round.classes[next];
-      const isOpen = everything.checked || state.unfolded.has(eclass.name) || round.cost === null;
-      const rows = eclass.nodes.filter((node) => isOpen || node.chosen);
-      const longest = Math.max(`${eclass.name}: ${eclass.type} +00`.length, ...rows.map((row) => row.text.length));
-      const card = { eclass, rows, rank: 0, x: 0, y: 0, width: longest * CHARACTER + 16, height: ROW * (rows.length + 1) + 3 };
-      cards.set(next, card);
-      pending.push(card, ...rows.flatMap((row) => row.operands));
-    }
-  }
-  return { cards, order: finished.reverse() };
+/** @param {EClass} eclass */
+function detailsOf(eclass) {
+  /** @type {(title: string[], nodes: ENode[], cells: (node: ENode) => (string | number)[]) => HTMLElement[]} */
+  const table = (title, nodes, cells) => {
+    const heading = html("tr", "", ...title.map((cell) => html("th", "", cell)));
+    const rows = nodes.map((node) => html("tr", marksOf(node), html("td", "code", node.text), ...cells(node).map((cell) => html("td", "", String(cell)))));
+    return rows.length ? [html("table", "nodes", heading, ...rows)] : [];
+  };
+  /** @type {(node: ENode) => HTMLElement[]} */
+  const runnerUp = ({ text, margin }) => {
+    if (!margin) return [];
+    const verdict = margin.cost === 0 ? "ties" : `makes the whole result ${signed(margin.cost)}`;
+    const why = margin.cost < 0 ? " Extraction does not see copies and waits, and has a budget." : "";
+    return [html("p", "margin", "Runner-up: ", html("code", "", text), ` ${verdict}${margin.exact ? "" : ", or less"}.${why}`)];
+  };
+  const [instructions, operations] = [true, false].map((hasCost) => eclass.nodes.filter((node) => "cost" in node === hasCost));
+  const facts = Object.entries(eclass.facts).map(([name, value]) => html("span", "fact", `${name} `, html("code", "", value)));
+  return [
+    html("h2", "subject", keyOf(eclass), eclass.output ? `, output ${eclass.output}` : ""),
+    html("p", "facts", ...facts),
+    ...eclass.nodes.flatMap(runnerUp),
+    html("div", "scroller", ...table([counted(instructions.length, "instruction"), "own", "with operands"], instructions, (node) => node.cost ?? [])),
+    html("div", "scroller", ...table([counted(operations.length, "operation"), "made by", "round"], operations, (node) => [node.rule ?? "input", node.round ?? ""])),
+  ];
 }
 
-/**
- * Puts each card below its users, and near the middle of them.
- * @param {Map<number, Card>} cards
- * @param {Card[]} order
- */
-function layOut(cards, order) {
-  /** @type {Map<Card, Card[]>} */
-  const users = new Map(order.map((card) => [card, []]));
-  /** @type {Card[][]} */
-  const ranks = [];
-  const placed = new Set();
-  for (const card of order) {
-    placed.add(card);
-    (ranks[card.rank] ??= []).push(card);
-    for (const operand of card.rows.flatMap((row) => row.operands.flatMap((index) => cards.get(index) ?? []))) {
-      if (!placed.has(operand)) {
-        operand.rank = Math.max(operand.rank, card.rank + 1);
-        users.get(operand)?.push(card);
-      }
-    }
-  }
-  let top = 0;
-  for (const rank of ranks) {
-    /** @type {(card: Card) => number} */
-    const pull = (card) => (users.get(card) ?? []).reduce((sum, user, _, all) => sum + (user.x + user.width / 2) / all.length, 0);
-    rank.sort((a, b) => pull(a) - pull(b));
-    let left = -rank.reduce((sum, card) => sum + card.width + GAP, -GAP) / 2;
-    for (const card of rank) {
-      Object.assign(card, { x: left, y: top });
-      left += card.width + GAP;
-    }
-    top += Math.max(...rank.map((card) => card.height)) + GAP;
-  }
-}
-
-/**
- * @param {Card} from
- * @param {number} row
- * @param {Card} to
- */
-function arrow(from, row, to) {
-  const [endX, level, bottom] = [to.x + to.width / 2, from.y + ROW * (row + 1.5), from.y + from.height];
-  // From the last row, an arrow can go straight to the next rank. The others leave by a side.
-  const isDirect = row === from.rows.length - 1 && to.y > bottom && to.y < bottom + 2 * GAP;
-  const below = Math.min(Math.max(endX, from.x + 12), from.x + from.width - 12);
-  const side = endX < from.x + from.width / 2 ? [from.x, level, -30, 0] : [from.x + from.width, level, 30, 0];
-  const [x, y, out, down] = isDirect ? [below, bottom, 0, ROW] : side;
-  const d = `M${x} ${y}C${x + out} ${y + down} ${endX} ${to.y - 40 + down} ${endX} ${to.y}l-3 -6m3 6l3 -6`;
-  return svg("path", { d, class: from.rows[row].chosen ? "arrow chosen" : "arrow" });
-}
-
-/** @param {Card} card */
-function drawCard({ eclass, rows, x, y, width, height }) {
-  const marks = `${isHit(eclass) ? " hit" : ""}${eclass.name === state.selected ? " selected" : ""}`;
-  const hidden = eclass.nodes.length - rows.length;
-  const group = svg(
-    "g",
-    { class: `card${marks}`, transform: `translate(${x} ${y})` },
-    svg("rect", { class: "frame", width, height, rx: 5 }),
-    svg("text", { class: "name", x: 8, y: 13 }, `${eclass.name}: ${eclass.type}`),
-    svg("text", { class: "more", x: width - 6, y: 13, "text-anchor": "end" }, hidden ? `+${hidden}` : ""),
-  );
-  rows.forEach((row, index) => {
-    const top = ROW * (index + 1);
-    if (row.chosen) group.append(svg("rect", { class: "band", x: 1, y: top, width: width - 2, height: ROW }));
-    group.append(svg("text", { x: 8, y: top + 13 }, row.text));
-  });
-  group.addEventListener("click", () => {
-    const folds = state.selected === eclass.name && state.unfolded.delete(eclass.name);
-    if (!folds) state.unfolded.add(eclass.name);
-    state.selected = eclass.name;
-    render();
-  });
-  return group;
-}
-
-/** @param {EClass | undefined} eclass */
-function showDetails(eclass) {
-  /** @type {(rows: string[][]) => HTMLElement} */
-  const table = (rows) => html("table", "", ...rows.map((row) => html("tr", "", ...row.map((cell) => html("td", "", cell)))));
-  /** @type {(node: ENode) => string} */
-  const origin = (node) => (node.cost === null ? (node.rule ?? "input") : `cost ${node.cost}${node.chosen ? ", chosen" : ""}`);
-  byId("details").replaceChildren(
-    ...(eclass === undefined
-      ? [html("p", "", "Click a class to unfold it and see its facts. Drag to pan, scroll to zoom.")]
-      : [
-          html("h2", "", `${eclass.name}: ${eclass.type}`),
-          table(Object.entries(eclass.facts)),
-          html("h2", "", "Its nodes, and what made them"),
-          table(eclass.nodes.map((node) => [node.text, origin(node)])),
-        ]),
-  );
-}
-
-function render() {
-  const round = data.rounds[state.round];
-  const { cards, order } = visibleCards(round);
-  layOut(cards, order);
-  const drawn = document.createDocumentFragment();
-  for (const card of order) {
-    card.rows.forEach((row, index) => drawn.append(...row.operands.flatMap((to) => cards.get(to) ?? []).map((to) => arrow(card, index, to))));
-  }
-  order.forEach((card) => drawn.append(drawCard(card)));
-  byId("view").replaceChildren(drawn);
-  byId("round").textContent = `round ${state.round} of ${data.rounds.length - 1}`;
-  byId("found").textContent = search.value && `${round.classes.filter(isHit).length} found`;
-  byId("input").textContent = data.rounds[0].input.join("\n");
-  byId("result-title").textContent = round.cost === null ? "No result yet" : `Result, at a cost of ${round.cost}`;
-  byId("result").textContent = round.result.join("\n");
-  const growth = bars(data.rounds.map((each, index) => [`round ${index}`, each.nodes]));
+function showPanel() {
+  const { pictures } = data.regions[state.region];
+  const { classes, input, result, cost, unsolved } = picture();
+  const selected = classes.find((eclass) => keyOf(eclass) === state.selected);
+  const help = "Click a class, or press Enter on it, to unfold it and see its costs and facts. Drag or use the arrow keys to pan. Scroll, or press + and -, to zoom.";
+  byId("details").replaceChildren(...(selected ? detailsOf(selected) : [html("p", "hint", help)]));
+  byId("result-title").textContent = cost === null ? "Not solved" : `Chosen, at a cost of ${cost}`;
+  byId("result").textContent = unsolved ?? (result.join("\n") || "No instruction is needed.");
+  byId("input").textContent = input.join("\n");
+  const growth = bars(pictures.map((each) => [`round ${each.round}`, each.nodes]));
   growth[state.round].classList.add("current");
   byId("growth").replaceChildren(...growth);
-  showDetails(round.classes.find((eclass) => eclass.name === state.selected));
-  return order;
 }
 
-function moveView() {
-  const { x, y, scale } = state.view;
-  byId("view").setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
+/** Says which round this is, and what is left out. */
+function showCaptions() {
+  const { pictures } = data.regions[state.region];
+  const { classes, round, bank } = picture();
+  const last = pictures[pictures.length - 1].round;
+  const rows = [...state.cards.values()].reduce((sum, card) => sum + card.rows.length, 0);
+  const all = classes.reduce((sum, eclass) => sum + eclass.nodes.length, 0);
+  const absent = data.regions.filter((region) => !region.pictures.length).length;
+  byId("round").textContent = `round ${round} of ${last}`;
+  byId("previous").ariaDisabled = String(state.round === 0);
+  byId("next").ariaDisabled = String(round === last);
+  byId("shown").textContent = [
+    `Showing ${state.cards.size} of ${classes.length} classes, and ${rows} of ${all} operations and instructions.`,
+    `Green is chosen. A figure is a cost with all operands. Registers are ${bank} unless marked with @.`,
+    pictures.length <= last ? `For earlier rounds, run again with --region ${state.region}.` : "",
+    absent ? `This page lacks ${counted(absent, "region")}; choose one with --region.` : "",
+  ].join(" ");
+  const elsewhere = state.hits.filter((hit) => hit.region !== state.region).length;
+  const place = state.hit < 0 ? "" : `${state.hit + 1} of `;
+  byId("found").textContent = search.value.trim() && `${place}${state.hits.length} found${elsewhere ? `, ${elsewhere} in other regions` : ""}`;
 }
 
-function renderAndFit() {
-  const order = render();
-  const { width, height } = byId("canvas").getBoundingClientRect();
-  const across = 2 * order.reduce((most, card) => Math.max(most, -card.x), 0) + 2 * GAP;
-  const down = order.reduce((most, card) => Math.max(most, card.y + card.height), 0) + 2 * GAP;
-  const scale = Math.min(1.3, width / across, height / down);
-  state.view = { x: width / 2, y: GAP * scale, scale };
-  moveView();
+/** Draws everything anew. The selected card keeps its place on the screen, and any card its focus. */
+function render() {
+  const { classes, roots } = picture();
+  const selected = classes.findIndex((eclass) => keyOf(eclass) === state.selected);
+  const [before, focused] = [selectedCard(), cardAt(document.activeElement)];
+  const room = byId("canvas").getBoundingClientRect().width - 2 * Viewport.MARGIN;
+  state.cards = layOut(classes, selected < 0 ? roots : [selected, ...roots], rowsOf, room);
+  byId("view").replaceChildren(...drawCards(state.cards, classes[selected], marksOf));
+  const after = selectedCard();
+  if (before && after) viewport.pan((before.x - after.x) * viewport.scale, (before.y - after.y) * viewport.scale);
+  if (focused) {
+    const index = classes.findIndex((eclass) => keyOf(eclass) === keyOf(focused.eclass));
+    const element = /** @type {SVGElement | null} */ (document.querySelector(`[data-class="${index}"]`));
+    (element ?? byId("canvas")).focus({ preventScroll: true });
+  }
+  showPanel();
+  showCaptions();
+}
+
+/** @param {EventTarget | null} target */
+function cardAt(target) {
+  const index = /** @type {Element | null} */ (target)?.closest(".card")?.getAttribute("data-class");
+  return index ? state.cards.get(Number(index)) : undefined;
+}
+
+/** Searches this round of this region, and the last round of every other. */
+function findHits() {
+  state.hit = -1;
+  state.hits = data.regions.flatMap(({ pictures }, region) => {
+    const classes = pictures.at(region === state.region ? state.round : -1)?.classes ?? [];
+    const hits = classes.flatMap((eclass) => [eclass, ...eclass.nodes.filter((node) => !node.repeat)].filter(isHit).map((thing) => ({ region, eclass, thing })));
+    /** @type {(hit: Hit) => number} */
+    const rank = ({ thing }) => ("nodes" in thing ? 0 : thing.chosen ? 1 : 2);
+    return hits.sort((a, b) => rank(a) - rank(b));
+  });
+}
+
+/** @param {number} region */
+function enterRegion(region) {
+  Object.assign(state, { region, round: data.regions[region].pictures.length - 1, selected: "", unfolded: new Set(), cards: new Map() });
+  regionChoice.value = String(region);
+  findHits();
+}
+
+/**
+ * Moves to the next hit or the previous one. The first is the first of this region.
+ * @param {number} by
+ */
+function moveToHit(by) {
+  const { length } = state.hits;
+  const first = Math.max(0, state.hits.findIndex((hit) => hit.region >= state.region));
+  const hit = state.hits[state.hit < 0 ? first : (state.hit + by + length) % length];
+  if (!hit) return render();
+  if (hit.region !== state.region) enterRegion(hit.region);
+  state.hit = state.hits.findIndex((each) => each.thing === hit.thing);
+  state.selected = keyOf(hit.eclass);
+  render();
+  const card = selectedCard();
+  if (card) {
+    viewport.reveal(card);
+    const { top, height } = card.bands[card.rows.findIndex((row) => row === hit.thing) + 1];
+    viewport.reveal({ ...card, y: card.y + top, height });
+  }
+  byId("panel").scrollTop = 0;
+  document.querySelector("#details .current")?.scrollIntoView({ block: "nearest" });
+}
+
+/** @param {Card | undefined} card */
+function choose(card) {
+  if (!card) return;
+  const key = keyOf(card.eclass);
+  if (state.selected !== key || !state.unfolded.delete(key)) state.unfolded.add(key);
+  state.selected = key;
+  render();
+  viewport.reveal(selectedCard() ?? card);
+  byId("panel").scrollTop = 0;
+}
+
+/** Renders, and goes back to the outputs if the change has left no card in view. */
+function renderInView() {
+  render();
+  if (![...state.cards.values()].some((card) => viewport.shows(card))) viewport.fit(extent(state.cards), viewport.scale, viewport.scale);
 }
 
 /** @param {number} by */
 function step(by) {
-  state.round = Math.max(0, Math.min(data.rounds.length - 1, state.round + by));
-  renderAndFit();
+  state.round = Math.max(0, Math.min(data.regions[state.region].pictures.length - 1, state.round + by));
+  findHits();
+  renderInView();
 }
 
-byId("canvas").addEventListener("pointermove", (event) => {
-  if (event.buttons === 1) {
-    state.view.x += event.movementX;
-    state.view.y += event.movementY;
-    moveView();
-  }
+const fit = () => viewport.fit(extent(state.cards), 0, 1.25);
+const showActualSize = () => viewport.fit(extent(state.cards), 1, 1);
+const showReadably = () => viewport.fit(extent(state.cards), 1, 1.25);
+
+byId("canvas").addEventListener("click", (event) => choose(cardAt(event.target)));
+byId("canvas").addEventListener("keydown", (event) => {
+  if (event.key === "Enter" || event.key === " ") choose(cardAt(event.target));
 });
-byId("canvas").addEventListener("wheel", (event) => {
-  event.preventDefault();
-  const { left, top } = byId("canvas").getBoundingClientRect();
-  const [x, y, factor] = [event.clientX - left, event.clientY - top, Math.exp(-event.deltaY / 500)];
-  const { view } = state;
-  state.view = { x: x + (view.x - x) * factor, y: y + (view.y - y) * factor, scale: view.scale * factor };
-  moveView();
+// Tab may move to a card that is out of view.
+document.addEventListener("keyup", (event) => {
+  const card = cardAt(event.target);
+  if (card && event.key === "Tab") viewport.reveal(card);
+});
+document.addEventListener("keydown", (event) => {
+  /** @type {Record<string, (() => void) | undefined>} */
+  const keys = { "[": () => step(-1), "]": () => step(1), "/": () => search.focus(), f: fit, 0: showActualSize };
+  const isTyping = event.target === search || event.target === regionChoice;
+  const action = isTyping || event.ctrlKey || event.metaKey ? undefined : keys[event.key];
+  if (action) {
+    event.preventDefault();
+    action();
+  }
 });
 byId("previous").addEventListener("click", () => step(-1));
 byId("next").addEventListener("click", () => step(1));
-everything.addEventListener("change", renderAndFit);
-search.addEventListener("input", renderAndFit);
-document.title = byId("title").textContent = `${data.function} on ${data.target}`;
-renderAndFit();
+byId("fit").addEventListener("click", fit);
+byId("actual").addEventListener("click", showActualSize);
+byId("previous-hit").addEventListener("click", () => moveToHit(-1));
+byId("next-hit").addEventListener("click", () => moveToHit(1));
+everything.addEventListener("change", renderInView);
+search.addEventListener("input", () => {
+  findHits();
+  moveToHit(0);
+});
+search.addEventListener("keydown", (event) => event.key === "Enter" && moveToHit(event.shiftKey ? -1 : 1));
+regionChoice.addEventListener("change", () => {
+  enterRegion(Number(regionChoice.value));
+  render();
+  showReadably();
+});
+
+data.regions.forEach(({ outputs, solved, pictures }, number) => {
+  const option = /** @type {HTMLOptionElement} */ (html("option", "", `region ${number}${solved ? "" : " (not solved)"}: ${outputs.join(", ").slice(0, 60)}`));
+  regionChoice.append(Object.assign(option, { value: String(number), disabled: !pictures.length }));
+});
+byId("regions").hidden = data.regions.length < 2;
+byId("region-count").textContent = `Showing one of ${data.regions.length} regions:`;
+byId("title").textContent = byId("title").title = data.function;
+byId("target").textContent = `on ${data.target}`;
+document.title = `${data.function} on ${data.target}`;
+enterRegion(data.regions.findIndex((region) => region.pictures.length));
+render();
+showReadably();

@@ -1,5 +1,5 @@
 "use strict";
-/* exported byId, html, bars, pageData */
+/* exported byId, html, bars, counted, pageData */
 
 /**
  * @param {string} id
@@ -29,6 +29,14 @@ function html(tag, className, ...children) {
 }
 
 /**
+ * @param {number} count
+ * @param {string} noun
+ */
+function counted(count, noun) {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/**
  * The rows of a bar chart.
  * @param {[string, number][]} values
  * @returns {HTMLElement[]}
@@ -38,6 +46,6 @@ function bars(values) {
   return values.map(([label, value]) => {
     const fill = html("div", "fill");
     fill.style.width = `${(100 * value) / most}%`;
-    return html("div", "bar", html("span", "", label), fill, String(value));
+    return html("div", "bar", Object.assign(html("span", "", label), { title: label }), fill, String(value));
   });
 }

@@ -124,8 +124,11 @@ fn all_members_of_a_class_are_equal() {
     let is_allowed = |op: Op, ty| is_common(op, ty) && !op.is_float() && op != Op::Freeze;
     for target in ["gfx950", "aarch64"].map(named) {
         let (optimizer, mut compared) = (optimizer(target, Level::Default), 0);
-        for seed in seeds(120) {
-            let function = without_flags(function(7, is_allowed, seed));
+        // Networks of logic alone are rare among all operators, and truth tables need them.
+        let is_logic = |op, ty| is_common(op, ty) && matches!(op, Op::And | Op::Or | Op::Xor);
+        let mixed = seeds(120).map(|seed| (seed, function(7, is_allowed, seed)));
+        for (seed, function) in mixed.chain(seeds(40).map(|it| (it, function(9, is_logic, it)))) {
+            let function = without_flags(function);
             let Some((_, window)) = first_window(&optimizer, &function) else { continue };
             let saturated = optimizer.passes().saturate(&window, Hooks::default());
             let egraph = &saturated.imported.graph.egraph;

@@ -14,6 +14,7 @@ mod opt;
 mod pages;
 mod processors;
 mod programs;
+mod rewrites;
 mod rules;
 mod search;
 

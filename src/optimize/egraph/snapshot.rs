@@ -4,7 +4,7 @@ use std::ops::{Index, Range};
 
 use egg::{Id, Language};
 
-use super::analysis::{ClassData, ENode};
+use super::analysis::ClassData;
 use super::graph::Graph;
 use crate::ir::{Op, TruthTable};
 
@@ -114,14 +114,6 @@ impl Snapshot {
 
     pub fn members(&self, class: usize) -> &[FrozenNode] {
         &self.members[self.classes[class].members.clone()]
-    }
-
-    /// The e-node that a member of `class` is.
-    pub fn node(&self, class: usize, member: FrozenNode) -> ENode {
-        let ids: Vec<Id> = member.operands().map(|each| self[each].id).collect();
-        let mut node = ENode::new(member.op, self[class].known.ty, &ids);
-        node.payload = member.table.0.into();
-        node
     }
 
     /// A class's members with one operator.

@@ -32,6 +32,12 @@ pub struct Candidate {
 }
 
 impl Candidate {
+    /// The register that it overwrites, if it reads no other.
+    pub fn updated(&self, entry: &Entry) -> Option<Goal> {
+        let [only] = self.needs[..] else { return None };
+        entry.results[0].tied.map(|_| only)
+    }
+
     /// Whether it can be written, and reads no register.
     fn stands_alone(&self, table: &Table) -> bool {
         self.needs.is_empty() && table.permits(&self.instruction)

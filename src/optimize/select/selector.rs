@@ -11,6 +11,10 @@ use crate::machine::table::{Holds, Instruction, Operand, Table};
 use crate::optimize::region::{Placement, Window};
 use crate::solve::extract::{Action, ActionId, GoalId, Problem};
 
+/// What is added for updating an input in place, where a copy that this needs would not be counted.
+/// It outweighs the bytes of a literal, unless bytes are the objective.
+const UNSEEN_COPY: u32 = 4;
+
 #[derive(Clone, Copy)]
 pub struct Available {
     pub(super) index: usize,
@@ -117,9 +121,17 @@ impl Selector<'_> {
                 RegisterConstraint::Any | RegisterConstraint::Half(_) => true,
             };
             if suits {
-                self.run(&candidate.instruction, candidate.cost, candidate.result, number);
+                let is_risky = candidate.updated(entry).is_some_and(|it| self.may_outlive(it));
+                let cost = candidate.cost + if is_risky { UNSEEN_COPY } else { 0 };
+                self.run(&candidate.instruction, cost, candidate.result, number);
             }
         }
+    }
+
+    /// Whether `goal` is an input in a virtual register, which code outside the window may read.
+    fn may_outlive(&self, goal: Goal) -> bool {
+        let mut inputs = self.inputs.get(&goal.subject).into_iter().flatten();
+        inputs.any(|it| it.placement.bank == goal.bank && it.placement.register.is_none())
     }
 
     fn run(&mut self, instruction: &Instruction<Goal>, cost: u32, result: usize, gives: GoalId) {

@@ -63,7 +63,7 @@ await onPage("small.html", "costs include operands, and the runner-up has its ma
   assert.deepEqual(winner.slice(1), ["104", "104"]);
   assert.match(second[0], /^v_add_u32/);
   assert.deepEqual(second.slice(1), ["100", "200"]);
-  assert.match(await page.textContent(".margin"), /v_add_u32.* \+96\.$/);
+  assert.match(await page.textContent(".margin"), /v_add_u32.* costs 96 more\.$/);
   assert.match(await page.textContent(".selected"), /runner-up \+96 · 200/);
 });
 
@@ -90,6 +90,9 @@ await onPage("large.html", "a click shows its details, and a drag is no click", 
   await page.mouse.click(x + 60, y + 540);
   assert.ok((await page.locator(".selected .row").count()) > 3);
   await assertOnCanvas(page, ".selected");
+  const boxes = await page.locator(".frame").evaluateAll((frames) => frames.map((frame) => frame.getBoundingClientRect()));
+  const { width } = await page.locator("#canvas").boundingBox();
+  assert.ok(boxes.every(({ left, right }) => left >= 0 && right <= width), "no card is pushed off sideways");
   await assertWithin(page.locator("#details h2"), page.locator("#panel"));
 });
 

@@ -203,7 +203,12 @@ impl<'a> Painter<'a> {
                     }
                     Vec::from_iter(names).join("=")
                 };
-                return Some(self.instruction_text(id, results, &result));
+                let meant = results.iter().zip(&action.gives).filter(|each| is_meant(*each.1));
+                return Some(self.instruction_text(
+                    id,
+                    meant.map(|each| *each.0).collect(),
+                    &result,
+                ));
             }
             _ if stays && action.cost == 0 => return None,
             Tile::Input(_) => return Some(format!("{} = from an earlier block", self.name(first))),
@@ -220,10 +225,10 @@ impl<'a> Painter<'a> {
     fn instruction_text(
         &self,
         id: ActionId,
-        results: &[usize],
+        meant_results: BTreeSet<usize>,
         result_name: &dyn Fn(usize) -> String,
     ) -> String {
-        let unwritten = RefCell::new(BTreeSet::from_iter(results.iter().copied()));
+        let unwritten = RefCell::new(meant_results);
         let unread = RefCell::new(self.study.selection.problem.actions[id].needs.clone());
         let result = |index| {
             unwritten.borrow_mut().remove(&index);

@@ -1,4 +1,4 @@
-/* exported layOut, drawCards, extent, signed */
+/* exported layOut, drawCards, extent */
 
 /**
  * @typedef {object} ENode
@@ -21,11 +21,6 @@ const [CHARACTER, ROW, LEADING, GAP] = [7.3, 18, 14, 30];
 /** Matches as many whole words as fit on a line of a card, or else as much of one word. */
 const LINE = /\S.{0,50}(?= |$)|\S{51}/g;
 
-/** @param {number} number */
-function signed(number) {
-  return number < 0 ? String(number) : `+${number}`;
-}
-
 /**
  * A card's heading, and then each of its rows.
  * @param {EClass} eclass
@@ -36,7 +31,7 @@ function bandsOf(eclass, rows) {
   const hidden = eclass.nodes.length - rows.length;
   const output = eclass.output === eclass.name ? ", output" : eclass.output ? `, output ${eclass.output}` : "";
   /** @type {(row: ENode) => string} */
-  const figures = ({ cost, margin }) => `${margin ? `runner-up ${signed(margin.cost)} · ` : ""}${cost?.[1] ?? ""}`;
+  const figures = ({ cost, margin }) => `${margin ? `runner-up ${margin.cost < 0 ? "" : "+"}${margin.cost} · ` : ""}${cost?.[1] ?? ""}`;
   const texts = [[`${eclass.name}: ${eclass.type}${output}`, hidden ? `${hidden} more` : ""], ...rows.map((row) => [row.text, figures(row)])];
   let bottom = 1;
   return texts.map(([left, right]) => {
@@ -151,18 +146,16 @@ function svg(tag, attributes, ...children) {
 }
 
 /**
+ * An arrow leaves by the bottom of a card, or by a side if it closes a cycle.
  * @param {Card} from
- * @param {number} row
  * @param {Card} to
  */
-function arrowPath(from, row, to) {
-  const [endX, level, bottom] = [to.x + to.width / 2, from.y + from.bands[row + 1].top + ROW / 2, from.y + from.height];
-  // From the last row, an arrow can go straight down. The others leave by a side.
-  const isDirect = row === from.rows.length - 1 && to.y > bottom;
-  const below = Math.min(Math.max(endX, from.x + 12), from.x + from.width - 12);
-  const side = endX < from.x + from.width / 2 ? [from.x, level, -30, 0] : [from.x + from.width, level, 30, 0];
-  const [x, y, out, down] = isDirect ? [below, bottom, 0, ROW] : side;
-  return `M${x} ${y}C${x + out} ${y + down} ${endX} ${to.y - 40 + down} ${endX} ${to.y}l-3 -6m3 6l3 -6`;
+function arrowPath(from, to) {
+  const [middle, endX] = [from, to].map((card) => card.x + card.width / 2);
+  const below = Math.min(Math.max((middle + endX) / 2, from.x + 12), from.x + from.width - 12);
+  const side = endX < middle ? [from.x, from.y + ROW / 2, -GAP, 0] : [from.x + from.width, from.y + ROW / 2, GAP, 0];
+  const [x, y, out, down] = to.y > from.y ? [below, from.y + from.height, 0, ROW] : side;
+  return `M${x} ${y}C${x + out} ${y + down} ${endX} ${to.y - ROW} ${endX} ${to.y}l-3 -6m3 6l3 -6`;
 }
 
 /**
@@ -175,12 +168,13 @@ function drawCards(cards, selected, marksOf) {
   const [arrows, groups] = [svg("g", {}), svg("g", {})];
   for (const [index, card] of cards) {
     const { eclass, rows, bands, x, y, width, height } = card;
-    rows.forEach((row, at) => {
-      for (const to of row.operands.flatMap((operand) => cards.get(operand) ?? [])) {
-        const isNear = eclass === selected || to.eclass === selected;
-        arrows.append(svg("path", { d: arrowPath(card, at, to), class: `arrow${row.chosen ? " chosen" : ""}${isNear ? " near" : ""}` }));
-      }
-    });
+    for (const operand of new Set(rows.flatMap((row) => row.operands))) {
+      const to = cards.get(operand);
+      if (!to || to === card) continue;
+      const isChosen = rows.some((row) => row.chosen && row.operands.includes(operand));
+      const isNear = eclass === selected || to.eclass === selected;
+      arrows.append(svg("path", { d: arrowPath(card, to), class: `arrow${isChosen ? " chosen" : ""}${isNear ? " near" : ""}` }));
+    }
     const drawn = bands.map((band, at) =>
       svg(
         "g",

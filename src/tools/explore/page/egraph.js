@@ -1,4 +1,4 @@
-/* global byId, html, bars, counted, pageData, Viewport, layOut, drawCards, extent, signed */
+/* global byId, html, bars, counted, pageData, Viewport, layOut, drawCards, extent */
 
 /**
  * @typedef {object} Picture
@@ -52,7 +52,7 @@ const selectedCard = () => [...state.cards.values()].find((card) => keyOf(card.e
 /** @param {EClass | ENode} thing */
 function isHit(thing) {
   const wanted = search.value.trim().toLowerCase();
-  const texts = "nodes" in thing ? [keyOf(thing), thing.output] : [thing.text, thing.rule];
+  const texts = "nodes" in thing ? [keyOf(thing), thing.output, thing.facts.constant] : [thing.text, thing.rule];
   return wanted !== "" && texts.some((text) => text?.toLowerCase().includes(wanted));
 }
 
@@ -82,9 +82,10 @@ function detailsOf(eclass) {
   /** @type {(node: ENode) => HTMLElement[]} */
   const runnerUp = ({ text, margin }) => {
     if (!margin) return [];
-    const verdict = margin.cost === 0 ? "ties" : `makes the whole result ${signed(margin.cost)}`;
-    const why = margin.cost < 0 ? " Extraction does not see copies and waits, and has a budget." : "";
-    return [html("p", "margin", "Runner-up: ", html("code", "", text), ` ${verdict}${margin.exact ? "" : ", or less"}.${why}`)];
+    const difference = margin.cost === 0 ? "the same" : `${Math.abs(margin.cost)} ${margin.cost > 0 ? "more" : "less"}`;
+    const bound = margin.exact ? "" : " A longer search might lower that.";
+    const why = margin.cost < 0 ? " The winner needs fewer copies or waits, or extraction ran out of budget." : "";
+    return [html("p", "margin", "Runner-up: ", html("code", "", text), html("br", ""), `With it, the whole result costs ${difference}.${why}${bound}`)];
   };
   const [instructions, operations] = [true, false].map((hasCost) => eclass.nodes.filter((node) => "cost" in node === hasCost));
   const facts = Object.entries(eclass.facts).map(([name, value]) => html("span", "fact", `${name} `, html("code", "", value)));
@@ -158,6 +159,17 @@ function cardAt(target) {
   return index ? state.cards.get(Number(index)) : undefined;
 }
 
+/** Brings the selected card into view, with the whole width of the picture if the zoom allows. */
+function revealSelected() {
+  const card = selectedCard();
+  if (card) {
+    const all = { ...extent(state.cards), y: card.y, height: card.height };
+    if (all.width * viewport.scale <= byId("canvas").getBoundingClientRect().width) viewport.reveal(all);
+    viewport.reveal(card);
+  }
+  return card;
+}
+
 /** Searches this round of this region, and the last round of every other. */
 function findHits() {
   state.hit = -1;
@@ -190,9 +202,8 @@ function moveToHit(by) {
   state.hit = state.hits.findIndex((each) => each.thing === hit.thing);
   state.selected = keyOf(hit.eclass);
   render();
-  const card = selectedCard();
+  const card = revealSelected();
   if (card) {
-    viewport.reveal(card);
     const { top, height } = card.bands[card.rows.findIndex((row) => row === hit.thing) + 1];
     viewport.reveal({ ...card, y: card.y + top, height });
   }
@@ -207,7 +218,7 @@ function choose(card) {
   if (state.selected !== key || !state.unfolded.delete(key)) state.unfolded.add(key);
   state.selected = key;
   render();
-  viewport.reveal(selectedCard() ?? card);
+  revealSelected();
   byId("panel").scrollTop = 0;
 }
 
@@ -226,7 +237,6 @@ function step(by) {
 
 const fit = () => viewport.fit(extent(state.cards), 0, 1.25);
 const showActualSize = () => viewport.fit(extent(state.cards), 1, 1);
-const showReadably = () => viewport.fit(extent(state.cards), 1, 1.25);
 
 byId("canvas").addEventListener("click", (event) => choose(cardAt(event.target)));
 byId("canvas").addEventListener("keydown", (event) => {
@@ -262,11 +272,11 @@ search.addEventListener("keydown", (event) => event.key === "Enter" && moveToHit
 regionChoice.addEventListener("change", () => {
   enterRegion(Number(regionChoice.value));
   render();
-  showReadably();
+  showActualSize();
 });
 
 data.regions.forEach(({ outputs, solved, pictures }, number) => {
-  const option = /** @type {HTMLOptionElement} */ (html("option", "", `region ${number}${solved ? "" : " (not solved)"}: ${outputs.join(", ").slice(0, 60)}`));
+  const option = /** @type {HTMLOptionElement} */ (html("option", "", `region ${number}${solved ? "" : " (not solved)"}: ${[...new Set(outputs)].join(", ").slice(0, 60)}`));
   regionChoice.append(Object.assign(option, { value: String(number), disabled: !pictures.length }));
 });
 byId("regions").hidden = data.regions.length < 2;
@@ -276,4 +286,4 @@ byId("target").textContent = `on ${data.target}`;
 document.title = `${data.function} on ${data.target}`;
 enterRegion(data.regions.findIndex((region) => region.pictures.length));
 render();
-showReadably();
+showActualSize();

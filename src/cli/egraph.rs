@@ -130,7 +130,9 @@ impl EgraphArguments {
         let work = |job: Job| {
             let windows = explore::windows(job.optimizer, job.function);
             let graphs = self.graphs(&job, &windows);
-            if graphs.wanted().next().is_none() && format != GraphFormat::Json {
+            // A function that computes nothing still has an empty graph, but no picture.
+            let needs_region = format != GraphFormat::Json || self.region.is_some();
+            if needs_region && graphs.wanted().next().is_none() {
                 return Ok(false);
             }
             let name = format!("{}.{extension}", file_stem(&job.function.name, job.namesakes));
@@ -155,7 +157,7 @@ impl EgraphArguments {
         })?;
         let mut summary = format!("{} written to {}", counted(written, "file"), folder.display());
         if empty > 0 {
-            summary += &format!("; {} had nothing to draw", counted(empty, "function"));
+            summary += &format!("; {} had nothing to show", counted(empty, "function"));
         }
         batch.console.summary(summary);
         Ok(if unwritten > 0 { Ending::SomeFailed } else { ending })

@@ -59,13 +59,14 @@ fn browse(script: &str, sandbox: &Sandbox) {
 fn the_egraph_page_works_in_a_browser() {
     let long = DUMP.replace("@blocks", &format!("@{}", long_name()));
     let sandbox = Sandbox::with(&[("f.ll", &(long + &shuffle()))]);
-    for (name, file) in [
+    for (name, output) in [
         ("</script><b>", "small.html"),
         (&long_name(), "regions.html"),
+        (&long_name(), "one-region.html --region 1"),
         ("shuffle", "large.html"),
         ("shuffle", "large.json"),
     ] {
-        sandbox.run(&format!("satsel egraph f.ll -t gfx950 -f {name} -o {file}"), 0);
+        sandbox.run(&format!("satsel egraph f.ll -t gfx950 -f {name} -o {output}"), 0);
     }
     browse("egraph.mjs", &sandbox);
 }

@@ -77,6 +77,12 @@ await onPage("regions.html", "the reader is told of the regions, and can switch"
   assert.match(await page.textContent("#view"), /output %ones/);
 });
 
+await onPage("one-region.html", "regions that the page lacks are counted", async (page) => {
+  assert.equal(await page.inputValue("#region"), "1");
+  assert.equal(await page.locator("#region option:disabled").count(), 2);
+  assert.match(await page.textContent("#shown"), /lacks 2 regions/);
+});
+
 await onPage("large.html", "a click shows its details, and a drag is no click", async (page) => {
   const { x, y } = await page.locator(".card").first().boundingBox();
   await page.mouse.move(x + 10, y + 10);

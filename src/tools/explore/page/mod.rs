@@ -9,7 +9,7 @@ use super::export::FunctionGraphs;
 use super::picture::{Picture, picture};
 
 /// A page takes no further region once it holds this many operations and instructions, which is
-/// some 40 MB.
+/// some 50 MB.
 const MAX_NODES: usize = 400_000;
 /// A region has its earlier rounds only if the page stays below this with them. The first region
 /// always has them.

@@ -15,7 +15,6 @@ mod explain;
 mod input;
 mod logging;
 mod manual;
-mod one_function;
 mod opt;
 mod output;
 mod report;

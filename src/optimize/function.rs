@@ -74,7 +74,7 @@ impl Optimizer {
         statistics.add_to(&machine.library, &mut outcome.report);
         if recorder.keeps_graphs() {
             let (search, sequence) = (statistics.search, Ok(sequence.clone()));
-            outcome.regions.push(RegionRun { region, plan, windows, search, sequence });
+            outcome.regions.push(RegionRun { region, number: 0, plan, windows, search, sequence });
         }
         checked.map_err(NotCompiled::Failed)?;
         outcome.assembly = finish::function(machine, &layout, &sequence);

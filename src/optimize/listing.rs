@@ -11,7 +11,7 @@ use super::solve;
 use crate::ir::Function;
 use crate::machine::target::Machine;
 use crate::optimize::finish::{self, Names, Program, Scheduled};
-use crate::optimize::region::{Cutter, Region, SchedulingRegion};
+use crate::optimize::region::{Cutter, Region, SchedulingRegion, listed_name};
 use crate::optimize::report::{Status, Verdict};
 
 /// Solves and checks the function's regions, last first, and writes them as comments.
@@ -25,7 +25,7 @@ pub fn list(
     let (machine, heading) = (optimizer.machine(), format!("listed, because {why}"));
     outcome.report.notes.push(heading.clone());
     let cutter = Cutter::new(machine, function, optimizer.options().assume_noundef);
-    let mut lister = Lister { optimizer, recorder, cutter, outcome };
+    let mut lister = Lister { optimizer, function, recorder, cutter, outcome };
     let (mut parts, mut has_work) = (Vec::new(), false);
     while let Some((place, region)) = recorder.time("region", || lister.cutter.next_region()) {
         has_work |= !region.outputs.is_empty();
@@ -61,6 +61,7 @@ struct ListedRegion {
 
 struct Lister<'a, 'f> {
     optimizer: &'a Optimizer,
+    function: &'f Function,
     recorder: &'a Recorder,
     cutter: Cutter<'f>,
     outcome: &'a mut Outcome,
@@ -88,7 +89,14 @@ impl Lister<'_, '_> {
         };
         if self.recorder.keeps_graphs() {
             let (search, sequence) = (statistics.search, code.map(|_| part.sequence.clone()));
-            self.outcome.regions.push(RegionRun { region, plan, windows, search, sequence });
+            self.outcome.regions.push(RegionRun {
+                region,
+                number,
+                plan,
+                windows,
+                search,
+                sequence,
+            });
         }
         Ok(part)
     }
@@ -105,7 +113,7 @@ impl Lister<'_, '_> {
             .inputs
             .iter()
             .for_each(|&(index, ..)| self.cutter.export(region.inputs[index].origin));
-        let printer = RegionPrinter { cutter: &self.cutter, region, program, scheduled };
+        let printer = RegionPrinter { function: self.function, region, program, scheduled };
         let part = printer.print(optimizer.machine(), place, number);
         let claim = || code.claim(optimizer.machine(), region);
         let check = || self.outcome.check(optimizer, &scheduled.insts, &part.sequence, claim);
@@ -145,9 +153,22 @@ impl Lister<'_, '_> {
     }
 }
 
+/// The instructions of the region with this `number`, as a listing has them.
+pub fn sequence(
+    machine: &Machine,
+    function: &Function,
+    region: &Region,
+    code: &VirtualCode,
+    number: usize,
+) -> Vec<String> {
+    let VirtualCode { program, scheduled, .. } = code;
+    let names = RegionPrinter { function, region, program, scheduled }.names(machine, number);
+    scheduled.insts.iter().flat_map(|line| names.print(machine, line)).collect()
+}
+
 /// A region with its instructions in their order.
 struct RegionPrinter<'a> {
-    cutter: &'a Cutter<'a>,
+    function: &'a Function,
     region: &'a Region,
     program: &'a Program,
     scheduled: &'a Scheduled,
@@ -176,7 +197,11 @@ impl RegionPrinter<'_> {
     fn names(&self, machine: &Machine, number: usize) -> Names {
         let mut names = Names::new(format!(".r{number}t"));
         for &(index, _, register) in &self.program.inputs {
-            names.give(register, &self.region.inputs[index].name);
+            match &*self.region.inputs[index].name {
+                // The arguments of a complete function go by their registers.
+                "" => names.give(register, &format!("%.in{index}")),
+                name => names.give(register, name),
+            }
         }
         for &(part, _, register) in &self.program.outputs {
             names.give(register, &self.output_name(part));
@@ -187,7 +212,7 @@ impl RegionPrinter<'_> {
 
     fn output_name(&self, (output, part): (usize, usize)) -> String {
         let output = &self.region.outputs[output];
-        let name = self.cutter.name(output.origin);
+        let name = listed_name(self.function, output.origin);
         if output.parts.len() > 1 { format!("{name}[{part}]") } else { name }
     }
 }

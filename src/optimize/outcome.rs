@@ -26,6 +26,8 @@ pub struct Outcome {
 /// The run of a region's winning plan, for those who study it.
 pub struct RegionRun {
     pub region: Region,
+    /// What a listing numbers its temporaries by.
+    pub number: usize,
     pub plan: Plan,
     pub windows: Vec<WindowRun>,
     /// The work of search, even if a plan without search won.

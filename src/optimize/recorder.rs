@@ -14,17 +14,23 @@ pub enum Recorder {
     Graphs,
     /// The same, with each rule's matches and time.
     ProfiledGraphs,
+    /// The same, with the uses of rules that came too late to change anything.
+    RedundantRules,
     /// The time that each pass takes over all plans, in the order of their first use.
     Times(RefCell<Vec<(&'static str, Duration)>>),
 }
 
 impl Recorder {
     pub(super) fn keeps_graphs(&self) -> bool {
-        matches!(self, Recorder::Graphs | Recorder::ProfiledGraphs)
+        matches!(self, Recorder::Graphs | Recorder::ProfiledGraphs | Recorder::RedundantRules)
     }
 
     pub(super) fn hooks(&self) -> Hooks {
-        if matches!(self, Recorder::ProfiledGraphs) { Hooks::profiling() } else { Hooks::default() }
+        match self {
+            Recorder::ProfiledGraphs => Hooks::profiling(),
+            Recorder::RedundantRules => Hooks { redundant: Some(Vec::new()), ..Hooks::default() },
+            _ => Hooks::default(),
+        }
     }
 
     /// Runs `work`, and charges it to `pass` if times are kept.

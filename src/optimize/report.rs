@@ -34,6 +34,12 @@ pub struct FunctionReport {
     pub sequence: Vec<String>,
     /// How often each rule and searcher changed the e-graph.
     pub rules: BTreeMap<String, u32>,
+    /// How many classes the analyses found to be constant.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub folds: u32,
+    /// How often each instruction was chosen to cover several operations, by mnemonic.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub fused: BTreeMap<String, u32>,
     /// What the sequence costs.
     pub cost: SequenceCost,
     /// How saturation and extraction went.

@@ -63,7 +63,7 @@ pub fn run<C: RegionCode>(
                 } else {
                     program.append(table, &window, &selection, solution);
                 }
-                statistics.add(&saturated, &selection, solution);
+                statistics.add(table, &saturated, &selection, solution);
             }
         }
         drop(selection);

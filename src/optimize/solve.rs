@@ -6,7 +6,7 @@ use super::plan::{self, VectorForm};
 use super::recorder::Recorder;
 use super::run::{self, PlanRun};
 use crate::optimize::region::Region;
-use crate::solve::prove::{self, ProofResult};
+use crate::solve::prove::{self, Claim, ProofResult};
 
 /// The run whose code weighs least. Code that is not `wanted` loses to any that is. If no plan
 /// gives code, it is the last run that says why.
@@ -36,7 +36,10 @@ pub fn cheapest<C: RegionCode>(
             Ok(code) => {
                 log::debug!("{plan} weighs {}", code.weight());
                 to_beat.is_none_or(|to_beat| rank(code) < to_beat)
-                    && (is_sound || recorder.time("check", || is_proved(optimizer, region, code)))
+                    && (is_sound
+                        || recorder.time("check", || {
+                            is_proved(optimizer, code.claim(optimizer.machine(), region).as_ref())
+                        }))
             }
             Err(why) => {
                 log::debug!("{plan} gives no code: {why}");
@@ -54,10 +57,10 @@ pub fn cheapest<C: RegionCode>(
     best
 }
 
-fn is_proved(optimizer: &Optimizer, region: &Region, code: &impl RegionCode) -> bool {
+/// Whether code that rests on a guess may be used.
+pub fn is_proved(optimizer: &Optimizer, claim: Option<&Claim>) -> bool {
     let budget = optimizer.passes().effort.proof;
-    let claim = code.claim(optimizer.machine(), region);
-    let is_proved = claim.is_some_and(|claim| prove::prove(&claim, budget) == ProofResult::Proved);
+    let is_proved = claim.is_some_and(|claim| prove::prove(claim, budget) == ProofResult::Proved);
     log::debug!("the speculative code is {}", if is_proved { "proved" } else { "not proved" });
     is_proved
 }

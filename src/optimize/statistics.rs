@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::passes::Saturated;
-use super::rule_list;
+use super::{fusion, rule_list};
 use crate::machine::rules::Library;
+use crate::machine::table::Table;
 use crate::optimize::egraph::RuleId;
 use crate::optimize::report::{Enumeration, FunctionReport, SaturationLimit, Stop};
-use crate::optimize::select::Selection;
+use crate::optimize::select::{Selection, Tile};
 use crate::solve::extract::Solution;
 
 /// The figures of one plan's windows.
@@ -16,6 +17,9 @@ pub struct Statistics {
     /// How often each rule and searcher changed an e-graph, or proposed an instruction.
     pub applications: BTreeMap<RuleId, u32>,
     pub search: Option<Enumeration>,
+    folds: u32,
+    /// The entry of each chosen instruction that covers several operations.
+    fused: Vec<usize>,
     classes: u64,
     nodes: u64,
     rounds: u32,
@@ -28,7 +32,13 @@ pub struct Statistics {
 }
 
 impl Statistics {
-    pub fn add(&mut self, saturated: &Saturated, selection: &Selection, solution: &Solution) {
+    pub fn add(
+        &mut self,
+        table: &Table,
+        saturated: &Saturated,
+        selection: &Selection,
+        solution: &Solution,
+    ) {
         let graph = &saturated.imported.graph;
         let mut growth = BTreeMap::<RuleId, usize>::new();
         for application in &graph.history {
@@ -37,6 +47,17 @@ impl Statistics {
         }
         for (index, &count) in selection.proposals.iter().enumerate().filter(|each| *each.1 > 0) {
             *self.applications.entry(RuleId::Proposer(index)).or_default() += count;
+        }
+        // An assumption is a constant too, but no output reads it.
+        let is_reached = |id| saturated.snapshot.number(graph.egraph.find(id)).is_some();
+        self.folds += graph.folds.iter().filter(|fold| is_reached(fold.class)).count() as u32;
+        let chosen = solution.chosen.iter().filter_map(|(goal, &action)| Some((goal, action?)));
+        let fused =
+            chosen.filter(|&(goal, action)| fusion::is_fused(table, selection, goal, action));
+        for action in fused.map(|(_, action)| action).collect::<BTreeSet<_>>() {
+            if let Tile::Run(instruction, _) = &selection.tiles[action] {
+                self.fused.push(instruction.entry);
+            }
         }
         if let Some(more) = &saturated.enumeration {
             self.search.get_or_insert_default().absorb(more);
@@ -58,6 +79,11 @@ impl Statistics {
         let name = |id| rule_list::get(library, id).name.to_owned();
         for (&id, count) in &self.applications {
             *report.rules.entry(name(id)).or_default() += count;
+        }
+        report.folds += self.folds;
+        for &entry in &self.fused {
+            *report.fused.entry(library.table.entries[entry].mnemonic().to_owned()).or_default() +=
+                1;
         }
         if let Some(more) = &self.search {
             report.search.get_or_insert_default().absorb(more);

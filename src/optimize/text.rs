@@ -56,17 +56,27 @@ impl Optimizer {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn optimize_text(&self, name: &str, text: &str) -> Result<Vec<Optimized>, Diagnostic> {
-        let mut dump = read::functions(name, text);
-        Target::choose(Some(self.machine().target), &mut dump).map_err(|why| match why {
-            Unusable::Unreadable(diagnostic) => diagnostic,
-            other => Diagnostic::nowhere(other.to_string()),
-        })?;
+        let dump = self.read_text(name, text)?;
         let optimize = |position| {
             let done = self.visit(&dump, position, |function| self.optimize(&function));
             let Outcome { report, assembly, .. } = Outcome::of(name, done.name, done.result);
             Optimized { report, assembly }
         };
         Ok((0..dump.entries.len()).map(optimize).collect())
+    }
+
+    /// Splits a dump into its functions, which are for this optimizer's target whatever they say.
+    pub(crate) fn read_text<'a>(
+        &self,
+        name: &'a str,
+        text: &'a str,
+    ) -> Result<Dump<'a>, Diagnostic> {
+        let mut dump = read::functions(name, text);
+        Target::choose(Some(self.machine().target), &mut dump).map_err(|why| match why {
+            Unusable::Unreadable(diagnostic) => diagnostic,
+            other => Diagnostic::nowhere(other.to_string()),
+        })?;
+        Ok(dump)
     }
 
     /// Reads the function at `position` in a dump, and gives it to `work`. A mistake in its text

@@ -189,3 +189,177 @@ fn studies_find_the_rule_that_matters() {
         "mine.rules:3",
     );
 }
+
+const CHAINS: &str = r#"
+define i32 @enabled(i32 noundef %x, i32 %y, i32 %z) {
+  %zero = xor i32 %x, %x
+  %same = or i32 %zero, %y
+  %r = and i32 %same, %z
+  ret i32 %r
+}
+define i32 @folded(i32 noundef %x, i32 %y, i32 %z) {
+  %zero = xor i32 %x, %x
+  %none = mul i32 %zero, %y
+  %r = add i32 %none, %z
+  ret i32 %r
+}
+define i32 @known(i32 %x) {
+  %high = lshr i32 %x, 24
+  %r = and i32 %high, 256
+  ret i32 %r
+}
+define i32 @table(i32 noundef range(i32 0, 256) %a, i32 %b, i32 %c) {
+  %ab = and i32 %a, %b
+  %low = and i32 %ab, 255
+  %r = xor i32 %low, %c
+  ret i32 %r
+}
+define i32 @idle_input(i32 %a, i32 %b, i32 %c) {
+  %ab = and i32 %a, %b
+  %x = xor i32 %ab, %c
+  %r = or i32 %x, %b
+  ret i32 %r
+}
+define i32 @three(i32 %a, i32 %b, i32 %c) {
+  %ab = add i32 %a, %b
+  %r = add i32 %ab, %c
+  ret i32 %r
+}
+define i32 @plain(i32 %a, i32 %b) {
+  %r = sub i32 %a, %b
+  ret i32 %r
+}
+"#;
+
+fn json(sandbox: &Sandbox, command: &str) -> Value {
+    serde_json::from_str(&sandbox.run(&format!("satsel {command} --format json"), 0).out).unwrap()
+}
+
+fn row(rows: &Value, is_meant: impl Fn(&Value) -> bool) -> &Value {
+    rows.as_array().unwrap().iter().find(|row| is_meant(row)).unwrap_or_else(|| panic!("{rows:#}"))
+}
+
+#[test]
+fn explain_credits_all_that_the_result_rests_on_and_no_more() {
+    let sandbox = Sandbox::with(&[("f.ll", CHAINS)]);
+    for (function, expected) in [
+        ("enabled", &["xor-self", "redundant-or"][..]),
+        ("folded", &["xor-self", "constant-folding", "sums"]),
+        ("known", &["constant-folding"]),
+        ("table", &["redundant-mask", "truth-table"]),
+        ("idle_input", &["truth-table", "table-is-or"]),
+        ("three", &["v_add3_u32"]),
+        ("plain", &[]),
+    ] {
+        let answer = json(&sandbox, &format!("explain f.ll -t gfx950 -f {function}"));
+        let steps = answer["regions"][0]["steps"].as_array().unwrap().iter();
+        assert_eq!(steps.map(|step| &step["rule"]).collect::<Vec<_>>(), expected, "{function}");
+    }
+}
+
+#[test]
+fn the_input_of_explain_is_the_input() {
+    let sandbox = Sandbox::with(&[("f.ll", CHAINS)]);
+    for (function, expected) in [
+        ("enabled", ["%zero = (xor %x %x)", "%same = (or %zero %y)", "%r = (and %same %z)"]),
+        ("table", ["%ab = (and %a %b)", "%low = (and %ab 255)", "%r = (xor %low %c)"]),
+    ] {
+        let answer = json(&sandbox, &format!("explain f.ll -t gfx950 -f {function}"));
+        assert_eq!(answer["regions"][0]["input"], serde_json::json!(expected));
+    }
+}
+
+#[test]
+fn a_listing_shows_a_tied_operand() {
+    let dump = "define void @f(ptr %p, i32 %a, i32 %b) {\n %low = and i32 %b, 255\n \
+                %rest = and i32 %a, -256\n %r = or i32 %rest, %low\n store i32 %r, ptr %p\n ret void\n}";
+    let text = Sandbox::with(&[("f.ll", dump)]).run("satsel explain f.ll -t aarch64", 0).out;
+    assert_has(&text, "%r, %b, #0, #8 (tied to %a)");
+}
+
+#[test]
+fn folds_and_instructions_are_credited_in_the_studies_and_the_report() {
+    let sandbox = Sandbox::with(&[("f.ll", CHAINS)]);
+    let stats = json(&sandbox, "rules stats f.ll -t gfx950");
+    for (name, wins) in [("constant-folding", 2), ("v_add3_u32", 1), ("xor-self", 2)] {
+        assert_eq!(row(&stats, |row| row["rule"] == name)["wins"], wins, "{name}");
+    }
+    let pairs = json(&sandbox, "rules interactions f.ll -t gfx950");
+    for (first, second) in [("xor-self", "constant-folding"), ("redundant-mask", "truth-table")] {
+        assert_eq!(
+            row(&pairs, |it| it["rule"] == first && it["feeds"] == second)["wins_together"],
+            1
+        );
+    }
+    let losses = json(&sandbox, "rules ablate f.ll -t gfx950 -f three");
+    assert_eq!(row(&losses, |row| row["rule"] == "v_add3_u32")["instructions_lost"], 1);
+    sandbox.run("satsel opt f.ll -t gfx950 --report r.json", 0);
+    let report: Value = serde_json::from_str(&sandbox.read("r.json")).unwrap();
+    let function = |name| row(&report["functions"], |each| each["name"] == name);
+    assert_eq!(function("known")["folds"], 1);
+    assert_eq!(function("three")["fused"], serde_json::json!({ "v_add3_u32": 1 }));
+    assert!(function("plain").get("fused").is_none());
+}
+
+#[test]
+fn interactions_show_who_takes_whose_win() {
+    let left = "(add (xor ?x ?y) (shl (and ?x ?y) 1))";
+    let rules = format!(
+        "(rule first {left} => (add ?x ?y))\n(rule twin {left} => (add ?y ?x))\n\
+         (rule longer {left} => (sub ?x (sub 0 ?y)))\n(rule longest {left} => (add (or ?x ?y) (and ?x ?y)))"
+    );
+    let dump = "define i32 @f(i32 %a, i32 %b) {\n %x = xor i32 %a, %b\n %n = and i32 %a, %b\n \
+                %c = shl i32 %n, 1\n %r = add i32 %x, %c\n ret i32 %r\n}";
+    let sandbox = Sandbox::with(&[("f.ll", dump), ("mine.rules", &rules)]);
+    let pairs = json(&sandbox, "rules interactions f.ll -t aarch64 --rules mine.rules --only mine");
+    let taken = pairs.as_array().unwrap().iter().filter(|row| row["wins_taken"] == 1);
+    let taken: Vec<_> = taken.map(|row| [&row["rule"], &row["feeds"]]).collect();
+    assert_eq!(taken, [["first", "longer"], ["first", "twin"]]);
+}
+
+#[test]
+fn ablate_measures_named_rules_with_the_rest_left_on() {
+    let sandbox = Sandbox::with(&[("f.ll", CHAINS)]);
+    let rows =
+        json(&sandbox, "rules ablate f.ll -t gfx950 -f table --measure truth-table,xor-self");
+    let figures =
+        |row: &Value| format!("{} {} {}", row["rule"], row["functions"], row["instructions_lost"]);
+    let figures: Vec<_> = rows.as_array().unwrap().iter().map(figures).collect();
+    assert_eq!(figures, ["\"truth-table\" 1 1", "\"xor-self\" 0 0"]);
+    let ran = sandbox.run("satsel rules ablate f.ll -t gfx950 --measure xor-slef", 2);
+    assert_has(&ran.err, "did you mean `xor-self`?");
+}
+
+#[test]
+fn why_not_ranks_the_functions_of_a_folder() {
+    let sandbox = Sandbox::with(&[("dumps/a.ll", CHAINS), ("dumps/b.ll", DUMP)]);
+    let answer = json(&sandbox, "explain dumps -t gfx950 --why-not xor-self");
+    let functions = answer["functions"].as_array().unwrap();
+    let outcomes: Vec<_> = functions[..4].iter().map(|each| &each["outcome"]).collect();
+    assert_eq!(outcomes, ["used", "used", "guard-fails", "no-match"]);
+    let text = sandbox.run("satsel explain dumps -t gfx950 --why-not xor-self", 0).out;
+    assert_has(&text, "nearest misses:\n  1. dumps/b.ll: `partly_defined`");
+    assert_has(&text, "is used: the result rests on it. Without it, the function weighs 104 more.");
+    assert_has(
+        &sandbox.run("satsel explain dumps -t gfx950", 2).err,
+        "only `--why-not` takes more",
+    );
+}
+
+#[test]
+fn variants_are_different_proved_and_cheapest_first() {
+    let listed = "define void @listed(ptr %p, i32 %a, i32 %b) {\n %s = shl i32 %a, 2\n \
+                  %r = add i32 %s, %b\n store i32 %r, ptr %p\n ret void\n}";
+    let sandbox = Sandbox::with(&[("f.ll", &format!("{CHAINS}{listed}"))]);
+    for function in ["three", "listed"] {
+        let command = format!("explain f.ll -t gfx950 -f {function}");
+        let result = json(&sandbox, &command)["regions"][0]["result"].clone();
+        let answer = json(&sandbox, &format!("{command} --variants 4"));
+        let variants = answer["regions"][0]["variants"].as_array().unwrap();
+        assert_eq!((&variants[0]["sequence"], &variants[0]["is_result"]), (&result, &true.into()));
+        assert!(variants.is_sorted_by_key(|each| each["cost"]["weight"].as_u64()));
+        assert!(variants.iter().all(|each| each["verdict"] == "proved"));
+        let texts = variants.iter().map(|each| each["sequence"].to_string());
+        assert_eq!(texts.collect::<std::collections::BTreeSet<_>>().len(), 4, "{function}");
+    }
+}

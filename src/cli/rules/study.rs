@@ -13,8 +13,8 @@ use crate::cli::ending::{Ending, Result};
 use crate::cli::table::{self, TableFormat};
 use crate::cli::{input, output};
 use crate::machine::target::Target;
-use crate::optimize::{Options, Verify, rule_list};
-use crate::tools::explore::{self, Loss, Usage};
+use crate::optimize::{Options, Verify, rule_list, vet};
+use crate::tools::explore::{self, Ablated, Ablator, Loss, RulePair, RulePairs, Usage};
 
 /// How many pairs of rules a picture of interactions shows, most winning first.
 const PICTURED_PAIRS: usize = 40;
@@ -58,15 +58,10 @@ impl Dumps {
         Ok(Options { verify: Verify::Off, ..self.tuning.options()? })
     }
 
-    fn usage(&self, console: &Console) -> Result<(Usage, Vec<Target>, Ending)> {
+    pub fn stats(self, console: &Console) -> Result<Ending> {
         let mut usage = Usage::default();
         let work = |job: Job| explore::usage(job.optimizer, job.function);
         let (targets, ending) = self.each(console, work, |more| usage.absorb(more))?;
-        Ok((usage, targets, ending))
-    }
-
-    pub fn stats(self, console: &Console) -> Result<Ending> {
-        let (usage, targets, ending) = self.usage(console)?;
         let (options, mut names) = (self.options()?, BTreeSet::new());
         for target in targets {
             let machine = target.load(&options.files)?;
@@ -74,8 +69,11 @@ impl Dumps {
             let enabled = all.filter(|rule| rule.is_enabled(options.level, &options));
             names.extend(enabled.map(|rule| (rule.name.to_owned(), rule.group.to_owned())));
         }
-        let used =
-            |(name, group)| (usage.rules.get(&name).cloned().unwrap_or_default(), name, group);
+        let has_acted = |name: &&(String, String)| usage.0[*name].applications > 0;
+        names.extend(usage.0.keys().filter(has_acted).cloned());
+        let used = |name: (String, String)| {
+            (usage.0.get(&name).cloned().unwrap_or_default(), name.0, name.1)
+        };
         let mut rules: Vec<_> = names.into_iter().map(used).collect();
         rules.sort_by_key(|(rule, ..)| Reverse((rule.wins, rule.applications)));
         let rows = rules.iter().map(|(rule, name, group)| {
@@ -106,6 +104,9 @@ pub struct Ablate {
     /// Switch off whole groups instead of single rules
     #[arg(long)]
     groups: bool,
+    /// Measure only these rules, groups or instructions, each with all the rest left on
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', conflicts_with = "groups")]
+    measure: Vec<String>,
     #[command(flatten)]
     dumps: Dumps,
 }
@@ -120,9 +121,26 @@ struct Losses {
 }
 
 impl Ablate {
+    /// Refuses a name that `--disable` would refuse, before any work is done.
+    fn require_names(&self) -> Result<()> {
+        let options = Options { disabled: self.measure.clone(), ..self.dumps.options()? };
+        // Any target's names are accepted. Files that load for none are reported by the run.
+        let machine = Target::all().find_map(|target| target.load(&options.files).ok());
+        Ok(machine.map_or(Ok(()), |machine| vet::switches(&machine.library, &options))?)
+    }
+
     pub fn run(self, console: &Console) -> Result<Ending> {
-        let mut losses = BTreeMap::<String, Losses>::new();
-        let work = |job: Job| explore::ablate(job.optimizer, job.function, self.groups);
+        let ablated = match (self.groups, &self.measure[..]) {
+            (true, _) => Ablated::Groups,
+            (false, []) => Ablated::Rules,
+            (false, names) => Ablated::Named(names),
+        };
+        if !self.measure.is_empty() {
+            self.require_names()?;
+        }
+        let untouched = self.measure.iter().map(|name| (name.clone(), Losses::default()));
+        let (mut losses, ablator) = (untouched.collect::<BTreeMap<_, _>>(), Ablator::default());
+        let work = |job: Job| ablator.ablate(job.optimizer, job.function, ablated);
         let (_, ending) = self.dumps.each(console, work, |function| {
             for (name, loss) in function {
                 let sum = losses.entry(name).or_default();
@@ -161,20 +179,62 @@ pub struct Interactions {
 }
 
 impl Interactions {
+    /// A reader gets a table for each kind of interaction, and a program gets one row for each pair.
+    fn table(&self, pairs: &[RulePair]) -> String {
+        let row = |(((first, first_group), (second, second_group)), it): &RulePair| {
+            let [feeds, together, taken] =
+                [it.feeds, it.wins_together, it.wins_taken].map(|n| json!(n));
+            [
+                json!(first),
+                json!(second),
+                feeds,
+                together,
+                taken,
+                json!(first_group),
+                json!(second_group),
+            ]
+        };
+        let format = self.dumps.format;
+        if !matches!(format, TableFormat::Table) {
+            let columns =
+                ["rule", "feeds", "times", "wins_together", "wins_taken", "group", "its_group"];
+            return table::render(format, columns, &pairs.iter().map(row).collect::<Vec<_>>());
+        }
+        let taken = pairs.iter().filter(|(_, it)| it.wins_taken > 0).map(row);
+        let mut taken: Vec<_> = taken.map(|[a, b, _, _, wins, c, d]| [a, b, wins, c, d]).collect();
+        taken.sort_by_key(|row| Reverse(row[2].as_u64()));
+        let fed = pairs.iter().filter(|(_, it)| it.feeds > 0).map(row);
+        let mut fed: Vec<_> =
+            fed.map(|[a, b, times, wins, _, c, d]| [a, b, times, wins, c, d]).collect();
+        fed.sort_by_key(|row| Reverse((row[3].as_u64(), row[2].as_u64())));
+        let mut text = table::render(
+            format,
+            ["rule", "feeds", "times", "wins_together", "group", "its_group"],
+            &fed,
+        );
+        if !taken.is_empty() {
+            text += "\n";
+            text += &table::render(
+                format,
+                ["rule", "takes_wins_from", "wins_taken", "group", "its_group"],
+                &taken,
+            );
+        }
+        text
+    }
+
     pub fn run(self, console: &Console) -> Result<Ending> {
         let inputs =
             self.dumps.inputs.iter().map(PathBuf::as_path).chain(self.dumps.tuning.paths());
         output::refuse_overwriting(inputs, self.picture.as_deref())?;
-        let (usage, _, ending) = self.dumps.usage(console)?;
-        let mut feeds: Vec<_> = usage.feeds.iter().collect();
-        feeds.sort_by_key(|(_, feed)| Reverse((feed.wins, feed.count)));
-        let rows = feeds.iter().map(|((from, to), feed)| {
-            [json!(from), json!(to), json!(feed.count), json!(feed.wins)]
-        });
-        let columns = ["rule", "feeds", "times", "wins_together"];
-        output::write(None, table::render(self.dumps.format, columns, &rows.collect::<Vec<_>>()))?;
+        let mut all = RulePairs::default();
+        let work = |job: Job| explore::interactions(job.optimizer, job.function);
+        let (_, ending) = self.dumps.each(console, work, |more| all.absorb(more))?;
+        let mut pairs: Vec<_> = all.0.iter().collect();
+        pairs.sort_by_key(|(_, it)| Reverse((it.wins_together + it.wins_taken, it.feeds)));
+        output::write(None, self.table(&pairs))?;
         if let Some(path) = &self.picture {
-            let diagram = explore::feed_diagram(&feeds[..feeds.len().min(PICTURED_PAIRS)]);
+            let diagram = explore::interaction_diagram(&pairs[..pairs.len().min(PICTURED_PAIRS)]);
             let is_dot = path.extension().is_some_and(|extension| extension == "dot");
             output::write(Some(path), if is_dot { diagram.dot() } else { diagram.svg() })?;
         }

@@ -1,49 +1,63 @@
 //! egg's language and analysis: nodes of exact type, and what is known of each class.
 
+use std::fmt;
+
 use egg::{Analysis, DidMerge, EGraph, Id, Language};
 
-use crate::ir::{Facts, Op, TruthTable, Type, evaluate};
+use crate::ir::{Facts, Op, TruthTable, Type, evaluate, print};
 
 /// How often a class's ranges may narrow. Round a cycle they could do so one number at a time.
 const MAX_NARROWINGS: u8 = 12;
 
+/// egg's `Language`: an operator of one exact type, on up to three classes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ENode {
-    pub op: Op,
-    pub ty: Type,
+    pub(crate) op: Op,
+    pub(crate) ty: Type,
     operands: [Id; 3],
     /// A constant's bits, an input's number or a truth table.
-    pub payload: u128,
+    pub(crate) payload: u128,
 }
 
 impl ENode {
-    pub fn new(op: Op, ty: Type, operands: &[Id]) -> ENode {
+    pub(crate) fn new(op: Op, ty: Type, operands: &[Id]) -> ENode {
         let operands = std::array::from_fn(|i| operands.get(i).copied().unwrap_or_default());
         ENode { op, ty, operands, payload: 0 }
     }
 
-    pub fn leaf(op: Op, ty: Type, payload: u128) -> ENode {
+    pub(crate) fn leaf(op: Op, ty: Type, payload: u128) -> ENode {
         ENode { payload, ..ENode::new(op, ty, &[]) }
     }
 
-    pub fn bitop3(table: TruthTable, ty: Type, operands: [Id; 3]) -> ENode {
+    pub(crate) fn bitop3(table: TruthTable, ty: Type, operands: [Id; 3]) -> ENode {
         ENode { op: Op::Bitop3, ty, operands, payload: table.0.into() }
     }
 
-    pub fn table(&self) -> Option<TruthTable> {
+    pub(crate) fn table(&self) -> Option<TruthTable> {
         (self.op == Op::Bitop3).then_some(TruthTable(self.payload as u8))
     }
 
     /// Its operator as a rule writes it, such as `add` or `bitop3 0xe8`.
-    pub fn operator(&self) -> String {
+    pub(crate) fn operator(&self) -> String {
         let name = self.op.name();
         self.table().map_or_else(|| name.to_owned(), |table| format!("{name} {table}"))
     }
 
     /// The node with its first two operands exchanged, if that is another spelling of it.
-    pub fn commuted(mut self) -> Option<ENode> {
+    pub(crate) fn commuted(mut self) -> Option<ENode> {
         self.operands.swap(0, 1);
         (self.op.is_commutative() && self.operands[0] != self.operands[1]).then_some(self)
+    }
+}
+
+impl fmt::Display for ENode {
+    /// Without its operands, as egg wants it.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.op {
+            Op::Const => f.write_str(&print::constant(self.ty, self.payload)),
+            Op::Input => write!(f, "input{}", self.payload),
+            _ => f.write_str(&self.operator()),
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::Type;
 use crate::machine::asm::{self, MachineInst, Register};
-use crate::machine::table::Holds;
+use crate::machine::table::{Holds, Operand, Piece, Template};
 use crate::machine::target::Machine;
 
 /// The names of virtual registers. One that has none is called by its number.
@@ -67,7 +67,27 @@ impl Names {
             let arrangement = physical.find('.').map_or("", |at| &physical[at..]);
             let _ = write!(out, "{}{arrangement}", self.of(register));
         };
-        let text = asm::print_with(machine.table(), inst, "", &name).unwrap_or_default();
+        let mut text = asm::print_with(machine.table(), inst, "", &name).unwrap_or_default();
+        // Assembly names a register once where it is both read and written. Here it has two names.
+        let entry = &machine.table().entries[inst.instruction.entry];
+        let is_written = |at| entry.shape.field("").is_some_and(|text| has_hole(text, at));
+        let mut tied = entry.results.iter().filter_map(|result| result.tied);
+        if let Some(at) = tied.find(|&at| !is_written(at)) {
+            machine.table().walk(&inst.instruction, |leaf| match leaf.operand {
+                Operand::Register(register) if leaf.position == at => {
+                    let _ = write!(text, " (tied to {})", self.of(*register));
+                }
+                _ => {}
+            });
+        }
         text.lines().map(str::to_owned).collect()
     }
+}
+
+fn has_hole(template: &Template, operand: usize) -> bool {
+    template.0.iter().any(|piece| match piece {
+        Piece::Text(_) => false,
+        Piece::Hole { index, .. } => *index == operand,
+        Piece::Optional { inner, .. } => has_hole(inner, operand),
+    })
 }

@@ -182,7 +182,7 @@ impl<'a> Cutter<'a> {
 
     /// What a listing calls a value.
     pub fn name(&self, value: Value) -> String {
-        self.function.names.get(&value).cloned().unwrap_or_else(|| format!("%.v{}", value.index()))
+        listed_name(self.function, value)
     }
 
     /// What the boundaries of a scheduling region use, and then what later regions read.
@@ -282,6 +282,11 @@ impl SchedulingRegion<'_> {
     fn feeds(&self, boundary: &Boundary, value: Value) -> bool {
         (self.values.start..boundary.position).contains(&value.index())
     }
+}
+
+/// What a listing calls a value.
+pub fn listed_name(function: &Function, value: Value) -> String {
+    function.names.get(&value).cloned().unwrap_or_else(|| format!("%.v{}", value.index()))
 }
 
 fn class_bank(machine: &Machine, function: &Function, value: Value) -> Option<BankId> {

@@ -16,7 +16,7 @@ mod unused_lanes;
 mod window;
 
 pub use analysis::facts_of;
-pub use cut::{Cutter, SchedulingRegion};
+pub use cut::{Cutter, SchedulingRegion, listed_name};
 pub use frame::frame;
 pub use interface::{Placement, Region, RegionInput, RegionOutput};
 pub use pieces::assemble;

@@ -1,32 +1,80 @@
-//! What is lost when a rule is switched off. Only the functions whose e-graphs it changed are run
-//! again.
+//! What is lost when a rule or an instruction is switched off. Only the functions that it touched
+//! are run again.
 
 use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use crate::ir::Function;
+use crate::machine::table::Entry;
+use crate::machine::target::Target;
 use crate::optimize::Optimizer;
 use crate::optimize::report::{FunctionReport, Status};
 
-/// For each rule that changed a function's e-graph, or else each such group, what is lost without
-/// it.
-pub fn ablate(
-    optimizer: &Optimizer,
-    function: &Function,
-    by_group: bool,
-) -> Vec<(String, Option<Loss>)> {
-    let trial = Trial::new(optimizer, std::slice::from_ref(function));
-    let with = &trial.reports[0];
-    let names: BTreeSet<&str> = (optimizer.rules())
-        .filter(|rule| with.status != Status::Failed && with.rules.contains_key(rule.name))
-        .map(|rule| if by_group { rule.group } else { rule.name })
-        .collect();
-    let losses = |name: &str| {
-        let reruns = trial.rerun(&optimizer.without(name), name);
-        reruns.into_iter().map(|rerun| (name.to_owned(), rerun.loss)).collect::<Vec<_>>()
+/// What to switch off, one at a time.
+#[derive(Clone, Copy)]
+pub enum Ablated<'a> {
+    /// Each rule and searcher, and each instruction that covers several operations.
+    Rules,
+    Groups,
+    /// Only these rules, groups or instructions.
+    Named(&'a [String]),
+}
+
+/// Optimizers that each lack one thing. Making one takes longer than most functions do.
+#[derive(Default)]
+pub struct Ablator(Mutex<FxHashMap<(Target, String), SharedOptimizer>>);
+
+type SharedOptimizer = Arc<OnceLock<Optimizer>>;
+
+impl Ablator {
+    /// For each thing that touched a function, what is lost without it.
+    pub fn ablate(
+        &self,
+        optimizer: &Optimizer,
+        function: &Function,
+        ablated: Ablated,
+    ) -> Vec<(String, Option<Loss>)> {
+        let with = optimizer.optimize(function).report;
+        let fired = optimizer.rules().filter(|rule| with.rules.contains_key(rule.name));
+        let names: BTreeSet<&str> = match ablated {
+            _ if with.status == Status::Failed => BTreeSet::new(),
+            Ablated::Rules => with.rules.keys().chain(with.fused.keys()).map(|it| &**it).collect(),
+            Ablated::Groups => fired.map(|rule| rule.group).collect(),
+            Ablated::Named(names) => {
+                names.iter().map(|it| &**it).filter(|it| is_touched(optimizer, &with, it)).collect()
+            }
+        };
+        let loss = |name: &str| (name.to_owned(), self.loss(optimizer, function, &with, name));
+        names.into_iter().map(loss).collect()
+    }
+
+    /// What a function whose report is `with` loses without `name`.
+    pub(super) fn loss(
+        &self,
+        optimizer: &Optimizer,
+        function: &Function,
+        with: &FunctionReport,
+        name: &str,
+    ) -> Option<Loss> {
+        let key = (optimizer.machine().target, name.to_owned());
+        let shared =
+            Arc::clone(self.0.lock().expect("nothing panics here").entry(key).or_default());
+        let without = shared.get_or_init(|| optimizer.without(name));
+        Loss::between(with, &without.optimize(function).report)
+    }
+}
+
+/// Whether a rule or a group changed a function's e-graphs, or an instruction is in its code.
+pub(super) fn is_touched(optimizer: &Optimizer, report: &FunctionReport, name: &str) -> bool {
+    let is_written = |entry: &Entry| {
+        report.sequence.iter().any(|line| line.split_whitespace().next() == Some(entry.mnemonic()))
     };
-    names.into_iter().flat_map(losses).collect()
+    let mut entries = optimizer.machine().table().entries.iter();
+    optimizer.rules().any(|rule| rule.is_called(name) && report.rules.contains_key(rule.name))
+        || entries.any(|entry| entry.is_called(name) && is_written(entry))
 }
 
 /// How much dearer a function comes out.

@@ -3,22 +3,31 @@
 
 mod ablation;
 mod alternatives;
+mod congruence;
+mod credit;
 mod derivation;
 mod diagram;
 mod explain;
 mod export;
+mod interactions;
+mod library;
 mod names;
 mod page;
 mod picture;
+mod replay;
+mod source;
 mod study;
+mod term_search;
 mod usage;
 mod why_not;
 
-pub use ablation::{Loss, Rerun, Trial, ablate};
-pub use explain::explain;
+pub use ablation::{Ablated, Ablator, Loss, Rerun, Trial};
+pub use explain::{Explanation, RewriteStep, explain};
 pub use export::FunctionGraphs;
+pub use interactions::{RulePair, RulePairs, interaction_diagram, interactions};
+pub use library::{Explored, SaturatedGraph};
 pub use page::{egraph_page, report_page};
 pub use picture::egraph_diagram;
 pub use study::{StudiedWindow, finds, windows};
-pub use usage::{Usage, feed_diagram, usage};
-pub use why_not::why_not;
+pub use usage::{Usage, usage};
+pub use why_not::{Answer, Progress, WhyNot};

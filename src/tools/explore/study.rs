@@ -1,12 +1,15 @@
 //! The e-graphs of the run whose code `opt` writes, opened for questions.
 
+use rustc_hash::FxHashMap;
+
 use super::names::Terms;
+use super::source::{self, SourceValues};
 use crate::ir::Function;
 use crate::machine::table::Entry;
 use crate::optimize::egraph::{Graph, Hooks, Snapshot};
 use crate::optimize::enumerate::Equality;
 use crate::optimize::finish::{self, Names, Program};
-use crate::optimize::region::{Region, ValueId};
+use crate::optimize::region::{Placement, Region, ValueId};
 use crate::optimize::select::{Selection, Tile};
 use crate::optimize::{Optimizer, Passes, Plan, Recorder, RegionRun, Saturated, WindowRun};
 use crate::solve::extract::{ActionId, Solution};
@@ -28,6 +31,7 @@ pub struct StudiedWindow {
     /// What `opt` writes for the region, or why it writes nothing. A region's windows are scheduled
     /// together, so only the last has this.
     pub(super) written: Option<Vec<String>>,
+    pub(super) source: SourceValues,
 }
 
 /// Optimizes a function, and gives the windows of each region's winning plan, first to last.
@@ -40,17 +44,31 @@ pub(super) fn recorded_windows(
     function: &Function,
     recorder: &Recorder,
 ) -> Vec<StudiedWindow> {
+    opened(function, optimizer.record(function, recorder).regions)
+}
+
+/// The windows of a function's regions, with the names of their values.
+pub(super) fn opened(function: &Function, regions: Vec<RegionRun>) -> Vec<StudiedWindow> {
     let mut all = Vec::new();
-    for run in optimizer.record(function, recorder).regions {
-        let RegionRun { region, plan, windows, search, sequence } = run;
+    for RegionRun { region, plan, windows, search, sequence, .. } in regions {
+        let origins = source::origins(function, &region, plan, &windows);
         let unsolved = sequence.as_ref().err().map(ToString::to_string);
         let mut written = Some(sequence.unwrap_or_else(|why| vec![format!("({why})")]));
         let (count, searched_cuts) = (windows.len(), search.map_or(0, |search| search.cuts));
-        for (number, run) in (1..).zip(windows) {
-            let inputs = run.window.inputs.iter();
-            let input_names = inputs.map(|&(id, _)| value_name(function, &region, id)).collect();
-            let outputs = run.window.outputs.iter();
-            let output_names = outputs.map(|&(id, _)| value_name(function, &region, id)).collect();
+        // What one window passes to another has its name from the dump, if it has one there.
+        let passed = windows.iter().zip(&origins).flat_map(|(run, origins)| {
+            let inputs = run.window.inputs.iter().filter(|it| matches!(it.0, ValueId::Between(_)));
+            inputs.filter_map(|(id, at)| Some((*id, function.names.get(origins.get(&at.value)?)?)))
+        });
+        let passed: FxHashMap<ValueId, &String> = passed.collect();
+        let name = |&(id, _): &(ValueId, Placement)| match passed.get(&id) {
+            Some(&name) => name.clone(),
+            None => value_name(function, &region, id),
+        };
+        for ((number, run), origins) in (1..).zip(windows).zip(&origins) {
+            let input_names: Vec<_> = run.window.inputs.iter().map(name).collect();
+            let output_names = run.window.outputs.iter().map(name).collect();
+            let source = SourceValues::new(function, &run.window, origins, &input_names);
             let (written, has_neighbours) = (written.take_if(|_| number == count), count > 1);
             all.push(StudiedWindow {
                 plan,
@@ -61,6 +79,7 @@ pub(super) fn recorded_windows(
                 searched_cuts,
                 has_neighbours,
                 written,
+                source,
             });
         }
     }
@@ -126,7 +145,7 @@ impl StudiedWindow {
             "selecting again gives the same goals"
         );
         let (graph, snapshot) = (&saturated.imported.graph, &saturated.snapshot);
-        let (window, terms) = (self, Terms::new(saturated, &self.input_names));
+        let (window, terms) = (self, Terms::new(saturated, &self.input_names, &self.source));
         look(&Study {
             optimizer,
             passes,

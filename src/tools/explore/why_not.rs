@@ -1,37 +1,87 @@
 //! Why a rule or an instruction is not in a result.
 
+use std::cmp::Reverse;
+
 use cranelift_entity::EntityRef;
 use egg::Id;
 
-use super::derivation::Provenance;
-use super::study::{StudiedWindow, Study};
+use super::ablation::{self, Ablator, Loss};
+use super::credit::{Contributor, Creditor};
+use super::study::{self, Study};
 use crate::diagnostic::suggestion;
-use crate::ir::Op;
+use crate::ir::{Function, Op};
 use crate::machine::expr::{Expr, Head};
 use crate::machine::rules::{Guard, Property, Rule};
 use crate::machine::table::Entry;
 use crate::machine::target::Target;
-use crate::optimize::Optimizer;
 use crate::optimize::egraph::{self, Application, FrozenNode, RuleId};
 use crate::optimize::report::Stop;
 use crate::optimize::rule_list::ListedRule;
+use crate::optimize::{Optimizer, Outcome, Recorder};
 use crate::solve::extract::{self, ActionId, GoalId, Solution};
 
 /// How many of the instructions in question are forced into a plan, cheapest first.
 const MAX_FORCED: usize = 24;
 
-/// An answer, ranked by how far the thing got.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Answer(Progress, String);
+/// Why something is not in a function's result, or that it is.
+pub struct Answer {
+    pub progress: Progress,
+    /// The cause, in a few sentences.
+    pub text: String,
+}
 
+/// How far a rule or an instruction got. A nearer miss is greater.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Progress {
-    /// With how many operators of the pattern matched.
+pub enum Progress {
+    /// The function has only so many e-graphs, and the one in question is not among them.
+    NoRegion { regions: usize },
+    /// It is switched off, or the processor lacks it.
+    Unavailable,
+    /// So many operators of the pattern matched.
     NoMatch(usize),
-    GuardFailed,
+    /// It matches, and would add nothing or is held back.
     Unapplied,
-    Loses,
-    Used,
+    /// It matches, and so many of its guards fail.
+    GuardFailed(Reverse<usize>),
+    /// It changed the e-graph, and no instruction needs what it made.
+    Unused,
+    /// By this weight.
+    Loses(Reverse<u64>),
+    /// The result weighs so much more without it.
+    Used(i64),
+}
+
+impl Progress {
+    pub fn outcome(self) -> &'static str {
+        match self {
+            Progress::NoRegion { .. } => "nothing-computed",
+            Progress::Unavailable => "unavailable",
+            Progress::NoMatch(_) => "no-match",
+            Progress::Unapplied => "changes-nothing",
+            Progress::GuardFailed(_) => "guard-fails",
+            Progress::Unused => "not-needed",
+            Progress::Loses(_) => "loses",
+            Progress::Used(_) => "used",
+        }
+    }
+
+    pub fn is_used(self) -> bool {
+        matches!(self, Progress::Used(_))
+    }
+
+    /// Whether the answer points at something in the function.
+    pub fn has_place(self) -> bool {
+        self > Progress::NoMatch(0)
+    }
+
+    fn because(self, text: String) -> Answer {
+        Answer { progress: self, text }
+    }
+}
+
+/// The answer that got furthest. Of two, the earlier is taken.
+fn furthest(answers: impl Iterator<Item = Answer>) -> Option<Answer> {
+    answers.min_by_key(|answer| Reverse(answer.progress))
 }
 
 /// A name that no processor has.
@@ -42,36 +92,86 @@ pub struct UnknownName {
     hint: String,
 }
 
-/// The cause, in a few sentences.
-pub fn why_not(
-    optimizer: &Optimizer,
-    windows: &[StudiedWindow],
-    subject: &str,
-) -> Result<String, UnknownName> {
-    let options = optimizer.options();
-    let is_entry = |entry: &Entry| entry.is_called(subject);
-    // A user's rule comes after a built-in one of the same name, and is the one meant.
-    let rule = optimizer.rules().filter(|rule| rule.name == subject).last();
-    if rule.is_none() && !optimizer.machine().table().entries.iter().any(is_entry) {
-        return about_stranger(optimizer, subject);
-    }
-    if rule.is_some_and(|rule| !rule.is_enabled(options.level, options)) {
-        return Ok(format!("`{subject}` is switched off, by `--disable`, `--only` or the level."));
-    }
-    let is_proposed = |entry: &Entry| entry.searcher.as_deref() == Some(subject);
-    let answer = |window: &StudiedWindow| {
-        window.study(optimizer, None, |study| match rule {
-            None => study.about_entries(subject, &is_entry),
-            Some(rule) if !rule.is_enabled(window.plan.level, options) => study.about_level(rule),
-            Some(rule) => match rule.id {
-                RuleId::Enumerator => study.about_search(),
-                RuleId::Proposer(_) => study.about_entries(subject, &is_proposed),
-                RuleId::Written(_) | RuleId::Searcher(_) => study.about_rule(rule),
-            },
+/// One question, for any number of functions.
+pub struct WhyNot<'a> {
+    /// A rule, a searcher, a group or an instruction.
+    pub subject: &'a str,
+    /// The only e-graph of each function to look at.
+    pub region: Option<usize>,
+    pub ablator: Ablator,
+}
+
+impl WhyNot<'_> {
+    pub fn ask(&self, optimizer: &Optimizer, function: &Function) -> Result<Answer, UnknownName> {
+        let (subject, options) = (self.subject, optimizer.options());
+        let is_entry = |entry: &Entry| entry.is_called(subject);
+        // A user's rule comes after a built-in one of the same name, and is the one meant.
+        let mut rules = Vec::from_iter(optimizer.rules().filter(|it| it.name == subject).last());
+        let has_entry = optimizer.machine().table().entries.iter().any(is_entry);
+        if rules.is_empty() && !has_entry {
+            rules.extend(optimizer.rules().filter(|rule| rule.is_called(subject)));
+        }
+        if rules.is_empty() && !has_entry {
+            return about_stranger(optimizer, subject).map(|it| Progress::Unavailable.because(it));
+        }
+        let is_about_rules = !rules.is_empty();
+        rules.retain(|rule| rule.is_enabled(options.level, options));
+        let mut entries = optimizer.machine().table().entries.iter().filter(|it| is_entry(it));
+        let is_off = |entry: &Entry| options.disabled.iter().any(|word| entry.is_called(word));
+        if if is_about_rules { rules.is_empty() } else { entries.all(is_off) } {
+            let text =
+                format!("`{subject}` is switched off, by `--disable`, `--only` or the level.");
+            return Ok(Progress::Unavailable.because(text));
+        }
+        let Outcome { report, regions, .. } = optimizer.record(function, &Recorder::Graphs);
+        let windows = study::opened(function, regions);
+        let wanted = windows.iter().enumerate().filter(|it| self.region.is_none_or(|n| n == it.0));
+        let answers = wanted.filter_map(|(number, window)| {
+            let mut answer = window.study(optimizer, None, |study| match is_about_rules {
+                true => furthest(rules.iter().map(|&rule| study.about(rule))),
+                false => Some(study.about_entries(subject, &is_entry)),
+            })?;
+            if windows.len() > 1 && answer.progress.has_place() {
+                answer.text.insert_str(0, &format!("In region {number}, "));
+            }
+            Some(answer)
+        });
+        let Some(answer) = furthest(answers) else {
+            let text = "The function computes nothing there.".to_owned();
+            return Ok(Progress::NoRegion { regions: windows.len() }.because(text));
+        };
+        let is_measured =
+            self.region.is_none() && ablation::is_touched(optimizer, &report, subject);
+        Ok(match is_measured {
+            true => {
+                self.with_loss(answer, self.ablator.loss(optimizer, function, &report, subject))
+            }
+            false => answer,
         })
-    };
-    let furthest = windows.iter().map(answer).max();
-    Ok(furthest.map_or_else(|| "The function computes nothing.".to_owned(), |answer| answer.1))
+    }
+
+    /// A rule may pay without a step of its own in the result: it sharpens what is known of a value,
+    /// or spares the budget. So the last word is with a run without it.
+    fn with_loss(&self, Answer { progress, text }: Answer, loss: Option<Loss>) -> Answer {
+        let (weight, without) = match loss {
+            None => (i64::MAX, "some of the function gets no code".to_owned()),
+            Some(Loss { weight: 0, .. }) => (0, "something else does as well".to_owned()),
+            Some(Loss { weight: less @ ..0, .. }) => {
+                (less, format!("the function weighs {} less", -less))
+            }
+            Some(Loss { weight, .. }) => (weight, format!("the function weighs {weight} more")),
+        };
+        match progress {
+            Progress::Used(_) => {
+                Progress::Used(weight).because(format!("{text} Without it, {without}."))
+            }
+            _ if weight > 0 => Progress::Used(weight).because(format!(
+                "`{}` pays, though no step of the result is its own. Without it, {without}.",
+                self.subject
+            )),
+            _ => Answer { progress, text },
+        }
+    }
 }
 
 /// The answer for a name that this processor does not know.
@@ -94,6 +194,18 @@ fn about_stranger(optimizer: &Optimizer, subject: &str) -> Result<String, Unknow
 }
 
 impl Study<'_> {
+    fn about(&self, rule: ListedRule) -> Answer {
+        let is_proposed = |entry: &Entry| entry.searcher.as_deref() == Some(rule.name);
+        match rule.id {
+            _ if !rule.is_enabled(self.window.plan.level, self.optimizer.options()) => {
+                self.about_level(rule)
+            }
+            RuleId::Enumerator => self.about_search(rule),
+            RuleId::Proposer(_) => self.about_entries(rule.name, &is_proposed),
+            RuleId::Written(_) | RuleId::Searcher(_) => self.about_rule(rule),
+        }
+    }
+
     /// The answer for a rule that only `-O3` uses, where the result is that of `-O2`.
     fn about_level(&self, rule: ListedRule) -> Answer {
         let work = match rule.id {
@@ -101,65 +213,72 @@ impl Study<'_> {
             _ => "is used only at -O3".to_owned(),
         };
         let rest = "-O3 gave nothing cheaper within its budget, so the result of -O2 stands";
-        Answer(Progress::NoMatch(0), format!("`{}` {work}. {rest}.", rule.name))
+        Progress::NoMatch(0).because(format!("`{}` {work}. {rest}.", rule.name))
     }
 
-    fn about_search(&self) -> Answer {
+    fn about_search(&self, rule: ListedRule) -> Answer {
         let cuts = self.saturated.enumeration.as_ref().map_or(0, |each| each.cuts);
-        let (finds, used) = (&self.saturated.finds, Provenance::new(self).of_result());
-        let (progress, outcome) = match finds.iter().any(|find| used.contains(&find.application)) {
+        let (finds, creditor) = (&self.saturated.finds, Creditor::new(self));
+        let used = creditor.contributors(&creditor.of_result());
+        let (progress, outcome) = match used.contains(&Contributor::rule(rule)) {
             false if finds.is_empty() => (
                 Progress::NoMatch(0),
                 "found nothing shorter within its budget, which `--effort` multiplies",
             ),
-            false => (Progress::Loses, "found shorter sequences, but they cost more in the whole"),
-            true => (Progress::Used, "is used: the result rests on what it found"),
+            false => (Progress::Unused, "found shorter sequences, but they cost more in the whole"),
+            true => (Progress::Used(0), "is used: the result rests on what it found"),
         };
-        Answer(progress, format!("`search` tried {cuts} cuts, and {outcome}."))
+        progress.because(format!("`search` tried {cuts} cuts, and {outcome}."))
     }
 
     fn about_rule(&self, listed: ListedRule) -> Answer {
-        let (graph, name) = (self.graph, listed.name);
-        let is_its = |&application: &usize| graph.history[application].rule == listed.id;
-        let count = (0..graph.history.len()).filter(is_its).count();
+        let (name, refined) = (listed.name, &self.saturated.imported.log.refined);
+        let uses = self.graph.history.iter().map(|it| it.rule).chain(refined.iter().map(|it| it.1));
+        let count = uses.filter(|&rule| rule == listed.id).count();
         if count == 0 {
             return self.about_idle_rule(listed);
         }
-        let provenance = Provenance::new(self);
-        if provenance.of_result().iter().any(is_its) {
-            return Answer(Progress::Used, format!("`{name}` is used: the result rests on it."));
+        let (creditor, rule) = (Creditor::new(self), Contributor::rule(listed));
+        if creditor.contributors(&creditor.of_result()).contains(&rule) {
+            return Progress::Used(0).because(format!("`{name}` is used: the result rests on it."));
         }
         let rests_on_it = |&action: &ActionId| {
             let goal = self.selection.problem.actions[action].gives.first();
-            goal.is_some_and(|&goal| provenance.of_action(goal, action).iter().any(is_its))
+            let tile = goal.map(|&goal| creditor.of_tile(goal, action, None));
+            tile.is_some_and(|tile| creditor.rests_on(&tile, |each| each == rule))
         };
-        let loss = self.loss(self.selection.tiles.keys().filter(rests_on_it).collect());
-        Answer(Progress::Loses, format!("`{name}` changed the e-graph in {count} places, {loss}"))
+        let (progress, loss) = self.loss(self.selection.tiles.keys().filter(rests_on_it).collect());
+        let places = if count == 1 { "place" } else { "places" };
+        progress.because(format!("`{name}` changed the e-graph in {count} {places}, {loss}"))
+    }
+
+    /// An expression of a rule, on the names of what it matched and with its constants computed.
+    fn show(&self, expr: &Expr, found: &Application) -> String {
+        self.folded(expr, found).show(&|index| self.terms.name(found.bindings[index]))
     }
 
     fn about_idle_rule(&self, listed: ListedRule) -> Answer {
         let (graph, name) = (self.graph, listed.name);
         let Some(rule) = listed.written() else {
-            return Answer(
-                Progress::NoMatch(0),
-                format!("`{name}` found nothing to do.{}", self.limit()),
-            );
+            return Progress::NoMatch(0)
+                .because(format!("`{name}` found nothing to do.{}", self.limit()));
         };
         let matches = egraph::matches(rule, listed.id, self.snapshot);
         let failure = |found: &Application| {
             let fails =
                 |guard: &&Guard| !egraph::holds(guard, graph, &found.bindings, &found.dimensions);
-            rule.guards.iter().enumerate().find(|(_, guard)| fails(guard))
+            let mut failed = rule.guards.iter().filter(fails);
+            failed.next().map(|first| (1 + failed.count(), first))
         };
-        let furthest = matches.iter().map(|found| (failure(found), found));
+        let tried = matches.iter().map(|found| (failure(found), found));
         // Of those that got furthest, the oldest is the one that the user wrote.
-        let age = |found: &Application| std::cmp::Reverse(found.bindings.iter().copied().max());
-        match furthest
-            .max_by_key(|(failed, found)| (failed.map_or(usize::MAX, |(at, _)| at), age(found)))
+        let age = |found: &Application| found.bindings.iter().copied().max();
+        match tried.min_by_key(|(failed, found)| (failed.map_or(0, |(count, _)| count), age(found)))
         {
-            Some((Some((_, guard)), found)) => {
+            Some((Some((count, guard)), found)) => {
                 let (at, cause) = (self.show(&rule.left, found), self.cause(rule, guard, found));
-                Answer(Progress::GuardFailed, format!("`{name}` matches {at}, but {cause}."))
+                Progress::GuardFailed(Reverse(count))
+                    .because(format!("`{name}` matches {at}, but {cause}."))
             }
             Some((None, found)) => {
                 let right = egraph::lookup(&rule.right, graph, &found.bindings, &found.dimensions);
@@ -172,10 +291,8 @@ impl Study<'_> {
                      move a NaN whose bits two readers share."
                         .to_owned()
                 };
-                Answer(
-                    Progress::Unapplied,
-                    format!("`{name}` matches {}, {rest}", self.show(&rule.left, found)),
-                )
+                Progress::Unapplied
+                    .because(format!("`{name}` matches {}, {rest}", self.show(&rule.left, found)))
             }
             None => {
                 self.never_matches(name, [&rule.left], &|index| rule.variables[index].name.clone())
@@ -216,7 +333,10 @@ impl Study<'_> {
                 {
                     cause += &format!(": bit {} may be set", stray.trailing_zeros());
                 }
-                cause + &self.facts(expr, &found.bindings)
+                cause
+                    + &self.facts(expr.variables(), &found.bindings, &|at| {
+                        self.terms.name(found.bindings[at])
+                    })
             }
         }
     }
@@ -224,32 +344,35 @@ impl Study<'_> {
     fn about_entries(&self, name: &str, is_meant: &dyn Fn(&Entry) -> bool) -> Answer {
         let entries = &self.optimizer.machine().table().entries;
         if self.has_chosen(is_meant) {
-            return Answer(Progress::Used, format!("`{name}` is in the result."));
+            return Progress::Used(0).because(format!("`{name}` is in the result."));
         }
         let runs_it = |&action: &ActionId| self.runs(action, is_meant);
         let actions: Vec<ActionId> = self.selection.tiles.keys().filter(runs_it).collect();
         if !actions.is_empty() {
-            return Answer(Progress::Loses, format!("`{name}` matches, {}", self.loss(actions)));
+            let (progress, loss) = self.loss(actions);
+            return progress.because(format!("`{name}` matches, {loss}"));
         }
         let answers = entries.iter().filter(|entry| is_meant(entry)).map(|entry| {
             let meanings = entry.results.iter().flat_map(|each| &each.meanings);
             self.never_matches(name, meanings, &|index| entry.shape.parameters[index].name.clone())
         });
-        answers
-            .max()
-            .unwrap_or(Answer(Progress::NoMatch(0), format!("No instruction uses `{name}`.")))
+        furthest(answers)
+            .unwrap_or(Progress::NoMatch(0).because(format!("No instruction uses `{name}`.")))
     }
 
     /// The end of a sentence on how the cheapest plan with one of `actions` fares.
-    fn loss(&self, mut actions: Vec<ActionId>) -> String {
+    fn loss(&self, mut actions: Vec<ActionId>) -> (Progress, String) {
         let Some(best) = self.solution.clone() else {
-            return "but there is no result at all.".to_owned();
+            return (Progress::Unused, "but there is no result at all.".to_owned());
         };
         actions.sort_by_key(|&action| self.selection.problem.actions[action].cost);
         let plans =
             actions.into_iter().take(MAX_FORCED).filter_map(|action| self.plan_with(action));
         let Some(plan) = plans.min_by_key(|plan| plan.cost) else {
-            return "but no sequence for the outputs can use what it gives.".to_owned();
+            return (
+                Progress::Unused,
+                "but no instruction for the outputs needs what it gives.".to_owned(),
+            );
         };
         let [theirs, ours] = [&plan, &best].map(|each| self.sequence(each).join("\n  "));
         let verdict = match plan.cost.checked_sub(best.cost) {
@@ -261,7 +384,10 @@ impl Study<'_> {
             None => "was missed by extraction, within its budget".to_owned(),
         };
         let (with, without) = (plan.cost, best.cost);
-        format!("and {verdict}. With it, at {with}:\n  {theirs}\nChosen, at {without}:\n  {ours}")
+        let text = format!(
+            "and {verdict}. With it, at {with}:\n  {theirs}\nChosen, at {without}:\n  {ours}"
+        );
+        (Progress::Loses(Reverse(with.saturating_sub(without))), text)
     }
 
     /// The cheapest plan in which `action` is the only way to its goals, if that plan uses it.
@@ -296,7 +422,7 @@ impl Study<'_> {
             .map(|(each, class)| (self.miss(each, class), each, class))
             .max_by_key(|each| each.0.0);
         let Some(((matched, miss), pattern, class)) = nearest else {
-            return Answer(Progress::NoMatch(0), format!("`{name}` has no pattern."));
+            return Progress::NoMatch(0).because(format!("`{name}` has no pattern."));
         };
         let (wanted, describe) =
             (pattern.show(variable), |class: usize| self.terms.describe(self.snapshot[class].id));
@@ -316,10 +442,10 @@ impl Study<'_> {
                 describe(class)
             ),
         };
-        Answer(
-            Progress::NoMatch(matched),
-            format!("`{name}`, which is {wanted}, never matches. {detail}{}", self.limit()),
-        )
+        Progress::NoMatch(matched).because(format!(
+            "`{name}`, which is {wanted}, never matches. {detail}{}",
+            self.limit()
+        ))
     }
 
     /// How many of a pattern's operators match in a class, and the first part that does not.

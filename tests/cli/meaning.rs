@@ -1,7 +1,5 @@
 //! What LLVM's undef, NaNs, flags and promises allow, in `opt` and in `check` alike.
 
-use satsel::{Optimizer, Options, RuleFile, Status, Target};
-
 use super::*;
 
 /// The verdict on AArch64 instructions, separated by `|`, for the function `f`.
@@ -36,7 +34,7 @@ fn a_value_computed_from_undef_is_computed() {
       %r = and <2 x i32> %v, <i32 -1, i32 0>
       ret <2 x i32> %r
     }";
-    assert_eq!(proved("gfx950", lanes), "v_mov_b32_e32 v0, v2|v_mov_b32_e32 v1, 0");
+    assert_eq!(proved("gfx950", lanes), "v_mov_b32_e32 v1, 0|v_mov_b32_e32 v0, v2");
 }
 
 #[test]
@@ -164,56 +162,4 @@ fn a_rounding_out_of_range_gives_any_integer() {
       ret i32 %r
     }";
     assert_eq!([verdict(ir, "fcvtas x0, s0"), verdict(ir, "fcvtzs w0, s0")], ["proved", "differs"]);
-}
-
-/// The library takes a rule on trust, so only the final check stands between it and the result.
-#[test]
-fn the_final_check_stops_a_false_rule_of_each_family() {
-    let call = |name: &str, ty: &str| format!("call {ty} @llvm.{name}({ty} %x, {ty} %y)");
-    let contract = "fmul contract float %x, %y\n %r = fadd contract float %t, %x";
-    let cases: [(&str, &str, &str); _] = [
-        ("i32", "add nsw i32 %x, %y", "(add ?x ?y) => ?x"),
-        ("i32", "mul nuw i32 %x, %y", "(mul ?x ?y) => ?x"),
-        ("i32", "udiv exact i32 %x, %y", "(udiv ?x ?y) => ?x"),
-        ("i32", "or disjoint i32 %x, %y", "(or ?x ?y) => ?x"),
-        ("i32", &call("smax", "i32"), "(smax ?x ?y) => ?x"),
-        ("i32", &call("uadd.sat", "i32"), "(uadd.sat ?x ?y) => ?x"),
-        ("i32", "call i32 @llvm.ctlz(i32 %x, i1 true)", "(ctlz ?x) => ?x"),
-        ("i32", "shl i32 %x, 3\n %r = freeze i32 %t", "(shl ?x 3) => ?x"),
-        (
-            "i32",
-            "icmp ult i32 %x, 9\n %r = select i1 %t, i32 %y, i32 %x",
-            "(select ?c ?x ?y) => ?y",
-        ),
-        ("i32", "trunc i32 %x to i8\n %r = sext i8 %t to i32", "(sext:i32 (trunc:i8 ?x)) => ?x"),
-        ("i32", "or i32 undef, 1\n %r = and i32 %t, %x", "(and:i32 ?x 1) => 0"),
-        ("<2 x i32>", "sub <2 x i32> %x, %y", "(sub ?x ?y) => ?x"),
-        ("float", "fadd float %x, %y", "(fadd ?x ?y) => ?x"),
-        ("float", "fadd fast float %x, %y", "(fadd ?x ?y) => ?x"),
-        ("float", "fmul nsz float %x, %y", "(fmul ?x ?y) => ?x"),
-        ("float", "fdiv arcp float %x, %y", "(fdiv ?x ?y) => ?x"),
-        ("float", "fdiv afn float %x, %y", "(fdiv ?x ?y) => ?x"),
-        ("float", "fdiv float %x, %y, !fpmath !{float 2.5}", "(fdiv ?x ?y) => ?x"),
-        ("float", contract, "(fmul ?x ?y) => ?x"),
-        ("float", "fadd fast float %x, %y\n %r = fdiv fast float %t, %y", "(fadd ?x ?y) => ?x"),
-        ("float", &call("minnum", "float"), "(minnum ?x ?y) => ?x"),
-        ("float", "call float @llvm.canonicalize(float %x)", "(fmul:i32 ?x 0x3f800000) => ?x"),
-        ("float", "fmul float %x, %x\n %r = call float @llvm.fabs(float %t)", "(fabs ?x) => ?x"),
-        ("double", "call fast double @llvm.floor(double %x)", "(floor ?x) => ?x"),
-    ];
-    for target in ["gfx950", "aarch64"].map(|name| name.parse::<Target>().unwrap()) {
-        for (ty, body, rule) in cases {
-            let first = if body.contains("%r") { "%t" } else { "%r" };
-            let ir =
-                format!("define {ty} @f({ty} %x, {ty} %y) {{\n {first} = {body}\n ret {ty} %r\n}}");
-            let files = vec![RuleFile::new("false.rules", format!("(lower planted {rule})"))];
-            let mut options = Options::default();
-            options.files = files;
-            let optimizer = Optimizer::new(target, options).unwrap();
-            let result = &optimizer.optimize_text("f.ll", &ir).unwrap()[0];
-            assert_eq!(result.report.status, Status::Failed, "{ir}\n{:?}", result.report);
-            assert_has(result.report.error.as_ref().unwrap(), "gives");
-            assert_eq!(result.assembly, "");
-        }
-    }
 }

@@ -160,3 +160,21 @@ fn a_poison_lane_does_not_spoil_the_lanes_beside_it() {
     assert_has(&ran.out, "v_xor_b32_e32 v0, v");
     assert_has(&ran.err, "1 compiled, 1 proved, 1 instruction");
 }
+
+/// Each half of such a pair is also the low half of the pair, so one register could ask for
+/// the next without end.
+#[test]
+fn a_pair_of_equal_halves_is_selected() {
+    let text = "define i64 @f(i32 %a) {
+      %v = insertelement <2 x i32> poison, i32 %a, i32 0
+      %w = insertelement <2 x i32> %v, i32 %a, i32 1
+      %pair = bitcast <2 x i32> %w to i64
+      %half = trunc i64 %pair to i32
+      %low = zext i32 %half to i64
+      %high = shl i64 %low, 32
+      %r = or i64 %high, %low
+      ret i64 %r
+    }";
+    let ran = Sandbox::with(&[("f.ll", text)]).run("satsel opt f.ll -t gfx900", 0);
+    assert_has(&ran.out, "v_mov_b32_e32 v1, v0");
+}

@@ -50,6 +50,7 @@ pub fn select<'a>(
     outputs: &[Id],
 ) -> Selection<'a> {
     let room = GOALS_PER_CLASS * snapshot.classes.len();
+    let placements = window.inputs.iter().chain(&window.outputs);
     let mut selector = Selector {
         table: context.table,
         finder: Finder::new(context, snapshot),
@@ -64,6 +65,7 @@ pub fn select<'a>(
         instances: FxHashMap::with_capacity_and_hasher(2 * room, FxBuildHasher),
         inputs: FxHashMap::default(),
         bitcasts: views::bitcasts(snapshot),
+        last_register: placements.filter_map(|(_, placement)| placement.register).max(),
     };
     selector.finder.idle_bank = idle_bank(context.table, snapshot, window);
     let mut wanted = Vec::new();

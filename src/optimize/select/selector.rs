@@ -35,6 +35,8 @@ pub struct Selector<'a> {
     pub(super) instances: FxHashMap<Instruction<Goal>, ActionId>,
     pub(super) inputs: FxHashMap<Subject, SmallVec<[Available; 1]>>,
     pub(super) bitcasts: FxHashMap<usize, Vec<usize>>,
+    /// The highest register that an input or an output starts at.
+    pub(super) last_register: Option<u16>,
 }
 
 impl Selector<'_> {

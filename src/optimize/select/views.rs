@@ -120,6 +120,8 @@ impl Selector<'_> {
 
     fn pair(&mut self, low: Subject, high: Subject, goal: Goal, number: GoalId) {
         let needs = match goal.need {
+            // In `(concat a a)`, `a` is also the low half. So each register would ask for the next.
+            RegisterConstraint::At(at) if Some(at) > self.last_register => return,
             RegisterConstraint::At(at) => {
                 [RegisterConstraint::At(at), RegisterConstraint::At(at + 1)]
             }

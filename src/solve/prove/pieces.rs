@@ -114,8 +114,8 @@ impl Merger<'_> {
     /// Lets an expected value replace others. A machine may hold a wide one as two halves.
     fn offer(&mut self, value: Value) {
         let half = self.dag[value].ty.halved().filter(|half| half.bits() >= 32);
-        let halves =
-            half.map(|ty| [Op::Trunc, Op::Hi].map(|op| self.add(Node::new(op, ty, &[value]))));
+        let low = if self.dag[value].ty.is_vector() { Op::Lo } else { Op::Trunc };
+        let halves = half.map(|ty| [low, Op::Hi].map(|op| self.add(Node::new(op, ty, &[value]))));
         for each in [value].into_iter().chain(halves.into_iter().flatten()) {
             let twins = self.twins.entry(self.signature(each)).or_default();
             if twins.len() < MAX_TWINS {

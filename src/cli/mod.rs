@@ -9,6 +9,7 @@ mod check;
 mod compare;
 mod compile;
 mod console;
+mod diff;
 mod egraph;
 mod ending;
 mod explain;
@@ -87,6 +88,7 @@ enum Command {
     #[command(subcommand)]
     Rules(rules::RulesCommand),
     Report(report::ReportArguments),
+    Diff(diff::DiffArguments),
     Completions(manual::Completions),
     Man(manual::Man),
 }
@@ -102,6 +104,7 @@ impl Command {
             Command::Egraph(arguments) => arguments.run(console),
             Command::Rules(command) => command.run(console),
             Command::Report(arguments) => arguments.run(),
+            Command::Diff(arguments) => arguments.run(),
             Command::Completions(arguments) => arguments.run(Cli::command()),
             Command::Man(arguments) => arguments.run(Cli::command()),
         }

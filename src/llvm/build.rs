@@ -50,20 +50,22 @@ pub fn round_trip(llc: &Llc, module: &str) -> Result<RoundTrip, ModuleFallback> 
 }
 
 impl RoundTrip {
-    /// Rewrites the wanted functions, and takes changes back until no code is worse than that in
-    /// `plain`, which is llc's own assembly for `module`.
+    /// The assembly, if it is not `plain`, which is llc's own for the module.
+    pub fn differing_from(&self, plain: &str, comment: &str) -> Option<String> {
+        let text = self.assembly.text();
+        (!assembly::are_alike(plain, &text, comment)).then(|| text.into_owned())
+    }
+
+    /// Rewrites the wanted functions, and takes changes back until no code is worse than that of
+    /// the unedited MIR.
     pub fn improve(
         self,
         rewriter: &MirRewriter,
         llc: &Llc,
         module: &Globals,
-        plain: &str,
         is_wanted: impl Fn(&str) -> bool + Sync,
     ) -> Result<Build, ModuleFallback> {
-        let family = rewriter.machine().family();
-        if !assembly::are_alike(plain, &self.assembly.text(), family.comment()) {
-            return Err(ModuleFallback::Lossy);
-        }
+        let (family, plain) = (rewriter.machine().family(), &self.assembly.text());
         let references: FxHashMap<&str, &str> = assembly::functions(plain).collect();
         let is_candidate = |name: &str| is_wanted(name) && references.contains_key(name);
         let mut rewritten = Rewritten::new(rewriter, &self.mir, is_candidate);

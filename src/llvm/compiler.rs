@@ -27,6 +27,16 @@ pub struct Compiler {
     pub llc: Llc,
     pub optimizer: Optimizer,
     pub rewriter: MirRewriter,
+    pub purpose: Purpose,
+}
+
+/// What the code is for, which decides about a module whose MIR does not give llc's code back.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Such a module gets llc's own code.
+    Shipping,
+    /// Its changed functions are measured against llc's code for the unedited MIR.
+    Comparing,
 }
 
 pub struct CompiledModule {
@@ -70,8 +80,12 @@ impl Compiler {
         let (plain, round_trip) =
             rayon::join(|| llc.compile(&text), || build::round_trip(&llc, &text));
         let mut plain = plain?;
-        let built = round_trip.and_then(|it| {
-            it.improve(&self.rewriter, &llc, globals, &plain.text(), |name| is_wanted(wanted, name))
+        let comment = self.optimizer.machine().family().comment();
+        let lossy =
+            round_trip.as_ref().ok().and_then(|it| it.differing_from(&plain.text(), comment));
+        let built = round_trip.and_then(|it| match lossy {
+            Some(_) if self.purpose == Purpose::Shipping => Err(ModuleFallback::Lossy),
+            _ => it.improve(&self.rewriter, &llc, globals, |name| is_wanted(wanted, name)),
         });
         let (Build { rewritten, mut edits }, fallback) = match built {
             Ok(build) => (build, None),
@@ -86,9 +100,16 @@ impl Compiler {
         let (reference, code) = (plain.text(), ours.as_ref().unwrap_or(&plain).text());
 
         let shipped: FxHashMap<&str, &str> = assembly::functions(&code).collect();
+        let unedited: FxHashMap<&str, &str> =
+            lossy.iter().flat_map(|text| assembly::functions(text)).collect();
         let describe = |(name, reference): (&str, &str)| {
             let edit = edits.remove(name).unwrap_or_default();
-            let codes = [reference, shipped.get(name).copied().unwrap_or_default()];
+            let code = shipped.get(name).copied().unwrap_or_default();
+            let codes = match unedited.get(name) {
+                Some(_) if edit.changes.is_empty() => [reference; 2],
+                Some(unedited) => [unedited, code],
+                None => [reference, code],
+            };
             let [before, after] = codes.map(CodeMetrics::of);
             CompiledFunction {
                 before,

@@ -157,11 +157,26 @@ impl Llc {
         self.resume("-filetype=obj", mir)
     }
 
-    /// The module with nothing but one function and the declarations that it needs.
-    pub fn extract(&self, module: &str, function: &str) -> Result<String, ToolError> {
-        let arguments = ["-S", &format!("-func={function}"), "-o", "-"];
-        let ran = self.tool.sibling("llc", "llvm-extract")?.run(&arguments, module.as_bytes())?;
-        Ok(ran.text().into_owned())
+    /// The module with nothing but some functions and the declarations that they need.
+    pub fn extract(&self, module: &str, functions: &[&str]) -> Result<String, ToolError> {
+        let arguments = functions.iter().map(|name| format!("-func={name}"));
+        self.transform("llvm-extract", arguments.collect(), module)
+    }
+
+    /// The module with a line of its own for each instruction, in place of its debug information.
+    pub fn with_line_numbers(&self, module: &str) -> Result<String, ToolError> {
+        let arguments = ["-strip-debug", "-passes=debugify", "-debugify-level=locations"];
+        self.transform("opt", arguments.map(str::to_owned).into(), module)
+    }
+
+    fn transform(
+        &self,
+        tool: &str,
+        mut arguments: Vec<String>,
+        module: &str,
+    ) -> Result<String, ToolError> {
+        arguments.extend(["-S", "-o", "-"].map(str::to_owned));
+        Ok(self.tool.sibling("llc", tool)?.run(&arguments, module.as_bytes())?.text().into_owned())
     }
 
     /// The values that the user gives an option, as in `-mcpu=x` or `--mcpu x`.

@@ -19,7 +19,7 @@ mod unnamed;
 
 #[cfg(test)]
 pub use assembly::instructions;
-pub use compiler::{CompileError, CompiledModule, Compiler, is_wanted};
+pub use compiler::{CompileError, CompiledModule, Compiler, Purpose, is_wanted};
 pub use llc::Llc;
 pub use report::{CodeOrigin, CompileReport, CompiledFunction};
 pub use rewritten::Rewritten;

@@ -25,7 +25,7 @@ pub use decode::{DecodeError, decode};
 pub use fault::Fault;
 pub use hint::TargetHint;
 pub use lex::{is_space, lines};
-pub use llvm::Globals;
+pub use llvm::{Globals, LocalId, Outline, StatementId, TextStatement};
 pub use location::{FunctionLocation, Module};
 pub use markdown::{Language, unfenced};
 
@@ -179,6 +179,25 @@ impl<'a> Dump<'a> {
 
     /// Reads the function `entries[index]`.
     pub fn parse(&self, index: usize, dialect: &dyn Dialect) -> Result<Function, Diagnostic> {
+        self.read(index, dialect, None)
+    }
+
+    /// The same, with the outline of its text. That of a function of MIR is empty.
+    pub fn outline<'s>(
+        &'s self,
+        index: usize,
+        dialect: &'s dyn Dialect,
+    ) -> Result<(Function, Outline<'s>), Diagnostic> {
+        let mut outline = Outline::default();
+        Ok((self.read(index, dialect, Some(&mut outline))?, outline))
+    }
+
+    fn read<'s>(
+        &'s self,
+        index: usize,
+        dialect: &'s dyn Dialect,
+        outline: Option<&mut Outline<'s>>,
+    ) -> Result<Function, Diagnostic> {
         let location = &self.entries[index];
         let (globals, start) = (&self.modules[location.module].globals, location.span.start);
         let function = match (&location.fault, &location.mir_body) {
@@ -193,7 +212,9 @@ impl<'a> Dump<'a> {
                     read => read.map(|function| mir::translate(&function, dialect)),
                 }
             }
-            (_, None) => llvm::function(self.text, location.span.clone(), globals, dialect),
+            (_, None) => {
+                llvm::function(self.text, location.span.clone(), globals, dialect, outline)
+            }
         };
         match function {
             Ok(function) => Ok(Function { name: location.name.clone(), ..function }),

@@ -12,15 +12,15 @@ use crate::machine::target::Target;
 use crate::optimize::report::FunctionReport;
 
 /// The version of the format, which changes only when a key changes its meaning.
-const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 1;
 
 /// What every report starts with. Each command flattens it into its own.
 #[derive(Serialize, Deserialize)]
 pub struct Header {
-    version: u32,
+    pub(super) version: u32,
     /// The command that wrote it. The reports of the first release do not say.
     #[serde(default = "first_command")]
-    command: String,
+    pub(super) command: String,
 }
 
 fn first_command() -> String {
@@ -43,12 +43,12 @@ pub struct OptReport {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct FileReport {
+pub(super) struct FileReport {
     #[serde(skip_serializing_if = "Option::is_none")]
-    target: Option<String>,
+    pub target: Option<String>,
     /// Why none of its functions is reported.
     #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<String>,
+    pub error: Option<String>,
 }
 
 /// Why a text is not read as a report of `opt`. The message follows the file's name.

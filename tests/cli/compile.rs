@@ -375,11 +375,40 @@ fn an_exported_test_passes_on_our_code_and_fails_on_llcs() {
         ret void\n}\n";
     let sandbox = Sandbox::with(&[("f.ll", text)]);
     let table = sandbox.run("satsel compare f.ll --target gfx950 --export out", 0).out;
-    assert_has(&table, "1. 2 V_XOR_B32 => V_BITOP3_B32");
+    assert_has(&table, "1. V_BITOP3_B32 replaces V_XOR_B32");
     let input = sandbox.run("cat out/001/input.ll", 0).out;
     assert!(input.matches(" = xor ").count() == 2 && !input.contains("store"), "{input}");
     sandbox.run("FileCheck-22 out/001/test.ll --input-file out/001/expected.s", 0);
     sandbox.run("FileCheck-22 out/001/test.ll --input-file out/001/current.s", 1);
     let json = sandbox.run("satsel compare f.ll --target gfx950 --format json", 0).out;
-    assert_eq!(serde_json::from_str::<Value>(&json).unwrap()["groups"][0]["saved"], 1);
+    let report: Value = serde_json::from_str(&json).unwrap();
+    assert_eq!(report["groups"][0]["saved"], 1);
+    let row = &report["by_function"][0];
+    assert_eq!(row["llc"].as_u64(), row["satsel"].as_u64().map(|ours| ours + 1));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_win_deep_in_a_long_function_is_reduced() {
+    let step = |n: u32| {
+        format!(
+            "%g{n} = getelementptr i32, ptr addrspace(1) %p, i32 {n}
+            %l{n} = load volatile i32, ptr addrspace(1) %g{n}
+            %s{} = mul i32 %s{n}, %l{n}\n",
+            n + 1
+        )
+    };
+    let text = format!(
+        "define void @f(ptr addrspace(1) %p, i32 %s0, i32 %b) {{
+        {}%x = xor i32 %s40, %b
+        %y = xor i32 %x, %l7
+        store i32 %y, ptr addrspace(1) %p
+        ret void\n}}\n",
+        (0..40).map(step).collect::<String>()
+    );
+    let sandbox = Sandbox::with(&[("f.ll", &text)]);
+    sandbox.run("satsel compare f.ll --target gfx950 --export out", 0);
+    assert_eq!(sandbox.read("out/001/input.ll").matches("  %v").count(), 2);
+    assert_has(&sandbox.read("out/001/expected.s"), "v_bitop3_b32");
+    assert_eq!(sandbox.read("out/001/rules.txt").lines().count(), 1);
 }

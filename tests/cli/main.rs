@@ -4,6 +4,7 @@ mod batches;
 mod cases;
 mod check;
 mod compile;
+mod diff;
 mod docs;
 mod egraph;
 mod explore;

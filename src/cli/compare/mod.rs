@@ -1,4 +1,4 @@
-//! `satsel compare`: what llc misses, grouped by shape and ranked by what it would save.
+//! `satsel compare`: what llc misses, grouped by kind and ranked by what it would save.
 
 mod export;
 mod text;
@@ -9,11 +9,13 @@ use super::compile::ModuleArguments;
 use super::console::Console;
 use super::ending::{Ending, Error, Result};
 use super::output;
+use super::table::PageFormat;
+use crate::llvm::Purpose;
 use crate::llvm::compare::{self, Comparison};
 
 /// Show where satsel's code is shorter than llc's
 ///
-/// Wins of the same shape are grouped, and the groups that save most come first.
+/// Wins of the same kind are grouped, and the groups that save most come first.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -22,19 +24,12 @@ Examples:
 pub struct CompareArguments {
     /// How to show the wins
     #[arg(long, default_value = "table")]
-    format: CompareFormat,
-    /// Write what an LLVM bug report needs for each shape into this directory
+    format: PageFormat,
+    /// Write what an LLVM bug report needs for each group into this directory
     #[arg(long, value_name = "DIR", value_parser = output::folder)]
     export: Option<PathBuf>,
     #[command(flatten)]
     modules: ModuleArguments,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum CompareFormat {
-    Table,
-    Json,
-    Markdown,
 }
 
 impl CompareArguments {
@@ -44,10 +39,11 @@ impl CompareArguments {
             export::refuse_overwriting(folder, self.modules.paths(&sources))?;
         }
         let mut comparison = Comparison::default();
-        let failures = self.modules.each(&sources, console, |_, compiler, compiled| {
-            comparison.add(compiler, compiled, self.modules.wanted());
-            Ok(())
-        })?;
+        let failures =
+            self.modules.each(&sources, Purpose::Comparing, console, |_, compiler, compiled| {
+                comparison.add(compiler, compiled, self.modules.wanted());
+                Ok(())
+            })?;
         let report = comparison.into_report();
         if let Some(folder) = &self.export {
             export::write_all(folder, &compare::bug_reports(&report.groups).map_err(Error::new)?)?;
@@ -55,8 +51,8 @@ impl CompareArguments {
         console.clear();
         let mut out = output::OutputFile::create(None)?;
         match self.format {
-            CompareFormat::Json => out.write_json(&report)?,
-            format => out.write(text::of(&report, format == CompareFormat::Markdown))?,
+            PageFormat::Json => out.write_json(&report)?,
+            format => out.write(text::of(&report, format == PageFormat::Markdown))?,
         }
         out.finish().map(|()| Ending::with_failures(failures))
     }

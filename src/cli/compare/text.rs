@@ -2,8 +2,11 @@
 
 use std::fmt::Write;
 
+use serde_json::json;
+
 use crate::cli::console::{counted, printable};
-use crate::llvm::compare::{CompareReport, Miscompilation, WinCode, WinGroup};
+use crate::cli::table::{self, code_span};
+use crate::llvm::compare::{CompareReport, FunctionRow, Miscompilation, WinCode, WinGroup};
 
 pub fn of(report: &CompareReport, is_markdown: bool) -> String {
     let heading = if is_markdown { "## " } else { "" };
@@ -12,16 +15,16 @@ pub fn of(report: &CompareReport, is_markdown: bool) -> String {
         counted(report.functions, "function"),
         report.satsel_instructions,
         report.llc_instructions,
-        counted(report.groups.len(), "shape"),
+        counted(report.groups.len(), "kind"),
     );
     let quoted = |text: &str| if is_markdown { code_span(text) } else { printable(text) };
     for Miscompilation { file, name, how } in &report.differences {
         let (name, file, how) = (code_span(name), quoted(file), quoted(how));
         let _ = writeln!(out, "\nllc's code for {name} in {file} differs from the IR: {how}");
     }
-    for (rank, WinGroup { shape, count, saved, example }) in (1..).zip(&report.groups) {
+    for (rank, WinGroup { title, count, saved, example, .. }) in (1..).zip(&report.groups) {
         let (saved, places) = (counted(*saved as usize, "instruction"), counted(*count, "place"));
-        let _ = writeln!(out, "\n{heading}{rank}. {shape}\n");
+        let _ = writeln!(out, "\n{heading}{rank}. {title}\n");
         let _ = writeln!(
             out,
             "Saves {saved} in {places}, as in {} of {}:\n",
@@ -54,12 +57,18 @@ pub fn of(report: &CompareReport, is_markdown: bool) -> String {
             let _ = writeln!(out, "{}", row.trim_end());
         }
     }
-    out
-}
-
-/// `text` between more backticks than it has itself, so that Markdown shows it as it is.
-fn code_span(text: &str) -> String {
-    let ticks = "`".repeat(1 + text.split(|c| c != '`').map(str::len).max().unwrap_or(0));
-    let space = if text.contains('`') { " " } else { "" };
-    format!("{ticks}{space}{}{space}{ticks}", printable(text))
+    let _ = writeln!(out, "\n{heading}Functions\n");
+    let mut functions: Vec<&FunctionRow> = report.by_function.iter().collect();
+    functions.sort_by_key(|row| row.satsel as i64 - row.llc as i64);
+    let cells = |FunctionRow { file, name, llc, satsel, wins, verdict }: &FunctionRow| {
+        let verdict = verdict.map_or(json!(""), |verdict| json!(verdict));
+        [json!(llc), json!(satsel), json!(wins), verdict, json!(name), json!(file)]
+    };
+    let rows: Vec<_> = functions.into_iter().map(cells).collect();
+    let columns = ["llc", "satsel", "wins", "verdict", "function", "file"];
+    out + &if is_markdown {
+        table::markdown(columns, &rows)
+    } else {
+        table::aligned(columns, &rows)
+    }
 }

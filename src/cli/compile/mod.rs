@@ -16,6 +16,7 @@ use crate::diagnostic::Diagnostic;
 use crate::llvm::rewrite::MirRewriter;
 use crate::llvm::{
     CodeOrigin, CompileError, CompileReport, CompiledFunction, CompiledModule, Compiler, Llc,
+    Purpose,
 };
 use crate::machine::target::{Target, Unusable};
 
@@ -89,25 +90,26 @@ impl CompileArguments {
 
         let mut report = CompileReport::of("compile");
         let mut refused = 0;
-        let failures = self.modules.each(&sources, console, |index, _, mut compiled| {
-            let functions = std::mem::take(&mut compiled.functions);
-            let mut errors: Vec<String> = functions.iter().filter_map(wrong_code).collect();
-            report.functions.extend(functions);
-            if errors.is_empty() {
-                match if self.is_object { compiled.object() } else { Ok(compiled.assembly) } {
-                    Ok(bytes) => {
-                        let output = OutputFile::create(Some(&paths[index]))?;
-                        let mut output = output.outliving_its_reader(self.report.is_some());
-                        return output.write(bytes).and_then(|()| output.finish());
+        let failures =
+            self.modules.each(&sources, Purpose::Shipping, console, |index, _, mut compiled| {
+                let functions = std::mem::take(&mut compiled.functions);
+                let mut errors: Vec<String> = functions.iter().filter_map(wrong_code).collect();
+                report.functions.extend(functions);
+                if errors.is_empty() {
+                    match if self.is_object { compiled.object() } else { Ok(compiled.assembly) } {
+                        Ok(bytes) => {
+                            let output = OutputFile::create(Some(&paths[index]))?;
+                            let mut output = output.outliving_its_reader(self.report.is_some());
+                            return output.write(bytes).and_then(|()| output.finish());
+                        }
+                        Err(error) => errors.push(error.to_string()),
                     }
-                    Err(error) => errors.push(error.to_string()),
                 }
-            }
-            let name = &sources[index].name;
-            errors.iter().for_each(|error| console.error(format_args!("{name}: {error}")));
-            refused += 1;
-            Ok(())
-        })?;
+                let name = &sources[index].name;
+                errors.iter().for_each(|error| console.error(format_args!("{name}: {error}")));
+                refused += 1;
+                Ok(())
+            })?;
         write_report(&report, report_output)?;
         let functions = &report.functions;
         let improved = functions.iter().filter(|it| it.code != CodeOrigin::Llc).count();
@@ -169,6 +171,7 @@ impl ModuleArguments {
     pub fn each(
         &self,
         sources: &[DumpFile],
+        purpose: Purpose,
         console: &Console,
         mut deliver: impl FnMut(usize, &Rc<Compiler>, CompiledModule) -> Result<()>,
     ) -> Result<usize> {
@@ -181,7 +184,7 @@ impl ModuleArguments {
             if let Ok((target, _)) = read
                 && compilers.iter().all(|known| known.0 != target)
             {
-                compilers.push((target, Rc::new(self.compiler(target, console)?)));
+                compilers.push((target, Rc::new(self.compiler(target, purpose, console)?)));
             }
             let compiled = read.and_then(|(target, text)| {
                 let compiler = compilers.iter().find(|known| known.0 == target);
@@ -213,7 +216,7 @@ impl ModuleArguments {
         Ok(failures)
     }
 
-    fn compiler(&self, target: Target, console: &Console) -> Result<Compiler> {
+    fn compiler(&self, target: Target, purpose: Purpose, console: &Console) -> Result<Compiler> {
         let options = self.tuning.options()?;
         let llc = Llc::find(
             self.llc.as_deref(),
@@ -223,7 +226,7 @@ impl ModuleArguments {
         )
         .map_err(Error::new)?;
         let optimizer = batch::load(target, &options, console)?;
-        Ok(Compiler { llc, optimizer, rewriter: MirRewriter::new(target, options)? })
+        Ok(Compiler { llc, optimizer, rewriter: MirRewriter::new(target, options)?, purpose })
     }
 }
 

@@ -1,11 +1,7 @@
-//! The contents of an LLVM bug report for each shape of win.
+//! The contents of an LLVM bug report for each group of wins.
 
-use std::rc::Rc;
-
-use rustc_hash::FxHashMap;
-
-use super::slices::slices;
-use super::wins::{Win, WinGroup, Wins, tidy_instructions};
+use super::reduce::reduce;
+use super::wins::{Win, WinGroup, tidy_instructions};
 use crate::llvm::assembly;
 use crate::llvm::tool::ToolError;
 
@@ -32,33 +28,15 @@ impl BugReport {
     }
 }
 
-/// A bug report for each group, from the smallest function that is found to show its shape.
+/// A bug report for each group, from the smallest function that is found to show its win.
 pub fn bug_reports(groups: &[WinGroup]) -> Result<Vec<BugReport>, ExportError> {
-    let mut reduced = FxHashMap::default();
-    let of_group = |WinGroup { shape, example, .. }: &WinGroup| {
-        let key = (Rc::as_ptr(&example.place.0), example.place.1);
-        let smaller = reduced.entry(key).or_insert_with(|| wins_of_slices(example));
-        bug_report(smaller.as_ref().and_then(|wins| wins.example(shape)).unwrap_or(example))
-    };
-    groups.iter().map(of_group).collect()
-}
-
-/// The wins in the slices of a win's function, which are all compiled as one module.
-fn wins_of_slices(win: &Win) -> Option<Wins> {
-    let module = &win.place.0;
-    let has_uniform_bank =
-        win.compiler.optimizer.machine().table().banks.iter().any(|bank| bank.is_uniform);
-    let attributes: &[&str] = if has_uniform_bank { &["", "inreg"] } else { &[""] };
-    let text = slices(&module.llc.extract(&module.text, &win.name).ok()?, attributes);
-    let compiled = win.compiler.compile(&[], "", &text);
-    let mut wins = Wins::default();
-    wins.add(&win.compiler, compiled.ok()?, win.whole.as_ref().map(|_| &[][..]));
-    Some(wins)
+    let wins = groups.iter().zip(reduce(groups)?);
+    wins.map(|(group, reduced)| bug_report(reduced.as_ref().unwrap_or(&group.example))).collect()
 }
 
 fn bug_report(win: &Win) -> Result<BugReport, ExportError> {
     let (module, index) = &win.place;
-    let input = module.llc.extract(&module.text, &win.name)?;
+    let input = module.llc.extract(&module.text, &[&win.name])?;
     let arguments = module.llc.arguments();
     let arguments = shlex::try_join(arguments.iter().map(String::as_str))?;
     let [current, spliced] = &module.functions[*index].codes;

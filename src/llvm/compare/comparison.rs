@@ -4,16 +4,14 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
-use super::wins::{WinGroup, Wins};
+use super::wins::{FunctionRow, WinGroup, Wins};
 use crate::llvm::compiler::{CompiledModule, Compiler};
 use crate::tools::report::Header;
 
 /// What the modules so far have shown.
 #[derive(Default)]
 pub struct Comparison {
-    functions: usize,
-    llc_instructions: u64,
-    satsel_instructions: u64,
+    rows: Vec<FunctionRow>,
     wins: Wins,
     differences: Vec<Miscompilation>,
 }
@@ -25,6 +23,8 @@ pub struct CompareReport {
     pub functions: usize,
     pub llc_instructions: u64,
     pub satsel_instructions: u64,
+    /// In the order of the files.
+    pub by_function: Vec<FunctionRow>,
     /// Those that save most come first.
     pub groups: Vec<WinGroup>,
     pub differences: Vec<Miscompilation>,
@@ -42,26 +42,22 @@ impl Comparison {
     /// Adds a module that `compiler` has compiled for the `wanted` functions.
     pub fn add(&mut self, compiler: &Rc<Compiler>, compiled: CompiledModule, wanted: &[String]) {
         for function in &compiled.functions {
-            self.functions += 1;
-            self.llc_instructions += function.before.instructions;
-            self.satsel_instructions += function.after.instructions;
             let (file, name) = (function.file.clone(), function.name.clone());
             let how = function.llc_differs.clone();
             self.differences.extend(how.map(|how| Miscompilation { file, name, how }));
         }
-        self.wins.add(compiler, compiled, Some(wanted));
+        self.rows.extend(self.wins.add(compiler, compiled, Some(wanted)));
     }
 
     pub fn into_report(self) -> CompareReport {
-        let Comparison { functions, llc_instructions, satsel_instructions, wins, differences } =
-            self;
-        let (header, groups) = (Header::of("compare"), wins.ranked());
+        let Comparison { rows, wins, differences } = self;
         CompareReport {
-            header,
-            functions,
-            llc_instructions,
-            satsel_instructions,
-            groups,
+            header: Header::of("compare"),
+            functions: rows.len(),
+            llc_instructions: rows.iter().map(|row| row.llc).sum(),
+            satsel_instructions: rows.iter().map(|row| row.satsel).sum(),
+            by_function: rows,
+            groups: wins.ranked(),
             differences,
         }
     }

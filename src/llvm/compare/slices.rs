@@ -1,189 +1,293 @@
-//! Small functions cut out of a large one, among which a win may show again.
+//! Small functions cut out of a large one, in which a win may show again.
 //!
-//! A slice is one pure instruction with its operands' definitions to some depth. What lies beyond
-//! becomes its parameters. This reads only the text that LLVM itself prints.
+//! A slice starts from the statements that a win's instructions came from, and takes in some of
+//! their operands and users. What lies beyond becomes its parameters and results. Statements of
+//! different blocks stay in different blocks, since llc selects one block at a time, and
+//! some slices are loops, in which it selects otherwise.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
+use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-/// The most instructions between a slice's result and a parameter.
-const MAX_DEPTH: u32 = 6;
-/// The most slices of one function. The shortest are kept.
-const MAX_SLICES: usize = 500;
-/// The most slices that differ only in their constants, of which unrolled code has many.
-const MAX_ALIKE: u32 = 2;
+use crate::ir::Function;
+use crate::machine::table::Table;
+use crate::read::{LocalId, Outline, StatementId, TextStatement};
 
-const PURE: &str = "add sub mul udiv sdiv urem srem shl lshr ashr and or xor icmp fcmp select \
-    zext sext trunc fpext fptrunc fptoui fptosi uitofp sitofp bitcast ptrtoint inttoptr freeze \
-    fneg fadd fsub fmul fdiv extractelement insertelement shufflevector getelementptr call";
+/// How many levels of operands, and of users, a slice may take in.
+const OPERAND_LEVELS: [usize; 7] = [0, 1, 2, 3, 4, 6, 9];
+const USER_LEVELS: [usize; 3] = [0, 1, 3];
+/// A slice stops growing at this many statements.
+const MAX_STATEMENTS: usize = 40;
 
-/// A module of the distinct slices of the function in `module`, each once for each of the
-/// `attributes` that its parameters may have.
-pub fn slices(module: &str, attributes: &[&str]) -> String {
-    let definitions: FxHashMap<&str, PureInstruction> =
-        module.lines().filter_map(PureInstruction::parse).collect();
-    let mut all = BTreeSet::new();
-    for (&name, root) in &definitions {
-        for depth in 1..=MAX_DEPTH {
-            let mut slice = Slice::default();
-            let result = slice.add(&definitions, (name, &root.ty), depth);
-            let Slice { parameters, lines, .. } = slice;
-            all.insert((lines.len(), lines, parameters, &root.ty, result));
+/// How much of the statements' surroundings a slice imitates.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Setting {
+    /// Its results are the values that none of its statements reads.
+    Bare,
+    /// So are those that other statements read, which llc then cannot fold away.
+    AllUses,
+    /// It is also a loop, which loads anew the operands that are not from an earlier block.
+    Loop,
+}
+
+const SETTINGS: [Setting; 3] = [Setting::Bare, Setting::AllUses, Setting::Loop];
+
+/// Slices by their text, shortest first.
+pub type Slices = BTreeMap<SliceText, SliceOrigin>;
+
+/// A function without its name.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SliceText {
+    pub length: usize,
+    result: String,
+    /// From its parameters on.
+    rest: String,
+}
+
+pub struct SliceOrigin {
+    /// The number of the function that it is cut from.
+    pub function: usize,
+    kept: BTreeSet<StatementId>,
+    setting: Setting,
+}
+
+impl SliceText {
+    pub fn named(&self, name: &str) -> String {
+        format!("define {} @{name}{}", self.result, self.rest)
+    }
+}
+
+pub struct Slicer<'a> {
+    number: usize,
+    outline: &'a Outline<'a>,
+    /// The locals that all threads share, where the target keeps those in registers of their own.
+    is_uniform: SecondaryMap<LocalId, bool>,
+}
+
+impl<'a> Slicer<'a> {
+    pub fn new(
+        table: &Table,
+        number: usize,
+        function: &Function,
+        outline: &'a Outline<'a>,
+    ) -> Self {
+        let mut is_uniform = SecondaryMap::new();
+        if table.banks.iter().any(|bank| bank.is_uniform) {
+            is_uniform = uniform_locals(table, function, outline);
         }
+        Slicer { number, outline, is_uniform }
     }
-    let mut counts = FxHashMap::<String, u32>::default();
-    all.retain(|(_, lines, ..)| {
-        let words = lines.iter().flat_map(|line| line.split([' ', ',', ')', '\n']));
-        let skeleton = words.filter(|word| word.parse::<f64>().is_err()).collect();
-        let count = counts.entry(skeleton).or_default();
-        *count += 1;
-        *count <= MAX_ALIKE
-    });
-    let target = module.lines().filter(|line| line.starts_with("target "));
-    let mut out: String = target.flat_map(|line| [line, "\n"]).collect();
-    let kinds = all.iter().take(MAX_SLICES).flat_map(|it| attributes.iter().map(move |a| (it, a)));
-    for (number, ((_, lines, parameters, ty, result), attribute)) in kinds.enumerate() {
-        let parameters = parameters.iter().map(|(ty, name)| format!("{ty} {attribute} {name}"));
-        let parameters = parameters.collect::<Vec<_>>().join(", ");
-        let body = lines.concat();
-        let _ = writeln!(
-            out,
-            "define {ty} @reduced{number}({parameters}) {{\n{body}  ret {ty} {result}\n}}"
-        );
-    }
-    out
-}
 
-/// An instruction that needs nothing of its module.
-struct PureInstruction<'a> {
-    text: &'a str,
-    ty: String,
-    /// Their names and types.
-    operands: Vec<(&'a str, &'a str)>,
-}
-
-impl<'a> PureInstruction<'a> {
-    fn parse(line: &'a str) -> Option<(&'a str, PureInstruction<'a>)> {
-        let (name, text) = line.trim().split_once(" = ").filter(|it| it.0.starts_with('%'))?;
-        let text = text.split(", !").next()?.split(" #").next()?.trim_start_matches("tail ");
-        let opcode = text.split(' ').next().filter(|&it| PURE.split(' ').any(|pure| pure == it))?;
-        let (sources, stated) = match opcode {
-            "call" => {
-                let (head, rest) = text.split_once(" @llvm.")?;
-                let start = head.rfind('<').or_else(|| head.rfind(' '))?;
-                (rest.split_once('(')?.1.strip_suffix(')')?, Some(first_type(&head[start..])?))
+    /// The slices around `seeds`.
+    pub fn around(&self, seeds: &[StatementId]) -> Slices {
+        let outline = self.outline;
+        let operands = |id| {
+            outline.operands(id).filter_map(|local| outline.locals[local].definition).collect()
+        };
+        let seeds = seeds.iter().copied().filter(|&id| self.can_stand_alone(id)).collect();
+        let mut slices = Slices::new();
+        for up in USER_LEVELS {
+            let with_users = self.grown(&seeds, up, |id| outline.users(id).to_vec());
+            for down in OPERAND_LEVELS {
+                let kept = &self.grown(&with_users, down, operands);
+                slices.extend(SETTINGS.into_iter().filter_map(|it| self.slice(kept, it)));
             }
-            _ => text.split_once(" to ").map_or((text, None), |(from, to)| (from, Some(to))),
-        };
-        (!sources.contains(['"', '@', '!'])).then_some(())?;
-        let (mut types, mut operands) = (Vec::<&str>::new(), Vec::new());
-        for item in items(sources) {
-            // The second operand of a binary operator has the type of the first.
-            types.push(first_type(item).or_else(|| types.last().copied())?);
-            let value = item.rsplit(' ').next().filter(|word| word.starts_with('%'));
-            operands.extend(value.map(|value| (value, types[types.len() - 1])));
         }
-        let lanes = |index: usize| types.get(index)?.strip_suffix('>')?.split_once(" x ");
-        let ty = match opcode {
-            "icmp" | "fcmp" => lanes(0).map_or("i1".into(), |(count, _)| format!("{count} x i1>")),
-            "extractelement" => lanes(0)?.1.into(),
-            "shufflevector" => format!("{} x {}>", lanes(2)?.0, lanes(0)?.1),
-            "select" | "getelementptr" => (*types.get(1)?).into(),
-            _ => stated.or(types.first().copied())?.into(),
-        };
-        let is_whole = sources.matches('%').count() == operands.len();
-        is_whole.then_some((name, PureInstruction { text, ty, operands }))
+        slices
     }
-}
 
-/// The pieces between the commas that no brackets hold.
-fn items(text: &str) -> impl Iterator<Item = &str> {
-    let mut depth = 0;
-    text.split(move |c| {
-        depth += i32::from("([<{".contains(c)) - i32::from(")]>}".contains(c));
-        c == ',' && depth == 0
-    })
-}
+    /// The slices that lack a half, a quarter or an eighth of the statements of `slice`.
+    pub fn within(&self, slice: &SliceOrigin) -> Slices {
+        let all = Vec::from_iter(slice.kept.iter().copied());
+        let parts = [2, 4, 8].into_iter().flat_map(|count| all.chunks(all.len().div_ceil(count)));
+        let without = |part: &[_]| all.iter().copied().filter(|id| !part.contains(id)).collect();
+        parts.filter_map(|part| self.slice(&without(part), slice.setting)).collect()
+    }
 
-/// The first scalar or vector type in `text`.
-fn first_type(text: &str) -> Option<&str> {
-    let starts = text.match_indices(' ').map(|(at, _)| at + 1);
-    [0].into_iter().chain(starts).map(|at| &text[at..]).find_map(|rest| {
-        let word = rest.split(' ').next()?;
-        let is_number = |digits: &str| digits.parse::<u32>().is_ok();
-        match word {
-            "ptr" if rest.starts_with("ptr addrspace(") => Some(&rest[..=rest.find(')')?]),
-            "ptr" | "half" | "bfloat" | "float" | "double" => Some(word),
-            _ if word.strip_prefix('<').is_some_and(is_number) => Some(&rest[..=rest.find('>')?]),
-            _ => word.strip_prefix('i').is_some_and(is_number).then_some(word),
+    fn grown(
+        &self,
+        start: &BTreeSet<StatementId>,
+        levels: usize,
+        neighbours: impl Fn(StatementId) -> Vec<StatementId>,
+    ) -> BTreeSet<StatementId> {
+        let mut kept = start.clone();
+        for _ in 0..levels {
+            let more = kept.iter().flat_map(|&id| neighbours(id));
+            let more = more.filter(|&id| self.can_stand_alone(id) && !kept.contains(&id));
+            let more: Vec<_> = more.take(MAX_STATEMENTS.saturating_sub(kept.len())).collect();
+            kept.extend(more);
         }
-    })
-}
+        kept
+    }
 
-#[derive(Default)]
-struct Slice<'a> {
-    /// Values are renamed in order, so that equal slices have equal text.
-    names: FxHashMap<&'a str, String>,
-    parameters: Vec<(&'a str, String)>,
-    lines: Vec<String>,
-}
-
-impl<'a> Slice<'a> {
-    /// Adds a value of some name and type, and returns its new name.
-    fn add(
-        &mut self,
-        definitions: &FxHashMap<&str, PureInstruction<'a>>,
-        (name, ty): (&'a str, &'a str),
-        depth: u32,
-    ) -> String {
-        if let Some(known) = self.names.get(name) {
-            return known.clone();
+    /// Whether a statement needs nothing of its function and module but its operands and types.
+    fn can_stand_alone(&self, id: StatementId) -> bool {
+        let TextStatement { opcode, global, is_pure, .. } = self.outline.statements[id];
+        match (opcode, global) {
+            ("call", Some(callee)) => callee.starts_with("@llvm."),
+            (_, Some(_)) => false,
+            _ => is_pure || matches!(opcode, "load" | "store" | "extractvalue"),
         }
-        let new = match definitions.get(name).filter(|_| depth > 0) {
-            Some(PureInstruction { text, operands, .. }) => {
-                let mut line = String::new();
-                let mut pieces = text.split('%');
-                line.extend(pieces.next());
-                for (piece, &operand) in pieces.zip(operands) {
-                    line += &self.add(definitions, operand, depth - 1);
-                    line += &piece[operand.0.len() - 1..];
+    }
+
+    /// The function of the `kept` statements.
+    fn slice(
+        &self,
+        kept: &BTreeSet<StatementId>,
+        setting: Setting,
+    ) -> Option<(SliceText, SliceOrigin)> {
+        let outline = self.outline;
+        let is_result = |&id: &StatementId| {
+            let inside = outline.users(id).iter().filter(|&user| kept.contains(user)).count();
+            outline.statements[id].result.is_some()
+                && (inside == 0 || setting > Setting::Bare && inside < outline.users(id).len())
+        };
+        let results: Vec<_> = kept.iter().copied().filter(is_result).collect();
+        let blocks: BTreeSet<_> = kept.iter().map(|&id| outline.statements[id].block).collect();
+        let is_returned = results.len() == 1 && blocks.len() == 1 && setting != Setting::Loop;
+
+        let mut names = FxHashMap::<LocalId, String>::default();
+        let (mut parameters, mut lines) = (Vec::new(), Vec::new());
+        let (mut result, mut end) = ("void".to_owned(), "ret void".to_owned());
+        let mut block = *blocks.first()?;
+        let is_reloaded = |local: LocalId| {
+            let block = outline.locals[local].definition.map(|id| outline.statements[id].block);
+            setting == Setting::Loop && block >= blocks.first().copied()
+        };
+        if setting == Setting::Loop {
+            parameters.extend(["ptr %in", "i1 inreg %again"].map(str::to_owned));
+            lines.extend(["  br label %loop", "loop:"].map(str::to_owned));
+        }
+        for (number, &id) in kept.iter().enumerate() {
+            let statement = &outline.statements[id];
+            if std::mem::replace(&mut block, statement.block) != block {
+                parameters.push(format!("i1 inreg %c{number}"));
+                lines.push(format!("  br i1 %c{number}, label %b{number}, label %exit"));
+                lines.push(format!("b{number}:"));
+            }
+            for local in outline.operands(id) {
+                if names.contains_key(&local) {
+                    continue;
                 }
-                let new = format!("%v{}", self.lines.len());
-                self.lines.push(format!("  {new} = {line}\n"));
-                new
+                let (name, ty) = (format!("%a{}", names.len()), outline.locals[local].ty?);
+                let shared = if self.is_uniform[local] { " inreg" } else { "" };
+                match is_reloaded(local) {
+                    true => lines.push(format!("  {name} = load volatile {ty}, ptr %in")),
+                    false => parameters.push(format!("{ty}{shared} {name}")),
+                }
+                names.insert(local, name);
             }
-            None => {
-                let new = format!("%a{}", self.parameters.len());
-                self.parameters.push((ty, new.clone()));
-                new
+            let operation = outline.renamed(id, |local| names[&local].clone());
+            let Some(local) = statement.result else {
+                lines.push(format!("  {operation}"));
+                continue;
+            };
+            names.insert(local, format!("%v{number}"));
+            lines.push(format!("  %v{number} = {operation}"));
+            if results.contains(&id) {
+                let ty = outline.locals[local].ty?;
+                match is_returned {
+                    true => (result, end) = (ty.to_string(), format!("ret {ty} %v{number}")),
+                    false => lines.push(format!("  store volatile {ty} %v{number}, ptr %out")),
+                }
             }
-        };
-        self.names.insert(name, new.clone());
-        new
+        }
+        parameters.extend((!is_returned && !results.is_empty()).then(|| "ptr %out".to_owned()));
+        if blocks.len() > 1 {
+            lines.extend(["  br label %exit", "exit:"].map(str::to_owned));
+        }
+        if setting == Setting::Loop {
+            lines.extend(["  br i1 %again, label %loop, label %end", "end:"].map(str::to_owned));
+        }
+        let length = lines.iter().filter(|line| line.starts_with(' ')).count() + 1;
+        let mut rest = format!("({})", parameters.join(", "));
+        for attribute in outline.attributes.iter().filter(|it| it.key.starts_with("target-")) {
+            let _ = write!(rest, " \"{}\"=\"{}\"", attribute.key, attribute.value);
+        }
+        let _ = writeln!(rest, " {{\n{}\n  {end}\n}}", lines.join("\n"));
+        let origin = SliceOrigin { function: self.number, kept: kept.clone(), setting };
+        Some((SliceText { length, result, rest }, origin))
     }
+}
+
+/// An estimate, which ignores control flow: a local is uniform unless it depends on a parameter or
+/// on a call that is not known to be.
+fn uniform_locals(
+    table: &Table,
+    function: &Function,
+    outline: &Outline,
+) -> SecondaryMap<LocalId, bool> {
+    let is_shared = |callee: &str| {
+        table.producers.iter().any(|it| it.is_uniform && callee[1..].starts_with(&it.name))
+    };
+    let is_settled = |id: StatementId| outline.statements[id].global.is_some_and(is_shared);
+    let is_source = |local: &LocalId| match outline.locals[*local].definition {
+        Some(id) => {
+            let TextStatement { opcode, is_pure, .. } = outline.statements[id];
+            opcode == "call" && !is_pure && !is_settled(id)
+        }
+        None => {
+            let inputs = outline.locals[*local].pieces.iter().map(|&it| function.dag[it]);
+            let mut inputs = inputs.filter(|node| node.operands().is_empty());
+            inputs.any(|node| !function.inputs[node.payload as usize].uniform)
+        }
+    };
+    let mut is_uniform = SecondaryMap::with_default(true);
+    let mut pending: Vec<LocalId> = outline.locals.keys().filter(is_source).collect();
+    while let Some(local) = pending.pop() {
+        if std::mem::take(&mut is_uniform[local]) {
+            let users = outline.locals[local].users.iter().filter(|&&id| !is_settled(id));
+            pending.extend(users.filter_map(|&id| outline.statements[id].result));
+        }
+    }
+    is_uniform
 }
 
 #[cfg(test)]
 mod tests {
+    use cranelift_entity::EntityRef;
+
+    use super::*;
+    use crate::machine::target::Target;
+
     #[test]
-    fn a_slice_names_the_types_of_its_parameters_and_result() {
-        let module = "define void @f(ptr %p, i32 %n) {
-            %x = load <4 x i8>, ptr %p, align 4
-            %wide = zext <4 x i8> %x to <4 x i32>, !dbg !7
-            %less = icmp ult <4 x i32> %wide, <i32 1, i32 2, i32 3, i32 4>
-            %field = getelementptr inbounds %struct.s, ptr %p, i64 0, i32 1
-            %ones = tail call range(i32 0, 33) i32 @llvm.ctpop.i32(i32 %n) #2
-            ret void\n}";
-        let slices = super::slices(module, &["inreg"]);
-        for expected in [
-            "define <4 x i1> @reduced3(<4 x i8> inreg %a0) {\n  %v0 = zext <4 x i8> %a0 to",
-            "%v1 = icmp ult <4 x i32> %v0, <i32 1, i32 2, i32 3, i32 4>\n  ret <4 x i1> %v1",
-            "i32 @llvm.ctpop.i32(i32 %a0)\n  ret i32 %v0",
-        ] {
-            assert!(slices.contains(expected), "{slices}");
-        }
-        assert_eq!(slices.matches("define").count(), 4, "{slices}");
+    fn a_slice_keeps_loads_blocks_and_which_values_are_uniform() {
+        let text = "define amdgpu_kernel void @f(ptr addrspace(1) %p, i32 %n, i1 %c) {
+              %id = call i32 @llvm.amdgcn.workitem.id.x()
+              %q = getelementptr i32, ptr addrspace(1) %p, i32 %id
+              %x = load i32, ptr addrspace(1) %q, align 4, !dbg !7
+              br i1 %c, label %then, label %end
+            then:
+              %y = tail call i32 @llvm.umin.i32(i32 %x, i32 %n) #2
+              call void @g(i32 %x, i32 %y)
+              br label %end
+            end:
+              ret void\n}";
+        let machine = "gfx950".parse::<Target>().unwrap().load(&[]).unwrap();
+        let dump = crate::read::functions("", text);
+        let (function, outline) = dump.outline(0, &machine).unwrap();
+        let slices =
+            Slicer::new(machine.table(), 0, &function, &outline).around(&[StatementId::new(4)]);
+        let texts: Vec<_> = slices.keys().map(|slice| slice.named("s")).collect();
+        assert_eq!(
+            texts[0],
+            "define i32 @s(i32 %a0, i32 inreg %a1) {
+  %v0 = tail call i32 @llvm.umin.i32(i32 %a0, i32 %a1)
+  ret i32 %v0\n}\n"
+        );
+        let with_the_load =
+            "define void @s(ptr addrspace(1) %a0, i1 inreg %c1, i32 inreg %a2, ptr %out) {
+  %v0 = load i32, ptr addrspace(1) %a0, align 4
+  store volatile i32 %v0, ptr %out
+  br i1 %c1, label %b1, label %exit
+b1:
+  %v1 = tail call i32 @llvm.umin.i32(i32 %v0, i32 %a2)
+  store volatile i32 %v1, ptr %out
+  br label %exit
+exit:
+  ret void\n}\n";
+        assert!(texts.iter().any(|text| text == with_the_load), "{}", texts.concat());
     }
 }

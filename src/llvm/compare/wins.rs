@@ -1,10 +1,11 @@
-//! Wins, grouped by the operations that go and those that come.
+//! Wins, grouped by their titles.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use serde::Serialize;
 
+use super::title::{shape, title};
 use crate::llvm::assembly;
 use crate::llvm::compiler::{CompiledModule, Compiler};
 use crate::llvm::report::CompiledFunction;
@@ -14,20 +15,22 @@ use crate::machine::target::Machine;
 use crate::optimize::Outcome;
 use crate::optimize::report::{Status, Verdict};
 
-/// MIR's instructions that only move values about, and so say nothing of a shape.
-const COPY_LIKE: [&str; 5] =
-    ["COPY", "REG_SEQUENCE", "SUBREG_TO_REG", "INSERT_SUBREG", "IMPLICIT_DEF"];
-
 #[derive(Default)]
-pub struct Wins(BTreeMap<String, WinGroup>);
+pub struct Wins {
+    groups: BTreeMap<String, WinGroup>,
+    /// Whether a group's example is its first win, and not its smallest.
+    keeps_first: bool,
+}
 
 #[derive(Serialize)]
 pub struct WinGroup {
+    pub title: String,
+    /// All the operations that go and come in the example.
     pub shape: String,
     pub count: usize,
-    /// Instructions, over all the wins of this shape.
+    /// Instructions, over all the wins of this title.
     pub saved: u32,
-    /// The win in the shortest function.
+    /// The win of fewest instructions, in the shortest function that has such a one.
     pub example: Win,
 }
 
@@ -56,16 +59,33 @@ pub struct WinCode {
     pub cost: Cost,
 }
 
+/// One function's instructions, by llc and by satsel.
+#[derive(Serialize)]
+pub struct FunctionRow {
+    pub file: String,
+    pub name: String,
+    pub llc: u64,
+    pub satsel: u64,
+    pub wins: usize,
+    /// That of its weakest win.
+    pub verdict: Option<Verdict>,
+}
+
 impl Wins {
+    /// For functions that come shortest first.
+    pub fn of_shortest_functions() -> Wins {
+        Wins { keeps_first: true, ..Wins::default() }
+    }
+
     /// Counts each replaced region of the module as a win. `opt` is also tried on the functions in
     /// `whole`, or on all if the list is empty. Where its code is shorter than the module's, the
-    /// whole function is one win, in place of its regions.
+    /// whole function is one win, in place of its regions. The result is a row for each function.
     pub fn add(
         &mut self,
         compiler: &Rc<Compiler>,
         compiled: CompiledModule,
         whole: Option<&[String]>,
-    ) {
+    ) -> Vec<FunctionRow> {
         let optimizer = &compiler.optimizer;
         let shorter = |function: &CompiledFunction, source: &_| {
             let outcome = optimizer.optimize(source);
@@ -76,57 +96,83 @@ impl Wins {
         let outcomes = whole.map(|wanted| compiler.map_small(wanted, &compiled, shorter));
         let mut outcomes = outcomes.into_iter().flatten();
         let (machine, compiled) = (optimizer.machine(), Rc::new(compiled));
+        let mut rows = Vec::new();
         for (index, function) in compiled.functions.iter().enumerate() {
             let win = |[llc, satsel]: [WinCode; 2], verdict, rules: Vec<String>| {
                 let (file, name) = (function.file.clone(), function.name.clone());
                 let (place, compiler) = ((Rc::clone(&compiled), index), Rc::clone(compiler));
                 Win { file, name, verdict, llc, satsel, rules, whole: None, place, compiler }
             };
+            let mut wins = Vec::new();
+            let mut ours = function.after.instructions;
             if let Some(Outcome { report, assembly, .. }) = outcomes.next().flatten() {
                 let codes = [&function.codes[0], &assembly].map(|text| WinCode::of(machine, text));
+                ours = codes[1].instructions.len() as u64;
                 let win = win(codes, Some(report.verdict), report.rules.into_keys().collect());
-                self.count(Win { whole: Some(assembly), ..win });
-                continue;
+                wins.push(Win { whole: Some(assembly), ..win });
             }
-            for change in &function.changes {
+            // A slice is to show its win however it is found.
+            for change in function
+                .changes
+                .iter()
+                .filter(|_| self.keeps_first || ours == function.after.instructions)
+            {
                 let sides = [(&change.before, change.costs[0]), (&change.after, change.costs[1])];
-                let codes =
-                    sides.map(|(lines, cost)| WinCode { instructions: lines.clone(), cost });
-                self.count(win(codes, Some(change.verdict), change.rules.clone()));
+                let codes = sides.map(|(lines, cost)| WinCode::of_mir(lines, cost));
+                wins.push(win(codes, Some(change.verdict), change.rules.clone()));
             }
+            rows.push(FunctionRow {
+                file: function.file.clone(),
+                name: function.name.clone(),
+                llc: function.before.instructions,
+                satsel: ours,
+                wins: wins.len(),
+                verdict: wins.iter().filter_map(|win| win.verdict).min(),
+            });
+            wins.into_iter().for_each(|win| self.count(win));
         }
+        rows
     }
 
     fn count(&mut self, win: Win) {
-        let shape = shape(&win);
+        let (llc, ours) = (&win.llc.instructions, &win.satsel.instructions);
+        let (title, shape) = (title(llc, ours), shape(llc, ours));
         let saved = win.llc.cost.instructions.saturating_sub(win.satsel.cost.instructions);
-        let size =
-            |Win { place: (module, index), .. }: &Win| module.functions[*index].before.instructions;
-        match self.0.get_mut(&shape) {
+        let size = |Win { llc, place: (module, index), .. }: &Win| {
+            (llc.instructions.len(), module.functions[*index].before.instructions)
+        };
+        match self.groups.get_mut(&title) {
             Some(group) => {
                 (group.count, group.saved) = (group.count + 1, group.saved + saved);
-                if size(&win) < size(&group.example) {
-                    group.example = win;
+                if !self.keeps_first && size(&win) < size(&group.example) {
+                    (group.shape, group.example) = (shape, win);
                 }
             }
             None => {
-                self.0.insert(shape.clone(), WinGroup { shape, count: 1, saved, example: win });
+                let group = WinGroup { title: title.clone(), shape, count: 1, saved, example: win };
+                self.groups.insert(title, group);
             }
         }
     }
 
-    pub fn example(&self, shape: &str) -> Option<&Win> {
-        self.0.get(shape).map(|group| &group.example)
+    /// Takes out the example of a group.
+    pub fn take(&mut self, title: &str) -> Option<Win> {
+        self.groups.remove(title).map(|group| group.example)
     }
 
     pub fn ranked(self) -> Vec<WinGroup> {
-        let mut groups: Vec<WinGroup> = self.0.into_values().collect();
+        let mut groups: Vec<WinGroup> = self.groups.into_values().collect();
         groups.sort_by_key(|group| std::cmp::Reverse(group.saved));
         groups
     }
 }
 
 impl WinCode {
+    fn of_mir(lines: &[String], cost: Cost) -> WinCode {
+        let bare = |line: &String| line.split(", debug-location").next().map(str::to_owned);
+        WinCode { instructions: lines.iter().filter_map(bare).collect(), cost }
+    }
+
     fn of(machine: &Machine, assembly: &str) -> WinCode {
         let instructions = tidy_instructions(assembly).collect::<Vec<_>>();
         let costs = instructions.iter().map(|text| cost(machine, text));
@@ -142,33 +188,4 @@ pub fn tidy_instructions(text: &str) -> impl Iterator<Item = String> {
 fn cost(machine: &Machine, text: &str) -> Cost {
     let line = crate::machine::asm::parse(machine, text).into_iter().next();
     line.map_or(MOVE, |line| machine.table().walk(&line.instruction, |_| {}).0)
-}
-
-/// The operations that only llc's code has, and those that only ours has.
-fn shape(win: &Win) -> String {
-    let mut balance = BTreeMap::<&str, i32>::new();
-    for (code, sign) in [(&win.llc, 1), (&win.satsel, -1)] {
-        let operations = code.instructions.iter().filter_map(|text| operation(text));
-        operations.for_each(|operation| *balance.entry(operation).or_default() += sign);
-    }
-    let side = |sign: i32| {
-        let named = balance.iter().filter_map(|(operation, &count)| match count * sign {
-            ..=0 => None,
-            1 => Some(operation.to_string()),
-            count => Some(format!("{count} {operation}")),
-        });
-        let named: Vec<String> = named.collect();
-        if named.is_empty() { "nothing".to_owned() } else { named.join(", ") }
-    };
-    format!("{} => {}", side(1), side(-1))
-}
-
-/// A mnemonic or an opcode, without its encoding.
-fn operation(text: &str) -> Option<&str> {
-    let mut words = text.split_once(" = ").map_or(text, |(_, rest)| rest).split([' ', ',']);
-    let word = match text.contains('%') {
-        true => words.find(|word| word.starts_with(char::is_uppercase))?,
-        false => words.next()?,
-    };
-    (!COPY_LIKE.contains(&word)).then(|| word.trim_end_matches("_e32").trim_end_matches("_e64"))
 }

@@ -72,6 +72,7 @@ impl<'a> IrReader<'a> {
         self.builder.function.notes.extend(attributes.missing_groups.iter().map(missing));
         self.builder.refused_floats = attributes.unusual_floats;
         self.set_options(&attributes.all);
+        self.attributes.clone_from(&attributes.all);
         let convention = self.returned.convention.take().unwrap_or_else(|| "ccc".into());
         let mut signature = Signature {
             is_unnamed: name.bytes().skip(1).all(|byte| byte.is_ascii_digit()),
@@ -112,6 +113,7 @@ impl<'a> IrReader<'a> {
             self.name(&name, &parameter, &attributes, 0);
             let parameter = self.promised_parameter(parameter, &attributes, at_type);
             self.define(&name, parameter, &attributes, 0);
+            self.parameters.push(name);
         }
         self.signature = Some(Signature { convention, ..signature });
         Ok(())
@@ -150,7 +152,7 @@ impl<'a> IrReader<'a> {
         let is_in_homogeneous_array = value.ty.array_element().is_some()
             && types
                 .windows(2)
-                .all(|pair| Plain { is_pointer: pair[1].is_pointer, ..pair[0] } == pair[1]);
+                .all(|pair| Plain { address_space: pair[1].address_space, ..pair[0] } == pair[1]);
         let members = value.members.iter().flatten().zip(types);
         let pieces = members.flat_map(|(&member, &Plain { kind, is_vector, lanes, .. })| {
             self.builder.pieces(member).iter().enumerate().map(move |(index, &value)| Passed {
@@ -171,7 +173,11 @@ impl<'a> IrReader<'a> {
 
 fn add_type(signature: &mut Signature, ty: &Ty, written: &[Token]) {
     match ty.members() {
-        Some(members) => signature.types.extend(members.iter().map(Plain::to_string)),
+        Some(members) => {
+            // A convention treats all pointers alike.
+            let plain = |ty: &Plain| Plain { address_space: ty.address_space.and(Some(0)), ..*ty };
+            signature.types.extend(members.iter().map(|ty| plain(ty).to_string()));
+        }
         None => _ = signature.opaque_type.get_or_insert_with(|| lex::one_line(written)),
     }
 }

@@ -9,14 +9,14 @@ mod entity;
 mod globals;
 mod header;
 mod instructions;
-mod reader;
-mod type_syntax;
-mod value;
-
 mod operands;
+mod outline;
 mod promises;
+mod reader;
 mod statements;
+mod type_syntax;
 mod types;
+mod value;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -26,6 +26,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use entity::{Entity, EntityKind, entity};
 pub use globals::Globals;
 pub use header::interface;
+pub use outline::{LocalId, Outline, StatementId, TextStatement};
 
 use super::build::{self, Builder, Members};
 use super::lex::{self, Cursor, Token, TokenKind};
@@ -34,23 +35,29 @@ use super::{Fault, fault};
 use crate::ir::{Dialect, ElementKind, Function, InputFacts, mask};
 use attributes::Attributes;
 use instructions::InstructionResult;
+use outline::Visit;
 use reader::IrReader;
 use statements::{BlockTokens, FunctionTokens, IrStatement, Numbering};
 use types::Ty;
 use value::TypedValue;
 
-/// Reads the function that starts `text[span]`.
+/// Reads the function that starts `text[span]`, and fills in an `outline` of it if one is given.
 pub fn function<'a>(
     text: &'a str,
     span: Range<usize>,
     globals: &'a Globals<'a>,
     dialect: &'a dyn Dialect,
+    outline: Option<&mut Outline<'a>>,
 ) -> Result<Function, Fault> {
     let definition = FunctionTokens::new(text, span)?;
     let mut reader = IrReader::new(globals, dialect);
     let mut numbering = Numbering::default();
     reader.header(definition.header(), &mut numbering)?;
-    reader.body(&definition.blocks(&mut numbering)?)?;
+    let (blocks, mut visits) = (definition.blocks(&mut numbering)?, Vec::new());
+    reader.body(&blocks, |visit| visits.extend(outline.is_some().then_some(visit)))?;
+    if let Some(outline) = outline {
+        *outline = Outline::new(text, &reader, &visits);
+    }
     let IrReader { builder: Builder { mut function, .. }, signature, .. } = reader;
     function.signature = signature.filter(|_| function.blocks.len() == 1);
     Ok(function)
@@ -67,6 +74,8 @@ impl<'a> IrReader<'a> {
             has_known_layout: globals.has_known_layout(dialect),
             named_types: FxHashMap::default(),
             locals: FxHashMap::default(),
+            parameters: Vec::new(),
+            attributes: Vec::new(),
             returned: Attributes::default(),
             signature: None,
             is_null_valid: false,
@@ -76,7 +85,11 @@ impl<'a> IrReader<'a> {
         }
     }
 
-    fn body(&mut self, blocks: &[BlockTokens<'_, 'a>]) -> Result<(), Fault> {
+    fn body<'s, 't>(
+        &mut self,
+        blocks: &'s [BlockTokens<'t, 'a>],
+        mut visit: impl FnMut(Visit<'s, 't, 'a>),
+    ) -> Result<(), Fault> {
         self.locals.reserve(blocks.iter().map(|block| block.statements.len()).sum());
         for statement in blocks.iter().flat_map(|block| &block.statements) {
             if let Some(name) = &statement.result {
@@ -90,7 +103,11 @@ impl<'a> IrReader<'a> {
             self.addresses.clear();
             self.builder.start_block(block.label.to_string());
             for statement in &block.statements {
+                let boundaries = self.builder.function.blocks[position].boundaries.len();
                 mentions.extend(self.statement(statement)?);
+                let is_pure = statement.result.is_some()
+                    && self.builder.function.blocks[position].boundaries.len() == boundaries;
+                visit(Visit { block: position, statement, is_pure });
             }
             self.builder.end_block();
         }

@@ -62,7 +62,7 @@ impl<'a> IrReader<'a> {
         // A pointer's address space may be implied by the data layout, so it is not held to this.
         if let (Some(defined), Some(used)) = (local.ty.plain(), ty.plain())
             && defined != used
-            && !(defined.is_pointer && used.is_pointer)
+            && !(defined.is_pointer() && used.is_pointer())
         {
             return fault(token.offset, format!("`{}` was defined with another type", token.text));
         }

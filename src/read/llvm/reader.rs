@@ -8,7 +8,7 @@ use super::attributes::Attributes;
 use super::globals::Globals;
 use super::types::Ty;
 use super::value::TypedValue;
-use crate::ir::Signature;
+use crate::ir::{Attribute, Signature};
 use crate::read::build::Builder;
 
 pub struct IrReader<'a> {
@@ -19,6 +19,9 @@ pub struct IrReader<'a> {
     pub(super) named_types: FxHashMap<&'a str, Ty>,
     /// Every name that the function defines, with its value once that has been read.
     pub(super) locals: FxHashMap<Cow<'a, str>, Option<TypedValue>>,
+    pub(super) parameters: Vec<Cow<'a, str>>,
+    /// The function's own attributes.
+    pub(super) attributes: Vec<Attribute>,
     /// The attributes of the function's result.
     pub(super) returned: Attributes,
     /// Present for as long as nothing rules it out.

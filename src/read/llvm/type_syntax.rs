@@ -61,7 +61,7 @@ impl<'a> IrReader<'a> {
         if space != 0 && self.globals.specified(&format!("p{space}")).is_some_and(|it| it != bits) {
             return Ty::Opaque;
         }
-        Ty::Plain(Plain { is_pointer: true, ..Plain::scalar(ElementKind::Integer, bits) })
+        Ty::Plain(Plain { address_space, ..Plain::scalar(ElementKind::Integer, bits) })
     }
 
     fn named(&mut self, name: &'a str, depth: u32) -> Ty {
@@ -143,7 +143,7 @@ impl<'a> IrReader<'a> {
         };
         let bytes = (u64::from(plain.bits) * u64::from(plain.lanes)).div_ceil(8);
         let alignment = match bytes {
-            _ if plain.is_vector || plain.is_pointer || plain.kind != ElementKind::Integer => {
+            _ if plain.is_vector || plain.is_pointer() || plain.kind != ElementKind::Integer => {
                 bytes.next_power_of_two()
             }
             // Without a data layout the target's applies, and targets differ only on wide integers.

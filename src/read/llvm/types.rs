@@ -31,7 +31,8 @@ pub struct Plain {
     pub bits: u32,
     pub lanes: u32,
     pub is_vector: bool,
-    pub is_pointer: bool,
+    /// Present for a pointer.
+    pub address_space: Option<u32>,
 }
 
 /// A struct or an array.
@@ -62,7 +63,11 @@ pub struct TypeLayout {
 
 impl Plain {
     pub fn scalar(kind: ElementKind, bits: u32) -> Plain {
-        Plain { kind, bits, lanes: 1, is_vector: false, is_pointer: false }
+        Plain { kind, bits, lanes: 1, is_vector: false, address_space: None }
+    }
+
+    pub fn is_pointer(self) -> bool {
+        self.address_space.is_some()
     }
 
     pub fn wide(self) -> Option<WideType> {
@@ -73,7 +78,10 @@ impl Plain {
 impl fmt::Display for Plain {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let element = match (self.kind, self.bits) {
-            _ if self.is_pointer => "ptr",
+            _ if self.address_space == Some(0) => "ptr",
+            _ if self.is_pointer() => {
+                &format!("ptr addrspace({})", self.address_space.unwrap_or(0))
+            }
             (ElementKind::Integer, bits) => &format!("i{bits}"),
             (ElementKind::BFloat, _) => "bfloat",
             (ElementKind::Float, 16) => "half",

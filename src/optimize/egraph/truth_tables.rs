@@ -22,6 +22,9 @@ use crate::ir::{Op, OpSet, TruthTable, Type, mask};
 /// How many cuts are kept for a class. Those nearest the inputs are kept: saturation makes many
 /// cuts over complements and other inner terms, which cover much and save nothing.
 const MAX_CUTS: usize = 14;
+/// The same where no instruction computes a table. Then only a cut that simplifies is of use, and
+/// the work grows with the square of this number.
+const MAX_SIMPLIFYING_CUTS: usize = 4;
 /// Cuts grow by at least one level in each pass over the classes.
 const MAX_PASSES: u32 = 6;
 
@@ -69,7 +72,8 @@ fn add_table(graph: &mut Graph, table: TruthTable, ty: Type, leaves: &[Id]) -> I
 
 /// The cuts of each class, apart from the class as its own leaf.
 fn enumerate(round: &Round) -> Vec<Vec<BitwiseCut>> {
-    let Round { snapshot, simplest, .. } = round;
+    let Round { snapshot, simplest, table_readers, .. } = round;
+    let most = if table_readers.has_instruction { MAX_CUTS } else { MAX_SIMPLIFYING_CUTS };
     let count = snapshot.classes.len();
     let (mut cuts, mut found) = (vec![Vec::<BitwiseCut>::new(); count], Vec::new());
     // When each class was last visited, and when its cuts last changed.
@@ -98,7 +102,7 @@ fn enumerate(round: &Round) -> Vec<Vec<BitwiseCut>> {
                 found.sort_by_cached_key(|cut| {
                     (uncovered(cut), cut.leaves().len(), Reverse(cut.size))
                 });
-                found.truncate(MAX_CUTS);
+                found.truncate(most);
             }
             if found != cuts[class] {
                 cuts[class].clone_from(&found);

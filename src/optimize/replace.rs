@@ -3,9 +3,10 @@
 use super::code::{RegionCode, VirtualCode};
 use super::optimizer::Optimizer;
 use super::options::Verify;
-use super::outcome::Outcome;
+use super::outcome::{Outcome, RegionRun};
 use super::reason::Failure;
 use super::recorder::Recorder;
+use super::run::PlanRun;
 use super::solve;
 use crate::machine::asm;
 use crate::machine::table::Weights;
@@ -25,6 +26,16 @@ pub struct Replacement {
 impl Optimizer {
     pub(crate) fn weights(&self) -> Weights {
         self.passes().weights
+    }
+
+    /// The run that gives the cheapest program for a region, with its e-graphs.
+    pub(crate) fn record_region(&self, region: Region) -> RegionRun {
+        let PlanRun::<VirtualCode> { plan, code, statistics, windows } =
+            solve::cheapest(self, &region, |_| true, &Recorder::Graphs);
+        let print = |line| asm::print(self.machine(), line);
+        let sequence = code.as_ref().map(|code| code.scheduled.insts.iter().map(print).collect());
+        let sequence = sequence.map_err(Clone::clone);
+        RegionRun { region, number: 0, plan, windows, search: statistics.search, sequence }
     }
 
     /// The cheapest program of fewer than `length` instructions. The error is a check that failed.

@@ -1,6 +1,6 @@
 //! Wins, grouped by their titles.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use serde::Serialize;
@@ -13,7 +13,10 @@ use crate::llvm::rewrite::MOVE;
 use crate::machine::table::Cost;
 use crate::machine::target::Machine;
 use crate::optimize::Outcome;
+use crate::optimize::region::Region;
 use crate::optimize::report::{Status, Verdict};
+use crate::read;
+use crate::tools::explore;
 
 #[derive(Default)]
 pub struct Wins {
@@ -41,7 +44,10 @@ pub struct Win {
     pub verdict: Option<Verdict>,
     pub llc: WinCode,
     pub satsel: WinCode,
-    pub rules: Vec<String>,
+    /// Those that our code rests on. They are found only for an example.
+    pub rules: BTreeSet<String>,
+    #[serde(skip)]
+    regions: Vec<Region>,
     /// `opt`'s text, if the win is that of a whole function.
     #[serde(skip)]
     pub whole: Option<String>,
@@ -98,17 +104,29 @@ impl Wins {
         let (machine, compiled) = (optimizer.machine(), Rc::new(compiled));
         let mut rows = Vec::new();
         for (index, function) in compiled.functions.iter().enumerate() {
-            let win = |[llc, satsel]: [WinCode; 2], verdict, rules: Vec<String>| {
+            let win = |[llc, satsel]: [WinCode; 2], verdict, regions| {
+                let rules = BTreeSet::new();
                 let (file, name) = (function.file.clone(), function.name.clone());
                 let (place, compiler) = ((Rc::clone(&compiled), index), Rc::clone(compiler));
-                Win { file, name, verdict, llc, satsel, rules, whole: None, place, compiler }
+                Win {
+                    file,
+                    name,
+                    verdict,
+                    llc,
+                    satsel,
+                    rules,
+                    regions,
+                    whole: None,
+                    place,
+                    compiler,
+                }
             };
             let mut wins = Vec::new();
             let mut ours = function.after.instructions;
             if let Some(Outcome { report, assembly, .. }) = outcomes.next().flatten() {
                 let codes = [&function.codes[0], &assembly].map(|text| WinCode::of(machine, text));
                 ours = codes[1].instructions.len() as u64;
-                let win = win(codes, Some(report.verdict), report.rules.into_keys().collect());
+                let win = win(codes, Some(report.verdict), Vec::new());
                 wins.push(Win { whole: Some(assembly), ..win });
             }
             // A slice is to show its win however it is found.
@@ -119,7 +137,7 @@ impl Wins {
             {
                 let sides = [(&change.before, change.costs[0]), (&change.after, change.costs[1])];
                 let codes = sides.map(|(lines, cost)| WinCode::of_mir(lines, cost));
-                wins.push(win(codes, Some(change.verdict), change.rules.clone()));
+                wins.push(win(codes, Some(change.verdict), change.regions.clone()));
             }
             rows.push(FunctionRow {
                 file: function.file.clone(),
@@ -157,13 +175,33 @@ impl Wins {
 
     /// Takes out the example of a group.
     pub fn take(&mut self, title: &str) -> Option<Win> {
-        self.groups.remove(title).map(|group| group.example)
+        self.groups.remove(title).map(|mut group| {
+            group.example.find_rules();
+            group.example
+        })
     }
 
     pub fn ranked(self) -> Vec<WinGroup> {
         let mut groups: Vec<WinGroup> = self.groups.into_values().collect();
+        groups.iter_mut().for_each(|group| group.example.find_rules());
         groups.sort_by_key(|group| std::cmp::Reverse(group.saved));
         groups
+    }
+}
+
+impl Win {
+    fn find_rules(&mut self) {
+        let Compiler { optimizer, rewriter, .. } = &*self.compiler;
+        for region in &self.regions {
+            self.rules.extend(explore::rules_behind_region(&rewriter.optimizer, region));
+        }
+        if self.whole.is_some() {
+            let dump = read::functions("", &self.place.0.text);
+            let index = dump.entries.iter().position(|entry| entry.name == self.name);
+            if let Some(Ok(function)) = index.map(|it| dump.parse(it, optimizer.machine())) {
+                self.rules = explore::rules_behind_function(optimizer, &function);
+            }
+        }
     }
 }
 

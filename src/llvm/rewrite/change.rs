@@ -3,6 +3,7 @@
 use crate::machine::table::Cost;
 use crate::machine::target::Declined;
 use crate::optimize::Failure;
+use crate::optimize::region::Region;
 use crate::optimize::report::Verdict;
 
 /// The blocks of a function after rewriting.
@@ -42,6 +43,9 @@ pub struct Change {
     pub verdict: Verdict,
     #[serde(skip)]
     pub rules: Vec<String>,
+    /// What was solved, one for each cone.
+    #[serde(skip)]
+    pub regions: Vec<Region>,
 }
 
 /// Why a function, or a cone with a cheaper sequence, is left alone.

@@ -13,7 +13,7 @@ use crate::optimize::region::{Placement, Region};
 use crate::optimize::{Failure, Optimizer, Options, Replacement};
 
 pub struct MirRewriter {
-    pub(super) optimizer: Optimizer,
+    pub optimizer: Optimizer,
     solved: Mutex<FxHashMap<RegionKey, SharedReplacement>>,
 }
 

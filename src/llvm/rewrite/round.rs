@@ -147,6 +147,7 @@ impl<'a> Edits<'_, 'a> {
             costs: [before, after],
             verdict: replacements().map(|it| it.verdict).min()?,
             rules: replacements().flat_map(|it| it.rules.iter().cloned()).collect(),
+            regions: cones.iter().map(|cone| cone.lifted.region.clone()).collect(),
         };
         log::debug!("{:?} becomes {:?}", change.before, change.after);
         self.needed.extend(sources);

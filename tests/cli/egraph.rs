@@ -154,6 +154,35 @@ fn nodes_have_their_rules_and_the_names_of_the_ir() {
     assert!(!nodes(&export(&format!("--iteration {round}")), "shl").is_empty());
 }
 
+/// Rules also add nodes without uniting anything, and the analyses add constants.
+#[test]
+fn only_the_input_has_no_rule() {
+    let dump = "define i32 @f(i32 noundef %a, i32 noundef %b, i32 %c) {
+        %sum = add i32 %a, %b
+        %back = sub i32 %sum, %b
+        %none = xor i32 %back, %a
+        %masked = and i32 %none, %c
+        %five = or i32 %masked, 5
+        %more = mul i32 %five, 3
+        %low = and i32 %c, 240
+        %high = and i32 %a, 3840
+        %both = or i32 %low, %high
+        %field = lshr i32 %both, 8
+        %r = sub i32 %field, %more
+        ret i32 %r
+    }";
+    let sandbox = Sandbox::with(&[("f.ll", dump)]);
+    let rules = |flags: &str| -> Vec<Value> {
+        sandbox.run(&format!("satsel egraph f.ll -t aarch64 -o g.json {flags}"), 0);
+        let graph = sandbox.json("g.json");
+        let nodes = graph["nodes"].as_object().unwrap().values();
+        nodes.filter(|node| node["round"].is_u64()).map(|node| node["rule"].clone()).collect()
+    };
+    let (at_first, at_last) = (rules("--iteration 0"), rules(""));
+    assert!(at_last.iter().filter(|rule| rule.is_null()).count() <= at_first.len());
+    assert!(at_last.contains(&"constant-folding".into()));
+}
+
 #[test]
 fn a_region_without_code_is_marked_and_has_no_roots() {
     let sandbox = Sandbox::with(&[("f.ll", DUMP)]);

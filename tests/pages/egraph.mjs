@@ -69,12 +69,12 @@ await onPage("small.html", "costs include operands, and the runner-up has its ma
 
 await onPage("regions.html", "the reader is told of the regions, and can switch", async (page) => {
   assert.match(await page.innerText("#regions"), /one of 3 regions/);
-  assert.match(await page.textContent("#view"), /output %next/);
+  assert.match(await page.textContent("#view"), /%next: i32, output/);
   await page.selectOption("#region", "2");
   assert.match(await page.textContent("#panel"), /Not solved.*no instruction computes/s);
   await page.fill("#search", "v_bcnt");
   assert.equal(await page.inputValue("#region"), "1");
-  assert.match(await page.textContent("#view"), /output %ones/);
+  assert.match(await page.textContent("#view"), /%ones: i32, output/);
 });
 
 await onPage("one-region.html", "regions that the page lacks are counted", async (page) => {
@@ -118,7 +118,7 @@ await onPage("small.html", "it works by keyboard, and names stay text", async (p
   assert.equal(await page.textContent("#title"), "</script><b>");
   await tabTo(page, ".card");
   await page.keyboard.press("Enter");
-  assert.match(await page.textContent("#details h2"), /output %sum/);
+  assert.match(await page.textContent("#details h2"), /%sum: i32, output/);
   assert.equal(await page.locator(".selected:focus").count(), 1);
   for (const key of ["ArrowDown", "+", "f"]) {
     const before = await place(page);

@@ -18,6 +18,8 @@ pub struct Graph {
     pub egraph: EGraph<ENode, Analyses>,
     /// The applications that changed it, in order.
     pub history: Vec<Application>,
+    /// The nodes that rules added without uniting anything.
+    pub byproducts: Vec<Byproduct>,
     /// The classes that the analyses found to be constant, in order.
     pub folds: Vec<ConstantFold>,
     /// The round of saturation under way. Import is round 0.
@@ -78,6 +80,14 @@ pub struct Application {
     pub bindings: SmallVec<[Id; 4]>,
     pub dimensions: Dimensions,
     /// The ids of the nodes that it added.
+    pub added: Range<usize>,
+}
+
+/// Nodes of a right side that was left unfinished, or that folded into the class that it matched.
+#[derive(Clone, Debug)]
+pub struct Byproduct {
+    pub rule: RuleId,
+    pub round: u32,
     pub added: Range<usize>,
 }
 
@@ -149,9 +159,14 @@ impl Graph {
         build: impl FnOnce(&mut Graph) -> Option<Id>,
     ) {
         let first = self.size();
-        let Some(result) = build(self) else { return };
+        let result = build(self);
         let (round, added) = (self.round, first..self.size());
-        let log = match (self.egraph.union(matched, result), &mut self.hooks.redundant, rule) {
+        let unites = result.is_some_and(|result| self.egraph.union(matched, result));
+        if !unites && !added.is_empty() {
+            self.byproducts.push(Byproduct { rule, round, added: added.clone() });
+        }
+        let Some(result) = result else { return };
+        let log = match (unites, &mut self.hooks.redundant, rule) {
             (true, ..) => &mut self.history,
             (false, Some(redundant), RuleId::Written(_)) => redundant,
             _ => return,

@@ -14,12 +14,11 @@ use egraph_serialize::{Node, NodeId};
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use super::derivation::Provenance;
+use super::provenance::{NodeOrigin, Provenance};
 use super::study::{StudiedWindow, Study};
 use crate::ir::Op;
 use crate::machine::asm::{self, MachineInst, Register};
 use crate::optimize::Optimizer;
-use crate::optimize::egraph::ENode;
 use crate::optimize::select::{Goal, Tile};
 use crate::solve::extract::{ActionId, GoalId, Solution};
 
@@ -90,15 +89,6 @@ struct ExportedNode {
     origin: NodeOrigin,
     #[serde(skip_serializing_if = "Option::is_none")]
     name: Option<String>,
-}
-
-/// Where an e-node came from.
-#[derive(Default, Serialize)]
-pub(super) struct NodeOrigin {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    rule: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    round: Option<u32>,
 }
 
 #[derive(Serialize)]
@@ -174,7 +164,7 @@ impl<'a> Exporter<'a> {
                 let child = |&id| NodeId::from(self.value_class(id) + ".n0");
                 let children = node.children().iter().map(child).collect();
                 let node = ExportedNode {
-                    origin: study.origin_of(&provenance, node),
+                    origin: provenance.origin(*node),
                     name: (node.op == Op::Input).then(|| study.terms.name(id)),
                     ..exported(op, children, self.value_class(id), UNSELECTABLE)
                 };
@@ -314,16 +304,6 @@ impl Study<'_> {
             names.filter(|each| is_meant(each.0)).map(|each| &**each.1).collect();
         names.dedup();
         (!names.is_empty()).then(|| names.join(", "))
-    }
-
-    pub(super) fn origin_of(&self, provenance: &Provenance, node: &ENode) -> NodeOrigin {
-        match provenance.maker(*node).map(|index| &self.graph.history[index]) {
-            Some(application) => NodeOrigin {
-                rule: Some(self.optimizer.rule(application.rule).name.to_owned()),
-                round: Some(application.round),
-            },
-            None => NodeOrigin { rule: None, round: Some(0) },
-        }
     }
 
     /// An action's text. `result` names its results by their indexes, and `operand` the goals that

@@ -11,9 +11,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::alternatives::{Alternatives, Margin};
-use super::derivation::Provenance;
 use super::diagram::{Card, CardRow, Diagram};
-use super::export::{FunctionGraphs, NodeOrigin};
+use super::export::FunctionGraphs;
+use super::provenance::{NodeOrigin, Provenance};
 use super::study::{StudiedWindow, Study};
 use crate::ir::{Op, print};
 use crate::machine::table::BankId;
@@ -43,12 +43,10 @@ pub struct Picture {
 
 #[derive(Default, Serialize)]
 struct PicturedClass {
+    #[serde(skip)]
     name: String,
-    #[serde(rename = "type")]
-    ty: String,
-    /// The IR's names for the outputs that it holds.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    output: Option<String>,
+    /// Its name and type, and whether it is an output.
+    title: String,
     facts: BTreeMap<&'static str, String>,
     /// The chosen instructions, the runners-up, the other instructions, and then the operations.
     nodes: Vec<PicturedNode>,
@@ -102,14 +100,19 @@ impl<'a> Painter<'a> {
                 PicturedNode {
                     text: if node.is_leaf() { "input".to_owned() } else { study.terms.node(node) },
                     operands: operands.map(|id| of_id[&id]).collect(),
-                    origin: study.origin_of(&provenance, node),
+                    origin: provenance.origin(*node),
                     ..PicturedNode::default()
                 }
             });
+            let name = study.terms.name(id);
+            let output = match study.outputs_in(id) {
+                None => String::new(),
+                Some(outputs) if outputs == name => ", output".to_owned(),
+                Some(outputs) => format!(", output {outputs}"),
+            };
             PicturedClass {
-                name: study.terms.name(id),
-                ty: known.ty.to_string(),
-                output: study.outputs_in(id),
+                title: format!("{name}: {}{output}", known.ty),
+                name,
                 facts: known.described().into_iter().collect(),
                 nodes: nodes.collect(),
             }
@@ -126,7 +129,8 @@ impl<'a> Painter<'a> {
                 }
                 let ty = selection.subjects.ty(subject);
                 let name = print::constant(ty, selection.subjects.constant(subject).unwrap_or(0));
-                classes.push(PicturedClass { name, ty: ty.to_string(), ..Default::default() });
+                let title = format!("{name}: {ty}");
+                classes.push(PicturedClass { name, title, ..Default::default() });
                 classes.len() - 1
             });
         }
@@ -204,11 +208,8 @@ impl<'a> Painter<'a> {
                     Vec::from_iter(names).join("=")
                 };
                 let meant = results.iter().zip(&action.gives).filter(|each| is_meant(*each.1));
-                return Some(self.instruction_text(
-                    id,
-                    meant.map(|each| *each.0).collect(),
-                    &result,
-                ));
+                let meant = meant.map(|(&index, _)| index).collect();
+                return Some(self.instruction_text(id, meant, &result));
             }
             _ if stays && action.cost == 0 => return None,
             Tile::Input(_) => return Some(format!("{} = from an earlier block", self.name(first))),
@@ -369,9 +370,7 @@ pub fn egraph_diagram(graphs: &FunctionGraphs) -> Option<Diagram> {
         if let hidden @ 1.. = class.nodes.len() - rows.len() {
             rows.push(plain(format!("and {hidden} more")));
         }
-        let output = class.output.as_ref().map(|names| format!(", output {names}"));
-        let title = format!("{}: {}{}", class.name, class.ty, output.unwrap_or_default());
-        cards.push(Card { title, rows });
+        cards.push(Card { title: class.title.clone(), rows });
     }
 
     let mut lines = vec![

@@ -11,7 +11,7 @@
  * @property {string} [rule]
  * @property {number} [round]
  *
- * @typedef {{name: string, type: string, output?: string, facts: Record<string, string>, nodes: ENode[]}} EClass
+ * @typedef {{title: string, facts: Record<string, string>, nodes: ENode[]}} EClass
  * @typedef {{lines: string[], right: string, top: number, height: number}} Band A heading or a row, on its card.
  * @typedef {Box & {eclass: EClass, rows: ENode[], bands: Band[], rank: number, users: Card[]}} Card
  */
@@ -29,10 +29,9 @@ const LINE = /\S.{0,50}(?= |$)|\S{51}/g;
  */
 function bandsOf(eclass, rows) {
   const hidden = eclass.nodes.length - rows.length;
-  const output = eclass.output === eclass.name ? ", output" : eclass.output ? `, output ${eclass.output}` : "";
   /** @type {(row: ENode) => string} */
   const figures = ({ cost, margin }) => `${margin ? `runner-up ${margin.cost < 0 ? "" : "+"}${margin.cost} · ` : ""}${cost?.[1] ?? ""}`;
-  const texts = [[`${eclass.name}: ${eclass.type}${output}`, hidden ? `${hidden} more` : ""], ...rows.map((row) => [row.text, figures(row)])];
+  const texts = [[eclass.title, hidden ? `${hidden} more` : ""], ...rows.map((row) => [row.text, figures(row)])];
   let bottom = 1;
   return texts.map(([left, right]) => {
     const lines = left.match(LINE) ?? [""];

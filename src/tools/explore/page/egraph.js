@@ -28,7 +28,7 @@ const state = {
   region: 0,
   /** An index into the region's pictures. */
   round: 0,
-  /** The keys of the classes that show more than their chosen nodes. @type {Set<string>} */
+  /** The classes that show more than their chosen nodes, by their titles, which last from round to round. @type {Set<string>} */
   unfolded: new Set(),
   selected: "",
   /** @type {Hit[]} */
@@ -41,18 +41,12 @@ const state = {
 
 const picture = () => data.regions[state.region].pictures[state.round];
 
-/**
- * What a class is known by from round to round.
- * @param {EClass} eclass
- */
-const keyOf = (eclass) => `${eclass.name}: ${eclass.type}`;
-
-const selectedCard = () => [...state.cards.values()].find((card) => keyOf(card.eclass) === state.selected);
+const selectedCard = () => [...state.cards.values()].find((card) => card.eclass.title === state.selected);
 
 /** @param {EClass | ENode} thing */
 function isHit(thing) {
   const wanted = search.value.trim().toLowerCase();
-  const texts = "nodes" in thing ? [keyOf(thing), thing.output, thing.facts.constant] : [thing.text, thing.rule];
+  const texts = "nodes" in thing ? [thing.title, thing.facts.constant] : [thing.text, thing.rule];
   return wanted !== "" && texts.some((text) => text?.toLowerCase().includes(wanted));
 }
 
@@ -64,7 +58,7 @@ function marksOf(thing) {
 
 /** @param {EClass} eclass */
 function rowsOf(eclass) {
-  const isOpen = everything.checked || state.unfolded.has(keyOf(eclass));
+  const isOpen = everything.checked || state.unfolded.has(eclass.title);
   // Without a result, the operations are all there is to follow.
   const room = { instructions: isOpen ? UNFOLDED_ROWS : 0, operations: isOpen ? UNFOLDED_ROWS : Number(picture().cost === null) };
   const current = state.hits[state.hit]?.thing;
@@ -90,7 +84,7 @@ function detailsOf(eclass) {
   const [instructions, operations] = [true, false].map((hasCost) => eclass.nodes.filter((node) => "cost" in node === hasCost));
   const facts = Object.entries(eclass.facts).map(([name, value]) => html("span", "fact", `${name} `, html("code", "", value)));
   return [
-    html("h2", "subject", keyOf(eclass), eclass.output ? `, output ${eclass.output}` : ""),
+    html("h2", "subject", eclass.title),
     html("p", "facts", ...facts),
     ...eclass.nodes.flatMap(runnerUp),
     html("div", "scroller", ...table([counted(instructions.length, "instruction"), "own", "with operands"], instructions, (node) => node.cost ?? [])),
@@ -101,7 +95,7 @@ function detailsOf(eclass) {
 function showPanel() {
   const { pictures } = data.regions[state.region];
   const { classes, input, result, cost, unsolved } = picture();
-  const selected = classes.find((eclass) => keyOf(eclass) === state.selected);
+  const selected = classes.find((eclass) => eclass.title === state.selected);
   const help = "Click a class, or press Enter on it, to unfold it and see its costs and facts. Drag or use the arrow keys to pan. Scroll, or press + and -, to zoom.";
   byId("details").replaceChildren(...(selected ? detailsOf(selected) : [html("p", "hint", help)]));
   byId("result-title").textContent = cost === null ? "Not solved" : `Chosen, at a cost of ${cost}`;
@@ -137,7 +131,7 @@ function showCaptions() {
 /** Draws everything anew. The selected card keeps its place on the screen, and any card its focus. */
 function render() {
   const { classes, roots } = picture();
-  const selected = classes.findIndex((eclass) => keyOf(eclass) === state.selected);
+  const selected = classes.findIndex((eclass) => eclass.title === state.selected);
   const [before, focused] = [selectedCard(), cardAt(document.activeElement)];
   const room = byId("canvas").getBoundingClientRect().width - 2 * Viewport.MARGIN;
   state.cards = layOut(classes, selected < 0 ? roots : [selected, ...roots], rowsOf, room);
@@ -145,7 +139,7 @@ function render() {
   const after = selectedCard();
   if (before && after) viewport.pan((before.x - after.x) * viewport.scale, (before.y - after.y) * viewport.scale);
   if (focused) {
-    const index = classes.findIndex((eclass) => keyOf(eclass) === keyOf(focused.eclass));
+    const index = classes.findIndex((eclass) => eclass.title === focused.eclass.title);
     const element = /** @type {SVGElement | null} */ (document.querySelector(`[data-class="${index}"]`));
     (element ?? byId("canvas")).focus({ preventScroll: true });
   }
@@ -200,7 +194,7 @@ function moveToHit(by) {
   if (!hit) return render();
   if (hit.region !== state.region) enterRegion(hit.region);
   state.hit = state.hits.findIndex((each) => each.thing === hit.thing);
-  state.selected = keyOf(hit.eclass);
+  state.selected = hit.eclass.title;
   render();
   const card = revealSelected();
   if (card) {
@@ -214,7 +208,7 @@ function moveToHit(by) {
 /** @param {Card | undefined} card */
 function choose(card) {
   if (!card) return;
-  const key = keyOf(card.eclass);
+  const key = card.eclass.title;
   if (state.selected !== key || !state.unfolded.delete(key)) state.unfolded.add(key);
   state.selected = key;
   render();

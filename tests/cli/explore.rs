@@ -225,6 +225,13 @@ define i32 @three(i32 %a, i32 %b, i32 %c) {
   %r = add i32 %ab, %c
   ret i32 %r
 }
+define i32 @scaled(i32 %a, i32 %b) {
+  %high = shl i32 %a, 8
+  %both = or i32 %high, 4
+  %sum = add i32 %both, %b
+  %r = add i32 %sum, -4
+  ret i32 %r
+}
 define i32 @plain(i32 %a, i32 %b) {
   %r = sub i32 %a, %b
   ret i32 %r
@@ -249,6 +256,7 @@ fn explain_credits_all_that_the_result_rests_on_and_no_more() {
         ("table", &["redundant-mask", "truth-table"]),
         ("idle_input", &["truth-table", "table-is-or"]),
         ("three", &["v_add3_u32"]),
+        ("scaled", &["disjoint-or", "sums", "v_lshl_add_u32"]),
         ("plain", &[]),
     ] {
         let answer = json(&sandbox, &format!("explain f.ll -t gfx950 -f {function}"));

@@ -207,20 +207,16 @@ impl Interactions {
         let mut fed: Vec<_> =
             fed.map(|[a, b, times, wins, _, c, d]| [a, b, times, wins, c, d]).collect();
         fed.sort_by_key(|row| Reverse((row[3].as_u64(), row[2].as_u64())));
-        let mut text = table::render(
+        let fed = table::render(
             format,
             ["rule", "feeds", "times", "wins_together", "group", "its_group"],
             &fed,
         );
-        if !taken.is_empty() {
-            text += "\n";
-            text += &table::render(
-                format,
-                ["rule", "takes_wins_from", "wins_taken", "group", "its_group"],
-                &taken,
-            );
+        if taken.is_empty() {
+            return fed;
         }
-        text
+        let columns = ["rule", "takes_wins_from", "wins_taken", "group", "its_group"];
+        format!("{}\n{fed}", table::render(format, columns, &taken))
     }
 
     pub fn run(self, console: &Console) -> Result<Ending> {

@@ -28,7 +28,7 @@ const MAX_SIMPLIFYING_CUTS: usize = 4;
 /// Cuts grow by at least one level in each pass over the classes.
 const MAX_PASSES: u32 = 6;
 
-const BITWISE: OpSet = Op::And.bit() | Op::Or.bit() | Op::Xor.bit();
+pub(super) const BITWISE: OpSet = Op::And.bit() | Op::Or.bit() | Op::Xor.bit();
 
 pub(super) fn search(round: &Round, graph: &mut Graph, rule: RuleId) {
     let Round { snapshot, table_readers, .. } = round;

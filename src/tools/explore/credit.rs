@@ -11,7 +11,7 @@ use super::congruence::{StepId, TermId};
 use super::replay::{DerivationStep, Replay, StepCause};
 use super::study::Study;
 use super::term_search::{self, TermMatch, TermReader};
-use crate::ir::Op;
+use crate::ir::{Op, OpSet};
 use crate::machine::expr::Head;
 use crate::machine::table::{Entry, Operand};
 use crate::optimize::egraph::{ENode, RuleId};
@@ -180,7 +180,8 @@ impl<'a> Creditor<'a> {
             let of_ops =
                 |tops| find(TermReader::Instruction { tops, ops, immediates: &immediates });
             let exact = credit.proposer.is_none().then(|| of_ops(tops).or_else(|| of_ops(ops)));
-            let loose = || find(TermReader::Searcher { imported: self.replay.imported });
+            let loose =
+                || find(TermReader::Searcher { ops: OpSet::MAX, imported: self.replay.imported });
             credit.matched = exact.flatten().or_else(loose).unwrap_or_default();
         }
         closure.explain(&credit.matched.pairs, |step| _ = credit.steps.insert(step));

@@ -296,6 +296,8 @@ impl Study<'_> {
     fn known_range(&self, id: Id, name: &str) -> Option<String> {
         let (ty, facts) = (self.graph.known(id).ty, self.graph.known(id).facts);
         let ((least, most), maybe_ones) = (facts.unsigned_bounds(ty), facts.maybe_ones(ty));
+        let [least, most] =
+            [least, most].map(|n| if n < 256 { n.to_string() } else { format!("{n:#x}") });
         let ones = match facts.known_ones(ty) {
             0 => String::new(),
             bits => format!(" and every bit of {bits:#x}"),

@@ -15,12 +15,15 @@ use smallvec::SmallVec;
 use super::congruence::{CongruenceClosure, Justification, StepId, TermId};
 use super::study::Study;
 use super::term_search::{self, TermMatch, TermReader};
-use crate::ir::{Op, Type, evaluate};
+use crate::ir::{Op, OpSet, Type, evaluate};
 use crate::machine::expr::{Algebra, Dimensions, Expr, Head};
-use crate::optimize::egraph::{Application, ClassData, ENode, Graph, RuleId};
+use crate::optimize::egraph::{Application, ClassData, ENode, Graph, RuleId, SEARCHERS};
 
 /// How far below a folded operation a constant is looked for that its facts may rest on.
 const FACT_DEPTH: u32 = 3;
+
+/// How far below a class that a searcher reused the values are looked for that it shares with the match.
+const SHARED_DEPTH: usize = 2;
 
 pub struct Replay<'a> {
     study: &'a Study<'a>,
@@ -228,34 +231,63 @@ impl<'a> Replay<'a> {
                 }
             }
         } else if known(application.matched).is_some() {
-            let read = self.older_classes(application.result);
-            let leaves: SmallVec<[TermId; 4]> = read.iter().map(|&id| self.term(id)).collect();
-            let is_read = |found: &TermMatch| !found.leaves.is_empty();
-            let (first, found) = self.searched(from, &leaves);
-            (step.from, step.matched) = (first, found);
-            for (&id, &leaf) in read.iter().zip(&leaves) {
-                let mut named = step.matched.leaves.iter().copied();
-                let named = named.find(|&each| self.closure.are_equal(each, leaf));
-                operands.insert(id, named.unwrap_or(self.closure.oldest(leaf)));
-            }
-            // The result is not below the match but beside it, so the searcher read both.
-            if read[..] == [application.result] && !is_read(&step.matched) {
-                (step.from, step.matched) = self.searched(from, &bindings);
-                let (to, found) = self.searched(self.closure.oldest(leaves[0]), &bindings);
-                step.matched.pairs.extend(found.pairs);
-                operands.insert(application.result, to);
-            }
+            operands = self.searched(application, &bindings, &mut step);
         }
         (step, operands)
     }
 
-    /// The top of the term that a searcher read in a class, and the rest of it.
-    fn searched(&self, term: TermId, leaves: &[TermId]) -> (TermId, TermMatch) {
-        let reader = TermReader::Searcher { imported: self.imported };
-        let mut found = term_search::find(&self.closure, term, leaves, reader).unwrap_or_default();
-        let Some(&top) = found.operations.first() else { return (term, found) };
-        found.pairs.remove(0);
-        (top, found)
+    /// Finds what a searcher read in the class of `step.from`.
+    fn searched(
+        &self,
+        application: &Application,
+        bindings: &[TermId],
+        step: &mut DerivationStep,
+    ) -> OperandTerms {
+        let closure = &self.closure;
+        let ops = match application.rule {
+            RuleId::Searcher(index) => SEARCHERS[index].reads,
+            _ => OpSet::MAX,
+        };
+        let reader = TermReader::Searcher { ops, imported: self.imported };
+        let search = |term: TermId, leaves: &[TermId]| {
+            let mut found = term_search::find(closure, term, leaves, reader).unwrap_or_default();
+            let top = found.operations.first().map(|_| found.pairs.remove(0).1);
+            (top.unwrap_or(term), found)
+        };
+        let named = |found: &TermMatch, leaf| {
+            found.leaves.iter().copied().find(|&it| closure.are_equal(it, leaf))
+        };
+        let (read, class) = (self.older_classes(application.result), step.from);
+        let mut leaves: Vec<TermId> =
+            read.iter().map(|&id| closure.oldest(self.term(id))).collect();
+        (step.from, step.matched) = search(class, &leaves);
+        let (mut operands, mut beside) = (OperandTerms::default(), Vec::new());
+        for (&id, &leaf) in read.iter().zip(&leaves) {
+            let below = named(&step.matched, leaf);
+            beside.extend(below.is_none().then_some((id, leaf)));
+            operands.insert(id, below.unwrap_or(leaf));
+        }
+        if beside.is_empty() {
+            return operands;
+        }
+        // A class that is not below the match was read too, down to values that the two share.
+        leaves.retain(|&leaf| named(&step.matched, leaf).is_some());
+        let mut shared: Vec<TermId> = leaves.iter().chain(bindings).copied().collect();
+        let mut level: Vec<TermId> = beside.iter().map(|each| each.1).collect();
+        for _ in (0..SHARED_DEPTH).filter(|_| bindings.is_empty()) {
+            let tops = level.iter().filter_map(|&it| search(it, &[]).1.operations.first().copied());
+            let below = tops.flat_map(|top| closure.operands(top));
+            level = below.filter(|&it| closure.constant(it).is_none()).collect();
+            shared.extend(&level);
+        }
+        shared.retain(|&it| !closure.are_equal(it, class));
+        (step.from, step.matched) = search(class, &shared);
+        for (id, leaf) in beside {
+            let (top, found) = search(leaf, &step.matched.leaves);
+            step.matched.pairs.extend(found.pairs);
+            operands.insert(id, top);
+        }
+        operands
     }
 
     /// The classes, but for constants, that the new nodes under `result` read from earlier rounds.

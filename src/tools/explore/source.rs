@@ -14,7 +14,7 @@ use crate::optimize::{Plan, VectorForm, WindowRun};
 /// The input of a window, as its reader knows it.
 #[derive(Default)]
 pub struct SourceValues {
-    /// Each value that the outputs need, but for constants. One that the dump does not have is `t`
+    /// Each value that the outputs need, but for constants. One that the dump does not have is `n`
     /// and a number.
     pub names: BTreeMap<Value, String>,
     /// The values that the dump names.
@@ -116,7 +116,7 @@ impl SourceValues {
                 _ => given.get(&value).copied(),
             };
             source.named.extend(own.map(|_| value));
-            let name = own.cloned().unwrap_or_else(|| format!("t{}", source.names.len()));
+            let name = own.cloned().unwrap_or_else(|| format!("n{}", source.names.len()));
             if !node.operands().is_empty() && !is_argument(&value) {
                 let operand = |each: &Value| match (source.names.get(&seen(each)), &dag[seen(each)])
                 {

@@ -20,9 +20,9 @@ pub enum TermReader<'a> {
     /// It has only these operators, with one of `tops` outermost. A constant is likely to be among
     /// its immediates.
     Instruction { tops: OpSet, ops: OpSet, immediates: &'a [u64] },
-    /// It may have dropped an operand. It had no need of a rule where the input would do, and the
-    /// first so many terms are the input.
-    Searcher { imported: usize },
+    /// It reads only these operators, and may have dropped an operand. It had no need of a rule
+    /// where the input would do, and the first so many terms are the input.
+    Searcher { ops: OpSet, imported: usize },
 }
 
 /// A term that was read, and what it takes to get there from the term that was named.
@@ -104,7 +104,8 @@ impl TermSearch<'_> {
                 op.is_in(tops).then_some(2)?
             }
             TermReader::Instruction { ops, .. } => op.is_in(ops).then_some(2)?,
-            TermReader::Searcher { imported } if (term.as_u32() as usize) < imported => 1,
+            TermReader::Searcher { ops, .. } if !op.is_in(ops) => return None,
+            TermReader::Searcher { imported, .. } if (term.as_u32() as usize) < imported => 1,
             TermReader::Searcher { .. } => 4,
         };
         let mut operands = closure.operands(term);

@@ -70,8 +70,8 @@ impl Study<'_> {
         for winner in creditor.contributors(&credit) {
             all.entry(winner).or_default().wins = 1;
         }
-        if let Some(grower) = all.values_mut().max_by_key(|usage| usage.nodes) {
-            grower.blowups = self.saturated.stop.is_limit().into();
+        if let Some(grower) = self.saturated.grown_by() {
+            all.entry(rule(grower)).or_default().blowups = 1;
         }
         let owned = |(Contributor { name, group, .. }, usage): (Contributor, RuleUsage)| {
             let matches = usage.matches.max(usage.applications);

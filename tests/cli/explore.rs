@@ -122,6 +122,8 @@ fn why_not_gives_each_kind_of_cause() {
         ("f.ll -t aarch64 -f wide_mask --why-not or-self --disable or-self", "switched off"),
         ("f.ll -t aarch64 -f wide_mask --why-not and-absorbs", "where it wants (or ?x ?y)"),
         ("f.ll -t aarch64 -f wide_mask --why-not lsr", "loses by"),
+        ("f.ll -t aarch64 -f wide_mask --why-not constant-folding", "found no operation"),
+        ("f.ll -t aarch64 -f wide_mask --why-not ubfx --disable ubfx", "switched off"),
         ("f.ll -t aarch64 -f wide_mask --why-not ubfx", "is in the result"),
         (&format!("{HOSTILE} -t aarch64 -O1 --why-not and-self"), "Saturation stopped early"),
     ] {
@@ -256,7 +258,7 @@ fn explain_credits_all_that_the_result_rests_on_and_no_more() {
         ("table", &["redundant-mask", "truth-table"]),
         ("idle_input", &["truth-table", "table-is-or"]),
         ("three", &["v_add3_u32"]),
-        ("scaled", &["disjoint-or", "sums", "v_lshl_add_u32"]),
+        ("scaled", &["sums", "disjoint-or", "sums", "v_lshl_add_u32"]),
         ("plain", &[]),
     ] {
         let answer = json(&sandbox, &format!("explain f.ll -t gfx950 -f {function}"));
@@ -369,5 +371,34 @@ fn variants_are_different_proved_and_cheapest_first() {
         assert!(variants.iter().all(|each| each["verdict"] == "proved"));
         let texts = variants.iter().map(|each| each["sequence"].to_string());
         assert_eq!(texts.collect::<std::collections::BTreeSet<_>>().len(), 4, "{function}");
+    }
+}
+
+#[test]
+fn why_not_shows_only_what_differs_in_a_long_sequence() {
+    let step = |n: usize| format!("%v{} = {} i32 %v{n}, %b\n", n + 1, ["udiv", "xor"][n % 2]);
+    let steps: String = (0..10).map(step).collect();
+    let dump = format!(
+        "define i32 @f(i32 %x, i32 %b) {{\n %high = lshr i32 %x, 23\n %v0 = and i32 %high, 255\n \
+         {steps} ret i32 %v10\n}}"
+    );
+    let ran =
+        Sandbox::with(&[("f.ll", &dump)]).run("satsel explain f.ll -t aarch64 --why-not lsr", 0);
+    assert_has(&ran.out, "#23, #8\n  ... and 10 that both have");
+    assert!(!ran.out.contains("udiv"), "{}", ran.out);
+}
+
+/// With only the credited rules left on, the result is as cheap as with all of them.
+#[test]
+fn the_credited_rules_suffice() {
+    let sandbox = Sandbox::with(&[("f.ll", CHAINS)]);
+    for function in ["enabled", "folded", "table", "idle_input", "scaled"] {
+        let command = format!("explain f.ll -t gfx950 -f {function}");
+        let all = json(&sandbox, &command)["regions"][0].take();
+        let steps = all["steps"].as_array().unwrap().iter();
+        let rules = steps.filter(|step| step["kind"] == "rule" || step["kind"] == "searcher");
+        let rules: Vec<_> = rules.map(|step| step["rule"].as_str().unwrap()).collect();
+        let few = json(&sandbox, &format!("{command} --only {}", rules.join(",")));
+        assert_eq!(few["regions"][0]["result"], all["result"], "{function}");
     }
 }

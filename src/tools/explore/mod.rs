@@ -3,6 +3,7 @@
 
 mod ablation;
 mod alternatives;
+mod answer;
 mod congruence;
 mod credit;
 mod diagram;
@@ -23,6 +24,7 @@ mod usage;
 mod why_not;
 
 pub use ablation::{Ablated, Ablator, Loss, Rerun, Trial};
+pub use answer::{Answer, Progress};
 pub use explain::{Explanation, RewriteStep, explain};
 pub use export::FunctionGraphs;
 pub use grounds::{rules_behind_function, rules_behind_region};
@@ -32,4 +34,4 @@ pub use page::{egraph_page, report_page};
 pub use picture::egraph_diagram;
 pub use study::{StudiedWindow, finds, windows};
 pub use usage::{Usage, usage};
-pub use why_not::{Answer, Progress, WhyNot};
+pub use why_not::WhyNot;

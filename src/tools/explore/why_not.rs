@@ -6,7 +6,8 @@ use cranelift_entity::EntityRef;
 use egg::Id;
 
 use super::ablation::{self, Ablator, Loss};
-use super::credit::{Contributor, Creditor};
+use super::answer::{Answer, Progress, furthest};
+use super::credit::{CONSTANT_FOLDING, Contributor, Creditor};
 use super::study::{self, Study};
 use crate::diagnostic::suggestion;
 use crate::ir::{Function, Op};
@@ -15,73 +16,35 @@ use crate::machine::rules::{Guard, Property, Rule};
 use crate::machine::table::Entry;
 use crate::machine::target::Target;
 use crate::optimize::egraph::{self, Application, FrozenNode, RuleId};
-use crate::optimize::report::Stop;
+use crate::optimize::report::{FunctionReport, Stop};
 use crate::optimize::rule_list::ListedRule;
 use crate::optimize::{Optimizer, Outcome, Recorder};
 use crate::solve::extract::{self, ActionId, GoalId, Solution};
 
 /// How many of the instructions in question are forced into a plan, cheapest first.
 const MAX_FORCED: usize = 24;
+/// Up to this many instructions, two sequences are shown whole.
+const MAX_WHOLE_SEQUENCE: usize = 8;
 
-/// Why something is not in a function's result, or that it is.
-pub struct Answer {
-    pub progress: Progress,
-    /// The cause, in a few sentences.
-    pub text: String,
-}
-
-/// How far a rule or an instruction got. A nearer miss is greater.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Progress {
-    /// The function has only so many e-graphs, and the one in question is not among them.
-    NoRegion { regions: usize },
-    /// It is switched off, or the processor lacks it.
-    Unavailable,
-    /// So many operators of the pattern matched.
-    NoMatch(usize),
-    /// It matches, and would add nothing or is held back.
-    Unapplied,
-    /// It matches, and so many of its guards fail.
-    GuardFailed(Reverse<usize>),
-    /// It changed the e-graph, and no instruction needs what it made.
-    Unused,
-    /// By this weight.
-    Loses(Reverse<u64>),
-    /// The result weighs so much more without it.
-    Used(i64),
-}
-
-impl Progress {
-    pub fn outcome(self) -> &'static str {
-        match self {
-            Progress::NoRegion { .. } => "nothing-computed",
-            Progress::Unavailable => "unavailable",
-            Progress::NoMatch(_) => "no-match",
-            Progress::Unapplied => "changes-nothing",
-            Progress::GuardFailed(_) => "guard-fails",
-            Progress::Unused => "not-needed",
-            Progress::Loses(_) => "loses",
-            Progress::Used(_) => "used",
-        }
+/// The lines of a sequence. Of a long one, only those that `other` lacks.
+fn differing(lines: &[String], other: &[String]) -> String {
+    if lines.len().max(other.len()) <= MAX_WHOLE_SEQUENCE {
+        return lines.join("\n  ");
     }
-
-    pub fn is_used(self) -> bool {
-        matches!(self, Progress::Used(_))
-    }
-
-    /// Whether the answer points at something in the function.
-    pub fn has_place(self) -> bool {
-        self > Progress::NoMatch(0)
-    }
-
-    fn because(self, text: String) -> Answer {
-        Answer { progress: self, text }
-    }
-}
-
-/// The answer that got furthest. Of two, the earlier is taken.
-fn furthest(answers: impl Iterator<Item = Answer>) -> Option<Answer> {
-    answers.min_by_key(|answer| Reverse(answer.progress))
+    // The two number their temporaries differently.
+    let shape = |line: &String| -> Vec<String> {
+        line.split("%t")
+            .map(|part| part.trim_start_matches(|c: char| c.is_ascii_digit()).to_owned())
+            .collect()
+    };
+    let mut unmatched: Vec<_> = other.iter().map(shape).collect();
+    let mut is_own = |line: &&String| {
+        let twin = unmatched.iter().position(|each| *each == shape(line));
+        twin.map(|at| unmatched.swap_remove(at)).is_none()
+    };
+    let mut own: Vec<String> = lines.iter().filter(&mut is_own).cloned().collect();
+    own.push(format!("... and {} that both have", lines.len() - own.len()));
+    own.join("\n  ")
 }
 
 /// A name that no processor has.
@@ -104,6 +67,11 @@ pub struct WhyNot<'a> {
 impl WhyNot<'_> {
     pub fn ask(&self, optimizer: &Optimizer, function: &Function) -> Result<Answer, UnknownName> {
         let (subject, options) = (self.subject, optimizer.options());
+        if subject == CONSTANT_FOLDING {
+            return Ok(self
+                .furthest_in(optimizer, function, &|study| Some(study.about_folding()))
+                .0);
+        }
         let is_entry = |entry: &Entry| entry.is_called(subject);
         // A user's rule comes after a built-in one of the same name, and is the one meant.
         let mut rules = Vec::from_iter(optimizer.rules().filter(|it| it.name == subject).last());
@@ -123,31 +91,37 @@ impl WhyNot<'_> {
                 format!("`{subject}` is switched off, by `--disable`, `--only` or the level.");
             return Ok(Progress::Unavailable.because(text));
         }
+        let (answer, report) =
+            self.furthest_in(optimizer, function, &|study| match is_about_rules {
+                true => furthest(rules.iter().map(|&rule| study.about(rule))),
+                false => Some(study.about_entries(subject, &is_entry)),
+            });
+        if self.region.is_some() || !ablation::is_touched(optimizer, &report, subject) {
+            return Ok(answer);
+        }
+        Ok(self.with_loss(answer, self.ablator.loss(optimizer, function, &report, subject)))
+    }
+
+    /// The best of the answers for a function's e-graphs, and its report.
+    fn furthest_in(
+        &self,
+        optimizer: &Optimizer,
+        function: &Function,
+        ask: &dyn Fn(&Study) -> Option<Answer>,
+    ) -> (Answer, FunctionReport) {
         let Outcome { report, regions, .. } = optimizer.record(function, &Recorder::Graphs);
         let windows = study::opened(function, regions);
         let wanted = windows.iter().enumerate().filter(|it| self.region.is_none_or(|n| n == it.0));
         let answers = wanted.filter_map(|(number, window)| {
-            let mut answer = window.study(optimizer, None, |study| match is_about_rules {
-                true => furthest(rules.iter().map(|&rule| study.about(rule))),
-                false => Some(study.about_entries(subject, &is_entry)),
-            })?;
+            let mut answer = window.study(optimizer, None, ask)?;
             if windows.len() > 1 && answer.progress.has_place() {
                 answer.text.insert_str(0, &format!("In region {number}, "));
             }
             Some(answer)
         });
-        let Some(answer) = furthest(answers) else {
-            let text = "The function computes nothing there.".to_owned();
-            return Ok(Progress::NoRegion { regions: windows.len() }.because(text));
-        };
-        let is_measured =
-            self.region.is_none() && ablation::is_touched(optimizer, &report, subject);
-        Ok(match is_measured {
-            true => {
-                self.with_loss(answer, self.ablator.loss(optimizer, function, &report, subject))
-            }
-            false => answer,
-        })
+        let nothing = Progress::NoRegion { regions: windows.len() };
+        let nothing = || nothing.because("The function computes nothing there.".to_owned());
+        (furthest(answers).unwrap_or_else(nothing), report)
     }
 
     /// A rule may pay without a step of its own in the result: it sharpens what is known of a value,
@@ -204,6 +178,20 @@ impl Study<'_> {
             RuleId::Proposer(_) => self.about_entries(rule.name, &is_proposed),
             RuleId::Written(_) | RuleId::Searcher(_) => self.about_rule(rule),
         }
+    }
+
+    fn about_folding(&self) -> Answer {
+        let creditor = Creditor::new(self);
+        let mut steps = creditor.replay.steps.keys().map(|step| creditor.contributor(step));
+        let (progress, outcome) =
+            if creditor.contributors(&creditor.of_result()).contains(&Contributor::FOLDING) {
+                (Progress::Used(0), "is used: the result rests on it")
+            } else if steps.any(|each| each == Contributor::FOLDING) {
+                (Progress::Unused, "found constants, but the result needs none of them")
+            } else {
+                (Progress::NoMatch(0), "found no operation whose result is known")
+            };
+        progress.because(format!("`{CONSTANT_FOLDING}` {outcome}."))
     }
 
     /// The answer for a rule that only `-O3` uses, where the result is that of `-O2`.
@@ -374,7 +362,8 @@ impl Study<'_> {
                 "but no instruction for the outputs needs what it gives.".to_owned(),
             );
         };
-        let [theirs, ours] = [&plan, &best].map(|each| self.sequence(each).join("\n  "));
+        let [theirs, ours] = [&plan, &best].map(|each| self.sequence(each));
+        let [theirs, ours] = [differing(&theirs, &ours), differing(&ours, &theirs)];
         let verdict = match plan.cost.checked_sub(best.cost) {
             Some(0) => "ties".to_owned(),
             Some(more) => format!("loses by {more}"),

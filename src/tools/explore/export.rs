@@ -165,7 +165,8 @@ impl<'a> Exporter<'a> {
                 let children = node.children().iter().map(child).collect();
                 let node = ExportedNode {
                     origin: provenance.origin(*node),
-                    name: (node.op == Op::Input).then(|| study.terms.name(id)),
+                    name: (node.op == Op::Input && study.terms.is_input(id))
+                        .then(|| study.terms.name(id)),
                     ..exported(op, children, self.value_class(id), UNSELECTABLE)
                 };
                 nodes.push((format!("{}.n{index}", self.value_class(id)), node));

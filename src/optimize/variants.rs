@@ -99,7 +99,7 @@ type Exclusions = BTreeSet<(usize, ActionId)>;
 
 enum VariantCode {
     Whole(Finished),
-    Listed(VirtualCode),
+    Listed(Box<VirtualCode>),
 }
 
 impl CoverRanking<'_> {
@@ -198,7 +198,7 @@ impl CoverRanking<'_> {
     fn finish(&self, plain: VirtualCode) -> Option<(SequenceVariant, VariantCode)> {
         let machine = self.optimizer.machine();
         let (sequence, cost, code) = match self.layout {
-            None => (self.text(&plain), plain.cost, VariantCode::Listed(plain)),
+            None => (self.text(&plain), plain.cost, VariantCode::Listed(Box::new(plain))),
             Some(layout) => {
                 let schedules =
                     if self.selections.len() == 1 { self.passes.effort.schedules } else { 1 };

@@ -268,6 +268,13 @@ fn explain_credits_all_that_the_result_rests_on_and_no_more() {
 }
 
 #[test]
+fn a_step_uses_no_equality_that_a_later_step_finds() {
+    let sandbox = Sandbox::with(&[("f.ll", CHAINS)]);
+    let answer = json(&sandbox, "explain f.ll -t gfx950 -f scaled");
+    assert_eq!(answer["regions"][0]["steps"][0]["to"], "(add (add %both -4) %b)");
+}
+
+#[test]
 fn the_input_of_explain_is_the_input() {
     let sandbox = Sandbox::with(&[("f.ll", CHAINS)]);
     for (function, expected) in [

@@ -109,11 +109,15 @@ impl<'a> Narrator<'a> {
         match (self.names.get(&term), closure.id(term)) {
             _ if node.op == Op::Const => print::constant(node.ty, node.payload),
             (Some(name), _) => (*name).to_owned(),
-            (None, Some(id)) => {
+            (None, Some(id)) if !self.terms.has_own_name(id) => {
                 self.mentioned.borrow_mut().push(id);
                 self.terms.name(id)
             }
-            (None, None) => self.operation(term, &TermMatch::default()),
+            // The name of its class would give away a union that a later step makes.
+            (None, _) => match self.creditor.replay.rewritten(term) {
+                Some(earlier) => self.name(earlier),
+                None => self.operation(term, &TermMatch::default()),
+            },
         }
     }
 

@@ -106,8 +106,14 @@ impl<'a> Terms<'a> {
 
     /// The same, without the classes that the input names.
     pub fn further_definitions(&self, roots: impl IntoIterator<Item = Id>) -> Vec<String> {
-        let is_new = |id| !self.values.contains_key(&id) && self.definition(id).is_some();
+        let is_new = |id| !self.has_own_name(id);
         self.cone_of(roots, is_new).into_iter().map(|id| self.describe(id)).collect()
+    }
+
+    /// Whether a class is called by a constant, an input or a value of the input.
+    pub fn has_own_name(&self, id: Id) -> bool {
+        let id = self.graph.egraph.find(id);
+        self.definition(id).is_none() || self.values.contains_key(&id)
     }
 
     pub fn is_input(&self, id: Id) -> bool {

@@ -121,6 +121,12 @@ impl<'a> Replay<'a> {
         premises
     }
 
+    /// The term of which a step made this one.
+    pub fn rewritten(&self, term: TermId) -> Option<TermId> {
+        let step = &self.steps[self.makers[term]?];
+        (step.to == term && step.from < term).then_some(step.from)
+    }
+
     /// The steps that made the operations of a match.
     pub fn makers(&self, matched: &TermMatch) -> impl Iterator<Item = StepId> {
         matched.operations.iter().filter_map(|&term| self.makers[term])

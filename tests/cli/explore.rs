@@ -234,6 +234,10 @@ define i32 @scaled(i32 %a, i32 %b) {
   %r = add i32 %sum, -4
   ret i32 %r
 }
+define float @converted(i16 %a) {
+  %r = sitofp i16 %a to float
+  ret float %r
+}
 define i32 @plain(i32 %a, i32 %b) {
   %r = sub i32 %a, %b
   ret i32 %r
@@ -259,6 +263,7 @@ fn explain_credits_all_that_the_result_rests_on_and_no_more() {
         ("idle_input", &["truth-table", "table-is-or"]),
         ("three", &["v_add3_u32"]),
         ("scaled", &["sums", "disjoint-or", "sums", "v_lshl_add_u32"]),
+        ("converted", &["widen-sitofp-to-i32"]),
         ("plain", &[]),
     ] {
         let answer = json(&sandbox, &format!("explain f.ll -t gfx950 -f {function}"));

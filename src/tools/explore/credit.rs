@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::congruence::{StepId, TermId};
 use super::replay::{DerivationStep, Replay, StepCause};
 use super::study::Study;
-use super::term_search::{self, TermMatch, TermReader};
+use super::term_search::{self, TO_FLOAT, TermMatch, TermReader};
 use crate::ir::{Op, OpSet};
 use crate::machine::expr::Head;
 use crate::machine::table::{Entry, Operand};
@@ -145,13 +145,17 @@ impl<'a> Creditor<'a> {
         let leaves: SmallVec<[TermId; 4]> = needs.filter_map(|&need| self.term_of(need)).collect();
         let (mut ops, mut immediates) = (fusion::VIEWS | Op::ZExt.bit(), SmallVec::<[_; 4]>::new());
         ops |= Op::Concat.bit() | Op::Extract.bit();
-        let mut tops = fusion::VIEWS;
+        let (mut tops, mut converted) = (fusion::VIEWS, None);
         if let Tile::Run(instruction, results) = &selection.tiles[action] {
             let entry = &table.entries[instruction.entry];
             let gives = selection.problem.actions[action].gives.iter().zip(results);
             let given = gives.filter(|(each, _)| **each == goal);
             for meaning in given.flat_map(|(_, &result)| &entry.results[result].meanings) {
-                tops |= if let Head::Op(op) = meaning.head { op.bit() } else { 0 };
+                if let Head::Op(op) = meaning.head {
+                    tops |= op.bit();
+                    converted =
+                        op.is_in(TO_FLOAT).then(|| meaning.operands[0].fixed_type()).or(converted);
+                }
             }
             ops |= fusion::operators(table, instruction);
             tops &= ops;
@@ -177,8 +181,9 @@ impl<'a> Creditor<'a> {
             credit.fused = None;
         } else {
             // Selection also sees through masks and extensions that change nothing.
-            let of_ops =
-                |tops| find(TermReader::Instruction { tops, ops, immediates: &immediates });
+            let of_ops = |tops| {
+                find(TermReader::Instruction { tops, ops, immediates: &immediates, converted })
+            };
             let exact = credit.proposer.is_none().then(|| of_ops(tops).or_else(|| of_ops(ops)));
             let loose =
                 || find(TermReader::Searcher { ops: OpSet::MAX, imported: self.replay.imported });

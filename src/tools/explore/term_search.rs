@@ -7,19 +7,22 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::congruence::{CongruenceClosure, TermId};
-use crate::ir::OpSet;
+use crate::ir::{Op, OpSet, Type};
 
 /// How many operations deep a term is looked for.
 const MAX_DEPTH: u32 = 5;
 /// What an operand adds to a searcher's term if it is neither a constant nor among the leaves.
 const UNREAD: u32 = 12;
 
+/// The conversions from integers to floats. An instruction has them for one width of source.
+pub const TO_FLOAT: OpSet = Op::SiToFp.bit() | Op::UiToFp.bit();
+
 /// Who read the term.
 #[derive(Clone, Copy)]
 pub enum TermReader<'a> {
     /// It has only these operators, with one of `tops` outermost. A constant is likely to be among
-    /// its immediates.
-    Instruction { tops: OpSet, ops: OpSet, immediates: &'a [u64] },
+    /// its immediates. `converted` is the type that it converts to a float, if it does.
+    Instruction { tops: OpSet, ops: OpSet, immediates: &'a [u64], converted: Option<Type> },
     /// It reads only these operators, and may have dropped an operand. It had no need of a rule
     /// where the input would do, and the first so many terms are the input.
     Searcher { ops: OpSet, imported: usize },
@@ -100,6 +103,12 @@ impl TermSearch<'_> {
         let own = match self.reader {
             _ if op.arity() == 0 => return None,
             _ if closure.operands(term).any(|each| closure.are_equal(each, term)) => return None,
+            TermReader::Instruction { converted: Some(ty), .. }
+                if op.is_in(TO_FLOAT)
+                    && closure.operands(term).any(|it| closure.node(it).ty != ty) =>
+            {
+                return None;
+            }
             TermReader::Instruction { tops, .. } if depth == MAX_DEPTH => {
                 op.is_in(tops).then_some(2)?
             }

@@ -414,3 +414,11 @@ fn the_credited_rules_suffice() {
         assert_eq!(few["regions"][0]["result"], all["result"], "{function}");
     }
 }
+
+#[test]
+fn the_register_of_a_narrow_argument_has_its_own_name() {
+    let dump = "define i32 @f(i1 %a, i32 %b, i32 %c) {\n %r = select i1 %a, i32 %b, i32 %c\n ret i32 %r\n}";
+    let text = Sandbox::with(&[("f.ll", dump)]).run("satsel explain f.ll -t aarch64", 0).out;
+    assert_has(&text, "%r = (select %a %b %c)\n");
+    assert_has(&text, "%a.reg");
+}

@@ -109,7 +109,7 @@ impl<'a> Narrator<'a> {
         match (self.names.get(&term), closure.id(term)) {
             _ if node.op == Op::Const => print::constant(node.ty, node.payload),
             (Some(name), _) => (*name).to_owned(),
-            (None, Some(id)) if !self.terms.has_own_name(id) => {
+            (None, Some(id)) if node.is_leaf() || !self.terms.has_own_name(id) => {
                 self.mentioned.borrow_mut().push(id);
                 self.terms.name(id)
             }
@@ -135,6 +135,7 @@ impl<'a> Narrator<'a> {
             None => self.name(named),
         };
         match node.is_leaf() {
+            true if node.op == Op::Input && closure.id(term).is_none() => node.to_string(),
             true => self.name(term),
             false => names::operation(&node, closure.operands(term).map(operand)),
         }

@@ -30,6 +30,14 @@ pub fn can_trap(node: &Node) -> bool {
         && matches!(node.op, Op::UDiv | Op::SDiv | Op::URem | Op::SRem)
 }
 
+/// Whether `node` is a signed division whose divisor may be -1.
+pub fn can_overflow(dag: &Dag, node: &Node) -> bool {
+    let has_minus_one =
+        |bits| (0..node.ty.lanes()).any(|lane| node.ty.lane(bits, lane) == mask(node.ty.bits()));
+    matches!(node.op, Op::SDiv | Op::SRem)
+        && dag.as_constant(node.operands()[1]).is_none_or(has_minus_one)
+}
+
 /// For each node, whether it is never undef or poison.
 pub fn noundef(dag: &Dag) -> Vec<bool> {
     let mut defined: Vec<bool> = Vec::with_capacity(dag.len());

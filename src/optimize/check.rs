@@ -106,7 +106,7 @@ impl<'a> SymbolicRun<'a> {
         let known = region.known.iter();
         let facts = known.flat_map(|&(value, facts)| facts.conditions(&mut dag, value));
         let assumptions = facts.chain(region.assumptions.iter().copied()).collect();
-        Claim { dag, assumptions, pairs }
+        Claim { dag, assumptions, pairs, gap: None }
     }
 }
 

@@ -164,7 +164,10 @@ impl<'a> TestVectors<'a> {
         }
         let work = 500 * dag.len() as u64;
         let pairs = vec![Pair::new(expected, actual)];
-        match prove::prove(&Claim { dag, assumptions: self.assumptions.clone(), pairs }, PROOF) {
+        match prove::prove(
+            &Claim { dag, assumptions: self.assumptions.clone(), pairs, gap: None },
+            PROOF,
+        ) {
             ProofResult::Proved => (CandidateVerdict::Proved, work),
             ProofResult::Differs(mut example) => {
                 example.inputs.resize(self.dag.input_types().len(), 0);

@@ -12,6 +12,16 @@ pub struct Claim {
     /// One-bit values of the source's that are true, and not poison, in all lanes.
     pub assumptions: Vec<Value>,
     pub pairs: Vec<Pair>,
+    /// Set if the actual side may do more than `dag` says. A counterexample stands all the same.
+    pub gap: Option<Gap>,
+}
+
+/// Why a proof of a claim would not cover all that its actual side may do.
+#[derive(Clone, Debug)]
+pub struct Gap {
+    pub reason: Unproved,
+    /// A claim whose proof does cover it, and whose counterexamples mean nothing.
+    pub stronger: Option<Box<Claim>>,
 }
 
 /// Two values of one type.
@@ -66,6 +76,10 @@ pub enum Unproved {
     NoWitness,
     #[error("no input was found for which it is defined")]
     NoInput,
+    #[error("the second side's floats have freedoms that were not matched with the first's")]
+    Freedoms,
+    #[error("the second side computes a value from undef, and each use may see another")]
+    Undef,
 }
 
 /// Inputs on which a claim fails.

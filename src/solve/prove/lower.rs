@@ -6,9 +6,10 @@ use smallvec::SmallVec;
 
 use super::choices::Choices;
 use super::claim::Claim;
+use super::masks::{Definedness, Masks};
 use super::obligation::{Check, Obligation};
 use super::substitute::ordered;
-use crate::ir::{Dag, Flags, Node, Op, Type, Value, poison};
+use crate::ir::{Dag, Node, Op, Value};
 
 pub fn lower(claim: &Claim) -> Obligation {
     let source = &claim.dag;
@@ -37,9 +38,10 @@ pub fn lower(claim: &Claim) -> Obligation {
         let ty = this.dag[expected].ty;
         assert_eq!(ty, this.dag[actual].ty, "the sides of a pair have one type");
         let survives = survivals.range(..=pair.stage).next_back();
-        let survives = survives.map(|(_, &condition)| this.spread(condition, ty));
-        let defined = this.both(this.defined[pair.expected.index()], survives);
-        checks.push(Check { expected, actual, defined: this.or_all(defined, ty, true) });
+        let mut masks = Masks(&mut this.dag);
+        let survives = survives.map(|(_, &condition)| masks.spread(condition, ty));
+        let defined = masks.both(this.defined[pair.expected.index()], survives);
+        checks.push(Check { expected, actual, defined: masks.or_all(defined, ty, true) });
     }
     let Lowering { dag, promises, choices, .. } = this;
     let Choices { of_source: choices, of_machine: machine_nans, .. } = choices;
@@ -105,7 +107,14 @@ impl<'a> Lowering<'a> {
             (Op::Freeze, Some(defined)) => self.choices.frozen(&mut self.dag, plain, defined),
             _ => self.choices.source_result(&mut self.dag, lowered, plain),
         };
-        self.defined[value.index()] = self.definedness(node, lowered, stage);
+        let masks: SmallVec<[_; 3]> =
+            node.operands().iter().map(|each| self.defined[each.index()]).collect();
+        let Definedness { lanes, traps, promises } = Masks(&mut self.dag).of(lowered, &masks);
+        self.defined[value.index()] = lanes;
+        self.promises.extend(promises);
+        if !traps.is_empty() {
+            self.traps.entry(stage).or_default().extend(traps);
+        }
     }
 
     fn lower_machine(&mut self, value: Value, node: &Node) {
@@ -139,117 +148,10 @@ impl<'a> Lowering<'a> {
     fn survivals(&mut self) -> BTreeMap<usize, Value> {
         let (mut survivals, mut survives) = (BTreeMap::new(), None);
         for (stage, conditions) in std::mem::take(&mut self.traps) {
-            for mut condition in conditions {
-                self.promises.push(condition);
-                if self.dag[condition].ty.is_vector() {
-                    condition = self.dag.op(Op::ReduceUMin, &[condition]);
-                }
-                survives = self.both(survives, Some(condition));
-            }
+            self.promises.extend(&conditions);
+            survives = Masks(&mut self.dag).all(survives, &conditions);
             survivals.extend(survives.map(|condition| (stage, condition)));
         }
         survivals
     }
-
-    /// The lanes of `node` that are not poison. `lowered` is the node with its operands lowered.
-    fn definedness(&mut self, node: &Node, lowered: Node, stage: usize) -> Option<Value> {
-        let masks: SmallVec<[_; 3]> =
-            node.operands().iter().map(|each| self.defined[each.index()]).collect();
-        let mut defined = match node.op {
-            Op::Poison => Some(self.dag.constant(node.ty.condition(), 0)),
-            Op::Freeze => None,
-            _ if masks.iter().all(Option::is_none) => None,
-            _ => self.inherited(lowered, &masks),
-        };
-        let mut poisoning = lowered;
-        if poison::can_trap(node) {
-            let traps = poison::conditions(&mut self.dag, lowered.with_flags(Flags::PARTIAL));
-            self.traps.entry(stage).or_default().extend(traps.into_iter().chain(masks[1]));
-            poisoning.flags.remove(Flags::PARTIAL);
-        }
-        for condition in poison::conditions(&mut self.dag, poisoning) {
-            self.promises.push(condition);
-            let condition = self.spread(condition, node.ty);
-            defined = self.both(defined, Some(condition));
-        }
-        if node.flags.contains(Flags::NOUNDEF) {
-            self.traps.entry(stage).or_default().extend(defined.take());
-        }
-        defined
-    }
-
-    /// The lanes of `node` that catch no poison from its operands, whose own lanes are `masks`.
-    fn inherited(&mut self, node: Node, masks: &[Option<Value>]) -> Option<Value> {
-        let (ty, operands) = (node.ty, node.operands());
-        let from = self.dag[operands[0]].ty;
-        match node.op {
-            Op::Select if masks[1] == masks[2] => self.both(masks[0], masks[1]),
-            Op::Select => {
-                let [yes, no] = [masks[1], masks[2]].map(|arm| self.or_all(arm, ty, true));
-                let chosen = self.dag.op(Op::Select, &[operands[0], yes, no]);
-                self.both(masks[0], Some(chosen))
-            }
-            op if op.is_lanewise() || is_scalar_halving(node, from) => {
-                masks.iter().fold(None, |all, &mask| self.both(all, mask))
-            }
-            Op::Bitcast => {
-                let bits = self.dag.resize(masks[0]?, from.bits(), Op::SExt);
-                let (regrouped, whole) =
-                    (self.dag.bitcast(bits, ty), self.dag.splat(ty, u128::MAX));
-                Some(self.dag.op(Op::Eq, &[regrouped, whole]))
-            }
-            op if op.reduces_with().is_some() => Some(self.dag.op(Op::ReduceUMin, &[masks[0]?])),
-            _ => {
-                // A lane picked from past the end is zero, so it is the poison that must be moved.
-                let mut poisoned: SmallVec<[_; 3]> =
-                    masks.iter().map(|mask| mask.map(|mask| self.dag.not(mask))).collect();
-                let index = if has_index(node.op) {
-                    poisoned.pop().and(masks[masks.len() - 1])
-                } else {
-                    None
-                };
-                let moved = self.moved(node, &poisoned);
-                let (defined, index) =
-                    (self.dag.not(moved), index.map(|index| self.spread(index, ty)));
-                self.both(Some(defined), index)
-            }
-        }
-    }
-
-    /// Moves one-bit `marks` of the operands' lanes as `node` moves the lanes themselves.
-    fn moved(&mut self, node: Node, marks: &[Option<Value>]) -> Value {
-        let mut operands: SmallVec<[Value; 3]> = node.operands().into();
-        for (operand, &mark) in operands.iter_mut().zip(marks) {
-            *operand = self.or_all(mark, self.dag[*operand].ty, false);
-        }
-        self.dag.typed(node.op, node.ty.condition(), &operands)
-    }
-
-    fn spread(&mut self, condition: Value, ty: Type) -> Value {
-        if self.dag[condition].ty == ty.condition() {
-            condition
-        } else {
-            self.dag.typed(Op::Splat, ty.condition(), &[condition])
-        }
-    }
-
-    fn both(&mut self, a: Option<Value>, b: Option<Value>) -> Option<Value> {
-        match (a, b) {
-            (Some(a), Some(b)) if a != b => Some(self.dag.op(Op::And, &[a, b])),
-            _ => a.or(b),
-        }
-    }
-
-    fn or_all(&mut self, mask: Option<Value>, ty: Type, truth: bool) -> Value {
-        mask.unwrap_or_else(|| self.dag.splat(ty.condition(), truth.into()))
-    }
-}
-
-/// Whether the last operand says which lanes to move.
-fn has_index(op: Op) -> bool {
-    matches!(op, Op::Extract | Op::Insert | Op::Shuffle)
-}
-
-fn is_scalar_halving(node: Node, from: Type) -> bool {
-    matches!(node.op, Op::Concat | Op::Hi) && !from.is_vector()
 }

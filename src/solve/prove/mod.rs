@@ -13,10 +13,12 @@ mod explain;
 mod floats;
 mod knowledge;
 mod lower;
+mod masks;
 mod obligation;
 mod pieces;
 mod polynomial;
 mod polynomial_map;
+mod refinement;
 mod smt;
 mod strategy;
 mod substitute;
@@ -28,6 +30,7 @@ mod witness;
 mod words;
 
 pub use claim::{Claim, Counterexample, Pair, ProofResult, Unproved};
+pub use refinement::refinement;
 pub use smt::smt;
 
 use crate::ir::{Dag, Value};
@@ -55,6 +58,17 @@ pub fn test(claim: &Claim, rounds: u32) -> ProofResult {
 
 /// Tests the claim and then tries to prove it. The budget counts SAT conflicts and like work.
 pub fn prove(claim: &Claim, budget: u64) -> ProofResult {
+    let Some(gap) = &claim.gap else { return prove_as_stated(claim, budget) };
+    if gap.stronger.as_ref().is_some_and(|it| prove(it, budget) == ProofResult::Proved) {
+        return ProofResult::Proved;
+    }
+    match prove_as_stated(claim, budget) {
+        ProofResult::Proved => ProofResult::Tested { reason: gap.reason },
+        other => other,
+    }
+}
+
+fn prove_as_stated(claim: &Claim, budget: u64) -> ProofResult {
     let obligation = lower(claim);
     let mut samples = samples(&obligation);
     for round in 1.. {
@@ -98,7 +112,7 @@ fn attempt(fixed: &Obligation, tests: &mut RandomTests, budget: u64) -> Result<(
 
 /// Whether some input makes all lanes of the `assumptions` true, unless the budget runs out first.
 pub fn satisfiable(dag: &Dag, assumptions: &[Value], budget: u64) -> Option<bool> {
-    let claim = Claim { dag: dag.clone(), assumptions: assumptions.to_vec(), pairs: Vec::new() };
+    let claim = Claim { dag: dag.clone(), assumptions: assumptions.to_vec(), ..Claim::default() };
     has_input(&lower(&claim), budget)
 }
 

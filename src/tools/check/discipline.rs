@@ -99,7 +99,7 @@ fn is_restored(table: &Table, (file, number): RegisterUnit, insts: &[MachineInst
         insts.iter().try_for_each(|inst| lifter.execute(&mut dag, inst))?;
         let actual = lifter.read(&mut dag, register, Type::int(bits))?;
         let pairs = vec![Pair::new(expected, actual)];
-        Some(prove::prove(&Claim { dag, assumptions: Vec::new(), pairs }, BUDGET))
+        Some(prove::prove(&Claim { dag, assumptions: Vec::new(), pairs, gap: None }, BUDGET))
     };
     compare() == Some(ProofResult::Proved)
 }

@@ -238,7 +238,7 @@ fn chain(step: impl Fn(&mut Dag, usize, [Value; 2]) -> Value) -> Claim {
         }
     }
     let pairs = vec![Pair::new(expected[0], actual[0])];
-    Claim { dag, assumptions: Vec::new(), pairs }
+    Claim { dag, assumptions: Vec::new(), pairs, gap: None }
 }
 
 #[test]

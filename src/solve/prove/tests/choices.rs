@@ -6,7 +6,7 @@ use crate::solve::prove::{Claim, Pair, ProofResult, prove};
 
 const BUDGET: u64 = 2000;
 
-fn verdict(claim: &Claim) -> &'static str {
+pub fn verdict(claim: &Claim) -> &'static str {
     match prove(claim, BUDGET) {
         ProofResult::Proved => "proved",
         ProofResult::Tested { .. } => "tested",

@@ -5,6 +5,7 @@
 mod cases;
 mod choices;
 mod properties;
+mod refinement;
 
 use rustc_hash::FxHashMap;
 
@@ -15,7 +16,7 @@ fn claim(expected: &str, actual: &str, assumptions: &[&str]) -> Claim {
     let mut reader = Reader::default();
     let [expected, actual] = [expected, actual].map(|text| reader.read(text));
     let assumptions = assumptions.iter().map(|text| reader.read(text)).collect();
-    Claim { dag: reader.dag, assumptions, pairs: vec![Pair::new(expected, actual)] }
+    Claim { dag: reader.dag, assumptions, pairs: vec![Pair::new(expected, actual)], gap: None }
 }
 
 #[derive(Default)]

@@ -120,7 +120,12 @@ fn spoiled(mut dag: Dag, root: Value, rng: &mut Rng) -> Claim {
         }
         copies.push(if node.op == Op::Input { value } else { dag.add(copy) });
     }
-    Claim { dag, assumptions: vec![], pairs: vec![Pair::new(root, copies[root.index()])] }
+    Claim {
+        dag,
+        assumptions: vec![],
+        pairs: vec![Pair::new(root, copies[root.index()])],
+        gap: None,
+    }
 }
 
 #[test]
@@ -213,7 +218,7 @@ fn z3_agrees_on_every_operator() {
                 input
             });
             let pairs = vec![Pair::new(dag.add(node), dag.constant(node.ty, result))];
-            scripts.push(smt(&Claim { dag, assumptions, pairs }));
+            scripts.push(smt(&Claim { dag, assumptions, pairs, gap: None }));
         }
     }
     z3(&scripts)

@@ -192,6 +192,7 @@ impl Tuning {
             only: self.only.clone(),
             effort: self.effort,
             cache: self.cache.as_deref().map(open_cache).transpose()?,
+            barred: Vec::new(),
         })
     }
 

@@ -41,6 +41,7 @@ pub struct Batch<'a> {
 pub struct Job<'a> {
     pub optimizer: &'a Optimizer,
     pub function: &'a Function,
+    pub dump: &'a Dump<'a>,
     /// An index into [`Batch::sources`].
     pub source: usize,
     /// The target of its file. The function may have named another.
@@ -59,6 +60,8 @@ pub struct File<'a, R> {
     pub target: Result<Target, &'a FileError>,
     /// Stands for its text as it was read.
     pub digest: Digest,
+    /// Unless it could not be read.
+    pub dump: Option<&'a Dump<'a>>,
     pub functions: &'a mut dyn Iterator<Item = Done<R>>,
 }
 
@@ -246,7 +249,8 @@ impl<'a> Batch<'a> {
                 let mut functions = results.take(count).inspect(|_| self.console.step());
                 let target = ready.as_ref().map(|ready| ready.target);
                 let digest = ready.as_ref().map(|ready| ready.digest).unwrap_or_default();
-                deliver(File { source: *source, target, digest, functions: &mut functions })?;
+                let dump = ready.as_ref().ok().map(|ready| &ready.dump);
+                deliver(File { source: *source, target, digest, dump, functions: &mut functions })?;
                 functions.for_each(drop);
                 Ok(())
             })
@@ -313,7 +317,16 @@ impl ReadyFile<'_> {
             if let Some(symbol) = symbol {
                 function.name = symbol.to_owned();
             }
-            work(Job { optimizer, function: &function, source, file_target, position, namesakes })
+            let dump = &self.dump;
+            work(Job {
+                optimizer,
+                function: &function,
+                dump,
+                source,
+                file_target,
+                position,
+                namesakes,
+            })
         })
     }
 }

@@ -11,6 +11,7 @@ mod compile;
 mod console;
 mod diff;
 mod egraph;
+mod emit;
 mod ending;
 mod explain;
 mod input;

@@ -10,7 +10,7 @@ use super::ending::{Ending, Result};
 use super::input::{self, DumpFile};
 use super::output::{self, OutputFile};
 use super::resume::{Journal, Record};
-use super::{compile, report};
+use super::{compile, emit, report};
 use crate::digest::Digest;
 use crate::machine::target::Target;
 use crate::optimize::report::{FunctionReport, Status, Verdict};
@@ -31,6 +31,7 @@ const NAME_CHARACTERS: usize = 100;
 Examples:
   satsel opt kernel.ll --target gfx950
   clang -O2 -S -emit-llvm f.c -o - | satsel opt - --target aarch64
+  satsel opt dumps/ --emit llvm -o better/
   satsel opt dumps/ -o out/ --report out.json --resume
   satsel opt f.mir --target gfx950 --function main --rules mine.rules")]
 pub struct OptArguments {
@@ -39,11 +40,11 @@ pub struct OptArguments {
     inputs: Vec<PathBuf>,
     #[command(flatten)]
     selection: DumpFilter,
-    /// A file for all the assembly, or a directory that mirrors the input
+    /// A file for the output, or a directory that mirrors the input
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     /// What to write
-    #[arg(long, default_value = "assembly", conflicts_with_all = ["emit_smt", "resume", "shard"])]
+    #[arg(long, default_value = "assembly", conflicts_with_all = ["emit_smt", "resume"])]
     emit: Emit,
     /// Write a report of every function: JSON, or a page if the name ends in .html
     #[arg(long, value_name = "FILE")]
@@ -65,6 +66,8 @@ pub struct OptArguments {
 enum Emit {
     /// Complete functions and listings
     Assembly,
+    /// The LLVM IR that was read, with pure code of which llc will make something cheaper
+    Llvm,
     /// The selected MIR that was read, with its regions replaced where ours are cheaper
     Mir,
 }
@@ -73,7 +76,11 @@ impl OptArguments {
     pub fn run(self, console: &Console) -> Result<Ending> {
         let options = self.tuning.options()?;
         let sources = input::discover(&self.inputs)?;
-        let extension = if self.emit == Emit::Mir { "mir" } else { "s" };
+        let extension = match self.emit {
+            Emit::Assembly => "s",
+            Emit::Llvm => "ll",
+            Emit::Mir => "mir",
+        };
         let folder =
             self.output.as_deref().filter(|it| output::is_folder(it, &self.inputs, extension));
         if self.resume && folder.is_none() {
@@ -88,15 +95,9 @@ impl OptArguments {
         let inputs = sources.iter().map(|source| &*source.path).chain(self.tuning.paths());
         output::refuse_overwriting(inputs, outputs.map(PathBuf::as_path))?;
 
-        if self.emit == Emit::Mir {
+        if self.emit != Emit::Assembly {
             let alone = || vec![self.output.clone().unwrap_or_else(|| "-".into())];
-            let files: Vec<_> = sources.iter().zip(mirrored.unwrap_or_else(alone)).collect();
-            if files.len() < sources.len() {
-                return Err("several files of MIR need a directory for `-o`".into());
-            }
-            self.selection.require_functions(&sources)?;
-            let report = self.report.as_deref();
-            return compile::mir::rewrite(&files, &self.selection, &options, report, console);
+            return self.rewrite(&sources, mirrored.unwrap_or_else(alone), &options, console);
         }
         let report =
             self.report.as_deref().map(|path| OutputFile::create(Some(path))).transpose()?;
@@ -127,6 +128,30 @@ impl OptArguments {
         }
         let unread = self.optimize(&pending, &paths, &options, &mut run)?;
         run.finish(report, unread)
+    }
+
+    /// Writes each source again, in its own language, to the path at its index.
+    fn rewrite(
+        &self,
+        sources: &[DumpFile],
+        paths: Vec<PathBuf>,
+        options: &Options,
+        console: &Console,
+    ) -> Result<Ending> {
+        if paths.len() < sources.len() {
+            return Err("several files need a directory for `-o`".into());
+        }
+        self.selection.require_functions(sources)?;
+        let mut files: Vec<_> = sources.iter().zip(paths).collect();
+        files.retain(|(source, _)| self.shard.is_none_or(|shard| shard.holds(&source.relative)));
+        let report = self.report.as_deref();
+        if self.emit == Emit::Mir {
+            return compile::mir::rewrite(&files, &self.selection, options, report, console);
+        }
+        let (sources, paths): (Vec<_>, Vec<_>) =
+            files.into_iter().map(|it| (it.0.clone(), it.1)).unzip();
+        let batch = Batch::new(&sources, &self.selection, options, console);
+        emit::rewrite(&Batch { is_part: self.shard.is_some(), ..batch }, &paths, report)
     }
 
     /// All but the input on which the results depend.

@@ -11,6 +11,7 @@ mod facts;
 mod float;
 mod function;
 pub mod lanes;
+mod loops;
 mod op;
 pub mod poison;
 pub mod print;
@@ -26,6 +27,7 @@ pub use float::fraction_bits;
 #[cfg(test)]
 pub use float::is_nan;
 pub use function::*;
+pub use loops::Loops;
 pub use op::{Op, OpSet, Shape};
 pub use selected::*;
 pub use signature::*;

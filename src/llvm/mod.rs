@@ -15,7 +15,9 @@ mod report;
 pub mod rewrite;
 mod rewritten;
 mod tool;
+mod uniformity;
 mod unnamed;
+pub mod writeback;
 
 #[cfg(test)]
 pub use assembly::instructions;

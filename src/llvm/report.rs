@@ -58,6 +58,8 @@ pub enum CodeOrigin {
 pub enum Reference {
     /// The instructions that llc selected, which are trusted to implement the IR.
     Mir,
+    /// The IR that was read.
+    Ir,
 }
 
 impl CompileReport {
@@ -67,6 +69,12 @@ impl CompileReport {
 }
 
 impl CompiledFunction {
+    /// A function with these changes to its IR.
+    pub fn of_ir(file: &str, name: &str, changes: Vec<Change>, notes: Vec<String>) -> Self {
+        let function = CompiledFunction::new(file, name, changes, notes);
+        CompiledFunction { relative_to: function.verdict.and(Some(Reference::Ir)), ..function }
+    }
+
     /// A function with these changes to its MIR, of which no code has been measured.
     pub fn new(
         file: &str,

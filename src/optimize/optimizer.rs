@@ -63,6 +63,11 @@ impl Optimizer {
     pub(crate) fn without(&self, name: &str) -> Optimizer {
         let mut options = self.options.clone();
         options.disabled.push(name.to_owned());
+        self.with(options)
+    }
+
+    /// The same rules and table, under other options.
+    pub(crate) fn with(&self, options: Options) -> Optimizer {
         Optimizer::for_machine(Arc::clone(&self.levels[0].machine), options)
     }
 

@@ -27,6 +27,8 @@ pub struct Options {
     pub effort: u32,
     /// Where [`Level::Search`] keeps its outcomes between runs.
     pub cache: Option<Cache>,
+    /// The positions of table entries that are not to be selected, beside those in `disabled`.
+    pub(crate) barred: Vec<usize>,
 }
 
 impl Default for Options {
@@ -41,6 +43,7 @@ impl Default for Options {
             only: Vec::new(),
             effort: 1,
             cache: None,
+            barred: Vec::new(),
         }
     }
 }

@@ -38,6 +38,16 @@ impl Optimizer {
         RegionRun { region, number: 0, plan, windows, search: statistics.search, sequence }
     }
 
+    /// The cheapest program, for a caller that checks what it makes of that.
+    pub(crate) fn select_unchecked(&self, region: &Region) -> Option<Replacement> {
+        let run = solve::cheapest::<VirtualCode>(self, region, |_| true, &Recorder::Nothing);
+        let (VirtualCode { program, scheduled, .. }, mut report) =
+            (run.code.ok()?, Default::default());
+        run.statistics.add_to(&self.machine().library, &mut report);
+        let rules = report.rules.into_keys().collect();
+        Some(Replacement { program, scheduled, verdict: Verdict::Unchecked, rules })
+    }
+
     /// The cheapest program of fewer than `length` instructions. The error is a check that failed.
     pub(crate) fn replace(
         &self,

@@ -64,7 +64,8 @@ pub fn disabled_entries(library: &Library, options: &Options) -> Vec<usize> {
     let is_mnemonic = |word: &&String| !all(library).any(|rule| rule.is_called(word));
     let mnemonics: Vec<&String> = options.disabled.iter().filter(is_mnemonic).collect();
     let entries = &library.table.entries;
-    (0..entries.len()).filter(|&at| mnemonics.iter().any(|word| entries[at].uses(word))).collect()
+    let is_named = |at: usize| mnemonics.iter().any(|word| entries[at].uses(word));
+    (0..entries.len()).filter(|at| options.barred.contains(at) || is_named(*at)).collect()
 }
 
 impl<'a> ListedRule<'a> {

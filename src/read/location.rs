@@ -1,6 +1,7 @@
 //! Where the modules and functions of a file are.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::fault::Fault;
 use super::llvm::Globals;
@@ -19,6 +20,7 @@ pub struct Module<'a> {
     pub(super) has_entities: bool,
     pub(super) has_functions: bool,
     pub(super) has_source_name: bool,
+    pub(super) orders_uses: OnceLock<bool>,
     /// What spoils all its functions.
     pub(super) fault: Option<Fault>,
 }
@@ -32,9 +34,9 @@ pub struct FunctionLocation {
     pub line: usize,
     /// For MIR, the bytes that [`parse`](super::mir::syntax::parse) reads. For LLVM IR, `None`.
     pub mir_body: Option<Range<usize>>,
-    pub(super) span: Range<usize>,
+    pub span: Range<usize>,
     /// The index of the module whose types, attributes and metadata it refers to.
-    pub(super) module: usize,
+    pub module: usize,
     /// What is known to be wrong with it before it is read.
     pub(super) fault: Option<Box<Fault>>,
     /// Whether a log says that it is too far through the back end to be optimized.

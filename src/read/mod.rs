@@ -25,7 +25,7 @@ pub use decode::{DecodeError, decode};
 pub use fault::Fault;
 pub use hint::TargetHint;
 pub use lex::{is_space, lines};
-pub use llvm::{Globals, LocalId, Outline, StatementId, TextStatement};
+pub use llvm::{Globals, Local, LocalId, Outline, StatementId, TextStatement};
 pub use location::{FunctionLocation, Module};
 pub use markdown::{Language, unfenced};
 
@@ -52,7 +52,7 @@ pub struct Dump<'a> {
     /// In the order of the file.
     pub entries: Vec<FunctionLocation>,
     pub file: &'a str,
-    text: &'a str,
+    pub text: &'a str,
     modules: Vec<Module<'a>>,
     /// What the file's RUN lines say.
     commands: TargetHint,
@@ -190,6 +190,43 @@ impl<'a> Dump<'a> {
     ) -> Result<(Function, Outline<'s>), Diagnostic> {
         let mut outline = Outline::default();
         Ok((self.read(index, dialect, Some(&mut outline))?, outline))
+    }
+
+    /// Reads `text` as if it stood in the place of the function `entries[index]`.
+    pub fn outline_anew<'s>(
+        &'s self,
+        index: usize,
+        text: &'s str,
+        dialect: &'s dyn Dialect,
+    ) -> Result<(Function, Outline<'s>), Diagnostic> {
+        let (globals, mut outline) = (&self.module_of(index).globals, Outline::default());
+        let function = llvm::function(text, 0..text.len(), globals, dialect, Some(&mut outline));
+        let blame =
+            |it: Fault| Diagnostic::at("the rewritten function", text, it.offset, it.message);
+        Ok((function.map_err(blame)?, outline))
+    }
+
+    /// The functions that the module of `entries[index]` declares.
+    pub fn declarations(&self, index: usize) -> impl Iterator<Item = String> {
+        let mut is_declaring = false;
+        lex::tokens(self.text, self.module_of(index).span.clone()).filter_map(move |token| {
+            is_declaring |= token.text == "declare";
+            let is_name = token.kind == lex::TokenKind::Global && std::mem::take(&mut is_declaring);
+            is_name.then(|| lex::unquote(&token.text[1..]).into_owned())
+        })
+    }
+
+    /// Whether the module of `entries[index]` fixes the order of some value's uses.
+    pub fn orders_uses(&self, index: usize) -> bool {
+        let module = self.module_of(index);
+        *module.orders_uses.get_or_init(|| {
+            let mut lines = self.text[module.span.clone()].lines();
+            lines.any(|line| line.trim_start().starts_with("uselistorder"))
+        })
+    }
+
+    fn module_of(&self, index: usize) -> &Module<'a> {
+        &self.modules[self.entries[index].module]
     }
 
     fn read<'s>(

@@ -12,6 +12,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use crate::ir::Function;
+use crate::llvm::uniformity::uniform_locals;
 use crate::machine::table::Table;
 use crate::read::{LocalId, Outline, StatementId, TextStatement};
 
@@ -73,10 +74,7 @@ impl<'a> Slicer<'a> {
         function: &Function,
         outline: &'a Outline<'a>,
     ) -> Self {
-        let mut is_uniform = SecondaryMap::new();
-        if table.banks.iter().any(|bank| bank.is_uniform) {
-            is_uniform = uniform_locals(table, function, outline);
-        }
+        let is_uniform = uniform_locals(table, function, outline);
         Slicer { number, outline, is_uniform }
     }
 
@@ -203,46 +201,15 @@ impl<'a> Slicer<'a> {
         }
         let length = lines.iter().filter(|line| line.starts_with(' ')).count() + 1;
         let mut rest = format!("({})", parameters.join(", "));
-        for attribute in outline.attributes.iter().filter(|it| it.key.starts_with("target-")) {
+        for attribute in
+            outline.signature.attributes.iter().filter(|it| it.key.starts_with("target-"))
+        {
             let _ = write!(rest, " \"{}\"=\"{}\"", attribute.key, attribute.value);
         }
         let _ = writeln!(rest, " {{\n{}\n  {end}\n}}", lines.join("\n"));
         let origin = SliceOrigin { function: self.number, kept: kept.clone(), setting };
         Some((SliceText { length, result, rest }, origin))
     }
-}
-
-/// An estimate, which ignores control flow: a local is uniform unless it depends on a parameter or
-/// on a call that is not known to be.
-fn uniform_locals(
-    table: &Table,
-    function: &Function,
-    outline: &Outline,
-) -> SecondaryMap<LocalId, bool> {
-    let is_shared = |callee: &str| {
-        table.producers.iter().any(|it| it.is_uniform && callee[1..].starts_with(&it.name))
-    };
-    let is_settled = |id: StatementId| outline.statements[id].global.is_some_and(is_shared);
-    let is_source = |local: &LocalId| match outline.locals[*local].definition {
-        Some(id) => {
-            let TextStatement { opcode, is_pure, .. } = outline.statements[id];
-            opcode == "call" && !is_pure && !is_settled(id)
-        }
-        None => {
-            let inputs = outline.locals[*local].pieces.iter().map(|&it| function.dag[it]);
-            let mut inputs = inputs.filter(|node| node.operands().is_empty());
-            inputs.any(|node| !function.inputs[node.payload as usize].uniform)
-        }
-    };
-    let mut is_uniform = SecondaryMap::with_default(true);
-    let mut pending: Vec<LocalId> = outline.locals.keys().filter(is_source).collect();
-    while let Some(local) = pending.pop() {
-        if std::mem::take(&mut is_uniform[local]) {
-            let users = outline.locals[local].users.iter().filter(|&&id| !is_settled(id));
-            pending.extend(users.filter_map(|&id| outline.statements[id].result));
-        }
-    }
-    is_uniform
 }
 
 #[cfg(test)]

@@ -19,12 +19,22 @@ pub fn meanings<R>(
     read: &mut dyn FnMut(&mut Dag, &R, Type) -> Option<Value>,
 ) -> Option<Vec<Option<Value>>> {
     let entry = &table.entries[instruction.entry];
-    let operands = operand_values(table, dag, &entry.shape, &instruction.operands, read)?;
+    let operands = operand_values(table, dag, instruction, read)?;
     let results = entry.results.iter();
     Some(results.map(|result| Some(result.meanings.first()?.build(dag, &operands))).collect())
 }
 
-fn operand_values<R>(
+/// Appends the value of each of an instruction's operands, as its meaning sees them.
+pub fn operand_values<R>(
+    table: &Table,
+    dag: &mut Dag,
+    instruction: &Instruction<R>,
+    read: &mut dyn FnMut(&mut Dag, &R, Type) -> Option<Value>,
+) -> Option<SmallVec<[Value; 4]>> {
+    form_values(table, dag, &table.entries[instruction.entry].shape, &instruction.operands, read)
+}
+
+fn form_values<R>(
     table: &Table,
     dag: &mut Dag,
     form: &Form,
@@ -36,7 +46,7 @@ fn operand_values<R>(
         Operand::Immediate(bits) => Some(dag.constant(parameter.ty, (*bits).into())),
         Operand::Form(choice, inner) => {
             let (form, meanings) = table.form(parameter, *choice);
-            let values = operand_values(table, dag, form, inner, read)?;
+            let values = form_values(table, dag, form, inner, read)?;
             Some(meanings[0].build(dag, &values))
         }
     });

@@ -120,9 +120,10 @@ impl Table {
         Ok(())
     }
 
-    /// `(intrinsic NAME TYPE ((PARAMETER TYPE)...) MEANING)`
+    /// `(intrinsic NAME TYPE ((PARAMETER TYPE)...) MEANING :for MNEMONIC :suffix SUFFIX)`
     pub(super) fn add_intrinsic(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
-        let [name, ty, declared, meaning] = items else {
+        let arguments = Arguments::new(items, &["for", "suffix"])?;
+        let [name, ty, declared, meaning] = arguments.positional else {
             return span.fail("expected `(intrinsic NAME TYPE ((PARAMETER TYPE)...) MEANING)`");
         };
         let (mut scope, mut parameters) = (Scope::default(), Vec::new());
@@ -135,7 +136,18 @@ impl Table {
             parameters.push(ty);
         }
         let meaning = fixed(&mut scope, meaning, parse_type(ty)?)?;
-        self.intrinsics.push(Intrinsic { name: name.atom()?.to_owned(), parameters, meaning });
+        let word = |key| Ok(arguments.get(key).map(Sexp::atom).transpose()?.map(str::to_owned));
+        let (name, mnemonic) = (name.atom()?.to_owned(), word("for")?);
+        let suffix = word("suffix")?.unwrap_or_default();
+        self.intrinsics.push(Intrinsic { name, parameters, meaning, mnemonic, suffix });
+        Ok(())
+    }
+
+    /// `(llc-lacks MNEMONIC... TEXT...)`
+    pub(super) fn add_lacking(&mut self, items: &[Sexp], _: Span) -> Parsed<()> {
+        for item in items {
+            self.lacking.push(item.as_atom().map_or_else(|| item.text(), Ok)?.to_owned());
+        }
         Ok(())
     }
 

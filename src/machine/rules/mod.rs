@@ -94,10 +94,11 @@ impl Library {
 
     fn add(&mut self, form: &Sexp, file: &RuleFile, state: &mut LoadState) -> Parsed<()> {
         type FormReader = fn(&mut Table, &[Sexp], Span) -> Parsed<()>;
-        const TABLE_FORMS: [(&str, FormReader); 18] = [
+        const TABLE_FORMS: [(&str, FormReader); 19] = [
             ("instruction", Table::add_instruction),
             ("mode", Table::add_mode),
             ("intrinsic", Table::add_intrinsic),
+            ("llc-lacks", Table::add_lacking),
             ("cost", Table::override_cost),
             ("cost-class", Table::set_cost_class),
             ("objective", Table::add_objective),

@@ -7,6 +7,7 @@ mod alias;
 mod bank;
 mod cost;
 mod encoding;
+mod intrinsic;
 mod known;
 mod processor;
 mod template;
@@ -20,6 +21,7 @@ pub use alias::Alias;
 pub use bank::{Bank, BankId, Holds, Place};
 pub use cost::{Cost, CostClassId, PartialCost, Weights};
 pub use encoding::{Encoding, ImplicitRead};
+pub use intrinsic::Intrinsic;
 pub use known::{Category, Known, ObjectFormat, Patterns, Platform, Restriction};
 pub use processor::Processor;
 pub use template::{Piece, Template};
@@ -36,6 +38,8 @@ pub struct Table {
     pub limits: Vec<Limit>,
     pub hazards: Vec<Hazard>,
     pub intrinsics: Vec<Intrinsic>,
+    /// The mnemonics, and parts of instructions' text, that llc does not select from plain IR.
+    pub lacking: Vec<String>,
     pub producers: Vec<Producer>,
     pub known: Known,
     pub aliases: Vec<Alias>,
@@ -85,6 +89,12 @@ impl Entry {
     pub fn uses(&self, name: &str) -> bool {
         let mut mnemonics = self.shape.field("").into_iter().flat_map(Template::mnemonics);
         mnemonics.any(|mnemonic| is_encoding_of(mnemonic, name))
+    }
+
+    /// What its text has after its results: the index of an operand, or else a number.
+    pub fn sources(&self) -> impl Iterator<Item = Result<usize, i128>> {
+        let sources = self.shape.field("").into_iter().flat_map(Template::items);
+        sources.filter(|item| !item.is_ok_and(|index| index >= self.shape.parameters.len()))
     }
 
     /// Whether what it computes depends on the float mode.
@@ -221,14 +231,6 @@ pub struct Hazard {
     pub waits: u32,
 }
 
-/// The meaning of one of the target's LLVM intrinsics, at one set of types.
-#[derive(Debug)]
-pub struct Intrinsic {
-    pub name: String,
-    pub parameters: Vec<Type>,
-    pub meaning: Expr,
-}
-
 /// What is known of the result of a boundary whose callee or opcode starts with `name`.
 #[derive(Debug)]
 pub struct Producer {
@@ -301,6 +303,20 @@ impl Table {
     /// The other ways to write `instruction` that the aliases give.
     pub fn respellings(&self, instruction: &str) -> Vec<String> {
         alias::respellings(&self.aliases, instruction, self.known.immediate_prefix)
+    }
+
+    /// The intrinsics that IR may call to get an instruction of this entry's mnemonic.
+    pub fn intrinsics_for<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = &'a Intrinsic> {
+        let is_for = |it: &&Intrinsic| it.mnemonic.as_ref().is_some_and(|it| entry.is_called(it));
+        self.intrinsics.iter().filter(is_for)
+    }
+
+    /// Whether llc would select something else from an entry's meaning.
+    pub fn llc_lacks(&self, entry: &Entry) -> bool {
+        let text = entry.shape.field("").map(Template::outline).unwrap_or_default();
+        let is_meant =
+            |it: &String| if it.contains(' ') { text.contains(it) } else { entry.is_called(it) };
+        self.lacking.iter().any(is_meant)
     }
 
     pub fn has_trait(&self, entry: &Entry, name: &str) -> bool {

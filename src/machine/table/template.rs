@@ -24,6 +24,28 @@ impl Template {
         self.0.iter().position(|piece| matches!(piece, Piece::Text(text) if text.contains(" = ")))
     }
 
+    /// Its text with `_` for each hole.
+    pub fn outline(&self) -> String {
+        let piece = |piece: &Piece| match piece {
+            Piece::Text(text) => text.clone(),
+            Piece::Hole { .. } => "_".to_owned(),
+            Piece::Optional { inner, .. } => inner.outline(),
+        };
+        self.0.iter().map(piece).collect()
+    }
+
+    /// The index of each hole, and each number that stands as an operand, in their order.
+    pub fn items(&self) -> Vec<Result<usize, i128>> {
+        let items = |piece: &Piece| match piece {
+            Piece::Text(text) => {
+                text.split(',').filter_map(|it| it.trim().parse().ok()).map(Err).collect()
+            }
+            Piece::Hole { index, .. } => vec![Ok(*index)],
+            Piece::Optional { inner, .. } => inner.items(),
+        };
+        self.0.iter().flat_map(items).collect()
+    }
+
     /// The first word.
     pub fn mnemonic(&self) -> &str {
         match self.0.first() {

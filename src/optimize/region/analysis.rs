@@ -1,6 +1,30 @@
 //! What is known of each value of a region before it enters an e-graph.
 
-use crate::ir::{Dag, DagFacts, Facts, Flags, Op, Value};
+use crate::ir::{Dag, DagFacts, Facts, Flags, Function, Node, Op, Value};
+use crate::machine::table::Producer;
+use crate::machine::target::Machine;
+
+/// What the table knows of the boundary that made an `input`.
+pub fn producer<'m>(
+    machine: &'m Machine,
+    function: &Function,
+    input: &Node,
+) -> Option<&'m Producer> {
+    let name = function.inputs[input.payload as usize].producer.as_ref()?;
+    machine.table().producers.iter().find(|each| name.starts_with(&each.name))
+}
+
+/// The ranges that a function's inputs are in, by the dump and by the table.
+pub fn input_ranges(
+    machine: &Machine,
+    function: &Function,
+) -> impl Iterator<Item = (Value, Facts)> {
+    function.dag.iter().filter(|(_, node)| node.op == Op::Input).flat_map(move |(value, node)| {
+        let bound = producer(machine, function, node).and_then(|each| Some((0, each.at_most?)));
+        let ranges = [function.inputs[node.payload as usize].range, bound].into_iter().flatten();
+        ranges.map(move |(least, most)| (value, Facts::range(node.ty, least, most)))
+    })
+}
 
 /// What holds of each value, however the operations that LLVM leaves undefined are refined.
 /// `is_in_domain` tells which of them are known to stay within their domain.

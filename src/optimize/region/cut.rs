@@ -5,12 +5,12 @@
 
 use std::ops::Range;
 
-use super::analysis::{facts_of, scalar_values};
+use super::analysis::{facts_of, input_ranges, producer, scalar_values};
 use super::cone::copy_cone;
 use super::interface::{Placement, Region, RegionInput, RegionOutput};
-use super::pieces::{assemble, disassemble, is_ragged};
+use super::pieces::{Residence, assemble, disassemble, place};
 use crate::ir::{Boundary, Dag, Facts, Flags, Function, Op, Type, Use, Value, poison};
-use crate::machine::table::{BankId, Producer};
+use crate::machine::table::BankId;
 use crate::machine::target::Machine;
 
 /// How many cheap definitions deep a region looks into earlier blocks.
@@ -52,21 +52,12 @@ impl<'a> Cutter<'a> {
     pub fn new(machine: &'a Machine, function: &'a Function, assume_noundef: bool) -> Self {
         let dag = &function.dag;
         let inputs = || dag.iter().filter(|(_, node)| node.op == Op::Input);
-        let producer = |value: Value| {
-            let name = function.inputs[dag[value].payload as usize].producer.as_ref()?;
-            machine.table().producers.iter().find(|each| name.starts_with(&each.name))
-        };
-        let ranges = inputs().flat_map(|(value, node)| {
-            let bound = producer(value).and_then(|each: &Producer| Some((0, each.at_most?)));
-            let ranges =
-                [function.inputs[node.payload as usize].range, bound].into_iter().flatten();
-            ranges.map(move |(least, most)| (value, Facts::range(node.ty, least, most)))
-        });
+        let ranges = input_ranges(machine, function);
         let is_uniform = |value: Value| match class_bank(machine, function, value) {
             Some(bank) => machine.table().bank(bank).is_uniform,
             None => {
                 function.inputs[dag[value].payload as usize].uniform
-                    || producer(value).is_some_and(|each| each.is_uniform)
+                    || producer(machine, function, &dag[value]).is_some_and(|each| each.is_uniform)
             }
         };
         let is_noundef = if assume_noundef {
@@ -251,21 +242,9 @@ impl<'a> Cutter<'a> {
     fn place(&self, value: Value, wanted: Option<BankId>, is_float: bool) -> (BankId, Type) {
         let (machine, node) = (self.machine, &self.function.dag[value]);
         let is_float = is_float || node.op.makes_float();
-        let default = |ty| machine.default_bank(ty, self.is_scalar[value.index()], is_float);
+        let is_uniform = self.is_scalar[value.index()];
         let given = wanted.or_else(|| class_bank(machine, self.function, value));
-        let packed = (node.ty.is_vector() && node.ty.bits() == 16 && node.ty.lanes() % 2 == 0)
-            .then_some(Type::int(32));
-        let whole = (!node.ty.is_vector() || machine.processor().has_vectors).then_some(node.ty);
-        let pieces = || {
-            [whole, packed, Some(node.ty.element()), Some(Type::int(64))]
-                .into_iter()
-                .flatten()
-                .filter(|&piece| !is_ragged(piece))
-        };
-        let fits = |bank: BankId, piece| machine.table().bank(bank).container(piece).is_some();
-        (given.and_then(|bank| Some((bank, pieces().find(|&piece| fits(bank, piece))?))))
-            .or_else(|| pieces().find_map(|piece| Some((default(piece)?, piece))))
-            .expect("some bank holds 64 bits")
+        place(machine, node.ty, given, Residence { is_uniform, is_float, is_packed: false })
     }
 }
 

@@ -14,6 +14,8 @@ pub struct Region {
     pub uniform: Vec<Value>,
     pub inputs: Vec<RegionInput>,
     pub outputs: Vec<RegionOutput>,
+    /// Whether its constants are put in registers less often than it runs.
+    pub shares_constants: bool,
 }
 
 /// Where a live-in or a live-out of one register or pair is: its bank, perhaps its register, and

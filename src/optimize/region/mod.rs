@@ -7,6 +7,7 @@
 mod analysis;
 mod cone;
 mod cut;
+mod fragment;
 mod frame;
 mod interface;
 mod partition;
@@ -15,11 +16,12 @@ mod undef;
 mod unused_lanes;
 mod window;
 
-pub use analysis::facts_of;
+pub use analysis::{facts_of, input_ranges, producer};
 pub use cut::{Cutter, SchedulingRegion, listed_name};
+pub use fragment::{Fragment, FragmentKey, LiveIn};
 pub use frame::frame;
 pub use interface::{Placement, Region, RegionInput, RegionOutput};
-pub use pieces::assemble;
+pub use pieces::{Residence, assemble, disassemble};
 #[cfg(test)]
 pub use window::Annotation;
 pub use window::{ValueId, Window};

@@ -91,7 +91,7 @@ impl Window {
                 is_read(value).then(|| *leaves.entry(canonical(value)).or_insert_with(leaf))
             });
             self.describe(&mut part, &mut dag, &copies, &aliases, &is_scalar);
-            windows.push(Window { dag, ..part });
+            windows.push(Window { dag, shares_constants: self.shares_constants, ..part });
         }
         windows.reverse();
         windows

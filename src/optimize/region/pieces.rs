@@ -1,6 +1,36 @@
 //! Values that take several registers: cut into pieces, and put together again.
 
 use crate::ir::{Dag, Op, Type, Value, lanes};
+use crate::machine::table::BankId;
+use crate::machine::target::Machine;
+
+/// What decides where a value is held, when nothing names a bank.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Residence {
+    pub is_uniform: bool,
+    pub is_float: bool,
+    /// Whether narrow lanes share registers, as they do after a load.
+    pub is_packed: bool,
+}
+
+/// The bank that holds a value, which is the `given` one if that can, and the type of its pieces.
+pub fn place(
+    machine: &Machine,
+    ty: Type,
+    given: Option<BankId>,
+    Residence { is_uniform, is_float, is_packed }: Residence,
+) -> (BankId, Type) {
+    let shares_words = ty.bits() == 16 || is_packed && ty.bits() == 8;
+    let packed = (shares_words && ty.size().is_multiple_of(32)).then_some(Type::int(32));
+    let whole = (!ty.is_vector() || machine.processor().has_vectors).then_some(ty);
+    let pieces = [whole, packed, Some(ty.element()), Some(Type::int(64))];
+    let pieces = || pieces.into_iter().flatten().filter(|&piece| !is_ragged(piece));
+    let fits = |bank: BankId, piece| machine.table().bank(bank).container(piece).is_some();
+    let default = |piece| Some((machine.default_bank(piece, is_uniform, is_float)?, piece));
+    (given.and_then(|bank| Some((bank, pieces().find(|&piece| fits(bank, piece))?))))
+        .or_else(|| pieces().find_map(default))
+        .expect("some bank holds 64 bits")
+}
 
 /// The value of type `ty` that `parts` hold, lowest first. Bits or lanes past it are ignored.
 pub fn assemble(dag: &mut Dag, parts: &[Value], ty: Type) -> Value {

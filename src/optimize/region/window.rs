@@ -19,6 +19,8 @@ pub struct Window {
     pub aliases: Vec<(Value, Value)>,
     pub inputs: Vec<(ValueId, Placement)>,
     pub outputs: Vec<(ValueId, Placement)>,
+    /// As its region does.
+    pub shares_constants: bool,
 }
 
 /// Names a value that enters or leaves a window, so that the windows of a region can be joined.
@@ -69,6 +71,7 @@ impl Window {
         let dag = undef::settle(&region.dag, &[&roots[..], &region.assumptions].concat());
         let assumptions = region.assumptions.clone();
         let mut window = Window { dag: dag.clone(), assumptions, ..Window::default() };
+        window.shares_constants = region.shares_constants;
         let inputs = region.inputs.iter().enumerate();
         window.inputs =
             inputs.map(|(index, input)| (ValueId::Input(index), input.placement)).collect();

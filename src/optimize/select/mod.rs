@@ -26,6 +26,7 @@ pub use instructions::SelectionContext;
 pub use obstacle::Obstacle;
 pub use searchers::SEARCHERS;
 pub use selection::Selection;
+pub use selector::SHARED_CONSTANT_DIVISOR;
 pub use subjects::Subject;
 
 use crate::ir::Op;
@@ -65,6 +66,7 @@ pub fn select<'a>(
         instances: FxHashMap::with_capacity_and_hasher(2 * room, FxBuildHasher),
         inputs: FxHashMap::default(),
         bitcasts: views::bitcasts(snapshot),
+        shares_constants: window.shares_constants,
         last_register: placements.filter_map(|(_, placement)| placement.register).max(),
     };
     selector.finder.idle_bank = idle_bank(context.table, snapshot, window);

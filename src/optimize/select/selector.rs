@@ -15,6 +15,9 @@ use crate::solve::extract::{Action, ActionId, GoalId, Problem};
 /// It outweighs the bytes of a literal, unless bytes are the objective.
 const UNSEEN_COPY: u32 = 4;
 
+/// What the cost of making a constant is divided by, where it is made once for many uses.
+pub const SHARED_CONSTANT_DIVISOR: u32 = 5;
+
 #[derive(Clone, Copy)]
 pub struct Available {
     pub(super) index: usize,
@@ -37,6 +40,7 @@ pub struct Selector<'a> {
     pub(super) bitcasts: FxHashMap<usize, Vec<usize>>,
     /// The highest register that an input or an output starts at.
     pub(super) last_register: Option<u16>,
+    pub(super) shares_constants: bool,
 }
 
 impl Selector<'_> {
@@ -125,6 +129,9 @@ impl Selector<'_> {
             if suits {
                 let is_risky = candidate.updated(entry).is_some_and(|it| self.may_outlive(it));
                 let cost = candidate.cost + if is_risky { UNSEEN_COPY } else { 0 };
+                let is_shared =
+                    self.shares_constants && self.finder.subjects.constant(goal.subject).is_some();
+                let cost = cost / if is_shared { SHARED_CONSTANT_DIVISOR } else { 1 };
                 self.run(&candidate.instruction, cost, candidate.result, number);
             }
         }

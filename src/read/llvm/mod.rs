@@ -26,7 +26,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use entity::{Entity, EntityKind, entity};
 pub use globals::Globals;
 pub use header::interface;
-pub use outline::{LocalId, Outline, StatementId, TextStatement};
+pub use outline::{Local, LocalId, Outline, StatementId, TextStatement};
 
 use super::build::{self, Builder, Members};
 use super::lex::{self, Cursor, Token, TokenKind};
@@ -35,7 +35,7 @@ use super::{Fault, fault};
 use crate::ir::{Dialect, ElementKind, Function, InputFacts, mask};
 use attributes::Attributes;
 use instructions::InstructionResult;
-use outline::Visit;
+use outline::{TextBlock, Visit};
 use reader::IrReader;
 use statements::{BlockTokens, FunctionTokens, IrStatement, Numbering};
 use types::Ty;
@@ -56,7 +56,7 @@ pub fn function<'a>(
     let (blocks, mut visits) = (definition.blocks(&mut numbering)?, Vec::new());
     reader.body(&blocks, |visit| visits.extend(outline.is_some().then_some(visit)))?;
     if let Some(outline) = outline {
-        *outline = Outline::new(text, &reader, &visits);
+        *outline = Outline::new(text, &reader, &blocks, flow(&blocks)?, &visits);
     }
     let IrReader { builder: Builder { mut function, .. }, signature, .. } = reader;
     function.signature = signature.filter(|_| function.blocks.len() == 1);
@@ -233,6 +233,21 @@ fn add_use(builder: &mut Builder, boundary: (usize, usize), value: &TypedValue) 
     {
         builder.add_use(boundary, member, None, ty.kind == ElementKind::Float);
     }
+}
+
+/// The blocks in the order in which they are read, as yet without their statements.
+fn flow(blocks: &[BlockTokens]) -> Result<Vec<TextBlock>, Fault> {
+    let successors = successors(blocks)?;
+    let (order, reachable) = dominators_first(successors.clone());
+    let mut positions = vec![0; order.len()];
+    order.iter().enumerate().for_each(|(position, &block)| positions[block] = position);
+    let block = |(position, &block): (usize, &usize)| {
+        let is_reachable = position < reachable;
+        let successors = successors[block].iter().filter(|_| is_reachable);
+        let successors = successors.map(|&next| positions[next]).collect();
+        TextBlock { statements: Vec::new(), successors, is_reachable }
+    };
+    Ok(order.iter().enumerate().map(block).collect())
 }
 
 fn successors(blocks: &[BlockTokens]) -> Result<Vec<Vec<usize>>, Fault> {

@@ -9,9 +9,9 @@ use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
 use super::reader::IrReader;
-use super::statements::IrStatement;
+use super::statements::{BlockTokens, IrStatement};
 use super::types::Plain;
-use crate::ir::{Attribute, Value};
+use crate::ir::{Signature, Value};
 use crate::read::lex::{self, Token, TokenKind};
 
 /// A parameter or the result of a statement.
@@ -34,10 +34,13 @@ pub struct Outline<'a> {
     pub statements: PrimaryMap<StatementId, TextStatement<'a>>,
     /// In the order of the DAG's blocks.
     pub blocks: Vec<TextBlock>,
-    pub attributes: Vec<Attribute>,
+    /// Its triple and its attributes, and nothing else.
+    pub signature: Signature,
 }
 
 pub struct Local {
+    /// With its sigil, as LLVM would read it.
+    pub name: String,
     /// Unless it is an aggregate, or is not understood.
     pub ty: Option<Plain>,
     /// The DAG's values that hold it. There are none if it cannot be held.
@@ -45,10 +48,14 @@ pub struct Local {
     /// Unless it is a parameter.
     pub definition: Option<StatementId>,
     pub users: Vec<StatementId>,
+    /// Where debug records name it. They are not among its users.
+    pub debug_mentions: Vec<Range<usize>>,
 }
 
 pub struct TextStatement<'a> {
     pub block: usize,
+    /// From the name of its result to the end of its metadata.
+    pub span: Range<usize>,
     /// From its opcode to before its metadata.
     pub operation: Range<usize>,
     /// Without `tail` and its like.
@@ -66,6 +73,8 @@ pub struct TextStatement<'a> {
 
 pub struct TextBlock {
     pub statements: Vec<StatementId>,
+    pub successors: Vec<usize>,
+    pub is_reachable: bool,
 }
 
 /// A statement as the reader met it.
@@ -76,9 +85,17 @@ pub(super) struct Visit<'s, 't, 'a> {
 }
 
 impl<'a> Outline<'a> {
-    pub(super) fn new(text: &'a str, reader: &IrReader<'a>, visits: &[Visit<'_, '_, 'a>]) -> Self {
+    pub(super) fn new(
+        text: &'a str,
+        reader: &IrReader<'a>,
+        blocks: &[BlockTokens<'_, 'a>],
+        flow: Vec<TextBlock>,
+        visits: &[Visit<'_, '_, 'a>],
+    ) -> Self {
+        let triple = reader.globals.triple.map(str::to_owned);
         let attributes = reader.attributes.clone();
-        let mut outline = Outline { text, attributes, ..Outline::default() };
+        let signature = Signature { triple, attributes, ..Signature::default() };
+        let mut outline = Outline { text, signature, blocks: flow, ..Outline::default() };
         let parameters = reader.parameters.iter().map(|name| (name, None));
         let results = visits.iter().enumerate().filter_map(|(index, visit)| {
             Some((visit.statement.result.as_ref()?, Some(StatementId::new(index))))
@@ -88,19 +105,27 @@ impl<'a> Outline<'a> {
             let value = reader.locals[name].as_ref();
             let members = value.into_iter().flat_map(|value| value.members.iter().flatten());
             let local = Local {
+                name: spelled(name),
                 ty: value.and_then(|value| value.ty.plain()),
                 pieces: members.flat_map(|&it| reader.builder.pieces(it)).copied().collect(),
                 definition,
                 users: Vec::new(),
+                debug_mentions: Vec::new(),
             };
             ids.insert(name.as_ref(), outline.locals.push(local));
         }
         visits.iter().for_each(|visit| outline.add(visit, &ids));
+        let records = blocks.iter().flat_map(|block| &block.debug_records).copied().flatten();
+        for token in records.filter(|token| token.kind == TokenKind::Local) {
+            if let Some(&local) = ids.get(&*lex::local_name(token.text)) {
+                outline.locals[local].debug_mentions.push(token.offset..token.end());
+            }
+        }
         outline
     }
 
     fn add(&mut self, visit: &Visit<'_, '_, 'a>, ids: &FxHashMap<&str, LocalId>) {
-        let IrStatement { result, operation, metadata, .. } = visit.statement;
+        let IrStatement { result, tokens, operation, metadata } = visit.statement;
         let span = |tokens: &[Token]| tokens[0].offset..tokens[tokens.len() - 1].end();
         let locals = operation.iter().filter(|token| token.kind == TokenKind::Local);
         let mention = |token: &Token| {
@@ -109,6 +134,7 @@ impl<'a> Outline<'a> {
         let mut words = operation.iter().map(|token| token.text);
         let id = self.statements.push(TextStatement {
             block: visit.block,
+            span: tokens[0].offset..metadata.last().map_or(span(tokens).end, Token::end),
             operation: span(operation),
             opcode: words.find(|word| !word.ends_with("tail")).unwrap_or_default(),
             global: operation.iter().find(|it| it.kind == TokenKind::Global).map(|it| it.text),
@@ -117,12 +143,12 @@ impl<'a> Outline<'a> {
             is_pure: visit.is_pure,
             location: metadata.windows(2).find(|it| it[0].text == "!dbg").map(|it| it[1].text),
         });
-        for &(local, _) in &self.statements[id].mentions {
-            let users = &mut self.locals[local].users;
-            users.extend((users.last() != Some(&id)).then_some(id));
-        }
-        if self.blocks.len() == visit.block {
-            self.blocks.push(TextBlock { statements: Vec::new() });
+        let statement = &self.statements[id];
+        let is_record = statement.global.is_some_and(|name| name.starts_with("@llvm.dbg."));
+        for (local, place) in &statement.mentions {
+            let Local { users, debug_mentions, .. } = &mut self.locals[*local];
+            debug_mentions.extend(is_record.then(|| place.clone()));
+            users.extend((!is_record && users.last() != Some(&id)).then_some(id));
         }
         self.blocks[visit.block].statements.push(id);
     }
@@ -151,4 +177,19 @@ impl<'a> Outline<'a> {
         tokens.retain(|token| token.kind != TokenKind::Hash);
         lex::one_line(&tokens)
     }
+}
+
+/// A name from [`lex::local_name`] as LLVM reads it.
+fn spelled(name: &str) -> String {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_$.".contains(&byte);
+    let is_number = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    let is_bare = name.bytes().all(is_plain) && !name.starts_with(|c: char| c.is_ascii_digit());
+    if is_bare || is_number(name.trim_matches('"')) {
+        return format!("%{name}");
+    }
+    let escaped = name.bytes().map(|byte| match is_plain(byte) {
+        true => char::from(byte).to_string(),
+        false => format!("\\{byte:02X}"),
+    });
+    format!("%\"{}\"", escaped.collect::<String>())
 }

@@ -16,6 +16,7 @@ pub struct BlockTokens<'t, 'a> {
     pub label: Cow<'a, str>,
     pub offset: usize,
     pub statements: Vec<IrStatement<'t, 'a>>,
+    pub debug_records: Vec<&'t [Token<'a>]>,
 }
 
 /// One instruction.
@@ -96,20 +97,27 @@ impl<'a> FunctionTokens<'a> {
                     label: numbering.name(Some(text)),
                     offset,
                     statements: vec![],
+                    debug_records: vec![],
                 });
                 (rest, is_open) = (&rest[2..], true);
                 continue;
             }
             let tokens;
             (tokens, rest) = rest.split_at(statement_length(rest));
-            if kind == TokenKind::Hash || text.starts_with("uselistorder") {
+            if text.starts_with("uselistorder") {
                 continue;
             } else if !is_open {
                 blocks.push(BlockTokens {
                     label: numbering.name(None),
                     offset,
                     statements: vec![],
+                    debug_records: vec![],
                 });
+            }
+            if kind == TokenKind::Hash {
+                blocks.last_mut().expect("a block is open").debug_records.push(tokens);
+                is_open = true;
+                continue;
             }
             let statement = IrStatement::new(tokens, numbering)?;
             is_open = !is_terminator(statement.operation[0].text);

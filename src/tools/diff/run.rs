@@ -124,7 +124,7 @@ impl Solved {
             cost: report.cost.weight,
             unselected: report.unselected,
             sequence: report.sequence,
-            rules: report.rules.into_keys().collect(),
+            rules: report.rules.into_keys().chain(report.fused.into_keys()).collect(),
         }
     }
 

@@ -1,0 +1,213 @@
+//! Finds a form of a fragment of which llc will make something cheaper, and checks changes.
+//!
+//! llc is modelled as satsel with its quickest rules, and without the instructions that the table
+//! says llc does not select. The old form and the new one are costed by that same model, so what
+//! llc would find itself, and what it would lose again, is no gain.
+
+use std::hash::Hash;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::raise::{Raised, raise};
+use crate::ir::{Facts, Op};
+use crate::machine::table::{Cost, Operand};
+use crate::machine::target::Machine;
+use crate::optimize::finish::Scheduled;
+use crate::optimize::region::{Fragment, FragmentKey, LiveIn, Residence};
+use crate::optimize::report::Verdict;
+use crate::optimize::select::SHARED_CONSTANT_DIVISOR;
+use crate::optimize::{Level, Optimizer, Options, Verify};
+use crate::solve::prove::{self, ProofResult};
+
+/// The least gain in weight that is worth a change, where a plain instruction weighs about 100.
+const LEAST_GAIN: u32 = 60;
+
+pub struct FragmentSolver {
+    /// It selects only what llc can be led to.
+    optimizer: Optimizer,
+    model: Optimizer,
+    estimates: Memo<FragmentKey, Option<u32>>,
+    improvements: Memo<FragmentKey, Option<Arc<Improvement>>>,
+    verdicts: Memo<[FragmentKey; 2], Option<Verdict>>,
+}
+
+pub struct Improvement {
+    pub code: Raised,
+    /// In weight, by the model.
+    pub gain: u32,
+    /// The rules and searchers that changed the e-graph.
+    pub rules: Vec<String>,
+}
+
+impl FragmentSolver {
+    pub fn new(optimizer: &Optimizer) -> FragmentSolver {
+        let (machine, options) = (optimizer.machine(), optimizer.options());
+        let table = machine.table();
+        let cross_lane = machine.family().backend().cross_lane_trait;
+        let barred = |has_calls: bool| {
+            let entries = table.entries.iter().enumerate().filter(|(_, entry)| {
+                let is_called = has_calls && table.intrinsics_for(entry).next().is_some();
+                table.has_trait(entry, cross_lane) || table.llc_lacks(entry) && !is_called
+            });
+            entries.map(|(index, _)| index).collect()
+        };
+        let model = Options {
+            level: Level::Quick,
+            objective: options.objective,
+            barred: barred(false),
+            ..Options::default()
+        };
+        FragmentSolver {
+            optimizer: optimizer.with(Options { barred: barred(true), ..options.clone() }),
+            model: optimizer.with(model),
+            estimates: Memo::default(),
+            improvements: Memo::default(),
+            verdicts: Memo::default(),
+        }
+    }
+
+    pub fn machine(&self) -> &Machine {
+        self.optimizer.machine()
+    }
+
+    pub fn options(&self) -> &Options {
+        self.optimizer.options()
+    }
+
+    /// The weight of what llc is expected to make of a fragment.
+    pub fn estimate(&self, fragment: &Fragment) -> Option<u32> {
+        self.estimates.get(fragment.key(), || {
+            let selected = self.model.select_unchecked(&fragment.region(self.machine()))?;
+            Some(self.weight(&selected.scheduled, fragment))
+        })
+    }
+
+    pub fn improve(&self, fragment: &Fragment) -> Option<Arc<Improvement>> {
+        self.improvements.get(fragment.key(), || {
+            let to_beat = self.estimate(fragment)?.checked_sub(LEAST_GAIN)?;
+            let region = fragment.region(self.machine());
+            let selected = self.optimizer.select_unchecked(&region)?;
+            (self.weight(&selected.scheduled, fragment) <= to_beat).then_some(())?;
+            let program = (&selected.program, &selected.scheduled);
+            let code = raise(self.machine().table(), fragment, &region, program)?;
+            let new = self.estimate_raised(&code, fragment)?;
+            log::debug!(
+                "{} is estimated at {new} as IR, from {}",
+                self.weight(&selected.scheduled, fragment),
+                to_beat + LEAST_GAIN
+            );
+            let gain = to_beat.checked_sub(new)? + LEAST_GAIN;
+            Some(Arc::new(Improvement { code, gain, rules: selected.rules }))
+        })
+    }
+
+    /// The calls weigh what their instructions do, and the rest is a fragment around them.
+    fn estimate_raised(&self, code: &Raised, old: &Fragment) -> Option<u32> {
+        let (table, live) = (self.machine().table(), code.live());
+        let mut inputs = old.inputs.clone();
+        let mut outputs: Vec<_> =
+            old.outputs.iter().zip(&code.outputs).map(|(old, &new)| (new, old.1)).collect();
+        let mut weight = 0;
+        for (value, node) in code.dag.iter().filter(|(value, _)| live[value.index()]) {
+            let Some(call) = code.calls.get(&value) else { continue };
+            let (mut registers, instruction) = (0, &call.instruction.instruction);
+            let count =
+                |operand: &_| registers += usize::from(matches!(operand, Operand::Register(_)));
+            let mut count = count;
+            weight +=
+                self.optimizer.weights().of(table.walk(instruction, |it| count(it.operand)).0);
+            let is_uniform = table.bank(call.instruction.results[0].bank).is_uniform;
+            let residence = Residence { is_uniform, ..Residence::default() };
+            let facts = Facts::unknown(node.ty);
+            inputs.push(LiveIn { value, residence, facts, is_noundef: false });
+            // The registers that no other argument accounts for hold constants.
+            let mut arguments = call.arguments.clone();
+            let size = |it: &_| code.dag.as_constant(*it).map(|bits| u128::MAX - bits);
+            arguments.sort_by_key(size);
+            for argument in arguments.into_iter().take(registers) {
+                let is_uniform = is_uniform || self.is_uniform(code, old, argument);
+                outputs.push((argument, Residence { is_uniform, ..residence }));
+            }
+        }
+        let around = Fragment::cut(&code.dag, &inputs, &outputs)?;
+        Some(
+            weight
+                + self.estimate(&Fragment { shares_constants: old.shares_constants, ..around })?,
+        )
+    }
+
+    fn is_uniform(&self, code: &Raised, old: &Fragment, value: crate::ir::Value) -> bool {
+        let read = code.dag.reachable([value]);
+        let mut inputs =
+            code.dag.iter().filter(|(it, node)| node.op == Op::Input && read[it.index()]);
+        inputs.all(|(it, _)| old.inputs.get(it.index()).is_some_and(|it| it.residence.is_uniform))
+    }
+
+    fn weight(&self, code: &Scheduled, fragment: &Fragment) -> u32 {
+        let (table, mut constants) = (self.machine().table(), FxHashSet::default());
+        let weigh = |line: &crate::machine::asm::MachineInst| {
+            let mut is_constant = fragment.shares_constants;
+            let (cost, _): (Cost, _) = table.walk(&line.instruction, |leaf| {
+                if let Operand::Register(register) = leaf.operand {
+                    is_constant &= constants.contains(&register.first());
+                }
+            });
+            constants.extend(line.results.iter().filter(|_| is_constant).map(|it| it.first()));
+            let divisor = if is_constant { SHARED_CONSTANT_DIVISOR } else { 1 };
+            self.optimizer.weights().of(cost) / divisor
+        };
+        code.insts.iter().map(weigh).sum()
+    }
+
+    /// How sure it is that `new` refines `old`, which has the same inputs. It is `None` if that is
+    /// false, or less sure than the options demand.
+    pub fn check(&self, old: &Fragment, new: &Fragment) -> Option<Verdict> {
+        let (verify, effort) = (self.options().verify, self.optimizer.passes().effort);
+        if verify == Verify::Off {
+            return Some(Verdict::Unchecked);
+        }
+        self.verdicts.get([old.key(), new.key()], || {
+            let outputs = old.outputs.iter().zip(&new.outputs);
+            let pairs: Vec<_> = outputs.map(|(old, new)| (old.0, new.0)).collect();
+            let known: Vec<_> = old.inputs.iter().map(|input| input.facts).enumerate().collect();
+            let claim = prove::refinement(&old.dag, &new.dag, &pairs, &known);
+            match verify {
+                Verify::Test => prove::test(&claim, effort.test_rounds),
+                _ => prove::prove(&claim, effort.proof),
+            }
+            .verdict()
+            .filter(|&it| it == Verdict::Proved || verify != Verify::Require)
+        })
+    }
+}
+
+trait Judged {
+    fn verdict(self) -> Option<Verdict>;
+}
+impl Judged for ProofResult {
+    fn verdict(self) -> Option<Verdict> {
+        match self {
+            ProofResult::Proved => Some(Verdict::Proved),
+            ProofResult::Tested { .. } => Some(Verdict::Tested),
+            _ => None,
+        }
+    }
+}
+
+/// Results that are found once in a run, by whichever thread asks first.
+struct Memo<K, V>(Mutex<FxHashMap<K, Arc<OnceLock<V>>>>);
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Memo(Mutex::default())
+    }
+}
+
+impl<K: Eq + Hash, V: Clone> Memo<K, V> {
+    fn get(&self, key: K, find: impl FnOnce() -> V) -> V {
+        let cell =
+            Arc::clone(self.0.lock().expect("no thread panics here").entry(key).or_default());
+        cell.get_or_init(find).clone()
+    }
+}

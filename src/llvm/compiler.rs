@@ -61,6 +61,13 @@ pub enum CompileError {
     /// Plain llc failed.
     #[error(transparent)]
     Llc(#[from] ToolError),
+    /// llc refused IR in which satsel finds no fault. IR does not say which LLVM wrote it.
+    #[error(
+        "{0}\nllc cannot read this IR, though satsel can. A likely cause is that it is from a newer \
+         LLVM than llc's.\n`satsel opt --emit llvm` rewrites IR without llc, for the compiler that \
+         made it to finish."
+    )]
+    LikelyNewer(ToolError),
 }
 
 impl Compiler {
@@ -79,7 +86,15 @@ impl Compiler {
         let llc = self.llc.for_module(globals)?;
         let (plain, round_trip) =
             rayon::join(|| llc.compile(&text), || build::round_trip(&llc, &text));
-        let mut plain = plain?;
+        let is_readable = || {
+            let mut functions = 0..dump.entries.len();
+            dump.validate().is_ok()
+                && functions.all(|it| dump.parse(it, self.optimizer.machine()).is_ok())
+        };
+        let mut plain = plain.map_err(|error| match error.is_about_input() && is_readable() {
+            true => CompileError::LikelyNewer(error),
+            false => CompileError::Llc(error),
+        })?;
         let comment = self.optimizer.machine().family().comment();
         let lossy =
             round_trip.as_ref().ok().and_then(|it| it.differing_from(&plain.text(), comment));

@@ -40,6 +40,8 @@ pub enum NoLlc {
     NotOnPath,
     #[error("{0}; {ADVICE}")]
     CannotRun(ToolError),
+    #[error("{0} is no llc: it wrote no assembly for an empty module; {ADVICE}")]
+    NotLlc(String),
     #[error("{name} does not know {target}; {ADVICE}")]
     LacksTarget { name: String, target: Target },
     #[error(transparent)]
@@ -76,6 +78,9 @@ impl Llc {
             let (version, id_features) = (tool.version().unwrap_or(0), id_features.to_vec());
             let llc = Llc { tool, implied: vec![], id_features, extra: vec![], target, version };
             problem = match llc.for_module(&empty)?.llc(&[], "") {
+                Ok(ran) if !ran.text().lines().any(|line| line.trim_start().starts_with('.')) => {
+                    NoLlc::NotLlc(llc.tool.name)
+                }
                 Ok(ran) if ran.warnings.is_empty() => {
                     return Ok(Llc { extra: extra.into(), ..llc }.for_module(&empty)?);
                 }

@@ -68,7 +68,11 @@ impl Tool {
         let lines: Vec<&str> =
             warnings.lines().take_while(|line| !line.starts_with("PLEASE submit")).collect();
         let first = lines.iter().position(|it| it.to_lowercase().contains("error:")).unwrap_or(0);
-        let cause = lines[first..lines.len().min(first + MAX_ERROR_LINES)].join("\n");
+        // The verifier says what is wrong first, and that there is an error only at its end.
+        let cause = match lines.get(first).filter(|line| is_verdict_of_verifier(line)) {
+            Some(verdict) => [&lines[..first.min(2)], &[verdict]].concat().join("\n"),
+            None => lines[first..lines.len().min(first + MAX_ERROR_LINES)].join("\n"),
+        };
         Err(ToolError::Failed { name: self.name.clone(), status: ran.status, cause })
     }
 
@@ -77,6 +81,23 @@ impl Tool {
         let said = self.run(&["--version"], &[]).ok()?.text().into_owned();
         said.split_once("LLVM version ")?.1.split('.').next()?.parse().ok()
     }
+}
+
+impl ToolError {
+    /// Whether LLVM's parser or its verifier refused the input.
+    pub fn is_about_input(&self) -> bool {
+        let ToolError::Failed { cause, .. } = self else { return false };
+        let is_located = |line: &str| {
+            let after = line.split_once("<stdin>:").map(|it| it.1);
+            // An error in code generation has the line of its debug location, and names a function.
+            after.is_some_and(|it| it.contains(": error: ") && !it.contains("in function"))
+        };
+        cause.lines().any(|line| is_located(line) || is_verdict_of_verifier(line))
+    }
+}
+
+fn is_verdict_of_verifier(line: &str) -> bool {
+    line.contains("Broken module found") || line.contains("input module cannot be verified")
 }
 
 impl ToolOutput {

@@ -346,6 +346,28 @@ fn two_processors_are_never_mixed() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn a_program_that_is_no_llc_is_refused() {
+    let sandbox = Sandbox::with(&[("f.ll", &function("f", "add"))]);
+    assert_has(&sandbox.run("satsel compile f.ll -t aarch64 --llc true", 2).err, "true is no llc");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn ir_that_only_llc_refuses_is_likely_newer() {
+    let newer =
+        "define float @f(float %a) {\n  %r = fadd float %a, f0x3F800000\n  ret float %r\n}\n";
+    let broken = function("f", "add").replace("%a, %b\n", "%a, %c\n");
+    let sandbox = Sandbox::with(&[("newer.ll", newer), ("broken.ll", &broken)]);
+    let said = sandbox.run("satsel compile newer.ll -t aarch64", 2).err;
+    for part in ["2:23: error: expected value token", "likely cause", "newer", "--emit llvm"] {
+        assert_has(&said, part);
+    }
+    let said = sandbox.run("satsel compile broken.ll -t aarch64", 2).err;
+    assert!(said.contains("%c") && !said.contains("newer"), "{said}");
+}
+
 /// The llc here is a script that turns each sum of the real one's into a difference.
 #[cfg(unix)]
 #[test]

@@ -68,7 +68,7 @@ enum Emit {
     Assembly,
     /// The LLVM IR that was read, with pure code of which llc will make something cheaper
     Llvm,
-    /// The selected MIR that was read, with its regions replaced where ours are cheaper
+    /// The generic or selected MIR that was read, with its regions replaced where ours are cheaper
     Mir,
 }
 

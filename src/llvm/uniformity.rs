@@ -21,7 +21,16 @@ pub fn uniform_locals(
         table.producers.iter().any(|it| it.is_uniform && callee[1..].starts_with(&it.name))
     };
     let is_settled = |id: StatementId| outline.statements[id].global.is_some_and(is_shared);
+    // Generic MIR names a value's bank, or the register in which it arrives.
+    let place = |local: LocalId| {
+        outline.generic.as_ref().and_then(|it| it.banks[local].or(it.origins[local]))
+    };
+    let is_shared_place = |name: &str| {
+        let mut classes = table.banks.iter().filter(|it| it.is_uniform).flat_map(|it| &it.classes);
+        classes.any(|class| name.trim_start_matches('$').starts_with(class.as_str()))
+    };
     let is_source = |local: &LocalId| match outline.locals[*local].definition {
+        _ if place(*local).is_some() => !place(*local).is_some_and(is_shared_place),
         Some(id) => {
             let TextStatement { opcode, is_pure, .. } = outline.statements[id];
             opcode == "call" && !is_pure && !is_settled(id)

@@ -42,3 +42,10 @@ pub struct FunctionLocation {
     /// Whether a log says that it is too far through the back end to be optimized.
     pub(super) has_left_ssa: bool,
 }
+
+impl FunctionLocation {
+    /// The text that rewriting replaces: the body in MIR, and the whole function in IR.
+    pub fn code(&self) -> Range<usize> {
+        self.mir_body.as_ref().unwrap_or(&self.span).clone()
+    }
+}

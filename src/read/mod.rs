@@ -19,13 +19,18 @@ mod split;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 pub use decode::{DecodeError, decode};
 pub use fault::Fault;
 pub use hint::TargetHint;
 pub use lex::{is_space, lines};
-pub use llvm::{Globals, Local, LocalId, Outline, StatementId, TextStatement};
+pub use llvm::{
+    GenericForm, GenericRegisters, Globals, Local, LocalId, Outline, RegisterShape, StatementId,
+    TextStatement,
+};
 pub use location::{FunctionLocation, Module};
 pub use markdown::{Language, unfenced};
 
@@ -182,7 +187,7 @@ impl<'a> Dump<'a> {
         self.read(index, dialect, None)
     }
 
-    /// The same, with the outline of its text. That of a function of MIR is empty.
+    /// The same, with the outline of its text.
     pub fn outline<'s>(
         &'s self,
         index: usize,
@@ -192,7 +197,7 @@ impl<'a> Dump<'a> {
         Ok((self.read(index, dialect, Some(&mut outline))?, outline))
     }
 
-    /// Reads `text` as if it stood in the place of the function `entries[index]`.
+    /// Reads `text` as if it were the [code](FunctionLocation::code) of `entries[index]`.
     pub fn outline_anew<'s>(
         &'s self,
         index: usize,
@@ -200,7 +205,11 @@ impl<'a> Dump<'a> {
         dialect: &'s dyn Dialect,
     ) -> Result<(Function, Outline<'s>), Diagnostic> {
         let (globals, mut outline) = (&self.module_of(index).globals, Outline::default());
-        let function = llvm::function(text, 0..text.len(), globals, dialect, Some(&mut outline));
+        let (location, all) = (&self.entries[index], 0..text.len());
+        let function = match location.mir_body {
+            Some(_) => self.read_mir(location, (text, all), dialect, Some(&mut outline)),
+            None => llvm::function(text, all, globals, dialect, Some(&mut outline)),
+        };
         let blame =
             |it: Fault| Diagnostic::at("the rewritten function", text, it.offset, it.message);
         Ok((function.map_err(blame)?, outline))
@@ -225,6 +234,35 @@ impl<'a> Dump<'a> {
         })
     }
 
+    /// Whether `entries[index]` is MIR that still has generic instructions.
+    pub fn is_generic(&self, index: usize) -> bool {
+        let body = self.entries[index].mir_body.clone();
+        let blocks = body.and_then(|body| mir::syntax::parse(self.text, body).ok());
+        let mut instructions = blocks.iter().flatten().flat_map(|block| &block.instructions);
+        instructions.any(|instruction| instruction.opcode.starts_with("G_"))
+    }
+
+    /// Reads `text[body]` as the body of the function at `location`.
+    fn read_mir<'s>(
+        &'s self,
+        location: &FunctionLocation,
+        (text, body): (&'s str, Range<usize>),
+        dialect: &dyn Dialect,
+        outline: Option<&mut Outline<'s>>,
+    ) -> Result<Function, Fault> {
+        let (properties, name) = (self.mir_properties(location), &location.name);
+        let source = mir::read(text, body, &properties, dialect)?;
+        if source.blocks.is_empty() {
+            let message = format!("`{name}` has no body; the file may be cut short");
+            return fault(location.span.start, message);
+        }
+        let Some(outline) = outline else { return Ok(mir::translate(&source, dialect)) };
+        let (function, read) = mir::outline(&source, properties.is_legalized, dialect);
+        let signature = self.interface(name, dialect).and_then(|it| it.signature);
+        *outline = Outline { signature: signature.unwrap_or_default(), ..read };
+        Ok(function)
+    }
+
     fn module_of(&self, index: usize) -> &Module<'a> {
         &self.modules[self.entries[index].module]
     }
@@ -239,16 +277,7 @@ impl<'a> Dump<'a> {
         let (globals, start) = (&self.modules[location.module].globals, location.span.start);
         let function = match (&location.fault, &location.mir_body) {
             (Some(fault), _) => Err(Fault::clone(fault)),
-            (_, Some(body)) => {
-                let properties = self.mir_properties(location);
-                match mir::read(self.text, body.clone(), &properties, dialect) {
-                    Ok(function) if function.blocks.is_empty() => {
-                        let name = &location.name;
-                        fault(start, format!("`{name}` has no body; the file may be cut short"))
-                    }
-                    read => read.map(|function| mir::translate(&function, dialect)),
-                }
-            }
+            (_, Some(body)) => self.read_mir(location, (self.text, body.clone()), dialect, outline),
             (_, None) => {
                 llvm::function(self.text, location.span.clone(), globals, dialect, outline)
             }

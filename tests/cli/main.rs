@@ -9,6 +9,7 @@ mod docs;
 mod egraph;
 mod explore;
 mod files;
+mod generic;
 mod layers;
 mod meaning;
 mod opt;

@@ -14,8 +14,14 @@ impl TextEdit {
     /// Puts `lines` in the place of a statement, with its indentation and its debug location.
     pub fn replacing(outline: &Outline, id: StatementId, lines: &[String]) -> TextEdit {
         let statement = &outline.statements[id];
-        let location = statement.location.map(|node| format!(", !dbg {node}")).unwrap_or_default();
-        let lines: Vec<_> = lines.iter().map(|line| format!("{line}{location}")).collect();
+        let located = |line: &String| match (statement.location, &outline.generic) {
+            (None, _) => line.clone(),
+            (Some(node), None) => format!("{line}, !dbg {node}"),
+            // In MIR, a comma follows only an operand.
+            (Some(node), _) if line.ends_with("_DEF") => format!("{line} debug-location {node}"),
+            (Some(node), _) => format!("{line}, debug-location {node}"),
+        };
+        let lines: Vec<_> = lines.iter().map(located).collect();
         TextEdit { place: statement.span.clone(), text: lines.join(&separator(outline, id)) }
     }
 
@@ -37,7 +43,8 @@ impl TextEdit {
             false => statement.span.clone(),
         };
         let records = statement.result.iter().flat_map(|&it| &outline.locals[it].debug_mentions);
-        let records = records.map(|place| TextEdit { place: place.clone(), text: "poison".into() });
+        let unknown = if outline.generic.is_some() { "$noreg" } else { "poison" };
+        let records = records.map(|place| TextEdit { place: place.clone(), text: unknown.into() });
         records.chain([TextEdit { place, text: String::new() }]).collect()
     }
 }

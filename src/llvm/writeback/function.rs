@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::analysis::FunctionAnalysis;
 use super::edit::{self, TextEdit};
+use super::generic::{self, GenericPrinter};
 use super::groups::{self, StatementGroup};
 use super::print::IrPrinter;
 use super::sink;
@@ -46,7 +47,13 @@ struct Proposal {
     improvement: Option<Arc<Improvement>>,
 }
 
-type Round = fn(&FragmentSolver, &FunctionAnalysis, &mut dyn FnMut() -> String) -> Vec<Proposal>;
+/// It is given a source of names, and a list for its notes.
+type RewriteRound = fn(
+    &FragmentSolver,
+    &FunctionAnalysis,
+    &mut dyn FnMut() -> String,
+    &mut Vec<String>,
+) -> Vec<Proposal>;
 
 pub fn rewrite_function(
     solver: &FragmentSolver,
@@ -60,17 +67,22 @@ pub fn rewrite_function(
         rewritten.notes.push(format!("it is left alone, because {why}"));
         return Ok(rewritten);
     }
-    let span = dump.entries[position].span.clone();
+    let span = dump.entries[position].code();
     let original = &dump.text[span.clone()];
-    let stems = (0..).map(|number| "satsel".to_owned() + &".".repeat(number));
-    let stem =
-        stems.into_iter().find(|stem| !original.contains(&format!("{stem}."))).unwrap_or_default();
+    // In MIR, a dot starts the name of a sub-register. GlobalISel folds across blocks by itself.
+    let (joint, rounds): (_, &[RewriteRound]) = if outline.generic.is_some() {
+        ("_", &[improved, improved_singly])
+    } else {
+        (".", &[sunk, improved])
+    };
+    let mut stems = (1..).map(|number| "satsel".to_owned() + &joint.repeat(number));
+    let stem = stems.find(|stem| !original.contains(stem)).unwrap_or_default();
     let mut count = 0;
     let fresh_name = &mut || {
         count += 1;
-        format!("%{stem}.{count}")
+        format!("%{stem}{count}")
     };
-    for round in [sunk as Round, improved] {
+    for round in rounds {
         let earlier = rewritten.text.clone();
         let read =
             earlier.as_ref().map(|text| dump.outline_anew(position, text, machine)).transpose()?;
@@ -78,7 +90,7 @@ pub fn rewrite_function(
         let span = earlier.as_ref().map_or(span.clone(), |text| 0..text.len());
         let analysis =
             FunctionAnalysis::new(machine, function, outline, solver.options().assume_noundef);
-        let mut proposals = round(solver, &analysis, fresh_name);
+        let mut proposals = round(solver, &analysis, fresh_name, &mut rewritten.notes);
         let edited = |proposals: &[Proposal]| {
             edit::apply(outline.text, span.clone(), proposals.iter().flat_map(|it| &it.edits))
         };
@@ -109,6 +121,12 @@ pub fn rewrite_function(
         proposals.retain(|it| rewritten.record(outline, it, verdicts.next().flatten()));
         rewritten.text =
             if proposals.is_empty() { earlier.clone() } else { Some(edited(&proposals)) };
+    }
+    // A constant may be made of others, which lose their last user in turn.
+    while let Some(text) = rewritten.text.as_ref().filter(|_| outline.generic.is_some()) {
+        let (_, new) = dump.outline_anew(position, text, machine)?;
+        let Some(shorter) = generic::without_idle_constants(&outline, &new) else { break };
+        rewritten.text = Some(shorter);
     }
     Ok(rewritten)
 }
@@ -161,6 +179,7 @@ fn sunk(
     solver: &FragmentSolver,
     analysis: &FunctionAnalysis,
     fresh_name: &mut dyn FnMut() -> String,
+    _: &mut Vec<String>,
 ) -> Vec<Proposal> {
     let propose = |sinking: sink::Sinking| {
         let (edits, after) = sinking.edits(analysis.outline, fresh_name);
@@ -179,10 +198,36 @@ fn improved(
     solver: &FragmentSolver,
     analysis: &FunctionAnalysis,
     fresh_name: &mut dyn FnMut() -> String,
+    notes: &mut Vec<String>,
+) -> Vec<Proposal> {
+    improved_groups(solver, analysis, groups::groups(analysis), fresh_name, notes)
+}
+
+/// Where the cheapest form of a cone may not be legal, one of its instructions may still be idle.
+fn improved_singly(
+    solver: &FragmentSolver,
+    analysis: &FunctionAnalysis,
+    fresh_name: &mut dyn FnMut() -> String,
+    _: &mut Vec<String>,
+) -> Vec<Proposal> {
+    let outline = analysis.outline;
+    let is_legalized = outline.generic.as_ref().is_some_and(|it| it.is_legalized);
+    let movable = outline.statements.keys().filter(|&id| is_legalized && analysis.is_movable[id]);
+    let singles = movable.map(|id| StatementGroup::of(outline, [id].into()));
+    let singles = singles.filter(|group| !group.roots.is_empty()).collect();
+    improved_groups(solver, analysis, [singles, Vec::new()], fresh_name, &mut Vec::new())
+}
+
+fn improved_groups(
+    solver: &FragmentSolver,
+    analysis: &FunctionAnalysis,
+    cones_and_unions: [Vec<StatementGroup>; 2],
+    fresh_name: &mut dyn FnMut() -> String,
+    notes: &mut Vec<String>,
 ) -> Vec<Proposal> {
     let (outline, machine) = (analysis.outline, solver.machine());
     let restrictions = restrictions(machine, &outline.signature);
-    let [cones, unions] = groups::groups(analysis).map(|groups| {
+    let [cones, unions] = cones_and_unions.map(|groups| {
         let fragments = fragments(analysis, groups).into_par_iter();
         let improve = |(group, fragment): (StatementGroup, Fragment)| {
             let improvement = solver.improve(&fragment)?;
@@ -210,20 +255,27 @@ fn improved(
         }
     }
     let propose = |(group, improvement): (StatementGroup, Arc<Improvement>)| {
-        let inputs: Vec<_> =
-            group.inputs(outline).into_iter().map(|it| &outline.locals[it]).collect();
-        let has_pairs = !machine.processor().has_vectors;
-        let mut printer = IrPrinter::new(&improvement.code, &inputs, has_pairs, fresh_name);
-        let (mut edits, mut after) = (Vec::new(), Vec::new());
-        for (index, &root) in group.roots.iter().enumerate() {
-            let mut lines =
-                printer.output(index, &outline.locals[outline.statements[root].result?])?;
-            edits.push(TextEdit::replacing(outline, root, &lines));
-            after.append(&mut lines);
-        }
+        let (code, inputs, outputs) =
+            (&improvement.code, group.inputs(outline), group.outputs(outline));
+        let results = outputs.iter().copied().enumerate();
+        let (lines, declarations): (Vec<_>, _) = if let Some(registers) = &outline.generic {
+            let mut printer = GenericPrinter::new(code, (outline, registers), &inputs, fresh_name);
+            let lines: Result<_, _> = results.map(|(at, it)| printer.output(at, it)).collect();
+            let name = &outline.locals[outputs[0]].name;
+            let note = |why| notes.push(format!("a cheaper form of {name} is not written: {why}"));
+            (lines.map_err(note).ok()?, BTreeMap::new())
+        } else {
+            let inputs: Vec<_> = inputs.iter().map(|&it| &outline.locals[it]).collect();
+            let has_pairs = !machine.processor().has_vectors;
+            let mut printer = IrPrinter::new(code, &inputs, has_pairs, fresh_name);
+            let lines = results.map(|(at, it)| printer.output(at, &outline.locals[it]));
+            (lines.collect::<Option<_>>()?, printer.declarations)
+        };
+        let replace = |(&root, lines): (_, &Vec<_>)| TextEdit::replacing(outline, root, lines);
+        let mut edits: Vec<_> = group.roots.iter().zip(&lines).map(replace).collect();
+        let after = lines.concat();
         let inner = group.members.iter().filter(|id| !group.roots.contains(id));
         edits.extend(inner.flat_map(|&id| TextEdit::removing(outline, id)));
-        let declarations = printer.declarations;
         Some(Proposal { group, edits, declarations, after, improvement: Some(improvement) })
     };
     chosen.into_values().filter_map(propose).collect()

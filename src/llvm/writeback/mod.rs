@@ -5,12 +5,14 @@
 //! - `solver` selects instructions for a fragment as usual. `raise` turns those back into
 //!   operations and calls of intrinsics, which `print` writes. Both the old and the new form are
 //!   costed by a model of llc.
+//! - `generic` writes them as generic MIR instead, if that is what was read.
 //! - `sink` moves cheap definitions to their users.
 //! - `function` edits the text, reads it again, and proves each change from what it read.
 
 mod analysis;
 mod edit;
 mod function;
+mod generic;
 mod groups;
 mod module;
 mod print;

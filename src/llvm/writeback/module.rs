@@ -26,7 +26,7 @@ pub fn with_functions<'a>(
                 text.extend([line_end, line_end, declaration]);
             }
         }
-        edits.push(TextEdit { place: location.span.clone(), text });
+        edits.push(TextEdit { place: location.code(), text });
     }
     edit::apply(dump.text, 0..dump.text.len(), &edits)
 }

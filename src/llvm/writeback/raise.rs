@@ -38,6 +38,7 @@ pub fn raise(
     fragment: &Fragment,
     region: &Region,
     (program, scheduled): (&Program, &Scheduled),
+    has_calls: bool,
 ) -> Option<Raised> {
     let (mut dag, mut lifter) = (Dag::default(), Lifter::new(table));
     let physical = |register| program.vregs.with_physical_flags(table, register);
@@ -53,7 +54,7 @@ pub fn raise(
     }
     let mut calls = FxHashMap::default();
     for line in &scheduled.insts {
-        let call = call_for(table, &mut dag, &mut lifter, line);
+        let call = has_calls.then(|| call_for(table, &mut dag, &mut lifter, line)).flatten();
         lifter.execute(&mut dag, line)?;
         if let Some((ty, call)) = call {
             let result = dag.input(ty);

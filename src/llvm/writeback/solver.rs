@@ -23,10 +23,15 @@ use crate::solve::prove::{self, ProofResult};
 /// The least gain in weight that is worth a change, where a plain instruction weighs about 100.
 const LEAST_GAIN: u32 = 60;
 
+/// A name that no rule or group can have.
+const NO_RULE: &str = "()";
+
 pub struct FragmentSolver {
     /// It selects only what llc can be led to.
     optimizer: Optimizer,
     model: Optimizer,
+    /// Whether new code may call the target's intrinsics.
+    has_calls: bool,
     estimates: Memo<FragmentKey, Option<u32>>,
     improvements: Memo<FragmentKey, Option<Arc<Improvement>>>,
     verdicts: Memo<[FragmentKey; 2], Option<Verdict>>,
@@ -42,6 +47,17 @@ pub struct Improvement {
 
 impl FragmentSolver {
     pub fn new(optimizer: &Optimizer) -> FragmentSolver {
+        FragmentSolver::with(optimizer, true, Vec::new())
+    }
+
+    /// For generic MIR, after which no combiner need run, so that the model has no rules but those
+    /// of selection. The tables do not say which operands of an intrinsic are immediates in MIR.
+    pub fn for_generic_mir(optimizer: &Optimizer) -> FragmentSolver {
+        FragmentSolver::with(optimizer, false, vec![NO_RULE.to_owned()])
+    }
+
+    /// The model has `only` these rules, if there are any.
+    fn with(optimizer: &Optimizer, has_calls: bool, only: Vec<String>) -> FragmentSolver {
         let (machine, options) = (optimizer.machine(), optimizer.options());
         let table = machine.table();
         let cross_lane = machine.family().backend().cross_lane_trait;
@@ -56,11 +72,13 @@ impl FragmentSolver {
             level: Level::Quick,
             objective: options.objective,
             barred: barred(false),
+            only,
             ..Options::default()
         };
         FragmentSolver {
-            optimizer: optimizer.with(Options { barred: barred(true), ..options.clone() }),
+            optimizer: optimizer.with(Options { barred: barred(has_calls), ..options.clone() }),
             model: optimizer.with(model),
+            has_calls,
             estimates: Memo::default(),
             improvements: Memo::default(),
             verdicts: Memo::default(),
@@ -90,7 +108,7 @@ impl FragmentSolver {
             let selected = self.optimizer.select_unchecked(&region)?;
             (self.weight(&selected.scheduled, fragment) <= to_beat).then_some(())?;
             let program = (&selected.program, &selected.scheduled);
-            let code = raise(self.machine().table(), fragment, &region, program)?;
+            let code = raise(self.machine().table(), fragment, &region, program, self.has_calls)?;
             let new = self.estimate_raised(&code, fragment)?;
             log::debug!(
                 "{} is estimated at {new} as IR, from {}",

@@ -26,7 +26,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use entity::{Entity, EntityKind, entity};
 pub use globals::Globals;
 pub use header::interface;
-pub use outline::{Local, LocalId, Outline, StatementId, TextStatement};
+pub use outline::{
+    GenericForm, GenericRegisters, Local, LocalId, Outline, RegisterShape, StatementId, TextBlock,
+    TextStatement,
+};
+pub(super) use types::Plain;
 
 use super::build::{self, Builder, Members};
 use super::lex::{self, Cursor, Token, TokenKind};
@@ -35,7 +39,7 @@ use super::{Fault, fault};
 use crate::ir::{Dialect, ElementKind, Function, InputFacts, mask};
 use attributes::Attributes;
 use instructions::InstructionResult;
-use outline::{TextBlock, Visit};
+use outline::Visit;
 use reader::IrReader;
 use statements::{BlockTokens, FunctionTokens, IrStatement, Numbering};
 use types::Ty;

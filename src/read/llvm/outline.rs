@@ -1,11 +1,12 @@
 //! A function of LLVM IR as text: where each instruction is, what it defines and what it names.
 //!
 //! The DAG says what a function computes and forgets how that was written. Whoever cuts pieces out
-//! of the text, or edits it, reads this beside the DAG.
+//! of the text, or edits it, reads this beside the DAG. Generic MIR has an outline too.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
 use super::reader::IrReader;
@@ -36,6 +37,40 @@ pub struct Outline<'a> {
     pub blocks: Vec<TextBlock>,
     /// Its triple and its attributes, and nothing else.
     pub signature: Signature,
+    /// Present if the function is of generic MIR.
+    pub generic: Option<GenericRegisters<'a>>,
+}
+
+/// What generic MIR says of its locals, and IR does not.
+#[derive(Default)]
+pub struct GenericRegisters<'a> {
+    /// Whether every instruction must be legal for the target.
+    pub is_legalized: bool,
+    /// The bank or the class of each local that has one.
+    pub banks: SecondaryMap<LocalId, Option<&'a str>>,
+    /// The physical register of which a local is a copy.
+    pub origins: SecondaryMap<LocalId, Option<&'a str>>,
+    pub is_constant: SecondaryMap<LocalId, bool>,
+    /// How often a constant is read. Its readers are not among its users.
+    pub constant_uses: SecondaryMap<LocalId, u32>,
+    /// Those of the function's instructions.
+    pub forms: BTreeSet<GenericForm<'a>>,
+}
+
+/// What decides whether a generic instruction is legal.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct GenericForm<'a> {
+    pub opcode: &'a str,
+    /// Its results, then its operands.
+    pub registers: Vec<RegisterShape<'a>>,
+}
+
+/// The type and the bank of a generic register that holds no pointer.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RegisterShape<'a> {
+    pub bits: u32,
+    pub lanes: u32,
+    pub bank: Option<&'a str>,
 }
 
 pub struct Local {
@@ -58,7 +93,7 @@ pub struct TextStatement<'a> {
     pub span: Range<usize>,
     /// From its opcode to before its metadata.
     pub operation: Range<usize>,
-    /// Without `tail` and its like.
+    /// Without `tail` and its like. A generic opcode that has a counterpart in IR gets its name.
     pub opcode: &'a str,
     /// The first global that it names, which for a call is the callee.
     pub global: Option<&'a str>,

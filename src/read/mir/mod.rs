@@ -10,6 +10,7 @@ mod function;
 mod generic;
 mod link;
 mod operation;
+mod outline;
 mod properties;
 pub mod syntax;
 mod translate;
@@ -17,5 +18,6 @@ mod translator;
 
 pub use function::{Inst, InstId, MachineFunction, Operation, Read, RegId, RegKind};
 pub use link::read;
+pub(super) use outline::outline;
 pub use properties::Properties;
 pub(super) use translate::translate;

@@ -12,6 +12,8 @@ pub struct Properties<'a> {
     pub(super) classes: FxHashMap<&'a str, &'a str>,
     /// The floats that may be flushed, or rounded in another way than to nearest.
     pub(super) refused_floats: Floats,
+    /// Whether it is past the legalizer, as it must be if its registers have banks.
+    pub(in crate::read) is_legalized: bool,
 }
 
 impl<'a> Properties<'a> {
@@ -25,6 +27,9 @@ impl<'a> Properties<'a> {
             match (key, value.trim_matches(is_space).trim_matches('\'')) {
                 ("id", number) => id = number,
                 ("class", class) => _ = properties.classes.entry(id).or_insert(class),
+                ("legalized" | "regBankSelected", flag) if flag.starts_with("true") => {
+                    properties.is_legalized = true;
+                }
                 (_, "false") if key.ends_with("-denormals") => {
                     let flushed =
                         if key.starts_with("fp32") { Floats::Single } else { Floats::All };

@@ -10,7 +10,7 @@ use super::function::{BlockId, Inst, InstId, MachineFunction, RegId, RegKind};
 use super::generic::loaded_range;
 use super::syntax::MirInstruction;
 use super::translator::Translator;
-use crate::ir::{Dialect, Function, InputFacts, PhysicalRegister};
+use crate::ir::{Dialect, Function, InputFacts, PhysicalRegister, Value};
 use crate::read::build::{Builder, Members};
 use crate::read::lex::with_plain_spaces;
 use crate::read::order::dominators_first;
@@ -21,28 +21,50 @@ const ALLOCATED: &str = "this MIR is from after register allocation, so nothing 
 const NOT_SSA: &str = "this MIR is no longer in SSA form, so little can be optimized; \
     dump it earlier, as with `llc -stop-after=finalize-isel`";
 
+/// A function, with the ties between its values and the text.
+pub struct Translation {
+    pub function: Function,
+    /// The values that hold each register.
+    pub pieces: SecondaryMap<RegId, Vec<Value>>,
+    /// Whether an instruction is no boundary.
+    pub has_meaning: SecondaryMap<InstId, bool>,
+}
+
 pub fn translate(source: &MachineFunction, dialect: &dyn Dialect) -> Function {
+    translate_around(source, FxHashSet::default(), dialect).function
+}
+
+/// The `pinned` instructions are boundaries, whatever they mean.
+pub fn translate_around(
+    source: &MachineFunction,
+    mut pinned: FxHashSet<InstId>,
+    dialect: &dyn Dialect,
+) -> Translation {
     // Only a translation shows which flags reach a boundary, and then their setters need another.
-    let mut pinned_setters = FxHashSet::default();
-    let mut function = loop {
-        let (mut builder, known) = (Builder::new(dialect), pinned_setters.len());
+    let (Translator { builder, values, .. }, has_meaning) = loop {
+        let (mut builder, known) = (Builder::new(dialect), pinned.len());
         builder.refused_floats = source.refused_floats;
         let translator = Translator { source, builder, values: SecondaryMap::new() };
-        let (setters, uses) = Default::default();
-        let mut pass = TranslationPass { translator, setters, uses, pinned_setters };
+        let (setters, uses, has_meaning) = Default::default();
+        let mut pass = TranslationPass { translator, setters, uses, pinned, has_meaning };
         pass.run();
-        if pass.pinned_setters.len() == known {
-            break pass.translator.builder.function;
+        if pass.pinned.len() == known {
+            break (pass.translator, pass.has_meaning);
         }
-        pinned_setters = pass.pinned_setters;
+        pinned = pass.pinned;
     };
+    let mut pieces = SecondaryMap::<RegId, Vec<Value>>::new();
+    for (reg, members) in values.iter() {
+        pieces[reg].extend(members.iter().flat_map(|&value| builder.pieces(value)));
+    }
+    let mut function = builder.function;
     let has_defs = source.insts.values().any(|inst| !inst.syntax.defs.is_empty());
     if has_defs && source.regs.values().all(|reg| reg.kind != RegKind::Virtual) {
         function.notes.push(ALLOCATED.into());
     } else if source.regs.values().any(|reg| reg.is_variable) {
         function.notes.push(NOT_SSA.into());
     }
-    function
+    Translation { function, pieces, has_meaning }
 }
 
 /// A boundary, by its block and its position there.
@@ -53,8 +75,9 @@ struct TranslationPass<'a> {
     setters: SecondaryMap<RegId, Option<FlagSetter>>,
     /// What boundaries read. A phi may name a register before it has a value.
     uses: Vec<(BoundaryIndex, RegId)>,
-    /// The instructions that are boundaries for the sake of the flags that they set.
-    pinned_setters: FxHashSet<InstId>,
+    /// The instructions that are boundaries on request, or for the sake of the flags that they set.
+    pinned: FxHashSet<InstId>,
+    has_meaning: SecondaryMap<InstId, bool>,
 }
 
 /// What made a state of the flags.
@@ -88,7 +111,8 @@ impl<'a> TranslationPass<'a> {
         self.translator.builder.start_block(block.name.to_owned());
         for &id in block.insts.iter().filter(|&&id| !source.insts[id].syntax.is_debug()) {
             let inst = &source.insts[id];
-            if self.pinned_setters.contains(&id) || self.define(id, inst).is_none() {
+            self.has_meaning[id] = !self.pinned.contains(&id) && self.define(id, inst).is_some();
+            if !self.has_meaning[id] {
                 self.boundary(inst, has_branched);
             }
             has_branched |= inst.syntax.targets().next().is_some();
@@ -189,7 +213,7 @@ impl<'a> TranslationPass<'a> {
             (Some(FlagSetter::Chain { .. }), &[only]) => {
                 builder.add_use(boundary, only, Some(source.regs[flags].name), false);
             }
-            (Some(FlagSetter::Chain { first }), _) => _ = self.pinned_setters.insert(*first),
+            (Some(FlagSetter::Chain { first }), _) => _ = self.pinned.insert(*first),
             (Some(FlagSetter::Boundary(since)), _) => {
                 let boundaries = &mut builder.function.blocks[block].boundaries;
                 for later in &mut boundaries[std::mem::replace(since, position) + 1..] {

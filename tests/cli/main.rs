@@ -19,6 +19,7 @@ mod programs;
 mod rewrites;
 mod rules;
 mod search;
+mod triton;
 
 use std::fs;
 use std::io::Write;

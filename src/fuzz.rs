@@ -49,7 +49,7 @@ pub fn assembly(bytes: &[u8]) -> bool {
         let function = read::functions("", CHECKED).parse(0, machine).expect("it is well formed");
         let listing = AssemblyFile::new(text.to_string());
         let verdict = check::check(machine, &function, &listing).verdict;
-        is_read || verdict != check::AssemblyVerdict::Unsupported
+        is_read || verdict != check::CheckVerdict::Unsupported
     })
 }
 

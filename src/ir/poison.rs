@@ -30,6 +30,12 @@ pub fn can_trap(node: &Node) -> bool {
         && matches!(node.op, Op::UDiv | Op::SDiv | Op::URem | Op::SRem)
 }
 
+/// True in each lane, or poison where `value` is.
+pub fn true_unless_poison(dag: &mut Dag, value: Value) -> Value {
+    let zero = dag.splat(dag[value].ty, 0);
+    dag.op(Op::Ule, &[zero, value])
+}
+
 /// Whether `node` is a signed division whose divisor may be -1.
 pub fn can_overflow(dag: &Dag, node: &Node) -> bool {
     let has_minus_one =
@@ -42,17 +48,19 @@ pub fn can_overflow(dag: &Dag, node: &Node) -> bool {
 pub fn noundef(dag: &Dag) -> Vec<bool> {
     let mut defined: Vec<bool> = Vec::with_capacity(dag.len());
     for (_, node) in dag.iter() {
-        let by_nature = match node.op {
-            Op::Const | Op::Freeze => true,
-            Op::Input | Op::Poison | Op::Undef | Op::PoisonUnless => false,
-            _ => {
-                !can_make_poison(dag, node)
-                    && node.operands().iter().all(|each| defined[each.index()])
-            }
-        };
-        defined.push(by_nature || node.flags.contains(Flags::NOUNDEF));
+        defined.push(is_noundef(dag, node, &defined));
     }
     defined
+}
+
+/// The same for one node, given the answers for those before it.
+pub fn is_noundef(dag: &Dag, node: &Node, defined: &[bool]) -> bool {
+    let by_nature = match node.op {
+        Op::Const | Op::Freeze => true,
+        Op::Input | Op::Poison | Op::Undef | Op::PoisonUnless => false,
+        _ => !can_make_poison(dag, node) && node.operands().iter().all(|it| defined[it.index()]),
+    };
+    by_nature || node.flags.contains(Flags::NOUNDEF)
 }
 
 /// For each node, whether its [`conditions`] may be assumed in all lanes, because breaking one

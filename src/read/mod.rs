@@ -28,9 +28,7 @@ pub use fault::Fault;
 pub use hint::TargetHint;
 pub use lex::{is_space, lines};
 pub use llvm::{
-    GenericForm, GenericRegisters, Globals, Local, LocalId, Outline, RegisterShape, StatementId,
-    TextStatement,
-};
+    BareOperand, BareStatement, BareWord, Correspondence, GenericForm, GenericRegisters, Globals, HeldValue, Local, LocalId, ModuleDefinitions, Outline, RegisterShape, Skeleton, StatementId, TextStatement, llvm, pub, use,
 pub use location::{FunctionLocation, Module};
 pub use markdown::{Language, unfenced};
 
@@ -282,14 +280,37 @@ impl<'a> Dump<'a> {
                 llvm::function(self.text, location.span.clone(), globals, dialect, outline)
             }
         };
-        match function {
-            Ok(function) => Ok(Function { name: location.name.clone(), ..function }),
-            Err(Fault { offset, message }) => {
-                // Counting lines from the function's start keeps a file of faults linear.
-                let start = self.text[..start].rfind('\n').map_or(0, |at| at + 1);
-                let (text, offset) = (&self.text[start..], offset.saturating_sub(start));
-                Err(Diagnostic::at(self.file, text, offset, message).below(location.line - 1))
-            }
-        }
+        let function = function.map_err(|fault| self.diagnostic(location, fault))?;
+        Ok(Function { name: location.name.clone(), ..function })
+    }
+
+    /// Reads the function `entries[index]`, which is LLVM IR, to compare it with another version.
+    pub fn skeleton<'s>(
+        &'s self,
+        index: usize,
+        dialect: &'s dyn Dialect,
+    ) -> Result<Skeleton<'s>, Diagnostic> {
+        let location = &self.entries[index];
+        let globals = &self.modules[location.module].globals;
+        let read = || llvm::skeleton(self.text, location.span.clone(), globals, dialect);
+        let skeleton = location.fault.as_deref().cloned().map_or_else(read, Err);
+        skeleton.map_err(|fault| self.diagnostic(location, fault))
+    }
+
+    /// What each module defines, in the order in which `entries` number the modules.
+    pub fn definitions(&self) -> Vec<ModuleDefinitions<'_>> {
+        let modules = self.modules.iter();
+        modules.map(|it| ModuleDefinitions::new(self.text, it.span.clone(), &it.globals)).collect()
+    }
+
+    fn diagnostic(
+        &self,
+        location: &FunctionLocation,
+        Fault { offset, message }: Fault,
+    ) -> Diagnostic {
+        // Counting lines from the function's start keeps a file of faults linear.
+        let start = self.text[..location.span.start].rfind('\n').map_or(0, |at| at + 1);
+        let (text, offset) = (&self.text[start..], offset.saturating_sub(start));
+        Diagnostic::at(self.file, text, offset, message).below(location.line - 1)
     }
 }

@@ -214,3 +214,17 @@ fn a_reason_spells_out_control_characters() {
     let reason = "unsupported: `\\u{1b}[33mnop` (line 2)";
     expect("aarch64", &function("f", "add"), "\x1b[33mnop", reason);
 }
+
+#[test]
+fn ir_is_recognized_as_the_second_side_by_its_content() {
+    let before = function("f", "add") + &function("g", "add") + &function("h", "add");
+    let after = function("g", "or") + &function("f", "add");
+    let sandbox = Sandbox::with(&[("f.ll", &before), ("after.s", &after)]);
+    sandbox.run("satsel check f.ll after.s --target aarch64 --function f", 0);
+    let said = sandbox.run("satsel check f.ll after.s --target aarch64 --report r.json", 1).out;
+    let wanted = "f: proved\ng: differs: with %a = 0x1, %b = 0x1, expected 0x2 and got 0x1\n\
+                  h: unsupported: the second file does not define it\n";
+    assert_eq!(said, wanted);
+    let input = &sandbox.json("r.json")["functions"][1]["counterexample"]["inputs"][0];
+    assert_eq!(input.to_string(), r#"{"parameter":"%a","value":"0x1"}"#);
+}

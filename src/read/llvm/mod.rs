@@ -5,6 +5,7 @@
 
 mod address;
 mod attributes;
+mod definitions;
 mod entity;
 mod globals;
 mod header;
@@ -13,6 +14,7 @@ mod operands;
 mod outline;
 mod promises;
 mod reader;
+mod skeleton;
 mod statements;
 mod type_syntax;
 mod types;
@@ -23,6 +25,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use definitions::{Correspondence, ModuleDefinitions};
 pub use entity::{Entity, EntityKind, entity};
 pub use globals::Globals;
 pub use header::interface;
@@ -31,6 +34,7 @@ pub use outline::{
     TextStatement,
 };
 pub(super) use types::Plain;
+pub use skeleton::{BareOperand, BareStatement, BareWord, HeldValue, Skeleton};
 
 use super::build::{self, Builder, Members};
 use super::lex::{self, Cursor, Token, TokenKind};
@@ -41,6 +45,7 @@ use attributes::Attributes;
 use instructions::InstructionResult;
 use outline::Visit;
 use reader::IrReader;
+use skeleton::Stripper;
 use statements::{BlockTokens, FunctionTokens, IrStatement, Numbering};
 use types::Ty;
 use value::TypedValue;
@@ -65,6 +70,42 @@ pub fn function<'a>(
     let IrReader { builder: Builder { mut function, .. }, signature, .. } = reader;
     function.signature = signature.filter(|_| function.blocks.len() == 1);
     Ok(function)
+}
+
+/// Reads the function that starts `text[span]`, with all that its DAG leaves out.
+pub fn skeleton<'a>(
+    text: &'a str,
+    span: Range<usize>,
+    globals: &'a Globals<'a>,
+    dialect: &'a dyn Dialect,
+) -> Result<Skeleton<'a>, Fault> {
+    let definition = FunctionTokens::new(text, span)?;
+    let (mut reader, mut numbering) = (IrReader::new(globals, dialect), Numbering::default());
+    reader.header(definition.header(), &mut numbering)?;
+    let assumptions = reader.builder.function.assumptions.clone();
+    let (blocks, mut visits) = (definition.blocks(&mut numbering)?, Vec::new());
+    reader.body(&blocks, |visit| visits.push(visit))?;
+    let written = successors(&blocks)?;
+    let (order, reachable) = dominators_first(written.clone());
+    visits.retain(|visit| visit.block < reachable);
+    let labels: FxHashMap<_, _> =
+        order.iter().map(|&index| blocks[index].label.clone()).zip(0..).collect();
+    let position = |&index: &usize| labels[&blocks[index].label];
+    let successors =
+        order[..reachable].iter().map(|&at| written[at].iter().map(position).collect()).collect();
+
+    let results = visits.iter().map(|visit| visit.statement.result.clone());
+    let names = reader.parameters.iter().cloned().map(Some).chain([None]).chain(results);
+    let locals = names.zip(0..).filter_map(|(name, id)| Some((name?, StatementId::from_u32(id))));
+    let (locals, current) = (locals.collect(), BareStatement::default());
+    let mut stripper = Stripper { reader: &mut reader, locals, labels, reachable, current };
+    let mut statements = stripper.header(definition.header());
+    statements.last_mut().expect("the header is there").assumptions = assumptions;
+    statements.extend(visits.iter().map(|&Visit { block, statement, is_pure, .. }| {
+        BareStatement { block, is_pure, ..stripper.instruction(statement) }
+    }));
+    let statements = statements.into_iter().collect();
+    Ok(Skeleton { function: reader.builder.function, statements, successors })
 }
 
 /// A boundary, by block and position, and the tokens among which its uses are.

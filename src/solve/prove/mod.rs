@@ -30,7 +30,7 @@ mod witness;
 mod words;
 
 pub use claim::{Claim, Counterexample, Pair, ProofResult, Unproved};
-pub use refinement::refinement;
+pub use refinement::{Breach, Refinement, refinement};
 pub use smt::smt;
 
 use crate::ir::{Dag, Value};

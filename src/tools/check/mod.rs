@@ -1,4 +1,5 @@
 //! Translation validation: whether anyone's straight-line assembly does what a function says.
+//! [`Versions`] asks the same of other IR.
 //!
 //! The assembly is parsed and lifted through the instruction table, as satsel's own results are.
 //! `Differs` always has a witness: inputs that were run, or an instruction that breaks the
@@ -7,16 +8,16 @@
 mod assembly_file;
 mod disassembly;
 mod discipline;
+mod judgement;
 mod lift;
 mod reason;
 mod statements;
+mod versions;
 mod witness;
 
-use std::fmt::Display;
-
-use serde::Serialize;
-
 pub use assembly_file::AssemblyFile;
+pub use judgement::{CheckVerdict, Judgement};
+pub use versions::Versions;
 
 use crate::ir::{Function, Op};
 use crate::machine::asm;
@@ -30,35 +31,10 @@ use witness::Witness;
 /// The prover's budget for one function.
 const BUDGET: u64 = 20_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum AssemblyVerdict {
-    Proved,
-    Tested,
-    Differs,
-    Unsupported,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Judgement {
-    pub verdict: AssemblyVerdict,
-    /// Why it is not proved.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub counterexample: Option<Witness>,
-}
-
-impl Judgement {
-    pub fn new(verdict: AssemblyVerdict, reason: impl Display) -> Judgement {
-        Judgement { verdict, reason: Some(reason.to_string()), counterexample: None }
-    }
-}
-
 /// Compares `function` with the code that has its label in `file`.
 pub fn check(machine: &Machine, function: &Function, file: &AssemblyFile) -> Judgement {
     validate(machine, function, file)
-        .unwrap_or_else(|why| Judgement::new(AssemblyVerdict::Unsupported, why))
+        .unwrap_or_else(|why| Judgement::new(CheckVerdict::Unsupported, why))
 }
 
 fn validate<'a>(
@@ -75,7 +51,7 @@ fn validate<'a>(
         .or_else(|| discipline::missing_wait(table, &steps, &insts))
         .or_else(|| discipline::clobber(table, &layout, &steps, &insts));
     if let Some(violation) = violation {
-        return Ok(Judgement::new(AssemblyVerdict::Differs, violation));
+        return Ok(Judgement::new(CheckVerdict::Differs, violation));
     }
     if let Some((index, forbidden)) = asm::first_forbidden(table, &layout, &insts) {
         let (statement, what) = (steps[index].statement, forbidden.to_string());
@@ -86,24 +62,16 @@ fn validate<'a>(
     }
     let witness = |found| Witness::new(machine, function, &region, &claim, found);
     match &prove::prove(&claim, BUDGET) {
-        ProofResult::Proved => {
-            Ok(Judgement { verdict: AssemblyVerdict::Proved, reason: None, counterexample: None })
-        }
-        ProofResult::Tested { reason } => Ok(Judgement::new(AssemblyVerdict::Tested, reason)),
-        ProofResult::Unexplained(found) => {
-            let witness = witness(found);
-            let reason = format!("an open choice or the bits of a NaN may explain this: {witness}");
-            Ok(Judgement::new(AssemblyVerdict::Tested, reason))
-        }
+        ProofResult::Proved => Ok(Judgement::PROVED),
+        ProofResult::Tested { reason } => Ok(Judgement::new(CheckVerdict::Tested, reason)),
+        ProofResult::Unexplained(found) => Ok(Judgement::unexplained(&witness(found))),
         ProofResult::Differs(found) => {
             if let Some(index) = insts.iter().position(|inst| is_partial(machine, inst))
                 && reads_garbage(&region, &claim, found.pair)
             {
                 return Err(Unsupported::PartialWrite(steps[index].statement));
             }
-            let witness = witness(found);
-            let judgement = Judgement::new(AssemblyVerdict::Differs, &witness);
-            Ok(Judgement { counterexample: Some(witness), ..judgement })
+            Ok(Judgement::differs(witness(found)))
         }
         ProofResult::Vacuous => Err(Unsupported::Vacuous),
     }

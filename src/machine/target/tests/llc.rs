@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use super::generate::{Choices, Generated};
 use super::{functions, optimizer};
 use crate::optimize::report::Status;
-use crate::tools::check::{self, AssemblyFile, AssemblyVerdict};
+use crate::tools::check::{self, AssemblyFile, CheckVerdict};
 
 /// How many functions a module has. An exit status must be able to name each.
 const FUNCTIONS: usize = 250;
@@ -85,8 +85,8 @@ fn llcs_code_is_proved_or_declined() {
         let mut proved = 0;
         for (function, source) in functions(&optimizer, &module).iter().zip(&generated) {
             let judgement = check::check(optimizer.machine(), function, &listing);
-            proved += usize::from(judgement.verdict == AssemblyVerdict::Proved);
-            if judgement.verdict == AssemblyVerdict::Differs {
+            proved += usize::from(judgement.verdict == CheckVerdict::Proved);
+            if judgement.verdict == CheckVerdict::Differs {
                 let source = source.definition(&function.name);
                 writeln!(differences, "{target}, {triple}: {judgement:?}\n{source}").unwrap();
             }

@@ -5,13 +5,15 @@
 //! a further input. The bits of a poison lane are never seen, so facts may be assumed of them too.
 
 mod reach;
+mod sides;
 mod twins;
 
 use smallvec::SmallVec;
 
 use super::claim::{Claim, Gap, Pair, Unproved};
 use super::masks::Masks;
-use crate::ir::{Dag, Facts, Flags, Node, Op, Value};
+use crate::ir::{Dag, Facts, Flags, Node, Op, Value, poison};
+use sides::Sides;
 
 /// The claim that wherever the source has no undefined behaviour the target has none, and each lane
 /// of a pair's first value is poison, or that of its second is equal and not poison.
@@ -64,37 +66,10 @@ impl Refinement {
     }
 }
 
-/// A DAG, and which of its nodes count.
-struct LiveDag<'a> {
-    dag: &'a Dag,
-    is_live: Vec<bool>,
-}
-
-impl LiveDag<'_> {
-    fn iter(&self) -> impl Iterator<Item = (Value, &Node)> {
-        self.dag.iter().filter(|(value, _)| self.is_live[value.index()])
-    }
-}
-
-struct Sides<'a> {
-    source: LiveDag<'a>,
-    target: LiveDag<'a>,
-    pairs: &'a [(Value, Value)],
-}
-
 /// A value and its mask.
 type Masked = (Value, Option<Value>);
 
-impl<'a> Sides<'a> {
-    fn new(source: &'a Dag, target: &'a Dag, pairs: &'a [(Value, Value)]) -> Self {
-        debug_assert!(source.input_types().starts_with(target.input_types()));
-        let source =
-            LiveDag { dag: source, is_live: source.reachable(pairs.iter().map(|it| it.0)) };
-        let target =
-            LiveDag { dag: target, is_live: target.reachable(pairs.iter().map(|it| it.1)) };
-        Sides { source, target, pairs }
-    }
-
+impl Sides<'_> {
     fn spelled_out(&self, known: &[(usize, Facts)]) -> Refinement {
         let mut dag = Dag::default();
         let types = self.source.dag.input_types();
@@ -118,7 +93,7 @@ impl<'a> Sides<'a> {
         for (index, (&(source, _), (actual, mask))) in self.pairs.iter().zip(actual).enumerate() {
             let expected = expected[source.index()];
             if let Some(mask) = mask {
-                let is_defined = true_unless_poison(&mut dag, expected);
+                let is_defined = poison::true_unless_poison(&mut dag, expected);
                 checks.push((Breach::Poison(index), Pair::new(is_defined, mask)));
             }
             checks.push((Breach::Value(index), Pair::new(expected, actual)));
@@ -206,12 +181,6 @@ impl<'a> Sides<'a> {
         let is_read_twice = |value: Value| reads[value.index()].is_some_and(|count| count > 1);
         self.target.iter().any(|(value, node)| node.op != Op::Undef && is_read_twice(value))
     }
-}
-
-/// True in each lane, or poison where `value` is.
-fn true_unless_poison(dag: &mut Dag, value: Value) -> Value {
-    let zero = dag.splat(dag[value].ty, 0);
-    dag.op(Op::Ule, &[zero, value])
 }
 
 /// Conditions that all hold where `facts` do.

@@ -3,7 +3,7 @@
 //! Poison in the source only ever allows more. So if a poison lane surely poisons the source
 //! wherever the target may depend on it, the claim for ordinary values implies that for poison.
 
-use super::{LiveDag, Sides};
+use super::sides::{LiveDag, Sides};
 use crate::ir::{Dag, Flags, Node, Op, Type, Value, evaluate, mask, poison};
 
 /// The numbers of the inputs that may be poison, and that the target may then misuse.

@@ -7,8 +7,8 @@
 use fastrand::Rng;
 use rustc_hash::FxHashMap;
 
-use super::{LiveDag, Sides, true_unless_poison};
-use crate::ir::{Dag, Flags, Node, Op, Value};
+use super::sides::{LiveDag, Sides};
+use crate::ir::{Dag, Flags, Node, Op, Value, poison};
 
 /// On how many inputs the operands of two operations are compared.
 const SAMPLES: u32 = 12;
@@ -133,7 +133,7 @@ fn abstracted(sides: &Sides, twins: &[Twin], side: usize) -> (Dag, Vec<Value>) {
 /// `result`, made poison where `node` catches poison from its operands.
 fn with_poison_of(dag: &mut Dag, node: Node, result: Value) -> Value {
     let mut infected = |result: Value, &operand: &Value| {
-        let is_defined = true_unless_poison(dag, operand);
+        let is_defined = poison::true_unless_poison(dag, operand);
         dag.op(Op::PoisonUnless, &[is_defined, result])
     };
     let whole = match (node.op, node.operands()) {

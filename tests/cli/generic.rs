@@ -84,6 +84,23 @@ fn an_idle_mask_goes_though_the_cheapest_form_around_it_may_be_illegal() {
     assert!(text.contains("G_SMIN") && !text.contains("G_AND"), "{text}");
 }
 
+/// `ccmp` makes this cheaper, but GlobalISel would not find that in the logic that it stands for.
+#[test]
+fn a_form_with_more_operations_is_not_written() {
+    let lines = [
+        "%0:_(s32) = COPY $w0",
+        "%1:_(s32) = COPY $w1",
+        "%2:_(s32) = COPY $w2",
+        "%3:_(s1) = G_ICMP intpred(ugt), %2(s32), %1",
+        "%4:_(s32) = G_UMAX %0, %1",
+        "%5:_(s32) = G_SELECT %3(s1), %0, %4",
+        "$w0 = COPY %5(s32)",
+    ];
+    let text = document("", &lines);
+    let sandbox = Sandbox::with(&[("f.mir", &text)]);
+    assert_eq!(sandbox.run("satsel opt f.mir --target aarch64 --emit mir", 0).out, text);
+}
+
 #[test]
 fn banks_are_kept_and_classes_are_left_alone() {
     let plain = document("regBankSelected: true\n", &MASKED_BYTE);

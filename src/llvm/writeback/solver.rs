@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::raise::{Raised, raise};
-use crate::ir::{Facts, Op};
+use crate::ir::{Dag, Facts, Op};
 use crate::machine::table::{Cost, Operand};
 use crate::machine::target::Machine;
 use crate::optimize::finish::Scheduled;
@@ -30,8 +30,8 @@ pub struct FragmentSolver {
     /// It selects only what llc can be led to.
     optimizer: Optimizer,
     model: Optimizer,
-    /// Whether new code may call the target's intrinsics.
-    has_calls: bool,
+    /// Whether it serves generic MIR, and not IR.
+    is_generic: bool,
     estimates: Memo<FragmentKey, Option<u32>>,
     improvements: Memo<FragmentKey, Option<Arc<Improvement>>>,
     verdicts: Memo<[FragmentKey; 2], Option<Verdict>>,
@@ -47,17 +47,16 @@ pub struct Improvement {
 
 impl FragmentSolver {
     pub fn new(optimizer: &Optimizer) -> FragmentSolver {
-        FragmentSolver::with(optimizer, true, Vec::new())
+        FragmentSolver::with(optimizer, false)
     }
 
     /// For generic MIR, after which no combiner need run, so that the model has no rules but those
     /// of selection. The tables do not say which operands of an intrinsic are immediates in MIR.
     pub fn for_generic_mir(optimizer: &Optimizer) -> FragmentSolver {
-        FragmentSolver::with(optimizer, false, vec![NO_RULE.to_owned()])
+        FragmentSolver::with(optimizer, true)
     }
 
-    /// The model has `only` these rules, if there are any.
-    fn with(optimizer: &Optimizer, has_calls: bool, only: Vec<String>) -> FragmentSolver {
+    fn with(optimizer: &Optimizer, is_generic: bool) -> FragmentSolver {
         let (machine, options) = (optimizer.machine(), optimizer.options());
         let table = machine.table();
         let cross_lane = machine.family().backend().cross_lane_trait;
@@ -72,13 +71,13 @@ impl FragmentSolver {
             level: Level::Quick,
             objective: options.objective,
             barred: barred(false),
-            only,
+            only: Vec::from_iter(is_generic.then(|| NO_RULE.to_owned())),
             ..Options::default()
         };
         FragmentSolver {
-            optimizer: optimizer.with(Options { barred: barred(has_calls), ..options.clone() }),
+            optimizer: optimizer.with(Options { barred: barred(!is_generic), ..options.clone() }),
             model: optimizer.with(model),
-            has_calls,
+            is_generic,
             estimates: Memo::default(),
             improvements: Memo::default(),
             verdicts: Memo::default(),
@@ -108,7 +107,14 @@ impl FragmentSolver {
             let selected = self.optimizer.select_unchecked(&region)?;
             (self.weight(&selected.scheduled, fragment) <= to_beat).then_some(())?;
             let program = (&selected.program, &selected.scheduled);
-            let code = raise(self.machine().table(), fragment, &region, program, self.has_calls)?;
+            let code = raise(self.machine().table(), fragment, &region, program, !self.is_generic)?;
+            // GlobalISel fuses less than the model does, so more operations are taken to cost more.
+            let old = fragment.dag.reachable(fragment.outputs.iter().map(|it| it.0));
+            if self.is_generic
+                && operations(&code.dag, &code.live()) > operations(&fragment.dag, &old)
+            {
+                return None;
+            }
             let new = self.estimate_raised(&code, fragment)?;
             log::debug!(
                 "{} is estimated at {new} as IR, from {}",
@@ -198,6 +204,13 @@ impl FragmentSolver {
             .filter(|&it| it == Verdict::Proved || verify != Verify::Require)
         })
     }
+}
+
+/// How many of the `live` values are computed, and not only named, frozen or resized.
+fn operations(dag: &Dag, live: &[bool]) -> usize {
+    let is_free = |op| matches!(op, Op::Freeze | Op::ZExt | Op::Trunc | Op::Bitcast);
+    let nodes = dag.iter().filter(|(value, _)| live[value.index()]);
+    nodes.filter(|(_, node)| !node.operands().is_empty() && !is_free(node.op)).count()
 }
 
 trait Judged {

@@ -28,7 +28,10 @@ pub use fault::Fault;
 pub use hint::TargetHint;
 pub use lex::{is_space, lines};
 pub use llvm::{
-    BareOperand, BareStatement, BareWord, Correspondence, GenericForm, GenericRegisters, Globals, HeldValue, Local, LocalId, ModuleDefinitions, Outline, RegisterShape, Skeleton, StatementId, TextStatement, llvm, pub, use,
+    BareOperand, BareStatement, BareWord, Correspondence, GenericForm, GenericRegisters, Globals,
+    HeldValue, Local, LocalId, ModuleDefinitions, Outline, RegisterShape, Skeleton, StatementId,
+    TextStatement,
+};
 pub use location::{FunctionLocation, Module};
 pub use markdown::{Language, unfenced};
 
@@ -272,7 +275,7 @@ impl<'a> Dump<'a> {
         outline: Option<&mut Outline<'s>>,
     ) -> Result<Function, Diagnostic> {
         let location = &self.entries[index];
-        let (globals, start) = (&self.modules[location.module].globals, location.span.start);
+        let globals = &self.modules[location.module].globals;
         let function = match (&location.fault, &location.mir_body) {
             (Some(fault), _) => Err(Fault::clone(fault)),
             (_, Some(body)) => self.read_mir(location, (self.text, body.clone()), dialect, outline),

@@ -33,8 +33,8 @@ pub use outline::{
     GenericForm, GenericRegisters, Local, LocalId, Outline, RegisterShape, StatementId, TextBlock,
     TextStatement,
 };
-pub(super) use types::Plain;
 pub use skeleton::{BareOperand, BareStatement, BareWord, HeldValue, Skeleton};
+pub(super) use types::Plain;
 
 use super::build::{self, Builder, Members};
 use super::lex::{self, Cursor, Token, TokenKind};

@@ -15,32 +15,60 @@ const FUNCTIONS: usize = 30;
 const WIDTHS: [u32; 6] = [8, 16, 32, 32, 64, 64];
 /// The size of the driver's buffer.
 const MEMORY_BYTES: u32 = 128;
+const CLANG: &str = "clang-22 --target=aarch64-linux-gnu";
 
 #[test]
 #[ignore = "needs LLVM 22, a C library for AArch64 and QEMU"]
 fn generated_programs_print_the_same_when_built_both_ways() {
     let factor = std::env::var("SATSEL_FUZZ").map_or(1, |text| text.parse().unwrap());
-    let sandbox = Sandbox::with(&[("driver.c", include_str!("../programs/driver.c"))]);
-    let clang = "clang-22 --target=aarch64-linux-gnu";
-    sandbox.run(&format!("{clang} -O1 -c driver.c"), 0);
+    let sandbox = with_driver();
     let mut spliced = 0;
     for seed in 0..MODULES * factor {
         let text = module(seed);
         sandbox.write("p.ll", &text);
         sandbox.run("satsel compile p.ll -c -o ours.o --report r.json -- -verify-machineinstrs", 0);
         sandbox.run("llc-22 -O3 -filetype=obj p.ll -o plain.o", 0);
-        let [ours, plain] = ["ours", "plain"].map(|name| {
-            sandbox.run(&format!("{clang} -static -fuse-ld=lld driver.o {name}.o -o {name}"), 0);
-            sandbox.run(&format!("qemu-aarch64 {name}"), 0).out
-        });
-        assert_eq!([&ours, &plain].map(|out| out.lines().count()), [FUNCTIONS; 2]);
-        let differing = ours.lines().zip(plain.lines()).find(|(ours, plain)| ours != plain);
-        assert_eq!(differing, None, "with seed {seed}:\n{text}");
+        assert_same_output(&sandbox, seed);
         assert!(!sandbox.read("r.json").contains("bug in satsel"), "with seed {seed}:\n{text}");
         spliced += sandbox.column("r.json", "code").iter().filter(|it| *it == "spliced").count();
     }
     // Programs that satsel leaves alone would show nothing.
     assert!(spliced * 5 >= FUNCTIONS * (MODULES * factor) as usize, "only {spliced} were changed");
+}
+
+#[test]
+#[ignore = "needs LLVM 22, a C library for AArch64 and QEMU"]
+fn generated_programs_print_the_same_after_their_generic_mir_is_rewritten() {
+    let sandbox = with_driver();
+    let llc = "llc-22 -O3 -global-isel -verify-machineinstrs -no-stack-coloring";
+    for (seed, pass) in (0..).zip(["irtranslator", "legalizer", "regbankselect"]) {
+        sandbox.write("p.ll", module(seed));
+        sandbox.run(&format!("{llc} -stop-after={pass} p.ll -o plain.mir"), 0);
+        sandbox.run("satsel opt plain.mir --emit mir -o ours.mir", 0);
+        assert_ne!(sandbox.read("ours.mir"), sandbox.read("plain.mir"));
+        for name in ["ours", "plain"] {
+            sandbox
+                .run(&format!("{llc} -start-after={pass} -filetype=obj {name}.mir -o {name}.o"), 0);
+        }
+        assert_same_output(&sandbox, seed);
+    }
+}
+
+fn with_driver() -> Sandbox {
+    let sandbox = Sandbox::with(&[("driver.c", include_str!("../programs/driver.c"))]);
+    sandbox.run(&format!("{CLANG} -O1 -c driver.c"), 0);
+    sandbox
+}
+
+/// Links `ours.o` and `plain.o` with the driver, and runs both.
+fn assert_same_output(sandbox: &Sandbox, seed: u64) {
+    let [ours, plain] = ["ours", "plain"].map(|name| {
+        sandbox.run(&format!("{CLANG} -static -fuse-ld=lld driver.o {name}.o -o {name}"), 0);
+        sandbox.run(&format!("qemu-aarch64 {name}"), 0).out
+    });
+    assert_eq!([&ours, &plain].map(|out| out.lines().count()), [FUNCTIONS; 2]);
+    let differing = ours.lines().zip(plain.lines()).find(|(ours, plain)| ours != plain);
+    assert_eq!(differing, None, "with seed {seed}:\n{}", module(seed));
 }
 
 /// The widths of a function's three free arguments, and of its result.

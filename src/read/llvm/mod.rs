@@ -102,7 +102,7 @@ pub fn skeleton<'a>(
     let mut statements = stripper.header(definition.header());
     statements.last_mut().expect("the header is there").assumptions = assumptions;
     statements.extend(visits.iter().map(|&Visit { block, statement, is_pure, .. }| {
-        BareStatement { block, is_pure, ..stripper.instruction(statement) }
+        BareStatement { block, ..stripper.instruction(statement, is_pure) }
     }));
     let statements = statements.into_iter().collect();
     Ok(Skeleton { function: reader.builder.function, statements, successors })

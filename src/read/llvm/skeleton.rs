@@ -14,7 +14,7 @@ use super::reader::IrReader;
 use super::statements::IrStatement;
 use super::types::{Ty, starts_type};
 use super::value::TypedValue;
-use crate::ir::{Function, Value};
+use crate::ir::{Function, Op, Value};
 use crate::read::lex::{self, Cursor, Token, TokenKind};
 use crate::read::literal;
 
@@ -146,7 +146,11 @@ impl<'a> Stripper<'_, 'a> {
         all
     }
 
-    pub fn instruction(&mut self, statement: &IrStatement<'_, 'a>) -> BareStatement<'a> {
+    pub fn instruction(
+        &mut self,
+        statement: &IrStatement<'_, 'a>,
+        is_pure: bool,
+    ) -> BareStatement<'a> {
         let mut words = statement.operation.iter().map(|token| token.text);
         let opcode = words.find(|word| !word.ends_with("tail")).unwrap_or_default();
         let mut cursor = Cursor::new(statement.operation);
@@ -165,6 +169,14 @@ impl<'a> Stripper<'_, 'a> {
             attributes.add_metadata(statement.metadata, self.reader.globals);
             self.current.result = self.held(&self.local(name), &attributes);
         }
+        // To the reader, taking a global's address is a boundary. Here it is a shared input.
+        let Function { dag, names, .. } = &self.reader.builder.function;
+        let is_computed = |piece: &Value| {
+            dag[*piece].op != Op::Input || names.get(piece).is_some_and(|it| it.starts_with('@'))
+        };
+        self.current.is_pure = is_pure
+            || matches!(opcode, "getelementptr" | "ptrtoint" | "icmp" | "select")
+                && self.current.result.pieces.first().is_some_and(is_computed);
         self.finish(opcode, statement.tokens)
     }
 

@@ -171,6 +171,18 @@ fn pointers_keep_their_base_and_gain_no_promise() {
 }
 
 #[test]
+fn a_global_has_one_address() {
+    expect(
+        "define i8 @f(i64 %i) {| %a = getelementptr inbounds i8, ptr @g, i64 %i| store i8 0, ptr %a\
+         | br label %n|n:| %b = getelementptr inbounds i8, ptr @g, i64 %i| %r = load i8, ptr %b| ret i8 %r|}",
+        &[
+            ("%b = getelementptr inbounds i8, ptr @g, i64 %i| =>  && ptr %b => ptr %a", "proved"),
+            ("@g, i64 %i| %r => @h, i64 %i| %r", "unsupported"),
+        ],
+    );
+}
+
+#[test]
 fn one_freeze_is_one_value() {
     expect(
         "define void @f(i32 %x) {| %a = freeze i32 %x| call void @g(i32 %a)| call void @h(i32 %a)| ret void|}",

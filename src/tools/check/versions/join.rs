@@ -372,7 +372,7 @@ impl<'a> Joiner<'a> {
                 if flow::is_assumption(statement) {
                     conditions.push((image, stretch));
                 } else if operand.value.is_noundef {
-                    conditions.push((self.built(image, poison::true_unless_poison), stretch));
+                    conditions.push((self.is_defined(image), stretch));
                 }
             }
         }
@@ -381,7 +381,7 @@ impl<'a> Joiner<'a> {
         }
         for &piece in &statement.result.pieces {
             if statement.result.is_noundef {
-                let is_defined = self.built(version.image(piece), poison::true_unless_poison);
+                let is_defined = self.is_defined(version.image(piece));
                 conditions.push((is_defined, stretch.after(statement)));
             }
             let node = function.dag[piece];
@@ -419,6 +419,14 @@ impl<'a> Joiner<'a> {
                         .assume(Requirement { condition, stretch: Stretch { block, stops: 0 } });
                 }
             }
+        }
+    }
+
+    /// The condition that `noundef` states. Two reads of `undef` need not be equal.
+    fn is_defined(&mut self, image: Image) -> Image {
+        match [image.merged, image.exact].iter().any(|it| self.joint.has_undef[it.index()]) {
+            true => self.built(image, |dag, value| dag.op(Op::Eq, &[value, value])),
+            false => self.built(image, poison::true_unless_poison),
         }
     }
 

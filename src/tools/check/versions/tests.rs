@@ -78,6 +78,13 @@ fn attributes_may_be_dropped_and_not_added() {
 }
 
 #[test]
+fn undef_breaks_a_new_noundef() {
+    let edit = "define => define noundef";
+    expect("define i8 @f() {| ret i8 undef|}", &[(edit, "differs")]);
+    expect("define i8 @f() {| %r = and i8 undef, 1| ret i8 %r|}", &[(edit, "tested")]);
+}
+
+#[test]
 fn boundaries_must_be_the_same() {
     expect(
         "define void @f(ptr %p, ptr %q) {| %a = load i32, ptr %p, align 4, !tbaa !1\

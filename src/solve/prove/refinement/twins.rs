@@ -28,15 +28,17 @@ fn is_free(node: &Node) -> bool {
     }
 }
 
+type ValuePairs = Vec<(Value, Value)>;
+
 /// An operation of the source's and one of the target's.
 struct Twin {
     values: [Value; 2],
     /// The operands that must be equal.
-    operands: Vec<(Value, Value)>,
+    operands: ValuePairs,
 }
 
 /// The source, the target and the pairs, with all of the target's float arithmetic shared.
-pub fn shared(sides: &Sides) -> Option<(Dag, Dag, Vec<(Value, Value)>)> {
+pub fn shared(sides: &Sides) -> Option<(Dag, Dag, ValuePairs)> {
     let twins = matched(sides)?;
     let (source, from_source) = abstracted(sides, &twins, 0);
     let (target, from_target) = abstracted(sides, &twins, 1);

@@ -19,6 +19,8 @@ pub struct Replacement {
     pub program: Program,
     pub scheduled: Scheduled,
     pub verdict: Verdict,
+    /// What extraction found it to weigh, with a share of the waits that it is likely to need.
+    pub weight: u64,
     /// The rules and searchers that changed the e-graph.
     pub rules: Vec<String>,
 }
@@ -44,8 +46,8 @@ impl Optimizer {
         let (VirtualCode { program, scheduled, .. }, mut report) =
             (run.code.ok()?, Default::default());
         run.statistics.add_to(&self.machine().library, &mut report);
-        let rules = report.rules.into_keys().collect();
-        Some(Replacement { program, scheduled, verdict: Verdict::Unchecked, rules })
+        let (weight, rules) = (report.egraph.extracted, report.rules.into_keys().collect());
+        Some(Replacement { program, scheduled, verdict: Verdict::Unchecked, weight, rules })
     }
 
     /// The cheapest program of fewer than `length` instructions. The error is a check that failed.
@@ -64,8 +66,9 @@ impl Optimizer {
         outcome.check(self, lines, &sequence, || code.claim(machine, region))?;
         run.statistics.add_to(&machine.library, &mut outcome.report);
         let (verdict, rules) = (outcome.report.verdict, outcome.report.rules.into_keys().collect());
+        let weight = outcome.report.egraph.extracted;
         let is_checked = verdict != Verdict::Unchecked || verify == Verify::Off;
         let VirtualCode { program, scheduled, .. } = code;
-        Ok(is_checked.then_some(Replacement { program, scheduled, verdict, rules }))
+        Ok(is_checked.then_some(Replacement { program, scheduled, verdict, weight, rules }))
     }
 }

@@ -10,9 +10,9 @@ use crate::read::{LocalId, Outline, StatementId, TextStatement};
 
 /// The instructions that llc may fold into an address, or that its loop passes reason about.
 const AFFINE: [&str; 7] = ["add", "sub", "mul", "shl", "sext", "zext", "or"];
-/// The instructions that only move the bits of floats. The others have flags that llc makes use of.
-const BIT_MOVES: [&str; 5] =
-    ["bitcast", "extractelement", "insertelement", "shufflevector", "select"];
+/// The instructions on floats that may be rewritten. The others have flags that llc makes use of.
+const ON_FLOATS: [&str; 7] =
+    ["bitcast", "extractelement", "insertelement", "shufflevector", "select", "sitofp", "uitofp"];
 
 pub struct FunctionAnalysis<'a> {
     pub function: &'a Function,
@@ -63,7 +63,7 @@ impl<'a> FunctionAnalysis<'a> {
         let TextStatement { opcode, result, is_pure, block, .. } = outline.statements[id];
         let is_plain = |local: LocalId| match outline.locals[local].ty {
             Some(ty) => {
-                let has_meaning = ty.kind == ElementKind::Integer || BIT_MOVES.contains(&opcode);
+                let has_meaning = ty.kind == ElementKind::Integer || ON_FLOATS.contains(&opcode);
                 has_meaning && !ty.is_pointer() && outline.locals[local].pieces.len() == 1
             }
             // The pair that an intrinsic with overflow gives.
@@ -148,6 +148,7 @@ impl<'a> FunctionAnalysis<'a> {
             is_float: local.ty.is_some_and(|ty| ty.kind != ElementKind::Integer),
             is_packed: is_any(local.definition.as_slice(), &["load", "bitcast"])
                 || is_any(&local.users, &["store"]),
+            is_passed: local.definition.is_none() || is_any(&local.users, &["ret"]),
         }
     }
 }

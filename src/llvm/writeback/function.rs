@@ -71,9 +71,9 @@ pub fn rewrite_function(
     let original = &dump.text[span.clone()];
     // In MIR, a dot starts the name of a sub-register. GlobalISel folds across blocks by itself.
     let (joint, rounds): (_, &[RewriteRound]) = if outline.generic.is_some() {
-        ("_", &[improved, improved_singly])
+        ("_", &[by_cones, improved_singly])
     } else {
-        (".", &[sunk, improved])
+        (".", &[sunk, by_fans, by_cones])
     };
     let mut stems = (1..).map(|number| "satsel".to_owned() + &joint.repeat(number));
     let stem = stems.find(|stem| !original.contains(stem)).unwrap_or_default();
@@ -194,13 +194,22 @@ fn sunk(
     sink::sinking(solver, analysis).into_iter().map(propose).collect()
 }
 
-fn improved(
+fn by_fans(
     solver: &FragmentSolver,
     analysis: &FunctionAnalysis,
     fresh_name: &mut dyn FnMut() -> String,
     notes: &mut Vec<String>,
 ) -> Vec<Proposal> {
-    improved_groups(solver, analysis, groups::groups(analysis), fresh_name, notes)
+    improved_groups(solver, analysis, [Vec::new(), groups::fans(analysis)], fresh_name, notes)
+}
+
+fn by_cones(
+    solver: &FragmentSolver,
+    analysis: &FunctionAnalysis,
+    fresh_name: &mut dyn FnMut() -> String,
+    notes: &mut Vec<String>,
+) -> Vec<Proposal> {
+    improved_groups(solver, analysis, groups::cones(analysis), fresh_name, notes)
 }
 
 /// Where the cheapest form of a cone may not be legal, one of its instructions may still be idle.
@@ -218,6 +227,7 @@ fn improved_singly(
     improved_groups(solver, analysis, [singles, Vec::new()], fresh_name, &mut Vec::new())
 }
 
+/// Takes the best of some disjoint cones, and of larger groups that may overlap them.
 fn improved_groups(
     solver: &FragmentSolver,
     analysis: &FunctionAnalysis,

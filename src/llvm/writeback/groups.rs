@@ -3,13 +3,16 @@
 //! A *cone* is a statement with all that serves it alone. Small groups keep the changes small, and
 //! leave flags on all the code that gains nothing. A shared value may go too if all its users fold
 //! it, so its cone is also tried together with theirs.
+//!
+//! A *fan* is what several statements compute from one value and constants, such as both halves
+//! of a product. One instruction may serve several of them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use cranelift_entity::SecondaryMap;
 
 use super::analysis::FunctionAnalysis;
-use crate::read::{LocalId, Outline, StatementId};
+use crate::read::{Local, LocalId, Outline, StatementId};
 
 /// The most statements of a group. Those of a larger cone's first operands become cones too.
 const MAX_STATEMENTS: usize = 40;
@@ -44,8 +47,32 @@ impl StatementGroup {
     }
 }
 
+/// The fans with more than one result.
+pub fn fans(analysis: &FunctionAnalysis) -> Vec<StatementGroup> {
+    let outline = analysis.outline;
+    let mut fans = BTreeSet::new();
+    for (local, Local { users, .. }) in outline.locals.iter().filter(|it| it.1.users.len() > 1) {
+        let mut by_block = BTreeMap::<usize, BTreeSet<StatementId>>::new();
+        let mut pending: BTreeSet<_> = users.iter().copied().collect();
+        while let Some(id) = pending.pop_first() {
+            let members = by_block.entry(outline.statements[id].block).or_default();
+            let is_inside = |it: LocalId| {
+                it == local || outline.locals[it].definition.is_some_and(|it| members.contains(&it))
+            };
+            let joins = outline.operands(id).all(is_inside);
+            if analysis.is_movable[id] && joins && !outline.users(id).is_empty() {
+                members.insert(id);
+                pending.extend(outline.users(id));
+            }
+        }
+        let groups = by_block.into_values().map(|members| StatementGroup::of(outline, members));
+        fans.extend(groups.filter(|it| it.roots.len() > 1 && it.members.len() <= MAX_STATEMENTS));
+    }
+    Vec::from_iter(fans)
+}
+
 /// The cones, which are disjoint, and then the unions of cones around shared values.
-pub fn groups(analysis: &FunctionAnalysis) -> [Vec<StatementGroup>; 2] {
+pub fn cones(analysis: &FunctionAnalysis) -> [Vec<StatementGroup>; 2] {
     let outline = analysis.outline;
     let mut root_of = SecondaryMap::<StatementId, Option<StatementId>>::new();
     let mut cones = BTreeMap::<StatementId, BTreeSet<StatementId>>::new();

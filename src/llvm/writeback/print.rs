@@ -60,22 +60,26 @@ impl<'a> IrPrinter<'a> {
         Some(self.statements.drain(..).map(|(name, rest)| format!("{name} = {rest}")).collect())
     }
 
+    /// A value as the integers that operators work on.
+    fn integer(&mut self, value: Value) -> Option<Typed> {
+        let any = self.value(value)?;
+        let integer = self.cast("bitcast", &any, self.code.dag[value].ty);
+        self.printed.insert(value, integer.clone());
+        Some(integer)
+    }
+
     fn value(&mut self, value: Value) -> Option<Typed> {
         if let Some(known) = self.printed.get(&value) {
             return Some(known.clone());
         }
         let node = self.code.dag[value];
-        let operands = self.code.operands(value).iter().map(|&it| self.value(it));
+        let operands = self.code.operands(value).iter().map(|&it| self.integer(it));
         let operands: Vec<_> = operands.collect::<Option<_>>()?;
         let printed = match (node.op, self.code.calls.get(&value)) {
             (_, Some(call)) => self.call(&spelled(node.ty), &call.name, &operands),
             (Op::Input, None) => {
                 let local = self.inputs[node.payload as usize];
-                self.cast(
-                    "bitcast",
-                    &Typed { ty: local.ty?.to_string(), name: local.name.clone() },
-                    node.ty,
-                )
+                Typed { ty: local.ty?.to_string(), name: local.name.clone() }
             }
             (Op::Const, _) => constant(node.ty, node.payload),
             (Op::Poison | Op::Undef, _) => {
@@ -91,10 +95,14 @@ impl<'a> IrPrinter<'a> {
         use Op::*;
         let Node { op, ty, .. } = node;
         let (a, from) = (&operands[0], self.code.dag[node.operands()[0]].ty);
-        let (result, suffix) = (spelled(ty), mangled(from));
+        let (result, suffix) = (spelled(ty), from.to_string());
         Some(match op {
             Add | Sub | Mul | UDiv | SDiv | URem | SRem | And | Or | Xor | Shl | LShr | AShr => {
                 self.binary(op.name(), a, &operands[1])
+            }
+            Ult | Ule | Slt | Sle if self.code.dag[node.operands()[0]].op == Const => {
+                let predicate = op.name().replace('l', "g");
+                self.push(&result, format!("icmp {predicate} {}, {}", operands[1], a.name))
             }
             Eq | Ne | Ult | Ule | Slt | Sle => {
                 self.push(&result, format!("icmp {} {a}, {}", op.name(), operands[1].name))
@@ -118,16 +126,11 @@ impl<'a> IrPrinter<'a> {
                 let both = self.call(&format!("{{ {}, {result} }}", a.ty), &name, operands);
                 self.push(&result, format!("extractvalue {both}, 1"))
             }
-            UMulH | SMulH => {
-                let wide = ty.with_bits(2 * ty.bits())?;
-                let extension = if op == UMulH { "zext" } else { "sext" };
-                let [a, b] = [a, &operands[1]].map(|it| self.cast(extension, it, wide));
-                let product = self.binary("mul", &a, &b);
-                let high = self.binary("lshr", &product, &splat(wide, ty.bits().into()));
-                self.cast("trunc", &high, ty)
+            SiToFp | UiToFp => {
+                let float = ["half", "float", "double"][ty.bits().ilog2() as usize - 4];
+                let float = result.replace(&format!("i{}", ty.bits()), float);
+                self.push(&float, format!("{} {a} to {float}", op.name()))
             }
-            FNeg => self.binary("xor", a, &splat(ty, 1 << (ty.bits() - 1))),
-            FAbs => self.binary("and", a, &splat(ty, crate::ir::mask(ty.bits() - 1))),
             Concat | Lo | Hi if !ty.is_vector() && !from.is_vector() => {
                 self.halves(op, ty, operands)
             }
@@ -237,11 +240,6 @@ fn spelled(ty: Type) -> String {
     } else {
         format!("i{}", ty.bits())
     }
-}
-
-/// As the names of intrinsics have it, which is also how rules write it.
-fn mangled(ty: Type) -> String {
-    ty.to_string()
 }
 
 fn poison(ty: Type) -> Typed {

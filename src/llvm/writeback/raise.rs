@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 use super::simplify;
 use crate::ir::{Dag, Node, Op, Type, Value, poison};
 use crate::machine::asm::{self, Lifter, MachineInst, Register};
-use crate::machine::table::{Entry, Intrinsic, Table};
+use crate::machine::expr::Head;
+use crate::machine::table::{Entry, Intrinsic, Operand, Output, Table};
 use crate::optimize::finish::{Program, Scheduled};
 use crate::optimize::region::{self, Fragment, Region};
 
@@ -53,7 +54,9 @@ pub fn raise(
         lifter.write(&mut dag, physical(register), pieces[index]);
     }
     let mut calls = FxHashMap::default();
-    for line in &scheduled.insts {
+    for (index, line) in scheduled.insts.iter().enumerate() {
+        let later = &scheduled.insts[index + 1..];
+        (!has_intricate_flags(table, line, later)).then_some(())?;
         let call = has_calls.then(|| call_for(table, &mut dag, &mut lifter, line)).flatten();
         lifter.execute(&mut dag, line)?;
         if let Some((ty, call)) = call {
@@ -78,6 +81,35 @@ pub fn raise(
     let lifted = Raised { dag, calls, outputs };
     let plain = lifted.simplified(fragment, &[]);
     Some(lifted.simplified(fragment, &plain.needing_freeze(fragment)))
+}
+
+/// Whether one of the `later` instructions reads a condition that `line` sets on the side, and that
+/// the table describes by saturation or by a carry that came in. llc would compute that description.
+fn has_intricate_flags(table: &Table, line: &MachineInst, later: &[MachineInst]) -> bool {
+    let entry = &table.entries[line.instruction.entry];
+    let is_intricate = |output: &Output| {
+        let mut is_found = false;
+        output.meanings.iter().take(1).for_each(|meaning| {
+            meaning.for_each(&mut |it| {
+                is_found |= matches!(it.head, Head::Op(Op::SAddSat | Op::SSubSat))
+            });
+        });
+        let has_carry_in = entry.shape.parameters.iter().any(|it| it.ty == Type::BOOL);
+        output.ty == Type::BOOL && (is_found || has_carry_in && entry.results[0].ty != Type::BOOL)
+    };
+    let is_read = |register: &Register| {
+        for next in later {
+            let mut is_read = false;
+            table.walk(&next.instruction, |leaf| {
+                is_read |= *leaf.operand == Operand::Register(*register)
+            });
+            if is_read || next.results.contains(register) {
+                return is_read;
+            }
+        }
+        false
+    };
+    entry.results.iter().zip(&line.results).any(|(output, at)| is_intricate(output) && is_read(at))
 }
 
 /// A vector is put together by its lanes, so that llc sees them.

@@ -1,22 +1,20 @@
 //! Finds a form of a fragment of which llc will make something cheaper, and checks changes.
 //!
-//! llc is modelled as satsel with its quickest rules, and without the instructions that the table
-//! says llc does not select. The old form and the new one are costed by that same model, so what
+//! llc is modelled as satsel at `-O1`, with only the rules and the instructions that the table says
+//! llc has too. The old form and the new one are costed by that same model, so what
 //! llc would find itself, and what it would lose again, is no gain.
 
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::raise::{Raised, raise};
-use crate::ir::{Dag, Facts, Op};
-use crate::machine::table::{Cost, Operand};
+use crate::ir::{Dag, Facts, Op, Value};
+use crate::machine::table::Operand;
 use crate::machine::target::Machine;
-use crate::optimize::finish::Scheduled;
 use crate::optimize::region::{Fragment, FragmentKey, LiveIn, Residence};
 use crate::optimize::report::Verdict;
-use crate::optimize::select::SHARED_CONSTANT_DIVISOR;
 use crate::optimize::{Level, Optimizer, Options, Verify};
 use crate::solve::prove::{self, ProofResult};
 
@@ -71,7 +69,7 @@ impl FragmentSolver {
             level: Level::Quick,
             objective: options.objective,
             barred: barred(false),
-            only: Vec::from_iter(is_generic.then(|| NO_RULE.to_owned())),
+            only: if is_generic { vec![NO_RULE.to_owned()] } else { table.llc_rules.clone() },
             ..Options::default()
         };
         FragmentSolver {
@@ -96,7 +94,7 @@ impl FragmentSolver {
     pub fn estimate(&self, fragment: &Fragment) -> Option<u32> {
         self.estimates.get(fragment.key(), || {
             let selected = self.model.select_unchecked(&fragment.region(self.machine()))?;
-            Some(self.weight(&selected.scheduled, fragment))
+            selected.weight.try_into().ok()
         })
     }
 
@@ -105,7 +103,7 @@ impl FragmentSolver {
             let to_beat = self.estimate(fragment)?.checked_sub(LEAST_GAIN)?;
             let region = fragment.region(self.machine());
             let selected = self.optimizer.select_unchecked(&region)?;
-            (self.weight(&selected.scheduled, fragment) <= to_beat).then_some(())?;
+            (selected.weight <= to_beat.into()).then_some(())?;
             let program = (&selected.program, &selected.scheduled);
             let code = raise(self.machine().table(), fragment, &region, program, !self.is_generic)?;
             // GlobalISel fuses less than the model does, so more operations are taken to cost more.
@@ -116,11 +114,7 @@ impl FragmentSolver {
                 return None;
             }
             let new = self.estimate_raised(&code, fragment)?;
-            log::debug!(
-                "{} is estimated at {new} as IR, from {}",
-                self.weight(&selected.scheduled, fragment),
-                to_beat + LEAST_GAIN
-            );
+            log::debug!("{to_beat} is to beat: {} selected, {new} as IR", selected.weight);
             let gain = to_beat.checked_sub(new)? + LEAST_GAIN;
             Some(Arc::new(Improvement { code, gain, rules: selected.rules }))
         })
@@ -135,12 +129,11 @@ impl FragmentSolver {
         let mut weight = 0;
         for (value, node) in code.dag.iter().filter(|(value, _)| live[value.index()]) {
             let Some(call) = code.calls.get(&value) else { continue };
-            let (mut registers, instruction) = (0, &call.instruction.instruction);
-            let count =
-                |operand: &_| registers += usize::from(matches!(operand, Operand::Register(_)));
-            let mut count = count;
-            weight +=
-                self.optimizer.weights().of(table.walk(instruction, |it| count(it.operand)).0);
+            let mut registers = 0;
+            let (cost, _) = table.walk(&call.instruction.instruction, |leaf| {
+                registers += usize::from(matches!(leaf.operand, Operand::Register(_)));
+            });
+            weight += self.optimizer.weights().of(cost);
             let is_uniform = table.bank(call.instruction.results[0].bank).is_uniform;
             let residence = Residence { is_uniform, ..Residence::default() };
             let facts = Facts::unknown(node.ty);
@@ -161,27 +154,11 @@ impl FragmentSolver {
         )
     }
 
-    fn is_uniform(&self, code: &Raised, old: &Fragment, value: crate::ir::Value) -> bool {
+    fn is_uniform(&self, code: &Raised, old: &Fragment, value: Value) -> bool {
         let read = code.dag.reachable([value]);
         let mut inputs =
             code.dag.iter().filter(|(it, node)| node.op == Op::Input && read[it.index()]);
         inputs.all(|(it, _)| old.inputs.get(it.index()).is_some_and(|it| it.residence.is_uniform))
-    }
-
-    fn weight(&self, code: &Scheduled, fragment: &Fragment) -> u32 {
-        let (table, mut constants) = (self.machine().table(), FxHashSet::default());
-        let weigh = |line: &crate::machine::asm::MachineInst| {
-            let mut is_constant = fragment.shares_constants;
-            let (cost, _): (Cost, _) = table.walk(&line.instruction, |leaf| {
-                if let Operand::Register(register) = leaf.operand {
-                    is_constant &= constants.contains(&register.first());
-                }
-            });
-            constants.extend(line.results.iter().filter(|_| is_constant).map(|it| it.first()));
-            let divisor = if is_constant { SHARED_CONSTANT_DIVISOR } else { 1 };
-            self.optimizer.weights().of(cost) / divisor
-        };
-        code.insts.iter().map(weigh).sum()
     }
 
     /// How sure it is that `new` refines `old`, which has the same inputs. It is `None` if that is
@@ -196,12 +173,15 @@ impl FragmentSolver {
             let pairs: Vec<_> = outputs.map(|(old, new)| (old.0, new.0)).collect();
             let known: Vec<_> = old.inputs.iter().map(|input| input.facts).enumerate().collect();
             let claim = prove::refinement(&old.dag, &new.dag, &pairs, &known);
-            match verify {
+            let result = match verify {
                 Verify::Test => prove::test(&claim, effort.test_rounds),
                 _ => prove::prove(&claim, effort.proof),
+            };
+            match result {
+                ProofResult::Proved => Some(Verdict::Proved),
+                ProofResult::Tested { .. } if verify != Verify::Require => Some(Verdict::Tested),
+                _ => None,
             }
-            .verdict()
-            .filter(|&it| it == Verdict::Proved || verify != Verify::Require)
         })
     }
 }
@@ -211,19 +191,6 @@ fn operations(dag: &Dag, live: &[bool]) -> usize {
     let is_free = |op| matches!(op, Op::Freeze | Op::ZExt | Op::Trunc | Op::Bitcast);
     let nodes = dag.iter().filter(|(value, _)| live[value.index()]);
     nodes.filter(|(_, node)| !node.operands().is_empty() && !is_free(node.op)).count()
-}
-
-trait Judged {
-    fn verdict(self) -> Option<Verdict>;
-}
-impl Judged for ProofResult {
-    fn verdict(self) -> Option<Verdict> {
-        match self {
-            ProofResult::Proved => Some(Verdict::Proved),
-            ProofResult::Tested { .. } => Some(Verdict::Tested),
-            _ => None,
-        }
-    }
 }
 
 /// Results that are found once in a run, by whichever thread asks first.

@@ -143,6 +143,14 @@ impl Table {
         Ok(())
     }
 
+    /// `(llc-knows RULE...)`
+    pub(super) fn add_llc_rules(&mut self, items: &[Sexp], _: Span) -> Parsed<()> {
+        for item in items {
+            self.llc_rules.push(item.atom()?.to_owned());
+        }
+        Ok(())
+    }
+
     /// `(llc-lacks MNEMONIC... TEXT...)`
     pub(super) fn add_lacking(&mut self, items: &[Sexp], _: Span) -> Parsed<()> {
         for item in items {

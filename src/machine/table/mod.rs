@@ -40,6 +40,8 @@ pub struct Table {
     pub intrinsics: Vec<Intrinsic>,
     /// The mnemonics, and parts of instructions' text, that llc does not select from plain IR.
     pub lacking: Vec<String>,
+    /// The rules, groups and searchers of which llc has the like.
+    pub llc_rules: Vec<String>,
     pub producers: Vec<Producer>,
     pub known: Known,
     pub aliases: Vec<Alias>,

@@ -244,7 +244,7 @@ impl<'a> Cutter<'a> {
         let is_float = is_float || node.op.makes_float();
         let is_uniform = self.is_scalar[value.index()];
         let given = wanted.or_else(|| class_bank(machine, self.function, value));
-        place(machine, node.ty, given, Residence { is_uniform, is_float, is_packed: false })
+        place(machine, node.ty, given, Residence { is_uniform, is_float, ..Residence::default() })
     }
 }
 

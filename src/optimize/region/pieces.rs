@@ -11,6 +11,8 @@ pub struct Residence {
     pub is_float: bool,
     /// Whether narrow lanes share registers, as they do after a load.
     pub is_packed: bool,
+    /// Whether it is an argument or a result, so that even a condition is in a word.
+    pub is_passed: bool,
 }
 
 /// The bank that holds a value, which is the `given` one if that can, and the type of its pieces.
@@ -18,8 +20,10 @@ pub fn place(
     machine: &Machine,
     ty: Type,
     given: Option<BankId>,
-    Residence { is_uniform, is_float, is_packed }: Residence,
+    Residence { is_uniform, is_float, is_packed, is_passed }: Residence,
 ) -> (BankId, Type) {
+    let word = || machine.default_bank(Type::int(32), is_uniform, false);
+    let given = given.or_else(|| word().filter(|_| is_passed && ty.bits() == 1));
     let shares_words = ty.bits() == 16 || is_packed && ty.bits() == 8;
     let packed = (shares_words && ty.size().is_multiple_of(32)).then_some(Type::int(32));
     let whole = (!ty.is_vector() || machine.processor().has_vectors).then_some(ty);

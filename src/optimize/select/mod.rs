@@ -26,7 +26,6 @@ pub use instructions::SelectionContext;
 pub use obstacle::Obstacle;
 pub use searchers::SEARCHERS;
 pub use selection::Selection;
-pub use selector::SHARED_CONSTANT_DIVISOR;
 pub use subjects::Subject;
 
 use crate::ir::Op;

@@ -16,7 +16,7 @@ use crate::solve::extract::{Action, ActionId, GoalId, Problem};
 const UNSEEN_COPY: u32 = 4;
 
 /// What the cost of making a constant is divided by, where it is made once for many uses.
-pub const SHARED_CONSTANT_DIVISOR: u32 = 5;
+const SHARED_CONSTANT_DIVISOR: u32 = 5;
 
 #[derive(Clone, Copy)]
 pub struct Available {

@@ -29,6 +29,11 @@ fn the_page_on_conventions_is_true() {
 }
 
 #[test]
+fn the_page_on_ir_is_true() {
+    run_examples("docs/ir.md");
+}
+
+#[test]
 fn the_architecture_is_true() {
     run_examples("docs/architecture.md");
 }

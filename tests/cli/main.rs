@@ -7,6 +7,7 @@ mod compile;
 mod diff;
 mod docs;
 mod egraph;
+mod emit;
 mod explore;
 mod files;
 mod generic;

@@ -1,4 +1,5 @@
-//! Generated programs, built by `compile` and by llc, must print the same under QEMU.
+//! Generated programs, built by `compile`, by way of `--emit llvm` and by llc, must print the same
+//! under QEMU.
 //!
 //! They mix widths, memory, calls, branches, vectors and floats, and are defined on every input.
 //! `tests/programs/driver.c` calls them with garbage in unused bits and NaNs with payloads.
@@ -19,7 +20,7 @@ const CLANG: &str = "clang-22 --target=aarch64-linux-gnu";
 
 #[test]
 #[ignore = "needs LLVM 22, a C library for AArch64 and QEMU"]
-fn generated_programs_print_the_same_when_built_both_ways() {
+fn generated_programs_print_the_same_however_they_are_built() {
     let factor = std::env::var("SATSEL_FUZZ").map_or(1, |text| text.parse().unwrap());
     let sandbox = with_driver();
     let mut spliced = 0;
@@ -28,6 +29,10 @@ fn generated_programs_print_the_same_when_built_both_ways() {
         sandbox.write("p.ll", &text);
         sandbox.run("satsel compile p.ll -c -o ours.o --report r.json -- -verify-machineinstrs", 0);
         sandbox.run("llc-22 -O3 -filetype=obj p.ll -o plain.o", 0);
+        assert_same_output(&sandbox, seed);
+        sandbox.run("satsel opt p.ll --emit llvm -o new.ll", 0);
+        assert_ne!(sandbox.read("new.ll"), text, "with seed {seed}");
+        sandbox.run("llc-22 -O3 -filetype=obj new.ll -o ours.o", 0);
         assert_same_output(&sandbox, seed);
         assert!(!sandbox.read("r.json").contains("bug in satsel"), "with seed {seed}:\n{text}");
         spliced += sandbox.column("r.json", "code").iter().filter(|it| *it == "spliced").count();

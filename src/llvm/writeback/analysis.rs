@@ -51,7 +51,11 @@ impl<'a> FunctionAnalysis<'a> {
             is_noundef,
         };
         for id in outline.statements.keys() {
-            analysis.is_movable[id] = analysis.is_plain(id);
+            // A call of the target's own intrinsic has chosen its instruction already.
+            let callee = outline.statements[id].global.and_then(|name| name.split('.').nth(1));
+            let is_chosen =
+                callee.is_some_and(|it| machine.family().backend().architectures.contains(&it));
+            analysis.is_movable[id] = !is_chosen && analysis.is_plain(id);
         }
         analysis.pin_addresses_and_conditions();
         analysis

@@ -136,3 +136,15 @@ fn llc_makes_shorter_code_of_the_examples() {
     });
     assert!(new * 10 < old * 9, "{new} instructions for {old}");
 }
+
+#[test]
+fn logic_on_stored_booleans_needs_no_lane_mask() {
+    let text = "define i1 @f(i8 noundef %a, i1 %b) {
+  %c = trunc nuw i8 %a to i1
+  %r = and i1 %b, %c
+  ret i1 %r
+}
+";
+    assert_has(&rewritten("gfx950", text), "and i32");
+    assert_eq!(rewritten("aarch64", text), text);
+}

@@ -4,14 +4,15 @@
 //! llc has too. The old form and the new one are costed by that same model, so what
 //! llc would find itself, and what it would lose again, is no gain.
 
+use std::collections::BTreeSet;
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
 use super::raise::{Raised, raise};
-use crate::ir::{Dag, Facts, Op, Value};
-use crate::machine::table::Operand;
+use crate::ir::{Dag, Facts, Op, Type, Value};
+use crate::machine::table::{Holds, Operand};
 use crate::machine::target::Machine;
 use crate::optimize::region::{Fragment, FragmentKey, LiveIn, Residence};
 use crate::optimize::report::Verdict;
@@ -92,10 +93,62 @@ impl FragmentSolver {
 
     /// The weight of what llc is expected to make of a fragment.
     pub fn estimate(&self, fragment: &Fragment) -> Option<u32> {
+        let conditions = self.conditions_from_data(fragment);
+        if conditions.is_empty() {
+            return self.model_weight(fragment);
+        }
+        let as_input = |&(value, residence): &(Value, Residence)| {
+            let facts = Facts::unknown(Type::BOOL);
+            LiveIn { value, residence, facts, is_noundef: false }
+        };
+        let inputs: Vec<_> =
+            conditions.iter().map(as_input).chain(fragment.inputs.iter().copied()).collect();
+        let mut dag = fragment.dag.clone();
+        let test = |&(value, residence): &(Value, Residence)| {
+            let source = dag[value].operands().first().copied().unwrap_or(value);
+            let word = dag.resize(source, 32, Op::ZExt);
+            let [zero, one] = [0, 1].map(|bits| dag.constant(Type::int(32), bits));
+            let bit = dag.op(Op::And, &[word, one]);
+            (dag.op(Op::Ne, &[bit, zero]), residence)
+        };
+        let tests: Vec<_> = conditions.iter().map(test).collect();
+        let weight = |inputs, outputs| {
+            let part = Fragment::cut(&dag, inputs, outputs)?;
+            self.model_weight(&Fragment { shares_constants: fragment.shares_constants, ..part })
+        };
+        Some(weight(&fragment.inputs, &tests)? + weight(&inputs, &fragment.outputs)?)
+    }
+
+    fn model_weight(&self, fragment: &Fragment) -> Option<u32> {
         self.estimates.get(fragment.key(), || {
             let selected = self.model.select_unchecked(&fragment.region(self.machine()))?;
             selected.weight.try_into().ok()
         })
+    }
+
+    /// The bits of words that a select or a logical operation takes for conditions. Where those
+    /// live in lane masks, llc turns each into one, though the words themselves might serve.
+    fn conditions_from_data(&self, fragment: &Fragment) -> Vec<(Value, Residence)> {
+        let (machine, dag) = (self.machine(), &fragment.dag);
+        let bank = machine.default_bank(Type::BOOL, false, false);
+        if bank.is_none_or(|bank| machine.table().bank(bank).holds != Holds::Masks) {
+            return Vec::new();
+        }
+        let live = dag.reachable(fragment.outputs.iter().map(|it| it.0));
+        let read = dag.iter().filter(|(value, _)| live[value.index()]).flat_map(|(_, node)| {
+            match node.op {
+                Op::Select | Op::And | Op::Or | Op::Xor => node.operands(),
+                _ => &[],
+            }
+        });
+        let is_from_data = |&value: &Value| {
+            let is_passed = |input: &LiveIn| input.value == value && input.residence.is_passed;
+            dag[value].ty == Type::BOOL
+                && (dag[value].op == Op::Trunc || fragment.inputs.iter().any(is_passed))
+                && !is_uniform(dag, &fragment.inputs, value)
+        };
+        let conditions: BTreeSet<_> = read.copied().filter(is_from_data).collect();
+        conditions.into_iter().map(|value| (value, Residence::default())).collect()
     }
 
     pub fn improve(&self, fragment: &Fragment) -> Option<Arc<Improvement>> {
@@ -143,7 +196,7 @@ impl FragmentSolver {
             let size = |it: &_| code.dag.as_constant(*it).map(|bits| u128::MAX - bits);
             arguments.sort_by_key(size);
             for argument in arguments.into_iter().take(registers) {
-                let is_uniform = is_uniform || self.is_uniform(code, old, argument);
+                let is_uniform = is_uniform || self::is_uniform(&code.dag, &old.inputs, argument);
                 outputs.push((argument, Residence { is_uniform, ..residence }));
             }
         }
@@ -152,13 +205,6 @@ impl FragmentSolver {
             weight
                 + self.estimate(&Fragment { shares_constants: old.shares_constants, ..around })?,
         )
-    }
-
-    fn is_uniform(&self, code: &Raised, old: &Fragment, value: Value) -> bool {
-        let read = code.dag.reachable([value]);
-        let mut inputs =
-            code.dag.iter().filter(|(it, node)| node.op == Op::Input && read[it.index()]);
-        inputs.all(|(it, _)| old.inputs.get(it.index()).is_some_and(|it| it.residence.is_uniform))
     }
 
     /// How sure it is that `new` refines `old`, which has the same inputs. It is `None` if that is
@@ -184,6 +230,13 @@ impl FragmentSolver {
             }
         })
     }
+}
+
+/// Whether a value depends only on uniform ones among `inputs`, which are the first of `dag`.
+fn is_uniform(dag: &Dag, inputs: &[LiveIn], value: Value) -> bool {
+    let read = dag.reachable([value]);
+    let mut sources = dag.iter().filter(|(it, node)| node.op == Op::Input && read[it.index()]);
+    sources.all(|(it, _)| inputs.get(it.index()).is_some_and(|it| it.residence.is_uniform))
 }
 
 /// How many of the `live` values are computed, and not only named, frozen or resized.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::cone::copy_cone;
 use super::interface::{Placement, Region, RegionInput, RegionOutput};
 use super::pieces::{Residence, assemble, disassemble, place};
-use crate::ir::{Dag, Facts, Flags, Node, Op, Value};
+use crate::ir::{Dag, Facts, Flags, Node, Op, Type, Value};
 use crate::machine::target::Machine;
 
 /// Unlike a [`Region`], it has the source's own values as inputs and outputs, in no registers yet.
@@ -92,6 +92,9 @@ impl Fragment {
         for &LiveIn { value: origin, residence, facts, is_noundef } in &self.inputs {
             let ty = self.dag[origin].ty;
             let (bank, piece) = place(machine, ty, None, residence);
+            // A condition that is passed is the low bit of a word, and a mask must be made of that.
+            let piece =
+                if residence.is_passed && piece == Type::BOOL { Type::int(32) } else { piece };
             let mut parts = Vec::new();
             for _ in 0..ty.size().div_ceil(piece.size()) {
                 let value = region.dag.input(piece);

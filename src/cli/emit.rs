@@ -78,13 +78,8 @@ fn tell(console: &Console, CompiledFunction { file, name, changes, notes, .. }: 
 
 fn summary(report: &CompileReport) -> String {
     let changes = || report.functions.iter().flat_map(|function| &function.changes);
-    let verdicts = [
-        (Verdict::Proved, "proved"),
-        (Verdict::Tested, "tested"),
-        (Verdict::Unchecked, "unchecked"),
-    ];
-    let counts = verdicts
-        .map(|(verdict, word)| (changes().filter(|it| it.verdict == verdict).count(), word));
+    let counts = [Verdict::Proved, Verdict::Tested, Verdict::Unchecked]
+        .map(|verdict| (changes().filter(|it| it.verdict == verdict).count(), verdict));
     let counts =
         counts.iter().filter(|it| it.0 > 0).map(|(count, word)| format!(", {count} {word}"));
     format!(

@@ -19,6 +19,7 @@ mod logging;
 mod manual;
 mod opt;
 mod output;
+mod plugin;
 mod report;
 mod resume;
 mod rules;
@@ -82,6 +83,9 @@ enum Command {
     Opt(opt::OptArguments),
     Compile(compile::CompileArguments),
     Compare(compare::CompareArguments),
+    Plugin(plugin::PluginArguments),
+    #[command(hide = true)]
+    Serve(plugin::ServeArguments),
     Check(check::CheckArguments),
     Explain(explain::ExplainArguments),
     Egraph(egraph::EgraphArguments),
@@ -100,6 +104,8 @@ impl Command {
             Command::Opt(arguments) => arguments.run(console),
             Command::Compile(arguments) => arguments.run(console),
             Command::Compare(arguments) => arguments.run(console),
+            Command::Plugin(arguments) => arguments.run(),
+            Command::Serve(arguments) => arguments.run(console),
             Command::Check(arguments) => arguments.run(console),
             Command::Explain(arguments) => arguments.run(console),
             Command::Egraph(arguments) => arguments.run(console),

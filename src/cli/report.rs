@@ -2,17 +2,21 @@
 
 use std::path::PathBuf;
 
+use walkdir::WalkDir;
+
 use super::ending::{Ending, Error, Result};
 use super::input;
 use super::output::{self, OutputFile};
+use crate::llvm::plugin::BuildReport;
 use crate::tools::explore;
-use crate::tools::report::OptReport;
+use crate::tools::report::{Header, OptReport};
 
 /// Merge reports into the one that a single run would have written
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  satsel report part-*.json -o all.json")]
 pub struct ReportArguments {
-    /// Reports of `satsel opt`. Where two have the same file, the later one counts
+    /// Reports of `satsel opt` or of the plug-in, or directories of them. Where two have the same
+    /// file, the later one counts
     #[arg(required = true, value_name = "REPORT")]
     reports: Vec<PathBuf>,
     /// Write here instead of to standard output
@@ -22,16 +26,56 @@ pub struct ReportArguments {
 
 impl ReportArguments {
     pub fn run(self) -> Result<Ending> {
-        let inputs = self.reports.iter().map(PathBuf::as_path);
-        output::refuse_overwriting(inputs, self.output.as_deref())?;
-        let mut all = OptReport::default();
-        for path in self.reports.iter().rev() {
-            let older = OptReport::parse(&input::text(path)?);
-            let older = older.map_err(|why| format!("{} {why}", input::name(path)))?;
-            all.fill_from(older).map_err(Error::new)?;
+        let paths = self.files()?;
+        output::refuse_overwriting(paths.iter().map(PathBuf::as_path), self.output.as_deref())?;
+        let (mut of_opt, mut of_build) = (OptReport::default(), None::<BuildReport>);
+        for (index, path) in paths.iter().rev().enumerate() {
+            let text = input::text(path)?;
+            let blame = |why| format!("{} {why}", input::name(path));
+            if index == 0 && Header::expect(BuildReport::COMMAND, &text).is_ok() {
+                of_build = Some(BuildReport::default());
+            }
+            match &mut of_build {
+                Some(all) => all.fill_from(BuildReport::parse(&text).map_err(blame)?),
+                None => {
+                    of_opt
+                        .fill_from(OptReport::parse(&text).map_err(blame)?)
+                        .map_err(Error::new)?;
+                }
+            }
         }
-        write(all, OutputFile::create(self.output.as_deref())?)?;
+        let mut output = OutputFile::create(self.output.as_deref())?;
+        match of_build {
+            None => write(of_opt, output)?,
+            Some(_) if output.has_extension("html") => {
+                return Err(Error::new(
+                    "only the reports of `satsel opt` can be written as a page",
+                ));
+            }
+            Some(report) => output.write_json(&report).and_then(|()| output.finish())?,
+        }
         Ok(Ending::Success)
+    }
+
+    /// A directory stands for the JSON files in it but the output, in the order of their names.
+    fn files(&self) -> Result<Vec<PathBuf>> {
+        let (mut files, own) = (Vec::new(), self.output.as_deref().map(output::resolved));
+        for path in &self.reports {
+            if !path.is_dir() {
+                files.push(path.clone());
+                continue;
+            }
+            let before = files.len();
+            for entry in WalkDir::new(path).sort_by_file_name() {
+                let file = entry.map_err(Error::new)?.into_path();
+                let is_report = file.extension().is_some_and(|it| it == "json");
+                files.extend((is_report && Some(output::resolved(&file)) != own).then_some(file));
+            }
+            if files.len() == before {
+                return Err(format!("there is no report in {}", input::name(path)).into());
+            }
+        }
+        Ok(files)
     }
 }
 

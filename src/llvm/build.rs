@@ -1,15 +1,13 @@
 //! One build of a module from its rewritten MIR, in which no function is worse than plain llc's.
-//!
-//! MIR text does not hold all that llc knows of a module. So it is used only if, unedited, it gives
-//! the same assembly as a plain run.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assembly;
 use super::fallback::ModuleFallback;
-use super::llc::Llc;
+use super::llc::{FileType, Llc};
 use super::regression::Regression;
 use super::rewritten::Rewritten;
+use super::selection::{EditedModule, Selection};
 use super::tool::ToolOutput;
 use crate::llvm::rewrite::{Change, MirRewriter};
 use crate::machine::target::Backend;
@@ -20,8 +18,8 @@ const MAX_BUILDS: usize = 6;
 
 #[derive(Default)]
 pub struct Build {
-    /// The MIR and the assembly that llc made of it, unless no change is left.
-    pub rewritten: Option<(String, ToolOutput)>,
+    /// The changes and the assembly that llc made with them, unless no change is left.
+    pub rewritten: Option<(EditedModule, ToolOutput)>,
     pub edits: FxHashMap<String, FunctionEdit>,
 }
 
@@ -34,72 +32,51 @@ pub struct FunctionEdit {
     pub notes: Vec<String>,
 }
 
-/// A module's selected MIR, and the assembly that llc makes of it unedited.
-pub struct RoundTrip {
-    mir: String,
-    assembly: ToolOutput,
-}
+/// Rewrites the wanted functions, and takes changes back until no code is worse than that of the
+/// unedited `selection`.
+pub fn improve(
+    selection: &Selection,
+    rewriter: &MirRewriter,
+    llc: &Llc,
+    (module, globals): (&str, &Globals),
+    is_wanted: impl Fn(&str) -> bool + Sync,
+) -> Result<Build, ModuleFallback> {
+    let (family, plain) = (rewriter.machine().family(), &selection.assembly.text());
+    let references: FxHashMap<&str, &str> = assembly::functions(plain).collect();
+    let is_candidate = |name: &str| is_wanted(name) && references.contains_key(name);
+    let mut rewritten = selection.rewrite(rewriter, is_candidate);
 
-pub fn round_trip(llc: &Llc, module: &str) -> Result<RoundTrip, ModuleFallback> {
-    if llc.version != Llc::MIR_VERSION {
-        return Err(ModuleFallback::Version { wanted: Llc::MIR_VERSION, found: llc.version });
-    }
-    let mir = llc.select(module).map_err(ModuleFallback::Unreadable)?.text().into_owned();
-    let assembly = llc.finish(&mir).map_err(ModuleFallback::Unreadable)?;
-    Ok(RoundTrip { mir, assembly })
-}
-
-impl RoundTrip {
-    /// The assembly, if it is not `plain`, which is llc's own for the module.
-    pub fn differing_from(&self, plain: &str, comment: &str) -> Option<String> {
-        let text = self.assembly.text();
-        (!assembly::are_alike(plain, &text, comment)).then(|| text.into_owned())
-    }
-
-    /// Rewrites the wanted functions, and takes changes back until no code is worse than that of
-    /// the unedited MIR.
-    pub fn improve(
-        self,
-        rewriter: &MirRewriter,
-        llc: &Llc,
-        module: &Globals,
-        is_wanted: impl Fn(&str) -> bool + Sync,
-    ) -> Result<Build, ModuleFallback> {
-        let (family, plain) = (rewriter.machine().family(), &self.assembly.text());
-        let references: FxHashMap<&str, &str> = assembly::functions(plain).collect();
-        let is_candidate = |name: &str| is_wanted(name) && references.contains_key(name);
-        let mut rewritten = Rewritten::new(rewriter, &self.mir, is_candidate);
-
-        // MIR text drops some calling conventions. The round trip cannot rule that out, since the
-        // loss may show only once the changed function uses other registers.
-        let mut fallbacks = FxHashMap::default();
-        for name in module.functions_with(|word| family.backend().lossy_marks.contains(&word)) {
-            if rewritten.is_changed(&name) {
-                rewritten.take_back(&name);
-                fallbacks.insert(name, Regression::Convention);
-            }
+    // MIR text drops some calling conventions. The round trip cannot rule that out, since the
+    // loss may show only once the changed function uses other registers.
+    let mut fallbacks = FxHashMap::default();
+    let lossy_marks = if selection.is_text() { family.backend().lossy_marks } else { &[] };
+    for name in globals.functions_with(|word| lossy_marks.contains(&word)) {
+        if rewritten.is_changed(&name) {
+            rewritten.take_back(&name);
+            fallbacks.insert(name, Regression::Convention);
         }
-        for attempt in 0..MAX_BUILDS {
-            if !rewritten.has_changes() {
-                return Ok(Build { rewritten: None, edits: edits(rewritten, &fallbacks) });
-            }
-            let mir = rewritten.text();
-            let assembly = llc.finish(&mir).map_err(ModuleFallback::Rejected)?;
-            let culprits = culprits(family.backend(), &references, &assembly.text(), &rewritten);
-            if culprits.is_empty() {
-                let edits = edits(rewritten, &fallbacks);
-                return Ok(Build { rewritten: Some((mir, assembly)), edits });
-            }
-            for (name, regression) in culprits {
-                match attempt == 0 && regression != Regression::NoGain {
-                    true => rewritten.roll_back(&name),
-                    false => rewritten.take_back(&name),
-                }
-                fallbacks.insert(name, regression);
-            }
-        }
-        Err(ModuleFallback::Unsettled { builds: MAX_BUILDS })
     }
+    for attempt in 0..MAX_BUILDS {
+        if !rewritten.has_changes() {
+            return Ok(Build { rewritten: None, edits: edits(rewritten, &fallbacks) });
+        }
+        let edited = selection.edited(&rewritten);
+        let assembly =
+            edited.finish(llc, FileType::Assembly, module).map_err(ModuleFallback::Rejected)?;
+        let culprits = culprits(family.backend(), &references, &assembly.text(), &rewritten);
+        if culprits.is_empty() {
+            let edits = edits(rewritten, &fallbacks);
+            return Ok(Build { rewritten: Some((edited, assembly)), edits });
+        }
+        for (name, regression) in culprits {
+            match attempt == 0 && regression != Regression::NoGain {
+                true => rewritten.roll_back(&name),
+                false => rewritten.take_back(&name),
+            }
+            fallbacks.insert(name, regression);
+        }
+    }
+    Err(ModuleFallback::Unsettled { builds: MAX_BUILDS })
 }
 
 /// The changed functions that did not get better in `assembly`, or that made a caller worse.

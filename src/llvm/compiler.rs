@@ -8,9 +8,11 @@ use rustc_hash::FxHashMap;
 use super::assembly::{self, CodeMetrics};
 use super::build::{self, Build};
 use super::fallback::{Fallback, ModuleFallback};
-use super::llc::{Llc, LlcMismatch};
+use super::llc::{FileType, Llc, LlcMismatch};
+use super::plugin::Plugin;
 use super::report::CompiledFunction;
-use super::tool::ToolError;
+use super::selection::{EditedModule, Selection};
+use super::tool::{ToolError, ToolOutput};
 use super::unnamed;
 use crate::contain::contain;
 use crate::ir;
@@ -25,6 +27,8 @@ const MAX_CHECKED_INSTRUCTIONS: u64 = 64;
 /// What compiles the modules of one target.
 pub struct Compiler {
     pub llc: Llc,
+    /// Without it, MIR goes to and from llc as text.
+    pub plugin: Option<Plugin>,
     pub optimizer: Optimizer,
     pub rewriter: MirRewriter,
     pub purpose: Purpose,
@@ -43,8 +47,8 @@ pub struct CompiledModule {
     /// The module, as llc read it.
     pub text: String,
     pub assembly: Vec<u8>,
-    /// The MIR from which llc made the assembly, unless it made it from the module.
-    mir: Option<String>,
+    /// The changes with which llc made the assembly, if there are any.
+    edited: Option<EditedModule>,
     pub functions: Vec<CompiledFunction>,
     /// What llc said about the module.
     pub warnings: String,
@@ -84,8 +88,7 @@ impl Compiler {
         let empty = read::Globals::default();
         let globals = dump.modules().next().map_or(&empty, |module| &module.globals);
         let llc = self.llc.for_module(globals)?;
-        let (plain, round_trip) =
-            rayon::join(|| llc.compile(&text), || build::round_trip(&llc, &text));
+        let (plain, selection) = self.select(&llc, &text);
         let is_readable = || {
             let mut functions = 0..dump.entries.len();
             dump.validate().is_ok()
@@ -97,10 +100,12 @@ impl Compiler {
         })?;
         let comment = self.optimizer.machine().family().comment();
         let lossy =
-            round_trip.as_ref().ok().and_then(|it| it.differing_from(&plain.text(), comment));
-        let built = round_trip.and_then(|it| match lossy {
+            selection.as_ref().ok().and_then(|it| it.differing_from(&plain.text(), comment));
+        let built = selection.and_then(|it| match lossy {
             Some(_) if self.purpose == Purpose::Shipping => Err(ModuleFallback::Lossy),
-            _ => it.improve(&self.rewriter, &llc, globals, |name| is_wanted(wanted, name)),
+            _ => build::improve(&it, &self.rewriter, &llc, (&text, globals), |name| {
+                is_wanted(wanted, name)
+            }),
         });
         let (Build { rewritten, mut edits }, fallback) = match built {
             Ok(build) => (build, None),
@@ -111,7 +116,7 @@ impl Compiler {
             plain = llc.compile(module)?;
             text = module.to_owned();
         }
-        let (mir, ours) = rewritten.unzip();
+        let (edited, ours) = rewritten.unzip();
         let (reference, code) = (plain.text(), ours.as_ref().unwrap_or(&plain).text());
 
         let shipped: FxHashMap<&str, &str> = assembly::functions(&code).collect();
@@ -140,11 +145,24 @@ impl Compiler {
         let functions = assembly::functions(&reference).map(describe).collect();
         let (assembly, warnings) = (ours.map_or(plain.output, |ran| ran.output), plain.warnings);
         let mut compiled =
-            CompiledModule { text, assembly, mir, functions, warnings, fallback, llc };
+            CompiledModule { text, assembly, edited, functions, warnings, fallback, llc };
         if self.optimizer.options().verify != Verify::Off {
             self.check(wanted, &mut compiled);
         }
         Ok(compiled)
+    }
+
+    /// llc's own code for a module, and its selected MIR. An llc that is linked statically cannot
+    /// load the plug-in.
+    fn select(
+        &self,
+        llc: &Llc,
+        module: &str,
+    ) -> (Result<ToolOutput, ToolError>, Result<Selection, ModuleFallback>) {
+        match self.plugin.as_ref().map(|plugin| Selection::recorded(llc, plugin, module)) {
+            Some(Ok(selection)) => (Ok(selection.assembly.clone()), Ok(selection)),
+            _ => rayon::join(|| llc.compile(module), || Selection::printed(llc, module)),
+        }
     }
 
     /// Looks for inputs on which the code of a small function differs from its IR.
@@ -185,8 +203,8 @@ impl Compiler {
 impl CompiledModule {
     /// The object file that llc writes for the same input as the assembly.
     pub fn object(&self) -> Result<Vec<u8>, ToolError> {
-        let ran = match &self.mir {
-            Some(mir) => self.llc.finish_object(mir),
+        let ran = match &self.edited {
+            Some(edited) => edited.finish(&self.llc, FileType::Object, &self.text),
             None => self.llc.compile_object(&self.text),
         };
         Ok(ran?.output)

@@ -1,7 +1,9 @@
 //! Runs llc with the arguments that a module and its target ask for.
 
+use std::ffi::OsString;
 use std::path::Path;
 
+use super::plugin::{OPTIONS_VARIABLE, Plugin, PluginError};
 use super::tool::{Tool, ToolError, ToolOutput};
 use crate::machine::target::Target;
 use crate::read::Globals;
@@ -33,6 +35,21 @@ pub struct Llc {
     pub version: u32,
 }
 
+#[derive(Clone, Copy)]
+pub enum FileType {
+    Assembly,
+    Object,
+}
+
+impl FileType {
+    fn argument(self) -> &'static str {
+        match self {
+            FileType::Assembly => "-filetype=asm",
+            FileType::Object => "-filetype=obj",
+        }
+    }
+}
+
 /// Why there is no llc to run.
 #[derive(Debug, thiserror::Error)]
 pub enum NoLlc {
@@ -60,9 +77,6 @@ pub enum LlcMismatch {
 }
 
 impl Llc {
-    /// The version of LLVM whose opcodes and operands are those of the tables.
-    pub const MIR_VERSION: u32 = 22;
-
     pub fn find(
         chosen: Option<&Path>,
         target: Target,
@@ -145,7 +159,26 @@ impl Llc {
     }
 
     pub fn compile_object(&self, module: &str) -> Result<ToolOutput, ToolError> {
-        self.llc(&["-filetype=obj"], module)
+        self.llc(&[FileType::Object.argument()], module)
+    }
+
+    /// The plug-in for this llc's own LLVM.
+    pub fn plugin(&self) -> Result<Plugin, PluginError> {
+        Plugin::find(Some(self.tool.neighbour("llvm-config")?))
+    }
+
+    /// Compiles the module with the plug-in, which is given `option` and the path of a `file`.
+    pub fn compile_with(
+        &self,
+        plugin: &Plugin,
+        (option, file): (&str, &Path),
+        kind: FileType,
+        module: &str,
+    ) -> Result<ToolOutput, ToolError> {
+        let words = shlex::try_join([option, &file.to_string_lossy()]).unwrap_or_default();
+        let mut arguments: Vec<OsString> = self.arguments().into_iter().map(Into::into).collect();
+        arguments.extend([plugin.argument(), kind.argument().into(), "-o".into(), "-".into()]);
+        self.tool.with_variable(OPTIONS_VARIABLE, words).run(&arguments, module.as_bytes())
     }
 
     /// The module's selected MIR.
@@ -153,13 +186,10 @@ impl Llc {
         self.llc(&[&format!("-stop-after={}", self.target.family.backend().last_pass)], module)
     }
 
-    /// The assembly for MIR from [`Llc::select`].
-    pub fn finish(&self, mir: &str) -> Result<ToolOutput, ToolError> {
-        self.resume("-filetype=asm", mir)
-    }
-
-    pub fn finish_object(&self, mir: &str) -> Result<ToolOutput, ToolError> {
-        self.resume("-filetype=obj", mir)
+    /// The code for MIR from [`Llc::select`].
+    pub fn finish(&self, kind: FileType, mir: &str) -> Result<ToolOutput, ToolError> {
+        let start = format!("-start-after={}", self.target.family.backend().last_pass);
+        self.llc(&["-x=mir", &start, kind.argument()], mir)
     }
 
     /// The module with nothing but some functions and the declarations that they need.
@@ -190,11 +220,6 @@ impl Llc {
             let (_, value) = option(argument).filter(|it| it.0 == name)?;
             value.or_else(|| self.extra.get(index + 1).map(String::as_str))
         })
-    }
-
-    fn resume(&self, file_type: &str, mir: &str) -> Result<ToolOutput, ToolError> {
-        let start = format!("-start-after={}", self.target.family.backend().last_pass);
-        self.llc(&["-x=mir", &start, file_type], mir)
     }
 
     fn llc(&self, more: &[&str], input: &str) -> Result<ToolOutput, ToolError> {

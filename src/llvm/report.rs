@@ -82,9 +82,7 @@ impl CompiledFunction {
         changes: Vec<Change>,
         notes: Vec<String>,
     ) -> CompiledFunction {
-        let mut rules: Vec<String> = changes.iter().flat_map(|it| it.rules.clone()).collect();
-        rules.sort_unstable();
-        rules.dedup();
+        let rules = Change::rules(&changes);
         let verdict = changes.iter().map(|change| change.verdict).min();
         CompiledFunction {
             file: file.to_owned(),

@@ -1,25 +1,21 @@
 //! A module's MIR, with each wanted function rewritten.
 
-use std::ops::Range;
-
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::rewrite::{self, Change, Interface, MirRewriter, RewrittenBody};
-use crate::contain::contain;
-use crate::optimize::Failure;
+use super::plugin::{self, Answer, Request, Script};
+use super::rewrite::{self, Change, Guard, Interface, MirRewriter, RewrittenBody};
 use crate::read::{self, FunctionLocation};
 
 pub struct Rewritten {
-    /// As it was read.
-    mir: String,
-    /// The wanted functions in the order of the text, each with the place of its blocks.
-    functions: Vec<(String, Range<usize>)>,
+    /// The wanted functions, in the order of the module.
+    names: Vec<String>,
     bodies: FxHashMap<String, RewrittenBody>,
 }
 
 impl Rewritten {
-    /// A function that cannot be read, or has a feature that is not known, is left alone with a note.
+    /// Of a file of MIR. A function that cannot be read, or has a feature that is not known, is left
+    /// alone with a note.
     pub fn new(
         rewriter: &MirRewriter,
         mir: &str,
@@ -28,34 +24,54 @@ impl Rewritten {
         let dump = read::functions("", mir);
         let rewrite = |location @ FunctionLocation { name, .. }: &FunctionLocation| {
             let span = location.mir_body.clone().filter(|_| is_wanted(name))?;
-            let attempt = || {
+            let body = RewrittenBody::contained(|| {
                 let interface = Interface::new(rewriter.machine(), &dump, name)?;
-                let properties = dump.mir_properties(location);
-                rewrite::rewrite(rewriter, &mir[span.clone()], &properties, &interface)
-            };
-            let body =
-                contain(attempt).unwrap_or_else(|panic| Err(Failure::Panicked(panic).into()));
-            Some((
-                (name.clone(), span),
-                (name.clone(), body.unwrap_or_else(RewrittenBody::refused)),
-            ))
+                rewrite::rewrite(rewriter, &mir[span], &dump.mir_properties(location), &interface)
+            });
+            Some((name.clone(), (name.clone(), body)))
         };
-        let (functions, bodies) = dump.entries.par_iter().filter_map(rewrite).unzip();
-        Rewritten { mir: mir.to_owned(), functions, bodies }
+        let (names, bodies) = dump.entries.par_iter().filter_map(rewrite).unzip();
+        Rewritten { names, bodies }
     }
 
-    pub fn text(&self) -> String {
+    /// Of what the plug-in has recorded.
+    pub fn of_requests(
+        rewriter: &MirRewriter,
+        requests: &[Request],
+        is_wanted: impl Fn(&str) -> bool + Sync,
+    ) -> Rewritten {
+        let rewrite = |request @ Request { name, .. }: &Request| {
+            let body = plugin::rewrite(rewriter, request, Guard::Finished);
+            (name.clone(), (name.clone(), body))
+        };
+        let wanted = requests.par_iter().filter(|request| is_wanted(&request.name));
+        let (names, bodies) = wanted.map(rewrite).unzip();
+        Rewritten { names, bodies }
+    }
+
+    /// The file that it was made of, with the changes.
+    pub fn text(&self, mir: &str) -> String {
         let (mut text, mut done) = (String::new(), 0);
-        for (name, span) in self.functions.iter().filter(|(name, _)| self.is_changed(name)) {
-            text.extend([&self.mir[done..span.start], &self.bodies[name].text]);
-            done = span.end;
+        for FunctionLocation { name, mir_body, .. } in &read::functions("", mir).entries {
+            if let Some(span) = mir_body.as_ref().filter(|_| self.is_changed(name)) {
+                text.extend([&mir[done..span.start], &self.bodies[name].text]);
+                done = span.end;
+            }
         }
-        text + &self.mir[done..]
+        text + &mir[done..]
     }
 
-    /// The wanted functions, in the order of the text.
+    /// The answers that make the changes, for the requests that it was made of.
+    pub fn script(&self, requests: &[Request]) -> Script {
+        let mut script = Script::default();
+        for request in requests.iter().filter(|request| self.is_changed(&request.name)) {
+            script.insert(request, Answer::of(request, &self.bodies[&request.name]));
+        }
+        script
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.functions.iter().map(|(name, _)| name.as_str())
+        self.names.iter().map(String::as_str)
     }
 
     pub fn is_changed(&self, name: &str) -> bool {
@@ -77,7 +93,7 @@ impl Rewritten {
 
     /// Each wanted function's name and changes, and what could not be read or failed its check.
     pub fn into_changes(mut self) -> impl Iterator<Item = (String, Vec<Change>, Vec<String>)> {
-        self.functions.into_iter().filter_map(move |(name, _)| {
+        self.names.into_iter().filter_map(move |name| {
             let RewrittenBody { changes, refusals, .. } = self.bodies.remove(&name)?;
             Some((name, changes, refusals.iter().map(ToString::to_string).collect()))
         })

@@ -5,6 +5,9 @@ use std::io::{self, Seek, Write};
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 
+/// The version of LLVM whose opcodes and operands are those of the tables.
+pub const LLVM_VERSION: u32 = 22;
+
 /// The most lines of a complaint that an error repeats. A crash adds a long backtrace.
 const MAX_ERROR_LINES: usize = 4;
 
@@ -14,9 +17,12 @@ pub struct Tool {
     /// What messages call it.
     pub name: String,
     path: PathBuf,
+    /// A variable to set in its environment, and the value.
+    variable: Option<(&'static str, String)>,
 }
 
 /// What a tool wrote to standard output and to standard error.
+#[derive(Clone)]
 pub struct ToolOutput {
     pub output: Vec<u8>,
     pub warnings: String,
@@ -37,7 +43,7 @@ impl Tool {
     pub fn find(program: impl AsRef<OsStr>) -> Result<Tool, ToolError> {
         let name = program.as_ref().to_string_lossy().into_owned();
         match which::which(program) {
-            Ok(path) => Ok(Tool { name, path }),
+            Ok(path) => Ok(Tool { name, path, variable: None }),
             Err(_) => Err(ToolError::Missing(name)),
         }
     }
@@ -46,6 +52,15 @@ impl Tool {
     pub fn sibling(&self, own: &str, other: &str) -> Result<Tool, ToolError> {
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();
         Tool::find(self.path.with_file_name(name.replacen(own, other, 1)))
+    }
+
+    /// A program in the folder where this one really is.
+    pub fn neighbour(&self, name: &str) -> Result<Tool, ToolError> {
+        Tool::find(self.path.canonicalize().unwrap_or_default().with_file_name(name))
+    }
+
+    pub fn with_variable(&self, name: &'static str, value: String) -> Tool {
+        Tool { variable: Some((name, value)), ..self.clone() }
     }
 
     /// Runs it with `input` as its standard input.
@@ -58,7 +73,11 @@ impl Tool {
             let mut file = tempfile::tempfile()?;
             file.write_all(input)?;
             file.rewind()?;
-            Command::new(&self.path).args(arguments).stdin(file).output()
+            Command::new(&self.path)
+                .args(arguments)
+                .envs(self.variable.clone())
+                .stdin(file)
+                .output()
         };
         let ran = start().map_err(|error| ToolError::NotStarted(self.name.clone(), error))?;
         let warnings = String::from_utf8_lossy(&ran.stderr).trim().to_owned();

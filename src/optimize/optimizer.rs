@@ -39,10 +39,15 @@ impl Optimizer {
     /// ```
     pub fn new(target: Target, options: Options) -> Result<Optimizer, Vec<Diagnostic>> {
         let machine = target.load(&options.files)?;
+        log::debug!("{target} has {} rules", machine.library.rules.len());
+        Optimizer::vetted(machine, options)
+    }
+
+    /// [`Optimizer::new`] for a machine that is loaded.
+    pub(crate) fn vetted(machine: Machine, options: Options) -> Result<Optimizer, Vec<Diagnostic>> {
         vet::switches(&machine.library, &options)?;
         let warnings =
             if options.files.is_empty() { vec![] } else { vet::rules(&machine.library)? };
-        log::debug!("{target} has {} rules", machine.library.rules.len());
         Ok(Optimizer { warnings, ..Optimizer::for_machine(machine, options) })
     }
 

@@ -31,6 +31,17 @@ impl Header {
     pub fn of(command: &str) -> Header {
         Header { version: VERSION, command: command.to_owned() }
     }
+
+    /// Holds that `text` is a report of the `wanted` command, in a version that is known.
+    pub fn expect(wanted: &'static str, text: &str) -> Result<(), NotAReport> {
+        match serde_json::from_str(text).map_err(|why| NotAReport::Malformed(wanted, why))? {
+            Header { command, .. } if command != wanted => {
+                Err(NotAReport::OtherCommand(wanted, command))
+            }
+            Header { version: VERSION, .. } => Ok(()),
+            Header { version, .. } => Err(NotAReport::OtherVersion(version)),
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -51,13 +62,13 @@ pub(super) struct FileReport {
     pub error: Option<String>,
 }
 
-/// Why a text is not read as a report of `opt`. The message follows the file's name.
+/// Why a text is not read as a report of some command. The message follows the file's name.
 #[derive(Debug, thiserror::Error)]
 pub enum NotAReport {
-    #[error("is not a report of `satsel opt`: {0}")]
-    Malformed(#[from] serde_json::Error),
-    #[error("is not a report of `satsel opt`: `satsel {0}` wrote it")]
-    OtherCommand(String),
+    #[error("is not a report of `satsel {0}`: {1}")]
+    Malformed(&'static str, serde_json::Error),
+    #[error("is not a report of `satsel {0}`: `satsel {1}` wrote it")]
+    OtherCommand(&'static str, String),
     #[error("is not a report of `satsel opt`: its functions have no status")]
     NoStatus,
     #[error("has version {0}, and this satsel reads {VERSION}")]
@@ -72,11 +83,9 @@ pub struct TargetClash {
     targets: [String; 2],
 }
 
-/// As much of any report as it takes to tell its kind.
+/// As much of a report as it takes to tell those of the first release apart.
 #[derive(Deserialize)]
 struct ReportOutline {
-    #[serde(flatten)]
-    header: Header,
     #[serde(default)]
     functions: Vec<FunctionOutline>,
 }
@@ -101,17 +110,13 @@ impl OptReport {
     }
 
     pub fn parse(text: &str) -> Result<OptReport, NotAReport> {
-        let ReportOutline { header: Header { version, command }, functions } =
-            serde_json::from_str(text)?;
-        if command != "opt" {
-            Err(NotAReport::OtherCommand(command))
-        } else if version != VERSION {
-            Err(NotAReport::OtherVersion(version))
-        } else if functions.iter().any(|function| function.status.is_none()) {
-            Err(NotAReport::NoStatus)
-        } else {
-            Ok(serde_json::from_str(text)?)
+        Header::expect("opt", text)?;
+        let malformed = |why| NotAReport::Malformed("opt", why);
+        let ReportOutline { functions } = serde_json::from_str(text).map_err(malformed)?;
+        if functions.iter().any(|function| function.status.is_none()) {
+            return Err(NotAReport::NoStatus);
         }
+        serde_json::from_str(text).map_err(malformed)
     }
 
     pub fn append(&mut self, mut part: OptReport) {

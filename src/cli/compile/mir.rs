@@ -122,7 +122,7 @@ impl MirRewriters {
         let mut reports: Vec<_> = generic.iter().zip(functions).map(report).collect();
         if !selected.is_empty() {
             let rewritten = Rewritten::new(&self.selected, &text, |name| selected.contains(name));
-            text = rewritten.text();
+            text = rewritten.text(&text);
             reports.extend(
                 rewritten.into_changes().map(|(name, changes, notes)| {
                     CompiledFunction::new(file, &name, changes, notes)

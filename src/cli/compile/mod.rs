@@ -55,6 +55,9 @@ pub struct ModuleArguments {
     /// The llc to run [default: llc-22 or llc on PATH]
     #[arg(long, value_name = "PATH")]
     llc: Option<PathBuf>,
+    /// Pass MIR to llc as text, and do not build or load the plug-in
+    #[arg(long)]
+    no_plugin: bool,
     /// More arguments for llc
     #[arg(last = true, value_name = "LLC_ARGS")]
     llc_arguments: Vec<String>,
@@ -226,7 +229,10 @@ impl ModuleArguments {
         )
         .map_err(Error::new)?;
         let optimizer = batch::load(target, &options, console)?;
-        Ok(Compiler { llc, optimizer, rewriter: MirRewriter::new(target, options)?, purpose })
+        let tell = |why: &_| console.detail(format_args!("MIR goes to llc as text: {why}"));
+        let plugin = (!self.no_plugin).then(|| llc.plugin().inspect_err(tell).ok()).flatten();
+        let rewriter = MirRewriter::new(target, options)?;
+        Ok(Compiler { llc, plugin, optimizer, rewriter, purpose })
     }
 }
 

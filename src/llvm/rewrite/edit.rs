@@ -5,6 +5,7 @@ use std::ops::Range;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
+use super::change::InstOrigin;
 use super::dataflow::Dataflow;
 use crate::read::mir::syntax::RegisterFlags;
 use crate::read::mir::{InstId, RegId};
@@ -13,11 +14,18 @@ use crate::read::mir::{InstId, RegId};
 pub type Replaced = FxHashMap<InstId, Vec<String>>;
 
 /// The function's text with each replaced instruction exchanged for its new lines, which read the
-/// registers `reads`. Understood instructions that nothing mentions any more are removed.
-pub fn apply(flow: &Dataflow, replaced: &Replaced, reads: &[RegId]) -> String {
+/// registers `reads`. Understood instructions that nothing mentions any more are removed. It is
+/// given the `origins` of the old instructions, and returns those of the new.
+pub fn apply(
+    flow: &Dataflow,
+    origins: &[InstOrigin],
+    replaced: &Replaced,
+    reads: &[RegId],
+) -> (String, Vec<InstOrigin>) {
     let (function, is_kept) = (flow.function, survivors(flow, replaced, reads));
     let (text, mut edits) = (function.text, Vec::<(Range<usize>, String)>::new());
-    for (id, inst) in function.insts.iter() {
+    let mut new_origins = Vec::new();
+    for ((id, inst), &origin) in function.insts.iter().zip(origins) {
         let span = inst.syntax.span.clone();
         let line_start = text[..span.start].rfind('\n').unwrap_or(0);
         if let Some(lines) = replaced.get(&id) {
@@ -28,10 +36,12 @@ pub fn apply(flow: &Dataflow, replaced: &Replaced, reads: &[RegId]) -> String {
                 false => format!("{line}{location}"),
             };
             let lines: Vec<String> = lines.iter().map(located).collect();
+            new_origins.extend(lines.iter().map(|_| InstOrigin { is_new: true, ..origin }));
             edits.push((span.clone(), lines.join(&text[line_start..span.start])));
         } else if !is_kept[id] {
             edits.push((line_start..span.end, String::new()));
         } else {
+            new_origins.push(origin);
             for register in inst.syntax.registers().filter(|register| register.is_virtual()) {
                 let definition =
                     function.reg(register.name).and_then(|it| function.regs[it].definition);
@@ -58,7 +68,7 @@ pub fn apply(flow: &Dataflow, replaced: &Replaced, reads: &[RegId]) -> String {
         out += &new;
         done = span.end;
     }
-    out + &text[done..]
+    (out + &text[done..], new_origins)
 }
 
 fn defines(lines: &[String], name: &str) -> bool {

@@ -12,6 +12,23 @@ pub struct Interface {
     pub arguments: Vec<ArgumentFacts>,
     /// What its attributes and `"target-features"` forbid. llc adds its own `-mattr` to those.
     pub restrictions: Vec<Restriction>,
+    /// Whether it is `optsize` or `minsize`.
+    pub is_for_size: bool,
+    /// How often each block runs, in the order of the text. It is empty if that is not known.
+    pub frequencies: Vec<u64>,
+    /// How many virtual registers are taken, though the text may not mention them.
+    pub registers: u32,
+    pub guard: Guard,
+}
+
+/// What keeps a function's occupancy from falling.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Guard {
+    /// Whoever finishes the MIR can measure it.
+    #[default]
+    Finished,
+    /// There is no second run, so register pressure is estimated.
+    Estimate,
 }
 
 /// What holds of a physical register on entry.
@@ -35,6 +52,8 @@ impl Interface {
         Ok(Interface {
             arguments: arguments(machine, function, signature).unwrap_or_default(),
             restrictions: machine.restrictions(signature)?,
+            is_for_size: ["optsize", "minsize"].iter().any(|it| signature.keyword(it).is_some()),
+            ..Interface::default()
         })
     }
 }

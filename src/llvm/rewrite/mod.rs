@@ -10,12 +10,13 @@ mod dataflow;
 mod edit;
 mod interface;
 mod lift;
+mod pressure;
 mod rewriter;
 mod round;
 mod write;
 
-pub use change::{Change, RewrittenBody};
+pub use change::{Change, Refusal, RewrittenBody};
 pub use dataflow::MOVE;
-pub use interface::Interface;
+pub use interface::{Guard, Interface};
 pub use rewriter::MirRewriter;
 pub use round::rewrite;

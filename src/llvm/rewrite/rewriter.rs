@@ -10,11 +10,12 @@ use crate::machine::mir;
 use crate::machine::table::{BankId, Form, Table};
 use crate::machine::target::{Machine, Target};
 use crate::optimize::region::{Placement, Region};
-use crate::optimize::{Failure, Optimizer, Options, Replacement};
+use crate::optimize::{Failure, Objective, Optimizer, Options, Replacement};
 
 pub struct MirRewriter {
     pub optimizer: Optimizer,
     solved: Mutex<FxHashMap<RegionKey, SharedReplacement>>,
+    for_size: OnceLock<Box<MirRewriter>>,
 }
 
 /// All that a region's solution relies on: its nodes, placements, facts, and the length to beat.
@@ -22,12 +23,27 @@ type RegionKey = (Vec<Node>, [Vec<(Value, BankId, usize)>; 2], Vec<(Value, Facts
 pub type SharedReplacement = Arc<OnceLock<Result<Option<Replacement>, Failure>>>;
 
 impl MirRewriter {
+    /// For rules and switches that an [`Optimizer`] has accepted.
     pub fn new(target: Target, options: Options) -> Result<MirRewriter, Vec<Diagnostic>> {
-        let mut machine = target.load(&options.files)?;
-        let cross_lane_trait = machine.family().backend().cross_lane_trait;
-        restrict(&mut machine.library.table, cross_lane_trait);
-        let optimizer = Optimizer::for_machine(machine, options);
-        Ok(MirRewriter { optimizer, solved: Mutex::default() })
+        Ok(MirRewriter::of(Optimizer::for_machine(load(target, &options)?, options)))
+    }
+
+    /// With the checks of [`Optimizer::new`].
+    pub fn vetted(target: Target, options: Options) -> Result<MirRewriter, Vec<Diagnostic>> {
+        Optimizer::vetted(load(target, &options)?, options).map(MirRewriter::of)
+    }
+
+    fn of(optimizer: Optimizer) -> MirRewriter {
+        MirRewriter { optimizer, solved: Mutex::default(), for_size: OnceLock::new() }
+    }
+
+    /// The same, counting bytes.
+    pub(super) fn for_size(&self) -> &MirRewriter {
+        self.for_size.get_or_init(|| {
+            let options =
+                Options { objective: Objective::Bytes, ..self.optimizer.options().clone() };
+            Box::new(MirRewriter::of(self.optimizer.with(options)))
+        })
     }
 
     pub fn machine(&self) -> &Machine {
@@ -47,6 +63,13 @@ impl MirRewriter {
         let found = solved.get_or_init(|| self.optimizer.replace(region, length as usize));
         (!matches!(found, Ok(None))).then_some(solved)
     }
+}
+
+fn load(target: Target, options: &Options) -> Result<Machine, Vec<Diagnostic>> {
+    let mut machine = target.load(&options.files)?;
+    let cross_lane_trait = machine.family().backend().cross_lane_trait;
+    restrict(&mut machine.library.table, cross_lane_trait);
+    Ok(machine)
 }
 
 /// Takes out of selection what has no MIR, and what reads another thread's lane. In the middle of

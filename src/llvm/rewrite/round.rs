@@ -1,20 +1,28 @@
 //! Passes over a function: groups of cones are solved, and those that do not collide are replaced.
 
+use std::collections::BTreeSet;
+
+use cranelift_entity::EntityRef;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::change::{Change, Refusal, RewrittenBody};
+use super::change::{Change, InstOrigin, Refusal, RewrittenBody};
 use super::cone::{self, Cone, ConeGroup, Partition};
 use super::dataflow::{Dataflow, MOVE, NodeKind};
 use super::edit::{self, Replaced};
-use super::interface::Interface;
+use super::interface::{Guard, Interface};
 use super::lift::{self, LiftedCone};
+use super::pressure::PressureLimit;
 use super::rewriter::{MirRewriter, SharedReplacement};
 use super::write::{ConeWriter, WrittenCone};
 use crate::machine::table::Cost;
+use crate::machine::target::Machine;
 use crate::optimize::Replacement;
 use crate::read::Fault;
-use crate::read::mir::{self, InstId, Properties, RegId};
+use crate::read::mir::{self, InstId, MachineFunction, Properties, RegId};
+
+/// How often a round's changes are made, each time without those that took too many registers.
+const MAX_TRIES: usize = 4;
 
 /// Rewrites the blocks of one function.
 pub fn rewrite(
@@ -23,26 +31,77 @@ pub fn rewrite(
     properties: &Properties,
     interface: &Interface,
 ) -> Result<RewrittenBody, Refusal> {
+    let rewriter = if interface.is_for_size { rewriter.for_size() } else { rewriter };
     let (machine, mut body) = (rewriter.machine(), RewrittenBody::default());
+    let backend = machine.family().backend();
+    let original = read(blocks, properties, machine)?;
+    let mut opcodes = original.insts.values().map(|inst| inst.syntax.opcode);
+    if opcodes.any(|opcode| backend.whole_wave_marks.iter().any(|mark| opcode.contains(mark))) {
+        return Ok(body);
+    }
     blocks.clone_into(&mut body.text);
+    body.origins = original.insts.keys().map(|inst| InstOrigin { inst, is_new: false }).collect();
+    body.original_length = original.insts.len();
+    let occupancy = backend.occupancy.as_ref().filter(|_| interface.guard == Guard::Estimate);
+    let limit = occupancy.map(|it| PressureLimit::new(it, machine.target.features(), &original));
+    // No number is given twice, since a debug instruction may name a register that is gone.
+    let mut next = original.first_free_number.max(interface.registers);
     for partition in [Partition::FanoutFree, Partition::SharedDefinitions] {
-        let (text, count) = (std::mem::take(&mut body.text), body.changes.len());
-        let function = mir::read(&text, 0..text.len(), properties, machine)
-            .map_err(|fault| unreadable(&text, fault))?;
-        let marks = machine.family().backend().whole_wave_marks;
-        let mut opcodes = function.insts.values().map(|inst| inst.syntax.opcode);
-        if opcodes.any(|opcode| marks.iter().any(|mark| opcode.contains(mark))) {
-            return Ok(RewrittenBody::default());
+        let (text, origins, count) = (body.text.clone(), body.origins.clone(), body.changes.len());
+        let latest = (count > 0).then(|| read(&text, properties, machine)).transpose()?;
+        let flow = &Dataflow::new(machine, latest.as_ref().unwrap_or(&original));
+        let solved = solve(rewriter, flow, interface, partition);
+        let cones = solved.iter().flat_map(|group| &group.0);
+        let failures = cones.filter_map(|cone| cone.solved.get()?.as_ref().err());
+        body.refusals.extend(failures.cloned().map(Refusal::Failed));
+
+        let (mut crowded, mut wanted) = (BTreeSet::new(), None);
+        for _ in 0..MAX_TRIES {
+            let (next, (replaced, reads, gone, needed)) = (&mut next, Default::default());
+            let (origins, crowded_now) = (&origins[..], &crowded);
+            let mut edits = Edits {
+                rewriter,
+                flow,
+                interface,
+                origins,
+                crowded: crowded_now,
+                next,
+                replaced,
+                reads,
+                gone,
+                needed,
+            };
+            let changes: Vec<_> =
+                solved.iter().filter_map(|(cones, shared)| edits.replace(cones, *shared)).collect();
+            wanted.get_or_insert(changes.len());
+            if changes.is_empty() {
+                break;
+            }
+            let (new, new_origins) = edit::apply(flow, origins, &edits.replaced, &edits.reads);
+            let excesses = match &limit {
+                Some(limit) => limit.excesses(&read(&new, properties, machine)?),
+                None => Vec::new(),
+            };
+            if excesses.is_empty() {
+                body.checkpoint = Some((text.clone(), origins.to_vec(), count));
+                (body.text, body.origins) = (new, new_origins);
+                body.changes.extend(changes);
+                break;
+            }
+            crowded.extend(excesses.iter().map(|id| new_origins[id.index()].inst));
         }
-        let new =
-            round(rewriter, &Dataflow::new(machine, &function), interface, partition, &mut body);
-        drop(function);
-        match new {
-            Some(new) => (body.text, body.checkpoint) = (new, Some((text, count))),
-            None => body.text = text,
-        }
+        let dropped = wanted.unwrap_or(0).saturating_sub(body.changes.len() - count);
+        body.refusals.extend((dropped > 0).then_some(Refusal::Pressure(dropped)));
     }
     Ok(body)
+}
+
+fn read<'a>(
+    text: &'a str,
+    properties: &Properties<'a>,
+    machine: &Machine,
+) -> Result<MachineFunction<'a>, Refusal> {
+    mir::read(text, 0..text.len(), properties, machine).map_err(|fault| unreadable(text, fault))
 }
 
 fn unreadable(text: &str, Fault { offset, message }: Fault) -> Refusal {
@@ -51,14 +110,13 @@ fn unreadable(text: &str, Fault { offset, message }: Fault) -> Refusal {
     Refusal::Unreadable { message, line }
 }
 
-/// The function's new text, if anything is replaced.
-fn round(
+/// The groups of which each cone has a replacement, with the definition that they share.
+fn solve<'a>(
     rewriter: &MirRewriter,
-    flow: &Dataflow,
+    flow: &'a Dataflow<'a>,
     interface: &Interface,
     partition: Partition,
-    body: &mut RewrittenBody,
-) -> Option<String> {
+) -> Vec<(Vec<SolvedCone<'a>>, Option<InstId>)> {
     let facts = lift::facts(flow, &interface.arguments);
     let solve = |ConeGroup { cones, shared }: ConeGroup| {
         let solve = |cone: Cone| {
@@ -70,17 +128,7 @@ fn round(
         };
         Some((cones.into_iter().map(solve).collect::<Option<Vec<_>>>()?, shared))
     };
-    let solved: Vec<_> = cone::groups(flow, partition).into_par_iter().filter_map(solve).collect();
-
-    let (next, (replaced, reads, gone, needed)) =
-        (flow.function.first_free_number, Default::default());
-    let mut edits = Edits { rewriter, flow, interface, next, replaced, reads, gone, needed };
-    for (cones, shared) in &solved {
-        let failures = cones.iter().filter_map(|cone| cone.solved.get()?.as_ref().err());
-        body.refusals.extend(failures.cloned().map(Refusal::Failed));
-        body.changes.extend(edits.replace(cones, *shared));
-    }
-    (!edits.replaced.is_empty()).then(|| edit::apply(flow, &edits.replaced, &edits.reads))
+    cone::groups(flow, partition).into_par_iter().filter_map(solve).collect()
 }
 
 struct SolvedCone<'a> {
@@ -100,8 +148,11 @@ struct Edits<'r, 'a> {
     rewriter: &'r MirRewriter,
     flow: &'r Dataflow<'a>,
     interface: &'r Interface,
+    origins: &'r [InstOrigin],
+    /// The original instructions at which no more registers may be live.
+    crowded: &'r BTreeSet<InstId>,
     /// The number of the next virtual register.
-    next: u32,
+    next: &'r mut u32,
     replaced: Replaced,
     /// The registers that the new lines read.
     reads: Vec<RegId>,
@@ -117,15 +168,19 @@ impl<'a> Edits<'_, 'a> {
         let mut old: Vec<_> = shared.iter().map(|&id| (id, flow.nodes[id].cost)).collect();
         let mut all: Vec<WrittenCone> = Vec::new();
         for solved @ SolvedCone { cone, lifted, .. } in cones {
-            let writer = ConeWriter::new(flow, restrictions, cone, lifted, &mut self.next);
+            let writer = ConeWriter::new(flow, restrictions, cone, lifted, self.next);
             let written = writer.write(solved.replacement()?)?;
             let dying: Vec<_> = dying(flow, cone, lifted, &written.reads).collect();
-            // What dies outside the cone may be in a colder block, and cannot pay for work here.
-            let here = dying.iter().filter(|it| cone.contains(it.0)).map(|it| it.1.instructions);
+            // What dies outside the cone cannot pay for work here if its block may be colder.
+            let pays = |id| cone.contains(id) || self.runs_as_often(id, lifted.roots[0]);
+            let here = dying.iter().filter(|it| pays(it.0)).map(|it| it.1.instructions);
             (written.cost.instructions <= here.sum()).then_some(())?;
             old.extend(dying);
             all.push(written);
         }
+        // New code may keep any of its sources alive from the first old instruction to the last.
+        let places = || old.iter().map(|it| self.origins[it.0.index()].inst);
+        self.crowded.range(places().min()?..=places().max()?).next().is_none().then_some(())?;
         let before = old.iter().fold(Cost::default(), |sum, each| sum + each.1);
         let after = all.iter().fold(Cost::default(), |sum, each| sum + each.cost);
         let weights = self.rewriter.optimizer.weights();
@@ -140,6 +195,7 @@ impl<'a> Edits<'_, 'a> {
         let line = |&(id, _): &(InstId, _)| {
             flow.function.text[flow.function.insts[id].syntax.span.clone()].to_owned()
         };
+        let roots = cones.iter().flat_map(|cone| &cone.lifted.roots);
         let change = Change {
             before: old.iter().map(line).collect(),
             after: all.iter().flat_map(|written| written.stages.concat()).collect(),
@@ -148,6 +204,7 @@ impl<'a> Edits<'_, 'a> {
             verdict: replacements().map(|it| it.verdict).min()?,
             rules: replacements().flat_map(|it| it.rules.iter().cloned()).collect(),
             regions: cones.iter().map(|cone| cone.lifted.region.clone()).collect(),
+            root: roots.map(|root| self.origins[root.index()].inst).max(),
         };
         log::debug!("{:?} becomes {:?}", change.before, change.after);
         self.needed.extend(sources);
@@ -157,6 +214,12 @@ impl<'a> Edits<'_, 'a> {
             self.reads.extend(written.reads);
         }
         Some(change)
+    }
+
+    fn runs_as_often(&self, one: InstId, other: InstId) -> bool {
+        let block = |id| self.flow.function.insts[id].block.index();
+        let frequency = |id| self.interface.frequencies.get(block(id));
+        frequency(one).zip(frequency(other)).is_some_and(|(one, other)| one >= other)
     }
 
     /// Whether the cones overlap an earlier change, or some new code would read what is removed.

@@ -170,6 +170,7 @@ impl RewrittenFunction {
             verdict,
             rules: improvement.map(|it| it.rules.clone()).unwrap_or_default(),
             regions: Vec::new(),
+            root: None,
         });
         true
     }

@@ -31,6 +31,7 @@ pub const BACKEND: Backend = Backend {
     subregister,
     register_class,
     waves: |_| None,
+    occupancy: None,
     frame_effect,
 };
 

@@ -1,7 +1,7 @@
 //! llc's AMDGPU back end.
 
 use crate::ir::Type;
-use crate::machine::target::Backend;
+use crate::machine::target::{Backend, Occupancy, RegisterCounts};
 use crate::read::Globals;
 
 pub const BACKEND: Backend = Backend {
@@ -24,6 +24,11 @@ pub const BACKEND: Backend = Backend {
     subregister,
     register_class,
     waves,
+    occupancy: Some(Occupancy {
+        units,
+        waves: |counts, features| room(counts, features.contains(&"aligned-vgprs")),
+        margin: 4,
+    }),
     frame_effect,
 };
 
@@ -34,20 +39,31 @@ fn moves_for_constant(bits: u64) -> u32 {
     if is_inline || bits >> 32 == 0 || bits >> 32 == bits & 0xffff_ffff { 1 } else { 2 }
 }
 
-/// Processors with accumulation registers have 512 of both kinds for eight waves, and the others
-/// 256 for ten. A count that depends on a callee is `max(OWN, ...)`.
+/// A count that depends on a callee is `max(OWN, ...)`.
 fn waves(text: &str) -> Option<u64> {
     let count = |key: &str| -> Option<u64> {
         let rest = text.split_once(key)?.1.trim_start_matches("max(");
         rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
     };
     let vectors = count(".num_vgpr, ")?.max(1).next_multiple_of(4) + count(".num_agpr, ")?;
-    let by_vectors = match text.contains("; NumAgprs:") {
-        true => (512 / vectors.next_multiple_of(8)).min(8),
-        false => (256 / vectors).min(10),
+    Some(room([vectors, count(".numbered_sgpr, ")?], text.contains("; NumAgprs:")))
+}
+
+/// Processors with accumulation registers have 512 of both kinds for eight waves, and the others
+/// 256 for ten.
+fn room([vectors, scalars]: RegisterCounts, has_accumulators: bool) -> u64 {
+    let by_vectors = match has_accumulators {
+        true => (512 / vectors.max(1).next_multiple_of(8)).min(8),
+        false => (256 / vectors.max(1).next_multiple_of(4)).min(10),
     };
     // Six more scalar registers hold VCC and the like, and there are 800 in all.
-    Some(by_vectors.min(800 / count(".numbered_sgpr, ")?.saturating_add(6)))
+    by_vectors.min(800 / scalars.saturating_add(6))
+}
+
+/// A class is named by its file and its bits, as `vreg_128_align2` and `sreg_64_xexec` are.
+fn units(class: &str) -> RegisterCounts {
+    let bits = class.split('_').find_map(|part| part.parse::<u64>().ok()).unwrap_or(0);
+    if class.starts_with(['v', 'a']) { [bits.div_ceil(32), 0] } else { [0, bits.div_ceil(32)] }
 }
 
 /// HSA has no shaders.

@@ -45,6 +45,21 @@ pub struct Backend {
 
     /// How many waves the registers that a callable function's text declares leave room for.
     pub waves: fn(&str) -> Option<u64>,
+    /// Absent where the number of registers in use does not limit how many threads run.
+    pub occupancy: Option<Occupancy>,
     /// What an instruction does to the stack or frame pointer, if anything.
     pub frame_effect: fn(&str) -> Option<&str>,
+}
+
+/// How many vector registers, and how many scalar ones.
+pub type RegisterCounts = [u64; 2];
+
+/// How a function's registers limit the waves that run at once.
+pub struct Occupancy {
+    /// What a virtual register of a class takes.
+    pub units: fn(&str) -> RegisterCounts,
+    /// How many waves there is room for, given the target's features.
+    pub waves: fn(RegisterCounts, &[&str]) -> u64,
+    /// How many more registers than are ever live the allocator is taken to use, at most.
+    pub margin: u64,
 }

@@ -13,7 +13,7 @@ mod symbol;
 #[cfg(test)]
 pub mod tests;
 
-pub use backend::Backend;
+pub use backend::{Backend, Occupancy, RegisterCounts};
 pub use choose::{Untargeted, Unusable};
 pub use convention::{ArgumentLocation, Callee, Layout};
 pub use declined::Declined;

@@ -36,6 +36,7 @@ pub struct MachineFunction<'a> {
 
 pub struct MachineBlock<'a> {
     pub name: &'a str,
+    pub number: u32,
     pub insts: Vec<InstId>,
     pub successors: Vec<BlockId>,
     /// The physical registers that are listed as live on entry.

@@ -96,14 +96,21 @@ impl<'a> Linker<'a, '_> {
         self.function.first_free_number = last.map_or(0, |last| last.saturating_add(1));
     }
 
-    fn block(&mut self, block: MirBlock<'a>, successors: Vec<BlockId>) {
+    fn block(&mut self, mut block: MirBlock<'a>, successors: Vec<BlockId>) {
         let on_entry = self.new_flags("");
         let (mut insts, mut flags) = (Vec::new(), on_entry);
-        for syntax in block.instructions {
+        for syntax in block.instructions.drain(..) {
             insts.push(self.inst(syntax, &mut flags));
         }
-        let (name, live_ins, flags) = (block.name, block.live_ins, [on_entry, flags]);
-        self.function.blocks.push(MachineBlock { name, insts, successors, live_ins, flags });
+        let (MirBlock { name, number, live_ins, .. }, flags) = (block, [on_entry, flags]);
+        self.function.blocks.push(MachineBlock {
+            name,
+            number,
+            insts,
+            successors,
+            live_ins,
+            flags,
+        });
         self.scheduling_region += 1;
     }
 

@@ -16,7 +16,7 @@ pub mod syntax;
 mod translate;
 mod translator;
 
-pub use function::{Inst, InstId, MachineFunction, Operation, Read, RegId, RegKind};
+pub use function::{BlockId, Inst, InstId, MachineFunction, Operation, Read, RegId, RegKind};
 pub use link::read;
 pub(super) use outline::outline;
 pub use properties::Properties;

@@ -110,6 +110,8 @@ pub struct MirRegister<'a> {
     pub class: Option<&'a str>,
     pub ty: Option<LowLevelType>,
     pub flags: RegisterFlags,
+    /// The index of the result that must have the same register, if that is written here.
+    pub tied_def: Option<u32>,
 }
 
 bitflags::bitflags! {
@@ -284,14 +286,16 @@ fn register<'a>(mut cursor: Cursor<'_, 'a>) -> Option<MirRegister<'a>> {
         None => (word, None),
     };
     let class = cursor.eat(":").then(|| cursor.take()).filter(|&class| class != "_");
-    let mut ty = None;
+    let (mut ty, mut tied_def) = (None, None);
     while cursor.peek() == "(" {
         let mut inside = cursor.group();
-        if !inside.eat("tied-def") {
+        if inside.eat("tied-def") {
+            tied_def = inside.peek().parse().ok();
+        } else {
             ty = Some(low_level_type(inside).unwrap_or(LowLevelType::Other));
         }
     }
-    Some(MirRegister { span, name, subregister, class, ty, flags })
+    Some(MirRegister { span, name, subregister, class, ty, flags, tied_def })
 }
 
 fn low_level_type(mut cursor: Cursor) -> Option<LowLevelType> {

@@ -1,0 +1,126 @@
+// Applies satsel's edits to a machine function. Opcodes, registers and classes are found by name.
+
+#pragma once
+
+#include "Answer.h"
+#include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/CodeGen/MachineInstrBuilder.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
+
+namespace satsel {
+
+class Editor {
+public:
+  /// The names are the same for every subtarget of a target.
+  explicit Editor(const TargetSubtargetInfo &STI) {
+    const TargetInstrInfo &TII = *STI.getInstrInfo();
+    const TargetRegisterInfo &TRI = *STI.getRegisterInfo();
+    for (unsigned I = 0; I < TII.getNumOpcodes(); ++I)
+      Opcodes[TII.getName(I)] = I;
+    for (unsigned I = 1; I < TRI.getNumRegs(); ++I)
+      Physicals[StringRef(TRI.getName(I)).lower()] = I;
+    for (unsigned I = 1; I < TRI.getNumSubRegIndices(); ++I)
+      Subregisters[TRI.getSubRegIndexName(I)] = I;
+    for (const TargetRegisterClass *Class : TRI.regclasses())
+      Classes[StringRef(TRI.getRegClassName(Class)).lower()] = Class;
+  }
+
+  /// Holds that all which the answer names exists, so that no edit can fail half way.
+  Error check(const Answer &A, const MachineFunction &MF, size_t Instructions) const {
+    for (const std::string &Class : A.Registers)
+      if (!Classes.contains(Class))
+        return unknown("register class " + Class);
+    for (const Remark &R : A.Remarks)
+      if (R.At >= Instructions)
+        return unknown("instruction " + Twine(R.At));
+    const size_t Registers = MF.getRegInfo().getNumVirtRegs() + A.Registers.size();
+    for (const Edit &E : A.Edits) {
+      if (E.At >= Instructions)
+        return unknown("instruction " + Twine(E.At));
+      for (const Instruction &I : E.With)
+        if (Error Unknown = check(I, Registers))
+          return Unknown;
+    }
+    return Error::success();
+  }
+
+  void apply(const Answer &A, MachineFunction &MF, ArrayRef<MachineInstr *> Visible) const {
+    MachineRegisterInfo &MRI = MF.getRegInfo();
+    for (const std::string &Class : A.Registers)
+      MRI.createVirtualRegister(Classes.lookup(Class));
+    SmallVector<Register> Removed, Read;
+    for (const Edit &E : A.Edits) {
+      MachineInstr &Old = *Visible[E.At];
+      for (const Instruction &I : E.With)
+        for (const MachineOperand &Use : insertBefore(Old, I).all_uses())
+          Read.push_back(Use.getReg());
+      for (const MachineOperand &Def : Old.all_defs())
+        Removed.push_back(Def.getReg());
+      Old.eraseFromParent();
+    }
+    // New code may read a register after what was its last use.
+    for (Register Reg : Read)
+      if (Reg.isVirtual())
+        for (MachineOperand &Mention : MRI.reg_nodbg_operands(Reg))
+          Mention.isDef() ? Mention.setIsDead(false) : Mention.setIsKill(false);
+    // Only debuggers, and lanes that nothing reads, can still mention a register that is gone.
+    for (Register Reg : Removed) {
+      if (!Reg.isVirtual() || !MRI.def_empty(Reg))
+        continue;
+      MRI.markUsesInDebugValueAsUndef(Reg);
+      for (MachineOperand &Use : MRI.use_nodbg_operands(Reg))
+        Use.setIsUndef();
+    }
+  }
+
+private:
+  static Error unknown(const Twine &What) {
+    return createStringError("satsel's answer names the " + What + ", which LLVM does not have");
+  }
+
+  Error check(const Instruction &I, size_t Registers) const {
+    if (!Opcodes.contains(I.Opcode))
+      return unknown("opcode " + I.Opcode);
+    for (const Operand &O : I.Operands) {
+      if (O.Virtual && *O.Virtual >= Registers)
+        return unknown("register %" + Twine(*O.Virtual));
+      if (!O.Physical.empty() && !Physicals.contains(O.Physical))
+        return unknown("register $" + O.Physical);
+      if (!O.Subregister.empty() && !Subregisters.contains(O.Subregister))
+        return unknown("sub-register " + O.Subregister);
+    }
+    return Error::success();
+  }
+
+  MachineInstr &insertBefore(MachineInstr &Old, const Instruction &I) const {
+    MachineFunction &MF = *Old.getMF();
+    const MCInstrDesc &Desc = MF.getSubtarget().getInstrInfo()->get(Opcodes.lookup(I.Opcode));
+    MachineInstr &New = *MF.CreateMachineInstr(Desc, Old.getDebugLoc(), /*NoImplicit=*/true);
+    if (I.NoFPExcept)
+      New.setFlag(MachineInstr::NoFPExcept);
+    for (const Operand &O : I.Operands) {
+      New.addOperand(MF, operand(O));
+      if (O.TiedDef)
+        New.tieOperands(*O.TiedDef, New.getNumOperands() - 1);
+    }
+    Old.getParent()->insert(Old.getIterator(), &New);
+    return New;
+  }
+
+  MachineOperand operand(const Operand &O) const {
+    const unsigned Subregister = Subregisters.lookup(O.Subregister);
+    if (!O.Virtual && O.Physical.empty())
+      return MachineOperand::CreateImm(O.Immediate.value_or(Subregister));
+    const Register Reg =
+        O.Virtual ? Register::index2VirtReg(*O.Virtual) : Register(Physicals.lookup(O.Physical));
+    return MachineOperand::CreateReg(Reg, O.IsDef, O.IsImplicit, /*isKill=*/false, O.IsDead,
+                                     O.IsUndef, /*isEarlyClobber=*/false, Subregister);
+  }
+
+  StringMap<unsigned> Opcodes, Physicals, Subregisters;
+  StringMap<const TargetRegisterClass *> Classes;
+};
+
+} // namespace satsel

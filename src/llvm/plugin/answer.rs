@@ -1,0 +1,136 @@
+//! Rewrites the function of a request, and says the result as edits to its instructions.
+
+use cranelift_entity::EntityRef;
+
+use super::protocol::{Answer, InstEdit, NewInst, NewOperand, Remark, Request};
+use crate::llvm::rewrite::{self, Change, Guard, Interface, MirRewriter, Refusal, RewrittenBody};
+use crate::read::mir::syntax::{self, MirInstruction, MirOperand, MirRegister, RegisterFlags};
+use crate::read::{self, Fault};
+
+/// The pseudo-instructions that only name values, which a remark leaves out.
+const GLUE: [&str; 5] = ["COPY", "IMPLICIT_DEF", "REG_SEQUENCE", "INSERT_SUBREG", "SUBREG_TO_REG"];
+
+/// A function that cannot be read, or has a feature that is not known, is left alone with a note.
+pub fn rewrite(rewriter: &MirRewriter, request: &Request, guard: Guard) -> RewrittenBody {
+    RewrittenBody::contained(|| {
+        let document = request.document();
+        let dump = read::functions("", &document);
+        let interface = Interface {
+            frequencies: request.frequencies.clone(),
+            registers: request.registers,
+            guard,
+            ..Interface::new(rewriter.machine(), &dump, Request::FUNCTION)?
+        };
+        let properties = dump.mir_properties(dump.entries.first().ok_or(Refusal::Attributes)?);
+        let body = rewrite::rewrite(rewriter, &request.body, &properties, &interface)?;
+        // Edits go by index, so both sides must have counted alike.
+        let is_counted = body.changes.is_empty() || body.original_length == request.instructions;
+        if is_counted { Ok(body) } else { Err(Refusal::Miscounted) }
+    })
+}
+
+impl Answer {
+    /// The edits that turn the function of `request` into `body`.
+    pub fn of(request: &Request, body: &RewrittenBody) -> Answer {
+        if body.changes.is_empty() {
+            return Answer::default();
+        }
+        let blocks = match syntax::parse(&body.text, 0..body.text.len()) {
+            Ok(blocks) => blocks,
+            Err(Fault { message, .. }) => {
+                return Answer::failure(format!("a bug in satsel: its own MIR has {message}"));
+            }
+        };
+        let insts = || blocks.iter().flat_map(|block| &block.instructions);
+        let new = NewRegisters::of(request.registers, insts().flat_map(|inst| &inst.defs));
+
+        // What no instruction of the new body stems from is removed.
+        let mut edits: Vec<_> = (0..request.instructions).map(|_| Some(Vec::new())).collect();
+        for (inst, origin) in insts().zip(&body.origins) {
+            match (&mut edits[origin.inst.index()], origin.is_new) {
+                (Some(with), true) => with.push(new.inst(inst)),
+                (edit, _) => *edit = None,
+            }
+        }
+        let edit = |(at, with): (usize, Option<_>)| Some(InstEdit { at, with: with? });
+        Answer {
+            error: None,
+            edits: edits.into_iter().enumerate().filter_map(edit).collect(),
+            registers: new.defined.iter().map(|it| it.1.to_owned()).collect(),
+            remarks: body.changes.iter().filter_map(remark).collect(),
+        }
+    }
+}
+
+/// The new virtual registers, numbered without the gaps that abandoned replacements leave.
+struct NewRegisters<'a> {
+    /// The first number that the function does not use itself.
+    first: u32,
+    /// Each one's number in the text and its class, in order.
+    defined: Vec<(u32, &'a str)>,
+}
+
+impl<'a> NewRegisters<'a> {
+    fn of(first: u32, defs: impl Iterator<Item = &'a MirRegister<'a>>) -> Self {
+        let new =
+            |def: &MirRegister<'a>| Some((number(def).filter(|&it| it >= first)?, def.class?));
+        let mut defined: Vec<_> = defs.filter_map(new).collect();
+        defined.sort_unstable();
+        NewRegisters { first, defined }
+    }
+
+    fn inst(&self, inst: &MirInstruction) -> NewInst {
+        let operand = |operand: &MirOperand| match *operand {
+            MirOperand::Register(ref register) => self.register(register),
+            MirOperand::Immediate(number) => {
+                NewOperand { immediate: Some(number as i64), ..NewOperand::default() }
+            }
+            MirOperand::Subregister(name) => {
+                NewOperand { subregister: Some(name.to_owned()), ..NewOperand::default() }
+            }
+            _ => unreachable!("new instructions have only registers and numbers"),
+        };
+        let defs = inst.defs.iter().map(|def| self.register(def));
+        NewInst {
+            opcode: inst.opcode.to_owned(),
+            nofpexcept: inst.flags.contains(&"nofpexcept"),
+            operands: defs.chain(inst.operands.iter().map(operand)).collect(),
+        }
+    }
+
+    fn register(&self, register: &MirRegister) -> NewOperand {
+        let renumber = |number| {
+            let position = self.defined.binary_search_by_key(&number, |it| it.0);
+            position.map_or(number, |position| self.first + position as u32)
+        };
+        NewOperand {
+            immediate: None,
+            r#virtual: number(register).map(renumber),
+            physical: register.name.strip_prefix('$').map(str::to_owned),
+            subregister: register.subregister.map(str::to_owned),
+            def: register.is_def(),
+            implicit: register.is_implicit(),
+            dead: register.is_dead(),
+            undef: register.flags.contains(RegisterFlags::UNDEF),
+            tied_def: register.tied_def,
+        }
+    }
+}
+
+fn number(register: &MirRegister) -> Option<u32> {
+    register.name.strip_prefix('%')?.parse().ok()
+}
+
+fn remark(change: &Change) -> Option<Remark> {
+    let opcodes = |lines: &[String]| {
+        let text = format!("bb.0:\n{}", lines.join("\n"));
+        let blocks = syntax::parse(&text, 0..text.len()).unwrap_or_default();
+        let insts = blocks.iter().flat_map(|block| &block.instructions);
+        let opcodes: Vec<_> = insts.map(|it| it.opcode).filter(|it| !GLUE.contains(it)).collect();
+        if opcodes.is_empty() { "nothing".to_owned() } else { opcodes.join(", ") }
+    };
+    let Change { before, after, saved, verdict, .. } = change;
+    let (before, after) = (opcodes(before), opcodes(after));
+    let text = format!("replaced {before} with {after}: {saved} fewer, {verdict}");
+    Some(Remark { at: change.root?.index(), text })
+}

@@ -1,0 +1,137 @@
+//! What the plug-in and satsel say to each other, in one line of JSON each.
+//!
+//! An instruction is known by its index in the function, where debug instructions do not count.
+
+use std::ops::Not;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::digest::Digest;
+
+/// A function in selected SSA form.
+#[derive(Deserialize)]
+pub struct Request {
+    /// The name of its source file, as the compiler was given it.
+    pub file: String,
+    pub name: String,
+    /// A module of IR whose one function, [`Request::FUNCTION`], has its signature and attributes.
+    pub header: String,
+    /// The YAML of its `machineFunctionInfo`.
+    pub properties: String,
+    /// Its blocks, without debug information.
+    pub body: String,
+    /// How many instructions the body has, and how many virtual registers the function has.
+    pub instructions: usize,
+    pub registers: u32,
+    /// How often each block runs, in a unit of the function's own.
+    pub frequencies: Vec<u64>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Answer {
+    /// Why nothing can be done for this function, or for any later one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// The classes of the new virtual registers, which are numbered on from the function's own.
+    pub registers: Vec<String>,
+    pub edits: Vec<InstEdit>,
+    pub remarks: Vec<Remark>,
+}
+
+/// Puts instructions, or none, in the place of one.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct InstEdit {
+    pub at: usize,
+    pub with: Vec<NewInst>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct NewInst {
+    pub opcode: String,
+    pub nofpexcept: bool,
+    /// With the results first, and the implicit ones last.
+    pub operands: Vec<NewOperand>,
+}
+
+/// An immediate, a register or a part of one, or a sub-register's index alone.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NewOperand {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub immediate: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub r#virtual: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub physical: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subregister: Option<String>,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub def: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub implicit: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub dead: bool,
+    #[serde(skip_serializing_if = "Not::not")]
+    pub undef: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tied_def: Option<u32>,
+}
+
+/// An optimization remark, at the source line of an instruction.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Remark {
+    pub at: usize,
+    pub text: String,
+}
+
+/// The answers for a second run of llc on a module, by the functions that they were found for.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Script(FxHashMap<String, Answer>);
+
+impl Request {
+    pub const FUNCTION: &str = "f";
+
+    /// A file of MIR with all that is said of the function but its body.
+    pub(super) fn document(&self) -> String {
+        let header: String = self.header.lines().flat_map(|line| ["  ", line, "\n"]).collect();
+        let keys = self.properties.lines().filter(|line| !["---", "..."].contains(line));
+        let keys: String = keys.flat_map(|line| ["  ", line, "\n"]).collect();
+        let name = Request::FUNCTION;
+        format!(
+            "--- |\n{header}...\n---\nname: {name}\nmachineFunctionInfo:\n{keys}\
+             body: |\n  bb.0:\n...\n"
+        )
+    }
+
+    /// Stands for all that an answer relies on. Memory operands are left out, since they may print
+    /// addresses, and so are the registers that a call keeps, which depend on the callee's code.
+    fn key(&self) -> String {
+        let relied_on = |line| {
+            let operands = str::split(line, " :: ").next().unwrap_or_default();
+            let Some((before, mask)) = operands.split_once("<regmask") else {
+                return (operands, "");
+            };
+            (before, mask.split_once('>').unwrap_or_default().1)
+        };
+        let lines: Vec<_> = self.body.lines().map(relied_on).collect();
+        Digest::of((&self.name, &self.header, self.registers, lines)).to_string()
+    }
+}
+
+impl Answer {
+    pub fn failure(why: impl ToString) -> Answer {
+        Answer { error: Some(why.to_string()), ..Answer::default() }
+    }
+}
+
+impl Script {
+    pub fn insert(&mut self, request: &Request, answer: Answer) {
+        self.0.insert(request.key(), answer);
+    }
+
+    /// A function that is not as it was when the script was made is left alone.
+    pub fn answer(&self, request: &Request) -> Answer {
+        self.0.get(&request.key()).cloned().unwrap_or_default()
+    }
+}

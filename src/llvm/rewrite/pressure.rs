@@ -1,10 +1,11 @@
 //! An estimate of the registers that a function needs, for where no second run can measure them.
 //!
-//! It counts the words that are live at each instruction, in the order of the text. Copies and pairs
-//! within one register file are taken to be coalesced, so they only give a word another name.
+//! It counts the words that are live at each instruction. LLVM has yet to schedule the function, so
+//! each block is taken in an order that keeps few alive. Copies and pairs within one register file are
+//! taken to be coalesced, so they only give a word another name.
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::machine::target::{Occupancy, RegisterCounts};
 use crate::read::mir::syntax::MirOperand;
@@ -68,9 +69,7 @@ impl<'a> Liveness<'a> {
             liveness.words[reg] = (0..counts.len()).flat_map(of_file).collect();
         }
         for (id, inst) in function.insts.iter() {
-            if let (Operation::Copy | Operation::Concat, &[reg]) =
-                (inst.operation, &inst.writes[..])
-            {
+            if let ("COPY" | "REG_SEQUENCE", &[reg]) = (inst.syntax.opcode, &inst.writes[..]) {
                 let sources: Vec<_> = liveness.read_by(inst).collect();
                 let files = |words: &[LiveWord]| Vec::from_iter(words.iter().map(|it| it.file));
                 if files(&sources) == files(&liveness.words[reg]) {
@@ -98,11 +97,9 @@ impl<'a> Liveness<'a> {
         for (block, described) in self.function.blocks.iter() {
             let (mut live, mut counts) = (std::mem::take(&mut live_out[block]), [0; 2]);
             live.iter().for_each(|word| counts[word.file] += 1);
-            for &id in described.insts.iter().rev().filter(|&&id| self.is_real[id]) {
+            let mut queue = ReadyQueue::new(self, &described.insts);
+            while let Some(id) = queue.pop(&live) {
                 let (inst, after) = (&self.function.insts[id], counts);
-                if inst.syntax.opcode == "PHI" {
-                    break;
-                }
                 for word in inst.writes.iter().flat_map(|&reg| &self.words[reg]) {
                     counts[word.file] -= u64::from(live.remove(word));
                 }
@@ -148,5 +145,55 @@ impl<'a> Liveness<'a> {
             }
         }
         live_out
+    }
+}
+
+/// Schedules a block from its end, by taking the instruction that leaves the fewest words live.
+struct ReadyQueue<'l, 'a> {
+    liveness: &'l Liveness<'a>,
+    ready: Vec<InstId>,
+    /// For each instruction, those that must come before it, and how many wait to come after it.
+    earlier: FxHashMap<InstId, Vec<InstId>>,
+    waiting: FxHashMap<InstId, usize>,
+}
+
+impl<'l, 'a> ReadyQueue<'l, 'a> {
+    fn new(liveness: &'l Liveness<'a>, block: &[InstId]) -> Self {
+        let function = liveness.function;
+        let (mut earlier, mut waiting) = (FxHashMap::default(), FxHashMap::default());
+        let mut last_pinned = None;
+        let is_work =
+            |id: &&InstId| liveness.is_real[**id] && function.insts[**id].syntax.opcode != "PHI";
+        for &id in block.iter().filter(is_work) {
+            let inst = &function.insts[id];
+            let sources = liveness.read_by(inst).filter_map(|it| function.regs[it.reg].definition);
+            let mut before: Vec<_> = sources.filter(|it| waiting.contains_key(it)).collect();
+            if inst.operation == Operation::Pinned {
+                before.extend(last_pinned.replace(id));
+            }
+            before.iter().for_each(|it| *waiting.entry(*it).or_default() += 1);
+            waiting.insert(id, 0);
+            earlier.insert(id, before);
+        }
+        let ready = block.iter().copied().filter(|id| waiting.get(id) == Some(&0)).collect();
+        ReadyQueue { liveness, ready, earlier, waiting }
+    }
+
+    fn pop(&mut self, live: &FxHashSet<LiveWord>) -> Option<InstId> {
+        let Liveness { function, words, .. } = self.liveness;
+        let rank = |&at: &usize| {
+            let (id, inst) = (self.ready[at], &function.insts[self.ready[at]]);
+            let born = self.liveness.read_by(inst).filter(|it| !live.contains(it)).count();
+            let freed =
+                inst.writes.iter().flat_map(|&it| &words[it]).filter(|it| live.contains(it));
+            (inst.scheduling_region, freed.count() as isize - born as isize, id)
+        };
+        let id = self.ready.swap_remove((0..self.ready.len()).max_by_key(rank)?);
+        for before in &self.earlier[&id] {
+            let count = self.waiting.entry(*before).or_default();
+            *count -= 1;
+            self.ready.extend((*count == 0).then_some(*before));
+        }
+        Some(id)
     }
 }

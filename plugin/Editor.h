@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "Answer.h"
+#include "Response.h"
 #include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/CodeGen/MachineInstrBuilder.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
@@ -28,15 +28,15 @@ public:
   }
 
   /// Holds that all which the answer names exists, so that no edit can fail half way.
-  Error check(const Answer &A, const MachineFunction &MF, size_t Instructions) const {
-    for (const std::string &Class : A.Registers)
+  Error check(const Response &Reply, const MachineFunction &MF, size_t Instructions) const {
+    for (const std::string &Class : Reply.Registers)
       if (!Classes.contains(Class))
         return unknown("register class " + Class);
-    for (const Remark &R : A.Remarks)
+    for (const Remark &R : Reply.Remarks)
       if (R.At >= Instructions)
         return unknown("instruction " + Twine(R.At));
-    const size_t Registers = MF.getRegInfo().getNumVirtRegs() + A.Registers.size();
-    for (const Edit &E : A.Edits) {
+    const size_t Registers = MF.getRegInfo().getNumVirtRegs() + Reply.Registers.size();
+    for (const Edit &E : Reply.Edits) {
       if (E.At >= Instructions)
         return unknown("instruction " + Twine(E.At));
       for (const Instruction &I : E.With)
@@ -46,12 +46,12 @@ public:
     return Error::success();
   }
 
-  void apply(const Answer &A, MachineFunction &MF, ArrayRef<MachineInstr *> Visible) const {
+  void apply(const Response &Reply, MachineFunction &MF, ArrayRef<MachineInstr *> Visible) const {
     MachineRegisterInfo &MRI = MF.getRegInfo();
-    for (const std::string &Class : A.Registers)
+    for (const std::string &Class : Reply.Registers)
       MRI.createVirtualRegister(Classes.lookup(Class));
     SmallVector<Register> Removed, Read;
-    for (const Edit &E : A.Edits) {
+    for (const Edit &E : Reply.Edits) {
       MachineInstr &Old = *Visible[E.At];
       for (const Instruction &I : E.With)
         for (const MachineOperand &Use : insertBefore(Old, I).all_uses())

@@ -66,7 +66,7 @@ private:
     return Path.str().str();
   }
 
-  Expected<Answer> ask(const MachineFunction &MF, size_t Instructions) {
+  Expected<Response> ask(const MachineFunction &MF, size_t Instructions) {
     if (!Satsel) {
       Slots = std::make_unique<ModuleSlotTracker>(MF.getFunction().getParent(),
                                                   /*ShouldInitializeAllMetadata=*/false);
@@ -78,33 +78,33 @@ private:
     Expected<std::string> Line = Satsel->ask(describe(MF, Instructions, MBFI, *Slots));
     if (!Line)
       return Line.takeError();
-    return json::parse<Answer>(*Line, "satsel's answer");
+    return json::parse<Response>(*Line, "satsel's answer");
   }
 
   Expected<bool> improve(MachineFunction &MF) {
     const std::vector<MachineInstr *> Visible = visibleInstructions(MF);
-    Expected<Answer> A = ask(MF, Visible.size());
-    if (!A)
-      return A.takeError();
-    if (!A->Error.empty())
-      return createStringError(A->Error);
-    if (A->Edits.empty() && A->Remarks.empty())
+    Expected<Response> Reply = ask(MF, Visible.size());
+    if (!Reply)
+      return Reply.takeError();
+    if (!Reply->Error.empty())
+      return createStringError(Reply->Error);
+    if (Reply->Edits.empty() && Reply->Remarks.empty())
       return false;
     if (!Edits)
       Edits = std::make_unique<Editor>(MF.getSubtarget());
-    if (Error Unknown = Edits->check(*A, MF, Visible.size()))
+    if (Error Unknown = Edits->check(*Reply, MF, Visible.size()))
       return Unknown;
 
     auto &ORE = getAnalysis<MachineOptimizationRemarkEmitterPass>().getORE();
-    for (const Remark &R : A->Remarks) {
+    for (const Remark &R : Reply->Remarks) {
       const MachineInstr &At = *Visible[R.At];
       ORE.emit([&] {
         return MachineOptimizationRemark("satsel", "Replaced", At.getDebugLoc(), At.getParent())
                << R.Text;
       });
     }
-    Edits->apply(*A, MF, Visible);
-    return !A->Edits.empty();
+    Edits->apply(*Reply, MF, Visible);
+    return !Reply->Edits.empty();
   }
 
   static inline std::atomic<bool> HasFailed = false;

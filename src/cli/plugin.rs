@@ -14,7 +14,7 @@ use super::output::{self, OutputFile};
 use crate::digest::Digest;
 use crate::llvm::Tool;
 use crate::llvm::plugin::{
-    self, Answer, BuildReport, OPTIONS_VARIABLE, Plugin, Request, Script, Server,
+    self, BuildReport, OPTIONS_VARIABLE, Plugin, Request, Response, Script, Server,
 };
 
 /// Print the path of a plug-in that puts satsel into clang, lld, llc or rustc
@@ -73,7 +73,7 @@ impl ServeArguments {
     /// An error is an answer too, so that the plug-in's warning is the only message.
     pub fn run(self, console: &Console) -> Result<Ending> {
         if let Err(Error::Fatal(messages)) = self.serve(console) {
-            send(&Answer::failure(messages.join("\n")))?;
+            send(&Response::failure(messages.join("\n")))?;
             io::copy(&mut io::stdin(), &mut io::sink()).map_err(Error::new)?;
         }
         Ok(Ending::Success)
@@ -90,7 +90,7 @@ impl ServeArguments {
             let mut file = fs::File::create(path).map_err(|error| Error::writing(path, error))?;
             return each_line(|line| {
                 writeln!(file, "{line}").map_err(|error| Error::writing(path, error))?;
-                Ok(Answer::default())
+                Ok(Response::default())
             });
         }
         if let Some(path) = &options.replay {
@@ -101,7 +101,8 @@ impl ServeArguments {
         let mut server = Server::new(options.tuning.options()?);
         each_line(|line| {
             let answer = server.answer(&request(line)?)?;
-            let remarks_alone = |Answer { remarks, .. }| Answer { remarks, ..Answer::default() };
+            let remarks_alone =
+                |Response { remarks, .. }| Response { remarks, ..Response::default() };
             Ok(if options.dry_run { remarks_alone(answer) } else { answer })
         })?;
         // The plug-in has stopped listening.
@@ -127,7 +128,7 @@ impl BuildOptions {
     }
 }
 
-fn each_line(mut answer: impl FnMut(&str) -> Result<Answer>) -> Result<()> {
+fn each_line(mut answer: impl FnMut(&str) -> Result<Response>) -> Result<()> {
     io::stdin().lock().lines().try_for_each(|line| send(&answer(&line.map_err(Error::new)?)?))
 }
 
@@ -135,7 +136,7 @@ fn request(line: &str) -> Result<Request> {
     serde_json::from_str(line).map_err(|why| Error::new(format!("a request is unreadable: {why}")))
 }
 
-fn send(answer: &Answer) -> Result<()> {
+fn send(answer: &Response) -> Result<()> {
     let line = serde_json::to_string(answer).map_err(Error::new)? + "\n";
     io::stdout().write_all(line.as_bytes()).map_err(|_| Error::ClosedPipe)
 }

@@ -7,7 +7,7 @@ use super::fallback::ModuleFallback;
 use super::llc::{FileType, Llc};
 use super::regression::Regression;
 use super::rewritten::Rewritten;
-use super::selection::{EditedModule, Selection};
+use super::selection::{EditedModule, SelectedModule};
 use super::tool::ToolOutput;
 use crate::llvm::rewrite::{Change, MirRewriter};
 use crate::machine::target::Backend;
@@ -35,7 +35,7 @@ pub struct FunctionEdit {
 /// Rewrites the wanted functions, and takes changes back until no code is worse than that of the
 /// unedited `selection`.
 pub fn improve(
-    selection: &Selection,
+    selection: &SelectedModule,
     rewriter: &MirRewriter,
     llc: &Llc,
     (module, globals): (&str, &Globals),

@@ -11,7 +11,7 @@ use super::fallback::{Fallback, ModuleFallback};
 use super::llc::{FileType, Llc, LlcMismatch};
 use super::plugin::Plugin;
 use super::report::CompiledFunction;
-use super::selection::{EditedModule, Selection};
+use super::selection::{EditedModule, SelectedModule};
 use super::tool::{ToolError, ToolOutput};
 use super::unnamed;
 use crate::contain::contain;
@@ -158,10 +158,10 @@ impl Compiler {
         &self,
         llc: &Llc,
         module: &str,
-    ) -> (Result<ToolOutput, ToolError>, Result<Selection, ModuleFallback>) {
-        match self.plugin.as_ref().map(|plugin| Selection::recorded(llc, plugin, module)) {
+    ) -> (Result<ToolOutput, ToolError>, Result<SelectedModule, ModuleFallback>) {
+        match self.plugin.as_ref().map(|plugin| SelectedModule::recorded(llc, plugin, module)) {
             Some(Ok(selection)) => (Ok(selection.assembly.clone()), Ok(selection)),
-            _ => rayon::join(|| llc.compile(module), || Selection::printed(llc, module)),
+            _ => rayon::join(|| llc.compile(module), || SelectedModule::printed(llc, module)),
         }
     }
 

@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::plugin::{self, Answer, Request, Script};
-use super::rewrite::{self, Change, Guard, Interface, MirRewriter, RewrittenBody};
+use super::plugin::{self, Request, Response, Script};
+use super::rewrite::{self, Change, Interface, MirRewriter, OccupancyGuard, RewrittenBody};
 use crate::read::{self, FunctionLocation};
 
 pub struct Rewritten {
@@ -41,7 +41,7 @@ impl Rewritten {
         is_wanted: impl Fn(&str) -> bool + Sync,
     ) -> Rewritten {
         let rewrite = |request @ Request { name, .. }: &Request| {
-            let body = plugin::rewrite(rewriter, request, Guard::Finished);
+            let body = plugin::rewrite(rewriter, request, OccupancyGuard::Finished);
             (name.clone(), (name.clone(), body))
         };
         let wanted = requests.par_iter().filter(|request| is_wanted(&request.name));
@@ -65,7 +65,7 @@ impl Rewritten {
     pub fn script(&self, requests: &[Request]) -> Script {
         let mut script = Script::default();
         for request in requests.iter().filter(|request| self.is_changed(&request.name)) {
-            script.insert(request, Answer::of(request, &self.bodies[&request.name]));
+            script.insert(request, Response::of(request, &self.bodies[&request.name]));
         }
         script
     }

@@ -18,7 +18,7 @@ use super::rewritten::Rewritten;
 use super::tool::{LLVM_VERSION, ToolError, ToolOutput};
 
 /// A module's selected MIR, and the assembly that llc makes of it unedited.
-pub struct Selection {
+pub struct SelectedModule {
     mir: SelectedMir,
     pub assembly: ToolOutput,
 }
@@ -34,25 +34,25 @@ pub enum EditedModule {
     Text(String),
 }
 
-impl Selection {
+impl SelectedModule {
     /// One run of llc gives both the MIR and llc's own code.
-    pub fn recorded(llc: &Llc, plugin: &Plugin, module: &str) -> Result<Selection, ToolError> {
+    pub fn recorded(llc: &Llc, plugin: &Plugin, module: &str) -> Result<SelectedModule, ToolError> {
         let file = NamedTempFile::new().map_err(unprepared)?;
         let assembly =
             llc.compile_with(plugin, ("--record", file.path()), FileType::Assembly, module)?;
         let lines = fs::read_to_string(&file).map_err(unprepared)?;
         let requests: Result<_, _> = lines.lines().map(serde_json::from_str).collect();
         let requests = requests.map_err(|why| unprepared(why.into()))?;
-        Ok(Selection { mir: SelectedMir::Recorded(plugin.clone(), requests), assembly })
+        Ok(SelectedModule { mir: SelectedMir::Recorded(plugin.clone(), requests), assembly })
     }
 
-    pub fn printed(llc: &Llc, module: &str) -> Result<Selection, ModuleFallback> {
+    pub fn printed(llc: &Llc, module: &str) -> Result<SelectedModule, ModuleFallback> {
         if llc.version != LLVM_VERSION {
             return Err(ModuleFallback::Version { wanted: LLVM_VERSION, found: llc.version });
         }
         let mir = llc.select(module).map_err(ModuleFallback::Unreadable)?.text().into_owned();
         let assembly = llc.finish(FileType::Assembly, &mir).map_err(ModuleFallback::Unreadable)?;
-        Ok(Selection { mir: SelectedMir::Text(mir), assembly })
+        Ok(SelectedModule { mir: SelectedMir::Text(mir), assembly })
     }
 
     pub fn is_text(&self) -> bool {

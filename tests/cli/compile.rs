@@ -273,8 +273,10 @@ fn what_the_round_trip_loses_is_kept() {
         %r = mul i64 %both, %a
         ret i64 %r\n}\n";
     let sandbox = Sandbox::with(&[("f.ll", text)]);
-    let ours = sandbox.run("satsel compile f.ll --target aarch64", 0).out;
-    assert_has(&ours, "sp, #32");
+    for flag in ["", "--no-plugin"] {
+        let ours = sandbox.run(&format!("satsel compile f.ll --target aarch64 {flag}"), 0).out;
+        assert_has(&ours, "sp, #32");
+    }
     sandbox.write("bad.ll", "define i32 @f() {\n  ret i64 0\n}\n");
     assert_has(&sandbox.run("satsel compile bad.ll --target aarch64", 2).err, "doesn't match");
 }
@@ -283,16 +285,19 @@ fn what_the_round_trip_loses_is_kept() {
 #[ignore = "needs LLVM 22, a C library for AArch64 and QEMU"]
 fn c_programs_print_the_same_when_built_both_ways() {
     let programs = [
-        (include_str!("../programs/mixed.c"), "-g"),
-        (include_str!("../programs/vectors.c"), "-g0"),
+        (include_str!("../programs/mixed.c"), "-g", ""),
+        (include_str!("../programs/mixed.c"), "-g", "--no-plugin"),
+        (include_str!("../programs/vectors.c"), "-g0", ""),
     ];
-    for (source, debug) in programs {
+    for (source, debug, route) in programs {
         let sandbox = Sandbox::with(&[("p.c", source)]);
         let clang = "clang-22 --target=aarch64-linux-gnu";
         sandbox.run(&format!("{clang} -O2 {debug} -c -emit-llvm p.c -o p.bc"), 0);
         let module = sandbox.run("llvm-dis-22 p.bc -o -", 0).out;
-        let piped = "satsel compile - -c -o ours.o --report r.json -- -verify-machineinstrs";
-        let ran = finish(&mut sandbox.command(piped), &module, 0);
+        let piped = format!(
+            "satsel compile - {route} -c -o ours.o --report r.json -- -verify-machineinstrs"
+        );
+        let ran = finish(&mut sandbox.command(&piped), &module, 0);
         assert!(!ran.err.contains("warning"), "{}", ran.err);
         sandbox.run("llc-22 -O3 -filetype=obj p.bc -o plain.o", 0);
         let [ours, plain] = ["ours", "plain"].map(|name| {
@@ -313,7 +318,7 @@ fn a_module_that_mir_cannot_hold_gets_llcs_own_code_and_a_note() {
         on: ret i32 1
         off: ret i32 2\n}\n";
     let sandbox = Sandbox::with(&[]);
-    let ran = finish(&mut sandbox.command("satsel compile -"), text, 0);
+    let ran = finish(&mut sandbox.command("satsel compile - --no-plugin"), text, 0);
     assert_eq!(ran.out, finish(&mut sandbox.command("llc-22 -O3"), text, 0).out);
     assert_has(ran.err.lines().next().unwrap(), "gets llc's own code");
     assert_eq!(ran.err.lines().count(), 2, "{}", ran.err);

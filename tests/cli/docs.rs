@@ -1,11 +1,12 @@
 //! Runs the examples in the README and the docs.
 //!
 //! A fenced block whose language is followed by a name is saved as that file. In a `console` block,
-//! each `$ satsel` line is run, and what follows it must be its output, where `...` is any text.
+//! each `$` line is run, and what follows it must be its output, where `...` is any text.
 
 use std::fs;
 use std::path::Path;
 
+use crate::plugin::plugin;
 use crate::{Sandbox, finish};
 
 #[test]
@@ -31,6 +32,12 @@ fn the_page_on_conventions_is_true() {
 #[test]
 fn the_page_on_ir_is_true() {
     run_examples("docs/ir.md");
+}
+
+#[test]
+#[ignore = "needs LLVM 22 with its headers"]
+fn the_page_on_the_plugin_is_true() {
+    run_examples("docs/plugin.md");
 }
 
 #[test]
@@ -61,7 +68,11 @@ fn run_examples(page: &str) {
             let is_error = expected.starts_with("error");
             let has_failure = expected.contains("refuted at") || expected.contains(": differs: ");
             let status = if is_error { 2 } else { i32::from(has_failure) };
-            let ran = finish(&mut sandbox.command(command), "", status);
+            let command = match command.split_once("$(satsel plugin)") {
+                Some((before, after)) => [before, &plugin(), after].concat(),
+                None => command.to_owned(),
+            };
+            let ran = finish(&mut sandbox.command(&command), "", status);
             let printed = (ran.out + &ran.err).replace('\t', " ");
             assert!(is_like(&printed, expected), "`{command}` printed:\n{printed}");
             commands += 1;

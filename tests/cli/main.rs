@@ -15,6 +15,7 @@ mod layers;
 mod meaning;
 mod opt;
 mod pages;
+mod plugin;
 mod processors;
 mod programs;
 mod rewrites;
@@ -76,6 +77,7 @@ impl Sandbox {
         let mut words = line.split_whitespace().map(binary);
         let mut command = Command::new(words.next().unwrap());
         command.args(words).current_dir(self.0.path()).env_remove("CLICOLOR_FORCE");
+        command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")).env_remove("SATSEL_OPTIONS");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

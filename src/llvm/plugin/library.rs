@@ -1,7 +1,7 @@
 //! Builds the plug-in from the source that the binary carries, and keeps it in the user's cache.
 //!
 //! The cache has a folder for each pair of versions. Within that, each satsel program has a folder
-//! with the library and a link to the program, which is how the library finds it.
+//! with a copy of the library and a link to the program, which is how the library finds it.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -84,7 +84,7 @@ impl Plugin {
                 build(&config, &flags, &folder)?;
             }
             if !path.exists() {
-                link(&program, &folder.join(LIBRARY), &home).map_err(in_cache)?;
+                furnish(&program, &folder.join(LIBRARY), &home).map_err(in_cache)?;
             }
         }
         Ok(Plugin { path })
@@ -133,12 +133,15 @@ fn build(config: &Tool, flags: &str, folder: &Path) -> Result<(), PluginError> {
     fs::rename(library, folder.join(LIBRARY)).map_err(in_cache)
 }
 
-/// The library is linked last, since it shows that `home` is ready.
-fn link(program: &Path, library: &Path, home: &Path) -> io::Result<()> {
+/// The library comes last, since it shows that `home` is ready. It is a copy, because a build system
+/// may resolve links.
+fn furnish(program: &Path, library: &Path, home: &Path) -> io::Result<()> {
     if !home.join(PROGRAM).is_symlink() {
         symlink(program, &home.join(PROGRAM))?;
     }
-    symlink(library, &home.join(LIBRARY))
+    let partial = home.join("partial");
+    fs::copy(library, &partial)?;
+    fs::rename(partial, home.join(LIBRARY))
 }
 
 #[cfg(unix)]

@@ -29,7 +29,7 @@ pub struct Request {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Answer {
+pub struct Response {
     /// Why nothing can be done for this function, or for any later one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
@@ -87,7 +87,7 @@ pub struct Remark {
 
 /// The answers for a second run of llc on a module, by the functions that they were found for.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Script(FxHashMap<String, Answer>);
+pub struct Script(FxHashMap<String, Response>);
 
 impl Request {
     pub const FUNCTION: &str = "f";
@@ -119,19 +119,19 @@ impl Request {
     }
 }
 
-impl Answer {
-    pub fn failure(why: impl ToString) -> Answer {
-        Answer { error: Some(why.to_string()), ..Answer::default() }
+impl Response {
+    pub fn failure(why: impl ToString) -> Response {
+        Response { error: Some(why.to_string()), ..Response::default() }
     }
 }
 
 impl Script {
-    pub fn insert(&mut self, request: &Request, answer: Answer) {
+    pub fn insert(&mut self, request: &Request, answer: Response) {
         self.0.insert(request.key(), answer);
     }
 
     /// A function that is not as it was when the script was made is left alone.
-    pub fn answer(&self, request: &Request) -> Answer {
+    pub fn answer(&self, request: &Request) -> Response {
         self.0.get(&request.key()).cloned().unwrap_or_default()
     }
 }

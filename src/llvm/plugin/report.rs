@@ -13,11 +13,11 @@ use crate::tools::report::{Header, NotAReport};
 pub struct BuildReport {
     #[serde(flatten)]
     header: Header,
-    pub functions: Vec<BuiltFunction>,
+    pub functions: Vec<ServedFunction>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct BuiltFunction {
+pub struct ServedFunction {
     pub file: String,
     pub name: String,
     pub target: String,
@@ -48,17 +48,17 @@ impl BuildReport {
 
     /// Takes from an `older` report the functions that this one lacks, and puts the files in order.
     pub fn fill_from(&mut self, mut older: BuildReport) {
-        let known: FxHashSet<_> = self.functions.iter().map(BuiltFunction::key).collect();
+        let known: FxHashSet<_> = self.functions.iter().map(ServedFunction::key).collect();
         older.functions.retain(|function| !known.contains(&function.key()));
         self.functions.append(&mut older.functions);
         self.functions.sort_by(|a, b| (&a.file, &a.target).cmp(&(&b.file, &b.target)));
     }
 }
 
-impl BuiltFunction {
-    pub(super) fn new(request: &Request, target: Target, body: RewrittenBody) -> BuiltFunction {
+impl ServedFunction {
+    pub(super) fn new(request: &Request, target: Target, body: RewrittenBody) -> ServedFunction {
         let RewrittenBody { changes, refusals, .. } = body;
-        BuiltFunction {
+        ServedFunction {
             file: request.file.clone(),
             name: request.name.clone(),
             target: target.to_string(),

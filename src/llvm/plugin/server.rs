@@ -2,11 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::answer::rewrite;
-use super::protocol::{Answer, Request};
-use super::report::{BuildReport, BuiltFunction};
+use super::protocol::{Request, Response};
+use super::report::{BuildReport, ServedFunction};
+use super::respond::rewrite;
 use crate::diagnostic::Diagnostic;
-use crate::llvm::rewrite::{Guard, MirRewriter};
+use crate::llvm::rewrite::{MirRewriter, OccupancyGuard};
 use crate::machine::target::Target;
 use crate::optimize::Options;
 use crate::read;
@@ -25,17 +25,17 @@ impl Server {
 
     /// A function for a processor that satsel does not know is left alone in silence. The errors
     /// are those of the user's rules and switches.
-    pub fn answer(&mut self, request: &Request) -> Result<Answer, Vec<Diagnostic>> {
+    pub fn answer(&mut self, request: &Request) -> Result<Response, Vec<Diagnostic>> {
         let Ok(target) = Target::choose(None, &mut read::functions("", &request.header)) else {
-            return Ok(Answer::default());
+            return Ok(Response::default());
         };
         if !self.rewriters.contains_key(target.name()) {
             let rewriter = MirRewriter::vetted(target, self.options.clone())?;
             self.rewriters.insert(target.name(), rewriter);
         }
-        let body = rewrite(&self.rewriters[target.name()], request, Guard::Estimate);
-        let answer = Answer::of(request, &body);
-        self.report.functions.push(BuiltFunction::new(request, target, body));
+        let body = rewrite(&self.rewriters[target.name()], request, OccupancyGuard::Estimate);
+        let answer = Response::of(request, &body);
+        self.report.functions.push(ServedFunction::new(request, target, body));
         Ok(answer)
     }
 

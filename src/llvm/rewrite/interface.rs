@@ -18,12 +18,12 @@ pub struct Interface {
     pub frequencies: Vec<u64>,
     /// How many virtual registers are taken, though the text may not mention them.
     pub registers: u32,
-    pub guard: Guard,
+    pub guard: OccupancyGuard,
 }
 
 /// What keeps a function's occupancy from falling.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Guard {
+pub enum OccupancyGuard {
     /// Whoever finishes the MIR can measure it.
     #[default]
     Finished,

@@ -17,6 +17,6 @@ mod write;
 
 pub use change::{Change, Refusal, RewrittenBody};
 pub use dataflow::MOVE;
-pub use interface::{Guard, Interface};
+pub use interface::{Interface, OccupancyGuard};
 pub use rewriter::MirRewriter;
 pub use round::rewrite;

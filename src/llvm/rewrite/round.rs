@@ -10,7 +10,7 @@ use super::change::{Change, InstOrigin, Refusal, RewrittenBody};
 use super::cone::{self, Cone, ConeGroup, Partition};
 use super::dataflow::{Dataflow, MOVE, NodeKind};
 use super::edit::{self, Replaced};
-use super::interface::{Guard, Interface};
+use super::interface::{Interface, OccupancyGuard};
 use super::lift::{self, LiftedCone};
 use super::pressure::PressureLimit;
 use super::rewriter::{MirRewriter, SharedReplacement};
@@ -42,7 +42,8 @@ pub fn rewrite(
     blocks.clone_into(&mut body.text);
     body.origins = original.insts.keys().map(|inst| InstOrigin { inst, is_new: false }).collect();
     body.original_length = original.insts.len();
-    let occupancy = backend.occupancy.as_ref().filter(|_| interface.guard == Guard::Estimate);
+    let occupancy =
+        backend.occupancy.as_ref().filter(|_| interface.guard == OccupancyGuard::Estimate);
     let limit = occupancy.map(|it| PressureLimit::new(it, machine.target.features(), &original));
     // No number is given twice, since a debug instruction may name a register that is gone.
     let mut next = original.first_free_number.max(interface.registers);

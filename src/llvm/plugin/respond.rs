@@ -2,8 +2,10 @@
 
 use cranelift_entity::EntityRef;
 
-use super::protocol::{Answer, InstEdit, NewInst, NewOperand, Remark, Request};
-use crate::llvm::rewrite::{self, Change, Guard, Interface, MirRewriter, Refusal, RewrittenBody};
+use super::protocol::{InstEdit, NewInst, NewOperand, Remark, Request, Response};
+use crate::llvm::rewrite::{
+    self, Change, Interface, MirRewriter, OccupancyGuard, Refusal, RewrittenBody,
+};
 use crate::read::mir::syntax::{self, MirInstruction, MirOperand, MirRegister, RegisterFlags};
 use crate::read::{self, Fault};
 
@@ -11,7 +13,7 @@ use crate::read::{self, Fault};
 const GLUE: [&str; 5] = ["COPY", "IMPLICIT_DEF", "REG_SEQUENCE", "INSERT_SUBREG", "SUBREG_TO_REG"];
 
 /// A function that cannot be read, or has a feature that is not known, is left alone with a note.
-pub fn rewrite(rewriter: &MirRewriter, request: &Request, guard: Guard) -> RewrittenBody {
+pub fn rewrite(rewriter: &MirRewriter, request: &Request, guard: OccupancyGuard) -> RewrittenBody {
     RewrittenBody::contained(|| {
         let document = request.document();
         let dump = read::functions("", &document);
@@ -29,16 +31,16 @@ pub fn rewrite(rewriter: &MirRewriter, request: &Request, guard: Guard) -> Rewri
     })
 }
 
-impl Answer {
+impl Response {
     /// The edits that turn the function of `request` into `body`.
-    pub fn of(request: &Request, body: &RewrittenBody) -> Answer {
+    pub fn of(request: &Request, body: &RewrittenBody) -> Response {
         if body.changes.is_empty() {
-            return Answer::default();
+            return Response::default();
         }
         let blocks = match syntax::parse(&body.text, 0..body.text.len()) {
             Ok(blocks) => blocks,
             Err(Fault { message, .. }) => {
-                return Answer::failure(format!("a bug in satsel: its own MIR has {message}"));
+                return Response::failure(format!("a bug in satsel: its own MIR has {message}"));
             }
         };
         let insts = || blocks.iter().flat_map(|block| &block.instructions);
@@ -53,7 +55,7 @@ impl Answer {
             }
         }
         let edit = |(at, with): (usize, Option<_>)| Some(InstEdit { at, with: with? });
-        Answer {
+        Response {
             error: None,
             edits: edits.into_iter().enumerate().filter_map(edit).collect(),
             registers: new.defined.iter().map(|it| it.1.to_owned()).collect(),

@@ -37,7 +37,7 @@ struct Remark {
   std::string Text;
 };
 
-struct Answer {
+struct Response {
   /// Why satsel can do nothing for this function, or for any later one.
   std::string Error;
   /// The classes of the new virtual registers, which are numbered on from the function's own.
@@ -71,7 +71,7 @@ inline bool fromJSON(const json::Value &V, Remark &Out, json::Path P) {
   return O && O.map("at", Out.At) && O.map("text", Out.Text);
 }
 
-inline bool fromJSON(const json::Value &V, Answer &Out, json::Path P) {
+inline bool fromJSON(const json::Value &V, Response &Out, json::Path P) {
   json::ObjectMapper O(V, P);
   return O && O.mapOptional("error", Out.Error) && O.map("registers", Out.Registers) &&
          O.map("edits", Out.Edits) && O.map("remarks", Out.Remarks);

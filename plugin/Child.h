@@ -53,7 +53,10 @@ public:
 
   Expected<std::string> ask(const json::Value &Request) {
     std::string Line;
-    raw_string_ostream(Line) << Request << '\n';
+    raw_string_ostream OS(Line);
+    OS.SetBuffered();
+    OS << Request << '\n';
+    OS.flush();
     for (StringRef Rest = Line; !Rest.empty();) {
       const ssize_t Sent =
           sys::RetryAfterSignal(-1, send, Socket, Rest.data(), Rest.size(), MSG_NOSIGNAL);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "Response.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/CodeGen/MachineInstrBuilder.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
@@ -48,14 +49,15 @@ public:
 
   void apply(const Response &Reply, MachineFunction &MF, ArrayRef<MachineInstr *> Visible) const {
     MachineRegisterInfo &MRI = MF.getRegInfo();
+    SmallVector<Register> Created, Removed;
     for (const std::string &Class : Reply.Registers)
-      MRI.createVirtualRegister(Classes.lookup(Class));
-    SmallVector<Register> Removed, Read;
+      Created.push_back(MRI.createVirtualRegister(Classes.lookup(Class)));
+    SetVector<Register> Read;
     for (const Edit &E : Reply.Edits) {
       MachineInstr &Old = *Visible[E.At];
       for (const Instruction &I : E.With)
         for (const MachineOperand &Use : insertBefore(Old, I).all_uses())
-          Read.push_back(Use.getReg());
+          Read.insert(Use.getReg());
       for (const MachineOperand &Def : Old.all_defs())
         Removed.push_back(Def.getReg());
       Old.eraseFromParent();
@@ -73,9 +75,26 @@ public:
       for (MachineOperand &Use : MRI.use_nodbg_operands(Reg))
         Use.setIsUndef();
     }
+    for (Register Reg : Created)
+      foldCopy(Reg, MRI);
   }
 
 private:
+  /// A copy that only narrows a class gives way to its source. The coalescer would do the same, but
+  /// by renaming all of the source's uses for each copy.
+  static void foldCopy(Register Reg, MachineRegisterInfo &MRI) {
+    MachineInstr *Copy = MRI.getVRegDef(Reg);
+    if (!Copy || !Copy->isFullCopy())
+      return;
+    const MachineOperand &Source = Copy->getOperand(1);
+    if (Source.getReg().isVirtual() && !Source.isUndef() &&
+        MRI.constrainRegClass(Source.getReg(), MRI.getRegClass(Reg))) {
+      const Register Narrowed = Source.getReg();
+      Copy->eraseFromParent();
+      MRI.replaceRegWith(Reg, Narrowed);
+    }
+  }
+
   static Error unknown(const Twine &What) {
     return createStringError("satsel's answer names the " + What + ", which LLVM does not have");
   }

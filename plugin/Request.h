@@ -70,6 +70,7 @@ inline std::string printBody(const MachineFunction &MF, ModuleSlotTracker &Slots
   const TargetSubtargetInfo &STI = MF.getSubtarget();
   std::string Text;
   raw_string_ostream OS(Text);
+  OS.SetBuffered();
   Slots.incorporateFunction(MF.getFunction());
   for (const MachineBasicBlock &MBB : MF) {
     OS << "bb." << MBB.getNumber() << ":\nsuccessors:";
@@ -89,6 +90,7 @@ inline std::string printBody(const MachineFunction &MF, ModuleSlotTracker &Slots
         OS << '\n';
     }
   }
+  OS.flush();
   return Text;
 }
 

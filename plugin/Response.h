@@ -46,29 +46,32 @@ struct Response {
   std::vector<Remark> Remarks;
 };
 
-inline bool fromJSON(const json::Value &V, Operand &Out, json::Path P) {
-  json::ObjectMapper O(V, P);
-  return O && O.map("immediate", Out.Immediate) && O.map("virtual", Out.Virtual) &&
-         O.mapOptional("physical", Out.Physical) && O.mapOptional("subregister", Out.Subregister) &&
-         O.mapOptional("def", Out.IsDef) && O.mapOptional("implicit", Out.IsImplicit) &&
-         O.mapOptional("dead", Out.IsDead) && O.mapOptional("undef", Out.IsUndef) &&
-         O.map("tied_def", Out.TiedDef);
+/// Reads an array that holds the fields in order.
+template <typename... Ts> bool fromArray(const json::Value &V, json::Path P, Ts &...Fields) {
+  const json::Array *Items = V.getAsArray();
+  if (!Items || Items->size() != sizeof...(Fields)) {
+    P.report("expected an array of the fields");
+    return false;
+  }
+  const json::Value *Next = Items->data();
+  return (fromJSON(*Next++, Fields, P) && ...);
 }
 
-inline bool fromJSON(const json::Value &V, Instruction &Out, json::Path P) {
-  json::ObjectMapper O(V, P);
-  return O && O.map("opcode", Out.Opcode) && O.map("nofpexcept", Out.NoFPExcept) &&
-         O.map("operands", Out.Operands);
+inline bool fromJSON(const json::Value &V, Operand &O, json::Path P) {
+  return fromArray(V, P, O.Immediate, O.Virtual, O.Physical, O.Subregister, O.IsDef, O.IsImplicit,
+                   O.IsDead, O.IsUndef, O.TiedDef);
 }
 
-inline bool fromJSON(const json::Value &V, Edit &Out, json::Path P) {
-  json::ObjectMapper O(V, P);
-  return O && O.map("at", Out.At) && O.map("with", Out.With);
+inline bool fromJSON(const json::Value &V, Instruction &I, json::Path P) {
+  return fromArray(V, P, I.Opcode, I.NoFPExcept, I.Operands);
 }
 
-inline bool fromJSON(const json::Value &V, Remark &Out, json::Path P) {
-  json::ObjectMapper O(V, P);
-  return O && O.map("at", Out.At) && O.map("text", Out.Text);
+inline bool fromJSON(const json::Value &V, Edit &E, json::Path P) {
+  return fromArray(V, P, E.At, E.With);
+}
+
+inline bool fromJSON(const json::Value &V, Remark &R, json::Path P) {
+  return fromArray(V, P, R.At, R.Text);
 }
 
 inline bool fromJSON(const json::Value &V, Response &Out, json::Path P) {

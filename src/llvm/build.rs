@@ -63,7 +63,13 @@ pub fn improve(
         let edited = selection.edited(&rewritten);
         let assembly =
             edited.finish(llc, FileType::Assembly, module).map_err(ModuleFallback::Rejected)?;
-        let culprits = culprits(family.backend(), &references, &assembly.text(), &rewritten);
+        let culprits = culprits(
+            family.backend(),
+            selection.is_text(),
+            &references,
+            &assembly.text(),
+            &rewritten,
+        );
         if culprits.is_empty() {
             let edits = edits(rewritten, &fallbacks);
             return Ok(Build { rewritten: Some((edited, assembly)), edits });
@@ -82,6 +88,7 @@ pub fn improve(
 /// The changed functions that did not get better in `assembly`, or that made a caller worse.
 fn culprits(
     backend: &Backend,
+    is_text: bool,
     references: &FxHashMap<&str, &str>,
     assembly: &str,
     rewritten: &Rewritten,
@@ -89,7 +96,7 @@ fn culprits(
     let mut culprits = FxHashMap::default();
     for (name, code) in assembly::functions(assembly) {
         let Some(reference) = references.get(name) else { continue };
-        match Regression::between(backend, reference, code) {
+        match Regression::between(backend, is_text, reference, code) {
             Some(regression) if rewritten.is_changed(name) => {
                 culprits.insert(name.to_owned(), regression);
             }

@@ -26,13 +26,14 @@ pub enum Regression {
 }
 
 impl Regression {
-    /// The first way in which the code `new` fails to be better than `old`.
-    pub fn between(backend: &Backend, old: &str, new: &str) -> Option<Regression> {
+    /// The first way in which the code `new` fails to be better than `old`. After MIR text, another
+    /// frame may show that something was lost.
+    pub fn between(backend: &Backend, is_text: bool, old: &str, new: &str) -> Option<Regression> {
         let (before, after) = (CodeMetrics::of(old), CodeMetrics::of(new));
         let has_fewer_waves = (backend.waves)(new) < (backend.waves)(old);
         let is_as_long = after.instructions == before.instructions;
         let regressions = [
-            (frame(backend, old) != frame(backend, new), Regression::Frame),
+            (is_text && frame(backend, old) != frame(backend, new), Regression::Frame),
             (after.instructions > before.instructions, Regression::Longer),
             (after.weighted > before.weighted, Regression::Dearer),
             (after.scratch > before.scratch, Regression::Scratch),

@@ -41,8 +41,8 @@ fn serve(sandbox: &Sandbox, options: &str, request: &Value) -> Value {
 }
 
 fn opcodes(answer: &Value) -> Vec<&str> {
-    let new = answer["edits"].as_array().unwrap().iter().flat_map(|it| it["with"].as_array());
-    new.flatten().map(|inst| inst["opcode"].as_str().unwrap()).collect()
+    let new = answer["edits"].as_array().unwrap().iter().flat_map(|it| it[1].as_array());
+    new.flatten().map(|inst| inst[0].as_str().unwrap()).collect()
 }
 
 const PARITY: [&str; 6] = [
@@ -58,12 +58,12 @@ const PARITY: [&str; 6] = [
 fn edits_go_by_index_and_number_new_registers_after_the_functions_own() {
     let answer = serve(&Sandbox::with(&[]), "", &request("gfx950", "", &PARITY));
     assert_eq!(answer["registers"], json!(["vgpr_32"]));
-    assert_eq!(answer["edits"][0], json!({"at": 3, "with": []}));
-    assert_eq!(answer["edits"][1]["at"], 4);
+    assert_eq!(answer["edits"][0], json!([3, []]));
+    assert_eq!(answer["edits"][1][0], 4);
     assert_eq!(opcodes(&answer), ["V_BITOP3_B32_e64", "COPY"]);
-    let copy = json!([{"virtual": 4, "def": true}, {"virtual": 500}]);
-    assert_eq!(answer["edits"][1]["with"][1]["operands"], copy);
-    assert_eq!(answer["remarks"][0]["at"], 4);
+    let copied = &answer["edits"][1][1][1][2];
+    assert_eq!([&copied[0][1], &copied[1][1]], [4, 500]);
+    assert_eq!(answer["remarks"][0][0], 4);
 }
 
 #[test]
@@ -213,14 +213,13 @@ fn a_failing_satsel_costs_one_warning_and_nothing_else() {
     let compile = format!("{CLANG} -O2 -Werror -S -o - pack.c");
     let plain = sandbox.run(&compile, 0).out;
     assert!(!plain.contains(OURS));
-    let unknown = r#"{"registers":[],"remarks":[],"edits":[{"at":0,"with":[]},
-        {"at":1,"with":[{"opcode":"ABSENT","nofpexcept":false,"operands":[]}]}]}"#;
+    let unknown = r#"{"registers":[],"remarks":[],"edits":[[0,[]],[1,[["ABSENT",false,[]]]]]}"#;
     for (script, cause) in [
         (String::new(), "cannot run"),
         ("kill -SEGV $$".to_owned(), "signal 11"),
         ("exit 3".to_owned(), "status 3"),
         ("read line; echo nonsense".to_owned(), "Invalid JSON"),
-        (format!("read line; echo '{}'", unknown.replace('\n', "")), "opcode ABSENT"),
+        (format!("read line; echo '{unknown}'"), "opcode ABSENT"),
         (format!("exec {} serve 0.0.1", env!("CARGO_BIN_EXE_satsel")), "is of satsel 0.0.1"),
     ] {
         if !script.is_empty() {

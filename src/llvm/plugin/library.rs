@@ -120,8 +120,7 @@ fn build(config: &Tool, flags: &str, folder: &Path) -> Result<(), PluginError> {
     let scratch = tempfile::tempdir_in(folder).map_err(in_cache)?;
     SOURCE.extract(&scratch).map_err(in_cache)?;
 
-    // The time goes into LLVM and satsel, so optimizing the adapter would only delay its first use.
-    let own = ["-O0", "-fno-rtti", "-fPIC", "-shared", "-fvisibility-inlines-hidden"];
+    let own = ["-O1", "-fno-rtti", "-fPIC", "-shared", "-fvisibility-inlines-hidden"];
     let mut arguments: Vec<OsString> =
         flags.split_whitespace().chain(own).map(Into::into).collect();
     arguments.push(format!("-DSATSEL_VERSION={:?}", version()).into());

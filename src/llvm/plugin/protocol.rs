@@ -1,11 +1,11 @@
 //! What the plug-in and satsel say to each other, in one line of JSON each.
 //!
-//! An instruction is known by its index in the function, where debug instructions do not count.
-
-use std::ops::Not;
+//! An instruction is known by its index in the function, where debug instructions do not count. The
+//! parts of a response are arrays of their fields, since an object takes kilobytes in LLVM's reader.
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+use serde_tuple::{Deserialize_tuple, Serialize_tuple};
 
 use crate::digest::Digest;
 
@@ -40,13 +40,13 @@ pub struct Response {
 }
 
 /// Puts instructions, or none, in the place of one.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize_tuple, Deserialize_tuple)]
 pub struct InstEdit {
     pub at: usize,
     pub with: Vec<NewInst>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize_tuple, Deserialize_tuple)]
 pub struct NewInst {
     pub opcode: String,
     pub nofpexcept: bool,
@@ -54,32 +54,23 @@ pub struct NewInst {
     pub operands: Vec<NewOperand>,
 }
 
-/// An immediate, a register or a part of one, or a sub-register's index alone.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
+/// An immediate, a register or a part of one, or a sub-register's index alone. A name may be empty.
+#[derive(Clone, Default, Serialize_tuple, Deserialize_tuple)]
 pub struct NewOperand {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub immediate: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub r#virtual: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub physical: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub subregister: Option<String>,
-    #[serde(skip_serializing_if = "Not::not")]
+    /// That of a virtual register.
+    pub number: Option<u32>,
+    pub physical: String,
+    pub subregister: String,
     pub def: bool,
-    #[serde(skip_serializing_if = "Not::not")]
     pub implicit: bool,
-    #[serde(skip_serializing_if = "Not::not")]
     pub dead: bool,
-    #[serde(skip_serializing_if = "Not::not")]
     pub undef: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub tied_def: Option<u32>,
 }
 
 /// An optimization remark, at the source line of an instruction.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize_tuple, Deserialize_tuple)]
 pub struct Remark {
     pub at: usize,
     pub text: String,

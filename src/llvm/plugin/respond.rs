@@ -88,7 +88,7 @@ impl<'a> NewRegisters<'a> {
                 NewOperand { immediate: Some(number as i64), ..NewOperand::default() }
             }
             MirOperand::Subregister(name) => {
-                NewOperand { subregister: Some(name.to_owned()), ..NewOperand::default() }
+                NewOperand { subregister: name.to_owned(), ..NewOperand::default() }
             }
             _ => unreachable!("new instructions have only registers and numbers"),
         };
@@ -107,9 +107,9 @@ impl<'a> NewRegisters<'a> {
         };
         NewOperand {
             immediate: None,
-            r#virtual: number(register).map(renumber),
-            physical: register.name.strip_prefix('$').map(str::to_owned),
-            subregister: register.subregister.map(str::to_owned),
+            number: number(register).map(renumber),
+            physical: register.name.strip_prefix('$').unwrap_or_default().to_owned(),
+            subregister: register.subregister.unwrap_or_default().to_owned(),
             def: register.is_def(),
             implicit: register.is_implicit(),
             dead: register.is_dead(),

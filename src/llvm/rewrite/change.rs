@@ -1,5 +1,7 @@
 //! What was done to a function's MIR, and what was not.
 
+use std::mem;
+
 use crate::contain::contain;
 use crate::machine::table::Cost;
 use crate::machine::target::Declined;
@@ -20,7 +22,7 @@ pub struct RewrittenBody {
     pub changes: Vec<Change>,
     /// The text, its origins and the number of changes before the last round that changed anything. That round
     /// may have undone shared definitions, which can take more registers.
-    pub(super) checkpoint: Option<(String, Vec<InstOrigin>, usize)>,
+    checkpoint: Option<(String, Vec<InstOrigin>, usize)>,
     pub refusals: Vec<Refusal>,
 }
 
@@ -36,6 +38,13 @@ impl RewrittenBody {
     pub fn contained(attempt: impl FnOnce() -> Result<RewrittenBody, Refusal>) -> RewrittenBody {
         let body = contain(attempt).unwrap_or_else(|panic| Err(Failure::Panicked(panic).into()));
         body.unwrap_or_else(|why| RewrittenBody { refusals: vec![why], ..RewrittenBody::default() })
+    }
+
+    /// Takes on the result of a round.
+    pub(super) fn advance(&mut self, text: String, origins: Vec<InstOrigin>, changes: Vec<Change>) {
+        let old = (mem::replace(&mut self.text, text), mem::replace(&mut self.origins, origins));
+        self.checkpoint = Some((old.0, old.1, self.changes.len()));
+        self.changes.extend(changes);
     }
 
     /// Takes back the changes of the last round, or else all.

@@ -5,6 +5,7 @@
 //! here are relative to the MIR. Whatever is not understood passes through untouched.
 
 mod change;
+mod choose;
 mod cone;
 mod dataflow;
 mod edit;

@@ -1,0 +1,155 @@
+//! Chooses among solved cones those that pay, and do not collide with one another.
+
+use std::collections::BTreeSet;
+
+use cranelift_entity::EntityRef;
+use rustc_hash::FxHashSet;
+
+use super::change::{Change, InstOrigin};
+use super::cone::Cone;
+use super::dataflow::{Dataflow, MOVE, NodeKind};
+use super::edit::Replaced;
+use super::interface::Interface;
+use super::lift::LiftedCone;
+use super::rewriter::{MirRewriter, SharedReplacement};
+use super::write::{ConeWriter, WrittenCone};
+use crate::machine::table::Cost;
+use crate::optimize::Replacement;
+use crate::read::mir::{InstId, RegId};
+
+pub struct SolvedCone<'a> {
+    pub cone: Cone,
+    pub lifted: LiftedCone<'a>,
+    pub solved: SharedReplacement,
+}
+
+impl SolvedCone<'_> {
+    fn replacement(&self) -> Option<&Replacement> {
+        self.solved.get()?.as_ref().ok()?.as_ref()
+    }
+}
+
+/// The replacements that a round has settled on so far.
+pub struct Edits<'r, 'a> {
+    rewriter: &'r MirRewriter,
+    flow: &'r Dataflow<'a>,
+    interface: &'r Interface,
+    origins: &'r [InstOrigin],
+    /// The original instructions at which no more registers may be live.
+    crowded: &'r BTreeSet<InstId>,
+    /// The number of the next virtual register.
+    next: &'r mut u32,
+    pub replaced: Replaced,
+    /// The registers that the new lines read.
+    pub reads: Vec<RegId>,
+    /// The members of replaced cones, and the definitions that new code reads.
+    gone: FxHashSet<InstId>,
+    needed: FxHashSet<InstId>,
+}
+
+impl<'r, 'a> Edits<'r, 'a> {
+    pub fn new(
+        rewriter: &'r MirRewriter,
+        flow: &'r Dataflow<'a>,
+        interface: &'r Interface,
+        origins: &'r [InstOrigin],
+        crowded: &'r BTreeSet<InstId>,
+        next: &'r mut u32,
+    ) -> Self {
+        let (replaced, reads, gone, needed) = Default::default();
+        Edits { rewriter, flow, interface, origins, crowded, next, replaced, reads, gone, needed }
+    }
+
+    /// Replaces all the cones or none.
+    pub fn replace(&mut self, cones: &[SolvedCone<'a>], shared: Option<InstId>) -> Option<Change> {
+        let (flow, restrictions) = (self.flow, &self.interface.restrictions[..]);
+        let mut old: Vec<_> = shared.iter().map(|&id| (id, flow.nodes[id].cost)).collect();
+        let mut all: Vec<WrittenCone> = Vec::new();
+        for solved @ SolvedCone { cone, lifted, .. } in cones {
+            let writer = ConeWriter::new(flow, restrictions, cone, lifted, self.next);
+            let written = writer.write(solved.replacement()?)?;
+            let dying: Vec<_> = dying(flow, cone, lifted, &written.reads).collect();
+            // What dies outside the cone cannot pay for work here if its block may be colder.
+            let pays = |id| cone.contains(id) || self.runs_as_often(id, lifted.roots[0]);
+            let here = dying.iter().filter(|it| pays(it.0)).map(|it| it.1.instructions);
+            (written.cost.instructions <= here.sum()).then_some(())?;
+            old.extend(dying);
+            all.push(written);
+        }
+        // New code may keep any of its sources alive from the first old instruction to the last.
+        let places = || old.iter().map(|it| self.origins[it.0.index()].inst);
+        self.crowded.range(places().min()?..=places().max()?).next().is_none().then_some(())?;
+        let before = old.iter().fold(Cost::default(), |sum, each| sum + each.1);
+        let after = all.iter().fold(Cost::default(), |sum, each| sum + each.cost);
+        let weights = self.rewriter.optimizer.weights();
+        let saved = before.instructions.saturating_sub(after.instructions);
+        let reads = all.iter().flat_map(|written| &written.reads);
+        let sources: Vec<_> = reads.filter_map(|&reg| flow.function.regs[reg].definition).collect();
+        if saved == 0 || weights.of(after) >= weights.of(before) || self.collides(cones, &sources) {
+            return None;
+        }
+
+        let replacements = || cones.iter().filter_map(SolvedCone::replacement);
+        let line = |&(id, _): &(InstId, _)| {
+            flow.function.text[flow.function.insts[id].syntax.span.clone()].to_owned()
+        };
+        let roots = cones.iter().flat_map(|cone| &cone.lifted.roots);
+        let change = Change {
+            before: old.iter().map(line).collect(),
+            after: all.iter().flat_map(|written| written.stages.concat()).collect(),
+            saved,
+            costs: [before, after],
+            verdict: replacements().map(|it| it.verdict).min()?,
+            rules: replacements().flat_map(|it| it.rules.iter().cloned()).collect(),
+            regions: cones.iter().map(|cone| cone.lifted.region.clone()).collect(),
+            root: roots.map(|root| self.origins[root.index()].inst).max(),
+        };
+        log::debug!("{:?} becomes {:?}", change.before, change.after);
+        self.needed.extend(sources);
+        for (solved, written) in cones.iter().zip(all) {
+            self.gone.extend(&solved.cone.members);
+            self.replaced.extend(solved.lifted.roots.iter().copied().zip(written.stages));
+            self.reads.extend(written.reads);
+        }
+        Some(change)
+    }
+
+    fn runs_as_often(&self, one: InstId, other: InstId) -> bool {
+        let block = |id| self.flow.function.insts[id].block.index();
+        let frequency = |id| self.interface.frequencies.get(block(id));
+        frequency(one).zip(frequency(other)).is_some_and(|(one, other)| one >= other)
+    }
+
+    /// Whether the cones overlap an earlier change, or some new code would read what is removed.
+    fn collides(&self, cones: &[SolvedCone], sources: &[InstId]) -> bool {
+        let is_removed = |id: &InstId| self.gone.contains(id) && !self.replaced.contains_key(id);
+        let is_needed = |id: &InstId| self.needed.contains(id) || sources.contains(id);
+        sources.iter().any(is_removed)
+            || cones.iter().any(|SolvedCone { cone, lifted, .. }| {
+                let mut members = cone.members.iter();
+                members
+                    .any(|id| self.gone.contains(id) || !lifted.roots.contains(id) && is_needed(id))
+            })
+    }
+}
+
+/// The instructions that die with a cone if the new code reads only `reads`, with their costs.
+pub fn dying<'a>(
+    flow: &'a Dataflow,
+    cone: &'a Cone,
+    lifted: &'a LiftedCone,
+    reads: &'a [RegId],
+) -> impl Iterator<Item = (InstId, Cost)> + 'a {
+    let is_unused = move |&&id: &&InstId| {
+        let mut regs = flow.nodes[id].inst.writes.iter();
+        regs.all(|reg| !reads.contains(reg) && !cone.is_read_outside(flow, *reg))
+    };
+    lifted.folded.iter().filter(is_unused).chain(&cone.members).map(move |&id| {
+        let node = &flow.nodes[id];
+        // A half that is also wanted elsewhere has to be copied into its pair.
+        let copied = node.reads.iter().filter(|read| {
+            matches!(node.kind, NodeKind::Pair) && cone.is_read_outside(flow, read.reg)
+        });
+        (id, copied.fold(node.cost, |cost, _| cost + MOVE))
+    })
+}

@@ -110,7 +110,7 @@ impl Command {
             Command::Explain(arguments) => arguments.run(console),
             Command::Egraph(arguments) => arguments.run(console),
             Command::Rules(command) => command.run(console),
-            Command::Report(arguments) => arguments.run(),
+            Command::Report(arguments) => arguments.run(console),
             Command::Diff(arguments) => arguments.run(),
             Command::Completions(arguments) => arguments.run(Cli::command()),
             Command::Man(arguments) => arguments.run(Cli::command()),

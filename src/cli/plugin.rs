@@ -106,7 +106,7 @@ impl ServeArguments {
             Ok(if options.dry_run { remarks_alone(answer) } else { answer })
         })?;
         // The plug-in has stopped listening.
-        server.warnings().for_each(|warning| console.warning(warning));
+        server.warnings().for_each(|warning| console.warning(format_args!("satsel: {warning}")));
         let written = options.reports.map(|folder| write_report(server.report, &folder));
         if let Some(Err(Error::Fatal(messages))) = written {
             messages.iter().for_each(|message| console.warning(format_args!("satsel: {message}")));
@@ -149,7 +149,7 @@ fn write_report(mut report: BuildReport, folder: &Path) -> Result<()> {
     let names = report.functions.iter().map(|function| &function.name);
     let names: Vec<_> = names.filter(|_| !source.is_file()).collect();
     let key = Digest::of((&source, target, names)).0 as u64;
-    let name = format!("{}-{key:016x}.json", source.file_name().unwrap_or_default().display());
+    let name = format!("{key:016x}-{}.json", source.file_name().unwrap_or_default().display());
     report.functions.iter_mut().for_each(|it| it.file = source.display().to_string());
     let mut output = OutputFile::create(Some(&folder.join(name)))?;
     output.write_json(&report)?;

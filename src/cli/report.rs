@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use walkdir::WalkDir;
 
+use super::console::{Console, counted};
 use super::ending::{Ending, Error, Result};
 use super::input;
 use super::output::{self, OutputFile};
@@ -25,7 +26,7 @@ pub struct ReportArguments {
 }
 
 impl ReportArguments {
-    pub fn run(self) -> Result<Ending> {
+    pub fn run(self, console: &Console) -> Result<Ending> {
         let paths = self.files()?;
         output::refuse_overwriting(paths.iter().map(PathBuf::as_path), self.output.as_deref())?;
         let (mut of_opt, mut of_build) = (OptReport::default(), None::<BuildReport>);
@@ -52,7 +53,16 @@ impl ReportArguments {
                     "only the reports of `satsel opt` can be written as a page",
                 ));
             }
-            Some(report) => output.write_json(&report).and_then(|()| output.finish())?,
+            Some(report) => {
+                output.write_json(&report).and_then(|()| output.finish())?;
+                let saved = || report.functions.iter().map(|function| function.saved as usize);
+                console.summary(format_args!(
+                    "{}: {} changed, {} saved before registers were allocated",
+                    counted(saved().count(), "function"),
+                    saved().filter(|&it| it > 0).count(),
+                    counted(saved().sum(), "instruction"),
+                ));
+            }
         }
         Ok(Ending::Success)
     }
@@ -72,7 +82,8 @@ impl ReportArguments {
                 files.extend((is_report && Some(output::resolved(&file)) != own).then_some(file));
             }
             if files.len() == before {
-                return Err(format!("there is no report in {}", input::name(path)).into());
+                let advice = "where the linker generates the code, it needs `--load-pass-plugin`";
+                return Err(format!("there is no report in {}; {advice}", input::name(path)).into());
             }
         }
         Ok(files)

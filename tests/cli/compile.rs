@@ -439,3 +439,26 @@ fn a_win_deep_in_a_long_function_is_reduced() {
     assert_has(&sandbox.read("out/001/expected.s"), "v_bitop3_b32");
     assert_eq!(sandbox.read("out/001/rules.txt").lines().count(), 1);
 }
+
+#[test]
+fn code_after_a_loop_does_not_read_the_counter_from_before_its_step() {
+    let after = |incoming: &str| {
+        let lines = [
+            "%0:gpr64 = COPY $x0",
+            "%1:gpr64 = COPY $x1",
+            "B %bb.1",
+            "bb.1:",
+            &format!("%2:gpr64common = PHI %0, %bb.0, {incoming}, %bb.1"),
+            "%3:gpr64common = ADDXri %2, 1, 0",
+            "CBNZX %3, %bb.1",
+            "B %bb.2",
+            "bb.2:",
+            "%4:gpr64common = ADDXrr %3, %1",
+            "%5:gpr64common = SUBXri %4, 1, 0",
+            "$x0 = COPY %5",
+        ];
+        rewritten("aarch64", &lines)
+    };
+    assert_has(&after("%3"), "SUBXri");
+    assert!(!after("%1").contains("SUBXri"));
+}

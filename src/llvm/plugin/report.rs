@@ -24,7 +24,7 @@ pub struct ServedFunction {
     /// That of its weakest change, against the MIR that LLVM selected.
     #[serde(skip_serializing_if = "Option::is_none")]
     verdict: Option<Verdict>,
-    saved: u32,
+    pub saved: u32,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     notes: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

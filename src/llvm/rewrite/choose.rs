@@ -73,6 +73,9 @@ impl<'r, 'a> Edits<'r, 'a> {
             let pays = |id| cone.contains(id) || self.runs_as_often(id, lifted.roots[0]);
             let here = dying.iter().filter(|it| pays(it.0)).map(|it| it.1.instructions);
             (written.cost.instructions <= here.sum()).then_some(())?;
+            let last = *lifted.roots.last()?;
+            (!written.reads.iter().any(|&reg| outlives_its_update(flow, reg, last)))
+                .then_some(())?;
             old.extend(dying);
             all.push(written);
         }
@@ -131,6 +134,18 @@ impl<'r, 'a> Edits<'r, 'a> {
                     .any(|id| self.gone.contains(id) || !lifted.roots.contains(id) && is_needed(id))
             })
     }
+}
+
+/// Whether a read at `place` would be the first to keep a loop's variable alive beside its next
+/// value. The two could then no longer share a register, and each iteration would copy one.
+fn outlives_its_update(flow: &Dataflow, reg: RegId, place: InstId) -> bool {
+    let Some((id, phi)) = flow.definition(reg).filter(|it| it.1.inst.syntax.opcode == "PHI") else {
+        return false;
+    };
+    let mut updates = phi.reads.iter().filter_map(|read| flow.function.regs[read.reg].definition);
+    updates.any(|update| {
+        id < update && update < place && flow.users[reg].iter().all(|&user| user <= update)
+    })
 }
 
 /// The instructions that die with a cone if the new code reads only `reads`, with their costs.

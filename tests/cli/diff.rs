@@ -64,6 +64,7 @@ fn a_rule_that_was_switched_off_is_named() {
     sandbox.run("satsel opt f.ll -t gfx950 --report gpu.json", 0);
     assert_has(&sandbox.run("satsel diff all.json few.json", 1).out, "-mul-power-of-two");
     assert_has(&sandbox.run("satsel diff few.json all.json", 0).out, "+mul-power-of-two");
+    assert_has(&sandbox.run("satsel diff all.json few.json", 1).out, "-lsl");
     assert_has(&sandbox.run("satsel diff all.json gpu.json", 2).err, "one is for aarch64");
 }
 

@@ -115,6 +115,8 @@ impl Solved {
             Status::Listed => Completeness::Partial,
             Status::Failed => Completeness::Failed,
         };
+        let mnemonics = report.sequence.iter().filter_map(|line| line.split(' ').next());
+        let rules = report.rules.into_keys().chain(mnemonics.map(str::to_owned)).collect();
         Solved {
             file: report.file,
             name: report.name,
@@ -124,7 +126,7 @@ impl Solved {
             cost: report.cost.weight,
             unselected: report.unselected,
             sequence: report.sequence,
-            rules: report.rules.into_keys().chain(report.fused.into_keys()).collect(),
+            rules,
         }
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::selected::{PhysicalRegister, Selected};
-use super::{Dag, Signature, Type, Value};
+use super::{Boundary, BoundaryKind, Dag, Signature, Type, Value};
 
 /// One function. All its pure computation is in one DAG, whose inputs are the parameters and the
 /// results of boundaries.
@@ -25,7 +25,7 @@ pub struct Function {
     pub names: FxHashMap<Value, String>,
     /// The register class, bank or physical register that MIR gives a value, as it is written.
     pub register_classes: FxHashMap<Value, String>,
-    /// Present when the function is one block whose only boundary is its return.
+    /// Present in IR, unless a result is not understood. Its results are those of the last return.
     pub signature: Option<Signature>,
     /// What the user should know of how the dump was read.
     pub notes: Vec<String>,
@@ -49,33 +49,23 @@ pub struct Block {
     /// The indexes of the nodes made while reading it. Leaves among them belong to no block.
     pub values: Range<usize>,
     pub boundaries: Vec<Boundary>,
+    /// The indexes of the function's assumptions that hold if it runs.
+    pub assumptions: Range<usize>,
+    /// Whether no path from the entry leads to it. Such blocks come last.
+    pub is_dead: bool,
 }
 
-/// An instruction that stays where it is: a load, call, phi or branch, or anything unknown.
-#[derive(Clone, Debug, Default)]
-pub struct Boundary {
-    /// The instruction as written, without its metadata.
-    pub text: String,
-    /// The DAG's length just before it. Nodes below this index come first.
-    pub position: usize,
-    pub uses: Vec<Use>,
-    /// The inputs that it defines.
-    pub results: Vec<Value>,
-    /// Whether it may change the exec mask or the float mode, so that no work may cross it.
-    pub is_barrier: bool,
-    /// Whether work had better not come between it and the boundary before, because a branch may
-    /// have been taken there, or the flags of a boundary are live.
-    pub follows_closely: bool,
-}
+impl Function {
+    /// The blocks that can run.
+    pub fn live_blocks(&self) -> impl Iterator<Item = &Block> {
+        self.blocks.iter().filter(|block| !block.is_dead)
+    }
 
-/// A value that a boundary reads.
-#[derive(Clone, Debug)]
-pub struct Use {
-    pub value: Value,
-    /// The register class, bank or physical register in which MIR wants it.
-    pub register_class: Option<String>,
-    /// Whether it is known to be read as a float, so that one NaN serves for another.
-    pub is_float: bool,
+    /// Whether it only computes its results from its parameters.
+    pub fn is_straight_line(&self) -> bool {
+        let mut boundaries = self.live_blocks().flat_map(|block| &block.boundaries);
+        boundaries.all(|it| matches!(it.kind, BoundaryKind::Return(_)))
+    }
 }
 
 /// What a reader asks of the target, so that it need not know any.

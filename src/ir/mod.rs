@@ -5,6 +5,7 @@
 
 #[cfg(test)]
 pub mod arbitrary;
+mod boundary;
 mod dag;
 mod eval;
 mod facts;
@@ -20,6 +21,7 @@ mod signature;
 mod truth_table;
 mod types;
 
+pub use boundary::*;
 pub use dag::{Dag, Flags, Node, Value};
 pub use eval::evaluate;
 pub use facts::{DagFacts, Facts};

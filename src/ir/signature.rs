@@ -6,7 +6,7 @@ use std::fmt;
 
 use super::Value;
 
-/// How a straight-line function is called.
+/// How a function is called.
 #[derive(Clone, Debug, Default)]
 pub struct Signature {
     pub triple: Option<String>,

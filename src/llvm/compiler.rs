@@ -194,7 +194,7 @@ impl Compiler {
             (is_small && is_wanted(wanted, &function.name) && compiled.llc.is_conventional())
                 .then_some(())?;
             let source = dump.parse(*entries.get(&*function.name)?, self.optimizer.machine());
-            work(function, &source.ok().filter(|source| source.signature.is_some())?)
+            work(function, &source.ok().filter(|source| source.is_straight_line())?)
         };
         compiled.functions.par_iter().map(|it| contain(|| attempt(it)).ok()?).collect()
     }

@@ -32,6 +32,7 @@ pub fn claim(machine: &Machine, region: &Region, lines: &[MachineInst]) -> Resul
 }
 
 /// The same for lines on virtual registers, where each placement is written or read at its stage.
+/// Each load and store must be in the stage of its placement, and at its address.
 pub(super) fn virtual_claim(
     machine: &Machine,
     region: &Region,
@@ -57,10 +58,13 @@ pub(super) fn virtual_claim(
     let mut events: Vec<_> = writes.chain(lines).chain(reads).collect();
     events.sort_by_key(|(stage, _)| *stage);
     let mut run = SymbolicRun::new(machine, region);
-    for (_, event) in events {
+    for (stage, event) in events {
         match event {
             Event::Write(register, value) => run.write(register, value),
-            Event::Execute(index, line) => run.lifter.execute(&mut run.dag, line).ok_or(index)?,
+            Event::Execute(index, line) => {
+                run.access(machine, program, line, stage).ok_or(index)?;
+                run.lifter.execute(&mut run.dag, line).ok_or(index)?;
+            }
             Event::Read(part, register) => run.read(part, register).ok_or(scheduled.insts.len())?,
         }
     }
@@ -73,16 +77,48 @@ struct SymbolicRun<'a> {
     dag: Dag,
     lifter: Lifter<'a>,
     parts: Vec<Vec<Option<Value>>>,
+    addresses: Vec<Pair>,
 }
 
 impl<'a> SymbolicRun<'a> {
     fn new(machine: &'a Machine, region: &'a Region) -> Self {
         let parts = region.outputs.iter().map(|output| vec![None; output.parts.len()]).collect();
-        SymbolicRun { region, dag: region.dag.clone(), lifter: Lifter::new(machine.table()), parts }
+        SymbolicRun {
+            region,
+            dag: region.dag.clone(),
+            lifter: Lifter::new(machine.table()),
+            parts,
+            addresses: Vec::new(),
+        }
     }
 
     fn write(&mut self, register: Register, value: Value) {
         self.lifter.write(&mut self.dag, register, value);
+    }
+
+    /// Notes the address of a load or a store, which is about to run in `stage`.
+    fn access(
+        &mut self,
+        machine: &Machine,
+        program: &Program,
+        line: &MachineInst,
+        stage: usize,
+    ) -> Option<()> {
+        let (table, region) = (machine.table(), self.region);
+        let mut registers = line.results.clone();
+        table.rename(&line.instruction, |&register| registers.push(register));
+        for register in registers.into_iter().filter(|it| table.bank(it.bank).is_memory()) {
+            let loads = program.inputs.iter().map(|&(at, _, it)| (region.inputs[at].placement, it));
+            let stores = program
+                .outputs
+                .iter()
+                .map(|&((at, part), _, it)| (region.outputs[at].parts[part], it));
+            let (placement, _) = loads.chain(stores).find(|each| each.1 == register)?;
+            let expected = placement.address.filter(|_| placement.stage == stage)?;
+            let actual = self.lifter.address(&mut self.dag, line)?;
+            self.addresses.push(Pair { expected, actual, stage });
+        }
+        Some(())
     }
 
     fn read(&mut self, (output, part): (usize, usize), register: Register) -> Option<()> {
@@ -92,7 +128,7 @@ impl<'a> SymbolicRun<'a> {
     }
 
     fn claim(self) -> Claim {
-        let SymbolicRun { region, mut dag, parts, .. } = self;
+        let SymbolicRun { region, mut dag, parts, addresses, .. } = self;
         let pair = |(output, parts): (&region::RegionOutput, Vec<Option<Value>>)| {
             let or_garbage = |(part, placement): (Option<Value>, &Placement)| {
                 part.unwrap_or_else(|| dag.input(region.dag[placement.value].ty))
@@ -102,7 +138,7 @@ impl<'a> SymbolicRun<'a> {
             let stage = output.parts.iter().map(|placement| placement.stage).min().unwrap_or(0);
             Pair { expected: output.value, actual, stage }
         };
-        let pairs = region.outputs.iter().zip(parts).map(pair).collect();
+        let pairs = region.outputs.iter().zip(parts).map(pair).chain(addresses).collect();
         let known = region.known.iter();
         let facts = known.flat_map(|&(value, facts)| facts.conditions(&mut dag, value));
         let assumptions = facts.chain(region.assumptions.iter().copied()).collect();

@@ -102,7 +102,7 @@ pub fn lift<'a>(
         }
         let near = definition.filter(|(_, it)| it.inst.scheduling_region == scheduling_region);
         let stage = near.map_or(0, |(id, _)| roots.partition_point(|&root| root < id));
-        let placement = Placement { value, bank: bank_of(read.reg, ty)?, register: None, stage };
+        let placement = Placement::new(value, bank_of(read.reg, ty)?, stage);
         region.uniform.extend((is_leaf && table.bank(placement.bank).is_uniform).then_some(value));
         let is_whole = is_leaf && read.part.is_none() && ty != Type::BOOL && !ty.is_vector();
         region.known.extend(facts[read.reg].filter(|_| is_whole).map(|facts| (value, facts)));
@@ -115,7 +115,7 @@ pub fn lift<'a>(
         {
             let value = *values.get(&(reg, 0))?;
             let bank = bank_of(reg, dag[value].ty)?;
-            let parts = vec![Placement { value, bank, register: None, stage }];
+            let parts = vec![Placement::new(value, bank, stage)];
             region.outputs.push(RegionOutput { value, parts, origin: value });
             outputs.push(reg);
         }

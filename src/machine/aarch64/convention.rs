@@ -6,22 +6,31 @@ use crate::machine::target::{ArgumentLocation, Callee, Declined, Layout};
 /// How many registers of each bank carry arguments, and results.
 const REGISTERS: u16 = 8;
 
+/// The number of `sp` among the general registers.
+pub const STACK_POINTER: u16 = 31;
+
 pub fn layout(callee: Callee) -> Result<Layout, Declined> {
+    let results = slots(callee, &callee.signature.results, false)?;
+    if results.iter().any(|slot| !slot.stack.is_empty()) {
+        return Err(Declined::OnStack);
+    }
     Ok(Layout {
         parameters: slots(callee, &callee.signature.parameters, !callee.platform.packs_pairs)?,
-        results: slots(callee, &callee.signature.results, false)?,
+        results,
         epilogue: Some("ret"),
+        stack_pointer: Some(("gpr", STACK_POINTER)),
         ..Layout::default()
     })
 }
 
-/// With `aligns_pairs`, a value that takes several x registers starts at an even one.
+/// With `aligns_pairs`, a value that takes several x registers starts at an even one, and nothing
+/// on the stack takes less than eight bytes.
 fn slots(
     callee: Callee,
     values: &[Passed],
     aligns_pairs: bool,
 ) -> Result<Vec<ArgumentLocation>, Declined> {
-    let (mut general, mut float) = (0u16, 0u16);
+    let (mut general, mut float, mut offset) = (0u16, 0u16, 0u32);
     let slot = |passed: &Passed| {
         let ty = callee.function.dag[passed.value].ty;
         let (bank, piece) = legalize(passed, ty)?;
@@ -31,17 +40,29 @@ fn slots(
         if aligns_pairs && is_split && passed.is_first_piece && !passed.is_in_homogeneous_array {
             *next = next.next_multiple_of(2);
         }
-        let first = *next;
+        let registers: Vec<u16> = (*next..REGISTERS.min(*next + count)).collect();
         *next += count;
+        let mut stack = Vec::new();
         if *next > REGISTERS {
-            return Err(Declined::OnStack);
+            // llc keeps an array together, and packs the lanes of a split vector in its own way.
+            let is_in_lanes = passed.lanes > 1 && !piece.is_vector();
+            if passed.is_in_homogeneous_array || is_in_lanes || count > 1 && !aligns_pairs {
+                return Err(Declined::OnStack);
+            }
+            let table = callee.table;
+            let held = table.bank_named(bank).and_then(|it| table.bank(it).container(piece));
+            let bits = held.filter(|_| piece.is_vector()).unwrap_or(piece).size();
+            let bytes = bits.div_ceil(8).next_power_of_two().max(if aligns_pairs { 8 } else { 1 });
+            offset = offset.next_multiple_of(bytes * u32::from(count));
+            stack.extend((0..u32::from(count)).map(|index| offset + index * bytes));
+            offset += bytes * u32::from(count);
         }
         let extension = match passed.extension {
-            _ if bank != "gpr" || passed.is_vector => None,
+            _ if bank != "gpr" || passed.is_vector || !stack.is_empty() => None,
             Some(how) => Some((how, ty.bits().next_power_of_two().max(32))),
             None => (ty == Type::BOOL).then_some((Extension::Zero, 8)),
         };
-        Ok(ArgumentLocation { bank, piece, registers: (first..*next).collect(), extension })
+        Ok(ArgumentLocation { bank, piece, registers, stack, extension })
     };
     values.iter().map(slot).collect()
 }

@@ -55,6 +55,9 @@ impl Family for AArch64 {
     fn write_register(&self, out: &mut String, bank: &str, number: u16, ty: Type, style: &str) {
         let letter = |bits: u32| ["b", "h", "s", "d", "q"][bits.div_ceil(8).ilog2() as usize];
         let _ = match style {
+            "" if bank == "gpr" && number == convention::STACK_POINTER && ty.size() > 32 => {
+                write!(out, "sp")
+            }
             "" if bank == "gpr" => {
                 write!(out, "{}{number}", if ty.size() > 32 { 'x' } else { 'w' })
             }

@@ -22,7 +22,13 @@ pub fn layout(callee: Callee) -> Result<Layout, Declined> {
     for parameter in &signature.parameters {
         let ty = function.dag[parameter.value].ty;
         let mut slot = if skipped.contains(&parameter.source_index) {
-            ArgumentLocation { bank: "vgpr", piece: ty, registers: Vec::new(), extension: None }
+            ArgumentLocation {
+                bank: "vgpr",
+                piece: ty,
+                registers: Vec::new(),
+                stack: Vec::new(),
+                extension: None,
+            }
         } else if parameter.inreg {
             slot(parameter, ty, "sgpr", &mut scalars)?
         } else {
@@ -93,7 +99,7 @@ fn slot(
     let registers = (0..count).map(|_| free.next()).collect::<Option<_>>();
     let registers = registers.ok_or(Declined::OnStack)?;
     let extension = passed.extension.filter(|_| !passed.is_vector).map(|how| (how, 32 * count));
-    Ok(ArgumentLocation { bank, piece, registers, extension })
+    Ok(ArgumentLocation { bank, piece, registers, stack: Vec::new(), extension })
 }
 
 /// What the hardware's inputs do to the VGPR parameters of a pixel shader.

@@ -40,6 +40,15 @@ impl Register {
     }
 }
 
+/// One line of a function whose branches all go forwards.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum CodeLine {
+    Inst(MachineInst),
+    /// Where a branch goes whose result has this number.
+    Label(u32),
+    Return,
+}
+
 /// An instruction with the registers that it writes, one for each of its entry's results.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MachineInst {

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::instruction::{MachineInst, Register};
 use crate::ir::{Dag, Op, Type, Value, mask};
-use crate::machine::table::{Form, Holds, Instruction, Operand, Table};
+use crate::machine::table::{Form, Holds, Instruction, Operand, Parameter, Table};
 
 /// Appends the meaning of each of an instruction's results; a temporary has none. `read` gives
 /// the value of an operand's register at a type.
@@ -34,6 +34,26 @@ pub fn operand_values<R>(
     form_values(table, dag, &table.entries[instruction.entry].shape, &instruction.operands, read)
 }
 
+/// Appends the address of a load or a store. `read` is asked for no register in memory.
+fn address<R>(
+    table: &Table,
+    dag: &mut Dag,
+    instruction: &Instruction<R>,
+    read: &mut dyn FnMut(&mut Dag, &R, Type) -> Option<Value>,
+) -> Option<Value> {
+    let entry = &table.entries[instruction.entry];
+    let (address, mut values) = (entry.address.as_ref()?, SmallVec::<[Value; 4]>::new());
+    for (index, each) in entry.shape.parameters.iter().zip(&instruction.operands).enumerate() {
+        let is_used = address.variables() >> index & 1 == 1;
+        values.push(if is_used {
+            operand_value(table, dag, each, read)?
+        } else {
+            Value::default()
+        });
+    }
+    Some(address.build(dag, &values))
+}
+
 fn form_values<R>(
     table: &Table,
     dag: &mut Dag,
@@ -41,7 +61,16 @@ fn form_values<R>(
     operands: &[Operand<R>],
     read: &mut dyn FnMut(&mut Dag, &R, Type) -> Option<Value>,
 ) -> Option<SmallVec<[Value; 4]>> {
-    let values = form.parameters.iter().zip(operands).map(|(parameter, operand)| match operand {
+    form.parameters.iter().zip(operands).map(|each| operand_value(table, dag, each, read)).collect()
+}
+
+fn operand_value<R>(
+    table: &Table,
+    dag: &mut Dag,
+    (parameter, operand): (&Parameter, &Operand<R>),
+    read: &mut dyn FnMut(&mut Dag, &R, Type) -> Option<Value>,
+) -> Option<Value> {
+    match operand {
         Operand::Register(register) => read(dag, register, parameter.ty),
         Operand::Immediate(bits) => Some(dag.constant(parameter.ty, (*bits).into())),
         Operand::Form(choice, inner) => {
@@ -49,8 +78,7 @@ fn form_values<R>(
             let values = form_values(table, dag, form, inner, read)?;
             Some(meanings[0].build(dag, &values))
         }
-    });
-    values.collect()
+    }
 }
 
 /// The contents of the registers.
@@ -99,6 +127,14 @@ impl<'t> Lifter<'t> {
             }
         }
         Some(())
+    }
+
+    /// The address that a load or a store would access now.
+    pub fn address(&mut self, dag: &mut Dag, line: &MachineInst) -> Option<Value> {
+        let table = self.table;
+        address(table, dag, &line.instruction, &mut |dag, register, ty| {
+            self.read(dag, *register, ty)
+        })
     }
 
     /// Puts `value` in a register, with garbage in the bits that it does not fill.
@@ -150,6 +186,10 @@ impl<'t> Lifter<'t> {
                 return Some(
                     self.cells.entry((bank.file, register.first())).or_insert_with(fresh).value,
                 );
+            }
+            (Holds::Memory { .. } | Holds::Branches, _) => {
+                let held = cell(self, 0).filter(|it| dag[it.value].ty.size() == ty.size())?;
+                return Some(dag.bitcast(held.value, ty));
             }
             (Holds::Masks, Some(cell)) if cell.is_mask => return Some(cell.value),
             (Holds::Masks, _) => return None,

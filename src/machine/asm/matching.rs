@@ -166,7 +166,8 @@ impl Parser<'_> {
     /// The register that a template need not name, because there is only one that it can be.
     fn implied(&self, place: Place, ty: Type) -> Option<Register> {
         let bank = self.table.bank(place.bank);
-        let only = (bank.holds == Holds::Flags && bank.named.len() == 1).then_some(0);
+        let is_alone = bank.holds == Holds::Flags && bank.named.len() == 1;
+        let only = (is_alone || bank.is_memory()).then_some(0);
         Some(Register::new(place.bank, place.pinned.or(only)?.into(), bank.units(ty)))
     }
 

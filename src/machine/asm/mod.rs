@@ -12,7 +12,7 @@ mod restrictions;
 mod samples;
 
 pub use hazards::{Effects, Pipeline, RegisterUnit};
-pub use instruction::{MachineInst, Register};
+pub use instruction::{CodeLine, MachineInst, Register};
 pub use lift::{Lifter, meanings, operand_values};
 pub use matching::{Notation, match_template};
 pub use parse::{number_token, parse, read_number, strip_literal};

@@ -31,6 +31,7 @@ pub(super) fn write_physical(
     let (bank, number) = (machine.table().bank(register.bank), register.first() as u16);
     match bank.named.iter().find(|(_, named)| *named == number) {
         Some((name, _)) if bank.holds == Holds::Flags => out.push_str(name),
+        _ if bank.holds == Holds::Branches => _ = write!(out, "{number}f"),
         _ => machine.family().write_register(out, &bank.name, number, ty, style),
     }
 }

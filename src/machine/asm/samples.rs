@@ -54,6 +54,8 @@ impl Sampler<'_> {
         let number = match (place.pinned, bank.holds) {
             (Some(number), _) => number.into(),
             (None, Holds::Flags) => self.rng.u32(..bank.named.len() as u32),
+            (None, Holds::Memory { .. }) => 0,
+            (None, Holds::Branches) => 1,
             (None, _) => {
                 self.next += 2;
                 self.next - 2

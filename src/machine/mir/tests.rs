@@ -98,7 +98,7 @@ fn read_back(machine: &Machine, inst: &MachineInst, encoded: &EncodedInst) -> Re
                 let even = lifter.read(dag, register.map(|number| number & !1), ty)?;
                 return Some(if register.first().is_multiple_of(2) { even } else { dag.not(even) });
             }
-            Holds::Masks => {}
+            _ => {}
         }
         let known = masks.iter().find(|it| it.0 == register).map(|it| it.1);
         masks.extend(known.is_none().then(|| (register, dag.input(ty))));

@@ -17,6 +17,7 @@ impl Table {
         const KEYS: &[&str] = &[
             "in",
             "out",
+            "at",
             "if",
             "is",
             "mir",
@@ -67,11 +68,20 @@ impl Table {
             None => return span.fail("an instruction needs a result under `:out`"),
         }
         .collect::<Parsed<_>>()?;
+        let sources = parameters.iter().flat_map(|each| self.banks_of(&each.source));
+        let banks: Vec<_> = sources.chain(results.iter().map(|each| each.place.bank)).collect();
+        let is_pinned = banks.iter().any(|&bank| self.bank(bank).is_pinned());
+        let address = arguments.get("at").map(|at| address(&mut scope, at, &parameters));
+        if address.is_some() != banks.iter().any(|&bank| self.bank(bank).is_memory()) {
+            return span.fail("an instruction has `:at` if and only if it reads or writes memory");
+        }
         let shape = self.shape(&arguments, parameters, fields, &mut scope, default)?;
         self.entries.push(Entry {
             span,
             shape,
             results,
+            address: address.transpose()?,
+            is_pinned,
             recipes,
             searcher: arguments.get("searcher").map(Sexp::atom).transpose()?.map(str::to_owned),
             line_count: lines.len(),
@@ -328,6 +338,12 @@ impl Table {
         }
         Ok(Place { bank, pinned: pinned.map(|(_, number)| *number) })
     }
+}
+
+/// An operand of any type, or an expression of 64 bits.
+fn address(scope: &mut Scope, sexp: &Sexp, parameters: &[Parameter]) -> Parsed<Expr> {
+    let operand = parameters.iter().find(|each| Some(&*each.name) == sexp.as_atom());
+    fixed(scope, sexp, operand.map_or(Type::int(64), |it| it.ty))
 }
 
 /// `(OPERAND... :if CONDITION...)`, in terms of the constant `wanted`.

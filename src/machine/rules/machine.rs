@@ -5,7 +5,7 @@ use super::syntax::{Arguments, Parsed, Sexp, Span};
 use crate::machine::table::*;
 
 impl Table {
-    /// `(bank NAME :file FILE :holds data|masks|flags OPTION...)`
+    /// `(bank NAME :file FILE :holds data|masks|flags|memory|branches OPTION...)`
     pub(super) fn add_bank(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
         const KEYS: &[&str] = &[
             "file",
@@ -20,9 +20,16 @@ impl Table {
             "classes",
             "surcharge",
             "threads",
+            "space",
         ];
         let arguments = Arguments::new(items, KEYS)?;
-        arguments.check_properties(&["uniform", "floats", "clears-upper", "aligned-pairs"])?;
+        arguments.check_properties(&[
+            "uniform",
+            "floats",
+            "clears-upper",
+            "aligned-pairs",
+            "ordered",
+        ])?;
         let holds = match arguments.get("holds").map_or(Ok("data"), Sexp::atom)? {
             "data" => Holds::Data {
                 unit: arguments.number("unit", 32)?,
@@ -32,7 +39,12 @@ impl Table {
             },
             "masks" => Holds::Masks,
             "flags" => Holds::Flags,
-            _ => return span.fail("a bank holds `data`, `masks` or `flags`"),
+            "memory" => Holds::Memory {
+                address_space: arguments.number("space", 0)?,
+                is_ordered: arguments.is("ordered"),
+            },
+            "branches" => Holds::Branches,
+            _ => return span.fail("a bank holds `data`, `masks`, `flags`, `memory` or `branches`"),
         };
         let (mask_bits, unit) =
             (arguments.number("threads", 0)?, arguments.number::<u32>("unit", 32)?);

@@ -42,12 +42,34 @@ pub enum Holds {
     Masks,
     /// Conditions that are all written at once. Each named register is one condition.
     Flags,
+    /// The bytes at an instruction's address in one address space. A load reads a register of such
+    /// a bank, and a store writes one. Register 1 is the bytes that follow those of register 0.
+    Memory { address_space: u32, is_ordered: bool },
+    /// Whether a branch is taken. The register's number is that of the label that it goes to.
+    Branches,
 }
 
 impl Bank {
+    /// Whether an instruction that reads or writes it keeps its place.
+    pub fn is_pinned(&self) -> bool {
+        matches!(self.holds, Holds::Memory { .. } | Holds::Branches)
+    }
+
+    pub fn is_memory(&self) -> bool {
+        matches!(self.holds, Holds::Memory { .. })
+    }
+
+    /// Whether the register allocator chooses its registers.
+    pub fn is_allocated(&self) -> bool {
+        matches!(self.holds, Holds::Data { .. } | Holds::Masks)
+    }
+
     /// The shape in which a value of type `ty` is held, if it can be. The value is in the low
     /// bits of each lane, and the other bits are garbage.
     pub fn container(&self, ty: Type) -> Option<Type> {
+        if let Holds::Memory { .. } = self.holds {
+            return (ty.bits() >= 8 && ty.size().is_power_of_two()).then_some(ty);
+        }
         let Holds::Data { widest, scalar, vector, .. } = self.holds else {
             return (ty == Type::BOOL).then_some(ty);
         };
@@ -63,7 +85,7 @@ impl Bank {
                 self.container(ty).unwrap_or(ty).size().div_ceil(unit) as usize
             }
             Holds::Masks => self.mask_units,
-            Holds::Flags => 1,
+            Holds::Flags | Holds::Memory { .. } | Holds::Branches => 1,
         }
     }
 

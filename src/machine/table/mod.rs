@@ -28,7 +28,7 @@ pub use template::{Piece, Template};
 
 use super::expr::{Expr, Head};
 use super::span::Span;
-use crate::ir::{Op, Type, set_bits, signed};
+use crate::ir::{MemoryOrder, Op, Type, set_bits, signed};
 
 #[derive(Debug, Default)]
 pub struct Table {
@@ -66,6 +66,10 @@ pub struct Entry {
     pub span: Span,
     pub shape: Form,
     pub results: Vec<Output>,
+    /// Of a load or a store, the address as an expression of its operands.
+    pub address: Option<Expr>,
+    /// Whether it is a load, a store or a branch, which keeps its place.
+    pub is_pinned: bool,
     /// Ways to make a constant: for each operand, an expression of the constant wanted.
     pub recipes: Vec<Recipe>,
     /// The searcher that proposes its operands, where no pattern can.
@@ -111,6 +115,14 @@ impl Entry {
                 .for_each(&mut |it| is_found |= matches!(it.head, Head::Op(op) if is_wanted(op)));
         }
         is_found
+    }
+
+    /// The operand that is the address, if that is all there is to the address.
+    pub fn address_operand(&self) -> Option<usize> {
+        match self.address.as_ref()?.head {
+            Head::Variable(index) => Some(index),
+            _ => None,
+        }
     }
 
     /// Whether it stands for several instructions, whose meaning as a whole is trusted.
@@ -283,6 +295,18 @@ impl Table {
 
     pub fn float_bank(&self) -> Option<BankId> {
         self.banks.iter().position(|bank| bank.is_for_floats).map(|index| BankId(index as u8))
+    }
+
+    /// The bank whose entries make accesses of this kind.
+    pub fn memory_bank(&self, address_space: u32, order: MemoryOrder) -> Option<BankId> {
+        self.bank_holding(Holds::Memory {
+            address_space,
+            is_ordered: order == MemoryOrder::Ordered,
+        })
+    }
+
+    pub fn bank_holding(&self, holds: Holds) -> Option<BankId> {
+        self.banks.iter().position(|bank| bank.holds == holds).map(|index| BankId(index as u8))
     }
 
     pub fn bank_named(&self, name: &str) -> Option<BankId> {

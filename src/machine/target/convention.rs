@@ -26,6 +26,9 @@ pub struct Layout {
     pub epilogue: Option<&'static str>,
     /// Whether the hardware starts it, so that no register is a caller's.
     pub is_entry_point: bool,
+    /// Its bank and number. A family that has none here compiles only straight-line code from
+    /// registers to registers.
+    pub stack_pointer: Option<(&'static str, u16)>,
     pub symbol: Symbol,
     /// What its platform and attributes forbid it to use.
     pub restrictions: Vec<Restriction>,
@@ -38,6 +41,9 @@ pub struct ArgumentLocation {
     /// The type of the piece in each of `registers`. The pieces hold the value, lowest bits first.
     pub piece: Type,
     pub registers: Vec<u16>,
+    /// Instead of `registers`, the offset of each piece from the stack pointer on entry. A vector
+    /// lies there as it would in a register, and a scalar in as many bytes as it needs.
+    pub stack: Vec<u32>,
     /// How a scalar is extended, and to how many bits.
     pub extension: Option<(Extension, u32)>,
 }

@@ -8,7 +8,7 @@ use super::processors::Target;
 use crate::diagnostic::Diagnostic;
 use crate::ir::Type;
 use crate::machine::rules::{Library, RuleFile};
-use crate::machine::table::{BankId, Holds, Processor, Table};
+use crate::machine::table::{BankId, Processor, Table};
 
 impl Target {
     /// Loads the built-in rules and table, then `extra`.
@@ -58,7 +58,7 @@ impl Machine {
         let mut banks = (0..table.banks.len()).map(|index| BankId(index as u8));
         preferred.into_iter().chain(&mut banks).find(|&id| {
             let bank = table.bank(id);
-            let can_hold = bank.holds != Holds::Flags && bank.container(ty).is_some();
+            let can_hold = bank.is_allocated() && bank.container(ty).is_some();
             can_hold && (is_uniform || !bank.is_uniform)
         })
     }

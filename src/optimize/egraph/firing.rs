@@ -263,7 +263,7 @@ impl Sample {
             }
         }
         let output = |(index, value)| {
-            let placement = Placement { value, bank: BankId(0), register: None, stage: 0 };
+            let placement = Placement::new(value, BankId(0), 0);
             (ValueId::Output(index, 0), placement)
         };
         let outputs = outputs.into_iter().enumerate().map(output).collect();

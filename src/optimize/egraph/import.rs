@@ -18,6 +18,7 @@ use crate::optimize::region::Window;
 pub struct Imported {
     pub graph: Graph,
     pub inputs: Vec<Id>,
+    /// The outputs, and then the window's addresses.
     pub outputs: Vec<Id>,
     pub log: ImportLog,
 }
@@ -38,7 +39,7 @@ pub struct ImportLog {
 /// `is_packed` tells whether the target can do an operation on two lanes of a type at once.
 pub fn import(window: &Window, rules: &RuleSet, is_packed: &dyn Fn(Op, Type) -> bool) -> Imported {
     let placements =
-        window.inputs.iter().chain(&window.outputs).map(|(_, placement)| placement.value);
+        window.inputs.iter().chain(&window.outputs).flat_map(|(_, placement)| placement.values());
     let aliased = window.aliases.iter().flat_map(|&(a, b)| [a, b]);
     let is_needed =
         window.dag.reachable(placements.chain(aliased).chain(window.assumptions.iter().copied()));
@@ -63,7 +64,8 @@ pub fn import(window: &Window, rules: &RuleSet, is_packed: &dyn Fn(Op, Type) -> 
     let classes = |placements: &[(_, crate::optimize::region::Placement)]| {
         placements.iter().map(|(_, placement)| importer.class(placement.value)).collect()
     };
-    let (inputs, outputs) = (classes(&window.inputs), classes(&window.outputs));
+    let (inputs, mut outputs): (_, Vec<_>) = (classes(&window.inputs), classes(&window.outputs));
+    outputs.extend(window.addresses().map(|address| importer.class(address)));
     let log = ImportLog { size: importer.graph.size(), ..importer.log };
     Imported { graph: importer.graph, inputs, outputs, log }
 }

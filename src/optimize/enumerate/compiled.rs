@@ -49,7 +49,7 @@ impl Home {
     pub fn size(self, table: &Table) -> u32 {
         match table.bank(self.bank).holds {
             Holds::Data { unit, .. } => MAX_SIZE.min(unit * u32::from(self.registers)),
-            Holds::Masks | Holds::Flags => 1,
+            _ => 1,
         }
     }
 }
@@ -97,7 +97,7 @@ impl CompiledTable {
         let compiled = CompiledTable { operations: vec![], kinds: vec![], kernels: vec![] };
         let (kernels, kinds, seen) = Default::default();
         let mut compiler = TableCompiler { table, weights, compiled, kernels, kinds, seen };
-        for (number, entry) in table.selectable(disabled) {
+        for (number, entry) in table.selectable(disabled).filter(|it| !it.1.is_pinned) {
             let operands = entry.shape.parameters.len();
             if !entry.is_expansion() && operands <= MAX_OPERANDS {
                 compiler.add_entry(number, entry);

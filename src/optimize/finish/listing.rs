@@ -41,7 +41,7 @@ impl Names {
     /// Numbers the results of `inst` that have no name.
     pub fn number_results(&mut self, machine: &Machine, inst: &MachineInst) {
         for &register in &inst.results {
-            if machine.table().bank(register.bank).holds != Holds::Flags {
+            if machine.table().bank(register.bank).is_allocated() {
                 self.give(register, &format!("%{}{}", self.prefix, self.whole.len()));
             }
         }

@@ -4,6 +4,7 @@
 //! flags that were overwritten are rematerialized here, and later stages add copies and waits.
 
 use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashMap;
 
 use super::program::{Program, reads};
 use super::strategy::Strategy;
@@ -52,7 +53,7 @@ pub fn schedule(table: &Table, program: &Program, strategy: Strategy) -> Schedul
     };
     let stages = scheduler.stages();
     let mut order: Vec<usize> = (0..program.insts.len()).collect();
-    order.sort_by_key(|&inst| stages[inst]);
+    order.sort_by_key(|&inst| (stages[inst], scheduler.ends_stage(&program.insts[inst])));
     let mut flag_outputs: Vec<_> =
         program.outputs.iter().filter(|(.., register)| scheduler.is_flags(*register)).collect();
     flag_outputs.sort_by_key(|(_, placement, _)| std::cmp::Reverse(placement.stage));
@@ -105,7 +106,13 @@ impl Scheduler<'_> {
         self.table.bank(register.bank).holds == Holds::Flags
     }
 
-    /// Each instruction goes in the last stage that is early enough for its users.
+    /// Whether it is a store or a branch.
+    fn ends_stage(&self, inst: &MachineInst) -> bool {
+        inst.results.iter().any(|result| self.table.bank(result.bank).is_pinned())
+    }
+
+    /// Each instruction goes in the last stage that is early enough for its users, but a load
+    /// stays in its own.
     fn stages(&self) -> Vec<usize> {
         let mut stages = vec![usize::MAX; self.program.insts.len()];
         let want = |stages: &mut [usize], register: Register, stage: usize| {
@@ -117,8 +124,12 @@ impl Scheduler<'_> {
             .outputs
             .iter()
             .for_each(|(_, placement, at)| want(&mut stages, *at, placement.stage));
+        let loads = self.program.inputs.iter().filter(|(_, it, _)| it.address.is_some());
+        let loads: FxHashMap<_, _> = loads.map(|&(_, it, register)| (register, it.stage)).collect();
         for (index, inst) in self.program.insts.iter().enumerate().rev() {
-            let stage = stages[index];
+            let loaded = reads(self.table, inst).into_iter().find_map(|it| loads.get(&it.1));
+            let stage = *loaded.unwrap_or(&stages[index]);
+            stages[index] = stage;
             reads(self.table, inst).into_iter().for_each(|(_, at)| want(&mut stages, at, stage));
         }
         stages
@@ -180,7 +191,8 @@ impl Scheduler<'_> {
 
     /// Where in the batch the instruction is that writes a virtual register.
     fn position(&self, batch: &[usize], vreg: VReg) -> Option<usize> {
-        batch.binary_search(&self.writers[vreg]?).ok()
+        let writer = self.writers[vreg]?;
+        batch.iter().position(|&each| each == writer)
     }
 
     fn nodes(&self, batch: &[usize]) -> Vec<DependenceNode> {
@@ -198,6 +210,9 @@ impl Scheduler<'_> {
                     node.ancestors |= 1 << writer | nodes[writer].ancestors;
                     nodes[writer].flag_readers |= Set::from(self.is_flags(register)) << index;
                 }
+            }
+            if self.ends_stage(inst) {
+                (node.operands, node.ancestors) = ((1 << index) - 1, (1 << index) - 1);
             }
             nodes.push(node);
         }

@@ -157,15 +157,14 @@ impl<'a> Cutter<'a> {
             let (bank, piece) = self.place(origin, None, false);
             if piece.size() == dag[origin].ty.size() {
                 let value = region.dag.bitcast(copies[&origin], piece);
-                let placement = Placement { value, bank, register: None, stage: 0 };
+                let placement = Placement::new(value, bank, 0);
                 region.inputs.push(RegionInput { placement, origin, name: self.name(origin) });
             }
         }
         for WantedValue { value: origin, bank, is_float, stage } in wanted {
             let (value, (bank, piece)) = (copies[&origin], self.place(origin, bank, is_float));
             let parts = disassemble(&mut region.dag, value, piece).into_iter();
-            let parts =
-                parts.map(|value| Placement { value, bank, register: None, stage }).collect();
+            let parts = parts.map(|value| Placement::new(value, bank, stage)).collect();
             region.outputs.push(RegionOutput { value, parts, origin });
         }
         region
@@ -227,7 +226,7 @@ impl<'a> Cutter<'a> {
             let is_uniform = self.machine.table().bank(bank).is_uniform;
             region.uniform.extend((is_uniform || self.is_scalar[origin.index()]).then_some(value));
             let suffix = if count > 1 { format!("[{index}]") } else { String::new() };
-            let placement = Placement { value, bank, register: None, stage };
+            let placement = Placement::new(value, bank, stage);
             region.inputs.push(RegionInput {
                 placement,
                 origin,

@@ -102,7 +102,7 @@ impl Fragment {
                     region.dag.flag(value, Flags::NOUNDEF);
                 }
                 region.uniform.extend(residence.is_uniform.then_some(value));
-                let placement = Placement { value, bank, register: None, stage: 0 };
+                let placement = Placement::new(value, bank, 0);
                 region.inputs.push(RegionInput { placement, origin, name: String::new() });
                 parts.push(value);
             }
@@ -115,7 +115,7 @@ impl Fragment {
         for &(origin, residence) in &self.outputs {
             let (bank, piece) = place(machine, self.dag[origin].ty, None, residence);
             let parts = disassemble(&mut region.dag, copies[&origin], piece).into_iter();
-            let parts = parts.map(|value| Placement { value, bank, register: None, stage: 0 });
+            let parts = parts.map(|value| Placement::new(value, bank, 0));
             let (value, parts) = (copies[&origin], parts.collect());
             region.outputs.push(RegionOutput { value, parts, origin });
         }

@@ -15,8 +15,12 @@ pub fn frame(
     function: &Function,
     assume_noundef: bool,
 ) -> Result<(Region, Layout), Declined> {
-    let signature = function.signature.as_ref().ok_or(Declined::NotStraightLine)?;
+    let signature = function.signature.as_ref().filter(|_| function.is_straight_line());
+    let signature = signature.ok_or(Declined::NotStraightLine)?;
     let layout = machine.layout(function, signature)?;
+    if layout.parameters.iter().any(|slot| !slot.stack.is_empty()) {
+        return Err(Declined::OnStack);
+    }
     let mut region = Region::default();
     let mut parameters = FxHashMap::default();
     for (passed, slot) in signature.parameters.iter().zip(&layout.parameters) {
@@ -60,8 +64,8 @@ pub fn frame(
             piece = Type::int(bits / slot.registers.len() as u32);
         }
         let parts = disassemble(&mut region.dag, value, piece).into_iter().zip(&slot.registers);
-        let parts =
-            parts.map(|(value, &at)| Placement { value, bank, register: Some(at), stage: 0 });
+        let parts = parts
+            .map(|(value, &at)| Placement { register: Some(at), ..Placement::new(value, bank, 0) });
         region.outputs.push(RegionOutput { value, parts: parts.collect(), origin: passed.value });
     }
     Ok((region, layout))
@@ -87,7 +91,7 @@ impl Region {
         for &number in &slot.registers {
             let value = self.dag.input(container);
             self.dag.flag(value, flags);
-            let placement = Placement { value, bank: id, register: Some(number), stage: 0 };
+            let placement = Placement { register: Some(number), ..Placement::new(value, id, 0) };
             self.inputs.push(RegionInput { placement, origin, name: String::new() });
             self.uniform.extend(bank.is_uniform.then_some(value));
             registers.push(value);

@@ -18,6 +18,14 @@ pub struct Region {
     pub shares_constants: bool,
 }
 
+impl Region {
+    /// The addresses of its loads and stores.
+    pub fn addresses(&self) -> impl Iterator<Item = Value> {
+        let inputs = self.inputs.iter().map(|input| &input.placement);
+        inputs.chain(self.outputs.iter().flat_map(|it| &it.parts)).filter_map(|it| it.address)
+    }
+}
+
 /// Where a live-in or a live-out of one register or pair is: its bank, perhaps its register, and
 /// its stage.
 #[derive(Clone, Copy, Debug)]
@@ -29,6 +37,22 @@ pub struct Placement {
     /// How many of the region's boundaries come before it. An output may be computed from the
     /// inputs of its own stage and earlier ones.
     pub stage: usize,
+    /// In a bank of memory, where the value is. Such an input is loaded in its own stage by each
+    /// instruction that reads it, if any does. Such an output is stored, once, at the end of its
+    /// stage, where an output in a bank of branches is branched on.
+    pub address: Option<Value>,
+}
+
+impl Placement {
+    /// In any register of `bank`.
+    pub fn new(value: Value, bank: BankId, stage: usize) -> Placement {
+        Placement { value, bank, register: None, stage, address: None }
+    }
+
+    /// The value, and then its address.
+    pub fn values(&self) -> impl Iterator<Item = Value> + use<> {
+        [self.value].into_iter().chain(self.address)
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -12,12 +12,19 @@ use super::{ValueId, Window};
 use crate::ir::{Dag, Op, Value};
 use crate::machine::target::Machine;
 
+/// The address of each input that is in memory. It comes before the input in the DAG.
+type Loads = FxHashMap<Value, Value>;
+
 impl Window {
     /// Windows of about `size` operations each, in an order in which they can run. A window of up
     /// to twice that size stays whole. The parts keep what is known of each value, but no
     /// assumption.
     pub fn windows(self, machine: &Machine, size: usize) -> Vec<Window> {
-        let is_live = self.dag.reachable(self.outputs.iter().map(|(_, placement)| placement.value));
+        let outputs = self.outputs.iter().map(|(_, placement)| placement.value);
+        let is_live = self.dag.reachable(outputs.chain(self.addresses()));
+        let is_load = |it: &&Placement| self.dag[it.value].op == Op::Input;
+        let loads = self.inputs.iter().map(|(_, placement)| placement).filter(is_load);
+        let loads: Loads = loads.filter_map(|it| Some((it.value, it.address?))).collect();
         let is_scalar = scalar_values(&self.dag, |value| self.notes[value.index()].is_uniform);
         let bank = |value: Value| {
             let node = &self.dag[value];
@@ -29,7 +36,7 @@ impl Window {
             let node = &self.dag[value];
             let is_free = matches!(node.op, Op::Trunc | Op::Hi | Op::Lo | Op::Bitcast);
             is_live[value.index()]
-                && !node.operands().is_empty()
+                && (!node.operands().is_empty() || loads.contains_key(&value))
                 && !is_free
                 && !is_ragged(node.ty)
                 && bank(value).is_some()
@@ -37,16 +44,20 @@ impl Window {
         if self.dag.iter().filter(|(value, _)| is_owned(*value)).count() <= 2 * size {
             return vec![self];
         }
-        let (homes, count) = self.homes(size, &is_owned);
+        let (homes, count) = self.homes(size, &loads, &is_owned);
 
         let mut due = vec![usize::MAX; self.dag.len()];
         let mut outputs = vec![Vec::new(); count];
         for &(value_id, placement) in &self.outputs {
-            due[placement.value.index()] = due[placement.value.index()].min(placement.stage);
-            outputs[homes[placement.value.index()]].push((value_id, placement));
+            for value in placement.values() {
+                due[value.index()] = due[value.index()].min(placement.stage);
+            }
+            // Parts are counted from the last, and a store needs both its data and its address.
+            let home = placement.values().map(|value| homes[value.index()]).min();
+            outputs[home.expect("a placement has a value")].push((value_id, placement));
         }
         for (value, node) in self.dag.iter().rev() {
-            for operand in node.operands() {
+            for operand in node.operands().iter().chain(loads.get(&value)) {
                 due[operand.index()] = due[operand.index()].min(due[value.index()]);
             }
         }
@@ -59,25 +70,29 @@ impl Window {
             Op::Input => first_nodes[&self.dag[value].payload],
             _ => value,
         };
-        let inputs: FxHashMap<_, _> =
-            self.inputs.iter().map(|each| (canonical(each.1.value), *each)).collect();
+        let inputs: FxHashMap<_, _> = self
+            .inputs
+            .iter()
+            .filter(|it| it.1.address.is_none() || loads.contains_key(&it.1.value))
+            .map(|each| (canonical(each.1.value), *each))
+            .collect();
         let aliases: FxHashMap<_, _> = self.aliases.iter().copied().collect();
         let mut is_passed = vec![false; self.dag.len()];
         let mut windows = Vec::new();
         for home in 0..count {
             let mut part =
                 Window { outputs: std::mem::take(&mut outputs[home]), ..Window::default() };
-            let roots: Vec<_> = part.outputs.iter().map(|(_, placement)| placement.value).collect();
+            let mut roots: Vec<_> = part.outputs.iter().flat_map(|(_, it)| it.values()).collect();
+            let is_here = |value: &Value| is_owned(*value) && homes[value.index()] == home;
+            let loaded = self.inputs.iter().filter(|(_, it)| is_here(&it.value));
+            roots.extend(loaded.filter_map(|(_, it)| loads.get(&it.value)));
             let mut is_read = |value: Value| {
-                let input = inputs.get(&canonical(value));
-                part.inputs
-                    .extend(input.map(|&(value_id, placement)| {
-                        (value_id, Placement { value, ..placement })
-                    }));
                 let is_foreign = is_owned(value) && homes[value.index()] != home;
+                let input = inputs.get(&canonical(value));
+                let input = input.filter(|it| !is_foreign || it.1.address.is_none());
+                part.inputs.extend(input.map(|&(id, it)| (id, Placement { value, ..it })));
                 if let Some(bank) = bank(value).filter(|_| is_foreign) {
-                    let placement =
-                        Placement { value, bank, register: None, stage: due[value.index()] };
+                    let placement = Placement::new(value, bank, due[value.index()]);
                     part.inputs.push((ValueId::Between(value), placement));
                     if !std::mem::replace(&mut is_passed[value.index()], true) {
                         outputs[homes[value.index()]].push((ValueId::Between(value), placement));
@@ -126,11 +141,17 @@ impl Window {
         for (_, placement) in part.inputs.iter_mut().chain(&mut part.outputs) {
             placement.value = copies[&placement.value];
         }
+        part.map_addresses(|address| copies[&address]);
     }
 
     /// Each value's part, counted from the last, and how many there are. A value with one user
     /// joins that user, so that the trees which instructions fold stay whole.
-    fn homes(&self, size: usize, is_owned: &dyn Fn(Value) -> bool) -> (Vec<usize>, usize) {
+    fn homes(
+        &self,
+        size: usize,
+        loads: &Loads,
+        is_owned: &dyn Fn(Value) -> bool,
+    ) -> (Vec<usize>, usize) {
         #[derive(Clone, Copy, PartialEq)]
         enum Users {
             None,
@@ -139,9 +160,9 @@ impl Window {
         }
         let mut users = vec![Users::None; self.dag.len()];
         let (mut homes, mut sizes) = (vec![0; self.dag.len()], vec![0]);
-        self.outputs
-            .iter()
-            .for_each(|(_, placement)| users[placement.value.index()] = Users::Several);
+        for value in self.outputs.iter().flat_map(|(_, placement)| placement.values()) {
+            users[value.index()] = Users::Several;
+        }
         for (value, node) in self.dag.iter().rev() {
             let wanted = users[value.index()];
             if wanted == Users::None {
@@ -159,7 +180,7 @@ impl Window {
             homes[value.index()] = home;
             sizes[home] += usize::from(is_owned(value));
             let here = if is_owned(value) { Users::In(home) } else { wanted };
-            for operand in node.operands() {
+            for operand in node.operands().iter().chain(loads.get(&value)) {
                 let users = &mut users[operand.index()];
                 *users = if [Users::None, here].contains(users) { here } else { Users::Several };
             }

@@ -31,7 +31,9 @@ impl Window {
         for (_, placement) in &mut self.outputs {
             let (used, ty) = (used[placement.value.index()], self.dag[placement.value].ty);
             placement.value = copies[placement.value.index()];
-            if used == 1 && ty.is_vector() {
+            if placement.address.is_some() {
+                continue;
+            } else if used == 1 && ty.is_vector() {
                 placement.value = extract(&mut dag, placement.value, 0);
             } else if ty.size() == Type::MAX_SIZE && ty.lanes() > 2 && used >> (ty.lanes() / 2) == 0
             {
@@ -42,6 +44,7 @@ impl Window {
         self.inputs
             .iter_mut()
             .for_each(|(_, placement)| placement.value = copies[placement.value.index()]);
+        self.map_addresses(|address| copies[address.index()]);
         self.assumptions.iter_mut().for_each(|value| *value = copies[value.index()]);
         Window { dag, notes, ..self }
     }
@@ -52,8 +55,10 @@ impl Window {
         let dag = &self.dag;
         let (mut bits, mut used) = (vec![0; dag.len()], vec![0; dag.len()]);
         let placements =
-            self.inputs.iter().chain(&self.outputs).map(|(_, placement)| &placement.value);
-        placements.chain(&self.assumptions).for_each(|value| bits[value.index()] = u128::MAX);
+            self.inputs.iter().chain(&self.outputs).flat_map(|(_, placement)| placement.values());
+        placements
+            .chain(self.assumptions.iter().copied())
+            .for_each(|value| bits[value.index()] = u128::MAX);
         for (value, node) in dag.iter().rev() {
             let own = bits[value.index()] & !bits_of(poison[value.index()], node.ty);
             let is_used = |lane: &u32| node.ty.lane(own, *lane) != 0;

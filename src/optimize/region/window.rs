@@ -47,6 +47,18 @@ pub struct Annotation {
 }
 
 impl Window {
+    /// The address of each input that is in memory, and then of each output that is.
+    pub fn addresses(&self) -> impl Iterator<Item = Value> {
+        self.inputs.iter().chain(&self.outputs).filter_map(|(_, placement)| placement.address)
+    }
+
+    /// Follows the addresses into a new DAG.
+    pub(super) fn map_addresses(&mut self, map: impl Fn(Value) -> Value) {
+        for (_, placement) in self.inputs.iter_mut().chain(&mut self.outputs) {
+            placement.address = placement.address.map(&map);
+        }
+    }
+
     /// With `in_lanes`, all arithmetic is scalar, and vectors appear only in its inputs and
     /// outputs.
     pub fn new(region: &Region, in_lanes: bool) -> Window {
@@ -68,7 +80,9 @@ impl Window {
         assumed: fn(&Dag, &[Value]) -> Vec<bool>,
     ) -> Window {
         let roots: Vec<Value> = region.outputs.iter().map(|output| output.value).collect();
-        let dag = undef::settle(&region.dag, &[&roots[..], &region.assumptions].concat());
+        let addresses: Vec<Value> = region.addresses().collect();
+        let dag =
+            undef::settle(&region.dag, &[&roots[..], &addresses, &region.assumptions].concat());
         let assumptions = region.assumptions.clone();
         let mut window = Window { dag: dag.clone(), assumptions, ..Window::default() };
         window.shares_constants = region.shares_constants;
@@ -83,7 +97,11 @@ impl Window {
         }
         // A boundary between two outputs may not return, and then the later code never runs.
         let is_one_stage = window.outputs.is_sorted_by(|a, b| a.1.stage == b.1.stage);
-        let assumed = assumed(&dag, if is_one_stage { &roots } else { &[] });
+        let mut assumed = assumed(&dag, if is_one_stage { &roots } else { &[] });
+        // Poison in the data excuses no access at a wrong address.
+        for (is_assumed, bears) in assumed.iter_mut().zip(bears_on(&dag, &addresses)) {
+            *is_assumed &= !bears;
+        }
         let noundef = poison::noundef(&region.dag);
         for (value, node) in dag.iter() {
             if is_one_stage && assumed[value.index()] {
@@ -136,6 +154,7 @@ impl Window {
             placement.value =
                 gather(&mut dag, &lanes[placement.value.index()], self.dag[placement.value].ty);
         }
+        self.map_addresses(|address| lanes[address.index()][0]);
         for (scalars, note) in lanes.iter().zip(&self.notes) {
             notes.extend(scalars.iter().enumerate().map(|(index, &lane)| {
                 (lane, Annotation { twin: (index % 2 == 1).then(|| scalars[index - 1]), ..*note })
@@ -175,7 +194,7 @@ impl Window {
                 }
             });
         }
-        self.outputs.retain(|(_, placement)| !is_poison[placement.value.index()]);
+        self.outputs.retain(|(_, it)| !is_poison[it.value.index()] || it.address.is_some());
     }
 
     /// Turns the assumptions into facts about the values that they mention.
@@ -205,6 +224,15 @@ impl Annotation {
         let facts = Facts::unknown(ty);
         Annotation { facts, is_uniform: false, is_noundef: false, is_assumed: false, twin: None }
     }
+}
+
+/// For each value, whether it depends on an input on which one of `roots` does.
+fn bears_on(dag: &Dag, roots: &[Value]) -> Vec<bool> {
+    let mut bears = dag.reachable(roots.iter().copied());
+    for (value, node) in dag.iter().filter(|(_, node)| node.op != Op::Input) {
+        bears[value.index()] = node.operands().iter().any(|operand| bears[operand.index()]);
+    }
+    bears
 }
 
 /// The value of type `ty` with these lanes.

@@ -67,8 +67,9 @@ impl Reads {
         Reads { is_any: self.is_any & other.is_any, banks: self.banks & other.banks }
     }
 
-    pub fn has(self, bank: BankId) -> bool {
-        self.banks >> bank.0 & 1 != 0
+    /// `banks` has a bit for each.
+    pub fn has_any(self, banks: u64) -> bool {
+        self.banks & banks != 0
     }
 }
 
@@ -153,7 +154,8 @@ impl Index {
         for (number, entry) in table.selectable(disabled) {
             let registers = entry.shape.parameters.iter().enumerate();
             let needed = registers.fold(0, |all, (index, each)| {
-                all | u32::from(!matches!(each.source, Source::Immediate(_))) << index
+                let is_given = entry.address_operand() == Some(index);
+                all | u32::from(!is_given && !matches!(each.source, Source::Immediate(_))) << index
             });
             let reads = Reads::of(&entry.shape, &mode_reads);
             for (result, output) in entry.results.iter().enumerate() {
@@ -284,7 +286,8 @@ fn match_alike(table: &Table, patterns: [&Pattern; 2]) -> bool {
         };
         let parameters = &entry.shape.parameters;
         let meaning = &entry.results[each.result].meanings[index];
-        parameters.iter().all(takes_any).then_some((parameters.len(), meaning))
+        (!entry.is_pinned && parameters.iter().all(takes_any))
+            .then_some((parameters.len(), meaning))
     });
     a.is_some() && a == b
 }

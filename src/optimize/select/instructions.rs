@@ -63,18 +63,30 @@ pub struct Finder<'a> {
     proposals: Vec<u32>,
     /// Empty between calls. It is kept for its allocation.
     found: Vec<Candidate>,
-    /// A bank that has nothing to offer here, so that no value need be tried in it.
-    pub idle_bank: Option<BankId>,
+    /// A bit for each bank that has nothing to offer here, so that no value need be tried in it.
+    pub idle_banks: u64,
+    /// The address of each subject that can be loaded.
+    pub addresses: FxHashMap<(Subject, BankId), Subject>,
 }
 
 impl<'a> Finder<'a> {
     pub fn new(context: SelectionContext<'a>, snapshot: &'a Snapshot) -> Self {
-        let (searchers, found, idle_bank) = Default::default();
+        let (searchers, found, idle_banks, addresses) = Default::default();
         let room = GOALS_PER_CLASS * snapshot.classes.len();
         let candidates = FxHashMap::with_capacity_and_hasher(room, FxBuildHasher);
         let forms = FxHashMap::with_capacity_and_hasher(room, FxBuildHasher);
         let (subjects, proposals) = (Subjects::new(snapshot), vec![0; SEARCHERS.len()]);
-        Finder { context, subjects, candidates, forms, searchers, proposals, found, idle_bank }
+        Finder {
+            context,
+            subjects,
+            candidates,
+            forms,
+            searchers,
+            proposals,
+            found,
+            idle_banks,
+            addresses,
+        }
     }
 
     pub fn finish(self) -> (Subjects<'a>, Vec<u32>) {
@@ -100,14 +112,20 @@ impl<'a> Finder<'a> {
                 let useful = patterns(shape)
                     .into_iter()
                     .filter(|it| !it.is_by_product || outline.is_compared);
-                self.try_patterns(useful, subject, bank, &mut found);
+                self.try_patterns(useful, subject, bank, None, &mut found);
             }
         } else if let Some(shape) = shapes[0] {
             // Instructions that read a register are tried last, since each brings in more
             // constants, and most constants need none.
             let patterns = patterns(shape);
             let patterns = || patterns.iter().copied().filter(|each| !each.is_by_product);
-            self.try_patterns(patterns().filter(|it| !it.reads.is_any), subject, bank, &mut found);
+            self.try_patterns(
+                patterns().filter(|it| !it.reads.is_any),
+                subject,
+                bank,
+                None,
+                &mut found,
+            );
             let is_data = matches!(table.bank(bank).holds, Holds::Data { .. });
             let alone = found.iter().filter(|each| {
                 is_data
@@ -120,7 +138,7 @@ impl<'a> Finder<'a> {
             let derived = patterns().filter(|each| {
                 each.reads.is_any && weights.of(table.entries[each.entry].shape.cost) < least
             });
-            self.try_patterns(derived, subject, bank, &mut found);
+            self.try_patterns(derived, subject, bank, None, &mut found);
         }
         for hint in self.context.hints {
             let place = table.entries[hint.instruction.entry].results[hint.result].place;
@@ -134,6 +152,19 @@ impl<'a> Finder<'a> {
         self.found = found;
         self.candidates.insert((subject, bank), Rc::clone(&kept));
         kept
+    }
+
+    /// The instructions that store `subject` at `address`, or else that branch on it.
+    pub fn pinned(
+        &mut self,
+        subject: Subject,
+        bank: BankId,
+        address: Option<Subject>,
+    ) -> Rc<[Candidate]> {
+        let (ty, outline) = (self.subjects.ty(subject), self.subjects.outline(subject));
+        let (patterns, mut found) = (self.context.index.patterns(bank, ty, outline), Vec::new());
+        self.try_patterns(patterns.into_iter(), subject, bank, address, &mut found);
+        self.undominated(&found)
     }
 
     /// The candidates that keep to the limits and that no cheaper one dominates, cheapest first.
@@ -158,6 +189,7 @@ impl<'a> Finder<'a> {
         patterns: impl Iterator<Item = &'p Pattern>,
         subject: Subject,
         bank: BankId,
+        stored_at: Option<Subject>,
         found: &mut Vec<Candidate>,
     ) {
         let table = self.context.table;
@@ -165,13 +197,19 @@ impl<'a> Finder<'a> {
         for pattern in patterns {
             let is_pointless = matches!(pattern.by, By::Recipes)
                 && found.iter().any(|each| each.stands_alone(table));
-            if is_pointless || self.idle_bank.is_some_and(|idle| pattern.reads.has(idle)) {
+            if is_pointless || pattern.reads.has_any(self.idle_banks) {
                 continue;
             }
             let entry = &table.entries[pattern.entry];
             if matched.replace(pattern.likeness) != Some(pattern.likeness) {
                 matches.clear();
                 self.bind(pattern, entry, subject, &mut matches);
+                if let Some(index) = entry.address_operand() {
+                    matches.retain(|bindings| {
+                        let address = stored_at.or_else(|| self.loaded_from(entry, bindings));
+                        address.map(|it| bindings[index] = OperandBinding::Subject(it)).is_some()
+                    });
+                }
             }
             for bindings in &matches {
                 for operands in self.operands(&entry.shape, bindings) {
@@ -180,6 +218,18 @@ impl<'a> Finder<'a> {
                 }
             }
         }
+    }
+
+    /// The address of what a load's operand in memory is bound to.
+    fn loaded_from(&self, entry: &Entry, bindings: &[OperandBinding]) -> Option<Subject> {
+        entry.shape.parameters.iter().zip(bindings).find_map(|each| {
+            match (&each.0.source, each.1) {
+                (Source::Register(place), &OperandBinding::Subject(subject)) => {
+                    self.addresses.get(&(subject, place.bank)).copied()
+                }
+                _ => None,
+            }
+        })
     }
 
     /// The shape of a whole register, where an operand is the low part of a computed value that
@@ -224,8 +274,16 @@ impl<'a> Finder<'a> {
         match pattern.by {
             _ if self.subjects.ty(subject).bits() > result.ty.bits() => {}
             By::Meaning(index) => {
-                let meaning = &result.meanings[index];
-                matcher::find(table, &mut self.subjects, &entry.shape, meaning, subject, matches);
+                let (meaning, given) = (&result.meanings[index], entry.address_operand());
+                matcher::find(
+                    table,
+                    &mut self.subjects,
+                    &entry.shape,
+                    meaning,
+                    subject,
+                    given,
+                    matches,
+                );
             }
             By::TruthTable => {
                 matches.extend(self.subjects.with_op(subject, Op::Bitop3).map(|member| {
@@ -279,7 +337,7 @@ impl<'a> Finder<'a> {
                     let fits =
                         matcher::fits(self.context.table, form, index, self.subjects.ty(subject));
                     if !fits
-                        || self.idle_bank == Some(place.bank)
+                        || self.idle_banks >> place.bank.0 & 1 == 1
                         || bank.is_uniform && !self.subjects.is_uniform(subject)
                     {
                         return SmallVec::new();
@@ -341,7 +399,15 @@ impl<'a> Finder<'a> {
                 let (form, meanings) = &table.modes[mode].forms[index];
                 let meaning = &meanings[meaning];
                 matches.clear();
-                matcher::find(table, &mut self.subjects, form, meaning, subject, &mut matches);
+                matcher::find(
+                    table,
+                    &mut self.subjects,
+                    form,
+                    meaning,
+                    subject,
+                    None,
+                    &mut matches,
+                );
                 for bindings in &matches {
                     for operands in self.operands(form, bindings) {
                         let operand = Operand::Form(index, operands.into_iter().collect());
@@ -387,7 +453,7 @@ impl<'a> Finder<'a> {
         let table = self.context.table;
         let entry = &table.entries[instruction.entry];
         let is_fixed =
-            |place: Place| place.pinned.is_some() && table.bank(place.bank).holds != Holds::Flags;
+            |place: Place| place.pinned.is_some() && table.bank(place.bank).is_allocated();
         let mut is_pinned = entry.results.iter().any(|each| is_fixed(each.place));
         let (mut needs, mut extra) = (SmallVec::<[Goal; 4]>::new(), 0);
         let (mut cost, _) = table.walk(&instruction, |leaf| {

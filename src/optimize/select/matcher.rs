@@ -33,12 +33,14 @@ pub type OperandBindings = SmallVec<[OperandBinding; 4]>;
 pub type Matches = SmallVec<[OperandBindings; 4]>;
 
 /// Puts the ways in which `pattern`, a meaning of `form`, computes `subject` in the empty `found`.
+/// The operand at `given` is not in the pattern, and is left for the caller to bind.
 pub fn find(
     table: &Table,
     subjects: &mut Subjects,
     form: &Form,
     pattern: &Expr,
     subject: Subject,
+    given: Option<usize>,
     found: &mut Matches,
 ) {
     // Most forms of most modes are a register or a number as it is.
@@ -52,7 +54,8 @@ pub fn find(
             _ => {}
         }
     }
-    let (bound, equations) = ([None; MAX_VARIABLES], SmallVec::new());
+    let (mut bound, equations) = ([None; MAX_VARIABLES], SmallVec::new());
+    given.inspect(|&index| bound[index] = Some(OperandBinding::Subject(subject)));
     let mut matcher =
         MeaningMatcher { table, subjects, form, root: pattern, bound, equations, found };
     matcher.pattern(pattern, subject, None);
@@ -64,10 +67,11 @@ pub fn fits(table: &Table, form: &Form, index: usize, ty: Type) -> bool {
     let Source::Register(place) = parameter.source else { return true };
     let bank = table.bank(place.bank);
     ty == parameter.ty
-        || bank.container(ty).is_some_and(|container| match ty.is_vector() {
-            true => Some(container) == bank.container(parameter.ty),
-            false => bank.units(ty) == bank.units(parameter.ty),
-        })
+        || !bank.is_memory()
+            && bank.container(ty).is_some_and(|container| match ty.is_vector() {
+                true => Some(container) == bank.container(parameter.ty),
+                false => bank.units(ty) == bank.units(parameter.ty),
+            })
 }
 
 pub fn is_comparison(pattern: &Expr) -> bool {

@@ -10,6 +10,7 @@ mod index;
 mod instructions;
 mod matcher;
 mod obstacle;
+mod pinned;
 mod searchers;
 mod selection;
 mod selector;
@@ -29,7 +30,7 @@ pub use selection::Selection;
 pub use subjects::Subject;
 
 use crate::ir::Op;
-use crate::machine::table::{BankId, Table};
+use crate::machine::table::Table;
 use crate::optimize::egraph::Snapshot;
 use crate::optimize::region::Window;
 use crate::solve::extract::{GoalId, Problem};
@@ -40,8 +41,9 @@ use selector::{Available, Selector};
 /// again, and more than folding it, so that a definition with no other user disappears.
 const READ_FOLDABLE: u32 = 60;
 
-/// `inputs` and `outputs` are the canonical ids of the window's inputs and outputs. The outputs must
-/// be among the snapshot's roots, which need not reach every input.
+/// `inputs` and `outputs` are the canonical ids of the window's inputs and outputs, and after the
+/// outputs come its addresses. Both must be among the snapshot's roots, which need not reach every
+/// input.
 pub fn select<'a>(
     context: SelectionContext<'a>,
     snapshot: &'a Snapshot,
@@ -68,29 +70,44 @@ pub fn select<'a>(
         shares_constants: window.shares_constants,
         last_register: placements.filter_map(|(_, placement)| placement.register).max(),
     };
-    selector.finder.idle_bank = idle_bank(context.table, snapshot, window);
-    let mut wanted = Vec::new();
-    for ((_, placement), &class) in window.outputs.iter().zip(outputs) {
-        let subject = selector.finder.subjects.of_id(class).expect("outputs are roots");
+    selector.finder.idle_banks = idle_banks(context.table, snapshot, window);
+    let root = |id: &Id| selector.finder.subjects.of_id(*id).expect("outputs are roots");
+    let roots: Vec<Subject> = outputs.iter().map(root).collect();
+    let mut addresses = roots[window.outputs.len()..].iter().copied();
+    let mut available = Vec::new();
+    for (index, ((_, placement), class)) in window.inputs.iter().zip(inputs).enumerate() {
+        let address = placement.address.and_then(|_| addresses.next());
+        let Some(subject) = selector.finder.subjects.of_id(*class) else { continue };
+        // Of two loads that are known to be equal, one serves, at its own address and stage.
+        let loads = &mut selector.finder.addresses;
+        if !loads.contains_key(&(subject, placement.bank)) {
+            loads.extend(address.map(|address| ((subject, placement.bank), address)));
+            available.push((subject, index, *placement));
+        }
+    }
+    let (mut wanted, mut pinned) = (Vec::new(), Vec::new());
+    for ((_, placement), &subject) in window.outputs.iter().zip(&roots) {
         let need = placement.register.map_or(RegisterConstraint::Any, RegisterConstraint::At);
-        wanted.push((placement.stage, selector.goal(Goal { subject, bank: placement.bank, need })));
+        let goal = Goal { subject, bank: placement.bank, need };
+        let number = if context.table.bank(placement.bank).is_pinned() {
+            let address = placement.address.and_then(|_| addresses.next());
+            *pinned.push_mut(selector.pinned_goal(goal, address))
+        } else {
+            selector.goal(goal)
+        };
+        wanted.push((placement.stage, number));
     }
     let stages = selector.stages(window, &wanted);
-    for (index, ((_, placement), class)) in window.inputs.iter().zip(inputs).enumerate() {
-        if let Some(subject) = selector.finder.subjects.of_id(*class) {
-            let cost = if window.dag[placement.value].op == Op::Input { 0 } else { READ_FOLDABLE };
-            let input = Available {
-                index,
-                placement: *placement,
-                cost,
-                after: stages.get(&placement.stage).copied(),
-            };
-            selector.inputs.entry(subject).or_default().push(input);
-        }
+    for (subject, index, placement) in available {
+        let is_there = window.dag[placement.value].op == Op::Input || placement.address.is_some();
+        let cost = if is_there { 0 } else { READ_FOLDABLE };
+        let input =
+            Available { index, placement, cost, after: stages.get(&placement.stage).copied() };
+        selector.inputs.entry(subject).or_default().push(input);
     }
     let mut next = GoalId::new(0);
     while let Some(&goal) = selector.goals.get(next) {
-        if let Some(goal) = goal {
+        if let Some(goal) = goal.filter(|_| pinned.binary_search(&next).is_err()) {
             selector.expand(goal, next, wanted.iter().any(|&(_, root)| root == next));
         }
         next = GoalId::new(next.index() + 1);
@@ -102,15 +119,16 @@ pub fn select<'a>(
     Selection { problem, tiles, goals, subjects, outputs, proposals, numbers }
 }
 
-/// The bank for floats and vectors, if there are none. Trying every integer in it would double the
-/// work for nothing.
-fn idle_bank(table: &Table, snapshot: &Snapshot, window: &Window) -> Option<BankId> {
-    let bank = table.float_bank()?;
-    let is_placement =
-        window.inputs.iter().chain(&window.outputs).any(|(_, placement)| placement.bank == bank);
-    let is_its = |class: usize| {
+/// A bit for each bank of memory that nothing is in, and for the bank for floats and vectors if
+/// there are none. Trying every integer in that would double the work for nothing.
+fn idle_banks(table: &Table, snapshot: &Snapshot, window: &Window) -> u64 {
+    let is_for_floats = |class: usize| {
         snapshot[class].known.ty.is_vector()
             || snapshot.members(class).iter().any(|each| each.op.is_float())
     };
-    (!is_placement && !(0..snapshot.classes.len()).any(is_its)).then_some(bank)
+    let idle = table.banks.iter().enumerate().filter(|(_, bank)| {
+        bank.is_memory() || bank.is_for_floats && !(0..snapshot.classes.len()).any(is_for_floats)
+    });
+    let idle = idle.fold(0, |all, (index, _)| all | 1 << index);
+    window.inputs.iter().chain(&window.outputs).fold(idle, |all, (_, it)| all & !(1 << it.bank.0))
 }

@@ -99,6 +99,9 @@ impl Selector<'_> {
             }
         }
         let bank = self.table.bank(goal.bank);
+        if bank.is_pinned() {
+            return;
+        }
         let is_data = matches!(bank.holds, Holds::Data { .. });
         // Only an output is read from the first thread when it is not known to be uniform.
         let may_be_here = !bank.is_uniform || self.finder.subjects.is_uniform(goal.subject);
@@ -154,6 +157,12 @@ impl Selector<'_> {
             }
             return;
         }
+        let needs = self.needs(instruction);
+        self.instances.insert(instruction.clone(), self.tiles.next_key());
+        self.act(Tile::Run(instruction.clone(), smallvec![result]), cost, needs, gives);
+    }
+
+    pub(super) fn needs(&mut self, instruction: &Instruction<Goal>) -> SmallVec<[GoalId; 4]> {
         let mut needs = SmallVec::new();
         self.table.walk(instruction, |leaf| {
             if let Operand::Register(goal) = leaf.operand {
@@ -163,7 +172,6 @@ impl Selector<'_> {
                 }
             }
         });
-        self.instances.insert(instruction.clone(), self.tiles.next_key());
-        self.act(Tile::Run(instruction.clone(), smallvec![result]), cost, needs, gives);
+        needs
     }
 }

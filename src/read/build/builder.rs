@@ -53,12 +53,19 @@ impl<'d> Builder<'d> {
 
     /// Starts a block, which owns the nodes made since the last one ended.
     pub fn start_block(&mut self, name: String) {
-        let start = self.function.blocks.last().map_or(0, |block| block.values.end);
-        self.function.blocks.push(Block { name, values: start..start, boundaries: Vec::new() });
+        let last = self.function.blocks.last();
+        let (start, assumed) = last.map_or((0, 0), |it| (it.values.end, it.assumptions.end));
+        let (values, assumptions) = (start..start, assumed..assumed);
+        self.function.blocks.push(Block { name, values, assumptions, ..Block::default() });
     }
 
     pub fn end_block(&mut self) {
         self.block().values.end = self.position();
+        self.block().assumptions.end = self.function.assumptions.len();
+    }
+
+    pub fn boundary_mut(&mut self, (block, boundary): (usize, usize)) -> &mut Boundary {
+        &mut self.function.blocks[block].boundaries[boundary]
     }
 
     /// Adds a boundary to the current block, and returns the indexes of both.

@@ -6,6 +6,7 @@
 mod address;
 mod attributes;
 mod definitions;
+mod effects;
 mod entity;
 mod globals;
 mod header;
@@ -40,7 +41,7 @@ use super::build::{self, Builder, Members};
 use super::lex::{self, Cursor, Token, TokenKind};
 use super::order::dominators_first;
 use super::{Fault, fault};
-use crate::ir::{Dialect, ElementKind, Function, InputFacts, mask};
+use crate::ir::{BoundaryKind, Dialect, ElementKind, Function, InputFacts, mask};
 use attributes::Attributes;
 use instructions::InstructionResult;
 use outline::Visit;
@@ -68,7 +69,7 @@ pub fn function<'a>(
         *outline = Outline::new(text, &reader, &blocks, flow(&blocks)?, &visits);
     }
     let IrReader { builder: Builder { mut function, .. }, signature, .. } = reader;
-    function.signature = signature.filter(|_| function.blocks.len() == 1);
+    function.signature = signature;
     Ok(function)
 }
 
@@ -119,6 +120,7 @@ impl<'a> IrReader<'a> {
             has_known_layout: globals.has_known_layout(dialect),
             named_types: FxHashMap::default(),
             locals: FxHashMap::default(),
+            labels: FxHashMap::default(),
             parameters: Vec::new(),
             attributes: Vec::new(),
             returned: Attributes::default(),
@@ -142,11 +144,14 @@ impl<'a> IrReader<'a> {
             }
         }
         let (order, reachable) = dominators_first(successors(blocks)?);
+        self.labels =
+            order[..reachable].iter().map(|&at| blocks[at].label.clone()).zip(0..).collect();
         let mut mentions = Vec::new();
         for (position, block) in order.into_iter().map(|index| &blocks[index]).enumerate() {
             self.is_reachable = position < reachable;
             self.addresses.clear();
             self.builder.start_block(block.label.to_string());
+            self.builder.function.blocks[position].is_dead = !self.is_reachable;
             for statement in &block.statements {
                 let boundaries = self.builder.function.blocks[position].boundaries.len();
                 mentions.extend(self.statement(statement)?);
@@ -178,11 +183,15 @@ impl<'a> IrReader<'a> {
         attributes.add_metadata(statement.metadata, self.globals);
         let mut mentions = None;
         if result.members.is_none() {
-            self.signature = None;
+            let mut kind = self.effect(cursor).unwrap_or_default();
             let is_barrier = callee.is_some_and(|name| name == "asm" || build::is_barrier(name));
             let boundary = self.builder.boundary(lex::one_line(statement.tokens), is_barrier);
             let facts = InputFacts { producer: callee.map(str::to_owned), ..InputFacts::default() };
             result = self.inputs(result.ty, &attributes, facts);
+            if let BoundaryKind::Load(access) = &mut kind {
+                access.pieces = self.builder.boundary_mut(boundary).results.clone();
+            }
+            self.builder.boundary_mut(boundary).kind = kind;
             mentions = Some((boundary, statement.operation));
         } else {
             self.builder.allow_error(attributes.max_error, start);
@@ -204,12 +213,16 @@ impl<'a> IrReader<'a> {
             result = TypedValue::plain(result.ty, restricted);
         }
         // In a listing the promise would only make a region of a value that needs no work.
-        if self.signature.is_some() && self.builder.function.blocks.len() == 1 {
+        if matches!(&self.builder.function.blocks[..], [only] if only.boundaries.is_empty()) {
             result = self.promised(result, self.returned.promises);
         }
         let boundary = self.builder.boundary(lex::one_line(statement.tokens), false);
         add_use(&mut self.builder, boundary, &result);
-        self.pass_result(&result);
+        let kind = self.pieces(&result).map(BoundaryKind::Return);
+        self.builder.boundary_mut(boundary).kind = kind.unwrap_or_default();
+        if self.is_reachable {
+            self.pass_result(&result);
+        }
         Ok(())
     }
 
@@ -261,6 +274,9 @@ impl<'a> IrReader<'a> {
 
     fn add_uses(&mut self, mentions: &[Mentions<'_, 'a>]) {
         for &(boundary, tokens) in mentions {
+            if let Some(kind) = self.phi(Cursor::new(tokens)) {
+                self.builder.boundary_mut(boundary).kind = kind;
+            }
             let mut seen = FxHashSet::default();
             for token in tokens.iter().filter(|token| token.kind == TokenKind::Local) {
                 if let Some(Some(local)) = self.locals.get(&lex::local_name(token.text))

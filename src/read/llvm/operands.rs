@@ -74,7 +74,6 @@ impl<'a> IrReader<'a> {
         if let Some(known) = self.addresses.get(name) {
             return TypedValue::new(ty, known.members.clone());
         }
-        self.signature = None;
         let start = self.builder.position();
         self.builder.boundary(format!("address of {name}"), false);
         let facts = InputFacts { uniform: true, ..InputFacts::default() };

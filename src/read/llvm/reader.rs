@@ -19,6 +19,8 @@ pub struct IrReader<'a> {
     pub(super) named_types: FxHashMap<&'a str, Ty>,
     /// Every name that the function defines, with its value once that has been read.
     pub(super) locals: FxHashMap<Cow<'a, str>, Option<TypedValue>>,
+    /// The position of each block that can run.
+    pub(super) labels: FxHashMap<Cow<'a, str>, usize>,
     pub(super) parameters: Vec<Cow<'a, str>>,
     /// The function's own attributes.
     pub(super) attributes: Vec<Attribute>,

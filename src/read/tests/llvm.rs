@@ -9,7 +9,7 @@ fn pure(result: &str, parameters: &[&str], body: &str) -> Function {
     let parameters = parameters.collect::<Vec<_>>().join(", ");
     let function =
         read(&format!("define {result} @f({parameters}) {{\n{body}\nret {result} %r\n}}"));
-    assert!(function.signature.is_some(), "{:?}", boundaries(&function));
+    assert!(function.is_straight_line(), "{:?}", boundaries(&function));
     function
 }
 
@@ -212,7 +212,7 @@ fn arithmetic_on_the_address_of_a_global_is_pure() {
     );
     let texts: Vec<_> = function.blocks[0].boundaries.iter().map(|each| &each.text).collect();
     assert_eq!(texts, ["address of @table", "store i32 0, ptr @other", "ret i1 %r"]);
-    assert!(function.signature.is_none());
+    assert!(!function.is_straight_line());
 }
 
 #[test]

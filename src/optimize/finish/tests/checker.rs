@@ -177,7 +177,7 @@ impl<'a> RegisterFile<'a> {
     fn width(&self, bank: BankId) -> u32 {
         match self.table.bank(bank).holds {
             Holds::Data { unit, .. } => unit,
-            Holds::Masks | Holds::Flags => 32,
+            _ => 32,
         }
     }
 }

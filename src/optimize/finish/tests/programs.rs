@@ -26,7 +26,7 @@ pub fn data_banks(table: &Table) -> Vec<BankId> {
 /// listed several times, since they are few and are the hard cases.
 pub fn templates(table: &Table) -> Vec<MachineInst> {
     let (mut templates, mut rng) = (Vec::new(), Rng::with_seed(0));
-    for (index, entry) in table.entries.iter().enumerate().filter(|it| it.1.shape.is_selectable) {
+    for (index, entry) in table.selectable(&[]).filter(|it| !it.1.is_pinned) {
         let Some(inst) = asm::samples(table, index, &mut rng).into_iter().next() else { continue };
         let reads = operands(table, &inst).into_iter().map(|each| each.1);
         let mut places = reads.chain(entry.results.iter().map(|each| each.place));
@@ -41,7 +41,8 @@ pub fn templates(table: &Table) -> Vec<MachineInst> {
 
 pub fn random_program(table: &Table, templates: &[MachineInst], rng: &mut Rng) -> Program {
     let (mut program, value) = (Program::default(), Dag::default().input(Type::BOOL));
-    let placed = |bank, number| Placement { value, bank, register: Some(number), stage: 0 };
+    let placed =
+        |bank, number| Placement { register: Some(number), ..Placement::new(value, bank, 0) };
     let mut live: Vec<Register> = Vec::new();
     for bank in data_banks(table) {
         for &number in &table.bank(bank).scratch[..PASSED] {

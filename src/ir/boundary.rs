@@ -8,6 +8,8 @@ pub struct Boundary {
     pub kind: BoundaryKind,
     /// The instruction as written, without its metadata.
     pub text: String,
+    /// The attachments by which an alias analysis may tell it from other accesses, as written.
+    pub alias_metadata: String,
     /// The DAG's length just before it. Nodes below this index come first.
     pub position: usize,
     pub uses: Vec<Use>,

@@ -249,6 +249,11 @@ impl Dag {
         self.nodes.iter().enumerate().map(|(index, node)| (Value(index as u32), node))
     }
 
+    /// The nodes after the first `count`.
+    pub fn since(&self, count: usize) -> impl Iterator<Item = (Value, &Node)> {
+        (count as u32..).map(Value).zip(&self.nodes[count..])
+    }
+
     /// For each node, whether one of `roots` depends on it.
     pub fn reachable(&self, roots: impl IntoIterator<Item = Value>) -> Vec<bool> {
         let mut live = vec![false; self.len()];

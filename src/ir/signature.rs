@@ -91,6 +91,9 @@ pub struct Passed {
     pub is_in_homogeneous_array: bool,
     pub extension: Option<Extension>,
     pub inreg: bool,
+    pub is_noalias: bool,
+    /// How many bytes may be loaded through it, whether or not the function does.
+    pub dereferenceable: u64,
 }
 
 impl Passed {
@@ -107,6 +110,8 @@ impl Passed {
             is_in_homogeneous_array: false,
             extension: None,
             inreg: false,
+            is_noalias: false,
+            dereferenceable: 0,
         }
     }
 }

@@ -36,6 +36,7 @@ mod statistics;
 mod tests;
 pub mod text;
 mod timing;
+pub mod validate;
 mod variants;
 pub mod vet;
 

@@ -34,6 +34,7 @@ pub use llvm::{
 };
 pub use location::{FunctionLocation, Module};
 pub use markdown::{Language, unfenced};
+pub(crate) use order::dominators_first;
 
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Dialect, Function};

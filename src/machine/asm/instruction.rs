@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::machine::table::{BankId, Instruction};
+use crate::machine::table::{BankId, Holds, Instruction, Table};
 
 /// One register or a pair. A physical pair is consecutive, and a virtual one need not be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -54,4 +54,17 @@ pub enum CodeLine {
 pub struct MachineInst {
     pub instruction: Instruction<Register>,
     pub results: SmallVec<[Register; 2]>,
+}
+
+impl MachineInst {
+    /// Where it may go, if it is a branch.
+    pub fn label(&self, table: &Table) -> Option<u32> {
+        let result = self.results.first()?;
+        (table.bank(result.bank).holds == Holds::Branches).then_some(result.first())
+    }
+
+    /// Whether it is a branch that is always taken.
+    pub fn is_jump(&self, table: &Table) -> bool {
+        self.label(table).is_some() && self.instruction.operands.is_empty()
+    }
 }

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::instruction::{MachineInst, Register};
 use crate::ir::{Dag, Op, Type, Value, mask};
-use crate::machine::table::{Form, Holds, Instruction, Operand, Parameter, Table};
+use crate::machine::table::{BankId, Form, Holds, Instruction, Operand, Parameter, Table};
 
 /// Appends the meaning of each of an instruction's results; a temporary has none. `read` gives
 /// the value of an operand's register at a type.
@@ -81,7 +81,11 @@ fn operand_value<R>(
     }
 }
 
+/// How many bits of a callee-saved register are the caller's. No convention saves more.
+pub const SAVED_BITS: u32 = 64;
+
 /// The contents of the registers.
+#[derive(Clone)]
 pub struct Lifter<'t> {
     table: &'t Table,
     cells: FxHashMap<(usize, u32), Cell>,
@@ -135,6 +139,41 @@ impl<'t> Lifter<'t> {
         address(table, dag, &line.instruction, &mut |dag, register, ty| {
             self.read(dag, *register, ty)
         })
+    }
+
+    /// The registers of `self` where `condition` holds, and otherwise those of `other`. No value
+    /// may take a pair of registers, or be a lane mask.
+    pub fn join(mut self, dag: &mut Dag, condition: Value, mut other: Self) -> Self {
+        let mut keys: Vec<_> = self.cells.keys().chain(other.cells.keys()).copied().collect();
+        keys.sort_unstable();
+        keys.dedup();
+        for key in keys {
+            let cells = [&self, &other].map(|lifter| lifter.cells.get(&key).copied());
+            let bank = self.table.banks.iter().position(|bank| bank.file == key.0);
+            let bank = BankId(bank.expect("a file has a bank") as u8);
+            if cells[0] == cells[1] || self.table.bank(bank).is_pinned() {
+                continue;
+            }
+            let is_cleared = cells.map(|cell| cell.is_some_and(|it| it.is_cleared));
+            let widest =
+                cells.iter().flatten().map(|it| dag[it.value].ty).max_by_key(|it| it.size());
+            let ty = match self.table.bank(bank).holds {
+                // Zeros above the value on one side only must become part of the value.
+                Holds::Data { unit, .. } if is_cleared[0] != is_cleared[1] => Type::int(unit),
+                _ => widest.expect("one of them has it"),
+            };
+            let [yes, no] = [&mut self, &mut other].map(|lifter| {
+                lifter.read(dag, Register::new(bank, key.1, 1), ty).expect("it is no lane mask")
+            });
+            let test = match ty.is_vector() {
+                true => dag.typed(Op::Splat, ty.condition(), &[condition]),
+                false => condition,
+            };
+            let (value, is_cleared) =
+                (dag.op(Op::Select, &[test, yes, no]), is_cleared == [true; 2]);
+            self.cells.insert(key, Cell { value, unit: 0, is_mask: false, is_cleared });
+        }
+        self
     }
 
     /// Puts `value` in a register, with garbage in the bits that it does not fill.

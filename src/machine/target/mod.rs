@@ -9,6 +9,7 @@ mod family;
 mod machine;
 mod mnemonics;
 mod processors;
+mod special;
 mod symbol;
 #[cfg(test)]
 pub mod tests;
@@ -20,3 +21,4 @@ pub use declined::Declined;
 pub use family::Family;
 pub use machine::Machine;
 pub use processors::{Target, UnknownTarget};
+pub use special::{AddressPart, SigningKey, Special};

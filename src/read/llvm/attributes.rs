@@ -19,6 +19,10 @@ pub struct Attributes {
     pub max_error: Option<u16>,
     pub extension: Option<Extension>,
     pub inreg: bool,
+    pub is_noalias: bool,
+    /// In bytes.
+    pub dereferenceable: u64,
+    pub alias_metadata: String,
     pub convention: Option<String>,
 }
 
@@ -40,7 +44,12 @@ impl Attributes {
                 "inreg" => attributes.inreg = true,
                 "cc" => attributes.convention = Some(format!("cc{}", cursor.take())),
                 "nonnull" => attributes.promises.is_nonnull = true,
-                "dereferenceable" => attributes.promises.is_dereferenceable = true,
+                "noalias" => attributes.is_noalias = true,
+                "dereferenceable" => {
+                    let bytes = arguments.and_then(|inside| inside.peek().parse().ok());
+                    attributes.dereferenceable = bytes.unwrap_or(0);
+                    attributes.promises.is_dereferenceable = true;
+                }
                 "nofpclass" => {
                     let names = arguments.map_or(&[][..], |inside| inside.rest());
                     let classes = names.iter().filter_map(|name| float_classes(name.text));
@@ -58,7 +67,7 @@ impl Attributes {
         attributes
     }
 
-    /// Adds what an instruction's `!range`, `!fpmath` and `!noundef` say.
+    /// Adds what an instruction's `!range`, `!fpmath`, `!noundef` and alias metadata say.
     pub fn add_metadata(&mut self, metadata: &[Token], globals: &Globals) {
         for mut attachment in Cursor::new(metadata).items() {
             let kind = attachment.take();
@@ -68,6 +77,9 @@ impl Attributes {
             };
             match kind {
                 "!noundef" => self.is_noundef = true,
+                "!tbaa" | "!alias.scope" | "!noalias" | "!invariant.load" => {
+                    self.alias_metadata.extend([kind, attachment.peek()]);
+                }
                 "!range" => self.add_ranges(&list()),
                 "!fpmath" => {
                     let units = |token: &Token| literal::float(token.text, ElementKind::Float, 64);

@@ -191,7 +191,8 @@ impl<'a> IrReader<'a> {
             if let BoundaryKind::Load(access) = &mut kind {
                 access.pieces = self.builder.boundary_mut(boundary).results.clone();
             }
-            self.builder.boundary_mut(boundary).kind = kind;
+            let made = self.builder.boundary_mut(boundary);
+            (made.kind, made.alias_metadata) = (kind, attributes.alias_metadata.clone());
             mentions = Some((boundary, statement.operation));
         } else {
             self.builder.allow_error(attributes.max_error, start);

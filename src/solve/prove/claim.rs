@@ -1,5 +1,8 @@
 //! What the prover is asked, and what it answers.
 
+use std::fmt;
+use std::sync::Arc;
+
 use crate::ir::{Dag, Value};
 
 /// For all inputs, and whichever NaNs the machine computes, the source can choose so that an
@@ -12,16 +15,32 @@ pub struct Claim {
     /// One-bit values of the source's that are true, and not poison, in all lanes.
     pub assumptions: Vec<Value>,
     pub pairs: Vec<Pair>,
-    /// Set if the actual side may do more than `dag` says. A counterexample stands all the same.
+    /// Set if the claim is not quite the question that is to be answered.
     pub gap: Option<Gap>,
 }
 
-/// Why a proof of a claim would not cover all that its actual side may do.
+/// How a claim differs from the question that it stands for.
 #[derive(Clone, Debug)]
-pub struct Gap {
-    pub reason: Unproved,
-    /// A claim whose proof does cover it, and whose counterexamples mean nothing.
-    pub stronger: Option<Box<Claim>>,
+pub enum Gap {
+    /// A proof would not cover all that the actual side may do. A counterexample stands.
+    Incomplete {
+        reason: Unproved,
+        /// A claim whose proof does cover it, and whose counterexamples mean nothing.
+        stronger: Option<Box<Claim>>,
+    },
+    /// It asks for more than is needed. A proof stands, and a counterexample may be spurious.
+    Abstract(ExactClaim),
+}
+
+/// States the claim that an abstract one stands for, unless that is too large. Their first inputs
+/// are the same.
+#[derive(Clone)]
+pub struct ExactClaim(pub Arc<dyn Fn() -> Option<Claim> + Send + Sync>);
+
+impl fmt::Debug for ExactClaim {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("ExactClaim")
+    }
 }
 
 /// Two values of one type.
@@ -80,6 +99,10 @@ pub enum Unproved {
     Freedoms,
     #[error("the second side computes a value from undef, and each use may see another")]
     Undef,
+    #[error("an address depends on a frozen poison, or on a float that has several right values")]
+    ChosenAddress,
+    #[error("it relies on accesses not overlapping, which their metadata may or may not promise")]
+    AliasMetadata,
 }
 
 /// Inputs on which a claim fails.

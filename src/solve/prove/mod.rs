@@ -29,7 +29,7 @@ mod tests;
 mod witness;
 mod words;
 
-pub use claim::{Claim, Counterexample, Pair, ProofResult, Unproved};
+pub use claim::{Claim, Counterexample, ExactClaim, Gap, Pair, ProofResult, Unproved};
 pub use refinement::{Breach, Refinement, refinement};
 pub use smt::smt;
 
@@ -49,26 +49,56 @@ const WITNESS_ROUNDS: u32 = 2;
 
 /// Runs the claim on about `rounds` inputs, always the same ones. The verdict is never `Proved`.
 pub fn test(claim: &Claim, rounds: u32) -> ProofResult {
-    let obligation = lower(claim);
-    let fixed = with_witnesses(&obligation, &samples(&obligation));
-    let mut tests = RandomTests::explaining(&fixed, &obligation);
-    tests.run(rounds);
-    tests.verdict(Unproved::NotAsked)
+    refined(claim, &[], &|claim, suspect| {
+        let obligation = lower(claim);
+        let fixed = with_witnesses(&obligation, &samples(&obligation));
+        let mut tests = RandomTests::explaining(&fixed, &obligation);
+        tests.run_near(suspect);
+        tests.run(rounds);
+        tests.verdict(Unproved::NotAsked)
+    })
 }
 
 /// Tests the claim and then tries to prove it. The budget counts SAT conflicts and like work.
 pub fn prove(claim: &Claim, budget: u64) -> ProofResult {
-    let Some(gap) = &claim.gap else { return prove_as_stated(claim, budget) };
-    if gap.stronger.as_ref().is_some_and(|it| prove(it, budget) == ProofResult::Proved) {
-        return ProofResult::Proved;
-    }
-    match prove_as_stated(claim, budget) {
-        ProofResult::Proved => ProofResult::Tested { reason: gap.reason },
-        other => other,
+    prove_suspecting(claim, budget, &[])
+}
+
+/// The same, for a claim that may well fail where its first inputs are those of `suspect`.
+pub fn prove_suspecting(claim: &Claim, budget: u64, suspect: &[u128]) -> ProofResult {
+    refined(claim, suspect, &|claim, suspect| {
+        let Some(Gap::Incomplete { reason, stronger }) = &claim.gap else {
+            return prove_as_stated(claim, budget, suspect);
+        };
+        if stronger.as_ref().is_some_and(|it| prove(it, budget) == ProofResult::Proved) {
+            return ProofResult::Proved;
+        }
+        match prove_as_stated(claim, budget, suspect) {
+            ProofResult::Proved => ProofResult::Tested { reason: *reason },
+            other => other,
+        }
+    })
+}
+
+/// What `decide` says of the claim, or of the exact one if it refutes an abstract one.
+fn refined(
+    claim: &Claim,
+    suspect: &[u128],
+    decide: &dyn Fn(&Claim, &[u128]) -> ProofResult,
+) -> ProofResult {
+    match (decide(claim, suspect), &claim.gap) {
+        (
+            ProofResult::Differs(found) | ProofResult::Unexplained(found),
+            Some(Gap::Abstract(exact)),
+        ) => match exact.0() {
+            Some(exact) => decide(&exact, &found.inputs),
+            None => ProofResult::Unexplained(found),
+        },
+        (result, _) => result,
     }
 }
 
-fn prove_as_stated(claim: &Claim, budget: u64) -> ProofResult {
+fn prove_as_stated(claim: &Claim, budget: u64, suspect: &[u128]) -> ProofResult {
     let obligation = lower(claim);
     let mut samples = samples(&obligation);
     for round in 1.. {
@@ -76,6 +106,7 @@ fn prove_as_stated(claim: &Claim, budget: u64) -> ProofResult {
         let mut tests = RandomTests::explaining(&fixed, &obligation);
         samples.iter().for_each(|inputs| _ = tests.try_input(inputs));
         let fits_samples = !tests.has_differed();
+        tests.run_near(suspect);
         let result = attempt(&fixed, &mut tests, budget);
         match result {
             Ok(()) => break,

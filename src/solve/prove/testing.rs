@@ -15,6 +15,9 @@ use crate::ir::{Facts, Op, Type, Value, evaluate, mask, signed};
 /// The rounds of testing that come before a proof.
 pub const ROUNDS_BEFORE_PROOF: u32 = 48;
 
+/// The rounds that start from an input which is suspected to refute the claim.
+const SUSPECT_ROUNDS: u32 = 16;
+
 /// How many repairs, for each round asked for, may be tried in all.
 const REPAIRS_PER_ROUND: u32 = 4;
 
@@ -56,11 +59,29 @@ impl<'a> RandomTests<'a> {
     }
 
     pub fn run(&mut self, rounds: u32) {
+        self.run_from(rounds, &[]);
+    }
+
+    /// Runs inputs that start as `suspect` does, but for repairs, and then others. Without a
+    /// suspect it does nothing.
+    pub fn run_near(&mut self, suspect: &[u128]) {
+        if !suspect.is_empty() {
+            self.run_from(SUSPECT_ROUNDS, suspect);
+            self.run(ROUNDS_BEFORE_PROOF);
+        }
+    }
+
+    fn run_from(&mut self, rounds: u32, start: &[u128]) {
         let obligation = self.obligation;
         let mut generator = InputGenerator::new(obligation, rounds.into());
         let mut repairs = rounds.saturating_mul(REPAIRS_PER_ROUND);
         for _ in 0..rounds {
             let mut inputs = generator.draw();
+            for ((input, bits), ty) in
+                inputs.iter_mut().zip(start).zip(obligation.dag.input_types())
+            {
+                *input = bits & mask(ty.size());
+            }
             let mut bits = self.try_input(&inputs);
             for _ in 0..MAX_REPAIRS.min(repairs) {
                 let results = obligation.checks.iter().map(|check| &check.defined);

@@ -7,16 +7,15 @@ use super::lift::ParsedInst;
 use super::reason::Violation;
 use super::statements::AsmStatement;
 use crate::ir::{Dag, Type};
-use crate::machine::asm::{Effects, Lifter, MachineInst, Pipeline, Register, RegisterUnit};
+use crate::machine::asm::{
+    Effects, Lifter, MachineInst, Pipeline, Register, RegisterUnit, SAVED_BITS,
+};
 use crate::machine::table::{Holds, Table};
 use crate::machine::target::{ArgumentLocation, Layout, Machine};
 use crate::solve::prove::{self, Claim, Pair, ProofResult};
 
 /// The prover's budget for showing that one register is restored.
 const BUDGET: u64 = 20_000;
-
-/// How many bits of a callee-saved register are the caller's. No convention saves more.
-const SAVED_BITS: u32 = 64;
 
 /// A caller may leave loads to any register pending, and takes them as done after the call. So a
 /// callee must wait for them before it does anything else, even if that is only to return.

@@ -60,7 +60,7 @@ impl Refinement {
             let stronger = twins::shared(&sides).map(|(source, target, pairs)| {
                 Box::new(Sides::new(&source, &target, &pairs).spelled_out(known).claim)
             });
-            this.claim.gap = Some(Gap { reason: Unproved::Freedoms, stronger });
+            this.claim.gap = Some(Gap::Incomplete { reason: Unproved::Freedoms, stronger });
         }
         this
     }
@@ -99,7 +99,9 @@ impl Sides<'_> {
             checks.push((Breach::Value(index), Pair::new(expected, actual)));
         }
         let (breaches, pairs) = checks.into_iter().unzip();
-        let gap = self.spreads_undef().then_some(Gap { reason: Unproved::Undef, stronger: None });
+        let gap = self
+            .spreads_undef()
+            .then_some(Gap::Incomplete { reason: Unproved::Undef, stronger: None });
         Refinement { claim: Claim { dag, assumptions, pairs, gap }, poison_inputs, breaches }
     }
 

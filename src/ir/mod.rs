@@ -24,7 +24,7 @@ mod types;
 pub use boundary::*;
 pub use dag::{Dag, Flags, Node, Value};
 pub use eval::evaluate;
-pub use facts::{DagFacts, Facts};
+pub use facts::{BlockFacts, DagFacts, Facts};
 pub use float::fraction_bits;
 #[cfg(test)]
 pub use float::is_nan;

@@ -4,8 +4,12 @@
 use super::check;
 use super::passes::Passes;
 use super::reason::NoCode;
-use crate::machine::target::Machine;
-use crate::optimize::finish::{self, Finished, FinishedStep, Program, Scheduled, Strategy};
+use super::validate::{self, Unvalidated};
+use crate::ir::Function;
+use crate::machine::target::{Layout, Machine};
+use crate::optimize::finish::{
+    self, AllocationError, Finished, FinishedStep, Program, Scheduled, Strategy,
+};
 use crate::optimize::region::Region;
 use crate::optimize::report::SequenceCost;
 use crate::solve::extract::ActionId;
@@ -26,13 +30,21 @@ pub trait RegionCode: Sized {
 }
 
 impl RegionCode for Finished {
-    fn finish(passes: &Passes, program: Program, schedules: u64) -> Result<Self, NoCode> {
-        finish::finish(&passes.machine, &program, passes.weights, schedules)
-            .map_err(NoCode::Unallocated)
+    fn finish(passes: &Passes, mut program: Program, schedules: u64) -> Result<Self, NoCode> {
+        let (table, compound) = (passes.machine.table(), &passes.index.compound_accesses);
+        program.pair_accesses(table, compound);
+        program.write_back(table, compound);
+        let finish =
+            |program: &Program| finish::finish(&passes.machine, program, passes.weights, schedules);
+        let finished = finish(&program).or_else(|why| match why {
+            AllocationError::OutOfRegisters { .. } => finish(&program.depth_first(table)),
+            _ => Err(why),
+        });
+        finished.map_err(NoCode::Unallocated)
     }
 
     fn weight(&self) -> u64 {
-        self.cost.weight
+        Finished::weight(self)
     }
 
     fn blamed(&self) -> &[ActionId] {
@@ -41,6 +53,23 @@ impl RegionCode for Finished {
 
     fn claim(&self, machine: &Machine, region: &Region) -> Option<Claim> {
         check::claim(machine, region, &self.insts()).ok()
+    }
+}
+
+impl Finished {
+    /// That it is the code of `function`. The region of a leaf has been through decisions of the
+    /// optimizer's, so a leaf is held against the function itself.
+    pub(super) fn whole_claim(
+        &self,
+        machine: &Machine,
+        function: &Function,
+        layout: &Layout,
+        region: &Region,
+    ) -> Result<Option<Claim>, Unvalidated> {
+        if region.flow.stages.is_empty() {
+            return Ok(self.claim(machine, region));
+        }
+        validate::claim(machine, function, layout, &self.lines()).map(Some)
     }
 }
 
@@ -62,7 +91,11 @@ impl VirtualCode {
 
 impl RegionCode for VirtualCode {
     fn finish(passes: &Passes, program: Program, _: u64) -> Result<Self, NoCode> {
-        Ok(VirtualCode::new(passes, program))
+        let code = VirtualCode::new(passes, program);
+        let has_loads = code.program.inputs.iter().any(|it| it.1.address.is_some());
+        let is_in_order =
+            !has_loads || code.scheduled.is_in_order(passes.machine.table(), &code.program);
+        is_in_order.then_some(code).ok_or(NoCode::Unallocated(AllocationError::TooEarly))
     }
 
     fn weight(&self) -> u64 {

@@ -1,17 +1,18 @@
 //! One function: compiled whole if it can be, and listed region by region otherwise.
 
-use super::code::RegionCode;
 use super::listing;
 use super::optimizer::Optimizer;
+use super::options::Verify;
 use super::outcome::{Outcome, RegionRun};
-use super::reason::{Failure, WhyListed};
+use super::reason::{Failure, NoCode, WhyListed};
 use super::recorder::Recorder;
 use super::run::PlanRun;
 use super::solve;
 use crate::ir::Function;
 use crate::machine::asm;
-use crate::optimize::finish::{self, Finished};
-use crate::optimize::region;
+use crate::machine::target::{Declined, Layout};
+use crate::optimize::finish::{self, AllocationError, Finished};
+use crate::optimize::region::{self, LeafFunction, NotALeaf, Region};
 use crate::optimize::report::Status;
 
 /// Why a function is not compiled whole.
@@ -57,10 +58,17 @@ impl Optimizer {
         outcome: &mut Outcome,
     ) -> Result<(), NotCompiled> {
         let (machine, assume_noundef) = (self.machine(), self.options().assume_noundef);
-        let framed = recorder.time("region", || region::frame(machine, function, assume_noundef));
-        let (region, layout) = framed.map_err(|why| NotCompiled::Listed(why.into()))?;
-        let PlanRun::<Finished> { plan, code, statistics, windows } =
-            solve::cheapest(self, &region, |_| true, recorder);
+        let (region, layout, PlanRun { plan, code, statistics, windows }) =
+            match recorder.time("region", || region::frame(machine, function, assume_noundef)) {
+                Ok((region, layout)) => {
+                    let run = solve::cheapest(self, &region, |_| true, recorder);
+                    (region, layout, run)
+                }
+                Err(Declined::NotStraightLine | Declined::OnStack) => self
+                    .cheapest_leaf(function, recorder)
+                    .map_err(|why| NotCompiled::Listed(why.into()))?,
+                Err(why) => return Err(NotCompiled::Listed(why.into())),
+            };
         let mut finished = code.map_err(|why| NotCompiled::Listed(why.into()))?;
         finished.shorten(machine);
         let lines = finished.insts();
@@ -68,9 +76,15 @@ impl Optimizer {
             return Err(NotCompiled::Listed(WhyListed::Forbidden(forbidden.to_string())));
         }
 
-        let sequence = finished.sequence(machine);
-        let claim = || finished.claim(machine, &region);
-        let checked = recorder.time("check", || outcome.check(self, &lines, &sequence, claim));
+        let sequence = finished.sequence(machine, &layout);
+        let checked = recorder.time("check", || {
+            let claim = match self.options().verify {
+                Verify::Off => None,
+                _ => finished.whole_claim(machine, function, &layout, &region)?,
+            };
+            Ok(outcome.check(self, &lines, &sequence, || claim))
+        });
+        let checked = checked.map_err(|why| NotCompiled::Listed(WhyListed::Unvalidated(why)))?;
         statistics.add_to(&machine.library, &mut outcome.report);
         if recorder.keeps_graphs() {
             let (search, sequence) = (statistics.search, Ok(sequence.clone()));
@@ -81,5 +95,34 @@ impl Optimizer {
         let report = &mut outcome.report;
         (report.status, report.sequence, report.cost) = (Status::Compiled, sequence, finished.cost);
         Ok(())
+    }
+
+    /// The best run among the shapes of a function with memory or branches.
+    fn cheapest_leaf(
+        &self,
+        function: &Function,
+        recorder: &Recorder,
+    ) -> Result<(Region, Layout, PlanRun<Finished>), NotALeaf> {
+        let machine = self.machine();
+        let leaf = recorder.time("region", || {
+            LeafFunction::new(machine, function, self.options().assume_noundef)
+        })?;
+        let cheapest = |folds_loads| {
+            let runs = leaf.regions(folds_loads).map(|region| {
+                let claim = |code: &Finished| {
+                    code.whole_claim(machine, function, &leaf.layout, &region).ok()?
+                };
+                let run = solve::cheapest_claiming(self, &region, |_| true, claim, recorder);
+                (region, run)
+            });
+            let best =
+                runs.min_by_key(|(_, run)| run.code.as_ref().map_or(u64::MAX, Finished::weight));
+            best.expect("a leaf has a shape")
+        };
+        let (mut region, mut run) = cheapest(true);
+        if matches!(run.code, Err(NoCode::Unallocated(AllocationError::TooEarly))) {
+            (region, run) = cheapest(false);
+        }
+        Ok((region, leaf.layout, run))
     }
 }

@@ -11,7 +11,7 @@ use super::solve;
 use crate::ir::Function;
 use crate::machine::target::Machine;
 use crate::optimize::finish::{self, Names, Program, Scheduled};
-use crate::optimize::region::{Cutter, Region, SchedulingRegion, listed_name};
+use crate::optimize::region::{Cutter, PinnedBoundary, Region, SchedulingRegion, listed_name};
 use crate::optimize::report::{Status, Verdict};
 
 /// Solves and checks the function's regions, last first, and writes them as comments.
@@ -27,9 +27,9 @@ pub fn list(
     let cutter = Cutter::new(machine, function, optimizer.options().assume_noundef);
     let mut lister = Lister { optimizer, function, recorder, cutter, outcome };
     let (mut parts, mut has_work) = (Vec::new(), false);
-    while let Some((place, region)) = recorder.time("region", || lister.cutter.next_region()) {
+    while let Some((mut place, region)) = recorder.time("region", || lister.cutter.next_region()) {
         has_work |= !region.outputs.is_empty();
-        parts.push((place.block, lister.list_region(&place, region, parts.len())?));
+        parts.push((place.block, lister.list_region(&mut place, region, parts.len())?));
     }
     outcome.regions.reverse();
     if !has_work || outcome.report.unselected > 0 {
@@ -71,15 +71,22 @@ impl Lister<'_, '_> {
     /// Lists the region with this `number`, and tells the cutter which values it reads.
     fn list_region(
         &mut self,
-        place: &SchedulingRegion,
+        place: &mut SchedulingRegion,
         region: Region,
         number: usize,
     ) -> Result<ListedRegion, Failure> {
         if region.outputs.is_empty() {
-            return Ok(ListedRegion { text: boundaries(place).collect(), sequence: Vec::new() });
+            return Ok(ListedRegion {
+                text: boundaries(self.function, place).flatten().collect(),
+                sequence: Vec::new(),
+            });
         }
         let PlanRun { plan, code, statistics, windows } =
             solve::cheapest(self.optimizer, &region, |_| true, self.recorder);
+        if code.is_err() && place.pinned.iter().any(Option::is_some) {
+            let region = self.cutter.unpin(place);
+            return self.list_region(place, region, number);
+        }
         let part = match &code {
             Ok(code) => {
                 statistics.add_to(&self.optimizer.machine().library, &mut self.outcome.report);
@@ -148,7 +155,10 @@ impl Lister<'_, '_> {
         }
         self.outcome.report.unselected += 1;
         self.outcome.report.notes.push(left_out.to_string());
-        let text = [format!("({left_out})")].into_iter().chain(boundaries(place)).collect();
+        let text = [format!("({left_out})")]
+            .into_iter()
+            .chain(boundaries(self.function, place).flatten())
+            .collect();
         Ok(ListedRegion { text, sequence: Vec::new() })
     }
 }
@@ -177,7 +187,12 @@ struct RegionPrinter<'a> {
 impl RegionPrinter<'_> {
     /// Instructions are indented, and stand before the boundary that ends their stage.
     fn print(&self, machine: &Machine, place: &SchedulingRegion, number: usize) -> ListedRegion {
-        let names = self.names(machine, number);
+        let mut names = self.names(machine, number);
+        if let Some(Some(PinnedBoundary::Branch { to, bank, .. })) = place.pinned.last()
+            && let Some(&(.., label)) = self.program.outputs.iter().find(|it| it.1.bank == *bank)
+        {
+            names.rename(label, format!("%{}", self.function.blocks[to[0]].name));
+        }
         let (mut text, mut sequence) = (Vec::new(), Vec::new());
         for (line, &stage) in self.scheduled.insts.iter().zip(&self.scheduled.stages) {
             for instruction in names.print(machine, line) {
@@ -185,11 +200,15 @@ impl RegionPrinter<'_> {
                 sequence.push(instruction);
             }
         }
-        for &(part, placement, register) in &self.program.outputs {
+        for &(part, placement, register) in
+            self.program.outputs.iter().filter(|it| !machine.table().bank(it.1.bank).is_pinned())
+        {
             let (name, held) = (self.output_name(part), names.of(register));
             text.extend((name != held).then(|| (placement.stage, format!("  {name} = {held}"))));
         }
-        text.extend(boundaries(place).enumerate());
+        text.extend(
+            boundaries(self.function, place).enumerate().filter_map(|(at, it)| Some((at, it?))),
+        );
         text.sort_by_key(|(stage, _)| *stage);
         ListedRegion { text: text.into_iter().map(|(_, line)| line).collect(), sequence }
     }
@@ -217,6 +236,16 @@ impl RegionPrinter<'_> {
     }
 }
 
-fn boundaries(place: &SchedulingRegion) -> impl Iterator<Item = String> {
-    place.boundaries.iter().map(|boundary| format!("| {}", boundary.text))
+/// What is left of each boundary, beside the instructions that have been selected for it.
+fn boundaries(
+    function: &Function,
+    place: &SchedulingRegion,
+) -> impl Iterator<Item = Option<String>> {
+    place.boundaries.iter().zip(&place.pinned).map(|(boundary, pinned)| match pinned {
+        None => Some(format!("| {}", boundary.text)),
+        Some(PinnedBoundary::Branch { to, .. }) => {
+            Some(format!("| br label %{}", function.blocks[to[1]].name))
+        }
+        Some(_) => None,
+    })
 }

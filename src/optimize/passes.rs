@@ -20,7 +20,7 @@ pub struct Passes {
     pub weights: Weights,
     rule_index: RuleIndex,
     /// The table's index is the same at every level.
-    index: Arc<Index>,
+    pub(super) index: Arc<Index>,
     /// Made when it is first needed, if the level and the switches allow it.
     enumerator: Option<OnceLock<Enumerator>>,
 }

@@ -4,7 +4,9 @@ use crate::diagnostic::Diagnostic;
 use crate::machine::target::Declined;
 use crate::machine::target::Untargeted;
 use crate::optimize::finish::AllocationError;
+use crate::optimize::region::NotALeaf;
 use crate::optimize::select::Obstacle;
+use crate::optimize::validate::Unvalidated;
 use crate::solve::prove::Unproved;
 
 /// Why a plan gave a region no code.
@@ -24,10 +26,14 @@ pub enum WhyListed {
     #[error(transparent)]
     Declined(#[from] Declined),
     #[error(transparent)]
+    NotALeaf(#[from] NotALeaf),
+    #[error(transparent)]
     NoCode(#[from] NoCode),
     /// With what the function's attributes or platform forbid.
     #[error("its cheapest code uses {0}")]
     Forbidden(String),
+    #[error("its code could not be checked: {0}")]
+    Unvalidated(Unvalidated),
 }
 
 /// Why code that passed its check is not proved.

@@ -16,6 +16,18 @@ pub fn cheapest<C: RegionCode>(
     wanted: impl Fn(&C) -> bool,
     recorder: &Recorder,
 ) -> PlanRun<C> {
+    let claim = |code: &C| code.claim(optimizer.machine(), region);
+    cheapest_claiming(optimizer, region, wanted, claim, recorder)
+}
+
+/// The same, where it is `claim` that must be proved of code that rests on a guess.
+pub fn cheapest_claiming<C: RegionCode>(
+    optimizer: &Optimizer,
+    region: &Region,
+    wanted: impl Fn(&C) -> bool,
+    claim: impl Fn(&C) -> Option<Claim>,
+    recorder: &Recorder,
+) -> PlanRun<C> {
     let rank = |code: &C| (!wanted(code), code.weight());
     let (mut best, mut search) = (None::<PlanRun<C>>, None);
     let mut previous_has_code = false;
@@ -37,9 +49,7 @@ pub fn cheapest<C: RegionCode>(
                 log::debug!("{plan} weighs {}", code.weight());
                 to_beat.is_none_or(|to_beat| rank(code) < to_beat)
                     && (is_sound
-                        || recorder.time("check", || {
-                            is_proved(optimizer, code.claim(optimizer.machine(), region).as_ref())
-                        }))
+                        || recorder.time("check", || is_proved(optimizer, claim(code).as_ref())))
             }
             Err(why) => {
                 log::debug!("{plan} gives no code: {why}");

@@ -220,7 +220,7 @@ fn any_extraction_is_right() {
                     // Some random functions are poison on every input.
                     ProofResult::Vacuous => {}
                     ProofResult::Differs(found) | ProofResult::Unexplained(found) => {
-                        panic!("{target}, seed {seed}: {:?}, {found:?}", finished.sequence(machine))
+                        panic!("{target}, seed {seed}: {:?}, {found:?}", finished.insts())
                     }
                 }
             }

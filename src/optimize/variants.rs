@@ -23,7 +23,6 @@ use crate::ir::Function;
 use crate::machine::asm;
 use crate::machine::target::Layout;
 use crate::optimize::finish::{Finished, Program};
-use crate::optimize::region;
 use crate::optimize::select::{Selection, Tile};
 use crate::solve::extract::{self, ActionId, GoalId, Solution};
 
@@ -63,8 +62,8 @@ impl Optimizer {
     ) -> Result<(Vec<RegionVariants>, usize), Failure> {
         let Outcome { report, failure, regions, .. } = self.record(function, &Recorder::Graphs);
         failure.map_or(Ok(()), Err)?;
-        let framed = || region::frame(self.machine(), function, self.options().assume_noundef).ok();
-        let layout = (report.status == Status::Compiled).then(framed).flatten().map(|it| it.1);
+        let signature = function.signature.as_ref().filter(|_| report.status == Status::Compiled);
+        let layout = signature.and_then(|it| self.machine().layout(function, it).ok());
         let (mut all, mut total) = (Vec::new(), 0);
         for run in &regions {
             let region = total;
@@ -198,6 +197,7 @@ impl CoverRanking<'_> {
     fn finish(&self, plain: VirtualCode) -> Option<(SequenceVariant, VariantCode)> {
         let machine = self.optimizer.machine();
         let (sequence, cost, code) = match self.layout {
+            None if !plain.scheduled.is_in_order(machine.table(), &plain.program) => return None,
             None => (self.text(&plain), plain.cost, VariantCode::Listed(Box::new(plain))),
             Some(layout) => {
                 let schedules =
@@ -207,7 +207,7 @@ impl CoverRanking<'_> {
                 asm::first_forbidden(machine.table(), layout, &code.insts())
                     .is_none()
                     .then_some(())?;
-                (code.sequence(machine), code.cost, VariantCode::Whole(code))
+                (code.sequence(machine, layout), code.cost, VariantCode::Whole(code))
             }
         };
         Some((
@@ -221,7 +221,12 @@ impl CoverRanking<'_> {
     fn check(&self, sequence: &[String], code: &VariantCode) -> Result<Option<Verdict>, Failure> {
         let (optimizer, region) = (self.optimizer, &self.run.region);
         let (lines, claim) = match code {
-            VariantCode::Whole(code) => (code.insts(), code.claim(optimizer.machine(), region)),
+            VariantCode::Whole(code) => {
+                let claim = |layout| {
+                    code.whole_claim(optimizer.machine(), self.function, layout, region).ok()?
+                };
+                (code.insts(), self.layout.and_then(claim))
+            }
             VariantCode::Listed(code) => {
                 (code.scheduled.insts.clone(), code.claim(optimizer.machine(), region))
             }

@@ -86,7 +86,7 @@ STEPS  ret i32 %v60
         let report: Value = serde_json::from_str(&sandbox.read("r.json")).unwrap();
         let functions = report["functions"].as_array().unwrap();
         let statuses: Vec<_> = functions.iter().map(|each| &each["status"]).collect();
-        assert_eq!(statuses, ["compiled", "compiled", "listed", "compiled"]);
+        assert_eq!(statuses, ["compiled"; 4]);
         for function in functions {
             let name = function["name"].as_str().unwrap();
             let line = format!("satsel explain f.ll -t {target} -f {name} --format json");
@@ -294,7 +294,7 @@ fn the_input_of_explain_is_the_input() {
 #[test]
 fn a_listing_shows_a_tied_operand() {
     let dump = "define void @f(ptr %p, i32 %a, i32 %b) {\n %low = and i32 %b, 255\n \
-                %rest = and i32 %a, -256\n %r = or i32 %rest, %low\n store i32 %r, ptr %p\n ret void\n}";
+                %rest = and i32 %a, -256\n %r = or i32 %rest, %low\n call void %p(i32 %r)\n ret void\n}";
     let text = Sandbox::with(&[("f.ll", dump)]).run("satsel explain f.ll -t aarch64", 0).out;
     assert_has(&text, "%r, %b, #0, #8 (tied to %a)");
 }

@@ -1,4 +1,4 @@
-//! Generated programs, built by `compile`, by way of `--emit llvm` and by llc, must print the same
+//! Generated programs, built by `compile`, by `opt`, by way of `--emit llvm` and by llc, must print the same
 //! under QEMU.
 //!
 //! They mix widths, memory, calls, branches, vectors and floats, and are defined on every input.
@@ -57,6 +57,28 @@ fn generated_programs_print_the_same_after_their_generic_mir_is_rewritten() {
         }
         assert_same_output(&sandbox, seed);
     }
+}
+
+#[test]
+#[ignore = "needs LLVM 22, a C library for AArch64 and QEMU"]
+fn generated_programs_print_the_same_with_the_leaves_that_opt_writes() {
+    let factor = std::env::var("SATSEL_FUZZ").map_or(1, |text| text.parse().unwrap());
+    let (sandbox, mut compiled) = (with_driver(), 0);
+    for seed in 0..MODULES * factor {
+        sandbox.write("p.ll", module(seed));
+        sandbox.run("satsel opt p.ll -o leaves.s --report r.json", 0);
+        sandbox.run(&format!("{CLANG} -c leaves.s"), 0);
+        sandbox.run("llc-22 -O3 -filetype=obj p.ll -o plain.o", 0);
+        // The first definition of a symbol stands, so llc's code fills in for what was listed.
+        sandbox.run("ld.lld-22 -r --allow-multiple-definition leaves.o plain.o -o ours.o", 0);
+        assert_same_output(&sandbox, seed);
+        compiled +=
+            sandbox.column("r.json", "status").iter().filter(|it| *it == "compiled").count();
+    }
+    assert!(
+        compiled * 5 >= FUNCTIONS * (MODULES * factor) as usize,
+        "only {compiled} were compiled"
+    );
 }
 
 fn with_driver() -> Sandbox {

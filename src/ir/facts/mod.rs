@@ -4,12 +4,14 @@
 //! that agrees with all the other fields.
 
 mod backward;
+mod blocks;
 mod conditions;
 mod forward;
 mod propagate;
 #[cfg(test)]
 mod tests;
 
+pub use blocks::BlockFacts;
 pub use propagate::DagFacts;
 
 use super::{Type, mask, signed};

@@ -31,15 +31,14 @@ pub fn first_forbidden<'a>(
             let is_written = |&(bank, number): &(BankId, u16)| {
                 writes.contains(&(table.bank(bank).file, number.into()))
             };
+            let Restriction { successors, .. } = restriction;
+            let precedes = |next| is_among(table, successors, next);
             let what = if restriction.registers.iter().any(is_written) {
                 "a register"
-            } else if uses_bank(table, &restriction.banks, line) {
+            } else if is_meant(table, restriction, line)
+                && (successors.is_empty() || lines.get(index + 1).is_some_and(precedes))
+            {
                 "an instruction"
-            } else if is_among(table, &restriction.mnemonics, line) {
-                let Restriction { successors, .. } = restriction;
-                let precedes = |next| is_among(table, successors, next);
-                (successors.is_empty() || lines.get(index + 1).is_some_and(precedes))
-                    .then_some("an instruction")?
             } else {
                 return None;
             };
@@ -50,9 +49,13 @@ pub fn first_forbidden<'a>(
 
 /// Whether a restriction allows an instruction whose registers and neighbours llc will choose.
 pub fn is_allowed(table: &Table, restriction: &Restriction, line: &MachineInst) -> bool {
-    let is_named =
-        restriction.successors.is_empty() && is_among(table, &restriction.mnemonics, line);
-    !is_named && !uses_bank(table, &restriction.banks, line)
+    !restriction.successors.is_empty() || !is_meant(table, restriction, line)
+}
+
+fn is_meant(table: &Table, restriction: &Restriction, line: &MachineInst) -> bool {
+    uses_bank(table, &restriction.banks, line)
+        || is_among(table, &restriction.mnemonics, line)
+        || restriction.has_no_literals && table.entries[line.instruction.entry].loads_literal()
 }
 
 fn uses_bank(table: &Table, banks: &[BankId], line: &MachineInst) -> bool {

@@ -41,9 +41,12 @@ impl Table {
         Ok(())
     }
 
-    /// `(restriction CAUSE :banks BANKS :reserves REGISTERS :instructions NAMES :before NAMES)`
+    /// `(restriction CAUSE :banks BANKS :reserves REGISTERS :instructions NAMES :before NAMES
+    /// :is PROPERTIES)`
     pub(super) fn add_restriction(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
-        let arguments = Arguments::new(items, &["banks", "reserves", "instructions", "before"])?;
+        let arguments =
+            Arguments::new(items, &["banks", "reserves", "instructions", "before", "is"])?;
+        arguments.check_properties(&["without-literals", "aligned"])?;
         let [cause] = arguments.positional else {
             return span.fail("expected one attribute or feature before the options");
         };
@@ -54,6 +57,8 @@ impl Table {
             registers: self.reserved(&arguments)?,
             mnemonics: arguments.items("instructions").map(word).collect::<Parsed<_>>()?,
             successors: arguments.items("before").map(word).collect::<Parsed<_>>()?,
+            has_no_literals: arguments.is("without-literals"),
+            aligns_accesses: arguments.is("aligned"),
         };
         self.known.restrictions.push(restriction);
         Ok(())

@@ -117,8 +117,12 @@ pub struct Restriction {
     pub banks: Vec<BankId>,
     pub registers: Vec<(BankId, u16)>,
     pub mnemonics: Vec<String>,
-    /// If there are any, `mnemonics` are forbidden only just before one of these.
+    /// If there are any, `banks` and `mnemonics` are forbidden only just before one of these.
     pub successors: Vec<String>,
+    /// Whether it forbids the constants that are placed among the code.
+    pub has_no_literals: bool,
+    /// Whether it forbids an access that is not aligned to its size.
+    pub aligns_accesses: bool,
 }
 
 /// A set of names. In a pattern, `*` stands for any text and `#` for any run of digits and dots.

@@ -125,6 +125,11 @@ impl Entry {
         }
     }
 
+    /// Whether it reads a constant that is placed after the function.
+    pub fn loads_literal(&self) -> bool {
+        self.shape.field("").is_some_and(|text| text.outline().contains(", ="))
+    }
+
     /// Whether it stands for several instructions, whose meaning as a whole is trusted.
     pub fn is_expansion(&self) -> bool {
         self.line_count > 1
@@ -197,7 +202,7 @@ pub struct Parameter {
     pub source: Source,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub enum Source {
     Register(Place),
     Immediate(Option<RangeInclusive<i128>>),

@@ -1,13 +1,17 @@
-//! Assigns registers to straight-line code.
+//! Assigns registers to code whose branches all go forwards.
 //!
 //! Each constraint (a pair, a tied operand, a fixed register) first gets a variable of its own and
 //! a copy into it. Variables that must share a register or a pair form a bundle. Copies are then
 //! coalesced wherever live ranges allow, and those that remain become instructions. For example, a
 //! tied operand that is still needed afterwards keeps its copy, and one that dies there loses it.
+//! A phi is a bundle too, with a copy into it at the end of each stage that leads to it.
 //! Nothing is spilled: code that needs more than the scratch registers is refused.
+
+use std::ops::Range;
 
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::error::AllocationError;
 use super::liveness::{LiveInterval, LiveRange};
@@ -18,8 +22,9 @@ use super::sequence::Allocated;
 use super::strategy::Strategy;
 use super::vregs::VReg;
 use crate::machine::asm::{MachineInst, Register};
-use crate::machine::table::{BankId, Holds, Operand, Source, Table};
+use crate::machine::table::{BankId, Holds, Operand, Place, Source, Table};
 use crate::machine::target::Machine;
+use crate::optimize::region::{Flow, Placement};
 use crate::solve::extract::ActionId;
 
 /// Each instruction spans six program points. Copies before it read at 0 and write at 1, it reads
@@ -53,31 +58,53 @@ pub fn allocate(
         definitions: scheduled.vregs.table(None),
         pairs: FxHashMap::default(),
         copies: Vec::new(),
+        starts: Vec::new(),
+        phis: FxHashMap::default(),
         occupied: FxHashMap::default(),
     };
-    for (_, placement, register) in &program.inputs {
-        let variables = allocator.variables(*register, 0, placement.register);
-        allocator.define(*register, variables);
+    let inputs = |stage| program.inputs.iter().filter(move |it| it.1.stage == stage);
+    let (flow, mut insts) = (&program.flow, Vec::new());
+    let mut pending = (0..scheduled.insts.len()).peekable();
+    let (mut point, mut results, targets) = (0, Vec::new(), flow.targets());
+    for stage in 0..flow.stages.len().max(1) {
+        allocator.starts.push(point);
+        inputs(stage).for_each(|&input| allocator.receive(input, point));
+        if strategy.pairs_arguments_early && stage == 0 {
+            allocator.pair_arguments(scheduled);
+        }
+        let target = flow.stages.get(stage).and_then(|it| targets.binary_search(&it.target?).ok());
+        let label = target.map_or(0, |index| index as u32 + 1);
+        let mut own = Vec::from_iter(std::iter::from_fn(|| {
+            pending.next_if(|&it| scheduled.stages[it] == stage)
+        }));
+        let branch = own.pop_if(|_| target.is_some());
+        // Values are passed on before the branch, for both its ways.
+        for step in own.into_iter().map(Some).chain([None]).chain(branch.map(Some)) {
+            point += POINTS;
+            if let Some(index) = step {
+                let action = scheduled.actions[index];
+                let inst = allocator.constrain(&scheduled.insts[index], point, action, label);
+                insts
+                    .push((point, Allocated { inst, action: Some(action), is_copy: false, stage }));
+                continue;
+            }
+            let (first, last) =
+                (allocator.copies.len(), point + POINTS * u32::from(branch.is_some()));
+            for &output in program.outputs.iter().filter(|it| it.1.stage == stage) {
+                allocator.pass(program, output, point..last + POINTS - 1, &insts);
+            }
+            results.extend(first..allocator.copies.len());
+        }
+        point += POINTS;
     }
-    if strategy.pairs_arguments_early {
-        allocator.pair_arguments(scheduled);
-    }
-    let insts = (1..).zip(&scheduled.insts).zip(&scheduled.actions);
-    let insts: Vec<MachineInst> =
-        insts.map(|((n, inst), &action)| allocator.constrain(inst, n * POINTS, action)).collect();
-    let (inner_copies, end) = (allocator.copies.len(), (insts.len() as u32 + 1) * POINTS);
-    for (_, placement, register) in &program.outputs {
-        let variable = allocator.definition(VReg::first(*register));
-        let start = allocator.variables[variable].live_range.start;
-        let writer = (start / POINTS).checked_sub(1).map(|inst| scheduled.actions[inst as usize]);
-        allocator.copy_in(*register, end, placement.register, writer);
-    }
-    allocator.record_live_ranges();
+    allocator.record_live_ranges(flow);
     let mut order: Vec<usize> = (0..allocator.copies.len()).collect();
-    order.rotate_left(if strategy.coalesces_results_first { inner_copies } else { 0 });
+    order.sort_by_key(|copy| {
+        results.binary_search(copy).is_ok() != strategy.coalesces_results_first
+    });
     order.into_iter().for_each(|copy| allocator.coalesce(copy));
     allocator.assign_rest()?;
-    allocator.physical(machine, &insts, &scheduled.actions)
+    allocator.physical(machine, insts)
 }
 
 /// One register's worth of a value, for one live range.
@@ -85,7 +112,16 @@ struct RegisterVariable {
     bundle: BundleId,
     /// Which of its bundle's registers it is in.
     offset: u32,
+    /// From its definition to its last use, with the stages between that do not need it.
     live_range: LiveRange,
+    uses: SmallVec<[u32; 4]>,
+}
+
+impl RegisterVariable {
+    fn read_at(&mut self, point: u32) {
+        self.live_range.end = self.live_range.end.max(point);
+        self.uses.push(point);
+    }
 }
 
 /// Variables that share a register or a pair.
@@ -96,6 +132,14 @@ struct Bundle {
     number: Option<u32>,
     /// The bundle that it has joined, and at which offset.
     joined: Option<(BundleId, u32)>,
+}
+
+/// Where a phi finds its value.
+#[derive(Clone, Copy)]
+enum Incoming {
+    Bundle(BundleId),
+    /// Only one way leads to it, so it is that way's value.
+    Only(Register),
 }
 
 /// The copies at one point happen at once.
@@ -115,6 +159,10 @@ struct Allocator<'a> {
     /// The variables into which each virtual pair has been copied, for all its readers.
     pairs: FxHashMap<Register, Register>,
     copies: Vec<Copy>,
+    /// The first point of each stage.
+    starts: Vec<u32>,
+    /// What has been passed so far to each input that is a phi, by its index.
+    phis: FxHashMap<usize, Incoming>,
     /// The live intervals of the physical registers, by file and number.
     occupied: FxHashMap<(usize, u32), LiveInterval>,
 }
@@ -139,6 +187,7 @@ impl Allocator<'_> {
                 bundle,
                 offset,
                 live_range: LiveRange { start, end: start, value },
+                uses: SmallVec::new(),
             });
         }
         Register::new(values.bank, first, values.numbers().len())
@@ -155,11 +204,11 @@ impl Allocator<'_> {
     }
 
     fn read(&mut self, variables: Register, point: u32) {
-        variable_ids(&variables).for_each(|each| self.variables[each].live_range.end = point);
+        variable_ids(&variables).for_each(|each| self.variables[each].read_at(point));
     }
 
     fn copy(&mut self, to: VariableId, from: VariableId, point: u32, action: Option<ActionId>) {
-        self.variables[from].live_range.end = point;
+        self.variables[from].read_at(point);
         self.copies.push(Copy { point, to, from, action });
     }
 
@@ -178,6 +227,55 @@ impl Allocator<'_> {
             }
         }
         variables
+    }
+
+    /// Defines one of the program's inputs at `point`.
+    fn receive(&mut self, (index, placement, register): (usize, Placement, Register), point: u32) {
+        if !self.table.bank(register.bank).is_allocated() {
+            return;
+        }
+        let variables = match self.phis.get(&index) {
+            Some(&Incoming::Bundle(bundle)) => self.variables_in(bundle, register, point),
+            Some(&Incoming::Only(value)) => {
+                value.map(|it| self.definition(VReg::from_u32(it)).as_u32())
+            }
+            None => self.variables(register, point, placement.register),
+        };
+        self.define(register, variables);
+    }
+
+    /// Copies one of the program's outputs to where it must stay for the rest of its stage.
+    fn pass(
+        &mut self,
+        program: &Program,
+        ((output, _), placement, register): ((usize, usize), Placement, Register),
+        rest: Range<u32>,
+        insts: &[(u32, Allocated)],
+    ) {
+        if !self.table.bank(register.bank).is_allocated() {
+            return;
+        }
+        let start = self.variables[self.definition(VReg::first(register))].live_range.start;
+        let writer =
+            insts.iter().rfind(|it| it.0 / POINTS == start / POINTS).and_then(|it| it.1.action);
+        let phis = &program.flow.phis;
+        let Some(&(_, input)) = phis.iter().find(|it| it.0 == output) else {
+            self.copy_in(register, rest.start, placement.register, writer);
+            return;
+        };
+        let variables = match self.phis.get(&input) {
+            _ if phis.iter().all(|it| it.1 != input || it.0 == output) => {
+                self.phis.insert(input, Incoming::Only(register));
+                return;
+            }
+            Some(&Incoming::Bundle(bundle)) => self.variables_in(bundle, register, rest.start + 1),
+            _ => self.variables(register, rest.start + 1, None),
+        };
+        for (to, vreg) in variable_ids(&variables).zip(VReg::all(&register)) {
+            self.copy(to, self.definition(vreg), rest.start, writer);
+            self.phis.insert(input, Incoming::Bundle(self.variables[to].bundle));
+        }
+        self.read(variables, rest.end);
     }
 
     /// The variables that hold a virtual pair, which are made at `point` if there are none yet.
@@ -202,11 +300,22 @@ impl Allocator<'_> {
         }
     }
 
-    /// The instruction on variables that meet its constraints.
-    fn constrain(&mut self, inst: &MachineInst, point: u32, action: ActionId) -> MachineInst {
+    /// The instruction on variables that meet its constraints. A branch goes to `label`.
+    fn constrain(
+        &mut self,
+        inst: &MachineInst,
+        point: u32,
+        action: ActionId,
+        label: u32,
+    ) -> MachineInst {
         let (table, action) = (self.table, Some(action));
         let entry = &table.entries[inst.instruction.entry];
-        let is_flags = |register: &Register| table.bank(register.bank).holds == Holds::Flags;
+        let unallocated = |register: Register, place: Place| match table.bank(register.bank).holds {
+            Holds::Flags => Some(register),
+            Holds::Memory { .. } => Some(register.map(|_| place.pinned.unwrap_or(0).into())),
+            Holds::Branches => Some(register.map(|_| label)),
+            Holds::Data { .. } | Holds::Masks => None,
+        };
         let (mut operands, mut tied_bundle) = (Vec::new(), None);
         table.walk(&inst.instruction, |leaf| {
             let (Operand::Register(register), Source::Register(place)) =
@@ -214,8 +323,8 @@ impl Allocator<'_> {
             else {
                 return;
             };
-            if is_flags(register) {
-                return operands.push(*register);
+            if let Some(register) = unallocated(*register, *place) {
+                return operands.push(register);
             }
             let is_tied = entry.results[0].tied == Some(leaf.position);
             let variables = if is_tied || place.pinned.is_some() {
@@ -228,11 +337,14 @@ impl Allocator<'_> {
             tied_bundle = tied_bundle.or(is_tied.then(|| BundleId::new(self.bundles.len() - 1)));
             operands.push(variables);
         });
-        operands.iter().filter(|each| !is_flags(each)).for_each(|&each| self.read(each, point + 2));
+        operands
+            .iter()
+            .filter(|it| table.bank(it.bank).is_allocated())
+            .for_each(|&each| self.read(each, point + 2));
         debug_assert_eq!(operands.len(), reads(table, inst).len());
 
         let results = inst.results.iter().zip(&entry.results).map(|(&register, result)| {
-            if is_flags(&register) {
+            if let Some(register) = unallocated(register, result.place) {
                 return register;
             }
             // An expansion writes its temporaries while it still needs its operands.
@@ -259,12 +371,14 @@ impl Allocator<'_> {
         MachineInst { instruction: table.rename(&inst.instruction, next), results }
     }
 
-    fn record_live_ranges(&mut self) {
+    fn record_live_ranges(&mut self, flow: &Flow) {
         let is_written =
             |each: &&RegisterVariable| self.definitions[each.live_range.value].is_some();
         for variable in self.variables.values().filter(is_written) {
-            self.bundles[variable.bundle].intervals[variable.offset as usize]
-                .insert(variable.live_range);
+            let interval = &mut self.bundles[variable.bundle].intervals[variable.offset as usize];
+            for part in variable.live_range.needed_parts(&variable.uses, flow, &self.starts) {
+                interval.insert(part);
+            }
         }
         for bundle in self.bundles.keys() {
             if let Some(number) = self.bundles[bundle].number {
@@ -356,12 +470,11 @@ impl Allocator<'_> {
     fn physical(
         &self,
         machine: &Machine,
-        insts: &[MachineInst],
-        actions: &[ActionId],
+        insts: Vec<(u32, Allocated)>,
     ) -> Result<Vec<Allocated>, AllocationError> {
         let mut allocated = Vec::new();
         let mut copies = self.copies.chunk_by(|a, b| a.point == b.point).peekable();
-        let insts = (1..).map(|n| n * POINTS + 2).zip(insts.iter().zip(actions).map(Some));
+        let insts = insts.into_iter().map(|(point, inst)| (point + 2, Some(inst)));
         for (point, inst) in insts.chain([(u32::MAX, None)]) {
             while let Some(group) = copies.next_if(|group| group[0].point < point) {
                 let is_free = |bank, number| self.is_free(bank, number, group[0].point);
@@ -371,19 +484,21 @@ impl Allocator<'_> {
                     from: self.number(copy.from) as u16,
                     action: copy.action,
                 });
-                allocated.extend(moves::sequence(machine, moves, &is_free)?);
+                let stage = self.starts.partition_point(|&start| start <= group[0].point) - 1;
+                allocated.extend(moves::sequence(machine, moves, stage, &is_free)?);
             }
-            if let Some((inst, &action)) = inst {
-                let physical = |register: &Register| match self.table.bank(register.bank).holds {
-                    Holds::Flags => *register,
-                    _ => register.map(|number| self.number(VariableId::from_u32(number))),
-                };
+            if let Some(Allocated { inst, action, is_copy, stage }) = inst {
+                let physical =
+                    |register: &Register| match self.table.bank(register.bank).is_allocated() {
+                        true => register.map(|number| self.number(VariableId::from_u32(number))),
+                        false => *register,
+                    };
                 let instruction = self.table.rename(&inst.instruction, physical);
                 let inst = MachineInst {
                     instruction,
                     results: inst.results.iter().map(physical).collect(),
                 };
-                allocated.push(Allocated { inst, action: Some(action), is_copy: false });
+                allocated.push(Allocated { inst, action, is_copy, stage });
             }
         }
         Ok(allocated)

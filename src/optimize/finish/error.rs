@@ -6,6 +6,8 @@ pub enum AllocationError {
     OutOfRegisters { bank: String },
     #[error("no register is free to exchange two others")]
     NoSpareRegister,
+    #[error("an instruction needs a value that is not there yet")]
+    TooEarly,
     #[error("the table lacks the copy `{text}`")]
     MissingCopy { text: String },
 }

@@ -38,6 +38,10 @@ impl Names {
         }
     }
 
+    pub fn rename(&mut self, register: Register, name: String) {
+        self.whole.insert(register, name);
+    }
+
     /// Numbers the results of `inst` that have no name.
     pub fn number_results(&mut self, machine: &Machine, inst: &MachineInst) {
         for &register in &inst.results {
@@ -61,6 +65,9 @@ impl Names {
             let bank = machine.table().bank(register.bank);
             if bank.holds == Holds::Flags {
                 return out.push_str(&bank.named[register.first() as usize].0);
+            }
+            if bank.is_pinned() {
+                return out.push_str(&self.of(register));
             }
             let mut physical = String::new();
             machine.family().write_register(&mut physical, &bank.name, 0, ty, style);

@@ -1,6 +1,9 @@
 //! Live ranges and live intervals: when a register is occupied, and by which value.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::vregs::VReg;
+use crate::optimize::region::Flow;
 
 /// A value's live range in a register, from one point to another, both included.
 #[derive(Clone, Copy, Debug)]
@@ -9,6 +12,37 @@ pub struct LiveRange {
     pub end: u32,
     /// The virtual register whose value it holds. Copies of one value may share a register.
     pub value: VReg,
+}
+
+impl LiveRange {
+    /// The parts from which one of the `uses` can be reached. `starts` has each stage's first point.
+    pub fn needed_parts(
+        self,
+        uses: &[u32],
+        flow: &Flow,
+        starts: &[u32],
+    ) -> SmallVec<[LiveRange; 2]> {
+        let stage_of = |point: u32| starts.partition_point(|&start| start <= point) - 1;
+        let (first, last) = (stage_of(self.start), stage_of(self.end));
+        if first == last {
+            return smallvec![self];
+        }
+        let (mut is_live_in, mut parts) = (vec![false; last + 1], SmallVec::new());
+        for stage in (first..=last).rev() {
+            let end =
+                match flow.successors(stage).iter().any(|&it| is_live_in.get(it) == Some(&true)) {
+                    true => Some(starts[stage + 1] - 1),
+                    false => uses.iter().copied().filter(|&it| stage_of(it) == stage).max(),
+                };
+            is_live_in[stage] = end.is_some();
+            parts.extend(end.map(|end| LiveRange {
+                start: self.start.max(starts[stage]),
+                end,
+                ..self
+            }));
+        }
+        parts
+    }
 }
 
 /// The live ranges of one register, in order. No two overlap.

@@ -4,20 +4,24 @@
 //! be charged for it. This stage measures them and says which instructions brought them, so that
 //! another extraction can be tried.
 
+mod accesses;
 mod allocate;
 mod error;
 mod listing;
 mod liveness;
 mod moves;
+mod pairs;
 mod program;
 mod schedule;
 mod sequence;
+mod stages;
 mod strategy;
 #[cfg(test)]
 mod tests;
 mod text;
 mod vregs;
 mod waits;
+mod write_back;
 
 use rustc_hash::FxHashMap;
 
@@ -44,10 +48,13 @@ pub fn finish(
     let run = |attempt: u64| {
         let strategy = Strategy::nth(attempt);
         let scheduled = schedule(machine.table(), program, strategy);
+        if !program.flow.stages.is_empty() && !scheduled.is_in_order(machine.table(), program) {
+            return Err(AllocationError::TooEarly);
+        }
         let allocated = allocate::allocate(machine, program, &scheduled, strategy)?;
-        let (steps, mut blamed) = waits::insert(machine, allocated);
-        blamed.extend(&scheduled.rematerialized);
-        Ok(Finished { cost: cost(machine.table(), weights, &steps), steps, blamed })
+        let mut finished = stages::join(machine, &program.flow, weights, allocated);
+        finished.blamed.extend(&scheduled.rematerialized);
+        Ok(Finished { cost: cost(machine.table(), weights, &finished.steps), ..finished })
     };
     let mut best = run(0);
     // The second strategy needs the fewest registers, so it is always tried before giving up.
@@ -56,7 +63,7 @@ pub fn finish(
             break;
         }
         match (run(attempt), &best) {
-            (Ok(new), Ok(old)) if new.cost.weight >= old.cost.weight => {}
+            (Ok(new), Ok(old)) if new.weight() >= old.weight() => {}
             (Err(_), Ok(_)) => {}
             (new, _) => best = new,
         }
@@ -70,6 +77,7 @@ pub fn cost(table: &Table, weights: Weights, steps: &[FinishedStep]) -> Sequence
     let mut ready = FxHashMap::default();
     for step in steps {
         let cost = match step {
+            FinishedStep::Label(_) | FinishedStep::Return => continue,
             FinishedStep::Wait(states) => {
                 Cost { instructions: 1, issue: *states, latency: 0, bytes: 4 }
             }

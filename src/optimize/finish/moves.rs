@@ -22,6 +22,7 @@ pub struct Move {
 pub fn sequence(
     machine: &Machine,
     moves: impl Iterator<Item = Move>,
+    stage: usize,
     is_free: &dyn Fn(BankId, u16) -> bool,
 ) -> Result<Vec<Allocated>, AllocationError> {
     let (table, family) = (machine.table(), machine.family());
@@ -76,7 +77,7 @@ pub fn sequence(
             }
             (single(Move { to: spare, from: first.to, ..first })?, first.action)
         };
-        insts.push(Allocated { inst, action, is_copy: true });
+        insts.push(Allocated { inst, action, is_copy: true, stage });
     }
     Ok(insts)
 }

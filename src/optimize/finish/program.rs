@@ -1,12 +1,15 @@
 //! The chosen instructions on virtual registers, each of which is written once. The ignored half
 //! of a pair is a register that nothing writes.
 
+use std::sync::Arc;
+
+use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
-use super::vregs::VirtualRegisters;
+use super::vregs::{VReg, VirtualRegisters};
 use crate::machine::asm::{MachineInst, Register};
 use crate::machine::table::{Operand, Table};
-use crate::optimize::region::{Placement, ValueId, Window};
+use crate::optimize::region::{Flow, Placement, ValueId, Window};
 use crate::optimize::select::{Selection, Tile};
 use crate::solve::extract::{ActionId, GoalId, Solution};
 
@@ -22,6 +25,7 @@ pub struct Program {
     /// The parts of the region's outputs, by output and part. Those that are poison are missing.
     pub outputs: Vec<((usize, usize), Placement, Register)>,
     pub vregs: VirtualRegisters,
+    pub flow: Arc<Flow>,
     /// The registers of the inputs read so far, and of what windows pass on.
     value_ids: FxHashMap<ValueId, Register>,
 }
@@ -35,6 +39,7 @@ impl Program {
         selection: &Selection,
         solution: &Solution,
     ) {
+        self.flow = Arc::clone(&window.flow);
         let action_of =
             |goal: GoalId| solution.chosen[goal].expect("a solution meets what it needs");
         let mut held = selection.problem.per_goal(None::<Register>);
@@ -97,6 +102,81 @@ impl Program {
                 _ => drop(self.value_ids.insert(value_id, register)),
             }
         }
+    }
+
+    /// The instruction that writes each virtual register.
+    pub(super) fn writers(&self) -> PrimaryMap<VReg, Option<usize>> {
+        let mut writers = self.vregs.table(None);
+        for (index, inst) in self.insts.iter().enumerate() {
+            for vreg in inst.results.iter().flat_map(VReg::all) {
+                debug_assert!(writers[vreg].is_none(), "a virtual register is written once");
+                writers[vreg] = Some(index);
+            }
+        }
+        writers
+    }
+
+    /// Each instruction's stage: the last that dominates its users, but a load passes no store.
+    pub(super) fn stages(&self, table: &Table) -> Vec<usize> {
+        let (writers, mut stages) = (self.writers(), vec![usize::MAX; self.insts.len()]);
+        let want = |stages: &mut [usize], register: Register, stage: usize| {
+            for inst in VReg::all(&register).filter_map(|vreg| writers[vreg]) {
+                stages[inst] = match stages[inst] {
+                    usize::MAX => stage,
+                    other => self.flow.common_dominator(other, stage),
+                };
+            }
+        };
+        self.outputs.iter().for_each(|(_, placement, at)| want(&mut stages, *at, placement.stage));
+        let loads = self.inputs.iter().filter(|(_, it, _)| it.address.is_some());
+        let loads: FxHashMap<_, _> = loads.map(|&(_, it, register)| (register, it.stage)).collect();
+        for (index, inst) in self.insts.iter().enumerate().rev() {
+            let loaded = reads(table, inst).into_iter().find_map(|it| loads.get(&it.1));
+            // What nothing reads goes last.
+            let wanted = stages[index].min(self.flow.stages.len().wrapping_sub(1));
+            let stage = loaded.map_or(wanted, |&own| self.flow.latest_load(own, wanted));
+            stages[index] = stage;
+            reads(table, inst).into_iter().for_each(|(_, at)| want(&mut stages, at, stage));
+        }
+        stages
+    }
+
+    /// The same instructions, each right before its first user, and the longest chain first. Windows
+    /// are appended whole, so in their order many results may wait for the last.
+    pub fn depth_first(&self, table: &Table) -> Program {
+        let (mut writers, mut heights) = (self.vregs.table(None), Vec::new());
+        let mut operands: Vec<Vec<usize>> = Vec::new();
+        for (index, inst) in self.insts.iter().enumerate() {
+            let read = reads(table, inst);
+            let mut own: Vec<usize> =
+                read.iter().flat_map(|it| VReg::all(&it.1)).filter_map(|it| writers[it]).collect();
+            own.sort_by_key(|&operand| heights[operand]);
+            heights.push(own.last().map_or(0, |&operand| heights[operand] + 1));
+            operands.push(own);
+            inst.results.iter().flat_map(VReg::all).for_each(|vreg| writers[vreg] = Some(index));
+        }
+        let mut outputs = self.outputs.clone();
+        outputs.sort_by_key(|it| std::cmp::Reverse(it.1.stage));
+        let mut pending: Vec<usize> =
+            outputs.iter().flat_map(|it| VReg::all(&it.2)).filter_map(|it| writers[it]).collect();
+        let (mut order, mut is_placed) = (Vec::new(), vec![false; self.insts.len()]);
+        while let Some(&inst) = pending.last() {
+            match operands[inst].pop() {
+                Some(operand) => pending.push(operand),
+                None => order.extend(
+                    pending.pop().filter(|_| !std::mem::replace(&mut is_placed[inst], true)),
+                ),
+            }
+        }
+        let mut program = self.clone();
+        program.reorder(&order);
+        program
+    }
+
+    /// Keeps only the instructions at these positions, in this order.
+    pub(super) fn reorder(&mut self, order: &[usize]) {
+        (self.insts, self.actions) =
+            order.iter().map(|&it| (self.insts[it].clone(), self.actions[it])).unzip();
     }
 
     fn input(&mut self, (value_id, placement): (ValueId, Placement), units: usize) -> Register {

@@ -4,7 +4,6 @@
 //! flags that were overwritten are rematerialized here, and later stages add copies and waits.
 
 use cranelift_entity::PrimaryMap;
-use rustc_hash::FxHashMap;
 
 use super::program::{Program, reads};
 use super::strategy::Strategy;
@@ -35,23 +34,15 @@ pub struct Scheduled {
 
 /// Orders the instructions of `program` by list scheduling, one stage after another.
 pub fn schedule(table: &Table, program: &Program, strategy: Strategy) -> Scheduled {
-    let mut writers = program.vregs.table(None);
-    for (index, inst) in program.insts.iter().enumerate() {
-        for vreg in inst.results.iter().flat_map(VReg::all) {
-            debug_assert!(writers[vreg].is_none(), "a virtual register is written once");
-            writers[vreg] = Some(index);
-        }
-    }
     let mut scheduler = Scheduler {
         table,
         program,
-        writers,
-
+        writers: program.writers(),
         pipeline: Pipeline::new(table),
         flags: None,
         scheduled: Scheduled { vregs: program.vregs.clone(), ..Scheduled::default() },
     };
-    let stages = scheduler.stages();
+    let stages = program.stages(table);
     let mut order: Vec<usize> = (0..program.insts.len()).collect();
     order.sort_by_key(|&inst| (stages[inst], scheduler.ends_stage(&program.insts[inst])));
     let mut flag_outputs: Vec<_> =
@@ -60,9 +51,14 @@ pub fn schedule(table: &Table, program: &Program, strategy: Strategy) -> Schedul
     let mut random = fastrand::Rng::with_seed(strategy.seed);
     let mut rest = &order[..];
     let inst_stage = |rest: &[usize]| rest.first().map(|&inst| stages[inst]);
-    while let Some(stage) =
+    // For each stage of a whole function that has been reached, the flags on all ways into it.
+    let mut on_entry = vec![None; program.flow.stages.len()];
+    let mut whole = 0..on_entry.len();
+    while let Some(stage) = whole.next().or_else(|| {
         inst_stage(rest).into_iter().chain(flag_outputs.last().map(|each| each.1.stage)).min()
-    {
+    }) {
+        // Elsewhere the boundary that ends a stage may overwrite the flags.
+        scheduler.flags = on_entry.get(stage).copied().flatten().flatten();
         let insts;
         (insts, rest) = rest.split_at(rest.partition_point(|&inst| stages[inst] == stage));
         for batch in insts.chunks(BATCH) {
@@ -71,10 +67,40 @@ pub fn schedule(table: &Table, program: &Program, strategy: Strategy) -> Schedul
         while let Some((.., register)) = flag_outputs.pop_if(|each| each.1.stage == stage) {
             scheduler.restore(*register, stage);
         }
-        // The boundary that ends the stage may overwrite the flags.
-        scheduler.flags = None;
+        for next in program.flow.successors(stage) {
+            if let Some(flags) = on_entry.get_mut(next) {
+                *flags =
+                    Some(scheduler.flags.filter(|_| flags.is_none_or(|it| it == scheduler.flags)));
+            }
+        }
     }
     scheduler.scheduled
+}
+
+impl Scheduled {
+    /// Whether each value is there on all ways to its readers. Selection does not see to that: a
+    /// load may read a value of a later stage, and a stage one of a stage that it may pass by.
+    pub fn is_in_order(&self, table: &Table, program: &Program) -> bool {
+        let mut defined = self.vregs.table(0);
+        for (_, placement, register) in &program.inputs {
+            VReg::all(register).for_each(|vreg| defined[vreg] = placement.stage);
+        }
+        let insts = || self.insts.iter().zip(self.stages.iter().copied());
+        // Flags have become physical, and are made again wherever they are needed.
+        let is_virtual = |register: &Register| table.bank(register.bank).holds != Holds::Flags;
+        for (inst, stage) in insts() {
+            let results = inst.results.iter().filter(|it| is_virtual(it));
+            results.flat_map(VReg::all).for_each(|vreg| defined[vreg] = stage);
+        }
+        let operands = insts()
+            .flat_map(|(inst, stage)| reads(table, inst).into_iter().map(move |it| (it.1, stage)));
+        let outputs =
+            program.outputs.iter().map(|&(_, placement, register)| (register, placement.stage));
+        operands.chain(outputs).filter(|it| is_virtual(&it.0)).all(|(register, stage)| {
+            VReg::all(&register)
+                .all(|vreg| program.flow.common_dominator(defined[vreg], stage) == defined[vreg])
+        })
+    }
 }
 
 struct Scheduler<'a> {
@@ -109,30 +135,6 @@ impl Scheduler<'_> {
     /// Whether it is a store or a branch.
     fn ends_stage(&self, inst: &MachineInst) -> bool {
         inst.results.iter().any(|result| self.table.bank(result.bank).is_pinned())
-    }
-
-    /// Each instruction goes in the last stage that is early enough for its users, but a load
-    /// stays in its own.
-    fn stages(&self) -> Vec<usize> {
-        let mut stages = vec![usize::MAX; self.program.insts.len()];
-        let want = |stages: &mut [usize], register: Register, stage: usize| {
-            for inst in VReg::all(&register).filter_map(|vreg| self.writers[vreg]) {
-                stages[inst] = stages[inst].min(stage);
-            }
-        };
-        self.program
-            .outputs
-            .iter()
-            .for_each(|(_, placement, at)| want(&mut stages, *at, placement.stage));
-        let loads = self.program.inputs.iter().filter(|(_, it, _)| it.address.is_some());
-        let loads: FxHashMap<_, _> = loads.map(|&(_, it, register)| (register, it.stage)).collect();
-        for (index, inst) in self.program.insts.iter().enumerate().rev() {
-            let loaded = reads(self.table, inst).into_iter().find_map(|it| loads.get(&it.1));
-            let stage = *loaded.unwrap_or(&stages[index]);
-            stages[index] = stage;
-            reads(self.table, inst).into_iter().for_each(|(_, at)| want(&mut stages, at, stage));
-        }
-        stages
     }
 
     fn batch(

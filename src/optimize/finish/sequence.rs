@@ -10,6 +10,9 @@ pub enum FinishedStep {
     Run(MachineInst),
     /// Idles for so many wait states.
     Wait(u32),
+    Label(u32),
+    /// A return other than the one at the end.
+    Return,
 }
 
 /// A sequence on physical registers.
@@ -17,6 +20,8 @@ pub enum FinishedStep {
 pub struct Finished {
     pub steps: Vec<FinishedStep>,
     pub cost: SequenceCost,
+    /// The share of the weight that is not counted, because branches pass it by.
+    pub discount: u64,
     /// The actions of the instructions that needed a copy or a wait, once for each.
     pub blamed: Vec<ActionId>,
 }
@@ -27,4 +32,5 @@ pub struct Allocated {
     pub inst: MachineInst,
     pub action: Option<ActionId>,
     pub is_copy: bool,
+    pub stage: usize,
 }

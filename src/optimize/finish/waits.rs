@@ -24,7 +24,7 @@ pub fn insert(machine: &Machine, insts: Vec<Allocated>) -> (Vec<FinishedStep>, V
                 && pending.range(..index).all(|(earlier, _)| earlier.is_independent_of(effects))
         };
         let next = (0..pending.len().min(LOOK_AHEAD)).find(can_go).unwrap_or(0);
-        let (effects, Allocated { inst, action, is_copy }) =
+        let (effects, Allocated { inst, action, is_copy, .. }) =
             pending.remove(next).expect("it is there");
         if let Some((states, _)) = pipeline.stall(&effects) {
             pipeline.wait(states);

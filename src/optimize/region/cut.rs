@@ -5,10 +5,13 @@
 
 use std::ops::Range;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::analysis::{facts_of, input_ranges, producer, scalar_values};
-use super::cone::copy_cone;
 use super::interface::{Placement, Region, RegionInput, RegionOutput};
+use super::memory::{LoadSlices, Location};
 use super::pieces::{Residence, assemble, disassemble, place};
+use super::pinned::PinnedBoundary;
 use crate::ir::{Boundary, Dag, Facts, Flags, Function, Op, Type, Use, Value, poison};
 use crate::machine::table::BankId;
 use crate::machine::target::Machine;
@@ -36,6 +39,8 @@ pub struct SchedulingRegion<'a> {
     pub block: &'a str,
     /// The boundary that ends each stage. The last stage may have none.
     pub boundaries: &'a [Boundary],
+    /// For each boundary, what it is to the region if it is one of the region's instructions.
+    pub pinned: Vec<Option<PinnedBoundary>>,
     values: Range<usize>,
 }
 
@@ -70,7 +75,7 @@ impl<'a> Cutter<'a> {
         let mut cutter = Cutter {
             machine,
             function,
-            scheduling_regions: scheduling_regions(function),
+            scheduling_regions: scheduling_regions(machine, function),
             values: dag.iter().map(|(value, _)| value).collect(),
             facts: facts_of(dag, ranges, |_| false),
             is_noundef,
@@ -79,13 +84,11 @@ impl<'a> Cutter<'a> {
             is_exported: vec![false; dag.len()],
         };
         for scheduling_region in &cutter.scheduling_regions {
-            for boundary in scheduling_region.boundaries {
-                for used in boundary
-                    .uses
-                    .iter()
-                    .filter(|used| !scheduling_region.feeds(boundary, used.value))
-                {
-                    cutter.is_exported[used.value.index()] = true;
+            let boundaries = scheduling_region.boundaries.iter().zip(&scheduling_region.pinned);
+            for (boundary, _) in boundaries.filter(|it| it.1.is_none()) {
+                for used in &boundary.uses {
+                    cutter.is_exported[used.value.index()] |=
+                        !scheduling_region.feeds(boundary, used.value);
                 }
             }
         }
@@ -102,6 +105,17 @@ impl<'a> Cutter<'a> {
         let scheduling_region = self.scheduling_regions.pop()?;
         let region = self.region(&scheduling_region, self.wanted(&scheduling_region), |_| true);
         Some((scheduling_region, region))
+    }
+
+    /// The region of `scheduling_region` once more, with all its boundaries left as they are.
+    pub fn unpin(&mut self, scheduling_region: &mut SchedulingRegion) -> Region {
+        scheduling_region.pinned.fill(None);
+        for boundary in scheduling_region.boundaries {
+            let earlier =
+                boundary.uses.iter().filter(|it| it.value.index() < scheduling_region.values.start);
+            earlier.for_each(|used| self.export(used.value));
+        }
+        self.region(scheduling_region, self.wanted(scheduling_region), |_| true)
     }
 
     /// Each named value of a scheduling region, with a region that computes it from its operands
@@ -133,23 +147,52 @@ impl<'a> Cutter<'a> {
         let dag = &self.function.dag;
         let mut region = Region::default();
         let (mut sources, mut folded) = (Vec::new(), Vec::new());
-        let roots = wanted.iter().map(|each| each.value);
-        let mut copied = Dag::default();
-        let copies = copy_cone(dag, roots, &mut copied, |value, into| {
+        let (loads, mut copies) = (scheduling_region.loads(), FxHashMap::default());
+        let mut pending: Vec<Value> = wanted.iter().map(|each| each.value).collect();
+        for pinned in scheduling_region.pinned.iter().flatten() {
+            match *pinned {
+                PinnedBoundary::Store { value, address, .. } => pending.extend([value, address]),
+                PinnedBoundary::Branch { condition, .. } => pending.push(condition),
+                PinnedBoundary::Load { .. } => {}
+            }
+        }
+        let (mut visited, mut inner) = (FxHashSet::default(), Vec::new());
+        while let Some(value) = pending.pop() {
+            if !visited.insert(value) {
+                continue;
+            }
             let is_own = scheduling_region.values.contains(&value.index())
                 && dag[value].op != Op::Input
                 && may_compute(value);
-            if is_own || matches!(dag[value].op, Op::Const | Op::Poison | Op::Undef) {
-                return None;
+            let is_there = is_own
+                || loads.contains_key(&value)
+                || matches!(dag[value].op, Op::Const | Op::Poison | Op::Undef);
+            if is_there || (1..=LOOK_THROUGH_DEPTH).contains(&self.cheapness[value.index()]) {
+                folded.extend((!is_there).then_some(value));
+                inner.push(value);
+                pending.extend(
+                    dag[value].operands().iter().chain(loads.get(&value).map(|it| &it.address)),
+                );
+            } else {
+                sources.push(value);
+                copies.insert(value, self.input(&mut region, scheduling_region, value));
             }
-            if (1..=LOOK_THROUGH_DEPTH).contains(&self.cheapness[value.index()]) {
-                folded.push(value);
-                return None;
-            }
-            sources.push(value);
-            Some(self.input(&mut region, into, scheduling_region, value))
-        });
-        region.dag = copied;
+        }
+        inner.sort_unstable();
+        let mut slices = LoadSlices::default();
+        for value in inner {
+            let copy = if let Some(&at) = loads.get(&value) {
+                let (at, first) =
+                    (Location { address: copies[&at.address], ..at }, region.inputs.len());
+                sources.push(value);
+                let loaded = region.load(self.machine, at, dag[value].ty, value);
+                slices.add_loads(&region, first);
+                loaded
+            } else {
+                slices.add(&mut region, dag[value].map_operands(|operand| copies[&operand]))
+            };
+            copies.insert(value, copy);
+        }
         for origin in sources {
             region.known.push((copies[&origin], self.facts[origin.index()]));
         }
@@ -167,6 +210,21 @@ impl<'a> Cutter<'a> {
             let parts = parts.map(|value| Placement::new(value, bank, stage)).collect();
             region.outputs.push(RegionOutput { value, parts, origin });
         }
+        for (stage, pinned) in scheduling_region.pinned.iter().enumerate() {
+            match *pinned {
+                Some(PinnedBoundary::Store { value, address, bank }) => {
+                    let at = Location { bank, address: copies[&address], stage };
+                    region.store(self.machine, at, copies[&value], value);
+                }
+                Some(PinnedBoundary::Branch { condition: origin, when, bank, .. }) => {
+                    let value =
+                        if when { copies[&origin] } else { region.dag.not(copies[&origin]) };
+                    let parts = vec![Placement::new(value, bank, stage)];
+                    region.outputs.push(RegionOutput { value, parts, origin });
+                }
+                _ => {}
+            }
+        }
         region
     }
 
@@ -179,16 +237,20 @@ impl<'a> Cutter<'a> {
     fn wanted(&self, scheduling_region: &SchedulingRegion) -> Vec<WantedValue> {
         let (dag, mut wanted) = (&self.function.dag, Vec::new());
         // The latest stage so far in which there is room for work.
-        let mut open = 0;
+        let (mut open, loads) = (0, scheduling_region.loads());
         for (stage, boundary) in scheduling_region.boundaries.iter().enumerate() {
             open = if boundary.follows_closely { open } else { stage };
-            for &Use { value, ref register_class, is_float } in &boundary.uses {
+            for &Use { value, ref register_class, is_float } in
+                boundary.uses.iter().filter(|_| scheduling_region.pinned[stage].is_none())
+            {
                 let bank = register_class.as_ref().and_then(|it| self.machine.bank_of_class(it));
                 // A constant or an input takes work only if it is wanted in a bank. A phi may
                 // name an input that comes after it, which is not this region's to move.
                 let is_wanted = match dag[value].op {
                     Op::Const | Op::Poison | Op::Undef => bank.is_some(),
-                    Op::Input => bank.is_some() && value.index() < boundary.position,
+                    Op::Input if !loads.contains_key(&value) => {
+                        bank.is_some() && value.index() < boundary.position
+                    }
                     _ => scheduling_region.feeds(boundary, value),
                 };
                 if is_wanted {
@@ -198,7 +260,9 @@ impl<'a> Cutter<'a> {
             }
         }
         for &value in &self.values[scheduling_region.values.clone()] {
-            if self.is_exported[value.index()] && !dag[value].operands().is_empty() {
+            if self.is_exported[value.index()]
+                && (!dag[value].operands().is_empty() || loads.contains_key(&value))
+            {
                 let stage = scheduling_region.stage_of(value).max(open);
                 wanted.push(WantedValue { value, bank: None, is_float: false, stage });
             }
@@ -209,7 +273,6 @@ impl<'a> Cutter<'a> {
     fn input(
         &self,
         region: &mut Region,
-        dag: &mut Dag,
         scheduling_region: &SchedulingRegion,
         origin: Value,
     ) -> Value {
@@ -219,9 +282,9 @@ impl<'a> Cutter<'a> {
         let count = ty.size().div_ceil(piece.size());
         let mut parts = Vec::new();
         for index in 0..count {
-            let value = dag.input(piece);
+            let value = region.dag.input(piece);
             if self.is_noundef[origin.index()] {
-                dag.flag(value, Flags::NOUNDEF);
+                region.dag.flag(value, Flags::NOUNDEF);
             }
             let is_uniform = self.machine.table().bank(bank).is_uniform;
             region.uniform.extend((is_uniform || self.is_scalar[origin.index()]).then_some(value));
@@ -234,7 +297,7 @@ impl<'a> Cutter<'a> {
             });
             parts.push(value);
         }
-        assemble(dag, &parts, ty)
+        assemble(&mut region.dag, &parts, ty)
     }
 
     /// The bank that holds a value, and the type of its pieces.
@@ -248,6 +311,20 @@ impl<'a> Cutter<'a> {
 }
 
 impl SchedulingRegion<'_> {
+    /// Where each result is that the region loads itself. A run of loads shares its first stage.
+    fn loads(&self) -> FxHashMap<Value, Location> {
+        let (mut loads, mut stage) = (FxHashMap::default(), 0);
+        for (index, pinned) in self.pinned.iter().enumerate() {
+            match *pinned {
+                Some(PinnedBoundary::Load { value, address, bank }) => {
+                    _ = loads.insert(value, Location { bank, address, stage })
+                }
+                _ => stage = index + 1,
+            }
+        }
+        loads
+    }
+
     /// How many of its boundaries come before `value`, or 0 if that is made elsewhere. A boundary's
     /// position is that of its first result.
     fn stage_of(&self, value: Value) -> usize {
@@ -271,9 +348,9 @@ fn class_bank(machine: &Machine, function: &Function, value: Value) -> Option<Ba
     machine.bank_of_class(function.register_classes.get(&value)?)
 }
 
-fn scheduling_regions(function: &Function) -> Vec<SchedulingRegion<'_>> {
+fn scheduling_regions<'a>(machine: &Machine, function: &'a Function) -> Vec<SchedulingRegion<'a>> {
     let mut scheduling_regions = Vec::new();
-    for block in &function.blocks {
+    for (next, block) in (1..).zip(&function.blocks) {
         let mut start = block.values.start;
         let mut runs: Vec<_> = block.boundaries.split_inclusive(|each| each.is_barrier).collect();
         if block.boundaries.last().is_none_or(|last| last.is_barrier) {
@@ -285,6 +362,10 @@ fn scheduling_regions(function: &Function) -> Vec<SchedulingRegion<'_>> {
             scheduling_regions.push(SchedulingRegion {
                 block: &block.name,
                 boundaries,
+                pinned: boundaries
+                    .iter()
+                    .map(|it| PinnedBoundary::of(machine, function, it, next))
+                    .collect(),
                 values: start..end,
             });
             start = end;

@@ -1,5 +1,8 @@
 //! A region, with the places of its inputs and outputs.
 
+use std::sync::Arc;
+
+use super::flow::Flow;
 use crate::ir::{Dag, Facts, Value};
 use crate::machine::table::BankId;
 
@@ -16,6 +19,7 @@ pub struct Region {
     pub outputs: Vec<RegionOutput>,
     /// Whether its constants are put in registers less often than it runs.
     pub shares_constants: bool,
+    pub flow: Arc<Flow>,
 }
 
 impl Region {

@@ -1,6 +1,8 @@
 //! Splits a large window into smaller ones, so that the cost of optimizing it is linear in its
 //! size.
 
+use std::cmp::Reverse;
+
 use rustc_hash::FxHashMap;
 
 use super::analysis::scalar_values;
@@ -12,7 +14,7 @@ use super::{ValueId, Window};
 use crate::ir::{Dag, Op, Value};
 use crate::machine::target::Machine;
 
-/// The address of each input that is in memory. It comes before the input in the DAG.
+/// The address of each input that is in memory.
 type Loads = FxHashMap<Value, Value>;
 
 impl Window {
@@ -44,7 +46,8 @@ impl Window {
         if self.dag.iter().filter(|(value, _)| is_owned(*value)).count() <= 2 * size {
             return vec![self];
         }
-        let (homes, count) = self.homes(size, &loads, &is_owned);
+        let order = self.users_first(&loads);
+        let (homes, count) = self.homes(size, &order, &loads, &is_owned);
 
         let mut due = vec![usize::MAX; self.dag.len()];
         let mut outputs = vec![Vec::new(); count];
@@ -56,8 +59,8 @@ impl Window {
             let home = placement.values().map(|value| homes[value.index()]).min();
             outputs[home.expect("a placement has a value")].push((value_id, placement));
         }
-        for (value, node) in self.dag.iter().rev() {
-            for operand in node.operands().iter().chain(loads.get(&value)) {
+        for &value in &order {
+            for operand in self.dag[value].operands().iter().chain(loads.get(&value)) {
                 due[operand.index()] = due[operand.index()].min(due[value.index()]);
             }
         }
@@ -106,10 +109,21 @@ impl Window {
                 is_read(value).then(|| *leaves.entry(canonical(value)).or_insert_with(leaf))
             });
             self.describe(&mut part, &mut dag, &copies, &aliases, &is_scalar);
-            windows.push(Window { dag, shares_constants: self.shares_constants, ..part });
+            let (shares_constants, flow) = (self.shares_constants, self.flow.clone());
+            windows.push(Window { dag, shares_constants, flow, ..part });
         }
         windows.reverse();
         windows
+    }
+
+    /// The values, each before its operands, and a load before its address.
+    fn users_first(&self, loads: &Loads) -> Vec<Value> {
+        let mut order: Vec<Value> = self.dag.iter().map(|(value, _)| value).collect();
+        order.sort_by_cached_key(|&value| {
+            let chain = std::iter::successors(Some(value), |it| loads.get(it).copied());
+            Reverse((chain.clone().max(), chain.count()))
+        });
+        order
     }
 
     /// Carries what is known of each value over to a part, whose `dag` holds the `copies`.
@@ -149,6 +163,7 @@ impl Window {
     fn homes(
         &self,
         size: usize,
+        order: &[Value],
         loads: &Loads,
         is_owned: &dyn Fn(Value) -> bool,
     ) -> (Vec<usize>, usize) {
@@ -163,7 +178,7 @@ impl Window {
         for value in self.outputs.iter().flat_map(|(_, placement)| placement.values()) {
             users[value.index()] = Users::Several;
         }
-        for (value, node) in self.dag.iter().rev() {
+        for &value in order {
             let wanted = users[value.index()];
             if wanted == Users::None {
                 continue;
@@ -180,7 +195,7 @@ impl Window {
             homes[value.index()] = home;
             sizes[home] += usize::from(is_owned(value));
             let here = if is_owned(value) { Users::In(home) } else { wanted };
-            for operand in node.operands().iter().chain(loads.get(&value)) {
+            for operand in self.dag[value].operands().iter().chain(loads.get(&value)) {
                 let users = &mut users[operand.index()];
                 *users = if [Users::None, here].contains(users) { here } else { Users::Several };
             }

@@ -1,7 +1,10 @@
 //! Windows: a region as the e-graph takes it, with its assumptions spelled out, and split into
 //! lanes where the target wants that.
 
+use std::sync::Arc;
+
 use super::analysis::propagated;
+use super::flow::{Flow, Stage};
 use super::interface::{Placement, Region};
 use super::pieces::extract;
 use super::undef;
@@ -21,6 +24,8 @@ pub struct Window {
     pub outputs: Vec<(ValueId, Placement)>,
     /// As its region does.
     pub shares_constants: bool,
+    /// That of its region.
+    pub flow: Arc<Flow>,
 }
 
 /// Names a value that enters or leaves a window, so that the windows of a region can be joined.
@@ -85,7 +90,8 @@ impl Window {
             undef::settle(&region.dag, &[&roots[..], &addresses, &region.assumptions].concat());
         let assumptions = region.assumptions.clone();
         let mut window = Window { dag: dag.clone(), assumptions, ..Window::default() };
-        window.shares_constants = region.shares_constants;
+        (window.shares_constants, window.flow) =
+            (region.shares_constants, Arc::clone(&region.flow));
         let inputs = region.inputs.iter().enumerate();
         window.inputs =
             inputs.map(|(index, input)| (ValueId::Input(index), input.placement)).collect();
@@ -96,7 +102,8 @@ impl Window {
                 .extend(parts.map(|(part, placement)| (ValueId::Output(index, part), *placement)));
         }
         // A boundary between two outputs may not return, and then the later code never runs.
-        let is_one_stage = window.outputs.is_sorted_by(|a, b| a.1.stage == b.1.stage);
+        let is_one_stage = window.outputs.is_sorted_by(|a, b| a.1.stage == b.1.stage)
+            || !region.flow.stages.is_empty() && region.flow.targets().is_empty();
         let mut assumed = assumed(&dag, if is_one_stage { &roots } else { &[] });
         // Poison in the data excuses no access at a wrong address.
         for (is_assumed, bears) in assumed.iter_mut().zip(bears_on(&dag, &addresses)) {
@@ -194,7 +201,12 @@ impl Window {
                 }
             });
         }
-        self.outputs.retain(|(_, it)| !is_poison[it.value.index()] || it.address.is_some());
+        // A stage ends with its branch, whatever that tests.
+        let may_branch =
+            |stage| self.flow.stages.get(stage).is_some_and(|it: &Stage| it.target.is_some());
+        self.outputs.retain(|(_, it)| {
+            !is_poison[it.value.index()] || it.address.is_some() || may_branch(it.stage)
+        });
     }
 
     /// Turns the assumptions into facts about the values that they mention.

@@ -18,6 +18,9 @@ pub struct Index {
     packed: Vec<(Op, Type)>,
     /// For each mode, its selectable forms' meanings, by form and meaning.
     forms: Vec<Vec<(usize, usize, Filter)>>,
+    /// The loads and stores with several results. They have no patterns, since they are made from
+    /// two instructions after selection.
+    pub compound_accesses: Vec<usize>,
 }
 
 /// Patterns, in the table's order.
@@ -152,6 +155,10 @@ impl Index {
         }
         index.patterns.resize_with(table.banks.len(), Vec::new);
         for (number, entry) in table.selectable(disabled) {
+            if entry.address.is_some() && entry.results.len() > 1 {
+                index.compound_accesses.push(number);
+                continue;
+            }
             let registers = entry.shape.parameters.iter().enumerate();
             let needed = registers.fold(0, |all, (index, each)| {
                 let is_given = entry.address_operand() == Some(index);

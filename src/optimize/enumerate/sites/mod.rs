@@ -162,7 +162,8 @@ impl Chosen<'_> {
     }
 
     fn fits(&self, goal: GoalId) -> bool {
-        fits_column(self.table, self.place(goal), self.ty(goal))
+        let place = self.place(goal);
+        !self.table.bank(place.bank).is_pinned() && fits_column(self.table, place, self.ty(goal))
     }
 
     fn can_cover(&self, goal: GoalId) -> bool {
@@ -175,7 +176,7 @@ impl Chosen<'_> {
                         is_plain &= !matches!(part.head, Head::Op(op) if !is_searched(op))
                     });
                 }
-                is_plain && !entry.is_expansion()
+                is_plain && !entry.is_expansion() && !entry.is_pinned
             }
             _ => true,
         }

@@ -42,7 +42,7 @@ pub fn check(table: &Table, program: &Program, code: &[Allocated]) -> Result<(),
         (at.bank, at.numbers().len()) == (vregs.bank, vregs.numbers().len())
             && units.all(|(&at, vreg)| !defined.contains(vreg) || file.holds(vregs.bank, at, *vreg))
     };
-    for (index, Allocated { inst, action, is_copy }) in code.iter().enumerate() {
+    for (index, Allocated { inst, action, is_copy, .. }) in code.iter().enumerate() {
         if !meets_constraints(table, inst) {
             return Err(Miscompile::BrokenConstraint(index));
         } else if clobbers(table, inst) {

@@ -82,7 +82,7 @@ fn moves_in_sequence_do_what_they_do_at_once() {
             let mut file = RegisterFile::new(table);
             kept.iter().for_each(|&number| file.write(bank, number.into(), number.into()));
             let is_free = |_, number| number == spare;
-            for copy in moves::sequence(machine, moves.iter().copied(), &is_free).unwrap() {
+            for copy in moves::sequence(machine, moves.iter().copied(), 0, &is_free).unwrap() {
                 let written = copy.inst.results[0];
                 let is_target = |&n: &u32| moves.iter().any(|each| u32::from(each.to) == n);
                 let uses_spare = written.numbers() == [u32::from(spare)];
@@ -110,7 +110,7 @@ fn a_cycle_needs_a_free_register() {
             from: scratch[from],
             action: None,
         });
-        let result = moves::sequence(machine, swap.into_iter(), &|_, _| false);
+        let result = moves::sequence(machine, swap.into_iter(), 0, &|_, _| false);
         assert_eq!(result.err(), Some(AllocationError::NoSpareRegister));
     });
 }

@@ -19,6 +19,8 @@ pub struct Selected<'a> {
 pub enum SelectedOperand<'a> {
     Register(SelectedRegister<'a>),
     Immediate(i128),
+    /// The block that a branch goes to.
+    Label,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

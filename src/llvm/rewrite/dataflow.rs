@@ -126,7 +126,8 @@ impl<'a> Dataflow<'a> {
                 && entry.results.iter().all(|result| result.ty == Type::BOOL);
         let crosses_lanes = table.has_trait(entry, machine.family().backend().cross_lane_trait);
         let cost = table.walk(&decoded.instruction, |_| {}).0;
-        (is_exact && !crosses_lanes).then_some((NodeKind::Selected(decoded), cost))
+        (is_exact && !crosses_lanes && !entry.is_pinned)
+            .then_some((NodeKind::Selected(decoded), cost))
     }
 
     /// The type of the value in a register, where the choice of a reading may depend on it.

@@ -48,8 +48,10 @@ pub fn facts(flow: &Dataflow, arguments: &[ArgumentFacts]) -> RegFacts {
         };
         let produced = || {
             let mut producers = machine.table().producers.iter();
-            let most = producers.find(|it| syntax.opcode.starts_with(&it.name))?.at_most?;
-            whole(reg).map(|ty| (ty, Facts::range(ty, 0, most)))
+            let (ty, found) =
+                (whole(reg)?, producers.find(|it| syntax.opcode.starts_with(&it.name)));
+            let stated = found.and_then(|it| Some(Facts::range(ty, 0, it.at_most?)));
+            Some((ty, stated.or_else(|| machine.loaded_facts(syntax.opcode, ty))?))
         };
         if node.is_opaque() && inst.writes.len() == 1 && !function.regs[reg].is_variable {
             if let Some((ty, facts)) = passed().or_else(produced) {
@@ -205,7 +207,7 @@ impl<'a, 'f> ConeEvaluator<'a, 'f> {
                         self.read(dag, node.reads[index], ty, is_mask)
                     }
                     Slot::Condition(it) => self.values.get(&(node.reads.last()?.reg, it)).copied(),
-                    Slot::Fixed => None,
+                    _ => None,
                 };
                 let values = asm::meanings(table, dag, &decoded.instruction, read)?;
                 let sets_flags = writes.contains(&node.inst.flags_after);
@@ -213,7 +215,7 @@ impl<'a, 'f> ConeEvaluator<'a, 'f> {
                     let key = match *slot {
                         Slot::Register { index, .. } => Some((writes[index], 0)),
                         Slot::Condition(it) => sets_flags.then_some((node.inst.flags_after, it)),
-                        Slot::Fixed => None,
+                        _ => None,
                     };
                     self.values.extend(key.zip(value));
                 }

@@ -23,7 +23,6 @@ pub const BACKEND: Backend = Backend {
     zero_registers: &["$wzr", "$xzr"],
     constants: &["MOVi32imm", "MOVi64imm"],
     moves_for_constant: |_| 1,
-    clearing_loads: &["LDR", "LDUR"],
     lane_readers: &[],
     whole_wave_marks: &[],
     lanewise_trait: "",

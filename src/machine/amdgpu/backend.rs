@@ -16,7 +16,6 @@ pub const BACKEND: Backend = Backend {
     zero_registers: &[],
     constants: &["S_MOV_B64_IMM_PSEUDO", "V_MOV_B64_PSEUDO"],
     moves_for_constant,
-    clearing_loads: &[],
     lane_readers: &["SI_IF"],
     whole_wave_marks: &["WWM", "WQM", "SET_INACTIVE", "WHOLE_WAVE"],
     lanewise_trait: "valu",

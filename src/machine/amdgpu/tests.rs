@@ -237,7 +237,8 @@ fn assemble(target: Target, text: String) -> (Vec<u32>, String) {
         .stderr(Stdio::piped())
         .spawn()
         .expect("llvm-mc-22 is installed");
-    child.stdin.take().unwrap().write_all(text.as_bytes()).unwrap();
+    // Every branch among the samples goes to this label.
+    child.stdin.take().unwrap().write_all((text + "2:\n").as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();
     let [encodings, complaints] = [output.stdout, output.stderr].map(String::from_utf8);
     let size = |line: &str| Some(line.split_once("encoding: [")?.1.split(',').count() as u32);

@@ -35,7 +35,7 @@ pub fn operand_values<R>(
 }
 
 /// Appends the address of a load or a store. `read` is asked for no register in memory.
-fn address<R>(
+pub fn address<R>(
     table: &Table,
     dag: &mut Dag,
     instruction: &Instruction<R>,

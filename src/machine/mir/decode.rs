@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
-use super::template::{register_size, with_results};
+use super::encode::encode_as;
+use super::template::{KEPT, LABEL, register_size, with_results};
 use crate::ir::{Op, Selected, SelectedOperand, SelectedRegister, Type, mask};
 use crate::machine::asm::{self, MachineInst, Notation, Register};
 use crate::machine::table::{Entry, Holds, Instruction, Place, Source, Table};
@@ -18,6 +19,10 @@ pub struct Decoded {
     pub results: SmallVec<[Slot; 2]>,
     /// Whether the entry gives every bit of the registers that are written.
     pub is_whole: bool,
+    /// Which of the entry's templates it has.
+    pub template: usize,
+    /// A bit for each of its sources that a new instruction must take over as it is.
+    pub kept: u16,
 }
 
 /// Where an operand or a result of an entry is in the instruction of MIR.
@@ -29,6 +34,11 @@ pub enum Slot {
     Condition(u16),
     /// A physical register that is not followed.
     Fixed,
+    /// Memory, or whether a branch is taken, by its number in the bank.
+    Pinned(u16),
+    /// The data of a load or a store, at a position as for a register, where no bank can hold it.
+    /// Then only the address is understood.
+    Opaque(usize),
 }
 
 /// The reading that suits best. All are right, but one opcode may be in the table for several
@@ -50,7 +60,7 @@ pub fn decode(machine: &Machine, selected: &Selected) -> Option<Decoded> {
 pub(super) fn readings(machine: &Machine, selected: &Selected) -> Vec<Decoded> {
     let (table, entries) = (machine.table(), machine.entries_with_opcode(selected.opcode));
     let registers: Vec<_> = selected.results.iter().chain(sources(selected)).collect();
-    let notation = MirNotation { machine, registers };
+    let mut notation = MirNotation { machine, registers, is_pinned: false };
     let mut texts = vec![text(selected, false)];
     texts.extend(
         notation.registers.iter().any(|it| it.fixed.is_some()).then(|| text(selected, true)),
@@ -58,9 +68,12 @@ pub(super) fn readings(machine: &Machine, selected: &Selected) -> Vec<Decoded> {
     let mut all = Vec::new();
     for (text, &index) in texts.iter().flat_map(|text| entries.iter().map(move |it| (text, it))) {
         let entry = &table.entries[index];
-        let mut templates = entry.shape.mir_templates().map(|it| with_results(table, entry, it));
-        let inst = templates.find_map(|it| asm::match_template(table, index, &it, text, &notation));
-        all.extend(inst.and_then(|inst| in_slots(table, selected, &inst)));
+        notation.is_pinned = entry.is_pinned;
+        let found = entry.shape.mir_templates().enumerate().find_map(|(number, template)| {
+            let template = with_results(table, entry, template);
+            Some((asm::match_template(table, index, &template, text, &notation)?, number))
+        });
+        all.extend(found.and_then(|(inst, number)| in_slots(&notation, selected, &inst, number)));
     }
     all
 }
@@ -68,7 +81,7 @@ pub(super) fn readings(machine: &Machine, selected: &Selected) -> Vec<Decoded> {
 fn sources<'s, 'a>(selected: &'s Selected<'a>) -> impl Iterator<Item = &'s SelectedRegister<'a>> {
     selected.sources.iter().filter_map(|operand| match operand {
         SelectedOperand::Register(register) => Some(register),
-        SelectedOperand::Immediate(_) => None,
+        SelectedOperand::Immediate(_) | SelectedOperand::Label => None,
     })
 }
 
@@ -86,6 +99,7 @@ fn text(selected: &Selected, names_fixed: bool) -> String {
     let source = |operand: &SelectedOperand| match operand {
         SelectedOperand::Register(source) => register(source),
         SelectedOperand::Immediate(number) => number.to_string(),
+        SelectedOperand::Label => LABEL.to_owned(),
     };
     let sources: Vec<String> = selected.sources.iter().map(source).collect();
     let equals = if results.is_empty() { "" } else { " = " };
@@ -93,12 +107,21 @@ fn text(selected: &Selected, names_fixed: bool) -> String {
 }
 
 /// A match, with its numbered registers as positions.
-fn in_slots(table: &Table, selected: &Selected, inst: &MachineInst) -> Option<Decoded> {
-    let written = selected.results.len();
+fn in_slots(
+    notation: &MirNotation,
+    selected: &Selected,
+    inst: &MachineInst,
+    template: usize,
+) -> Option<Decoded> {
+    let (table, written) = (notation.machine.table(), selected.results.len());
     let slot = |register: &Register, positions: std::ops::Range<usize>| {
         let (holds, number) = (table.bank(register.bank).holds, register.first() as usize);
         match holds {
             Holds::Flags => Slot::Condition(number as u16),
+            Holds::Memory { .. } | Holds::Branches => Slot::Pinned(number as u16),
+            _ if positions.contains(&number) && notation.is_opaque(number) => {
+                Slot::Opaque(number - positions.start)
+            }
             _ if positions.contains(&number) => {
                 Slot::Register { index: number - positions.start, is_mask: holds == Holds::Masks }
             }
@@ -117,7 +140,13 @@ fn in_slots(table: &Table, selected: &Selected, inst: &MachineInst) -> Option<De
             is_whole &= result.ty.size() == selected.results[index].size;
         }
     }
-    (reads_flags == selected.reads_flags).then_some(Decoded { instruction, results, is_whole })
+    let mut kept = 0;
+    if notation.is_pinned {
+        let operands = encode_as(table, inst, template)?.operands;
+        kept = operands.iter().rev().fold(0, |all, each| all << 1 | u16::from(each.is_kept()));
+    }
+    let decoded = Decoded { instruction, results, is_whole, template, kept };
+    (reads_flags == selected.reads_flags).then_some(decoded)
 }
 
 /// Whether the entry moves single lanes about, which hides any halves that it keeps together.
@@ -131,15 +160,33 @@ fn picks_lanes(table: &Table, entry: &Entry) -> bool {
             || entry.shape.parameters.iter().any(|each| is_lane(&each.source)))
 }
 
+fn after_operand(text: &str) -> &str {
+    &text[text.find(',').unwrap_or(text.len())..]
+}
+
 struct MirNotation<'a> {
     machine: &'a Machine,
     /// By their numbers in the text.
     registers: Vec<&'a SelectedRegister<'a>>,
+    /// Whether the entry that is tried is a load, a store or a branch.
+    is_pinned: bool,
+}
+
+impl MirNotation<'_> {
+    fn is_opaque(&self, number: usize) -> bool {
+        let SelectedRegister { class, size, .. } = *self.registers[number];
+        let holds = || Some(self.machine.table().bank(self.machine.bank_of_class(class)?).holds);
+        self.is_pinned && !matches!(holds(), Some(Holds::Data { widest, .. }) if size <= widest)
+    }
 }
 
 impl Notation for MirNotation<'_> {
     fn literal<'t>(&self, expected: &str, text: &'t str) -> Option<Cow<'t, str>> {
         let strip = |expected: &str, text| asm::strip_literal(None, expected, text);
+        if let Some((before, after)) = expected.split_once(KEPT) {
+            let text = strip(before, text).filter(|it| !it.trim().is_empty())?;
+            return self.literal(after_operand(after), after_operand(text));
+        }
         match expected.split_once("0b") {
             // A template may put a number together from four bits.
             Some((before, bits)) => {
@@ -171,12 +218,16 @@ impl Notation for MirNotation<'_> {
             let is_condition = code < bank.named.len() as u64;
             return is_condition.then(|| (Register::new(place.bank, code as u32, 1), length));
         }
+        if bank.holds == Holds::Branches {
+            return text.starts_with(LABEL).then(|| (Register::new(place.bank, 0, 1), LABEL.len()));
+        }
         let digits = asm::number_token(text.strip_prefix('%')?);
         let number: u32 = digits.parse().ok()?;
         let SelectedRegister { class, size, .. } = **self.registers.get(number as usize)?;
-        let fits = table.bank(self.machine.bank_of_class(class)?).file == bank.file
-            && size == register_size(table, place.bank, ty, style)
-            && (bank.holds == Holds::Masks || bank.is_dense(ty) && ty.size() <= size);
+        let fits = self.is_opaque(number as usize)
+            || table.bank(self.machine.bank_of_class(class)?).file == bank.file
+                && size == register_size(table, place.bank, ty, style)
+                && (bank.holds == Holds::Masks || bank.is_dense(ty) && ty.size() <= size);
         fits.then(|| (Register::new(place.bank, number, 1), 1 + digits.len()))
     }
 

@@ -2,7 +2,9 @@
 
 use super::decode::{Slot, decode};
 use super::views::low_bits;
-use crate::ir::{Dag, Dialect, PhysicalRegister, Selected, SelectedOperand, Type, Value};
+use crate::ir::{
+    Dag, DagFacts, Dialect, Facts, PhysicalRegister, Selected, SelectedOperand, Type, Value,
+};
 use crate::machine::asm::meanings;
 use crate::machine::table::{Category, Holds};
 use crate::machine::target::Machine;
@@ -53,10 +55,8 @@ impl Dialect for Machine {
     }
 
     fn clears_upper_bits(&self, opcode: &str, class: &str) -> bool {
-        let mut loads = self.family().backend().clearing_loads.iter();
         self.bank_of_class(class).is_some_and(|bank| self.table().bank(bank).clears_upper_bits)
-            && (loads.any(|load| opcode.starts_with(load))
-                || !self.entries_with_opcode(opcode).is_empty())
+            && !self.entries_with_opcode(opcode).is_empty()
     }
 
     fn instruction(
@@ -77,7 +77,7 @@ impl Dialect for Machine {
                 fits.then(|| low_bits(dag, sources[index], ty))
             }
             Slot::Condition(number) => conditions.get(usize::from(number)).copied(),
-            Slot::Fixed => None,
+            Slot::Fixed | Slot::Pinned(_) | Slot::Opaque(_) => None,
         };
         let values = meanings(self.table(), dag, &decoded.instruction, read)?;
         let value_of = |is_it: &dyn Fn(Slot) -> bool| {
@@ -97,6 +97,19 @@ impl Dialect for Machine {
 }
 
 impl Machine {
+    /// What is known of the one result, of type `ty`, of a load with this opcode, at any address.
+    pub fn loaded_facts(&self, opcode: &str, ty: Type) -> Option<Facts> {
+        let mut entries =
+            self.entries_with_opcode(opcode).iter().map(|&it| &self.table().entries[it]);
+        let entry = entries.find(|it| it.address.is_some() && it.results.len() == 1)?;
+        let (result, mut dag) = (Some(&entry.results[0]).filter(|it| it.ty == ty)?, Dag::default());
+        let operands: Vec<_> = entry.shape.parameters.iter().map(|it| dag.input(it.ty)).collect();
+        let value = result.meanings.first()?.build(&mut dag, &operands);
+        let mut facts = DagFacts::new(&dag, []);
+        facts.forward(|_, _| true);
+        Some(facts.into_vec()[value.index()]).filter(|&it| it != Facts::unknown(ty))
+    }
+
     /// The bits that an instruction makes, if it is one of llc's pseudo-instructions for that.
     pub fn constant(&self, selected: &Selected) -> Option<u128> {
         let is_constant = self.family().backend().constants.contains(&selected.opcode);

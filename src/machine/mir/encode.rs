@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::fmt::Write;
 
-use super::template::{register_size, with_results};
+use super::template::{KEPT, LABEL, register_size, with_results};
 use crate::ir::Type;
 use crate::machine::asm::{self, MachineInst, Register};
 use crate::machine::table::{Entry, Holds, Operand, Place, Source, Table};
@@ -33,6 +33,16 @@ pub enum EncodedOperand {
     Physical(String),
     /// A register like the first result, whose bits do not matter.
     Undefined,
+    /// Whatever the instruction that is replaced has here. The assembly shows this one.
+    Kept(Box<EncodedOperand>),
+    /// The block that a branch goes to, which is kept too.
+    Label,
+}
+
+impl EncodedOperand {
+    pub fn is_kept(&self) -> bool {
+        matches!(self, EncodedOperand::Kept(_) | EncodedOperand::Label)
+    }
 }
 
 /// A physical register that an instruction reads or writes without naming it.
@@ -52,8 +62,13 @@ pub fn is_encodable(entry: &Entry) -> bool {
 
 /// The MIR of an instruction, unless its entry or the form of an operand has none.
 pub fn encode(table: &Table, inst: &MachineInst) -> Option<EncodedInst> {
+    encode_as(table, inst, 0)
+}
+
+/// The same by any of the entry's templates.
+pub fn encode_as(table: &Table, inst: &MachineInst, template: usize) -> Option<EncodedInst> {
     let entry = &table.entries[inst.instruction.entry];
-    let template = with_results(table, entry, entry.shape.mir_templates().next()?);
+    let template = with_results(table, entry, entry.shape.mir_templates().nth(template)?);
     let registers = RefCell::new(Vec::new());
     let number = |out: &mut String, bits: u64, previous: u64, ty: Type, style: &str| match table
         .encoding(style)
@@ -62,7 +77,9 @@ pub fn encode(table: &Table, inst: &MachineInst) -> Option<EncodedInst> {
         None => asm::write_number(out, bits, ty, style),
     };
     let name = |out: &mut String, register: Register, ty: Type, style: &str| {
-        if table.bank(register.bank).holds != Holds::Flags {
+        if table.bank(register.bank).holds == Holds::Branches {
+            out.push_str(LABEL);
+        } else if table.bank(register.bank).holds != Holds::Flags {
             let mut registers = registers.borrow_mut();
             let size = register_size(table, register.bank, ty, style);
             let _ = write!(out, "%{}", registers.len());
@@ -74,13 +91,18 @@ pub fn encode(table: &Table, inst: &MachineInst) -> Option<EncodedInst> {
     let text = asm::fill(table, inst, &template, &name, &number)?;
 
     let registers = registers.into_inner();
-    let operand = |word: &str| match word.strip_prefix('%') {
+    let plain = |word: &str| match word.strip_prefix('%') {
         Some(index) => registers.get(index.parse::<usize>().ok()?).cloned(),
+        None if word == LABEL => Some(EncodedOperand::Label),
         None if word == "undef" => Some(EncodedOperand::Undefined),
         None if word.starts_with(char::is_alphabetic) => {
             Some(EncodedOperand::Physical(word.into()))
         }
         None => Some(EncodedOperand::Immediate(table.known.integer(word)? as i64)),
+    };
+    let operand = |word: &str| match word.strip_prefix(KEPT) {
+        Some(shown) => Some(EncodedOperand::Kept(plain(shown)?.into())),
+        None => plain(word),
     };
     let list = |text: &str| -> Option<Vec<_>> {
         text.split(',').map(str::trim).filter(|word| !word.is_empty()).map(operand).collect()
@@ -102,6 +124,7 @@ fn implicit_operands(table: &Table, inst: &MachineInst) -> Vec<ImplicitOperand> 
     let (entry, mut all) = (&table.entries[inst.instruction.entry], Vec::<ImplicitOperand>::new());
     let mut add = |Place { bank, pinned }: Place, register: Register, is_def| {
         let bank = table.bank(bank);
+        let pinned = pinned.filter(|_| !bank.is_pinned());
         let named = bank.named.iter().find(|(_, number)| Some(*number) == pinned);
         let name =
             if bank.holds == Holds::Flags { Some(&bank.name) } else { named.map(|it| &it.0) };
@@ -130,8 +153,8 @@ fn implicit_operands(table: &Table, inst: &MachineInst) -> Vec<ImplicitOperand> 
 }
 
 impl EncodedInst {
-    /// Its line of MIR. `name` gives the text of a register or an undefined operand, and is told
-    /// whether that is written. `is_dead` tells which implicit results nothing reads.
+    /// Its line of MIR. `name` gives the text of a register, or of an undefined or kept operand,
+    /// and is told whether that is written. `is_dead` tells which implicit results nothing reads.
     pub fn text(
         &self,
         mut name: impl FnMut(&EncodedOperand, bool) -> Option<String>,

@@ -2,6 +2,7 @@
 //!
 //! A template gives the opcode and the explicit operands. The implicit ones follow from the entry:
 //! the flags and fixed registers that it reads or writes, and the table's `implicit` forms.
+//! Memory is no operand in MIR.
 
 mod decode;
 mod dialect;
@@ -12,5 +13,5 @@ mod tests;
 mod views;
 
 pub use decode::{Decoded, Slot, decode};
-pub use encode::{EncodedInst, EncodedOperand, ImplicitOperand, encode, is_encodable};
+pub use encode::{EncodedInst, EncodedOperand, ImplicitOperand, encode, encode_as, is_encodable};
 pub use views::{half, low_bits};

@@ -3,13 +3,18 @@
 use crate::ir::Type;
 use crate::machine::table::{BankId, Entry, Holds, Piece, Table, Template};
 
+/// What marks an operand that a new instruction takes over from the one that it replaces.
+pub const KEPT: char = '?';
+/// What stands for a branch's block.
+pub const LABEL: &str = "@";
+
 /// The template with the entry's results before it, unless it names them itself.
 pub fn with_results(table: &Table, entry: &Entry, template: &Template) -> Template {
     if template.results().is_some() {
         return template.clone();
     }
     let explicit = (entry.shape.parameters.len()..).zip(&entry.results).filter(|(_, result)| {
-        result.place.pinned.is_none() && table.bank(result.place.bank).holds != Holds::Flags
+        result.place.pinned.is_none() && table.bank(result.place.bank).is_allocated()
     });
     let mut pieces = Vec::new();
     for (index, _) in explicit {

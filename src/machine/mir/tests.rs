@@ -10,11 +10,12 @@ use super::decode::readings;
 use super::{EncodedInst, EncodedOperand, Slot, encode, low_bits};
 use crate::ir::{Dag, Selected, SelectedOperand, SelectedRegister, Type, Value, arbitrary};
 use crate::machine::asm::{self, Lifter, MachineInst, Register};
-use crate::machine::table::{Holds, Operand, Table};
+use crate::machine::table::{Entry, Holds, Operand, Table};
 use crate::machine::target::{Machine, Target};
 
 /// How many times each entry's samples are drawn, for other immediates.
 const DRAWS: u64 = 3;
+const LAST_BLOCK: &str = "%bb.9999";
 
 fn machine(name: &str) -> Machine {
     name.parse::<Target>().unwrap().load(&[]).unwrap()
@@ -24,7 +25,10 @@ fn machine(name: &str) -> Machine {
 /// unless the table says why it cannot.
 fn encoded_samples(machine: &Machine, draws: u64) -> Vec<(MachineInst, EncodedInst)> {
     let (table, mut all, mut missing) = (machine.table(), Vec::new(), Vec::new());
-    for (index, entry) in table.entries.iter().enumerate().filter(|it| !it.1.is_expansion()) {
+    // Only in its loads does gfx900 have what gfx950 lacks.
+    let is_new = |entry: &Entry| entry.is_pinned || machine.target.name() != "gfx900";
+    let entries = table.entries.iter().enumerate();
+    for (index, entry) in entries.filter(|it| !it.1.is_expansion() && is_new(it.1)) {
         let before = all.len();
         for inst in
             (0..draws).flat_map(|seed| asm::samples(table, index, &mut Rng::with_seed(seed)))
@@ -64,10 +68,10 @@ fn is_excused(table: &Table, inst: &MachineInst) -> bool {
 
 #[test]
 fn whatever_can_be_selected_is_written_and_read_back_with_its_meaning() {
-    for name in ["gfx950", "aarch64"] {
+    for name in ["gfx950", "gfx900", "aarch64"] {
         let (machine, mut faults) = (machine(name), String::new());
         let samples = encoded_samples(&machine, 1);
-        assert!(samples.len() > 2_000, "{name}: {}", samples.len());
+        assert!(samples.len() > if name == "gfx900" { 200 } else { 2_000 }, "{}", samples.len());
         for (inst, encoded) in &samples {
             if let Err(fault) = read_back(&machine, inst, encoded) {
                 let _ = writeln!(faults, "`{}` {fault}", asm::print(&machine, inst));
@@ -80,13 +84,14 @@ fn whatever_can_be_selected_is_written_and_read_back_with_its_meaning() {
 /// Decodes `encoded`, and runs each reading beside `inst` on the same registers.
 fn read_back(machine: &Machine, inst: &MachineInst, encoded: &EncodedInst) -> Result<(), String> {
     let table = machine.table();
-    let is_register = |it: &&EncodedOperand| !matches!(it, EncodedOperand::Immediate(_));
-    let sources: Vec<_> =
-        encoded.operands.iter().chain(&encoded.preserved).filter(is_register).collect();
+    let is_register = |it: &&_| !matches!(it, EncodedOperand::Immediate(_) | EncodedOperand::Label);
+    let sources = encoded.operands.iter().chain(&encoded.preserved).map(shown);
+    let sources: Vec<_> = sources.filter(is_register).collect();
     let decoded = readings(machine, &selected(machine, encoded));
     let (mut dag, mut lifter) = (Dag::default(), Lifter::new(table));
     let is_mask_bank = |register: Register| table.bank(register.bank).holds == Holds::Masks;
     let mut masks = Vec::<(Register, Value)>::new();
+    let memory = [0, 1].map(|_| dag.input(Type::int(128)));
     let mut contents = |dag: &mut Dag, register: Register, ty: Type| {
         match table.bank(register.bank).holds {
             Holds::Data { unit, .. } => {
@@ -97,6 +102,11 @@ fn read_back(machine: &Machine, inst: &MachineInst, encoded: &EncodedInst) -> Re
             Holds::Flags => {
                 let even = lifter.read(dag, register.map(|number| number & !1), ty)?;
                 return Some(if register.first().is_multiple_of(2) { even } else { dag.not(even) });
+            }
+            // Readings may take the same bytes in other lanes, or from another bank.
+            Holds::Memory { .. } => {
+                let bytes = register.first() as usize;
+                return Some(low_bits(dag, memory[bytes], ty));
             }
             _ => {}
         }
@@ -110,6 +120,7 @@ fn read_back(machine: &Machine, inst: &MachineInst, encoded: &EncodedInst) -> Re
         contents(dag, *register, ty)
     };
     let expected = asm::meanings(table, &mut dag, &inst.instruction, original).unwrap();
+    let address = asm::address(table, &mut dag, &inst.instruction, original);
     let implicit = |bank_holds: &dyn Fn(Holds) -> bool| {
         let read = encoded.implicit.iter().filter(|it| !it.is_def).filter_map(|it| it.register);
         read.into_iter().find(|it| bank_holds(table.bank(it.bank).holds))
@@ -128,15 +139,18 @@ fn read_back(machine: &Machine, inst: &MachineInst, encoded: &EncodedInst) -> Re
                 contents(dag, implicit(&|it| it == Holds::Flags)?.map(|_| number.into()), ty)
             }
             Slot::Fixed => contents(dag, implicit(&|it| it != Holds::Flags)?, ty),
+            Slot::Pinned(number) => Some(low_bits(dag, memory[usize::from(number)], ty)),
+            Slot::Opaque(_) => None,
         };
+        pairs.extend(address.zip(asm::address(table, &mut dag, &reading.instruction, read)));
         let Some(actual) = asm::meanings(table, &mut dag, &reading.instruction, read) else {
             continue;
         };
         let results = &table.entries[reading.instruction.entry].results;
-        for (result, expected) in
-            table.entries[inst.instruction.entry].results.iter().zip(&expected)
-        {
+        let own = &table.entries[inst.instruction.entry];
+        for (position, (result, expected)) in own.results.iter().zip(&expected).enumerate() {
             let same = results.iter().position(|it| it.place == result.place);
+            let same = if own.is_pinned { Some(position) } else { same };
             pairs.extend(expected.zip(same.and_then(|position| actual[position])));
         }
     }
@@ -160,12 +174,19 @@ fn read_back(machine: &Machine, inst: &MachineInst, encoded: &EncodedInst) -> Re
     Ok(())
 }
 
+/// The operand that the assembly has.
+fn shown(operand: &EncodedOperand) -> &EncodedOperand {
+    if let EncodedOperand::Kept(shown) = operand { shown } else { operand }
+}
+
 /// `encoded` as the reader of MIR would describe it.
 fn selected<'a>(machine: &'a Machine, encoded: &'a EncodedInst) -> Selected<'a> {
     let table = machine.table();
     let describe = |operand: &'a EncodedOperand| {
         let (class, size, fixed) = match operand {
-            EncodedOperand::Immediate(_) => return None,
+            EncodedOperand::Immediate(_) | EncodedOperand::Label | EncodedOperand::Kept(_) => {
+                return None;
+            }
             EncodedOperand::Register { register, size } => {
                 (&*table.bank(register.bank).classes[0], *size, None)
             }
@@ -180,13 +201,14 @@ fn selected<'a>(machine: &'a Machine, encoded: &'a EncodedInst) -> Selected<'a> 
     };
     let source = |operand: &'a EncodedOperand| match *operand {
         EncodedOperand::Immediate(number) => SelectedOperand::Immediate(number.into()),
+        EncodedOperand::Label => SelectedOperand::Label,
         _ => SelectedOperand::Register(describe(operand).unwrap()),
     };
     let mut read = encoded.implicit.iter().filter(|it| !it.is_def).filter_map(|it| it.register);
     Selected {
         opcode: &encoded.opcode,
         results: encoded.defs.iter().filter_map(describe).collect(),
-        sources: encoded.operands.iter().chain(&encoded.preserved).map(source).collect(),
+        sources: encoded.operands.iter().chain(&encoded.preserved).map(shown).map(source).collect(),
         reads_flags: read.any(|it| table.bank(it.bank).holds == Holds::Flags),
     }
 }
@@ -195,9 +217,11 @@ fn selected<'a>(machine: &'a Machine, encoded: &'a EncodedInst) -> Selected<'a> 
 #[ignore = "needs LLVM 22"]
 fn llc_verifies_our_mir_and_encodes_it_as_the_assembler_encodes_our_assembly() {
     let mut faults = String::new();
-    for (name, cpu, pass) in
-        [("gfx950", "gfx950", "branch-relaxation"), ("aarch64", "generic", "aarch64-expand-pseudo")]
-    {
+    for (name, cpu, pass) in [
+        ("gfx950", "gfx950", "branch-relaxation"),
+        ("gfx900", "gfx900", "branch-relaxation"),
+        ("aarch64", "generic", "aarch64-expand-pseudo"),
+    ] {
         let (machine, mut pairs) = (machine(name), Vec::new());
         for (inst, encoded) in encoded_samples(&machine, DRAWS) {
             let assembly = asm::print(&machine, &inst);
@@ -210,7 +234,16 @@ fn llc_verifies_our_mir_and_encodes_it_as_the_assembler_encodes_our_assembly() {
         }
         let triple = (machine.family().backend().triple)(&Default::default());
         let (triple, cpu) = (format!("triple={triple}"), format!("-mcpu={cpu}"));
-        let body: String = pairs.iter().map(|(mir, _)| format!("    {mir}\n")).collect();
+        // Each branch ends a block, near the last one, to which they all go.
+        pairs.sort_by_key(|(mir, _)| mir.contains(LAST_BLOCK));
+        let (mut body, mut blocks) = (String::new(), 1..);
+        for (mir, _) in &pairs {
+            let _ = writeln!(body, "    {mir}");
+            if mir.contains(LAST_BLOCK) {
+                let _ = writeln!(body, "  bb.{}:", blocks.next().unwrap());
+            }
+        }
+        let _ = writeln!(body, "  {}:", &LAST_BLOCK[1..]);
         let mir =
             format!("---\nname: f\nnoVRegs: true\nisSSA: false\nbody: |\n  bb.0:\n{body}...\n");
         let start = format!("-start-before={pass}");
@@ -223,7 +256,12 @@ fn llc_verifies_our_mir_and_encodes_it_as_the_assembler_encodes_our_assembly() {
         let ours = pairs.iter().map(|(_, assembly)| &**assembly);
         let [theirs, ours] = [theirs.collect::<Vec<_>>(), ours.collect()].map(|lines| {
             let arguments = [&format!("-{triple}"), &cpu, "-show-encoding"];
-            let text = run("llvm-mc-22", &arguments, &lines.join("\n"));
+            let to_end = |line: &&str| match line.split_once(".LBB") {
+                Some((branch, _)) => format!("{branch}1f\n"),
+                None => format!("{line}\n"),
+            };
+            let text = lines.iter().map(to_end).collect::<String>() + "1:\n";
+            let text = run("llvm-mc-22", &arguments, &text);
             let encodings = text.lines().filter_map(|line| line.split_once("encoding"));
             encodings.map(|(_, bytes)| bytes.to_owned()).collect::<Vec<_>>()
         });
@@ -242,7 +280,12 @@ fn physical(machine: &Machine, encoded: &EncodedInst) -> String {
     let name = |operand: &EncodedOperand, _| {
         let operand =
             if *operand == EncodedOperand::Undefined { &encoded.defs[0] } else { operand };
-        let &EncodedOperand::Register { register, size } = operand else { unreachable!() };
+        let (register, size) = match shown(operand) {
+            &EncodedOperand::Register { register, size } => (register, size),
+            EncodedOperand::Immediate(number) => return Some(number.to_string()),
+            EncodedOperand::Physical(name) => return Some(format!("${name}")),
+            _ => return Some(LAST_BLOCK.to_owned()),
+        };
         let (bank, number) = (&*machine.table().bank(register.bank).name, register.first());
         Some(match (bank.replace("mask", "sgpr").as_str(), size) {
             ("gpr", _) => format!("${}{number}", if size == 64 { 'x' } else { 'w' }),

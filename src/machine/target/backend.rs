@@ -27,8 +27,6 @@ pub struct Backend {
     pub constants: &'static [&'static str],
     /// How many instructions they are known to become.
     pub moves_for_constant: fn(u64) -> u32,
-    /// How the opcodes start of the loads that clear the bits above the register that they write.
-    pub clearing_loads: &'static [&'static str],
     /// The opcodes that ignore the inactive lanes of a mask.
     pub lane_readers: &'static [&'static str],
     /// Parts of opcodes that make a function compute in inactive lanes.

@@ -22,7 +22,10 @@ pub fn input_ranges(
     function.dag.iter().filter(|(_, node)| node.op == Op::Input).flat_map(move |(value, node)| {
         let bound = producer(machine, function, node).and_then(|each| Some((0, each.at_most?)));
         let ranges = [function.inputs[node.payload as usize].range, bound].into_iter().flatten();
-        ranges.map(move |(least, most)| (value, Facts::range(node.ty, least, most)))
+        let opcode = function.inputs[node.payload as usize].producer.as_ref();
+        let loaded = opcode.and_then(|opcode| machine.loaded_facts(opcode, node.ty));
+        let ranges = ranges.map(move |(least, most)| Facts::range(node.ty, least, most));
+        ranges.chain(loaded).map(move |facts| (value, facts))
     })
 }
 

@@ -54,6 +54,7 @@ impl Dialect for Mock {
         let value = |operand: &SelectedOperand| match *operand {
             SelectedOperand::Register(_) => *sources.next().unwrap(),
             SelectedOperand::Immediate(bits) => dag.constant(word, bits as u128),
+            SelectedOperand::Label => unreachable!("a branch has no value"),
         };
         let values: Vec<_> = selected.sources.iter().map(value).chain(flags.to_vec()).collect();
         let types: Vec<_> = values.iter().map(|&value| dag[value].ty).collect();

@@ -41,7 +41,7 @@ public:
       if (E.At >= Instructions)
         return unknown("instruction " + Twine(E.At));
       for (const Instruction &I : E.With)
-        if (Error Unknown = check(I, Registers))
+        if (Error Unknown = check(I, MF, Registers))
           return Unknown;
     }
     return Error::success();
@@ -99,10 +99,12 @@ private:
     return createStringError("satsel's answer names the " + What + ", which LLVM does not have");
   }
 
-  Error check(const Instruction &I, size_t Registers) const {
+  Error check(const Instruction &I, const MachineFunction &MF, size_t Registers) const {
     if (!Opcodes.contains(I.Opcode))
       return unknown("opcode " + I.Opcode);
     for (const Operand &O : I.Operands) {
+      if (O.Block && (*O.Block >= MF.getNumBlockIDs() || !MF.getBlockNumbered(*O.Block)))
+        return unknown("block " + Twine(*O.Block));
       if (O.Virtual && *O.Virtual >= Registers)
         return unknown("register %" + Twine(*O.Virtual));
       if (!O.Physical.empty() && !Physicals.contains(O.Physical))
@@ -119,8 +121,12 @@ private:
     MachineInstr &New = *MF.CreateMachineInstr(Desc, Old.getDebugLoc(), /*NoImplicit=*/true);
     if (I.NoFPExcept)
       New.setFlag(MachineInstr::NoFPExcept);
+    if (I.Inherits) {
+      New.setFlags(Old.getFlags());
+      New.cloneMemRefs(MF, Old);
+    }
     for (const Operand &O : I.Operands) {
-      New.addOperand(MF, operand(O));
+      New.addOperand(MF, operand(O, MF));
       if (O.TiedDef)
         New.tieOperands(*O.TiedDef, New.getNumOperands() - 1);
     }
@@ -128,7 +134,9 @@ private:
     return New;
   }
 
-  MachineOperand operand(const Operand &O) const {
+  MachineOperand operand(const Operand &O, const MachineFunction &MF) const {
+    if (O.Block)
+      return MachineOperand::CreateMBB(MF.getBlockNumbered(*O.Block));
     const unsigned Subregister = Subregisters.lookup(O.Subregister);
     if (!O.Virtual && O.Physical.empty())
       return MachineOperand::CreateImm(O.Immediate.value_or(Subregister));

@@ -10,8 +10,8 @@ using namespace llvm;
 
 struct Operand {
   std::optional<int64_t> Immediate;
-  /// A virtual register's number.
-  std::optional<uint64_t> Virtual;
+  /// A block's number, and a virtual register's.
+  std::optional<uint64_t> Block, Virtual;
   std::string Physical;
   /// Without a register, the operand is this sub-register's index.
   std::string Subregister;
@@ -23,6 +23,8 @@ struct Operand {
 struct Instruction {
   std::string Opcode;
   bool NoFPExcept = false;
+  /// Whether it has the flags and the memory operands of the instruction that it replaces.
+  bool Inherits = false;
   std::vector<Operand> Operands;
 };
 
@@ -58,12 +60,12 @@ template <typename... Ts> bool fromArray(const json::Value &V, json::Path P, Ts 
 }
 
 inline bool fromJSON(const json::Value &V, Operand &O, json::Path P) {
-  return fromArray(V, P, O.Immediate, O.Virtual, O.Physical, O.Subregister, O.IsDef, O.IsImplicit,
-                   O.IsDead, O.IsUndef, O.TiedDef);
+  return fromArray(V, P, O.Immediate, O.Block, O.Virtual, O.Physical, O.Subregister, O.IsDef,
+                   O.IsImplicit, O.IsDead, O.IsUndef, O.TiedDef);
 }
 
 inline bool fromJSON(const json::Value &V, Instruction &I, json::Path P) {
-  return fromArray(V, P, I.Opcode, I.NoFPExcept, I.Operands);
+  return fromArray(V, P, I.Opcode, I.NoFPExcept, I.Inherits, I.Operands);
 }
 
 inline bool fromJSON(const json::Value &V, Edit &E, json::Path P) {

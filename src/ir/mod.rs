@@ -7,6 +7,7 @@
 pub mod arbitrary;
 mod boundary;
 mod dag;
+mod dominators;
 mod eval;
 mod facts;
 mod float;
@@ -23,6 +24,7 @@ mod types;
 
 pub use boundary::*;
 pub use dag::{Dag, Flags, Node, Value};
+pub use dominators::Dominators;
 pub use eval::evaluate;
 pub use facts::{BlockFacts, DagFacts, Facts};
 pub use float::fraction_bits;

@@ -9,10 +9,11 @@ use super::recorder::Recorder;
 use super::run::PlanRun;
 use super::solve;
 use crate::machine::asm;
-use crate::machine::table::Weights;
+use crate::machine::table::{Table, Weights};
 use crate::optimize::finish::{Program, Scheduled};
 use crate::optimize::region::Region;
 use crate::optimize::report::Verdict;
+use crate::solve::prove::{self, Claim, ProofResult};
 
 /// Instructions on virtual registers.
 pub struct Replacement {
@@ -50,6 +51,20 @@ impl Optimizer {
         Some(Replacement { program, scheduled, verdict: Verdict::Unchecked, weight, rules })
     }
 
+    /// Whether a lemma that a replacement rests on stands, as far as the options ask for checks.
+    pub(crate) fn upholds(&self, claim: &Claim) -> bool {
+        let effort = self.passes().effort;
+        match self.options().verify {
+            Verify::Off => true,
+            Verify::Test => {
+                matches!(prove::test(claim, effort.test_rounds), ProofResult::Tested { .. })
+            }
+            Verify::Prove | Verify::Require => {
+                prove::prove(claim, effort.proof) == ProofResult::Proved
+            }
+        }
+    }
+
     /// The cheapest program of fewer than `length` instructions. The error is a check that failed.
     pub(crate) fn replace(
         &self,
@@ -57,7 +72,9 @@ impl Optimizer {
         length: usize,
     ) -> Result<Option<Replacement>, Failure> {
         let (machine, verify) = (self.machine(), self.options().verify);
-        let is_shorter = |code: &VirtualCode| code.scheduled.insts.len() < length;
+        let is_shorter = |code: &VirtualCode| {
+            code.scheduled.insts.len() < length && is_staged(machine.table(), code)
+        };
         let run = solve::cheapest(self, region, is_shorter, &Recorder::Nothing);
         let Some(code) = run.code.ok().filter(is_shorter) else { return Ok(None) };
         let lines = &code.scheduled.insts;
@@ -71,4 +88,19 @@ impl Optimizer {
         let VirtualCode { program, scheduled, .. } = code;
         Ok(is_checked.then_some(Replacement { program, scheduled, verdict, weight, rules }))
     }
+}
+
+/// Whether no instruction reads an input of a later stage. A load stays in its own stage, so one
+/// that fills a lane may come too early for the rest of its vector.
+fn is_staged(table: &Table, code: &VirtualCode) -> bool {
+    code.scheduled.insts.iter().zip(&code.scheduled.stages).all(|(inst, &stage)| {
+        let later = code.program.inputs.iter().filter(|input| input.1.stage > stage);
+        let later: Vec<u32> = later.flat_map(|input| input.2.numbers()).copied().collect();
+        let mut is_early = false;
+        table.rename(&inst.instruction, |register| {
+            is_early |= table.bank(register.bank).is_allocated()
+                && register.numbers().iter().any(|number| later.contains(number));
+        });
+        !is_early
+    })
 }

@@ -50,14 +50,18 @@ pub struct InstEdit {
 pub struct NewInst {
     pub opcode: String,
     pub nofpexcept: bool,
+    /// Whether it is the access or the branch that it replaces, and has its flags and memory operands.
+    pub inherits: bool,
     /// With the results first, and the implicit ones last.
     pub operands: Vec<NewOperand>,
 }
 
-/// An immediate, a register or a part of one, or a sub-register's index alone. A name may be empty.
+/// An immediate, a block, a register or a part of one, or a sub-register's index alone. A name may
+/// be empty.
 #[derive(Clone, Default, Serialize_tuple, Deserialize_tuple)]
 pub struct NewOperand {
     pub immediate: Option<i64>,
+    pub block: Option<u32>,
     /// That of a virtual register.
     pub number: Option<u32>,
     pub physical: String,

@@ -90,12 +90,16 @@ impl<'a> NewRegisters<'a> {
             MirOperand::Subregister(name) => {
                 NewOperand { subregister: name.to_owned(), ..NewOperand::default() }
             }
-            _ => unreachable!("new instructions have only registers and numbers"),
+            MirOperand::Block(number) => {
+                NewOperand { block: Some(number), ..NewOperand::default() }
+            }
+            _ => unreachable!("new instructions have only registers, numbers and blocks"),
         };
         let defs = inst.defs.iter().map(|def| self.register(def));
         NewInst {
             opcode: inst.opcode.to_owned(),
             nofpexcept: inst.flags.contains(&"nofpexcept"),
+            inherits: !inst.memory_operands.is_empty() || inst.targets().next().is_some(),
             operands: defs.chain(inst.operands.iter().map(operand)).collect(),
         }
     }
@@ -107,6 +111,7 @@ impl<'a> NewRegisters<'a> {
         };
         NewOperand {
             immediate: None,
+            block: None,
             number: number(register).map(renumber),
             physical: register.name.strip_prefix('$').unwrap_or_default().to_owned(),
             subregister: register.subregister.unwrap_or_default().to_owned(),

@@ -9,13 +9,14 @@ use super::change::{Change, InstOrigin};
 use super::cone::Cone;
 use super::dataflow::{Dataflow, MOVE, NodeKind};
 use super::edit::Replaced;
+use super::facts::FactProver;
 use super::interface::Interface;
 use super::lift::LiftedCone;
 use super::rewriter::{MirRewriter, SharedReplacement};
 use super::write::{ConeWriter, WrittenCone};
 use crate::machine::table::Cost;
 use crate::optimize::Replacement;
-use crate::read::mir::{InstId, RegId};
+use crate::read::mir::{InstId, RegId, RegKind};
 
 pub struct SolvedCone<'a> {
     pub cone: Cone,
@@ -26,6 +27,16 @@ pub struct SolvedCone<'a> {
 impl SolvedCone<'_> {
     fn replacement(&self) -> Option<&Replacement> {
         self.solved.get()?.as_ref().ok()?.as_ref()
+    }
+
+    /// The registers that nothing writes once it is replaced.
+    fn lost(&self, flow: &Dataflow) -> Vec<RegId> {
+        let written = self.cone.members.iter().flat_map(|&id| &flow.nodes[id].inst.writes).copied();
+        let is_virtual = |reg: &RegId| flow.function.regs[*reg].kind == RegKind::Virtual;
+        written
+            .filter(is_virtual)
+            .filter(|&reg| !self.lifted.outputs.contains(&Some(reg)))
+            .collect()
     }
 }
 
@@ -42,9 +53,10 @@ pub struct Edits<'r, 'a> {
     pub replaced: Replaced,
     /// The registers that the new lines read.
     pub reads: Vec<RegId>,
-    /// The members of replaced cones, and the definitions that new code reads.
+    /// The members of replaced cones, the registers that go with them, and those that new code reads.
     gone: FxHashSet<InstId>,
-    needed: FxHashSet<InstId>,
+    lost: FxHashSet<RegId>,
+    needed: FxHashSet<RegId>,
 }
 
 impl<'r, 'a> Edits<'r, 'a> {
@@ -56,12 +68,29 @@ impl<'r, 'a> Edits<'r, 'a> {
         crowded: &'r BTreeSet<InstId>,
         next: &'r mut u32,
     ) -> Self {
-        let (replaced, reads, gone, needed) = Default::default();
-        Edits { rewriter, flow, interface, origins, crowded, next, replaced, reads, gone, needed }
+        let (replaced, reads, gone, lost, needed) = Default::default();
+        Edits {
+            rewriter,
+            flow,
+            interface,
+            origins,
+            crowded,
+            next,
+            replaced,
+            reads,
+            gone,
+            lost,
+            needed,
+        }
     }
 
     /// Replaces all the cones or none.
-    pub fn replace(&mut self, cones: &[SolvedCone<'a>], shared: Option<InstId>) -> Option<Change> {
+    pub fn replace(
+        &mut self,
+        cones: &[SolvedCone<'a>],
+        shared: Option<InstId>,
+        prover: &mut FactProver,
+    ) -> Option<Change> {
         let (flow, restrictions) = (self.flow, &self.interface.restrictions[..]);
         let mut old: Vec<_> = shared.iter().map(|&id| (id, flow.nodes[id].cost)).collect();
         let mut all: Vec<WrittenCone> = Vec::new();
@@ -69,12 +98,12 @@ impl<'r, 'a> Edits<'r, 'a> {
             let writer = ConeWriter::new(flow, restrictions, cone, lifted, self.next);
             let written = writer.write(solved.replacement()?)?;
             let dying: Vec<_> = dying(flow, cone, lifted, &written.reads).collect();
+            let last = *lifted.stages.last()?;
             // What dies outside the cone cannot pay for work here if its block may be colder.
-            let pays = |id| cone.contains(id) || self.runs_as_often(id, lifted.roots[0]);
+            let pays = |id| cone.contains(id) || self.runs_as_often(id, last);
             let here = dying.iter().filter(|it| pays(it.0)).map(|it| it.1.instructions);
             (written.cost.instructions <= here.sum()).then_some(())?;
-            let last = *lifted.roots.last()?;
-            (!written.reads.iter().any(|&reg| outlives_its_update(flow, reg, last)))
+            (!written.reads.iter().any(|&reg| outlives_its_update(flow, cone, reg, last)))
                 .then_some(())?;
             old.extend(dying);
             all.push(written);
@@ -86,17 +115,27 @@ impl<'r, 'a> Edits<'r, 'a> {
         let after = all.iter().fold(Cost::default(), |sum, each| sum + each.cost);
         let weights = self.rewriter.optimizer.weights();
         let saved = before.instructions.saturating_sub(after.instructions);
-        let reads = all.iter().flat_map(|written| &written.reads);
-        let sources: Vec<_> = reads.filter_map(|&reg| flow.function.regs[reg].definition).collect();
-        if saved == 0 || weights.of(after) >= weights.of(before) || self.collides(cones, &sources) {
+        let reads: Vec<_> = all.iter().flat_map(|written| written.reads.iter().copied()).collect();
+        let lost: Vec<_> = cones.iter().flat_map(|cone| cone.lost(flow)).collect();
+        let collides = reads.iter().any(|reg| self.lost.contains(reg) || lost.contains(reg))
+            || lost.iter().any(|reg| self.needed.contains(reg))
+            || cones.iter().flat_map(|it| &it.cone.members).any(|id| self.gone.contains(id));
+        if saved == 0 || weights.of(after) >= weights.of(before) || collides {
             return None;
+        }
+        for SolvedCone { lifted, .. } in cones {
+            let block = flow.nodes[*lifted.stages.last()?].inst.block;
+            if !lifted.assumed.iter().all(|&reg| prover.proves(reg, block)) {
+                log::debug!("a replacement is dropped, since a fact of it is not proved");
+                return None;
+            }
         }
 
         let replacements = || cones.iter().filter_map(SolvedCone::replacement);
         let line = |&(id, _): &(InstId, _)| {
             flow.function.text[flow.function.insts[id].syntax.span.clone()].to_owned()
         };
-        let roots = cones.iter().flat_map(|cone| &cone.lifted.roots);
+        let roots = cones.iter().flat_map(|cone| &cone.lifted.stages);
         let change = Change {
             before: old.iter().map(line).collect(),
             after: all.iter().flat_map(|written| written.stages.concat()).collect(),
@@ -108,10 +147,12 @@ impl<'r, 'a> Edits<'r, 'a> {
             root: roots.map(|root| self.origins[root.index()].inst).max(),
         };
         log::debug!("{:?} becomes {:?}", change.before, change.after);
-        self.needed.extend(sources);
+        self.needed.extend(reads);
+        self.lost.extend(lost);
         for (solved, written) in cones.iter().zip(all) {
             self.gone.extend(&solved.cone.members);
-            self.replaced.extend(solved.lifted.roots.iter().copied().zip(written.stages));
+            self.replaced.extend(solved.lifted.stages.iter().copied().zip(written.stages));
+            self.replaced.extend(solved.cone.sunk.iter().map(|&id| (id, Vec::new())));
             self.reads.extend(written.reads);
         }
         Some(change)
@@ -122,29 +163,20 @@ impl<'r, 'a> Edits<'r, 'a> {
         let frequency = |id| self.interface.frequencies.get(block(id));
         frequency(one).zip(frequency(other)).is_some_and(|(one, other)| one >= other)
     }
-
-    /// Whether the cones overlap an earlier change, or some new code would read what is removed.
-    fn collides(&self, cones: &[SolvedCone], sources: &[InstId]) -> bool {
-        let is_removed = |id: &InstId| self.gone.contains(id) && !self.replaced.contains_key(id);
-        let is_needed = |id: &InstId| self.needed.contains(id) || sources.contains(id);
-        sources.iter().any(is_removed)
-            || cones.iter().any(|SolvedCone { cone, lifted, .. }| {
-                let mut members = cone.members.iter();
-                members
-                    .any(|id| self.gone.contains(id) || !lifted.roots.contains(id) && is_needed(id))
-            })
-    }
 }
 
 /// Whether a read at `place` would be the first to keep a loop's variable alive beside its next
 /// value. The two could then no longer share a register, and each iteration would copy one.
-fn outlives_its_update(flow: &Dataflow, reg: RegId, place: InstId) -> bool {
+fn outlives_its_update(flow: &Dataflow, cone: &Cone, reg: RegId, place: InstId) -> bool {
     let Some((id, phi)) = flow.definition(reg).filter(|it| it.1.inst.syntax.opcode == "PHI") else {
         return false;
     };
     let mut updates = phi.reads.iter().filter_map(|read| flow.function.regs[read.reg].definition);
     updates.any(|update| {
-        id < update && update < place && flow.users[reg].iter().all(|&user| user <= update)
+        id < update
+            && update < place
+            && !cone.sunk.contains(&update)
+            && flow.users[reg].iter().all(|&user| user <= update)
     })
 }
 

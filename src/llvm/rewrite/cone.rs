@@ -1,14 +1,14 @@
 //! Cones: small sets of understood instructions that are replaced together or not at all.
 //!
-//! A cone lies in one scheduling region. Its roots are the results that something outside it reads,
-//! and every other member dies with them. New code goes where the roots were, so no work changes
-//! its block.
+//! A cone lies in one scheduling region. Its roots are its pinned instructions and the results that
+//! something outside it reads, and every other member dies with them. New code goes where the roots
+//! were. Only what decides a branch may sink to it, since flags do not last from root to root.
 
 use std::collections::BinaryHeap;
 
 use cranelift_entity::SecondaryMap;
 
-use super::dataflow::{Dataflow, NodeKind};
+use super::dataflow::{Dataflow, NodeKind, Pin};
 use crate::read::mir::{InstId, RegId};
 
 /// The most instructions in a cone, which bounds the work for each.
@@ -19,6 +19,8 @@ const MAX_SHARERS: usize = 6;
 pub struct Cone {
     /// In the order of the text.
     pub members: Vec<InstId>,
+    /// The members whose results are made just before the branch that ends the cone.
+    pub sunk: Vec<InstId>,
 }
 
 /// Cones that are replaced together.
@@ -48,7 +50,7 @@ pub fn groups(flow: &Dataflow, partition: Partition) -> Vec<ConeGroup> {
         users.sort_unstable();
         users.dedup();
         groups.extend(match partition {
-            Partition::FanoutFree if !users.is_empty() && !matches!(node.kind, NodeKind::Copy) => {
+            Partition::FanoutFree if node.stays() || !users.is_empty() && !node.is_copy() => {
                 grow(flow, &[id], None).map(|cone| {
                     cone.members.iter().for_each(|&member| is_taken[member] = true);
                     ConeGroup { cones: vec![cone], shared: None }
@@ -68,7 +70,9 @@ fn sharers(flow: &Dataflow, id: InstId, users: &[InstId]) -> Option<ConeGroup> {
     let is_shared = matches!(node.kind, NodeKind::Selected(_))
         && !node.reads.is_empty()
         && (2..=MAX_SHARERS).contains(&users.len())
-        && users.iter().all(|&user| !flow.nodes[user].is_opaque());
+        && users.iter().all(|&user| !flow.nodes[user].is_opaque() && takes_in(flow, user, id))
+        && (!node.stays() || users.iter().any(|&user| flow.may_absorb(node, &flow.nodes[user])))
+        && !flow.may_pair(users);
     is_shared.then_some(())?;
     let region = |user: &InstId| flow.nodes[*user].inst.scheduling_region;
     if users.iter().all(|user| region(user) == region(&id)) {
@@ -81,41 +85,68 @@ fn sharers(flow: &Dataflow, id: InstId, users: &[InstId]) -> Option<ConeGroup> {
     Some(ConeGroup { cones: cones.collect::<Option<_>>()?, shared })
 }
 
+/// Whether `user` would be solved together with the definition `id` that it reads.
+fn takes_in(flow: &Dataflow, user: InstId, id: InstId) -> bool {
+    let node = &flow.nodes[user];
+    let is_of = |index: &usize| flow.function.regs[node.reads[*index].reg].definition == Some(id);
+    (0..node.reads.len()).filter(is_of).all(|index| flow.looks_into(node, index))
+}
+
 /// The seeds and what serves only them. Flags never enter or leave a cone.
 fn grow(flow: &Dataflow, seeds: &[InstId], shared: Option<InstId>) -> Option<Cone> {
     let region = flow.nodes[seeds[0]].inst.scheduling_region;
+    let branch =
+        Some(seeds[0]).filter(|&it| seeds.len() == 1 && flow.nodes[it].pin == Some(Pin::Branch));
     let definition = |reg: RegId| flow.function.regs[reg].definition;
     let mut banned = Vec::new();
     loop {
-        let mut members = Vec::new();
+        let (mut members, mut sunk) = (Vec::new(), Vec::new());
         let mut pending: BinaryHeap<InstId> = seeds.iter().copied().collect();
         while let Some(id) = pending.pop() {
             let (node, is_seed) = (&flow.nodes[id], seeds.contains(&id));
+            let is_wanted = is_seed || Some(id) == shared;
+            let is_near = node.inst.scheduling_region == region
+                || !node.stays() && branch.is_some_and(|branch| flow.may_reach(id, branch));
+            let mut users = node.inst.writes.iter().flat_map(|&reg| &flow.users[reg]);
+            if members.len() >= MAX_MEMBERS && !is_wanted
+                || node.is_opaque()
+                || !is_near
+                || members.contains(&id)
+                || banned.contains(&id)
+                || node.stays()
+                    && !is_wanted
+                    && !users.all(|&it| flow.may_absorb(node, &flow.nodes[it]))
+            {
+                continue;
+            }
             let serves_members = |&reg: &RegId| {
                 is_seed && !flow.is_flags(reg)
-                    || flow.users[reg].iter().all(|it| members.contains(it))
+                    || !flow.is_named_verbatim[reg]
+                        && flow.users[reg].iter().all(|it| members.contains(it))
             };
-            if (members.len() < MAX_MEMBERS || is_seed || Some(id) == shared)
-                && !node.is_opaque()
-                && node.inst.scheduling_region == region
-                && !members.contains(&id)
-                && !banned.contains(&id)
-                && node.inst.writes.iter().all(serves_members)
-            {
-                members.push(id);
-                let definitions = node.reads.iter().filter_map(|read| definition(read.reg));
-                pending.extend(definitions.filter(|&definition| definition < id));
+            if !node.inst.writes.iter().all(serves_members) {
+                let branch =
+                    branch.filter(|_| !node.stays() && flow.may_set_flags_for(id, &members));
+                let Some(copies) = branch.and_then(|it| flow.sinks_with(id, it, &members)) else {
+                    continue;
+                };
+                sunk.extend(copies.iter().chain([&id]));
+                members.extend(copies);
             }
+            members.push(id);
+            let reads = node.reads.iter().enumerate().filter(|it| flow.looks_into(node, it.0));
+            pending.extend(reads.filter_map(|it| definition(it.1.reg)).filter(|&it| it < id));
         }
         seeds.iter().all(|seed| members.contains(seed)).then_some(())?;
         let lacks_flags = |&&member: &&InstId| {
             let mut flags = flow.nodes[member].reads.iter().filter(|it| flow.is_flags(it.reg));
             flags.any(|read| definition(read.reg).is_none_or(|it| !members.contains(&it)))
         };
-        match members.iter().find(lacks_flags) {
-            Some(&member) => banned.push(member),
-            None => return Some(Cone { members: members.into_iter().rev().collect() }),
-        }
+        let Some(&member) = members.iter().find(lacks_flags) else {
+            members.sort_unstable();
+            return Some(Cone { members, sunk });
+        };
+        banned.push(member);
     }
 }
 
@@ -125,14 +156,16 @@ impl Cone {
     }
 
     pub fn is_read_outside(&self, flow: &Dataflow, reg: RegId) -> bool {
-        flow.users[reg].iter().any(|&user| !self.contains(user))
+        flow.is_named_verbatim[reg] || flow.users[reg].iter().any(|&user| !self.contains(user))
     }
 
-    /// The members with a result that is read outside. Each ends one stage of the region.
-    pub fn roots(&self, flow: &Dataflow) -> Vec<InstId> {
-        let is_root = |&member: &InstId| {
-            flow.nodes[member].inst.writes.iter().any(|&reg| self.is_read_outside(flow, reg))
+    /// The roots that keep their place. Each ends one stage of the region.
+    pub fn stages(&self, flow: &Dataflow) -> Vec<InstId> {
+        let ends_stage = |member: &InstId| {
+            let node = &flow.nodes[*member];
+            let is_read = node.inst.writes.iter().any(|&reg| self.is_read_outside(flow, reg));
+            node.stays() || is_read && !self.sunk.contains(member)
         };
-        self.members.iter().copied().filter(is_root).collect()
+        self.members.iter().copied().filter(ends_stage).collect()
     }
 }

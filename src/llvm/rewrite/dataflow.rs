@@ -1,17 +1,19 @@
 //! The instructions of a machine function that can be replaced, and the values that flow between
 //! them once copies are looked through.
 //!
-//! An instruction is understood only if it is pure and has a meaning for every bit that it writes.
-//! Anything else is opaque.
+//! An instruction is understood only if it has a meaning for every bit that it writes, and is pure
+//! or else a plain load, a plain store or a branch. Anything else is opaque.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use crate::ir::{Selected, Type};
 use crate::machine::mir::{self, Decoded, Slot};
-use crate::machine::table::{BankId, Cost, Entry, Holds};
+use crate::machine::table::{BankId, Cost, Entry, Holds, Operand};
 use crate::machine::target::Machine;
-use crate::read::mir::{Inst, InstId, MachineFunction, Operation, Read, RegId, RegKind};
+use crate::read::mir::{
+    BlockGraph, Inst, InstId, MachineFunction, Operation, Read, RegId, RegKind,
+};
 
 /// What a copy costs where the register allocator cannot remove it.
 pub const MOVE: Cost = Cost { instructions: 1, issue: 1, latency: 1, bytes: 4 };
@@ -19,10 +21,13 @@ pub const MOVE: Cost = Cost { instructions: 1, issue: 1, latency: 1, bytes: 4 };
 pub struct Dataflow<'a> {
     pub machine: &'a Machine,
     pub function: &'a MachineFunction<'a>,
+    pub graph: BlockGraph,
     pub nodes: PrimaryMap<InstId, DataflowNode<'a>>,
     /// The live instructions that read each register, directly or through copies.
     pub users: SecondaryMap<RegId, Vec<InstId>>,
     pub banks: SecondaryMap<RegId, Option<BankId>>,
+    /// Whether a pinned instruction names the register in an operand that is not chosen afresh.
+    pub is_named_verbatim: SecondaryMap<RegId, bool>,
 }
 
 pub struct DataflowNode<'a> {
@@ -31,6 +36,18 @@ pub struct DataflowNode<'a> {
     /// The instruction's reads. If it is understood, plain copies are looked through.
     pub reads: Vec<Read<'a>>,
     pub cost: Cost,
+    pub pin: Option<Pin>,
+    /// A bit for each read that makes up an address, and for each that is taken over as it is.
+    address_reads: u16,
+    verbatim_reads: u16,
+}
+
+/// An understood instruction that keeps its place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pin {
+    Load,
+    Store,
+    Branch,
 }
 
 pub enum NodeKind {
@@ -49,17 +66,26 @@ pub enum NodeKind {
 
 impl<'a> Dataflow<'a> {
     pub fn new(machine: &'a Machine, function: &'a MachineFunction<'a>) -> Self {
-        let (nodes, users, banks) = Default::default();
-        let mut flow = Dataflow { machine, function, nodes, users, banks };
+        let (nodes, users, banks, is_named_verbatim) = Default::default();
+        let graph = BlockGraph::new(function);
+        let mut flow =
+            Dataflow { machine, function, graph, nodes, users, banks, is_named_verbatim };
         for (id, reg) in function.regs.iter().filter(|(_, reg)| !reg.is_generic) {
             flow.banks[id] = reg.class.and_then(|class| machine.bank_of_class(class));
         }
         // Most instructions recur.
         let mut decoded = FxHashMap::default();
-        for inst in function.insts.values() {
-            let understood = flow.understand(inst, &mut decoded);
-            let (kind, cost) = understood.unwrap_or((NodeKind::Opaque, Cost::default()));
-            flow.nodes.push(DataflowNode { inst, kind, reads: inst.reads.clone(), cost });
+        for (id, inst) in function.insts.iter() {
+            let understood = match inst.is_reselectable {
+                true => flow.understand_pinned(id, &mut decoded),
+                false => flow.understand(inst, &mut decoded).map(|it| DataflowNode::new(inst, it)),
+            };
+            let opaque = || DataflowNode::new(inst, (NodeKind::Opaque, Cost::default()));
+            let node = understood.unwrap_or_else(opaque);
+            for (_, read) in node.reads.iter().enumerate().filter(|it| node.is_verbatim(it.0)) {
+                flow.is_named_verbatim[read.reg] = true;
+            }
+            flow.nodes.push(node);
         }
         flow.look_through_copies();
         flow.find_users();
@@ -75,10 +101,18 @@ impl<'a> Dataflow<'a> {
         Some((id, self.nodes.get(id)?))
     }
 
+    pub fn is_for_floats(&self, reg: RegId) -> bool {
+        self.banks[reg].is_some_and(|bank| self.machine.table().bank(bank).is_for_floats)
+    }
+
+    pub fn entry(&self, node: &DataflowNode) -> Option<&'a Entry> {
+        let NodeKind::Selected(decoded) = &node.kind else { return None };
+        Some(&self.machine.table().entries[decoded.instruction.entry])
+    }
+
     /// The entry of the instruction that writes a register.
     pub fn writer(&self, reg: RegId) -> Option<&'a Entry> {
-        let NodeKind::Selected(decoded) = &self.definition(reg)?.1.kind else { return None };
-        Some(&self.machine.table().entries[decoded.instruction.entry])
+        self.entry(self.definition(reg)?.1)
     }
 
     /// Whether an instruction is known to write the register as a lane mask.
@@ -130,9 +164,48 @@ impl<'a> Dataflow<'a> {
             .then_some((NodeKind::Selected(decoded), cost))
     }
 
+    fn understand_pinned(
+        &self,
+        id: InstId,
+        decoded: &mut FxHashMap<Selected<'a>, Option<Decoded>>,
+    ) -> Option<DataflowNode<'a>> {
+        let (table, function, inst) =
+            (self.machine.table(), self.function, &self.function.insts[id]);
+        let is_followed = |read: &Read| {
+            function.regs[read.reg].kind != RegKind::Flags { is_live_out: true }
+                && !function.is_undefined(read.reg)
+        };
+        inst.reads.iter().all(is_followed).then_some(())?;
+        let selected = function.selected(inst, |read| self.held(read.reg))?;
+        let decoded =
+            decoded.entry(selected).or_insert_with_key(|it| mir::decode(self.machine, it));
+        let has_all_bits =
+            |it: &Decoded| it.is_whole && table.entries[it.instruction.entry].is_pinned;
+        let decoded = decoded.clone().filter(has_all_bits)?;
+        let (pin, address) =
+            (self.pin(id, &decoded)?, &table.entries[decoded.instruction.entry].address);
+        let (mut chosen, mut address_reads) = (0u16, 0);
+        let (cost, _) = table.walk(&decoded.instruction, |leaf| {
+            let is_address =
+                address.as_ref().is_some_and(|it| it.variables() >> leaf.position & 1 == 1);
+            match *leaf.operand {
+                Operand::Register(Slot::Register { index, .. }) => {
+                    chosen |= 1 << index;
+                    address_reads |= u16::from(is_address) << index;
+                }
+                Operand::Register(Slot::Condition(_)) => chosen = u16::MAX,
+                _ => {}
+            }
+        });
+        let node = DataflowNode::new(inst, (NodeKind::Selected(decoded), cost));
+        Some(DataflowNode { pin: Some(pin), address_reads, verbatim_reads: !chosen, ..node })
+    }
+
     /// The type of the value in a register, where the choice of a reading may depend on it.
     fn held(&self, reg: RegId) -> Option<Type> {
-        let lanes = self.writer(reg).map(|entry| entry.results[0].ty).filter(|ty| ty.is_vector());
+        // Memory has no lanes.
+        let writer = self.writer(reg).filter(|entry| !entry.is_pinned);
+        let lanes = writer.map(|entry| entry.results[0].ty).filter(|ty| ty.is_vector());
         if self.is_mask(reg) { Some(Type::BOOL) } else { lanes }
     }
 
@@ -179,15 +252,17 @@ impl<'a> Dataflow<'a> {
                     _ => None,
                 }
             };
-            let twice = |&read: &Read<'a>| step(read).map_or(read, |it| step(it).unwrap_or(it));
-            self.nodes[id].reads = self.nodes[id].reads.iter().map(twice).collect();
+            let twice = |(index, &read): (usize, &Read<'a>)| {
+                let first = step(read).filter(|_| !self.nodes[id].is_verbatim(index));
+                first.map_or(read, |it| step(it).unwrap_or(it))
+            };
+            self.nodes[id].reads = self.nodes[id].reads.iter().enumerate().map(twice).collect();
         }
     }
 
     fn find_users(&mut self) {
         let mut is_live = SecondaryMap::<InstId, bool>::new();
-        let mut pending: Vec<_> =
-            self.nodes.keys().filter(|&id| self.nodes[id].is_opaque()).collect();
+        let mut pending: Vec<_> = self.nodes.keys().filter(|&id| self.nodes[id].stays()).collect();
         pending.iter().for_each(|&id| is_live[id] = true);
         while let Some(id) = pending.pop() {
             for &Read { reg, .. } in &self.nodes[id].reads {
@@ -202,8 +277,36 @@ impl<'a> Dataflow<'a> {
     }
 }
 
-impl DataflowNode<'_> {
+impl<'a> DataflowNode<'a> {
+    fn new(inst: &'a Inst<'a>, (kind, cost): (NodeKind, Cost)) -> Self {
+        let reads = inst.reads.clone();
+        DataflowNode { inst, kind, reads, cost, pin: None, address_reads: 0, verbatim_reads: 0 }
+    }
+
     pub fn is_opaque(&self) -> bool {
         matches!(self.kind, NodeKind::Opaque)
+    }
+
+    pub fn is_copy(&self) -> bool {
+        matches!(self.kind, NodeKind::Copy)
+    }
+
+    pub fn is_access(&self) -> bool {
+        matches!(self.pin, Some(Pin::Load | Pin::Store))
+    }
+
+    /// Whether it runs where it is, whether or not anything reads its results.
+    pub fn stays(&self) -> bool {
+        self.is_opaque() || self.pin.is_some()
+    }
+
+    /// Whether the read at `index` is part of its address.
+    pub fn is_address(&self, index: usize) -> bool {
+        self.address_reads.unbounded_shr(index as u32) & 1 == 1
+    }
+
+    /// Whether a new instruction takes over the read at `index` as it is.
+    pub fn is_verbatim(&self, index: usize) -> bool {
+        self.verbatim_reads.unbounded_shr(index as u32) & 1 == 1
     }
 }

@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::change::InstOrigin;
 use super::dataflow::Dataflow;
 use crate::read::mir::syntax::RegisterFlags;
 use crate::read::mir::{InstId, RegId};
 
-/// The new lines for each root of a cone.
+/// The new lines for each root of a cone. One that sinks has none.
 pub type Replaced = FxHashMap<InstId, Vec<String>>;
 
 /// The function's text with each replaced instruction exchanged for its new lines, which read the
@@ -25,15 +25,18 @@ pub fn apply(
     let (function, is_kept) = (flow.function, survivors(flow, replaced, reads));
     let (text, mut edits) = (function.text, Vec::<(Range<usize>, String)>::new());
     let mut new_origins = Vec::new();
+    let defined = replaced.values().flatten().filter_map(|line| line.split_once(':'));
+    let defined: FxHashSet<&str> = defined.map(|(name, _)| name).collect();
     for ((id, inst), &origin) in function.insts.iter().zip(origins) {
         let span = inst.syntax.span.clone();
         let line_start = text[..span.start].rfind('\n').unwrap_or(0);
-        if let Some(lines) = replaced.get(&id) {
+        if let Some(lines) = replaced.get(&id).filter(|lines| !lines.is_empty()) {
             let location: String =
                 inst.syntax.annotations.iter().flat_map(|it| [", ", it]).collect();
-            let located = |line: &String| match line.ends_with("IMPLICIT_DEF") {
-                true => line.clone(),
-                false => format!("{line}{location}"),
+            let located = |line: &String| match line.split_once(" :: ") {
+                Some((operands, memory)) => format!("{operands}{location} :: {memory}"),
+                None if line.ends_with("IMPLICIT_DEF") => line.clone(),
+                None => format!("{line}{location}"),
             };
             let lines: Vec<String> = lines.iter().map(located).collect();
             new_origins.extend(lines.iter().map(|_| InstOrigin { is_new: true, ..origin }));
@@ -45,9 +48,8 @@ pub fn apply(
             for register in inst.syntax.registers().filter(|register| register.is_virtual()) {
                 let definition =
                     function.reg(register.name).and_then(|it| function.regs[it].definition);
-                let is_gone = definition.is_some_and(|at| {
-                    !is_kept[at] && replaced.get(&at).is_none_or(|new| !defines(new, register.name))
-                });
+                let is_gone =
+                    definition.is_some_and(|at| !is_kept[at]) && !defined.contains(register.name);
                 let span = register.span.clone();
                 let unkilled = text[span.clone()].replace("killed ", "");
                 if is_gone && inst.syntax.is_debug() {
@@ -71,15 +73,12 @@ pub fn apply(
     (out + &text[done..], new_origins)
 }
 
-fn defines(lines: &[String], name: &str) -> bool {
-    lines.iter().any(|line| line.strip_prefix(name).is_some_and(|rest| rest.starts_with(':')))
-}
-
 /// For each instruction, whether it stays as it is.
 fn survivors(flow: &Dataflow, replaced: &Replaced, reads: &[RegId]) -> SecondaryMap<InstId, bool> {
     let (mut is_kept, mut pending) = (SecondaryMap::new(), reads.to_vec());
     let mentions = |id: InstId| flow.function.insts[id].reads.iter().map(|read| read.reg);
-    for id in flow.nodes.keys().filter(|&id| flow.nodes[id].is_opaque()) {
+    for id in flow.nodes.keys().filter(|&id| flow.nodes[id].stays() && !replaced.contains_key(&id))
+    {
         is_kept[id] = true;
         pending.extend(mentions(id));
     }

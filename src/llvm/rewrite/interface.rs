@@ -14,6 +14,8 @@ pub struct Interface {
     pub restrictions: Vec<Restriction>,
     /// Whether it is `optsize` or `minsize`.
     pub is_for_size: bool,
+    /// Whether it is hardened against speculation, which llc does only for branches on flags.
+    pub keeps_branches: bool,
     /// How often each block runs, in the order of the text. It is empty if that is not known.
     pub frequencies: Vec<u64>,
     /// How many virtual registers are taken, though the text may not mention them.
@@ -53,6 +55,7 @@ impl Interface {
             arguments: arguments(machine, function, signature).unwrap_or_default(),
             restrictions: machine.restrictions(signature)?,
             is_for_size: ["optsize", "minsize"].iter().any(|it| signature.keyword(it).is_some()),
+            keeps_branches: signature.keyword("speculative_load_hardening").is_some(),
             ..Interface::default()
         })
     }

@@ -3,15 +3,22 @@
 //! Each function is cut into [cones](cone). A cone is replaced only if the new instructions are
 //! fewer and cheaper than those that they make dead, and are checked against them. So verdicts
 //! here are relative to the MIR. Whatever is not understood passes through untouched.
+//!
+//! Loads, stores and branches are members of cones, and are [pinned]: each stays where it is, and
+//! the claim is that its address, its data and its condition are equal to the old ones.
 
 mod change;
 mod choose;
 mod cone;
 mod dataflow;
 mod edit;
+mod evaluate;
+mod facts;
 mod interface;
 mod lift;
+mod pinned;
 mod pressure;
+mod readers;
 mod rewriter;
 mod round;
 mod write;

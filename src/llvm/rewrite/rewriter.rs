@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
+use fastrand::Rng;
 use rustc_hash::FxHashMap;
 
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Facts, Node, Value};
+use crate::ir::{Facts, Node, Op, Value, mask};
 use crate::machine::mir;
 use crate::machine::table::{BankId, Form, Table};
 use crate::machine::target::{Machine, Target};
@@ -19,7 +20,8 @@ pub struct MirRewriter {
 }
 
 /// All that a region's solution relies on: its nodes, placements, facts, and the length to beat.
-type RegionKey = (Vec<Node>, [Vec<(Value, BankId, usize)>; 2], Vec<(Value, Facts)>, u32);
+type RegionKey = (Vec<Node>, [Vec<PlacementKey>; 2], Vec<(Value, Facts)>, u32);
+type PlacementKey = (Value, BankId, usize, Option<Value>);
 pub type SharedReplacement = Arc<OnceLock<Result<Option<Replacement>, Failure>>>;
 
 impl MirRewriter {
@@ -52,9 +54,8 @@ impl MirRewriter {
 
     /// A region's checked program of fewer than `length` instructions, found once in a run.
     pub(super) fn solve(&self, region: &Region, length: u32) -> Option<SharedReplacement> {
-        // One instruction can give way to none only if more is known than it says itself.
-        (length > u32::from(region.known.is_empty())).then_some(())?;
-        let place = |placement: &Placement| (placement.value, placement.bank, placement.stage);
+        (length > 1 || length == 1 && may_need_no_code(region)).then_some(())?;
+        let place = |it: &Placement| (it.value, it.bank, it.stage, it.address);
         let inputs = region.inputs.iter().map(|input| place(&input.placement)).collect();
         let outputs = region.outputs.iter().map(|output| place(&output.parts[0])).collect();
         let nodes = region.dag.iter().map(|(_, node)| *node).collect();
@@ -65,6 +66,37 @@ impl MirRewriter {
     }
 }
 
+/// Whether each word of each output is a word of some input, on a few runs that the facts allow.
+/// Most single instructions fail this, and then need no e-graph.
+fn may_need_no_code(region: &Region) -> bool {
+    const RUNS: usize = 6;
+    let (dag, mut rng) = (&region.dag, Rng::with_seed(0));
+    let known = |value: Value| region.known.iter().find(|it| it.0 == value).map(|it| it.1);
+    let mut run = |_| {
+        let mut inputs = vec![0; dag.input_types().len()];
+        for (value, node) in dag.iter().filter(|(_, node)| node.op == Op::Input) {
+            let any = rng.u128(..) & mask(node.ty.size());
+            inputs[node.payload as usize] = known(value).map_or(any, |facts| {
+                let fitted = any & facts.maybe_ones(node.ty) | facts.known_ones(node.ty);
+                let bound = if rng.bool() { facts.umin } else { facts.umax };
+                if facts.allows(node.ty, fitted) { fitted } else { bound.into() }
+            });
+        }
+        let bits = dag.evaluate(&inputs);
+        let holds =
+            |&(value, facts): &(Value, Facts)| facts.allows(dag[value].ty, bits[value.index()]);
+        region.known.iter().all(holds).then_some(bits)
+    };
+    let runs: Vec<_> = (0..RUNS).filter_map(&mut run).collect();
+    let words = |value: Value| {
+        let word = move |at: u32, bits: &Vec<u128>| (bits[value.index()] >> at) as u32;
+        let (runs, starts) = (&runs, (0..dag[value].ty.size()).step_by(32));
+        starts.map(move |at| Vec::from_iter(runs.iter().map(|bits| word(at, bits))))
+    };
+    let offered: Vec<_> = region.inputs.iter().flat_map(|it| words(it.placement.value)).collect();
+    region.outputs.iter().flat_map(|it| words(it.value)).all(|word| offered.contains(&word))
+}
+
 fn load(target: Target, options: &Options) -> Result<Machine, Vec<Diagnostic>> {
     let mut machine = target.load(&options.files)?;
     let cross_lane_trait = machine.family().backend().cross_lane_trait;
@@ -73,7 +105,8 @@ fn load(target: Target, options: &Options) -> Result<Machine, Vec<Diagnostic>> {
 }
 
 /// Takes out of selection what has no MIR, and what reads another thread's lane. In the middle of
-/// a function no thread may be active, and the scalar unit must get its values even then.
+/// a function no thread may be active, and the scalar unit must get its values even then. A jump
+/// goes too, since the successors of a block must stay as they are.
 fn restrict(table: &mut Table, cross_lane_trait: &str) {
     let barred = table
         .traits
@@ -83,7 +116,8 @@ fn restrict(table: &mut Table, cross_lane_trait: &str) {
     let barred = barred.fold(0, |all, (_, bit)| all | 1 << bit);
     let restrict = |form: &mut Form| form.is_selectable &= form.traits & barred == 0;
     for entry in &mut table.entries {
-        entry.shape.is_selectable &= mir::is_encodable(entry);
+        let is_jump = entry.is_pinned && entry.shape.parameters.is_empty();
+        entry.shape.is_selectable &= mir::is_encodable(entry) && !is_jump;
         restrict(&mut entry.shape);
     }
     table.modes.iter_mut().flat_map(|mode| &mut mode.forms).for_each(|(form, _)| restrict(form));

@@ -8,7 +8,8 @@ use rayon::prelude::*;
 use super::change::{InstOrigin, Refusal, RewrittenBody};
 use super::choose::{Edits, SolvedCone, dying};
 use super::cone::{self, Cone, ConeGroup, Partition};
-use super::dataflow::Dataflow;
+use super::dataflow::{Dataflow, Pin};
+use super::facts::{FactProver, FunctionFacts};
 use super::interface::{Interface, OccupancyGuard};
 use super::pressure::PressureLimit;
 use super::rewriter::MirRewriter;
@@ -75,7 +76,9 @@ impl Rounds<'_> {
     /// `flow` is that of the body as it stands.
     fn run(&mut self, flow: &Dataflow, partition: Partition) -> Result<(), Refusal> {
         let Rounds { rewriter, properties, interface, limit, next, body } = self;
-        let solved = solve(rewriter, flow, interface, partition);
+        let facts = FunctionFacts::new(flow, &interface.arguments);
+        let solved = solve(rewriter, flow, &facts, interface, partition);
+        let mut prover = FactProver::new(&facts, &rewriter.optimizer);
         let cones = solved.iter().flat_map(|group| &group.0);
         let failures = cones.filter_map(|cone| cone.solved.get()?.as_ref().err());
         body.refusals.extend(failures.cloned().map(Refusal::Failed));
@@ -83,8 +86,10 @@ impl Rounds<'_> {
         let (count, mut crowded, mut wanted) = (body.changes.len(), BTreeSet::new(), None);
         for _ in 0..MAX_TRIES {
             let mut edits = Edits::new(rewriter, flow, interface, &body.origins, &crowded, next);
-            let changes: Vec<_> =
-                solved.iter().filter_map(|(cones, shared)| edits.replace(cones, *shared)).collect();
+            let changes: Vec<_> = solved
+                .iter()
+                .filter_map(|(cones, shared)| edits.replace(cones, *shared, &mut prover))
+                .collect();
             wanted.get_or_insert(changes.len());
             if changes.is_empty() {
                 break;
@@ -124,16 +129,21 @@ fn unreadable(text: &str, Fault { offset, message }: Fault) -> Refusal {
 fn solve<'a>(
     rewriter: &MirRewriter,
     flow: &'a Dataflow<'a>,
+    facts: &FunctionFacts,
     interface: &Interface,
     partition: Partition,
 ) -> Vec<(Vec<SolvedCone<'a>>, Option<InstId>)> {
-    let facts = lift::facts(flow, &interface.arguments);
     let solve = |ConeGroup { cones, shared }: ConeGroup| {
         let solve = |cone: Cone| {
-            let lifted = lift::lift(flow, &facts, &cone, shared)?;
+            let is_branch = |&id: &InstId| flow.nodes[id].pin == Some(Pin::Branch);
+            (!interface.keeps_branches || !cone.members.iter().any(is_branch)).then_some(())?;
+            let lifted = lift::lift(flow, facts, &cone, shared)?;
             let length: u32 = dying(flow, &cone, &lifted, &[]).map(|it| it.1.instructions).sum();
             // Where a shared definition dies, no cone need be shorter itself.
-            let solved = rewriter.solve(&lifted.region, length + u32::from(shared.is_some()))?;
+            let length = length + u32::from(shared.is_some());
+            let pinned = cone.members.iter().filter(|&&id| flow.nodes[id].stays()).count();
+            (length as usize > pinned).then_some(())?;
+            let solved = rewriter.solve(&lifted.region, length)?;
             Some(SolvedCone { cone, lifted, solved })
         };
         Some((cones.into_iter().map(solve).collect::<Option<Vec<_>>>()?, shared))

@@ -3,17 +3,16 @@
 use rustc_hash::FxHashMap;
 
 use super::cone::Cone;
-use super::dataflow::{Dataflow, MOVE, NodeKind};
-use super::lift::LiftedCone;
-use crate::ir::Type;
+use super::dataflow::{Dataflow, MOVE, NodeKind, Pin};
+use super::lift::{ConeInput, LiftedCone};
+use super::readers::MAX_USE_DEPTH;
+use crate::ir::{Type, set_bits};
 use crate::machine::asm::{self, MachineInst, Register};
 use crate::machine::mir::{self, EncodedInst, EncodedOperand, ImplicitOperand, Slot};
 use crate::machine::table::{BankId, Cost, Entry, Holds, Operand, Restriction};
 use crate::optimize::Replacement;
-use crate::read::mir::{InstId, RegId, RegKind};
-
-/// How many instructions deep the uses of a result are followed, to see how they read it.
-const MAX_USE_DEPTH: u32 = 4;
+use crate::read::mir::syntax::MirOperand;
+use crate::read::mir::{InstId, Read, RegId, RegKind};
 
 pub struct WrittenCone {
     /// The instructions that take each root's place.
@@ -33,6 +32,8 @@ pub struct ConeWriter<'m, 'a> {
     next: &'m mut u32,
     /// By the numbers of the program's registers.
     homes: FxHashMap<u32, MirHome<'m>>,
+    /// The data that no bank can hold, by the same numbers, with its text. Only its access names it.
+    opaque: FxHashMap<u32, (Register, String)>,
     lines: Vec<String>,
     cost: Cost,
 }
@@ -68,38 +69,97 @@ impl<'m, 'a> ConeWriter<'m, 'a> {
         lifted: &'m LiftedCone<'a>,
         next: &'m mut u32,
     ) -> Self {
-        let (homes, lines, cost) = Default::default();
-        ConeWriter { flow, restrictions, cone, lifted, next, homes, lines, cost }
+        let (homes, opaque, lines, cost) = Default::default();
+        ConeWriter { flow, restrictions, cone, lifted, next, homes, opaque, lines, cost }
     }
 
     /// Fails if the function forbids an instruction, or if the code around the cone relies on more
     /// than its values.
     pub fn write(mut self, replacement: &Replacement) -> Option<WrittenCone> {
         let (Replacement { program, scheduled, .. }, lifted) = (replacement, self.lifted);
-        let mut stages = Vec::new();
-        for (stage, &root) in lifted.roots.iter().enumerate() {
+        let (flow, table, mut stages) = (self.flow, self.flow.machine.table(), Vec::new());
+        for (stage, &root) in lifted.stages.iter().enumerate() {
             for &(index, _, at) in program.inputs.iter().filter(|it| it.1.stage == stage) {
-                self.input(index, at)?;
+                self.input(lifted.inputs[index], at)?;
+            }
+            let outputs = program.outputs.iter().filter(|it| it.1.stage == stage);
+            let mut outputs: Vec<_> = outputs
+                .filter_map(|&((index, _), _, at)| Some((lifted.outputs[index]?, at)))
+                .collect();
+            if flow.nodes[root].has_opaque_result() {
+                let (reg, at) = outputs.pop().filter(|_| outputs.is_empty())?;
+                let reg = &flow.function.regs[reg];
+                self.hold_opaque(at, format!("{}:{}", reg.name, reg.class?));
             }
             let insts = scheduled.insts.iter().zip(&scheduled.stages).filter(|it| *it.1 == stage);
-            let encode = |(inst, _)| Some((inst, mir::encode(self.flow.machine.table(), inst)?));
-            let insts: Vec<_> = insts.map(encode).collect::<Option<_>>()?;
+            let encode = |(inst, _)| Some((inst, self.encode(inst, root)?));
+            let insts: Vec<(&MachineInst, _)> = insts.map(encode).collect::<Option<_>>()?;
+            // Each access happens once, even if its value is known or is wanted in two forms.
+            let pinned = insts.iter().filter(|it| table.entries[it.0.instruction.entry].is_pinned);
+            (pinned.count() == usize::from(flow.nodes[root].stays())).then_some(())?;
             for (position, (inst, encoded)) in insts.iter().enumerate() {
                 let later = insts[position + 1..].iter().map(|(_, encoded)| encoded);
                 self.inst(inst, encoded, later, root)?;
             }
-            for &((index, _), _, at) in program.outputs.iter().filter(|it| it.1.stage == stage) {
-                self.output(lifted.outputs[index], at)?;
-            }
+            let branch = self.lines.pop_if(|_| flow.nodes[root].pin == Some(Pin::Branch));
+            outputs.into_iter().try_for_each(|(reg, at)| self.output(reg, at))?;
+            self.lines.extend(branch);
             stages.push(std::mem::take(&mut self.lines));
         }
-        let reads = program.inputs.iter().map(|input| lifted.inputs[input.0].reg).collect();
+        let reads = program.inputs.iter().filter_map(|input| lifted.inputs[input.0].reg());
+        let verbatim = lifted.stages.iter().map(|&id| &flow.nodes[id]).flat_map(|node| {
+            node.reads.iter().enumerate().filter(|it| node.is_verbatim(it.0)).map(|it| it.1.reg)
+        });
+        let reads = reads.chain(verbatim).collect();
         let is_complete = program.outputs.len() == lifted.outputs.len();
         is_complete.then_some(WrittenCone { stages, cost: self.cost, reads })
     }
 
-    fn input(&mut self, index: usize, register: Register) -> Option<()> {
-        let (function, read) = (self.flow.function, self.lifted.inputs[index]);
+    /// An access whose data is not understood must stay the instruction that it is.
+    fn encode(&self, inst: &MachineInst, root: InstId) -> Option<EncodedInst> {
+        let (table, node) = (self.flow.machine.table(), &self.flow.nodes[root]);
+        let mut has_opaque_data = node.has_opaque_result();
+        match &node.kind {
+            NodeKind::Selected(old) if table.entries[inst.instruction.entry].is_pinned => {
+                table.rename(&old.instruction, |it| {
+                    has_opaque_data |= matches!(it, Slot::Opaque(_))
+                });
+                (!has_opaque_data || old.instruction.entry == inst.instruction.entry)
+                    .then_some(())?;
+                mir::encode_as(table, inst, if has_opaque_data { old.template } else { 0 })
+            }
+            _ => mir::encode(table, inst),
+        }
+    }
+
+    /// The operands that a new pinned instruction takes over from `root`, last first.
+    fn kept(&self, root: InstId) -> Option<Vec<String>> {
+        let node = &self.flow.nodes[root];
+        let NodeKind::Selected(decoded) = &node.kind else { return None };
+        let text = |position: usize| match &node.inst.syntax.operands[position] {
+            MirOperand::Immediate(number) => Some(number.to_string()),
+            MirOperand::Block(number) => Some(format!("%bb.{number}")),
+            MirOperand::Register(it) => Some(with_part(it.name, it.subregister)),
+            _ => None,
+        };
+        let mut kept: Vec<_> =
+            set_bits(u32::from(decoded.kept)).map(text).collect::<Option<_>>()?;
+        kept.reverse();
+        Some(kept)
+    }
+
+    fn input(&mut self, input: ConeInput, register: Register) -> Option<()> {
+        let function = self.flow.function;
+        let read = match input {
+            ConeInput::Register(read) => read,
+            ConeInput::Widened(reg) => reg.into(),
+            ConeInput::Opaque(Read { reg, part }) => {
+                let text = with_part(function.regs[reg].name, part.map(|it| it.name));
+                self.hold_opaque(register, text);
+                return Some(());
+            }
+            ConeInput::Memory => return Some(()),
+        };
         let (reg, size, bank) = (&function.regs[read.reg], function.size(read)?, register.bank);
         // Each use of an undefined register may see another value, which the check does not model.
         (!function.is_undefined(read.reg)).then_some(())?;
@@ -107,6 +167,18 @@ impl<'m, 'a> ConeWriter<'m, 'a> {
             Some(part) => self.define(bank, size, &format!("COPY {}.{}", reg.name, part.name)),
             None if reg.class == Some(self.class(bank, size)) => reg.name.to_owned(),
             None => self.define(bank, size, &format!("COPY {}", reg.name)),
+        };
+        let (name, size) = match input {
+            ConeInput::Widened(_) => {
+                let machine = self.flow.machine;
+                let low = (machine.family().backend().subregister)(
+                    &machine.table().bank(bank).name,
+                    0,
+                    size,
+                )?;
+                (self.define(bank, 64, &format!("SUBREG_TO_REG 0, {name}, %subreg.{low}")), 64)
+            }
+            _ => (name, size),
         };
         let is_spare = read.part.is_none() && !self.cone.is_read_outside(self.flow, read.reg);
         self.hold(register, MirHome { name, size, half: None, writer: None, is_spare });
@@ -142,8 +214,16 @@ impl<'m, 'a> ConeWriter<'m, 'a> {
             let source = self.operand(register, size)?;
             self.lines.push(format!("${name} = COPY {source}"));
         }
-        let mut first_def = None;
+        let (mut first_def, mut kept) =
+            (None, if entry.is_pinned { self.kept(root)? } else { vec![] });
         let name = |operand: &EncodedOperand, is_def| match *operand {
+            EncodedOperand::Kept(_) | EncodedOperand::Label => kept.pop(),
+            EncodedOperand::Register { register, .. }
+                if self.opaque.contains_key(&register.first()) =>
+            {
+                let (held, text) = &self.opaque[&register.first()];
+                (entry.is_pinned && *held == register).then(|| text.clone())
+            }
             EncodedOperand::Register { register, size } if is_def => {
                 let name = self.fresh();
                 first_def.get_or_insert((register.bank, size));
@@ -160,7 +240,13 @@ impl<'m, 'a> ConeWriter<'m, 'a> {
             pinned.iter().all(|it| *it.0 != def.name)
                 && next.is_none_or(|next| next.implicit.iter().filter(touches).all(|it| it.is_def))
         };
-        let line = encoded.text(name, is_dead)?;
+        let mut line = encoded.text(name, is_dead).filter(|_| kept.is_empty())?;
+        let old = &self.flow.nodes[root].inst.syntax;
+        if entry.address.is_some() {
+            line = format!("{line} :: {}", old.memory_operands.join(", "));
+        } else if entry.is_pinned {
+            line = old.flags.iter().flat_map(|flag| [flag, " "]).chain([&*line]).collect();
+        }
         self.lines.push(line);
         for &(name, _, register, size) in pinned.iter().filter(|it| it.1) {
             // The register allocator removes this copy unless two such masks are live at once.
@@ -191,12 +277,18 @@ impl<'m, 'a> ConeWriter<'m, 'a> {
             // The vector unit clears a mask's inactive lanes, and a ballot or a branch sees them.
             let mut writers = [flow.writer(reg), home.and_then(|home| home.writer)].into_iter();
             let is_alike =
-                writers.all(|writer| writer.is_some_and(|entry| self.is_lanewise(entry)));
-            (is_alike || self.has_only_lane_readers(reg, MAX_USE_DEPTH)).then_some(())?;
+                writers.all(|writer| writer.is_some_and(|entry| flow.is_lanewise(entry)));
+            (is_alike || flow.has_only_lane_readers(reg, MAX_USE_DEPTH)).then_some(())?;
         }
         let is_part = matches!(bank.holds, Holds::Data { unit, .. } if size < unit);
-        if bank.clears_upper_bits && is_part && self.may_be_widened(reg, MAX_USE_DEPTH) {
+        if bank.clears_upper_bits && is_part && flow.may_be_widened(reg, MAX_USE_DEPTH) {
             home.is_some_and(|home| home.size == size && home.has_zeros_above()).then_some(())?;
+            // A phi's readers may rely on them too, but llc does not keep them for a constant.
+            let mut sources = home?.writer?.shape.parameters.iter().map(|it| &it.source);
+            let is_constant = sources.all(|it| machine.table().banks_of(it).is_empty());
+            let mut uses = flow.function.regs[reg].uses.iter().map(|&it| flow.nodes[it].inst);
+            (!is_constant || uses.all(|it| !matches!(it.syntax.opcode, "PHI" | "COPY")))
+                .then_some(())?;
         }
         let (source, reg) = (self.operand(register, size)?, &flow.function.regs[reg]);
         self.lines.push(format!("{}:{} = COPY {source}", reg.name, reg.class?));
@@ -206,49 +298,10 @@ impl<'m, 'a> ConeWriter<'m, 'a> {
         Some(())
     }
 
-    fn is_lanewise(&self, entry: &Entry) -> bool {
-        let machine = self.flow.machine;
-        machine.table().has_trait(entry, machine.family().backend().lanewise_trait)
-    }
-
-    /// Whether something may rely on the zeros that a register's definition left above it. After
-    /// llc's peephole pass, even an insertion into an undefined vector may.
-    fn may_be_widened(&self, reg: RegId, depth: u32) -> bool {
-        let function = self.flow.function;
-        function.regs[reg].uses.iter().map(|&user| &function.insts[user]).any(|user| {
-            let is_widened = |&copy: &RegId| depth == 0 || self.may_be_widened(copy, depth - 1);
-            match user.syntax.opcode {
-                "COPY" => user.writes.iter().any(is_widened),
-                opcode => matches!(opcode, "SUBREG_TO_REG" | "INSERT_SUBREG" | "PHI"),
-            }
-        })
-    }
-
-    /// Whether the inactive lanes of a mask cannot reach a result.
-    fn has_only_lane_readers(&self, reg: RegId, depth: u32) -> bool {
-        let (flow, machine) = (self.flow, self.flow.machine);
-        flow.users[reg].iter().map(|&user| &flow.nodes[user]).all(|user| {
-            let NodeKind::Selected(decoded) = &user.kind else {
-                return machine.family().backend().lane_readers.contains(&user.inst.syntax.opcode);
-            };
-            let mut reads_as_data = false;
-            machine.table().rename(&decoded.instruction, |slot| {
-                if let Slot::Register { index, is_mask: false } = *slot {
-                    reads_as_data |= user.reads[index].reg == reg;
-                }
-            });
-            let passes_on = |&result: &RegId| match flow.is_flags(result) {
-                true => flow.users[result].is_empty(),
-                false => depth > 0 && self.has_only_lane_readers(result, depth - 1),
-            };
-            let entry = &machine.table().entries[decoded.instruction.entry];
-            !reads_as_data && (self.is_lanewise(entry) || user.inst.writes.iter().all(passes_on))
-        })
-    }
-
     /// A virtual register of exactly `size` bits that holds `register`.
     fn operand(&mut self, register: Register, size: u32) -> Option<String> {
         let (machine, bank) = (self.flow.machine, register.bank);
+        register.numbers().iter().all(|it| !self.opaque.contains_key(it)).then_some(())?;
         let described = machine.table().bank(bank);
         let part =
             |offset, size| (machine.family().backend().subregister)(&described.name, offset, size);
@@ -299,6 +352,10 @@ impl<'m, 'a> ConeWriter<'m, 'a> {
         }
     }
 
+    fn hold_opaque(&mut self, register: Register, text: String) {
+        self.opaque.extend(register.numbers().iter().map(|&unit| (unit, (register, text.clone()))));
+    }
+
     fn define(&mut self, bank: BankId, size: u32, source: &str) -> String {
         let name = self.fresh();
         self.lines.push(format!("{name}:{} = {source}", self.class(bank, size)));
@@ -315,4 +372,8 @@ impl<'m, 'a> ConeWriter<'m, 'a> {
         let (name, features) = (&machine.table().bank(bank).name, machine.target.features());
         (machine.family().backend().register_class)(name, Type::int(size), &features)
     }
+}
+
+fn with_part(register: &str, part: Option<&str>) -> String {
+    part.map_or_else(|| register.to_owned(), |part| format!("{register}.{part}"))
 }

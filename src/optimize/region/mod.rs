@@ -21,7 +21,7 @@ mod undef;
 mod unused_lanes;
 mod window;
 
-pub use analysis::{facts_of, input_ranges, producer};
+pub use analysis::{input_ranges, producer};
 pub use cut::{Cutter, SchedulingRegion, listed_name};
 pub use flow::Flow;
 pub use fragment::{Fragment, FragmentKey, LiveIn};

@@ -57,6 +57,9 @@ pub struct Inst<'a> {
     pub scheduling_region: u32,
     /// Whether it may change the exec mask or the float mode, so that no work may cross it.
     pub is_barrier: bool,
+    /// Whether it is a pinned instruction that another of the target's could stand in for: a branch,
+    /// or an access that is neither volatile nor atomic.
+    pub is_reselectable: bool,
     pub flags_after: RegId,
 }
 
@@ -171,13 +174,13 @@ impl<'a> MachineFunction<'a> {
     }
 
     /// A selected instruction as the target's table is asked about it, if all its operands are
-    /// numbers and registers of known classes. `held` gives the type of what a register holds.
+    /// numbers, blocks and registers of known classes. `held` gives the type of what a register holds.
     pub fn selected(
         &self,
         inst: &Inst<'a>,
         held: impl Fn(Read<'a>) -> Option<Type>,
     ) -> Option<Selected<'a>> {
-        (inst.operation == Operation::Selected).then_some(())?;
+        (inst.operation == Operation::Selected || inst.is_reselectable).then_some(())?;
         let describe = |read: Read<'a>, is_implicit, held| {
             let Reg { name, kind, class, .. } = self.regs[read.reg];
             let fixed = (kind == RegKind::Zero).then(|| &name[1..]);
@@ -195,6 +198,7 @@ impl<'a> MachineFunction<'a> {
         for operand in &inst.syntax.operands {
             match operand {
                 MirOperand::Immediate(number) => sources.push(SelectedOperand::Immediate(*number)),
+                MirOperand::Block(_) => sources.push(SelectedOperand::Label),
                 MirOperand::Register(it) if it.is_implicit() && !it.is_virtual() => {}
                 MirOperand::Register(register) if !register.is_def() => {
                     let read = reads.next()?;

@@ -165,6 +165,7 @@ impl<'a> Linker<'a, '_> {
             writes,
             scheduling_region,
             is_barrier,
+            is_reselectable: false,
             flags_after,
         };
         self.function.insts.push(inst)

@@ -8,6 +8,7 @@
 mod flow;
 mod function;
 mod generic;
+mod graph;
 mod link;
 mod operation;
 mod outline;
@@ -17,6 +18,7 @@ mod translate;
 mod translator;
 
 pub use function::{BlockId, Inst, InstId, MachineFunction, Operation, Read, RegId, RegKind};
+pub use graph::BlockGraph;
 pub use link::read;
 pub(super) use outline::outline;
 pub use properties::Properties;

@@ -16,6 +16,7 @@ pub fn classify(function: &mut MachineFunction, dialect: &dyn Dialect) {
         return;
     }
     for id in function.insts.keys() {
+        function.insts[id].is_reselectable = is_reselectable(function, &function.insts[id]);
         let inst = &function.insts[id];
         let (operation, reads) = match inst.syntax.opcode {
             _ if !is_pure(function, inst, dialect) => continue,
@@ -44,12 +45,42 @@ fn is_pure(function: &MachineFunction, inst: &Inst, dialect: &dyn Dialect) -> bo
             PhysicalRegister::Zero | PhysicalRegister::Other => register.is_dead(),
         },
     };
+    !inst.writes.is_empty()
+        && inst.syntax.memory_operands.is_empty()
+        && is_ordinary(inst)
+        && inst.syntax.registers().all(is_value)
+}
+
+/// Whether nothing but its operands and its place matter to LLVM.
+fn is_ordinary(inst: &Inst) -> bool {
     let syntax = &inst.syntax;
-    !(inst.writes.is_empty() || inst.is_barrier || syntax.is_bundled)
-        && syntax.memory_operands.is_empty()
+    !(inst.is_barrier || syntax.is_bundled)
         && !syntax.flags.iter().any(|flag| flag.starts_with("frame-"))
         && syntax.annotations.iter().all(|each| each.starts_with("debug-location"))
-        && syntax.registers().all(is_value)
+}
+
+fn is_reselectable(function: &MachineFunction, inst: &Inst) -> bool {
+    let is_value = |register: &MirRegister| match function.reg(register.name) {
+        Some(reg) => {
+            let odd = RegisterFlags::IMPLICIT | RegisterFlags::UNDEF | RegisterFlags::EARLY_CLOBBER;
+            !function.regs[reg].is_variable && !register.flags.intersects(odd)
+        }
+        None => register.is_implicit() && !register.is_def(),
+    };
+    let syntax = &inst.syntax;
+    let is_plain = match &syntax.memory_operands[..] {
+        [] => syntax.targets().count() == 1 && syntax.operands.len() > 1,
+        accesses => accesses.iter().all(|each| is_plain_access(each)),
+    };
+    is_plain && is_ordinary(inst) && syntax.registers().all(is_value)
+}
+
+/// Whether a memory operand has only harmless words before its size. A target's own are quoted.
+fn is_plain_access(operand: &str) -> bool {
+    const HARMLESS: [&str; 5] = ["load", "store", "non-temporal", "dereferenceable", "invariant"];
+    let words = operand.trim_start_matches('(').split_whitespace();
+    let mut words = words.take_while(|word| !word.starts_with('('));
+    words.all(|word| HARMLESS.contains(&word) || word.starts_with('"'))
 }
 
 /// The operation of one of LLVM's opcodes that move bits, if all the sizes agree.

@@ -191,6 +191,10 @@ impl MirRegister<'_> {
         self.flags.contains(RegisterFlags::DEAD)
     }
 
+    pub fn is_undef(&self) -> bool {
+        self.flags.contains(RegisterFlags::UNDEF)
+    }
+
     pub fn is_implicit(&self) -> bool {
         self.flags.contains(RegisterFlags::IMPLICIT)
     }

@@ -1,5 +1,6 @@
 //! Places in a function, and which of them are sure to be passed when another is.
 
+use crate::ir::Dominators;
 use crate::read::{BareStatement, Skeleton, StatementId};
 
 use cranelift_entity::SecondaryMap;
@@ -59,8 +60,7 @@ fn may_stop(statement: &BareStatement) -> bool {
 
 /// The shape of a function whose blocks are in reverse postorder.
 pub struct ControlFlow {
-    /// The immediate dominator of each block. The entry has itself.
-    dominators: Vec<usize>,
+    dominators: Dominators,
     /// How many edges lead to each block.
     pub entries: Vec<usize>,
     pub has_loops: bool,
@@ -72,27 +72,12 @@ impl ControlFlow {
             || (0..).zip(successors).flat_map(|(from, all)| all.iter().map(move |&to| (from, to)));
         let mut entries = vec![0; successors.len()];
         edges().for_each(|(_, to)| entries[to] += 1);
-        // In this order, an edge into a block comes before the edges out of it.
-        let mut dominators = vec![usize::MAX; successors.len()];
-        dominators[0] = 0;
-        let mut has_changed = true;
-        while std::mem::take(&mut has_changed) {
-            for (mut from, to) in edges() {
-                let mut known = if dominators[to] == usize::MAX { from } else { dominators[to] };
-                while known != from {
-                    (known, from) = (known.min(from), dominators[known.max(from)]);
-                }
-                has_changed |= std::mem::replace(&mut dominators[to], known) != known;
-            }
-        }
+        let dominators = Dominators::new(successors);
         ControlFlow { dominators, entries, has_loops: edges().any(|(from, to)| to <= from) }
     }
 
-    pub fn dominates(&self, first: usize, mut second: usize) -> bool {
-        while second > first {
-            second = self.dominators[second];
-        }
-        first == second
+    pub fn dominates(&self, first: usize, second: usize) -> bool {
+        self.dominators.dominates(first, second)
     }
 
     /// Whether every run that comes to `second` passes all of `first`.

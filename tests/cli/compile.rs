@@ -3,13 +3,13 @@
 use super::*;
 
 /// A function of selected MIR.
-fn mir(lines: &[&str]) -> String {
+pub fn mir(lines: &[&str]) -> String {
     let indent = |line: &str| if line.starts_with("bb.") { "  " } else { "    " };
     let body: String = lines.iter().map(|line| format!("{}{line}\n", indent(line))).collect();
     format!("---\nname: f\nbody: |\n  bb.0:\n{body}...\n")
 }
 
-fn rewritten(target: &str, lines: &[&str]) -> String {
+pub fn rewritten(target: &str, lines: &[&str]) -> String {
     let sandbox = Sandbox::with(&[("f.mir", &mir(lines))]);
     sandbox.run(&format!("satsel opt f.mir --target {target} --emit mir"), 0).out
 }

@@ -62,8 +62,22 @@ fn edits_go_by_index_and_number_new_registers_after_the_functions_own() {
     assert_eq!(answer["edits"][1][0], 4);
     assert_eq!(opcodes(&answer), ["V_BITOP3_B32_e64", "COPY"]);
     let copied = &answer["edits"][1][1][1][2];
-    assert_eq!([&copied[0][1], &copied[1][1]], [4, 500]);
+    assert_eq!([&copied[0][2], &copied[1][2]], [4, 500]);
     assert_eq!(answer["remarks"][0][0], 4);
+}
+
+#[test]
+fn only_the_new_access_inherits_the_memory_operands() {
+    let lines = [
+        "%0:vgpr_32 = COPY $vgpr0",
+        "%1:vgpr_32 = V_ADD_U32_e32 64, %0, implicit $exec",
+        "%2:vgpr_32 = DS_READ_B32_gfx9 %1, 0, 0, implicit $exec :: (load (s32), addrspace 3)",
+        "$vgpr0 = COPY %2",
+    ];
+    let answer = serve(&Sandbox::with(&[]), "", &request("gfx950", "", &lines));
+    assert_eq!(opcodes(&answer), ["DS_READ_B32_gfx9", "COPY"]);
+    let new = &answer["edits"][1][1];
+    assert_eq!([&new[0][2], &new[1][2]], [true, false]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Generated programs, built by `compile`, by `opt`, by way of `--emit llvm` and by llc, must print the same
 //! under QEMU.
 //!
-//! They mix widths, memory, calls, branches, vectors and floats, and are defined on every input.
+//! They mix widths, memory, calls, branches, loops, vectors and floats, and are defined on every input.
 //! `tests/programs/driver.c` calls them with garbage in unused bits and NaNs with payloads.
 
 use std::fmt::Write;
@@ -144,7 +144,8 @@ impl Body<'_> {
         body.integer(64, "bitcast double %y to i64".into());
         for _ in 0..body.rng.u32(6..30) {
             match body.rng.u32(..20) {
-                0 => body.branch(),
+                0 | 1 => body.branch(),
+                2 => body.repeat(),
                 _ => body.step(),
             }
         }
@@ -162,10 +163,7 @@ impl Body<'_> {
             10..=12 => self.merge_field(bits),
             13..=14 => self.select(bits),
             15 => self.intrinsic(bits),
-            16..=17 => {
-                let address = self.address();
-                self.integer(bits, format!("load i{bits}, ptr {address}, align 1"));
-            }
+            16..=17 => self.load(bits),
             18..=19 => self.store(),
             20 => self.call(),
             21 => self.vectors(),
@@ -228,6 +226,11 @@ impl Body<'_> {
         let operands: Vec<_> =
             (0..arity).map(|_| format!("i{bits} {}", self.operand(bits))).collect();
         self.integer(bits, format!("call i{bits} @llvm.{name}.i{bits}({})", operands.join(", ")));
+    }
+
+    fn load(&mut self, bits: u32) {
+        let address = self.address();
+        self.integer(bits, format!("load i{bits}, ptr {address}, align 1"));
     }
 
     fn store(&mut self) {
@@ -315,21 +318,61 @@ impl Body<'_> {
         self.integer(bits, format!("phi i{bits} [{skipped}, %{before}], [{taken}, %{then}]"));
     }
 
+    /// A loop of a few turns, with a counter and one more variable, which often comes from memory.
+    fn repeat(&mut self) {
+        let (bits, loaded, turns) = (self.pick(&WIDTHS), self.pick(&WIDTHS), self.rng.u32(2..6));
+        let (start, step, end) = self.pick(&[(0, 1, turns), (turns, -1, 0), (3, 8, 3 + 8 * turns)]);
+        let first = self.value(bits);
+        let [head, latch, exit] = ["head", "latch", "exit"].map(|it| format!("{it}{}", self.names));
+        writeln!(self.text, "  br label %{head}\n{head}:").unwrap();
+        let before = std::mem::replace(&mut self.block, head.clone());
+        self.integer(bits, format!("phi i{bits} [{first}, %{before}], [%{head}.next, %{latch}]"));
+        let count = format!("phi i32 [{start}, %{before}], [%{head}.count, %{latch}]");
+        let count = self.integer(32, count);
+        (0..3).for_each(|_| self.step());
+        if self.rng.bool() {
+            self.branch();
+        }
+        self.load(loaded);
+        let next = self.value(bits);
+        writeln!(
+            self.text,
+            "  br label %{latch}
+{latch}:
+  %{head}.next = or i{bits} {next}, 0
+  %{head}.count = add i32 {count}, {step}
+  %{head}.done = icmp eq i32 %{head}.count, {end}
+  br i1 %{head}.done, label %{exit}, label %{head}
+{exit}:"
+        )
+        .unwrap();
+        self.block = exit;
+    }
+
     fn condition(&mut self) -> String {
         let (bits, predicate) = (self.pick(&WIDTHS), self.pick(&["eq", "ne", "ult", "slt", "sge"]));
-        let (x, y) = (self.value(bits), self.operand(bits));
+        let x = self.value(bits);
+        let y = if self.rng.u32(..4) == 0 { "0".into() } else { self.operand(bits) };
         self.define(format!("icmp {predicate} i{bits} {x}, {y}"))
     }
 
+    /// A place in the buffer, by a scaled index and by constant steps in either direction.
     fn address(&mut self) -> String {
-        let offset = match self.rng.bool() {
-            true => self.rng.u32(..MEMORY_BYTES - 8).to_string(),
-            false => {
-                let any = self.value(32);
-                self.define(format!("and i32 {any}, {}", MEMORY_BYTES / 2 - 1))
-            }
-        };
-        self.define(format!("getelementptr i8, ptr %memory, i32 {offset}"))
+        let (mut address, mut room) = ("%memory".to_owned(), 0..MEMORY_BYTES as i32 - 8);
+        if self.rng.bool() {
+            let (element, bits) = (self.pick(&WIDTHS), self.pick(&[32, 64]));
+            let (any, count) = (self.value(bits), MEMORY_BYTES / 2 / (element / 8));
+            let index = self.define(format!("and i{bits} {any}, {}", count - 1));
+            address =
+                self.define(format!("getelementptr i{element}, ptr %memory, i{bits} {index}"));
+            room.end -= MEMORY_BYTES as i32 / 2;
+        }
+        for _ in 0..self.rng.u32(..3) {
+            let offset = self.rng.i32(room.clone());
+            address = self.define(format!("getelementptr i8, ptr {address}, i32 {offset}"));
+            room = room.start - offset..room.end - offset;
+        }
+        address
     }
 
     fn operand(&mut self, bits: u32) -> String {

@@ -450,7 +450,7 @@ fn code_after_a_loop_does_not_read_the_counter_from_before_its_step() {
             "bb.1:",
             &format!("%2:gpr64common = PHI %0, %bb.0, {incoming}, %bb.1"),
             "%3:gpr64common = ADDXri %2, 1, 0",
-            "CBNZX %3, %bb.1",
+            "CBNZX %0, %bb.1",
             "B %bb.2",
             "bb.2:",
             "%4:gpr64common = ADDXrr %3, %1",

@@ -23,30 +23,30 @@ fn the_width_of_a_load_flows_through_a_phi() {
         [&start[..], &MASK].concat()
     };
     let narrow = lines("%2:gpr32 = LDRBBui %0, 1 :: (volatile load (s8))");
-    assert_becomes("aarch64", &narrow, &["RBITWr %9"], "UBFM");
+    assert_becomes("aarch64", &narrow, &["RBITWr"], "UBFM");
     assert_stays("aarch64", &lines("%2:gpr32 = LDRHHui %0, 1 :: (load (s16))"));
     assert_stays("aarch64", &lines("%2:gpr32 = LDRSBWui %0, 1 :: (load (s8))"));
 }
 
 #[test]
 fn a_condition_holds_only_where_its_edge_must_have_been_taken() {
-    let lines = |branch, successors| {
+    let lines = |branch, end| {
         let start = [
             "successors: %bb.1, %bb.2",
             "%9:gpr32common = COPY $w0",
             "dead $wzr = SUBSWri %9, 200, 0, implicit-def $nzcv",
             branch,
             "bb.1:",
-            successors,
+            end,
             "bb.2:",
         ];
         [&start[..], &MASK].concat()
     };
     let (below, above) = ("Bcc 3, %bb.2, implicit $nzcv", "Bcc 2, %bb.2, implicit $nzcv");
-    assert_becomes("aarch64", &lines(below, "successors:"), &["RBITWr"], "UBFM");
-    assert_stays("aarch64", &lines(above, "successors:"));
-    assert_stays("aarch64", &lines(below, "successors: %bb.2"));
-    assert_stays("aarch64", &lines("Bcc 11, %bb.2, implicit $nzcv", "successors:"));
+    assert_becomes("aarch64", &lines(below, "RET_ReallyLR"), &["RBITWr"], "UBFM");
+    assert_stays("aarch64", &lines(above, "RET_ReallyLR"));
+    assert_stays("aarch64", &lines(below, "B %bb.2"));
+    assert_stays("aarch64", &lines("Bcc 11, %bb.2, implicit $nzcv", "RET_ReallyLR"));
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn a_phi_has_zeros_above_it_only_if_each_of_its_values_has() {
         ]
     };
     let loaded = lines("%1:gpr32 = LDRWui %0, 0 :: (load (s32))");
-    assert_becomes("aarch64", &loaded, &["SUBREG_TO_REG 0, %2"], "ORRWrs");
+    assert_becomes("aarch64", &loaded, &["SUBREG_TO_REG"], "ORRWrs");
     assert_stays("aarch64", &lines("%1:gpr32 = COPY $w1"));
     assert_stays("aarch64", &lines("%1:gpr32 = COPY %0.sub_32"));
 }

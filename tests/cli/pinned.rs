@@ -202,7 +202,7 @@ fn a_scalar_branch_reads_the_flag_that_logic_sets() {
         "%0:sreg_32 = COPY $sgpr0",
         "%1:sreg_32 = COPY $sgpr1",
         "%2:sreg_32 = S_AND_B32 %0, %1, implicit-def dead $scc",
-        "S_CMP_EQ_U32 %2, 0, implicit-def $scc",
+        "S_CMP_LG_U32 %2, 0, implicit-def $scc",
         "S_CBRANCH_SCC1 %bb.2, implicit $scc",
         "S_BRANCH %bb.1",
         "bb.1:",
@@ -210,5 +210,5 @@ fn a_scalar_branch_reads_the_flag_that_logic_sets() {
         "bb.2:",
         "S_ENDPGM 0",
     ];
-    assert_becomes("gfx950", &lines, &["S_AND_B32", "S_CBRANCH_SCC0 %bb.2"], "S_CMP");
+    assert_becomes("gfx950", &lines, &["S_AND_B32", "S_CBRANCH_SCC1 %bb.2"], "S_CMP");
 }

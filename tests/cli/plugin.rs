@@ -61,7 +61,7 @@ fn edits_go_by_index_and_number_new_registers_after_the_functions_own() {
     assert_eq!(answer["edits"][0], json!([3, []]));
     assert_eq!(answer["edits"][1][0], 4);
     assert_eq!(opcodes(&answer), ["V_BITOP3_B32_e64", "COPY"]);
-    let copied = &answer["edits"][1][1][1][2];
+    let copied = &answer["edits"][1][1][1][3];
     assert_eq!([&copied[0][2], &copied[1][2]], [4, 500]);
     assert_eq!(answer["remarks"][0][0], 4);
 }

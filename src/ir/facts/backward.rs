@@ -32,7 +32,10 @@ fn compared(op: Op, ty: Type, truth: bool, a: Facts, b: Facts) -> [Facts; 2] {
     let signed = |bounds| inside(ty, bounds, full.signed());
     match (op, truth) {
         (Op::Eq, true) | (Op::Ne, false) => [b, a],
-        (Op::Eq | Op::Ne, _) => [b, a].map(|other| match other.single() {
+        (Op::Eq | Op::Ne, _) => [(a, b), (b, a)].map(|(own, other)| match other.single() {
+            // A range can only lose an end, as that of a counter does where its loop goes on.
+            Some(lane) if lane == own.umax => unsigned((0, i128::from(lane) - 1)),
+            Some(lane) if lane == own.umin => unsigned((i128::from(lane) + 1, i128::MAX)),
             Some(lane) => Facts::wrapping(ty, lane.wrapping_add(1), lane.wrapping_sub(1)),
             None => full,
         }),

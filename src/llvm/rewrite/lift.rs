@@ -4,7 +4,7 @@ use super::cone::Cone;
 use super::dataflow::{Dataflow, DataflowNode, Pin};
 use super::evaluate::MirEvaluator;
 use super::facts::FunctionFacts;
-use crate::ir::{Node, Op, Type};
+use crate::ir::{Op, Type};
 use crate::machine::table::Holds;
 use crate::optimize::region::{Placement, Region, RegionInput, RegionOutput};
 use crate::read::mir::{InstId, Read, RegId};
@@ -73,8 +73,9 @@ pub fn lift<'a>(
     shared.is_none_or(|shared| folded.contains(&shared)).then_some(())?;
     let mut evaluator = MirEvaluator::new(flow);
     folded.iter().chain(&cone.members).try_for_each(|&id| evaluator.execute(id))?;
-    let MirEvaluator { dag, values, leaves, effects, .. } = evaluator;
+    let MirEvaluator { mut dag, values, leaves, effects, .. } = evaluator;
 
+    let extends = dag.iter().any(|(_, node)| node.op == Op::ZExt && node.ty == Type::int(64));
     let stage_of = |id: InstId| stages.partition_point(|&end| end < id);
     let bank_of = |reg: RegId, ty: Type| match ty {
         Type::BOOL => table.bank_holding(Holds::Masks),
@@ -107,8 +108,8 @@ pub fn lift<'a>(
             lifted.region.known.push((value, known));
             lifted.assumed.push(read.reg);
         }
-        let widened = dag.find(Node::new(Op::ZExt, Type::int(64), &[value]));
-        if let Some(widened) = widened.filter(|_| flow.is_phi_with_zeros_above(read.reg)) {
+        if extends && ty.size() == 32 && flow.is_phi_with_zeros_above(read.reg) {
+            let widened = dag.resize(value, 64, Op::ZExt);
             lifted.input(ConeInput::Widened(read.reg), Placement::new(widened, bank, stage));
         }
     }

@@ -42,6 +42,20 @@ fn a_sum_becomes_an_addressing_mode() {
 }
 
 #[test]
+fn an_extension_folds_into_the_addresses_of_several_blocks() {
+    let lines = [
+        BASE,
+        INDEX,
+        "%2:gpr32 = ORRWrs $wzr, %1, 0",
+        "%3:gpr64 = SUBREG_TO_REG 0, %2, %subreg.sub_32",
+        "%4:gpr32 = LDRBBroX %0, %3, 0, 0 :: (load (s8))",
+        "bb.1:",
+        "STRWroX %4, %0, %3, 0, 1 :: (store (s32))",
+    ];
+    assert_becomes("aarch64", &lines, &["LDRBBroW", "STRWroW"], "ORRWrs");
+}
+
+#[test]
 fn a_volatile_or_atomic_access_is_left_alone() {
     for kind in ["volatile load", "load monotonic", "load unordered"] {
         let load = format!("%3:gpr32 = LDRWui %2, 0 :: ({kind} (s32))");

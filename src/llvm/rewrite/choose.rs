@@ -11,7 +11,7 @@ use super::dataflow::{Dataflow, MOVE, NodeKind};
 use super::edit::Replaced;
 use super::facts::FactProver;
 use super::interface::Interface;
-use super::lift::LiftedCone;
+use super::lift::{LiftedCone, with_source};
 use super::rewriter::{MirRewriter, SharedReplacement};
 use super::write::{ConeWriter, WrittenCone};
 use crate::machine::table::Cost;
@@ -92,7 +92,8 @@ impl<'r, 'a> Edits<'r, 'a> {
         prover: &mut FactProver,
     ) -> Option<Change> {
         let (flow, restrictions) = (self.flow, &self.interface.restrictions[..]);
-        let mut old: Vec<_> = shared.iter().map(|&id| (id, flow.nodes[id].cost)).collect();
+        let doomed = with_source(flow, shared).into_iter();
+        let mut old: Vec<_> = doomed.map(|id| (id, flow.nodes[id].cost)).collect();
         let mut all: Vec<WrittenCone> = Vec::new();
         for solved @ SolvedCone { cone, lifted, .. } in cones {
             let writer = ConeWriter::new(flow, restrictions, cone, lifted, self.next);
@@ -191,7 +192,9 @@ pub fn dying<'a>(
         let mut regs = flow.nodes[id].inst.writes.iter();
         regs.all(|reg| !reads.contains(reg) && !cone.is_read_outside(flow, *reg))
     };
-    lifted.folded.iter().filter(is_unused).chain(&cone.members).map(move |&id| {
+    let is_read = move |id: InstId| flow.nodes[id].inst.writes.iter().any(|it| reads.contains(it));
+    let unused = lifted.folded.iter().filter(is_unused).flat_map(|&id| with_source(flow, Some(id)));
+    unused.filter(move |&id| !is_read(id)).chain(cone.members.iter().copied()).map(move |id| {
         let node = &flow.nodes[id];
         // A half that is also wanted elsewhere has to be copied into its pair.
         let copied = node.reads.iter().filter(|read| {

@@ -67,7 +67,7 @@ pub fn groups(flow: &Dataflow, partition: Partition) -> Vec<ConeGroup> {
 /// scheduling region.
 fn sharers(flow: &Dataflow, id: InstId, users: &[InstId]) -> Option<ConeGroup> {
     let node = &flow.nodes[id];
-    let is_shared = matches!(node.kind, NodeKind::Selected(_))
+    let is_shared = (matches!(node.kind, NodeKind::Selected(_)) || flow.widened_for(id).is_some())
         && !node.reads.is_empty()
         && (2..=MAX_SHARERS).contains(&users.len())
         && users.iter().all(|&user| !flow.nodes[user].is_opaque() && takes_in(flow, user, id))

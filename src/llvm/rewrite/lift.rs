@@ -70,7 +70,8 @@ pub fn lift<'a>(
     let (table, stages) = (flow.machine.table(), cone.stages(flow));
     let last = flow.nodes[*stages.last()?].inst;
     let folded = foldable(flow, cone, last.scheduling_region, shared);
-    shared.is_none_or(|shared| folded.contains(&shared)).then_some(())?;
+    let doomed = with_source(flow, shared);
+    doomed.iter().all(|id| folded.contains(id)).then_some(())?;
     let mut evaluator = MirEvaluator::new(flow);
     folded.iter().chain(&cone.members).try_for_each(|&id| evaluator.execute(id))?;
     let MirEvaluator { mut dag, values, leaves, effects, .. } = evaluator;
@@ -81,7 +82,7 @@ pub fn lift<'a>(
         Type::BOOL => table.bank_holding(Holds::Masks),
         _ => flow.banks[reg],
     };
-    let readable = folded.iter().filter(|&&id| Some(id) != shared);
+    let readable = folded.iter().filter(|id| !doomed.contains(id));
     let readable = readable.map(|&id| flow.nodes[id].inst.writes[0]);
     let readable = readable.filter_map(|reg| Some((Read::from(reg), *values.get(&(reg, 0))?)));
     let readable: Vec<_> = readable.collect();
@@ -144,6 +145,11 @@ pub fn lift<'a>(
     }
     lifted.region.dag = dag;
     Some(lifted)
+}
+
+/// A definition, and what dies whenever it does.
+pub fn with_source(flow: &Dataflow, id: Option<InstId>) -> Vec<InstId> {
+    id.into_iter().chain(id.and_then(|id| flow.widened_for(id))).collect()
 }
 
 /// The constants and the instructions of one source that the cone reads, sources first.

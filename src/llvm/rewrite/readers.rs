@@ -4,7 +4,7 @@
 use super::dataflow::{Dataflow, NodeKind};
 use crate::machine::mir::Slot;
 use crate::machine::table::Entry;
-use crate::read::mir::RegId;
+use crate::read::mir::{InstId, RegId};
 
 /// How many instructions deep the uses of a result are followed, to see how they read it.
 pub const MAX_USE_DEPTH: u32 = 4;
@@ -26,6 +26,14 @@ impl Dataflow<'_> {
                 opcode => matches!(opcode, "SUBREG_TO_REG" | "INSERT_SUBREG" | "PHI"),
             }
         })
+    }
+
+    /// If `id` only takes a result with the zeros above it, and nothing else reads that, the
+    /// instruction of the result. The two are one extension, and die together.
+    pub fn widened_for(&self, id: InstId) -> Option<InstId> {
+        let node = Some(&self.nodes[id]).filter(|it| matches!(it.kind, NodeKind::Widen))?;
+        let (reg, (source, low)) = (node.reads[0].reg, self.definition(node.reads[0].reg)?);
+        (!low.stays() && low.inst.writes.len() == 1 && self.users[reg] == [id]).then_some(source)
     }
 
     /// Whether the inactive lanes of a mask cannot reach a result.

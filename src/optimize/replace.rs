@@ -9,7 +9,7 @@ use super::recorder::Recorder;
 use super::run::PlanRun;
 use super::solve;
 use crate::machine::asm;
-use crate::machine::table::{Table, Weights};
+use crate::machine::table::Weights;
 use crate::optimize::finish::{Program, Scheduled};
 use crate::optimize::region::Region;
 use crate::optimize::report::Verdict;
@@ -72,9 +72,7 @@ impl Optimizer {
         length: usize,
     ) -> Result<Option<Replacement>, Failure> {
         let (machine, verify) = (self.machine(), self.options().verify);
-        let is_shorter = |code: &VirtualCode| {
-            code.scheduled.insts.len() < length && is_staged(machine.table(), code)
-        };
+        let is_shorter = |code: &VirtualCode| code.scheduled.insts.len() < length;
         let run = solve::cheapest(self, region, is_shorter, &Recorder::Nothing);
         let Some(code) = run.code.ok().filter(is_shorter) else { return Ok(None) };
         let lines = &code.scheduled.insts;
@@ -88,19 +86,4 @@ impl Optimizer {
         let VirtualCode { program, scheduled, .. } = code;
         Ok(is_checked.then_some(Replacement { program, scheduled, verdict, weight, rules }))
     }
-}
-
-/// Whether no instruction reads an input of a later stage. A load stays in its own stage, so one
-/// that fills a lane may come too early for the rest of its vector.
-fn is_staged(table: &Table, code: &VirtualCode) -> bool {
-    code.scheduled.insts.iter().zip(&code.scheduled.stages).all(|(inst, &stage)| {
-        let later = code.program.inputs.iter().filter(|input| input.1.stage > stage);
-        let later: Vec<u32> = later.flat_map(|input| input.2.numbers()).copied().collect();
-        let mut is_early = false;
-        table.rename(&inst.instruction, |register| {
-            is_early |= table.bank(register.bank).is_allocated()
-                && register.numbers().iter().any(|number| later.contains(number));
-        });
-        !is_early
-    })
 }

@@ -124,3 +124,47 @@ impl<'p> FactProver<'p> {
         self.optimizer.upholds(&Claim { dag, pairs, ..Claim::default() })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::llvm::rewrite::MirRewriter;
+    use crate::llvm::rewrite::dataflow::Dataflow;
+    use crate::optimize::Options;
+    use crate::read::mir::{self, Properties};
+
+    const COUNTER: &str = "bb.0:
+        %0:gpr32 = MOVi32imm 0
+      bb.1:
+        %1:gpr32common = PHI %0, %bb.0, %2, %bb.1
+        %2:gpr32common = ADDWri %1, 1, 0
+        $wzr = SUBSWri %2, 100, 0, implicit-def $nzcv
+        Bcc 1, %bb.1, implicit $nzcv
+      bb.2:
+        $w0 = COPY %1
+    ";
+
+    #[test]
+    fn a_bound_is_not_proved_if_any_step_of_its_induction_is_false() {
+        let rewriter = MirRewriter::new("aarch64".parse().unwrap(), Options::default()).unwrap();
+        let (machine, properties) = (rewriter.machine(), Properties::default());
+        let function = mir::read(COUNTER, 0..COUNTER.len(), &properties, machine).unwrap();
+        let flow = Dataflow::new(machine, &function);
+        let [counter, next] = ["%1", "%2"].map(|name| function.reg(name).unwrap());
+        let block = function.definition(counter).unwrap().block;
+        let range = |least, most| Facts::range(Type::int(32), least, most);
+        let is_proved = |spoil: &dyn Fn(&mut FunctionFacts)| {
+            let mut facts = FunctionFacts::new(&flow, &[]);
+            assert_eq!(facts.of(counter), Some(range(0, 99)));
+            spoil(&mut facts);
+            FactProver::new(&facts, &rewriter.optimizer).proves(counter, block)
+        };
+        assert!(is_proved(&|_| {}));
+        assert!(!is_proved(&|facts| facts.defined[counter] = Some(range(1, 99))));
+        assert!(!is_proved(&|facts| facts.defined[counter] = Some(range(0, 98))));
+        assert!(!is_proved(&|facts| facts.defined[next] = Some(range(1, 99))));
+        assert!(!is_proved(&|facts| {
+            facts.guards[block].as_mut().unwrap().edges[1].1 = vec![(next, range(1, 50))];
+        }));
+    }
+}

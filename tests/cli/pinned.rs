@@ -1,7 +1,6 @@
 //! Loads, stores and branches in `opt --emit mir`.
 
 use super::compile::{mir, rewritten};
-use super::*;
 
 /// Asserts that the new MIR has each of `parts`, in order, and no instruction named `gone`.
 #[track_caller]

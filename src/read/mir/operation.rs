@@ -54,8 +54,8 @@ fn is_pure(function: &MachineFunction, inst: &Inst, dialect: &dyn Dialect) -> bo
 /// Whether nothing but its operands and its place matter to LLVM.
 fn is_ordinary(inst: &Inst) -> bool {
     let syntax = &inst.syntax;
-    !(inst.is_barrier || syntax.is_bundled)
-        && !syntax.flags.iter().any(|flag| flag.starts_with("frame-"))
+    let is_of_frame = syntax.flags.iter().any(|flag| flag.starts_with("frame-"));
+    !(inst.is_barrier || syntax.is_bundled || is_of_frame)
         && syntax.annotations.iter().all(|each| each.starts_with("debug-location"))
 }
 

@@ -26,9 +26,12 @@ enum LoopPhase {
     GiveUp,
 }
 
+/// The registers that a phi takes, each with the block that it comes from.
+type PhiSources = Vec<(RegId, BlockId)>;
+
 #[derive(Clone, Default)]
 struct BlockState {
-    phis: Vec<(RegId, Type, Vec<(RegId, BlockId)>)>,
+    phis: Vec<(RegId, Type, PhiSources)>,
     body: Snippet,
     /// What was last known of the inputs of the body, and of those of the branch.
     seen: [Option<Vec<Option<Facts>>>; 2],

@@ -18,7 +18,7 @@ use crate::read::{self, Dump, Language};
 use crate::tools::check::{self, AssemblyFile, CheckVerdict, Judgement, Versions};
 use crate::tools::report::Header;
 
-/// Prove that straight-line assembly, or rewritten IR, computes what the IR says
+/// Prove that assembly without loops or calls, or rewritten IR, computes what the IR says
 ///
 /// Each function is proved, tested, differs or is unsupported. A missing wait state and a
 /// clobbered callee-saved register are differences too. Exits with 1 if any differs, or if none
@@ -40,6 +40,9 @@ pub struct CheckArguments {
     /// Write a JSON report of every function
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
+    /// Exit with 1 unless every function is proved
+    #[arg(long)]
+    strict: bool,
     /// Add the instructions that this file describes (repeatable)
     #[arg(long, value_name = "FILE")]
     rules: Vec<PathBuf>,
@@ -129,7 +132,8 @@ impl CheckArguments {
             console.error("no function could be compared");
             return Ok(Ending::SomeFailed);
         }
-        Ok(Ending::with_failures(differing + faults))
+        let unproved = if self.strict { tested + unsupported } else { faults };
+        Ok(Ending::with_failures(differing + unproved))
     }
 
     fn warn_of_new_functions(&self, console: &Console, first: &Dump, second: &Dump) {

@@ -6,6 +6,8 @@ use super::Value;
 #[derive(Clone, Debug, Default)]
 pub struct Boundary {
     pub kind: BoundaryKind,
+    /// What it does, if its kind is `Other` and it only allocates, copies or fills memory.
+    pub builtin: Option<MemoryBuiltin>,
     /// The instruction as written, without its metadata.
     pub text: String,
     /// The attachments by which an alias analysis may tell it from other accesses, as written.
@@ -46,6 +48,34 @@ pub enum BoundaryKind {
     /// With a value for each of the signature's results.
     Return(Vec<Value>),
     Unreachable,
+}
+
+/// An operation on a constant number of bytes, none of which is volatile.
+#[derive(Clone, Copy, Debug)]
+pub enum MemoryBuiltin {
+    /// An `alloca`. Its address is the boundary's result.
+    Allocate {
+        size: u64,
+    },
+    /// Unless they `may_overlap`, the two ranges are the same or apart.
+    Copy {
+        to: AlignedPointer,
+        from: AlignedPointer,
+        size: u64,
+        may_overlap: bool,
+    },
+    Fill {
+        to: AlignedPointer,
+        byte: Value,
+        size: u64,
+    },
+}
+
+/// An address in the default address space, and the power of two that it is a multiple of.
+#[derive(Clone, Copy, Debug)]
+pub struct AlignedPointer {
+    pub address: Value,
+    pub alignment: u64,
 }
 
 /// A read or a write of consecutive bytes.

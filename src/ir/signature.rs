@@ -91,6 +91,8 @@ pub struct Passed {
     pub is_in_homogeneous_array: bool,
     pub extension: Option<Extension>,
     pub inreg: bool,
+    /// Whether it points to where the result goes.
+    pub is_sret: bool,
     pub is_noalias: bool,
     /// How many bytes may be loaded through it, whether or not the function does.
     pub dereferenceable: u64,
@@ -110,6 +112,7 @@ impl Passed {
             is_in_homogeneous_array: false,
             extension: None,
             inreg: false,
+            is_sret: false,
             is_noalias: false,
             dereferenceable: 0,
         }

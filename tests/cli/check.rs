@@ -9,7 +9,7 @@ const MORE: &str = r#"
 
 /// Checks lines of assembly, separated by `|`, and expects the verdict's line to start so.
 #[track_caller]
-fn expect(target: &str, ir: &str, code: &str, start: &str) -> Sandbox {
+pub(super) fn expect(target: &str, ir: &str, code: &str, start: &str) -> Sandbox {
     let prologue = if target == "aarch64" { "" } else { "s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)" };
     expect_after(prologue, target, ir, code, start)
 }
@@ -48,8 +48,8 @@ fn an_unknown_instruction_is_named() {
     expect(
         "aarch64",
         &function("f", "add"),
-        "ldr w0, [x0]",
-        "unsupported: `ldr w0, [x0]` (line 2)",
+        "ldxr w0, [x0]",
+        "unsupported: `ldxr w0, [x0]` (line 2)",
     );
     expect("aarch64", &function("f", "add"), ".inst 0", "unsupported: `.inst");
 }
@@ -149,12 +149,13 @@ fn gcc_and_both_disassemblers_are_read() {
     let source = "typedef unsigned words __attribute__((vector_size(16)));
         unsigned mix(unsigned a) { return (a ^ a >> 11) * 0x12345679 + 0x5000; }
         unsigned long carry(unsigned long a, unsigned long b) { return a + b < a; }
+        int first(const int *p) { return p ? *p : -1; }
         unsigned lane(words v) { return v[2]; }
         words invert(words v) { return ~v; }";
     let sandbox = Sandbox::with(&[("f.c", source)]);
     let proves_all = |listing: &str| {
         sandbox.write("f.txt", sandbox.run(listing, 0).out);
-        assert_has(&sandbox.run("satsel check f.ll f.txt", 0).err, "4 proved");
+        assert_has(&sandbox.run("satsel check f.ll f.txt", 0).err, "5 proved");
     };
     sandbox.run("clang-22 --target=aarch64-linux-gnu -O2 -S -emit-llvm f.c", 0);
     sandbox.run("aarch64-linux-gnu-gcc -O2 -g -mbranch-protection=bti -c f.c", 0);
@@ -164,6 +165,7 @@ fn gcc_and_both_disassemblers_are_read() {
             proves_all(&format!("{objdump} {flags} f.o"));
         }
     }
+    sandbox.write("f.c", source.replace("return p ? *p : -1;", "return -1;"));
     sandbox
         .run("clang-22 --target=amdgcn-amd-amdhsa -mcpu=gfx950 -nogpulib -O2 -S -emit-llvm f.c", 0);
     sandbox.run("llc-22 -mcpu=gfx950 -filetype=obj f.ll", 0);

@@ -3,6 +3,7 @@
 mod batches;
 mod cases;
 mod check;
+mod check_leaves;
 mod compile;
 mod diff;
 mod docs;

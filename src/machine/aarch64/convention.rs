@@ -6,6 +6,9 @@ use crate::machine::target::{ArgumentLocation, Callee, Declined, Layout};
 /// How many registers of each bank carry arguments, and results.
 const REGISTERS: u16 = 8;
 
+/// The register of an `sret` parameter.
+const INDIRECT_RESULT: u16 = 8;
+
 /// The number of `sp` among the general registers.
 pub const STACK_POINTER: u16 = 31;
 
@@ -19,6 +22,8 @@ pub fn layout(callee: Callee) -> Result<Layout, Declined> {
         results,
         epilogue: Some("ret"),
         stack_pointer: Some(("gpr", STACK_POINTER)),
+        needs_landing_pads: (callee.signature.string("branch-target-enforcement"))
+            .is_some_and(|value| value != "false"),
         ..Layout::default()
     })
 }
@@ -34,6 +39,13 @@ fn slots(
     let slot = |passed: &Passed| {
         let ty = callee.function.dag[passed.value].ty;
         let (bank, piece) = legalize(passed, ty)?;
+        if passed.is_sret {
+            if passed.inreg || ty != Type::int(64) {
+                return Err(Declined::Passing("an `sret` that is `inreg` or short".into()));
+            }
+            let (registers, stack) = (vec![INDIRECT_RESULT], Vec::new());
+            return Ok(ArgumentLocation { bank, piece, registers, stack, extension: None });
+        }
         let count = ty.size().div_ceil(piece.size()) as u16;
         let next = if bank == "gpr" { &mut general } else { &mut float };
         let is_split = bank == "gpr" && piece.bits() > 32 && (count > 1 || passed.lanes > 1);

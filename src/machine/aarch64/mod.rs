@@ -2,6 +2,7 @@
 
 mod backend;
 mod convention;
+mod special;
 #[cfg(test)]
 mod tests;
 
@@ -9,7 +10,7 @@ use std::fmt::Write;
 
 use crate::ir::Type;
 use crate::machine::table::{Category, Known};
-use crate::machine::target::{Backend, Callee, Declined, Family, Layout};
+use crate::machine::target::{Arrival, Backend, Callee, Declined, Family, Layout, Special};
 
 pub struct AArch64;
 
@@ -55,8 +56,9 @@ impl Family for AArch64 {
     fn write_register(&self, out: &mut String, bank: &str, number: u16, ty: Type, style: &str) {
         let letter = |bits: u32| ["b", "h", "s", "d", "q"][bits.div_ceil(8).ilog2() as usize];
         let _ = match style {
-            "" if bank == "gpr" && number == convention::STACK_POINTER && ty.size() > 32 => {
-                write!(out, "sp")
+            _ if bank == "gpr" && number == convention::STACK_POINTER => {
+                let is_wide = style == "x" || style.is_empty() && ty.size() > 32;
+                out.write_str(if is_wide { "sp" } else { "wsp" })
             }
             "" if bank == "gpr" => {
                 write!(out, "{}{number}", if ty.size() > 32 { 'x' } else { 'w' })
@@ -80,7 +82,15 @@ impl Family for AArch64 {
     }
 
     fn waited(&self, instruction: &str, known: &Known) -> Option<u32> {
-        known.has(Category::IdleInstruction, instruction).then_some(1)
+        known.has(Category::IdleInstruction, &instruction.replace(" #", " ")).then_some(1)
+    }
+
+    fn special(&self, instruction: &str, spare: u16, known: &Known) -> Option<Special> {
+        special::read(instruction, spare, known)
+    }
+
+    fn is_landing_pad(&self, instruction: &str, arrival: Arrival, known: &Known) -> bool {
+        special::is_landing_pad(instruction, arrival, known)
     }
 
     fn comment(&self) -> &'static str {

@@ -1,20 +1,28 @@
 //! Holds the table against LLVM's assembler and against QEMU.
 
 use std::fmt::Write;
+use std::ops::Range;
 use std::process::Command;
 
 use fastrand::Rng;
 
 use crate::ir::{Dag, Op, Type, arbitrary, is_nan};
 use crate::machine::asm::{self, Lifter, MachineInst, Register};
-use crate::machine::table::Holds;
+use crate::machine::table::{Holds, Operand};
 use crate::machine::target::Machine;
 use crate::machine::target::tests::target;
 
 /// The registers that samples use, in each bank.
 const REGISTERS: [u32; 5] = [0, 2, 4, 6, 8];
-/// A state is the general registers, NZCV, and the vector registers, in 16 bytes each.
-const SLOTS: usize = 2 * REGISTERS.len() + 1;
+/// A state is the general registers, NZCV, the vector registers, whether a branch was taken, and
+/// some memory, in slots of 16 bytes.
+const SLOTS: usize = MEMORY + 4;
+const TAKEN: usize = 2 * REGISTERS.len() + 1;
+const MEMORY: usize = TAKEN + 1;
+/// The slot that loads and stores are aimed at. Those around it show a store that is too wide.
+const ACCESSED: usize = MEMORY + 1;
+/// Where the linker puts the states.
+const STATES_ADDRESS: usize = 0x1000_0000;
 const STATES_PER_SAMPLE: usize = 24;
 
 type State = [u128; SLOTS];
@@ -40,8 +48,11 @@ fn every_entry_has_its_size_and_does_what_it_says() {
     let machine = target("aarch64").load(&[]).unwrap();
     let lines = all_samples(&machine);
     let mut rng = Rng::with_seed(2);
-    let states: Vec<State> =
-        (0..lines.len() * STATES_PER_SAMPLE).map(|_| state(&mut rng)).collect();
+    let aimed = |index: usize| {
+        let address = STATES_ADDRESS + 16 * (index * SLOTS + ACCESSED);
+        aim(&machine, &lines[index / STATES_PER_SAMPLE], state(&mut rng), address as u128)
+    };
+    let states: Vec<State> = (0..lines.len() * STATES_PER_SAMPLE).map(aimed).collect();
     let results = execute(&machine, &lines, &states);
     let mut faults = Vec::new();
     for (index, line) in lines.iter().enumerate() {
@@ -67,6 +78,23 @@ fn state(rng: &mut Rng) -> State {
     state
 }
 
+/// `state` with the base register of a load or a store moved so that it accesses `address`.
+fn aim(machine: &Machine, line: &MachineInst, mut state: State, address: u128) -> State {
+    let mut dag = Dag::default();
+    let Some(now) = lifter(machine, &mut dag, &state).address(&mut dag, line) else { return state };
+    let distance = address.wrapping_sub(dag.as_constant(now).unwrap());
+    let mut base = None;
+    machine.table().walk(&line.instruction, |leaf| {
+        if let (Operand::Register(register), "x") = (leaf.operand, &*leaf.parameter.name) {
+            base = Some(register.first() as usize / 2);
+        }
+    });
+    // The address is the last operand, and its base is called `x`.
+    let base = base.unwrap();
+    state[base] = state[base].wrapping_add(distance);
+    state
+}
+
 /// Runs each line on its states, in one program that also asserts each line's size.
 fn execute(machine: &Machine, lines: &[MachineInst], states: &[State]) -> Vec<State> {
     let (mut load, mut store) = (String::new(), String::new());
@@ -78,9 +106,11 @@ fn execute(machine: &Machine, lines: &[MachineInst], states: &[State]) -> Vec<St
         }
     }
     let (flags, size, total) = (16 * REGISTERS.len(), 16 * SLOTS, 16 * SLOTS * states.len());
+    let taken = 16 * TAKEN;
     let mut text = format!(
         "load: {load} ldr x9, [x20, #{flags}]\nmsr nzcv, x9\nret\n\
-         store: {store} mrs x9, nzcv\nstr x9, [x20, #{flags}]\nadd x20, x20, #{size}\nret\n\
+         store: {store} mrs x9, nzcv\nstr x9, [x20, #{flags}]\nstr x22, [x20, #{taken}]\n\
+         add x20, x20, #{size}\nret\n\
          .globl _start\n_start: adrp x20, states\nadd x20, x20, :lo12:states\nmov x19, x20\n"
     );
     for line in lines {
@@ -94,9 +124,10 @@ fn execute(machine: &Machine, lines: &[MachineInst], states: &[State]) -> Vec<St
         let bytes = machine.table().walk(&line.instruction, |_| {}).0.bytes;
         writeln!(
             text,
-            "mov x21, #{STATES_PER_SAMPLE}\n1: bl load\n2: {instruction}\nb 4f\n3: {words}\n4:\n\
-             .if 4b - 2b != {bytes} + 4\n.error \"the size of {instruction}\"\n.endif\n\
-             bl store\nsubs x21, x21, #1\nb.ne 1b"
+            "mov x21, #{STATES_PER_SAMPLE}\n5: bl load\nmov x22, #1\n\
+             2: {instruction}\nmov x22, #0\nb 1f\n3: {words}\n1:\n\
+             .if 1b - 2b != {bytes} + 8\n.error \"the size of {instruction}\"\n.endif\n\
+             bl store\nsubs x21, x21, #1\nb.ne 5b"
         )
         .unwrap();
     }
@@ -118,7 +149,7 @@ fn execute(machine: &Machine, lines: &[MachineInst], states: &[State]) -> Vec<St
         output.stdout
     };
     run("llvm-mc-22 -triple=aarch64-linux-gnu -filetype=obj all.s -o all.o");
-    run("ld.lld-22 all.o -o all");
+    run(&format!("ld.lld-22 all.o -Tdata={STATES_ADDRESS:#x} -o all"));
     let bytes = run("qemu-aarch64 all");
     assert_eq!(bytes.len(), total);
     let slot =
@@ -132,6 +163,7 @@ fn content(machine: &Machine, state: &State, register: Register) -> (u128, Type)
     match bank.holds {
         Holds::Data { unit: 64, .. } => (state[index / 2] & u128::from(u64::MAX), Type::int(64)),
         Holds::Data { .. } => (state[REGISTERS.len() + 1 + index / 2], Type::int(128)),
+        Holds::Branches => (state[TAKEN] & 1, Type::BOOL),
         _ => {
             let [n, z, c, v] = [31, 30, 29, 28].map(|bit| state[REGISTERS.len()] >> bit & 1 == 1);
             let holds = [z, c, n, v, c && !z, n == v, !z && n == v][index / 2];
@@ -140,26 +172,63 @@ fn content(machine: &Machine, state: &State, register: Register) -> (u128, Type)
     }
 }
 
+fn lifter<'m>(machine: &'m Machine, dag: &mut Dag, state: &State) -> Lifter<'m> {
+    let mut lifter = Lifter::new(machine.table());
+    for name in ["gpr", "fpr", "nzcv"] {
+        let bank = machine.table().bank_named(name).unwrap();
+        let numbers = if name == "nzcv" { (0..14).collect() } else { REGISTERS.to_vec() };
+        for register in numbers.into_iter().map(|number| Register::new(bank, number, 1)) {
+            let (bits, ty) = content(machine, state, register);
+            let value = dag.constant(ty, bits);
+            lifter.write(dag, register, value);
+        }
+    }
+    lifter
+}
+
+fn memory(state: &State) -> Vec<u8> {
+    state[MEMORY..].iter().flat_map(|slot| slot.to_le_bytes()).collect()
+}
+
+/// Which of the [`memory`] a register stands for.
+fn bytes_of(register: Register, ty: Type) -> Range<usize> {
+    let size = ty.size() as usize / 8;
+    let start = 16 * (ACCESSED - MEMORY) + size * register.first() as usize;
+    start..start + size
+}
+
 fn disagreement(
     machine: &Machine,
     line: &MachineInst,
     before: &State,
     after: &State,
 ) -> Option<String> {
-    let table = machine.table();
-    let (mut dag, mut lifter) = (Dag::default(), Lifter::new(table));
-    for name in ["gpr", "fpr", "nzcv"] {
-        let bank = table.bank_named(name).unwrap();
-        let numbers = if name == "nzcv" { (0..14).collect() } else { REGISTERS.to_vec() };
-        for register in numbers.into_iter().map(|number| Register::new(bank, number, 1)) {
-            let (bits, ty) = content(machine, before, register);
-            let value = dag.constant(ty, bits);
+    let (table, mut dag) = (machine.table(), Dag::default());
+    let (mut lifter, mut bytes) = (lifter(machine, &mut dag, before), memory(before));
+    table.walk(&line.instruction, |leaf| {
+        if let Operand::Register(register) = *leaf.operand
+            && table.bank(register.bank).is_memory()
+        {
+            let own = bytes[bytes_of(register, leaf.parameter.ty)].iter();
+            let bits = own.rfold(0, |high, &byte| high << 8 | u128::from(byte));
+            let value = dag.constant(leaf.parameter.ty, bits);
             lifter.write(&mut dag, register, value);
         }
-    }
+    });
     lifter.execute(&mut dag, line).unwrap();
     let entry = &table.entries[line.instruction.entry];
-    line.results.iter().zip(&entry.results).find_map(|(&register, result)| {
+    let (stored, written): (Vec<_>, Vec<_>) =
+        line.results.iter().zip(&entry.results).partition(|it| table.bank(it.0.bank).is_memory());
+    for (&register, result) in stored {
+        let value = lifter.read(&mut dag, register, result.ty).unwrap();
+        let range = bytes_of(register, result.ty);
+        let data = &dag.as_constant(value).unwrap().to_le_bytes()[..range.len()];
+        bytes[range].copy_from_slice(data);
+    }
+    if bytes != memory(after) {
+        return Some(format!("leaves {:x?} for {bytes:x?} from {before:x?}", memory(after)));
+    }
+    written.into_iter().find_map(|(&register, result)| {
         let (got, whole) = content(machine, after, register);
         let read = if entry.keeps_upper_bits { result.ty } else { whole };
         let value = lifter.read(&mut dag, register, read).unwrap();

@@ -146,7 +146,10 @@ impl Parser<'_> {
         let written = &self.captures[operands.len()..];
         let results = entry.results.iter().zip(written).map(|(result, capture)| match capture {
             Capture::Register(register) => Some(*register),
-            _ => self.implied(result.place, result.ty),
+            _ => match result.tied.map(|tied| self.captures[tied]) {
+                Some(Capture::Register(register)) => Some(register),
+                _ => self.implied(result.place, result.ty),
+            },
         });
         let Some(results) = results.collect() else { return false };
         let instruction = Instruction { entry: self.entry, operands: operands.into() };

@@ -15,7 +15,7 @@ pub use hazards::{Effects, Pipeline, RegisterUnit};
 pub use instruction::{CodeLine, MachineInst, Register};
 pub use lift::{Lifter, SAVED_BITS, address, meanings, operand_values};
 pub use matching::{Notation, match_template};
-pub use parse::{number_token, parse, read_number, strip_literal};
+pub use parse::{number_token, parse, parse_sequence, read_number, strip_literal};
 pub use print::{fill, print, print_with, write_number};
 pub use restrictions::{first_forbidden, is_allowed};
 #[cfg(test)]

@@ -20,6 +20,15 @@ pub fn parse(machine: &Machine, text: &str) -> Vec<MachineInst> {
     readings.find(|lines| !lines.is_empty()).unwrap_or_default()
 }
 
+/// The readings of each instruction that one line stands for. An alias may give several.
+pub fn parse_sequence(machine: &Machine, text: &str) -> Option<Vec<Vec<MachineInst>>> {
+    let read = |text: &str| {
+        let readings = text.split(';').map(|part| parse(machine, part.trim()));
+        readings.map(|each| (!each.is_empty()).then_some(each)).collect::<Option<Vec<_>>>()
+    };
+    read(text).or_else(|| machine.table().respellings(text).iter().find_map(|it| read(it)))
+}
+
 fn parse_as_spelled(machine: &Machine, text: &str) -> Vec<MachineInst> {
     let (mnemonic, operands) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
     let table = machine.table();

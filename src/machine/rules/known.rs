@@ -74,6 +74,20 @@ impl Table {
         Ok(())
     }
 
+    /// `(data-width BYTES DIRECTIVE...)`
+    pub(super) fn add_data_width(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
+        let [bytes, directives @ ..] = items else {
+            return span.fail("expected `(data-width BYTES DIRECTIVE...)`");
+        };
+        let width @ 1..=8 = bytes.number()? else {
+            return bytes.span.fail("a width is from 1 to 8 bytes");
+        };
+        for directive in directives {
+            self.known.data_widths.push((word(directive)?, width));
+        }
+        Ok(())
+    }
+
     /// `(immediate-prefix "CHARACTER")`
     pub(super) fn set_immediate_prefix(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
         let prefix = if let [only] = items { only.text()?.parse().ok() } else { None };

@@ -94,7 +94,7 @@ impl Library {
 
     fn add(&mut self, form: &Sexp, file: &RuleFile, state: &mut LoadState) -> Parsed<()> {
         type FormReader = fn(&mut Table, &[Sexp], Span) -> Parsed<()>;
-        const TABLE_FORMS: [(&str, FormReader); 20] = [
+        const TABLE_FORMS: [(&str, FormReader); 21] = [
             ("instruction", Table::add_instruction),
             ("mode", Table::add_mode),
             ("intrinsic", Table::add_intrinsic),
@@ -113,6 +113,7 @@ impl Library {
             ("platform", Table::add_platform),
             ("restriction", Table::add_restriction),
             ("radix", Table::add_radix),
+            ("data-width", Table::add_data_width),
             ("immediate-prefix", Table::set_immediate_prefix),
             ("alias", Table::add_alias),
         ];

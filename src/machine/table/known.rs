@@ -17,6 +17,8 @@ pub struct Known {
     pub restrictions: Vec<Restriction>,
     /// What an integer may start with, and the radix of the digits that follow.
     pub radixes: Vec<(String, u32)>,
+    /// The directives that emit integers, and how many bytes each of those takes.
+    pub data_widths: Vec<(String, usize)>,
     /// What may stand before an immediate, and may as well be left out.
     pub immediate_prefix: Option<char>,
 }
@@ -50,6 +52,8 @@ pub enum Category {
     /// A function's attributes without quotes, its linkage and its kinds of metadata.
     Keyword,
     StringAttribute,
+    /// String attributes that ask for code which `check` reads, and which `opt` does not write.
+    CheckedAttribute,
     /// The attributes of parameters and results.
     ValueAttribute,
     /// The entries of `"target-features"`.
@@ -66,11 +70,12 @@ pub enum Category {
 
 impl Category {
     /// Each with its name in a `known` form, and in a message.
-    pub const ALL: [(Category, &str, &str); 10] = [
+    pub const ALL: [(Category, &str, &str); 11] = [
         (Category::DataLayout, "data-layout", "data layout specification"),
         (Category::Convention, "convention", "calling convention"),
         (Category::Keyword, "keyword", "function attribute"),
         (Category::StringAttribute, "string-attribute", "function attribute"),
+        (Category::CheckedAttribute, "checked-attribute", "function attribute"),
         (Category::ValueAttribute, "value-attribute", "parameter or result attribute"),
         (Category::Feature, "feature", "target feature"),
         (Category::Type, "type", "parameter or result type"),

@@ -10,8 +10,27 @@ use crate::machine::table::{Category, Platform, Restriction};
 impl Machine {
     /// How a function is called, if all that bears on that is known.
     pub fn layout(&self, function: &Function, signature: &Signature) -> Result<Layout, Declined> {
+        self.admitted_layout(function, signature, &[])
+    }
+
+    /// The same for code that others wrote, which may honour more attributes than ours does.
+    pub fn layout_to_check(
+        &self,
+        function: &Function,
+        signature: &Signature,
+    ) -> Result<Layout, Declined> {
+        self.admitted_layout(function, signature, &[Category::CheckedAttribute])
+    }
+
+    /// A string attribute may also be on one of the `further` lists.
+    fn admitted_layout(
+        &self,
+        function: &Function,
+        signature: &Signature,
+        further: &[Category],
+    ) -> Result<Layout, Declined> {
         let platform = self.platform(signature)?;
-        self.admit(signature)?;
+        self.admit(signature, further)?;
         let restrictions = self.restrictions(signature)?;
         let (processor, table) = (self.processor(), self.table());
         let callee = Callee { processor, table, platform, function, signature };
@@ -60,7 +79,7 @@ impl Machine {
         self.table().known.platform(triple).ok_or_else(unknown)
     }
 
-    fn admit(&self, signature: &Signature) -> Result<(), Declined> {
+    fn admit(&self, signature: &Signature, further: &[Category]) -> Result<(), Declined> {
         for specification in signature.data_layout.iter().flat_map(|layout| layout.split('-')) {
             self.require(Category::DataLayout, specification)?;
         }
@@ -68,8 +87,10 @@ impl Machine {
         for attribute in &signature.attributes {
             let list =
                 if attribute.is_string { Category::StringAttribute } else { Category::Keyword };
-            if self.restriction(&attribute.key).is_none() {
-                self.require(list, &attribute.to_string())?;
+            let name = attribute.to_string();
+            let is_further = further.iter().any(|&it| self.table().known.has(it, &name));
+            if self.restriction(&attribute.key).is_none() && !(attribute.is_string && is_further) {
+                self.require(list, &name)?;
             }
         }
         for attribute in &signature.value_attributes {

@@ -29,6 +29,8 @@ pub struct Layout {
     /// Its bank and number. A family that has none here compiles only straight-line code from
     /// registers to registers.
     pub stack_pointer: Option<(&'static str, u16)>,
+    /// Whether an indirect call or jump faults unless it arrives at a landing pad.
+    pub needs_landing_pads: bool,
     pub symbol: Symbol,
     /// What its platform and attributes forbid it to use.
     pub restrictions: Vec<Restriction>,

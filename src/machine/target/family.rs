@@ -4,6 +4,7 @@
 use super::backend::Backend;
 use super::convention::{Callee, Layout};
 use super::declined::Declined;
+use super::special::{Arrival, Special};
 use crate::ir::Type;
 use crate::machine::table::Known;
 
@@ -46,6 +47,16 @@ pub trait Family: Sync {
     /// A bit for each kind of pending access that an instruction waits out, if that is all it does.
     fn drained(&self, _instruction: &str, _known: &Known) -> Option<u32> {
         None
+    }
+
+    /// What an instruction of a listing is, if the table cannot say. A symbolic operand is replaced
+    /// by the register with the number `spare`.
+    fn special(&self, _instruction: &str, _spare: u16, _known: &Known) -> Option<Special> {
+        None
+    }
+
+    fn is_landing_pad(&self, _instruction: &str, _arrival: Arrival, _known: &Known) -> bool {
+        false
     }
 
     /// A shorter encoding's spelling, which the table accepts only if the registers allow it.

@@ -21,4 +21,4 @@ pub use declined::Declined;
 pub use family::Family;
 pub use machine::Machine;
 pub use processors::{Target, UnknownTarget};
-pub use special::{AddressPart, SigningKey, Special};
+pub use special::{AddressPart, Arrival, SigningKey, Special};

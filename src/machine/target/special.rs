@@ -31,3 +31,10 @@ pub enum AddressPart {
     /// Its offset in that page.
     Offset,
 }
+
+/// The indirect ways to reach an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arrival {
+    Call,
+    Jump,
+}

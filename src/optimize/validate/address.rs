@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::terms::Terms;
 use crate::ir::{Op, Type, Value};
 
-const POINTER: Type = Type::int(64);
+pub const POINTER: Type = Type::int(64);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Address {
@@ -32,6 +32,16 @@ impl Address {
 }
 
 impl Terms {
+    /// The address zero, from which offsets within an object count.
+    pub fn origin(&mut self) -> Address {
+        Address { base: self.dag.constant(POINTER, 0), offset: 0 }
+    }
+
+    /// Whether the bytes at two addresses, of these sizes, share one.
+    pub fn meet(&mut self, (a, size): (Address, u32), (b, other): (Address, u32)) -> Value {
+        self.is_within(a.plus(size - 1), b, (size + other - 1).into())
+    }
+
     pub fn address(&mut self, value: Value) -> Address {
         let plain = self.plain(value);
         self.sum([(plain, 1)])

@@ -37,6 +37,15 @@ pub fn window(runs: &[ByteRun], start: u32, len: u32) -> Vec<ByteRun> {
     found
 }
 
+/// Vectors of bytes, largest first, that together have `size` of them.
+pub fn byte_vectors(mut size: u32) -> impl Iterator<Item = Type> {
+    std::iter::from_fn(move || {
+        let lanes = 1 << size.min(Type::MAX_SIZE / 8).checked_ilog2()?;
+        size -= lanes;
+        Type::new(8, lanes)
+    })
+}
+
 impl Terms {
     pub fn bytes(&self, value: Value) -> ByteRun {
         ByteRun { value, start: 0, len: self.dag[value].ty.size() / 8 }

@@ -6,7 +6,7 @@ use super::flow::{BlockExit, Paths, choose, implies};
 use super::interface::ArgumentPiece;
 use super::memory::{Extent, InitialMemory, MemoryWrite};
 use super::terms::{Copies, Taint, Terms};
-use super::trace::{AccessPromises, Requirement, Traces, Transfer, Unvalidated};
+use super::trace::{AccessPromises, Requirement, SourceEvent, Traces, Transfer, Unvalidated};
 use crate::ir::{Op, Type, Value, mask, poison};
 use crate::solve::prove::{Claim, Gap, Pair, Unproved};
 
@@ -14,7 +14,7 @@ use crate::solve::prove::{Claim, Gap, Pair, Unproved};
 const MAX_NODES: usize = 300_000;
 
 /// How closely a claim follows the meaning of memory.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Precision {
     /// A proof stands, and a counterexample may be spurious.
     Abstract,
@@ -124,7 +124,14 @@ impl<'a> Encoder<'a> {
             stated: FxHashSet::default(),
         };
         let objects = traces.entry.objects.iter().map(|object| (object.0, Taint::OBJECT));
-        for (pointer, taint) in objects.chain([(traces.entry.stack_pointer, Taint::STACK)]) {
+        let events = traces.source.blocks.iter().flat_map(|block| &block.0);
+        let locals = events.filter_map(|event| match *event {
+            SourceEvent::Allocate(address, _) => Some((address, Taint::LOCAL)),
+            _ => None,
+        });
+        for (pointer, taint) in
+            objects.chain(locals).chain([(traces.entry.stack_pointer, Taint::STACK)])
+        {
             let pointer = encoder.copy(pointer);
             encoder.terms.set_taint(pointer, taint);
         }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::address::POINTER;
 use super::code::{LeafCode, LeafLine, SymbolRegister};
 use super::flow::{BlockExit, Paths, either};
 use super::interface::{ArgumentPlace, Arguments, read_result};
@@ -17,8 +18,6 @@ use crate::machine::asm::{Lifter, MachineInst, Register, SAVED_BITS};
 use crate::machine::table::{Holds, Operand, Table};
 use crate::machine::target::{AddressPart, Layout, SigningKey};
 use crate::read::dominators_first;
-
-const POINTER: Type = Type::int(64);
 
 /// The stack pointer is a multiple of two to this power on entry, and wherever it is used.
 pub const STACK_ALIGNMENT: u32 = 4;

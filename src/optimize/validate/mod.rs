@@ -21,6 +21,7 @@ mod execute;
 mod flow;
 mod guess;
 mod interface;
+mod locals;
 mod memory;
 mod observe;
 mod private;
@@ -34,8 +35,9 @@ use std::sync::Arc;
 
 pub use code::{LeafCode, LeafLine, SymbolRegister};
 pub use encode::{Encoded, Precision};
-pub use interface::ArgumentPlace;
-pub use trace::{Requirement, Traces, Unvalidated};
+pub use interface::{ArgumentPiece, ArgumentPlace};
+pub use source::admit;
+pub use trace::{LineFault, Requirement, Traces, Unvalidated};
 
 use crate::ir::{Dag, Function};
 use crate::machine::asm::CodeLine;

@@ -11,7 +11,7 @@ use super::interface::ArgumentPlace;
 use super::memory::{Extent, InitialMemory, MemoryView, MemoryWrite};
 use super::terms::Taint;
 use super::trace::{AccessContext, LineFault, Requirement, Transfer, Unvalidated};
-use crate::ir::{Type, Value};
+use crate::ir::Value;
 
 /// The arguments on the stack take a multiple of this many bytes, which the callee may overwrite.
 const SLOT: u32 = 8;
@@ -33,7 +33,7 @@ pub struct PrivateMemory {
 impl PrivateMemory {
     pub fn new(encoder: &mut Encoder) -> PrivateMemory {
         let traces = encoder.traces;
-        let origin = Address { base: encoder.terms.dag.constant(Type::int(64), 0), offset: 0 };
+        let origin = encoder.terms.origin();
         let (mut cells, mut argument_size) = (Vec::new(), 0);
         for piece in &traces.arguments.pieces {
             if let ArgumentPlace::Stack(offset) = piece.place {
@@ -60,6 +60,8 @@ impl PrivateMemory {
         let taint = encoder.terms.taint(address);
         if !taint.intersects(Taint::STACK | Taint::OBJECT) {
             return Ok(false);
+        } else if taint.contains(Taint::MIXED) {
+            return Err(Unvalidated::Line(line, LineFault::UnknownData));
         }
         let address = encoder.terms.address(address);
         if taint.contains(Taint::OBJECT) {
@@ -133,7 +135,7 @@ fn load_constant(
         (is_number && !transfer.is_store).then_some((offset, bytes))
     })?;
     let (size, terms) = (ty.size() as usize / 8, &mut encoder.terms);
-    let origin = Address { base: terms.dag.constant(Type::int(64), 0), offset: 0 };
+    let origin = terms.origin();
     let word = |start: usize| {
         let own = bytes.get(start..)?.get(..size)?;
         Some(own.iter().rfold(0, |high, &byte| high << 8 | u128::from(byte)))

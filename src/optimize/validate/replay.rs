@@ -3,8 +3,9 @@
 
 use super::address::Address;
 use super::encode::{Encoder, InitialLoad, Precision, Replayed, ReplayedAccess};
-use super::flow::{both, either};
+use super::flow::{both, either, implies};
 use super::guess::Simulation;
+use super::locals::LocalVariables;
 use super::memory::{Extent, MemoryView, MemoryWrite};
 use super::private::PrivateMemory;
 use super::provenance::PointerOrigin;
@@ -24,6 +25,7 @@ struct Permit {
 impl Encoder<'_> {
     pub fn replay_source(&mut self) -> Result<Replayed, Unvalidated> {
         let (mut side, trace) = (Replayed::default(), &self.traces.source);
+        let mut locals = LocalVariables::default();
         for (events, exit) in &trace.blocks {
             self.enter(&mut side)?;
             for event in events {
@@ -32,6 +34,13 @@ impl Encoder<'_> {
                         let condition = self.copy(*condition);
                         self.assume(side.gate, condition);
                     }
+                    &SourceEvent::SameOrApart(ends, size) => {
+                        self.assume_same_or_apart(side.gate, ends, size)
+                    }
+                    &SourceEvent::Allocate(address, size) => {
+                        locals.allocate(self, &side, address, size)
+                    }
+                    SourceEvent::Access(transfer, _) if locals.access(self, &side, transfer)? => {}
                     SourceEvent::Access(transfer, promises) => {
                         let bytes = self.extent(&side, transfer)?;
                         let grain =
@@ -46,6 +55,13 @@ impl Encoder<'_> {
             self.leave(&mut side, exit);
         }
         side.results = trace.results.iter().map(|&result| self.copy(result)).collect();
+        let seen = side.accesses.iter().flat_map(|it| [it.transfer.data, it.gate]);
+        if seen
+            .chain(side.results.iter().copied())
+            .any(|it| self.terms.taint(it).contains(Taint::LOCAL))
+        {
+            return Err(Unvalidated::EscapedLocal);
+        }
         for observed in side.accesses.iter().filter(|it| it.position.is_some()) {
             let mut plain = side.accesses.iter().filter(|it| it.position.is_none());
             if plain.any(|it| it.extent.overlaps(observed.extent)) {
@@ -272,6 +288,17 @@ impl Encoder<'_> {
         self.require(Requirement::Lemma, gate, [wanted, actual.base]);
     }
 
+    fn assume_same_or_apart(&mut self, gate: Value, ends: [Value; 2], size: u32) {
+        let ends = ends.map(|end| self.copy(end));
+        if ends.iter().all(|&end| !self.terms.taint(end).intersects(Taint::CHOICE)) {
+            let [to, from] = ends.map(|end| self.terms.address(end));
+            let (is_same, meet) =
+                (self.terms.coincide(to, from), self.terms.meet((to, size), (from, size)));
+            let promise = implies(&mut self.terms.dag, meet, is_same);
+            self.assume(gate, promise);
+        }
+    }
+
     /// Assumes that addresses are not poison, are aligned, and overlap only where they may.
     fn assume_promises(&mut self, accesses: &[ReplayedAccess]) {
         let promised = accesses.iter().filter_map(|it| Some((it, it.promises.as_ref()?)));
@@ -292,9 +319,8 @@ impl Encoder<'_> {
                     && may_exclude(&promises.alias_metadata, &others.alias_metadata);
                 let has_store = access.transfer.is_store || other.transfer.is_store;
                 if has_store && (is_trusted || origin.excludes(other.extent.origin)) {
-                    let span = (size + other.extent.size - 1).into();
                     let meet =
-                        self.terms.is_within(address.plus(size - 1), other.extent.address, span);
+                        self.terms.meet((address, size), (other.extent.address, other.extent.size));
                     let dag = &mut self.terms.dag;
                     let (both_run, are_apart) = (both(dag, gate, other.gate), dag.not(meet));
                     self.assume(both_run, are_apart);

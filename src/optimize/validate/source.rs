@@ -1,19 +1,24 @@
 //! The trace of the source. No node of it has undefined behaviour: that is stated by the events of
 //! the block where it would happen.
 
+use super::address::POINTER;
+use super::bytes::byte_vectors;
 use super::flow::{BlockExit, Paths, choose};
 use super::provenance::{PointerOrigin, origins};
 use super::terms::Copies;
 use super::trace::{AccessPromises, MAX_BLOCKS, SourceEvent, Trace, Transfer, Unvalidated};
 use crate::ir::{
-    Access, Block, Boundary, BoundaryKind, Dag, Facts, Flags, Function, MemoryOrder, Node, Op,
-    Signature, Type, Value, poison,
+    Access, AlignedPointer, Block, Boundary, BoundaryKind, Dag, Facts, Flags, Function,
+    MemoryBuiltin, MemoryOrder, Node, Op, Signature, Type, Value, poison,
 };
 use crate::machine::table::Table;
 
 /// No page, and no granule of memory tags, is smaller. So a load cannot fault if it stays in an
 /// aligned block of at most this many bytes, of which the source accesses one.
 const SAFE_BLOCK: u64 = 16;
+
+/// The most bytes that are allocated, copied or filled at once.
+const MAX_BUILTIN_BYTES: u64 = 1024;
 
 pub fn trace(
     table: &Table,
@@ -22,19 +27,8 @@ pub fn trace(
     signature: &Signature,
     arguments: &[Value],
 ) -> Result<Trace<SourceEvent>, Unvalidated> {
+    admit(function)?;
     let last = function.live_blocks().count();
-    for (index, block) in function.live_blocks().enumerate() {
-        for Boundary { kind, text, .. } in &block.boundaries {
-            if matches!(kind, BoundaryKind::Other) {
-                return Err(Unvalidated::Boundary(text.clone()));
-            } else if kind.successors().iter().any(|&next| next <= index) {
-                return Err(Unvalidated::SourceLoop);
-            }
-        }
-    }
-    if last > MAX_BLOCKS {
-        return Err(Unvalidated::TooLarge);
-    }
     let mut walk = SourceWalk {
         table,
         dag,
@@ -54,6 +48,22 @@ pub fn trace(
     walk.paths.enter();
     let returns = std::mem::take(&mut walk.returns);
     Ok(Trace { blocks, results: walk.join(&returns)?.ok_or(Unvalidated::NoReturn)? })
+}
+
+/// Fails if the function has a loop, or a boundary of which nothing is known.
+pub fn admit(function: &Function) -> Result<(), Unvalidated> {
+    for (index, block) in function.live_blocks().enumerate() {
+        for Boundary { kind, builtin, text, .. } in &block.boundaries {
+            if matches!(kind, BoundaryKind::Other) && builtin.is_none() {
+                return Err(Unvalidated::Boundary(text.clone()));
+            } else if kind.successors().iter().any(|&next| next <= index) {
+                return Err(Unvalidated::SourceLoop);
+            } else if index >= MAX_BLOCKS {
+                return Err(Unvalidated::TooLarge);
+            }
+        }
+    }
+    Ok(())
 }
 
 struct SourceWalk<'a> {
@@ -96,7 +106,8 @@ impl SourceWalk<'_> {
                     self.returns.push((index, values.clone()));
                     exit = BlockExit::to(last);
                 }
-                BoundaryKind::Unreachable | BoundaryKind::Other => {
+                BoundaryKind::Other => self.builtin(boundary)?,
+                BoundaryKind::Unreachable => {
                     let never = self.dag.constant(Type::BOOL, 0);
                     self.events.push(SourceEvent::Assume(never));
                 }
@@ -154,37 +165,103 @@ impl SourceWalk<'_> {
         access: &Access,
         is_store: bool,
     ) -> Result<(), Unvalidated> {
-        let Access { order, alignment, .. } = *access;
-        let (start, function) = (self.copy(access.address)?, self.function);
-        if self.table.memory_bank(access.address_space, order).is_none()
-            || self.dag[start].ty != Type::int(64)
+        let mut data = Vec::new();
+        for &piece in &access.pieces {
+            let is_whole = access.pieces.len() == 1 && is_one_access(self.function.dag[piece].ty);
+            if access.order != MemoryOrder::Plain && !is_whole {
+                return Err(Unvalidated::OddWidth(boundary.text.clone()));
+            }
+            data.push(if is_store { self.stored(piece)? } else { self.loaded(piece) });
+        }
+        self.transfer(boundary, access, &data, is_store)
+    }
+
+    /// Makes `access`, with `data` in place of its pieces.
+    fn transfer(
+        &mut self,
+        boundary: &Boundary,
+        access: &Access,
+        data: &[Value],
+        is_store: bool,
+    ) -> Result<(), Unvalidated> {
+        let (Access { order, alignment, .. }, start) = (access, self.copy(access.address)?);
+        if self.table.memory_bank(access.address_space, *order).is_none()
+            || self.dag[start].ty != POINTER
             || !alignment.is_power_of_two()
         {
             return Err(Unvalidated::Boundary(boundary.text.clone()));
         }
-        let types = || access.pieces.iter().map(|&piece| function.dag[piece].ty);
-        if order != MemoryOrder::Plain && !(types().len() == 1 && types().all(is_one_access)) {
-            return Err(Unvalidated::OddWidth(boundary.text.clone()));
-        }
-        let total: u32 = types().map(|ty| ty.size().div_ceil(8)).sum();
-        let readable = total.next_multiple_of(alignment.min(SAFE_BLOCK) as u32);
+        let total: u32 = data.iter().map(|&it| self.dag[it].ty.size() / 8).sum();
+        let readable = total.next_multiple_of(SAFE_BLOCK.min(*alignment) as u32);
         let mut offset = 0u32;
-        for (&piece, ty) in access.pieces.iter().zip(types()) {
-            let data = if is_store { self.stored(piece)? } else { self.loaded(piece) };
-            let distance = self.dag.constant(Type::int(64), offset.into());
+        for &data in data {
+            let distance = self.dag.constant(POINTER, offset.into());
             let address = self.dag.op(Op::Add, &[start, distance]);
             let alignment = 1 << (alignment | u64::from(offset)).trailing_zeros();
-            offset += ty.size().div_ceil(8);
+            offset += self.dag[data].ty.size() / 8;
             let promises = AccessPromises {
                 alignment,
                 slack: if offset == total { readable - total } else { 0 },
                 origin: self.origins[access.address.index()],
                 alias_metadata: boundary.alias_metadata.clone(),
             };
-            let transfer = Transfer { is_store, address, data, order };
+            let transfer = Transfer { is_store, address, data, order: *order };
             self.events.push(SourceEvent::Access(transfer, promises));
         }
         Ok(())
+    }
+
+    fn builtin(&mut self, boundary: &Boundary) -> Result<(), Unvalidated> {
+        let unknown = || Unvalidated::Boundary(boundary.text.clone());
+        match (boundary.builtin.ok_or_else(unknown)?, &boundary.results[..]) {
+            (MemoryBuiltin::Allocate { size: size @ ..=MAX_BUILTIN_BYTES }, &[result]) => {
+                let address = self.dag.input(self.function.dag[result].ty);
+                self.copies.bind(result, address);
+                self.events.push(SourceEvent::Allocate(address, size as u32));
+            }
+            (MemoryBuiltin::Fill { to, byte, size: size @ ..=MAX_BUILTIN_BYTES }, _) => {
+                let byte = self.copy(byte)?;
+                let fill = |ty: Type| match ty.is_vector() {
+                    true => self.dag.typed(Op::Splat, ty, &[byte]),
+                    false => byte,
+                };
+                let data: Vec<Value> = byte_vectors(size as u32).map(fill).collect();
+                self.transfer_all(boundary, to, &data, true)?;
+            }
+            (
+                MemoryBuiltin::Copy { to, from, size: size @ ..=MAX_BUILTIN_BYTES, may_overlap },
+                _,
+            ) => {
+                if !may_overlap && size > 0 {
+                    let ends = [self.copy(to.address)?, self.copy(from.address)?];
+                    self.events.push(SourceEvent::SameOrApart(ends, size as u32));
+                }
+                let data: Vec<Value> =
+                    byte_vectors(size as u32).map(|ty| self.dag.input(ty)).collect();
+                self.transfer_all(boundary, from, &data, false)?;
+                self.transfer_all(boundary, to, &data, true)?;
+            }
+            _ => return Err(unknown()),
+        }
+        Ok(())
+    }
+
+    /// Plain accesses to consecutive values.
+    fn transfer_all(
+        &mut self,
+        boundary: &Boundary,
+        start: AlignedPointer,
+        data: &[Value],
+        is_store: bool,
+    ) -> Result<(), Unvalidated> {
+        let access = Access {
+            address: start.address,
+            address_space: 0,
+            pieces: Vec::new(),
+            alignment: start.alignment,
+            order: MemoryOrder::Plain,
+        };
+        self.transfer(boundary, &access, data, is_store)
     }
 
     /// `piece` as it lies in memory.

@@ -20,11 +20,15 @@ bitflags::bitflags! {
         const STACK = 1 << 4;
         /// The address of a read-only object, likewise.
         const OBJECT = 1 << 5;
+        /// A select between one of those pointers and another kind of value.
+        const MIXED = 1 << 6;
+        /// The address of a variable of the source's, used in any way.
+        const LOCAL = 1 << 7;
     }
 }
 
 impl Taint {
-    const POINTER: Taint = Taint::STACK.union(Taint::OBJECT);
+    const POINTER: Taint = Taint::STACK.union(Taint::OBJECT).union(Taint::MIXED);
     /// With one of these, the two sides of a claim may read one node differently.
     pub const CHOICE: Taint = Taint::all().difference(Taint::POINTER);
 }
@@ -147,6 +151,11 @@ impl Terms {
                 };
                 taint |= self.taints[operand.index()]
                     & if steers { Taint::CHOICE } else { Taint::all() };
+            }
+            if let (Op::Select, &[_, yes, no]) = (node.op, node.operands())
+                && (self.taints[yes.index()] ^ self.taints[no.index()]).intersects(Taint::POINTER)
+            {
+                taint |= Taint::MIXED;
             }
             if node.op.reads_float() {
                 taint.set(Taint::NAN, node.op.makes_float());

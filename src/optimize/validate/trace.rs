@@ -44,6 +44,10 @@ pub enum SourceEvent {
     Access(Transfer, AccessPromises),
     /// The behaviour is undefined unless all lanes are true.
     Assume(Value),
+    /// Likewise unless this many bytes at each address are the same ones, or have none in common.
+    SameOrApart([Value; 2], u32),
+    /// A variable in the frame: its address, which is an input, and its size.
+    Allocate(Value, u32),
 }
 
 /// What the source says about an access, beside what it does.
@@ -106,6 +110,18 @@ pub enum Requirement {
     Lemma,
 }
 
+impl Requirement {
+    /// The index of the line that it is asked of.
+    pub fn line(self) -> Option<usize> {
+        use Requirement::*;
+        match self {
+            Allowed(line, _) | InFrame(line) | InObject(line) | StackPointer(line) => Some(line),
+            Restored(line) | Signed(line) | Lands(line) | Unreached(line) => Some(line),
+            Result { .. } | Memory(_) | Observed { .. } | Lemma => None,
+        }
+    }
+}
+
 /// Why no claim can be stated. A number is the index of a line.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unvalidated {
@@ -127,6 +143,8 @@ pub enum Unvalidated {
     MixedOrders,
     #[error("an access follows an acquire or a release on some paths and not on others")]
     UnevenOrdering,
+    #[error("the address of a local variable escapes, or is one of several")]
+    EscapedLocal,
     #[error("it has too many blocks, or too many accesses that may overlap")]
     TooLarge,
     #[error("the code has a loop")]
@@ -150,6 +168,13 @@ pub enum LineFault {
     UnknownData,
 }
 
+impl Unvalidated {
+    /// The index of the line that is to blame, and its fault.
+    pub fn line(&self) -> Option<(usize, LineFault)> {
+        if let Unvalidated::Line(line, fault) = *self { Some((line, fault)) } else { None }
+    }
+}
+
 impl Traces {
     /// Whether the source has an acquire or a release.
     pub fn has_ordered_access(&self) -> bool {
@@ -163,7 +188,7 @@ impl Traces {
     fn source_accesses(&self) -> impl Iterator<Item = (&Transfer, &AccessPromises)> {
         self.source.blocks.iter().flat_map(|block| &block.0).filter_map(|event| match event {
             SourceEvent::Access(transfer, promises) => Some((transfer, promises)),
-            SourceEvent::Assume(_) => None,
+            _ => None,
         })
     }
 }

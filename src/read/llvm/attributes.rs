@@ -19,6 +19,7 @@ pub struct Attributes {
     pub max_error: Option<u16>,
     pub extension: Option<Extension>,
     pub inreg: bool,
+    pub is_sret: bool,
     pub is_noalias: bool,
     /// In bytes.
     pub dereferenceable: u64,
@@ -44,6 +45,7 @@ impl Attributes {
                 "inreg" => attributes.inreg = true,
                 "cc" => attributes.convention = Some(format!("cc{}", cursor.take())),
                 "nonnull" => attributes.promises.is_nonnull = true,
+                "sret" => attributes.is_sret = true,
                 "noalias" => attributes.is_noalias = true,
                 "dereferenceable" => {
                     let bytes = arguments.and_then(|inside| inside.peek().parse().ok());

@@ -147,7 +147,7 @@ impl<'a> IrReader<'a> {
         attributes: &Attributes,
         source_index: usize,
     ) -> Vec<Passed> {
-        let &Attributes { extension, inreg, is_noalias, dereferenceable, .. } = attributes;
+        let &Attributes { extension, inreg, is_sret, is_noalias, dereferenceable, .. } = attributes;
         let types = value.ty.members().unwrap_or_default();
         let is_in_homogeneous_array = value.ty.array_element().is_some()
             && types
@@ -165,6 +165,7 @@ impl<'a> IrReader<'a> {
                 is_in_homogeneous_array,
                 extension,
                 inreg,
+                is_sret,
                 is_noalias,
                 dereferenceable,
             })

@@ -184,6 +184,7 @@ impl<'a> IrReader<'a> {
         let mut mentions = None;
         if result.members.is_none() {
             let mut kind = self.effect(cursor).unwrap_or_default();
+            let builtin = self.builtin(cursor, callee);
             let is_barrier = callee.is_some_and(|name| name == "asm" || build::is_barrier(name));
             let boundary = self.builder.boundary(lex::one_line(statement.tokens), is_barrier);
             let facts = InputFacts { producer: callee.map(str::to_owned), ..InputFacts::default() };
@@ -193,6 +194,7 @@ impl<'a> IrReader<'a> {
             }
             let made = self.builder.boundary_mut(boundary);
             (made.kind, made.alias_metadata) = (kind, attributes.alias_metadata.clone());
+            made.builtin = builtin;
             mentions = Some((boundary, statement.operation));
         } else {
             self.builder.allow_error(attributes.max_error, start);

@@ -2,21 +2,11 @@
 
 use std::sync::OnceLock;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
+use super::labels::{Statements, is_inert};
 use super::reason::Unsupported;
-use super::statements::{AsmStatement, Item, Syntax, items};
-use crate::machine::table::{Category, Known, ObjectFormat};
+use super::statements::{AsmStatement, Syntax, items};
+use crate::machine::table::ObjectFormat;
 use crate::machine::target::{Layout, Machine};
-
-/// The directives that pad, with idle instructions unless they are given a filling.
-const ALIGNMENTS: [&str; 3] = [".align", ".balign", ".p2align"];
-/// The directives that follow the end of a function.
-const CLOSING_DIRECTIVES: [&str; 4] = [".size", ".section", ".text", ".data"];
-/// What ends the name of a directive that opens a block of YAML, and of the one that closes it.
-const METADATA: &str = "_metadata";
-/// What starts a label that is no symbol.
-const LOCAL: &str = ".L";
 
 /// A file of assembly for one machine.
 pub struct AssemblyFile {
@@ -26,22 +16,35 @@ pub struct AssemblyFile {
     mach_o: OnceLock<Statements>,
 }
 
-#[derive(Default)]
-struct Statements {
-    all: Vec<AsmStatement>,
-    /// The index of the statement that follows each label, unless the label is defined twice.
-    labels: FxHashMap<String, Option<usize>>,
-    /// The indexes of the statements that follow a symbol's label.
-    symbols: FxHashSet<usize>,
-    /// The index of the first directive that is not known.
-    unknown: Option<usize>,
-}
-
 impl AssemblyFile {
     /// `text` is assembly, or what objdump prints.
     pub fn new(text: String) -> AssemblyFile {
         let text = super::disassembly::assembly(&text).unwrap_or(text);
         AssemblyFile { text, usual: OnceLock::new(), mach_o: OnceLock::new() }
+    }
+
+    /// The file's statements, and the index of a function's first.
+    pub(super) fn find(
+        &self,
+        machine: &Machine,
+        layout: &Layout,
+    ) -> Result<(&Statements, usize), Unsupported<'_>> {
+        let (cell, comment) = match layout.symbol.format {
+            ObjectFormat::MachO => (&self.mach_o, ";"),
+            _ => (&self.usual, machine.family().comment()),
+        };
+        let items = || items(&self.text, Syntax::with_comment(comment));
+        let statements = cell.get_or_init(|| Statements::new(items(), &machine.table().known));
+        // A condition, a macro or a relocation may change a function from anywhere in the file.
+        if let Some(index) = statements.unknown {
+            return Err(Unsupported::UnknownDirective(&statements.all[index]));
+        }
+        let name = &layout.symbol.name;
+        match *statements.definitions(name) {
+            [] => Err(Unsupported::NoLabel(name.clone())),
+            [start] => Ok((statements, start)),
+            _ => Err(Unsupported::SeveralLabels(name.clone())),
+        }
     }
 
     /// What runs from a function's label to its return, or why that cannot be told. A directive
@@ -52,22 +55,10 @@ impl AssemblyFile {
         layout: &Layout,
     ) -> Result<Vec<&AsmStatement>, Unsupported<'_>> {
         let known = &machine.table().known;
-        let (cell, comment) = match layout.symbol.format {
-            ObjectFormat::MachO => (&self.mach_o, ";"),
-            _ => (&self.usual, machine.family().comment()),
-        };
-        let read = || Statements::new(items(&self.text, Syntax::with_comment(comment)), known);
-        let Statements { all, labels, symbols, unknown } = cell.get_or_init(read);
-        // A condition, a macro or a relocation may change a function from anywhere in the file.
-        if let Some(index) = *unknown {
-            return Err(Unsupported::UnknownDirective(&all[index]));
-        }
-        let name = &layout.symbol.name;
-        let start = labels.get(name).ok_or_else(|| Unsupported::NoLabel(name.clone()))?;
-        let start = start.ok_or_else(|| Unsupported::SeveralLabels(name.clone()))?;
+        let (Statements { all, symbols, .. }, start) = self.find(machine, layout)?;
         let (mut body, mut is_closed) = (Vec::new(), false);
         for (index, statement) in all.iter().enumerate().skip(start) {
-            is_closed |= CLOSING_DIRECTIVES.contains(&statement.mnemonic());
+            is_closed |= statement.closes_function();
             if layout.epilogue.map_or(index > start && symbols.contains(&index), |_| is_closed) {
                 break;
             } else if is_closed {
@@ -87,47 +78,6 @@ impl AssemblyFile {
             (Some(wanted), None) => Err(Unsupported::NoEnding(wanted)),
         }
     }
-}
-
-impl Statements {
-    fn new(items: Vec<Item>, known: &Known) -> Statements {
-        let (mut found, mut is_in_metadata) = (Statements::default(), false);
-        for item in items {
-            let next = found.all.len();
-            match item {
-                Item::Statement(statement) if is_in_metadata => {
-                    is_in_metadata = !statement.text.starts_with(".end_");
-                }
-                Item::Label(_) if is_in_metadata => {}
-                Item::Label(name) => {
-                    if !name.starts_with(LOCAL) {
-                        found.symbols.insert(next);
-                    }
-                    found.labels.entry(name).and_modify(|it| *it = None).or_insert(Some(next));
-                }
-                Item::Statement(statement) if statement.text == ".end" => break,
-                Item::Statement(statement) => {
-                    if let Some(name) = statement.directive() {
-                        is_in_metadata =
-                            statement.text.ends_with(METADATA) && name == statement.text;
-                        let lists = [Category::InertDirective, Category::Directive];
-                        if !lists.iter().any(|&list| known.has(list, name)) {
-                            found.unknown.get_or_insert(next);
-                        }
-                    }
-                    found.all.push(statement);
-                }
-            }
-        }
-        found
-    }
-}
-
-fn is_inert(statement: &AsmStatement, known: &Known) -> bool {
-    let has_filling = || statement.text.split(',').nth(1).is_some_and(|it| !it.trim().is_empty());
-    statement.directive().is_some_and(|name| {
-        known.has(Category::InertDirective, name) && !(ALIGNMENTS.contains(&name) && has_filling())
-    })
 }
 
 #[cfg(test)]

@@ -3,6 +3,8 @@
 //! A line that might stand for code and is not understood is kept, so that it is reported instead
 //! of being taken for nothing. That covers relocations and the `...` that stands for zeros.
 
+use rustc_hash::FxHashSet;
+
 use crate::read;
 
 /// The assembly for `text`, if that is a disassembly.
@@ -12,17 +14,26 @@ pub fn assembly(text: &str) -> Option<String> {
     // Where instructions start with their addresses, other lines are the source that `-S` shows.
     let has_addresses = lines[first..].iter().any(|line| addressed(line).is_some());
     let mut assembly = "\n".repeat(first);
-    let mut last_address = None;
-    for &line in &lines[first..] {
+    let (mut last_address, mut function) = (None, (first, ""));
+    let mut targets = FxHashSet::default();
+    for (index, &line) in lines.iter().enumerate().skip(first) {
         if let Some(name) = label(line) {
-            last_address = None;
+            (last_address, function) = (None, (index, name));
+            let own = (index + 1..lines.len()).take_while(|&at| label(lines[at]).is_none());
+            targets = own.filter_map(|at| Some(inner_target(&lines[at..], name)?.1)).collect();
             assembly += &format!("\"{}\":", name.replace('\\', "\\\\").replace('"', "\\\""));
         } else if line.starts_with("Disassembly of section") || line.contains("file format ") {
             assembly += ".text";
         } else if let Some((address, instruction)) = addressed(line) {
             let is_next = last_address.replace(address).is_none_or(|last| last < address);
-            assembly += if is_next { without_encoding(instruction) } else { "relocation " };
-            assembly += if is_next { "" } else { instruction.trim_start() };
+            if is_next && targets.contains(&address) {
+                assembly += &format!(".L{}_{address:x}: ", function.0);
+            }
+            assembly += &match inner_target(&lines[index..], function.1) {
+                _ if !is_next => format!("relocation {}", instruction.trim_start()),
+                Some((start, target)) => format!("{start} .L{}_{target:x}", function.0),
+                None => without_encoding(instruction).to_owned(),
+            };
         } else if line == "..." {
             assembly += ".zero";
         } else if (!has_addresses || has_address_in_comment(line)) && !line.starts_with(';') {
@@ -37,6 +48,18 @@ pub fn assembly(text: &str) -> Option<String> {
 fn label(line: &str) -> Option<&str> {
     let (address, name) = line.strip_suffix(">:")?.split_once('<')?;
     is_hexadecimal(address.trim_end()).then_some(name)
+}
+
+/// If the first of `lines` ends in a place within `function`, as `b 1c <f+0x1c>` does, and has no
+/// relocation: its instruction without that place, and the address.
+fn inner_target<'t>(lines: &[&'t str], function: &str) -> Option<(&'t str, u64)> {
+    let (own, instruction) = addressed(lines[0])?;
+    let (start, symbol) = without_encoding(instruction).split_once(" <")?;
+    symbol.strip_prefix(function)?.strip_prefix("+0x")?;
+    let (start, target) = start.rsplit_once(char::is_whitespace)?;
+    let target = u64::from_str_radix(target.trim_start_matches("0x"), 16).ok()?;
+    let is_relocated = lines.get(1).and_then(|it| addressed(it)).is_some_and(|it| it.0 <= own);
+    (!is_relocated).then_some((start, target))
 }
 
 /// The address that a line starts with, and the rest of it.
@@ -98,6 +121,15 @@ mod tests {
         let code = "s_add_u32 s0, s0, lit(0x0) // 000000000014: 8000FF00 00000000";
         let text = format!("<f>:\n\t{code}\n\t\t0000000000000018:  R_AMDGPU_REL32_LO g\n");
         assert_eq!(assembly(&text).unwrap(), format!("\"f\":\n{code}\nR_AMDGPU_REL32_LO g\n"));
+    }
+
+    #[test]
+    fn a_branch_within_its_function_gets_a_label_unless_it_is_relocated() {
+        let text =
+            "<f>:\n 0: cbz w0, 0x8 <f+0x8>\n 4: b 8 <f+0x8>\n 4: R_AARCH64_JUMP26 g\n 8: ret";
+        let expected =
+            "\"f\":\ncbz w0, .L0_8\nb 8 <f+0x8>\nrelocation R_AARCH64_JUMP26 g\n.L0_8: ret\n";
+        assert_eq!(assembly(text).unwrap(), expected);
     }
 
     #[test]

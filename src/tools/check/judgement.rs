@@ -6,6 +6,9 @@ use serde::Serialize;
 
 use super::witness::Witness;
 
+/// The prover's budget for one claim.
+pub const BUDGET: u64 = 20_000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CheckVerdict {

@@ -1,4 +1,4 @@
-//! Translation validation: whether anyone's straight-line assembly does what a function says.
+//! Translation validation: whether anyone's assembly does what a function says.
 //! [`Versions`] asks the same of other IR.
 //!
 //! The assembly is parsed and lifted through the instruction table, as satsel's own results are.
@@ -9,6 +9,8 @@ mod assembly_file;
 mod disassembly;
 mod discipline;
 mod judgement;
+mod labels;
+mod leaf;
 mod lift;
 mod reason;
 mod statements;
@@ -21,15 +23,15 @@ pub use versions::Versions;
 
 use crate::ir::{Function, Op};
 use crate::machine::asm;
-use crate::machine::target::Machine;
+use crate::machine::target::{Declined, Layout, Machine};
 use crate::optimize::region::{self, Region};
+use crate::optimize::validate;
 use crate::solve::prove::{self, Claim, ProofResult};
+use judgement::BUDGET;
+use leaf::LeafListing;
 use lift::{is_partial, lift, steps};
 use reason::Unsupported;
 use witness::Witness;
-
-/// The prover's budget for one function.
-const BUDGET: u64 = 20_000;
 
 /// Compares `function` with the code that has its label in `file`.
 pub fn check(machine: &Machine, function: &Function, file: &AssemblyFile) -> Judgement {
@@ -42,7 +44,26 @@ fn validate<'a>(
     function: &Function,
     file: &'a AssemblyFile,
 ) -> Result<Judgement, Unsupported<'a>> {
-    let (region, layout) = region::frame(machine, function, false)?;
+    let framed = region::frame(machine, function, false);
+    let signature = function.signature.as_ref().ok_or(Declined::NotStraightLine)?;
+    let layout = machine.layout_to_check(function, signature)?;
+    if layout.stack_pointer.is_some() {
+        validate::admit(function)?;
+        let listing = LeafListing::read(machine, &layout, file)?;
+        if framed.is_err() || !listing.is_register_only(machine, &layout) {
+            return leaf::validate(machine, function, &layout, &listing);
+        }
+    }
+    validate_straight_line(machine, function, framed?, file)
+}
+
+/// For code from registers to registers, on any processor.
+fn validate_straight_line<'a>(
+    machine: &'a Machine,
+    function: &Function,
+    (region, layout): (Region, Layout),
+    file: &'a AssemblyFile,
+) -> Result<Judgement, Unsupported<'a>> {
     let body = file.body(machine, &layout)?;
     let steps = steps(machine, &body)?;
     let (insts, claim) = lift(machine, &region, &steps)?;

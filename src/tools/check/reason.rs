@@ -2,6 +2,7 @@
 
 use super::statements::AsmStatement;
 use crate::machine::target::Declined;
+use crate::optimize::validate::{LineFault, Unvalidated};
 
 /// A rule of the machine or of the calling convention that the code breaks.
 #[derive(Debug, thiserror::Error)]
@@ -12,6 +13,8 @@ pub enum Violation<'a> {
     MissingWait { statement: &'a AsmStatement, states: u32, hazard: &'a str },
     #[error("{0} overwrites a register that the caller owns")]
     Clobber(&'a AsmStatement),
+    #[error("{0} may be reached indirectly, and is no landing pad for that")]
+    MissingPad(&'a AsmStatement),
 }
 
 /// Why the code can be neither proved nor refuted.
@@ -19,6 +22,22 @@ pub enum Violation<'a> {
 pub enum Unsupported<'a> {
     #[error(transparent)]
     Declined(#[from] Declined),
+    #[error(transparent)]
+    Unvalidated(#[from] Unvalidated),
+    #[error("{0} {1}")]
+    Line(&'a AsmStatement, LineFault),
+    #[error("{0} may leave the function")]
+    Leaves(&'a AsmStatement),
+    #[error("{0} names no constant that only this file can define")]
+    UnknownSymbol(&'a AsmStatement),
+    #[error("{0} may read outside its constant")]
+    PastConstant(&'a AsmStatement),
+    #[error("the code may run past its end")]
+    RunsOn,
+    #[error("the code is too long")]
+    TooLong,
+    #[error("the code may move an access across an acquire or a release")]
+    Reordered,
     #[error("the directive {0} is not known")]
     UnknownDirective(&'a AsmStatement),
     #[error("the assembly has no label `{0}`")]

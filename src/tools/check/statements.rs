@@ -36,6 +36,15 @@ impl AsmStatement {
         self.text.split(' ').next().unwrap_or_default()
     }
 
+    pub fn operands(&self) -> &str {
+        self.text.split_once(' ').map_or("", |(_, operands)| operands)
+    }
+
+    /// Whether it is a directive that follows the end of a function.
+    pub fn closes_function(&self) -> bool {
+        [".size", ".section", ".text", ".data"].contains(&self.mnemonic())
+    }
+
     /// Its name, if it is a directive. That may come second, as in `sum .req x0`.
     pub fn directive(&self) -> Option<&str> {
         let is_name = |word: &&str| {

@@ -1,20 +1,25 @@
-//! A counterexample in terms of a function's parameters and registers.
+//! A counterexample in terms of a function's parameters, registers and memory.
 
 use std::fmt;
 
 use serde::Serialize;
 
-use crate::ir::{Function, Type};
+use super::statements::AsmStatement;
+use crate::ir::{Function, Type, Value};
 use crate::machine::target::Machine;
 use crate::machine::verify::show_bits;
 use crate::optimize::region::{Region, RegionInput};
+use crate::optimize::validate::{ArgumentPiece, ArgumentPlace, Encoded, Requirement};
 use crate::solve::prove::{Claim, Counterexample};
 
 /// Inputs on which the second side is wrong. Values are in hexadecimal.
 #[derive(Debug, Serialize)]
 pub struct Witness {
     inputs: Vec<WitnessInput>,
-    /// Which part of the result differs, if it has several.
+    /// What is loaded on these inputs, as it is on entry.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    memory: Vec<WitnessBytes>,
+    /// Which part of the result differs, if it has several, or what else does.
     #[serde(skip_serializing_if = "Option::is_none")]
     part: Option<String>,
     expected: String,
@@ -27,6 +32,14 @@ struct WitnessInput {
     parameter: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     register: Option<String>,
+    value: String,
+}
+
+/// Some bytes, as one little-endian number.
+#[derive(Debug, PartialEq, Serialize)]
+struct WitnessBytes {
+    address: String,
+    bytes: u32,
     value: String,
 }
 
@@ -56,6 +69,7 @@ impl Witness {
     ) -> Witness {
         Witness {
             inputs: inputs.into_iter().map(WitnessInput::of).collect(),
+            memory: Vec::new(),
             part: (!parts.is_empty()).then(|| parts.join(", ")),
             expected: show_lane(Some(expected)),
             got: show_lane(got),
@@ -86,17 +100,96 @@ impl Witness {
                 value,
             })
         };
-        let is_vector = claim.dag[claim.pairs[found.pair].expected].ty.is_vector();
-        let piece = (claim.pairs.len() > 1).then(|| format!("piece {}", found.pair));
-        let part: Vec<_> =
-            piece.into_iter().chain(is_vector.then(|| format!("lane {}", found.lane))).collect();
+        let ty = claim.dag[claim.pairs[found.pair].expected].ty;
+        let part = result_parts(claim.pairs.len(), found.pair, ty, found);
         Witness {
             inputs: region.inputs.iter().filter_map(argument).collect(),
-            part: (!part.is_empty()).then(|| part.join(", ")),
-            expected: format!("{:#x}", found.expected),
-            got: format!("{:#x}", found.got),
+            ..Witness::of_values(Vec::new(), &part, found.expected, Some(found.got))
         }
     }
+
+    /// For code with memory or branches. `statement` is that of the requirement which fails.
+    pub fn of_leaf(
+        machine: &Machine,
+        function: &Function,
+        encoded: &Encoded,
+        found: &Counterexample,
+        statement: Option<&AsmStatement>,
+    ) -> Witness {
+        let (dag, pair) = (&encoded.claim.dag, encoded.claim.pairs[found.pair]);
+        let bits = dag.evaluate(&found.inputs);
+        let show = |value: Value| format!("{:#x}", bits[value.index()]);
+        let argument = |&ArgumentPiece { origin, place, content }: &ArgumentPiece| {
+            let (ty, mut register) = (dag[content].ty, String::new());
+            match place {
+                ArgumentPlace::Register(it) => {
+                    let bank = &machine.table().bank(it.bank).name;
+                    machine.family().write_register(&mut register, bank, it.first() as u16, ty, "");
+                }
+                ArgumentPlace::Stack(offset) => register = format!("stack+{offset}"),
+            }
+            let (parameter, value) =
+                (function.names.get(&origin)?.clone(), show_bits(ty, bits[content.index()]));
+            Some(WitnessInput { parameter, register: Some(register), value })
+        };
+        let mut witness = Witness::of_values(Vec::new(), &[], found.expected, Some(found.got));
+        witness.inputs = encoded.arguments.iter().filter_map(argument).collect();
+        for load in encoded.loads.iter().filter(|load| bits[load.runs.index()] == 1) {
+            let bytes = dag[load.content].ty.size() / 8;
+            let held =
+                WitnessBytes { address: show(load.address), bytes, value: show(load.content) };
+            if !witness.memory.contains(&held) {
+                witness.memory.push(held);
+            }
+        }
+        let (ty, line) = (dag[pair.expected].ty, statement.map(ToString::to_string));
+        let mut instead = |expected: &str, got: &str| {
+            (witness.expected, witness.got) = (expected.to_owned(), got.to_owned());
+            line.clone()
+        };
+        witness.part = match encoded.requirements[found.pair] {
+            Requirement::Result { piece } => {
+                let is_result = |it: &&Requirement| matches!(it, Requirement::Result { .. });
+                let parts = result_parts(
+                    encoded.requirements.iter().filter(is_result).count(),
+                    piece,
+                    ty,
+                    found,
+                );
+                (!parts.is_empty()).then(|| parts.join(", "))
+            }
+            Requirement::Memory(address) => {
+                Some(format!("the i{} at {}", ty.size(), show(address)))
+            }
+            Requirement::Observed { position, aspect } => {
+                Some(format!("the {aspect} of volatile or atomic access {}", position + 1))
+            }
+            Requirement::Restored(_) => {
+                line.map(|it| format!("the caller's register that {it} overwrites"))
+            }
+            Requirement::Allowed(_, address) => {
+                instead(&format!("no such access to {}", show(address)), "one")
+            }
+            Requirement::InFrame(_) | Requirement::InObject(_) => {
+                instead("an access in bounds", "one outside")
+            }
+            Requirement::StackPointer(_) => {
+                instead("an aligned stack pointer in the frame", "another")
+            }
+            Requirement::Signed(_) => {
+                instead("the return address and stack pointer of the call", "others")
+            }
+            Requirement::Lands(_) | Requirement::Unreached(_) => instead("a return", "a fault"),
+            Requirement::Lemma => None,
+        };
+        witness
+    }
+}
+
+/// Which of `count` pieces differs and which lane, as far as there are several.
+fn result_parts(count: usize, piece: usize, ty: Type, found: &Counterexample) -> Vec<String> {
+    let piece = (count > 1).then(|| format!("piece {piece}"));
+    piece.into_iter().chain(ty.is_vector().then(|| format!("lane {}", found.lane))).collect()
 }
 
 impl fmt::Display for Witness {
@@ -106,6 +199,9 @@ impl fmt::Display for Witness {
             write!(f, "{opening}{parameter} = {value}")?;
             register.iter().try_for_each(|register| write!(f, " in {register}"))?;
             write!(f, ", ")?;
+        }
+        for WitnessBytes { address, bytes, value } in &self.memory {
+            write!(f, "i{} {value} at {address}, ", 8 * bytes)?;
         }
         write!(f, "expected {} and got {}", self.expected, self.got)?;
         self.part.iter().try_for_each(|part| write!(f, " in {part}"))

@@ -146,6 +146,8 @@ pub struct Choices {
     pub linkages: &'static [&'static str],
     pub attributes: &'static [&'static str],
     pub has_inreg: bool,
+    /// Whether some signatures overflow the registers, and some results go through `sret`.
+    pub uses_memory: bool,
 }
 
 pub struct Generated {
@@ -155,6 +157,7 @@ pub struct Generated {
     /// Each with its attributes.
     parameters: Vec<(Ty, String)>,
     result: (Ty, &'static str),
+    is_sret: bool,
     body: String,
 }
 
@@ -173,7 +176,16 @@ impl Generated {
                 || convention == "amdgpu_ps" && !ty.members().is_empty()
         };
         types.iter_mut().filter(|ty| is_refused(ty)).for_each(|ty| *ty = Ty::Vector(4, "half"));
-        let (chosen, mut body) = (rng.usize(..types.len()), String::new());
+        let (mut chosen, mut body) = (rng.usize(..types.len()), String::new());
+        if choices.uses_memory && rng.u32(..3) == 0 {
+            let fillers = [["i64", "i8", "i32"], ["double", "half", "float"]].map(|elements| {
+                (0..rng.usize(6..11))
+                    .map(|_| Ty::Scalar(rng.choice(elements).unwrap()))
+                    .collect::<Vec<_>>()
+            });
+            chosen += fillers[0].len() + fillers[1].len();
+            types.splice(..0, fillers.concat());
+        }
         let (mut result, mut value) = (types[chosen].clone(), format!("%p{chosen}"));
         // With one type on both sides, a wrong parameter and a wrong result could cancel.
         match rng.u32(..4) {
@@ -203,7 +215,11 @@ impl Generated {
         {
             return Generated::random(rng, choices);
         }
-        writeln!(body, "  ret {result} {value}").unwrap();
+        let is_sret = choices.uses_memory && matches!(result, Ty::Scalar(_)) && rng.u32(..4) == 0;
+        match is_sret {
+            true => writeln!(body, "  store {result} {value}, ptr %out\n  ret void").unwrap(),
+            false => writeln!(body, "  ret {result} {value}").unwrap(),
+        }
         let with_attributes = |ty: Ty| {
             let inreg = if choices.has_inreg && rng.u32(..4) == 0 { "inreg " } else { "" };
             let attributes = [inreg, ty.extension(rng)].concat();
@@ -217,22 +233,34 @@ impl Generated {
             attributes: rng.choice(choices.attributes).unwrap(),
             parameters,
             result: (result, extension),
+            is_sret,
             body,
         }
     }
 
     /// Its convention, result, name and parameters, with `operand` after each parameter's type.
-    fn prototype(&self, name: &str, mut operand: impl FnMut(usize, &Ty) -> String) -> String {
+    /// `out` is the operand of any `sret` parameter.
+    fn prototype(
+        &self,
+        name: &str,
+        out: &str,
+        mut operand: impl FnMut(usize, &Ty) -> String,
+    ) -> String {
         let parameters = (self.parameters.iter().enumerate())
             .map(|(index, (ty, attributes))| format!("{ty} {attributes}{}", operand(index, ty)));
         let (result, extension) = &self.result;
         let parameters = parameters.collect::<Vec<_>>().join(", ");
-        format!("{} {extension}{result} @{name}({parameters})", self.convention)
+        match self.is_sret {
+            true => {
+                format!("{} void @{name}(ptr sret({result}) {out}, {parameters})", self.convention)
+            }
+            false => format!("{} {extension}{result} @{name}({parameters})", self.convention),
+        }
     }
 
     pub fn definition(&self, name: &str) -> String {
         let Generated { linkage, attributes, body, .. } = self;
-        let prototype = self.prototype(name, |index, _| format!("%p{index}"));
+        let prototype = self.prototype(name, "%out", |index, _| format!("%p{index}"));
         let group = if attributes.contains("comdat") {
             format!("${name} = comdat any\n")
         } else {
@@ -246,11 +274,17 @@ impl Generated {
         let (copy, ty) = (format!("copy_{name}"), &self.result.0);
         let arguments: Vec<_> = self.parameters.iter().map(|(ty, _)| ty.constant(rng)).collect();
         let mut text = self.definition(&copy);
-        writeln!(text, "declare {}", self.prototype(name, |_, _| String::new())).unwrap();
+        writeln!(text, "declare {}", self.prototype(name, "", |_, _| String::new())).unwrap();
         writeln!(text, "define i1 @agrees_{name}() {{").unwrap();
         for (result, callee) in [("%ours", name), ("%theirs", &copy)] {
-            let call = self.prototype(callee, |index, _| arguments[index].clone());
-            writeln!(text, "  {result} = call {call}").unwrap();
+            let out = format!("{result}.out");
+            let call = self.prototype(callee, &out, |index, _| arguments[index].clone());
+            text += &match self.is_sret {
+                true => format!(
+                    "  {out} = alloca {ty}\n  call {call}\n  {result} = load {ty}, ptr {out}\n"
+                ),
+                false => format!("  {result} = call {call}\n"),
+            };
         }
         let mut all = "true".to_owned();
         for (index, leaf) in ty.leaves().iter().enumerate() {

@@ -33,6 +33,7 @@ const AARCH64: Choices = Choices {
         "\"patchable-function-entry\"=\"2\"",
     ],
     has_inreg: true,
+    uses_memory: true,
 };
 const SECTIONS: Choices = Choices {
     attributes: &["", "comdat", "section \".init.text\"", "section \"own\" comdat align 16"],
@@ -50,12 +51,14 @@ const CALLABLE: Choices = Choices {
         "\"target-features\"=\"+dpp,+wavefrontsize64,-xnack\"",
     ],
     has_inreg: true,
+    uses_memory: false,
 };
 const SHADERS: Choices = Choices {
     conventions: &["amdgpu_ps", "amdgpu_ps", "amdgpu_ps", "amdgpu_vs", "amdgpu_gs", "amdgpu_cs"],
     linkages: &[""],
     attributes: &["", "", "\"InitialPSInputAddr\"=\"16\"", "\"InitialPSInputAddr\"=\"0x802\""],
     has_inreg: true,
+    uses_memory: false,
 };
 
 const SETTINGS: [(&str, &str, Choices); 13] = [
@@ -82,10 +85,16 @@ fn llcs_code_is_proved_or_declined() {
         let (folder, optimizer) = (Folder::new(), optimizer(target));
         let (generated, module) = module(triple, choices, seed);
         let listing = AssemblyFile::new(folder.llc(target, &module, "-o -"));
-        let mut proved = 0;
+        let (mut proved, mut on_stack, mut indirect) = (0, 0, 0);
         for (function, source) in functions(&optimizer, &module).iter().zip(&generated) {
             let judgement = check::check(optimizer.machine(), function, &listing);
-            proved += usize::from(judgement.verdict == CheckVerdict::Proved);
+            if judgement.verdict == CheckVerdict::Proved {
+                let signature = function.signature.as_ref().unwrap();
+                let layout = optimizer.machine().layout(function, signature).unwrap();
+                proved += 1;
+                on_stack += usize::from(layout.parameters.iter().any(|it| !it.stack.is_empty()));
+                indirect += usize::from(signature.parameters.iter().any(|it| it.is_sret));
+            }
             if judgement.verdict == CheckVerdict::Differs {
                 let source = source.definition(&function.name);
                 writeln!(differences, "{target}, {triple}: {judgement:?}\n{source}").unwrap();
@@ -93,6 +102,10 @@ fn llcs_code_is_proved_or_declined() {
         }
         println!("{target}, {triple}: {proved} of {FUNCTIONS} proved");
         assert!(proved > FUNCTIONS / 5, "{target}, {triple}: only {proved} were proved");
+        assert!(
+            !choices.uses_memory || on_stack.min(indirect) > 5,
+            "{triple}: {on_stack}, {indirect}"
+        );
     }
     assert!(differences.is_empty(), "{differences}");
 }

@@ -266,7 +266,12 @@ fn what_a_feature_forbids_of_memory_is_not_proved() {
     let code = |between| format!("strb wzr, [x0] | {between} | madd x0, x1, x1, x1");
     let erratum = [(&*code("nop"), "proved"), (&code(""), "unsupported...835769")];
     judge(&header("+fix-cortex-a53-835769"), body, &erratum);
-    judge(&header("+strict-align"), body, &[(&code(""), "unsupported...strict-align")]);
+    for (alignment, verdict) in [(8, "proved"), (4, "unsupported...strict-align")] {
+        let load = format!("%r = load i64, ptr %p, align {alignment} | ret i64 %r");
+        judge(&header("+strict-align"), &load, &[("ldr x0, [x0]", verdict)]);
+    }
+    let literal = "ldr x0, 1f | ret | 1: .quad 5";
+    judge(&header("+execute-only"), "ret i64 5", &[(literal, "unsupported")]);
 }
 
 #[test]

@@ -37,6 +37,8 @@ pub struct Encoded {
     /// Whether an address depends on a choice of the source's that the claim does not follow, so
     /// that neither a proof nor a counterexample stands.
     pub has_chosen_address: bool,
+    /// The first line whose plain access, outside the frame, is not promised to be aligned to its size.
+    pub unaligned: Option<usize>,
 }
 
 pub struct InitialLoad {
@@ -55,6 +57,7 @@ pub struct Encoder<'a> {
     pub loads: Vec<InitialLoad>,
     pub has_frozen_address: bool,
     pub has_chosen_address: bool,
+    pub unaligned: Option<usize>,
     /// Whether a `freeze` gives what a machine would compute, so that addresses can use it.
     fixes_freezes: bool,
     inputs: Vec<Value>,
@@ -116,6 +119,7 @@ impl<'a> Encoder<'a> {
             loads: Vec::new(),
             has_frozen_address: false,
             has_chosen_address: false,
+            unaligned: None,
             fixes_freezes,
             inputs,
             copies: Copies::default(),
@@ -249,9 +253,9 @@ impl<'a> Encoder<'a> {
             Precision::TrustingMetadata => Some(Unproved::AliasMetadata),
         };
         let gap = reason.map(|reason| Gap::Incomplete { reason, stronger: None });
-        let Encoder { terms, assumptions, pairs, loads, has_chosen_address, .. } = self;
+        let Encoder { terms, assumptions, pairs, loads, has_chosen_address, unaligned, .. } = self;
         let (requirements, pairs) = pairs.into_iter().unzip();
         let claim = Claim { dag: terms.dag, assumptions, pairs, gap };
-        Encoded { claim, requirements, arguments, loads, has_chosen_address }
+        Encoded { claim, requirements, arguments, loads, has_chosen_address, unaligned }
     }
 }

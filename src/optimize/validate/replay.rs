@@ -126,6 +126,7 @@ impl Encoder<'_> {
         let is_observed = transfer.order == MemoryOrder::Ordered || is_observed(likely);
         if !is_observed {
             extent = self.require_permit(permits, extent, side.gate, line);
+            self.unaligned = self.unaligned.or((extent.grain < extent.size).then_some(line));
         }
         self.perform(side, transfer, extent, is_observed)?.is_paired = is_paired;
         Ok(())

@@ -28,10 +28,12 @@ pub enum Unsupported<'a> {
     Line(&'a AsmStatement, LineFault),
     #[error("{0} may leave the function")]
     Leaves(&'a AsmStatement),
-    #[error("{0} names no constant that only this file can define")]
+    #[error("{0} names no constant that it may read and that only this file can define")]
     UnknownSymbol(&'a AsmStatement),
     #[error("{0} may read outside its constant")]
     PastConstant(&'a AsmStatement),
+    #[error("{0} is not known to be aligned, as `{1}` asks")]
+    Unaligned(&'a AsmStatement, String),
     #[error("the code may run past its end")]
     RunsOn,
     #[error("the code is too long")]

@@ -21,11 +21,19 @@ pub struct ConstantPool<'a> {
     pub objects: Vec<(usize, Vec<u8>)>,
     /// The places that the latest jump table leads to.
     pub jump_targets: Vec<usize>,
+    /// Whether a constant may lie among the code.
+    allows_literals: bool,
 }
 
 impl<'a> ConstantPool<'a> {
-    pub fn new(statements: &'a Statements, known: &'a Known) -> Self {
-        ConstantPool { statements, known, objects: Vec::new(), jump_targets: Vec::new() }
+    pub fn new(statements: &'a Statements, known: &'a Known, allows_literals: bool) -> Self {
+        ConstantPool {
+            statements,
+            known,
+            objects: Vec::new(),
+            jump_targets: Vec::new(),
+            allows_literals,
+        }
     }
 
     /// The object and the offset of `LABEL` or `LABEL+NUMBER`, as the statement `user` has it.
@@ -40,6 +48,7 @@ impl<'a> ConstantPool<'a> {
         let section = self.statements.section(place);
         READ_ONLY.iter().find(|&start| section.starts_with(start))?;
         let bytes = self.bytes(place);
+        (self.allows_literals || bytes.is_empty() || !section.starts_with(".text")).then_some(())?;
         let is_same = |it: &(usize, Vec<u8>)| it.0 == place || it.1.is_empty() && bytes.is_empty();
         let Some(object) = self.objects.iter().position(is_same) else {
             self.objects.push((place, bytes));

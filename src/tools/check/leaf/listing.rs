@@ -41,11 +41,13 @@ impl<'a> LeafListing<'a> {
     ) -> Result<Self, Unsupported<'a>> {
         let (statements, start) = file.find(machine, layout)?;
         let bank = layout.stack_pointer.and_then(|it| machine.table().bank_named(it.0));
+        let allows_literals =
+            layout.restrictions.iter().all(|it| !it.has_no_literals || !it.successors.is_empty());
         let mut reader = ListingReader {
             machine,
             statements,
             address_bank: bank.expect("conventions name real banks"),
-            pool: ConstantPool::new(statements, &machine.table().known),
+            pool: ConstantPool::new(statements, &machine.table().known, allows_literals),
             symbols: Vec::new(),
             pending: vec![start],
             targets: BTreeSet::new(),

@@ -43,6 +43,13 @@ pub fn validate<'a>(
             _ if precision != Precision::Abstract && traces.has_ordered_access() => {
                 return Err(Unsupported::Reordered);
             }
+            _ if let Some(restriction) =
+                layout.restrictions.iter().find(|it| it.aligns_accesses)
+                && let Some(statement) =
+                    encoded.unaligned.and_then(|line| listing.statement(line)) =>
+            {
+                return Err(Unsupported::Unaligned(statement, restriction.cause.clone()));
+            }
             ProofResult::Proved => return Ok(Judgement::PROVED),
             ProofResult::Tested { reason } => {
                 return Ok(Judgement::new(CheckVerdict::Tested, reason));

@@ -22,7 +22,9 @@ fn expect_after(prologue: &str, target: &str, ir: &str, code: &str, start: &str)
     let sandbox = Sandbox::with(&[("f.ll", ir), ("f.s", &assembly), ("more", MORE)]);
     let more = if target == "aarch64" { "--rules more" } else { "" };
     let line = format!("satsel check f.ll f.s --target {target} --report r.json {more}");
-    let said = sandbox.run(&line, (!start.starts_with("proved")).into()).out;
+    let said = sandbox
+        .run(&line, (!["proved", "tested"].iter().any(|it| start.starts_with(it))).into())
+        .out;
     assert!(said.starts_with(&format!("f: {start}")), "{said}");
     sandbox
 }

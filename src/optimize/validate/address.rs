@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use super::terms::Terms;
+use super::terms::TermBuilder;
 use crate::ir::{Op, Type, Value};
 
 pub const POINTER: Type = Type::int(64);
@@ -31,7 +31,7 @@ impl Address {
     }
 }
 
-impl Terms {
+impl TermBuilder {
     /// The address zero, from which offsets within an object count.
     pub fn origin(&mut self) -> Address {
         Address { base: self.dag.constant(POINTER, 0), offset: 0 }

@@ -1,6 +1,6 @@
 //! Runs of bytes within values. They get nodes of their own only if they are not put back together.
 
-use super::terms::Terms;
+use super::terms::TermBuilder;
 use crate::ir::{Node, Op, Type, Value, lanes};
 
 /// Some bytes of a value whose lanes are whole bytes.
@@ -46,7 +46,7 @@ pub fn byte_vectors(mut size: u32) -> impl Iterator<Item = Type> {
     })
 }
 
-impl Terms {
+impl TermBuilder {
     pub fn bytes(&self, value: Value) -> ByteRun {
         ByteRun { value, start: 0, len: self.dag[value].ty.size() / 8 }
     }

@@ -5,16 +5,16 @@ use rustc_hash::FxHashSet;
 use super::bytes::window;
 use super::encode::{Encoder, Replayed};
 use super::flow::choose;
-use super::memory::{Extent, MemoryWrite};
+use super::memory::{Footprint, MemoryWrite};
 use super::provenance::PointerOrigin;
-use super::trace::{Requirement, Unvalidated};
+use super::trace::{LeafRequirement, Unvalidated};
 use crate::ir::{Dag, Type, Value};
 
 impl Encoder<'_> {
     pub fn compare(&mut self, source: &Replayed, code: &Replayed) -> Result<(), Unvalidated> {
         self.compare_observed([source, code]);
         for (piece, (&expected, &actual)) in source.results.iter().zip(&code.results).enumerate() {
-            self.pair(Requirement::Result { piece }, expected, actual);
+            self.pair(LeafRequirement::Result { piece }, expected, actual);
         }
         let parts = self.written_parts([source, code]);
         for &part in &parts {
@@ -28,13 +28,13 @@ impl Encoder<'_> {
     }
 
     /// What either side may store to, cut so that a store with its base covers all of a part or none.
-    fn written_parts(&self, sides: [&Replayed; 2]) -> Vec<Extent> {
+    fn written_parts(&self, sides: [&Replayed; 2]) -> Vec<Footprint> {
         let all = || sides.iter().flat_map(|side| &side.accesses).filter(|it| it.transfer.is_store);
         let (mut parts, mut seen) = (Vec::new(), FxHashSet::default());
         for store in all() {
             // The address of a store that does not run need not be aligned.
             let grain = if self.is_always(store.gate) { store.extent.grain } else { 1 };
-            let extent = Extent { grain, origin: PointerOrigin::UNKNOWN, ..store.extent };
+            let extent = Footprint { grain, origin: PointerOrigin::UNKNOWN, ..store.extent };
             let cut = extent.cut(all().flat_map(|other| other.extent.ends()));
             parts.extend(cut.into_iter().filter(|it| seen.insert((it.epoch, it.address))));
         }
@@ -42,7 +42,7 @@ impl Encoder<'_> {
     }
 
     /// The abstract claim looks only at the stores that have the base of `part`.
-    fn compare_contents(&mut self, sides: [&Replayed; 2], part: Extent) {
+    fn compare_contents(&mut self, sides: [&Replayed; 2], part: Footprint) {
         let is_exact = self.is_exact();
         let counts = |it: &&MemoryWrite| is_exact || it.extent.address.base == part.address.base;
         let [expected, actual] = sides.map(|side| {
@@ -55,27 +55,27 @@ impl Encoder<'_> {
                 self.terms.assemble(&window(&actual, start, run.len), Type::int(8 * run.len));
             let address = self.terms.address_value(part.address.plus(start));
             let expected = self.terms.scalar(run);
-            self.pair(Requirement::Memory(address), expected, actual);
+            self.pair(LeafRequirement::Memory(address), expected, actual);
             start += run.len;
         }
     }
 
     /// Parts with different bases may be the same bytes, so both sides must write the same one last.
     /// With equal contents for each base, that makes all memory equal.
-    fn compare_orders(&mut self, sides: [&Replayed; 2], parts: &[Extent]) {
-        let origin = |part: Extent| {
+    fn compare_orders(&mut self, sides: [&Replayed; 2], parts: &[Footprint]) {
+        let origin = |part: Footprint| {
             let own = sides[0].writes.iter().filter(|write| writes_to(write, part));
             own.map(|it| it.extent.origin).reduce(PointerOrigin::or).unwrap_or(part.origin)
         };
-        let parts: Vec<Extent> =
-            parts.iter().map(|&it| Extent { origin: origin(it), ..it }).collect();
+        let parts: Vec<Footprint> =
+            parts.iter().map(|&it| Footprint { origin: origin(it), ..it }).collect();
         for &part in &parts {
             for &other in parts.iter().filter(|it| it.address.base != part.address.base) {
                 if part.epoch == other.epoch && !part.origin.excludes(other.origin) {
                     let dag = &mut self.terms.dag;
                     let [expected, actual] =
                         sides.map(|side| is_written_last(dag, side, part, other));
-                    self.pair(Requirement::Lemma, expected, actual);
+                    self.pair(LeafRequirement::Lemma, expected, actual);
                 }
             }
         }
@@ -83,7 +83,7 @@ impl Encoder<'_> {
 }
 
 /// Whether `part` is written, and `other` is not written afterwards.
-fn is_written_last(dag: &mut Dag, side: &Replayed, part: Extent, other: Extent) -> Value {
+fn is_written_last(dag: &mut Dag, side: &Replayed, part: Footprint, other: Footprint) -> Value {
     let truths = [0, 1].map(|truth| dag.constant(Type::BOOL, truth));
     let writes = side.writes.iter().filter(|it| writes_to(it, part) || writes_to(it, other));
     let writes: Vec<&MemoryWrite> = writes.collect();
@@ -94,6 +94,6 @@ fn is_written_last(dag: &mut Dag, side: &Replayed, part: Extent, other: Extent) 
     side.paths.carry(dag, truths[0], step, choose)
 }
 
-fn writes_to(write: &MemoryWrite, part: Extent) -> bool {
+fn writes_to(write: &MemoryWrite, part: Footprint) -> bool {
     write.extent.epoch == part.epoch && write.extent.has(part.address)
 }

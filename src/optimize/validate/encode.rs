@@ -4,9 +4,9 @@ use rustc_hash::FxHashSet;
 
 use super::flow::{BlockExit, Paths, choose, implies};
 use super::interface::ArgumentPiece;
-use super::memory::{Extent, InitialMemory, MemoryWrite};
-use super::terms::{Copies, Taint, Terms};
-use super::trace::{AccessPromises, Requirement, SourceEvent, Traces, Transfer, Unvalidated};
+use super::memory::{Footprint, InitialMemory, MemoryWrite};
+use super::terms::{Copies, Taint, TermBuilder};
+use super::trace::{AccessPromises, LeafRequirement, SourceEvent, Traces, Transfer, Unvalidated};
 use crate::ir::{Op, Type, Value, mask, poison};
 use crate::solve::prove::{Claim, Gap, Pair, Unproved};
 
@@ -30,7 +30,7 @@ pub enum Precision {
 pub struct Encoded {
     pub claim: Claim,
     /// One for each pair.
-    pub requirements: Vec<Requirement>,
+    pub requirements: Vec<LeafRequirement>,
     pub arguments: Vec<ArgumentPiece>,
     /// What each load that is not of the code's own frame or constants finds in memory on entry.
     pub loads: Vec<InitialLoad>,
@@ -50,7 +50,7 @@ pub struct InitialLoad {
 pub struct Encoder<'a> {
     pub traces: &'a Traces,
     pub precision: Precision,
-    pub terms: Terms,
+    pub terms: TermBuilder,
     pub initial: InitialMemory,
     /// What the volatile or atomic load at each position reads.
     pub observed_values: Vec<Value>,
@@ -63,7 +63,7 @@ pub struct Encoder<'a> {
     inputs: Vec<Value>,
     copies: Copies,
     assumptions: Vec<Value>,
-    pairs: Vec<(Requirement, Pair)>,
+    pairs: Vec<(LeafRequirement, Pair)>,
     stated: FxHashSet<[Value; 2]>,
 }
 
@@ -74,15 +74,15 @@ pub struct Replayed {
     /// Whether the current block runs.
     pub gate: Value,
     /// The state of the current block, and of each that has been left.
-    pub progress: Progress,
-    left: Vec<Progress>,
+    pub progress: OrderState,
+    left: Vec<OrderState>,
     pub accesses: Vec<ReplayedAccess>,
     pub writes: Vec<MemoryWrite>,
     pub results: Vec<Value>,
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Progress {
+pub struct OrderState {
     /// How many volatile and atomic accesses have run.
     pub observed: Value,
     /// How many of them acquire or release, if that is the same on all paths.
@@ -93,7 +93,7 @@ pub struct Progress {
 pub struct ReplayedAccess {
     /// Over the claim's values.
     pub transfer: Transfer,
-    pub extent: Extent,
+    pub extent: Footprint,
     pub gate: Value,
     /// If it is volatile or atomic, how many such come before it.
     pub position: Option<Value>,
@@ -102,12 +102,12 @@ pub struct ReplayedAccess {
     pub promises: Option<AccessPromises>,
 }
 
-/// The type of [`Progress::observed`].
+/// The type of [`OrderState::observed`].
 pub const COUNT: Type = Type::int(16);
 
 impl<'a> Encoder<'a> {
     pub fn new(traces: &'a Traces, precision: Precision, fixes_freezes: bool) -> Self {
-        let mut terms = Terms::default();
+        let mut terms = TermBuilder::default();
         let inputs = traces.dag.input_types().iter().map(|&ty| terms.dag.input(ty)).collect();
         let is_consistent = precision != Precision::Abstract;
         let mut encoder = Encoder {
@@ -181,8 +181,8 @@ impl<'a> Encoder<'a> {
     /// Starts the next block of one side.
     pub fn enter(&mut self, side: &mut Replayed) -> Result<(), Unvalidated> {
         let (block, dag) = (side.paths.enter(), &mut self.terms.dag);
-        let start = Progress { observed: dag.constant(COUNT, 0), epoch: Some(0) };
-        let join = |test, yes: Progress, no: Progress| Progress {
+        let start = OrderState { observed: dag.constant(COUNT, 0), epoch: Some(0) };
+        let join = |test, yes: OrderState, no: OrderState| OrderState {
             observed: choose(dag, test, yes.observed, no.observed),
             epoch: yes.epoch.filter(|_| yes.epoch == no.epoch),
         };
@@ -225,15 +225,20 @@ impl<'a> Encoder<'a> {
     }
 
     /// Asks that `actual` refine `expected`.
-    pub fn pair(&mut self, requirement: Requirement, expected: Value, actual: Value) {
-        let is_result = matches!(requirement, Requirement::Result { .. });
+    pub fn pair(&mut self, requirement: LeafRequirement, expected: Value, actual: Value) {
+        let is_result = matches!(requirement, LeafRequirement::Result { .. });
         if is_result || expected != actual && self.stated.insert([expected, actual]) {
             self.pairs.push((requirement, Pair::new(expected, actual)));
         }
     }
 
     /// Asks that two of the code's values be equal wherever `gate` holds.
-    pub fn require(&mut self, requirement: Requirement, gate: Value, [wanted, actual]: [Value; 2]) {
+    pub fn require(
+        &mut self,
+        requirement: LeafRequirement,
+        gate: Value,
+        [wanted, actual]: [Value; 2],
+    ) {
         let actual = choose(&mut self.terms.dag, gate, actual, wanted);
         self.pair(requirement, wanted, actual);
     }
@@ -241,7 +246,7 @@ impl<'a> Encoder<'a> {
     pub fn finish(mut self) -> Encoded {
         if self.pairs.is_empty() {
             let yes = self.truth(true);
-            self.pairs.push((Requirement::Lemma, Pair::new(yes, yes)));
+            self.pairs.push((LeafRequirement::Lemma, Pair::new(yes, yes)));
         }
         let pieces = self.traces.arguments.pieces.iter();
         let arguments = pieces.map(|&it| ArgumentPiece { content: self.copy(it.content), ..it });

@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 use super::address::POINTER;
 use super::code::{LeafCode, LeafLine, SymbolRegister};
 use super::flow::{BlockExit, Paths, either};
-use super::interface::{ArgumentPlace, Arguments, read_result};
+use super::interface::{ArgumentPlace, EntryArguments, read_result};
 use super::trace::{
-    AccessContext, CodeEvent, EntryState, LineFault, MAX_BLOCKS, Requirement, Trace, Transfer,
+    AccessContext, CodeEvent, EntryState, LeafRequirement, LineFault, MAX_BLOCKS, Trace, Transfer,
     Unvalidated,
 };
 use crate::ir::{Dag, MemoryOrder, Op, Type, Value};
@@ -31,7 +31,7 @@ pub fn trace(
     dag: &mut Dag,
     layout: &Layout,
     code: &LeafCode,
-    arguments: &Arguments,
+    arguments: &EntryArguments,
     expected: &[Value],
 ) -> Result<(Trace<CodeEvent>, EntryState), Unvalidated> {
     let (bank, number) = layout.stack_pointer.ok_or(Unvalidated::NoStack)?;
@@ -146,7 +146,7 @@ struct CodeRun<'a> {
 }
 
 impl<'a> CodeRun<'a> {
-    fn enter(&mut self, code: &LeafCode, arguments: &Arguments) -> EntryState {
+    fn enter(&mut self, code: &LeafCode, arguments: &EntryArguments) -> EntryState {
         for piece in &arguments.pieces {
             if let ArgumentPlace::Register(register) = piece.place {
                 self.lifter.write(self.dag, register, piece.content);
@@ -199,7 +199,7 @@ impl<'a> CodeRun<'a> {
     fn leave(&mut self, layout: &Layout, expected: &[Value]) -> Option<Vec<Value>> {
         for &(register, before, line) in &self.saved {
             let after = self.lifter.read(self.dag, register, Type::int(SAVED_BITS))?;
-            self.events.push(CodeEvent::Require(Requirement::Restored(line), [before, after]));
+            self.events.push(CodeEvent::Require(LeafRequirement::Restored(line), [before, after]));
         }
         let results = layout.results.iter().zip(expected);
         results
@@ -219,7 +219,7 @@ impl<'a> CodeRun<'a> {
                 }
             }
             LeafLine::Label(_) | LeafLine::Return => {}
-            LeafLine::Trap => self.require(Requirement::Unreached(index), yes, no),
+            LeafLine::Trap => self.require(LeafRequirement::Unreached(index), yes, no),
             LeafLine::Sign(link, key) | LeafLine::Authenticate(link, key) => {
                 let plain = self.saved.iter().find(|it| it.0 == link)?.1;
                 let signed = *self.signed.entry(key).or_insert_with(|| self.dag.input(POINTER));
@@ -227,7 +227,7 @@ impl<'a> CodeRun<'a> {
                 let (before, after) = if signs { (plain, signed) } else { (signed, plain) };
                 for (register, wanted) in [(link, before), (self.stack_pointer, stack)] {
                     let actual = self.lifter.read(self.dag, register, POINTER)?;
-                    self.require(Requirement::Signed(index), wanted, actual);
+                    self.require(LeafRequirement::Signed(index), wanted, actual);
                 }
                 self.lifter.write(self.dag, link, after);
             }
@@ -237,7 +237,7 @@ impl<'a> CodeRun<'a> {
                     |it: &(u32, usize)| self.dag.op(Op::Eq, &[address, self.symbols[it.1]]);
                 conditions.extend(targets.iter().map(goes_to));
                 let lands = conditions.iter().fold(no, |any, &it| either(self.dag, any, it));
-                self.require(Requirement::Lands(index), yes, lands);
+                self.require(LeafRequirement::Lands(index), yes, lands);
             }
         }
         Some(conditions)
@@ -286,7 +286,7 @@ impl<'a> CodeRun<'a> {
         Some(())
     }
 
-    fn require(&mut self, requirement: Requirement, wanted: Value, actual: Value) {
+    fn require(&mut self, requirement: LeafRequirement, wanted: Value, actual: Value) {
         self.events.push(CodeEvent::Require(requirement, [wanted, actual]));
     }
 

@@ -7,7 +7,7 @@ use fastrand::Rng;
 
 use super::address::Address;
 use super::encode::ReplayedAccess;
-use super::memory::Extent;
+use super::memory::Footprint;
 use crate::ir::{Dag, Op, Value, evaluate, mask};
 
 const SAMPLES: usize = 32;
@@ -25,7 +25,7 @@ impl Simulation {
         &mut self,
         dag: &Dag,
         accesses: &[ReplayedAccess],
-        extent: Extent,
+        extent: Footprint,
         gate: Value,
     ) -> Option<Address> {
         self.extend(dag);
@@ -36,7 +36,7 @@ impl Simulation {
                 let base = access.extent.address.base;
                 let distance = of(extent.address.base).wrapping_sub(of(base)) as i64;
                 let address = Address { base, ..extent.address }.plus(distance);
-                if access.extent.overlaps(Extent { address, ..extent }) {
+                if access.extent.overlaps(Footprint { address, ..extent }) {
                     let weight = 1 + SAMPLES as u128 * (of(gate) & of(access.gate));
                     let vote = &mut votes.entry((base, address.offset)).or_default()[sample];
                     *vote = weight.max(*vote);

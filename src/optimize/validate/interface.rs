@@ -8,7 +8,7 @@ use crate::optimize::region::{assemble, disassemble};
 
 /// What a function is called with.
 #[derive(Default)]
-pub struct Arguments {
+pub struct EntryArguments {
     /// One for each of the signature's parameters.
     pub values: Vec<Value>,
     pub pieces: Vec<ArgumentPiece>,
@@ -32,15 +32,15 @@ pub enum ArgumentPlace {
     Stack(u32),
 }
 
-impl Arguments {
+impl EntryArguments {
     pub fn new(
         table: &Table,
         dag: &mut Dag,
         function: &Function,
         signature: &Signature,
         layout: &Layout,
-    ) -> Arguments {
-        let mut arguments = Arguments::default();
+    ) -> EntryArguments {
+        let mut arguments = EntryArguments::default();
         for (passed, slot) in signature.parameters.iter().zip(&layout.parameters) {
             let (ty, bank) = (function.dag[passed.value].ty, bank_of(table, slot));
             let held = table.bank(bank).container(slot.piece).expect("a register holds a piece");

@@ -3,7 +3,7 @@
 
 use super::bytes::byte_vectors;
 use super::encode::{Encoder, Replayed};
-use super::memory::{Extent, InitialMemory, MemoryView, MemoryWrite};
+use super::memory::{Footprint, InitialMemory, MemoryView, MemoryWrite};
 use super::terms::Taint;
 use super::trace::{Transfer, Unvalidated};
 use crate::ir::{Node, Op, Type, Value};
@@ -25,7 +25,7 @@ impl LocalVariables {
         let (mut writes, mut next) = (Vec::new(), terms.origin());
         for bytes in byte_vectors(size) {
             let data = Some(terms.add(Node::leaf(Op::Undef, Type::int(bytes.size()), 0)));
-            let extent = Extent::new(next, bytes.lanes());
+            let extent = Footprint::new(next, bytes.lanes());
             writes.push(MemoryWrite { block: side.paths.current(), extent, data });
             next = next.plus(bytes.lanes());
         }
@@ -49,7 +49,7 @@ impl LocalVariables {
         let found = self.0.iter_mut().find_map(|variable| {
             let offset = terms.relative(address, variable.address);
             let is_number = !terms.taint(offset.base).intersects(Taint::CHOICE);
-            is_number.then_some((variable, Extent::new(offset, size)))
+            is_number.then_some((variable, Footprint::new(offset, size)))
         });
         let (variable, extent) = found.ok_or(Unvalidated::EscapedLocal)?;
         let starts = (variable.size + 1).saturating_sub(size);

@@ -9,12 +9,12 @@ use super::address::Address;
 use super::bytes::ByteRun;
 use super::flow::{Paths, choose};
 use super::provenance::PointerOrigin;
-use super::terms::Terms;
+use super::terms::TermBuilder;
 use crate::ir::{Type, Value};
 
 /// Some bytes of memory, with what is known of the way to them.
 #[derive(Clone, Copy)]
-pub struct Extent {
+pub struct Footprint {
     pub address: Address,
     pub size: u32,
     /// A power of two that divides the size, and the address wherever the access runs.
@@ -28,7 +28,7 @@ pub struct Extent {
 #[derive(Clone, Copy)]
 pub struct MemoryWrite {
     pub block: usize,
-    pub extent: Extent,
+    pub extent: Footprint,
     /// Absent where the bytes become garbage.
     pub data: Option<Value>,
 }
@@ -36,14 +36,14 @@ pub struct MemoryWrite {
 /// The bytes that have been looked at of what memory holds on entry.
 #[derive(Default)]
 pub struct InitialMemory {
-    pub cells: Vec<(Extent, ByteRun)>,
+    pub cells: Vec<(Footprint, ByteRun)>,
     /// Whether equal addresses with different bases have equal contents.
     pub is_consistent: bool,
 }
 
 /// One side's memory in its current block.
 pub struct MemoryView<'a> {
-    pub terms: &'a mut Terms,
+    pub terms: &'a mut TermBuilder,
     pub initial: &'a mut InitialMemory,
     pub paths: &'a Paths,
     /// In the order in which they run.
@@ -57,19 +57,19 @@ enum Content {
     Known(ByteRun),
 }
 
-impl Extent {
+impl Footprint {
     /// Bytes of which nothing is promised.
-    pub fn new(address: Address, size: u32) -> Extent {
-        Extent { address, size, grain: 1, origin: PointerOrigin::UNKNOWN, epoch: 0 }
+    pub fn new(address: Address, size: u32) -> Footprint {
+        Footprint { address, size, grain: 1, origin: PointerOrigin::UNKNOWN, epoch: 0 }
     }
 
-    pub fn part(self, start: u32, size: u32) -> Extent {
+    pub fn part(self, start: u32, size: u32) -> Footprint {
         let grain = 1 << (self.grain | start | size).trailing_zeros();
-        Extent { address: self.address.plus(start), size, grain, ..self }
+        Footprint { address: self.address.plus(start), size, grain, ..self }
     }
 
     /// Whether the offsets show that they share a byte, in any epochs.
-    pub fn overlaps(self, other: Extent) -> bool {
+    pub fn overlaps(self, other: Footprint) -> bool {
         self.has(other.address) || other.has(self.address)
     }
 
@@ -78,7 +78,7 @@ impl Extent {
     }
 
     /// Its parts, cut at each of the `points` that the offsets put inside it.
-    pub fn cut(self, points: impl IntoIterator<Item = Address>) -> Vec<Extent> {
+    pub fn cut(self, points: impl IntoIterator<Item = Address>) -> Vec<Footprint> {
         let inside = points.into_iter().filter_map(|it| it.position_in(self.address, self.size));
         let cuts: BTreeSet<u32> = inside.map(|it| it as u32).chain([0, self.size]).collect();
         cuts.iter()
@@ -92,7 +92,7 @@ impl Extent {
     }
 
     /// Its parts of one size, which divides each of the `grains` and its own.
-    fn units(self, grains: impl Iterator<Item = u32>) -> Vec<Extent> {
+    fn units(self, grains: impl Iterator<Item = u32>) -> Vec<Footprint> {
         let Some(unit) = grains.min().map(|least| least.min(self.grain)) else { return vec![self] };
         (0..self.size / unit).map(|index| self.part(index * unit, unit)).collect()
     }
@@ -100,12 +100,12 @@ impl Extent {
 
 impl MemoryWrite {
     /// Its ends, and those of its lanes, each of which may be poison by itself.
-    pub fn borders(&self, terms: &Terms) -> impl Iterator<Item = Address> + use<> {
-        let Extent { address, size, .. } = self.extent;
+    pub fn borders(&self, terms: &TermBuilder) -> impl Iterator<Item = Address> + use<> {
+        let Footprint { address, size, .. } = self.extent;
         (0..=size).step_by(self.lane_size(terms) as usize).map(move |offset| address.plus(offset))
     }
 
-    fn lane_size(&self, terms: &Terms) -> u32 {
+    fn lane_size(&self, terms: &TermBuilder) -> u32 {
         self.data.map_or(self.extent.size, |data| terms.dag[data].ty.bits() / 8)
     }
 }
@@ -113,7 +113,7 @@ impl MemoryWrite {
 impl MemoryView<'_> {
     /// The bytes of `extent`, in runs that are each poison as a whole or not at all. `fresh` has as
     /// many bytes, for those that nothing has looked at yet.
-    pub fn read(&mut self, extent: Extent, fresh: Option<ByteRun>) -> Vec<ByteRun> {
+    pub fn read(&mut self, extent: Footprint, fresh: Option<ByteRun>) -> Vec<ByteRun> {
         let is_ancestor = self.paths.ancestors();
         let is_near = |write: &MemoryWrite| write.extent.address.base == extent.address.base;
         let matters = |write: &&MemoryWrite| match is_near(write) {
@@ -144,12 +144,12 @@ impl MemoryView<'_> {
     /// What `part` holds after `write`, which covers all of it or none.
     fn overwrite(
         &mut self,
-        part: Extent,
+        part: Footprint,
         fresh: Option<ByteRun>,
         mut content: Content,
         write: &MemoryWrite,
     ) -> Content {
-        let Extent { address, size, .. } = write.extent;
+        let Footprint { address, size, .. } = write.extent;
         let data = write.data.map(|data| self.terms.bytes(data));
         let at =
             |start| data.map_or(Content::Garbage, |it| Content::Known(it.part(start, part.size)));
@@ -168,7 +168,7 @@ impl MemoryView<'_> {
 
     fn select(
         &mut self,
-        part: Extent,
+        part: Footprint,
         fresh: Option<ByteRun>,
         test: Value,
         arms: [Content; 2],
@@ -181,7 +181,7 @@ impl MemoryView<'_> {
         Content::Known(self.terms.bytes(chosen))
     }
 
-    fn runs(&mut self, part: Extent, fresh: Option<ByteRun>, content: Content) -> Vec<ByteRun> {
+    fn runs(&mut self, part: Footprint, fresh: Option<ByteRun>, content: Content) -> Vec<ByteRun> {
         match content {
             Content::Initial => self.initial.read(self.terms, part, fresh),
             Content::Garbage => vec![self.terms.fresh_bytes(part.size)],
@@ -191,12 +191,17 @@ impl MemoryView<'_> {
 }
 
 impl InitialMemory {
-    fn read(&mut self, terms: &mut Terms, extent: Extent, fresh: Option<ByteRun>) -> Vec<ByteRun> {
-        let is_current = |cell: &&(Extent, ByteRun)| cell.0.epoch == extent.epoch;
-        let is_far = |cell: &&(Extent, ByteRun)| cell.0.address.base != extent.address.base;
+    fn read(
+        &mut self,
+        terms: &mut TermBuilder,
+        extent: Footprint,
+        fresh: Option<ByteRun>,
+    ) -> Vec<ByteRun> {
+        let is_current = |cell: &&(Footprint, ByteRun)| cell.0.epoch == extent.epoch;
+        let is_far = |cell: &&(Footprint, ByteRun)| cell.0.address.base != extent.address.base;
         let far =
             self.cells.iter().filter(|_| self.is_consistent).filter(is_current).filter(is_far);
-        let far: Vec<(Extent, ByteRun)> = far.copied().collect();
+        let far: Vec<(Footprint, ByteRun)> = far.copied().collect();
         let mut runs = Vec::new();
         for part in extent.cut(self.cells.iter().filter(is_current).flat_map(|it| it.0.ends())) {
             let known = self.cells.iter().filter(is_current).find_map(|(cell, run)| {

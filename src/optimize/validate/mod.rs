@@ -37,14 +37,14 @@ pub use code::{LeafCode, LeafLine, SymbolRegister};
 pub use encode::{Encoded, Precision};
 pub use interface::{ArgumentPiece, ArgumentPlace};
 pub use source::admit;
-pub use trace::{LineFault, Requirement, Traces, Unvalidated};
+pub use trace::{LeafRequirement, LineFault, Traces, Unvalidated};
 
 use crate::ir::{Dag, Function};
 use crate::machine::asm::CodeLine;
 use crate::machine::target::{Layout, Machine};
 use crate::solve::prove::{Claim, ExactClaim, Gap};
 use encode::Encoder;
-use interface::Arguments;
+use interface::EntryArguments;
 
 /// That `code` refines `function`, without the help of alias metadata. `layout` must have a stack
 /// pointer.
@@ -73,7 +73,7 @@ impl Traces {
     ) -> Result<Traces, Unvalidated> {
         let (table, mut dag) = (machine.table(), Dag::default());
         let signature = function.signature.as_ref().ok_or(Unvalidated::NoSignature)?;
-        let arguments = Arguments::new(table, &mut dag, function, signature, layout);
+        let arguments = EntryArguments::new(table, &mut dag, function, signature, layout);
         let mut source = source::trace(table, &mut dag, function, signature, &arguments.values)?;
         interface::extend_results(&mut dag, layout, &mut source.results);
         let (code, entry) =

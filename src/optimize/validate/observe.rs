@@ -4,7 +4,7 @@
 use super::bytes::ByteRun;
 use super::encode::{COUNT, Encoder, Replayed, ReplayedAccess};
 use super::flow::{both, choose};
-use super::trace::Requirement;
+use super::trace::LeafRequirement;
 use crate::ir::{MemoryOrder, Op, Type, Value};
 
 /// The size of the widest access.
@@ -52,7 +52,7 @@ impl Encoder<'_> {
             });
             for (index, aspect) in ASPECTS.into_iter().enumerate() {
                 self.pair(
-                    Requirement::Observed { position, aspect },
+                    LeafRequirement::Observed { position, aspect },
                     expected[index],
                     actual[index],
                 );

@@ -8,9 +8,9 @@ use super::encode::{Encoder, Replayed};
 use super::execute::STACK_ALIGNMENT;
 use super::flow::choose;
 use super::interface::ArgumentPlace;
-use super::memory::{Extent, InitialMemory, MemoryView, MemoryWrite};
+use super::memory::{Footprint, InitialMemory, MemoryView, MemoryWrite};
 use super::terms::Taint;
-use super::trace::{AccessContext, LineFault, Requirement, Transfer, Unvalidated};
+use super::trace::{AccessContext, LeafRequirement, LineFault, Transfer, Unvalidated};
 use crate::ir::Value;
 
 /// The arguments on the stack take a multiple of this many bytes, which the callee may overwrite.
@@ -39,7 +39,7 @@ impl PrivateMemory {
             if let ArgumentPlace::Stack(offset) = piece.place {
                 let content = encoder.copy(piece.content);
                 let bytes = encoder.terms.bytes(content);
-                cells.push((Extent::new(origin.plus(offset), bytes.len), bytes));
+                cells.push((Footprint::new(origin.plus(offset), bytes.len), bytes));
                 argument_size = (offset + bytes.len).next_multiple_of(SLOT).max(argument_size);
             }
         }
@@ -71,13 +71,13 @@ impl PrivateMemory {
         let [before, after] = stack_pointer.map(|value| self.depth(encoder, value, line));
         let (before, after, data) = (before?, after?, encoder.copy(transfer.data));
         let (bytes, yes) = (encoder.terms.bytes(data), encoder.truth(true));
-        let extent = Extent::new(encoder.terms.relative(address, self.stack_pointer), bytes.len);
+        let extent = Footprint::new(encoder.terms.relative(address, self.stack_pointer), bytes.len);
         let lowest = before.min(after);
         let starts = (i64::from(self.argument_size) - i64::from(bytes.len) - lowest + 1).max(0);
         let fits = encoder.terms.is_within(extent.address, self.origin.plus(lowest), starts as u64);
-        encoder.require(Requirement::InFrame(line), side.gate, [yes, fits]);
+        encoder.require(LeafRequirement::InFrame(line), side.gate, [yes, fits]);
         let is_aligned = encoder.truth(before.trailing_zeros() >= STACK_ALIGNMENT);
-        encoder.require(Requirement::StackPointer(line), side.gate, [yes, is_aligned]);
+        encoder.require(LeafRequirement::StackPointer(line), side.gate, [yes, is_aligned]);
         if transfer.is_store {
             self.writes.push(MemoryWrite { block: side.paths.current(), extent, data: Some(data) });
         } else {
@@ -100,10 +100,10 @@ impl PrivateMemory {
         let [before, after] = ends.map(|value| self.depth(encoder, value, line));
         let (before, after) = (before?, after?);
         let truths = [true, after <= 0].map(|truth| encoder.truth(truth));
-        encoder.require(Requirement::StackPointer(line), side.gate, truths);
+        encoder.require(LeafRequirement::StackPointer(line), side.gate, truths);
         // A signal's handler may overwrite whatever is below the stack pointer.
         if after > before {
-            let extent = Extent::new(self.origin.plus(before), (after - before) as u32);
+            let extent = Footprint::new(self.origin.plus(before), (after - before) as u32);
             self.writes.push(MemoryWrite { block: side.paths.current(), extent, data: None });
         }
         Ok(())
@@ -151,7 +151,7 @@ fn load_constant(
         }
         let fits = terms.is_within(offset, origin, (bytes.len() - size + 1) as u64);
         let yes = encoder.truth(true);
-        encoder.require(Requirement::InObject(line), gate, [yes, fits]);
+        encoder.require(LeafRequirement::InObject(line), gate, [yes, fits]);
         value
     };
     encoder.bind(transfer.data, value);

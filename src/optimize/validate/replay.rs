@@ -6,11 +6,11 @@ use super::encode::{Encoder, InitialLoad, Precision, Replayed, ReplayedAccess};
 use super::flow::{both, either, implies};
 use super::guess::Simulation;
 use super::locals::LocalVariables;
-use super::memory::{Extent, MemoryView, MemoryWrite};
+use super::memory::{Footprint, MemoryView, MemoryWrite};
 use super::private::PrivateMemory;
 use super::provenance::PointerOrigin;
 use super::terms::Taint;
-use super::trace::{AccessContext, CodeEvent, Requirement, SourceEvent, Transfer, Unvalidated};
+use super::trace::{AccessContext, CodeEvent, LeafRequirement, SourceEvent, Transfer, Unvalidated};
 use crate::ir::{MemoryOrder, Op, Type, Value};
 
 /// Bytes that the source lets the code access wherever `gate` holds.
@@ -19,7 +19,7 @@ struct Permit {
     size: u64,
     gate: Value,
     /// The access that gives it, unless these bytes are only known to be readable.
-    access: Option<Extent>,
+    access: Option<Footprint>,
 }
 
 impl Encoder<'_> {
@@ -45,7 +45,7 @@ impl Encoder<'_> {
                         let bytes = self.extent(&side, transfer)?;
                         let grain =
                             1 << (promises.alignment | u64::from(bytes.size)).trailing_zeros();
-                        let extent = Extent { grain, origin: promises.origin, ..bytes };
+                        let extent = Footprint { grain, origin: promises.origin, ..bytes };
                         let is_observed = transfer.order != MemoryOrder::Plain;
                         let access = self.perform(&mut side, transfer, extent, is_observed)?;
                         access.promises = Some(promises.clone());
@@ -133,7 +133,7 @@ impl Encoder<'_> {
     }
 
     /// The bytes that `transfer` accesses.
-    fn extent(&mut self, side: &Replayed, transfer: &Transfer) -> Result<Extent, Unvalidated> {
+    fn extent(&mut self, side: &Replayed, transfer: &Transfer) -> Result<Footprint, Unvalidated> {
         let value = self.copy(transfer.address);
         let taint = self.terms.taint(value);
         self.has_frozen_address |= taint.contains(Taint::FROZEN);
@@ -143,7 +143,7 @@ impl Encoder<'_> {
             epoch => epoch.ok_or(Unvalidated::UnevenOrdering)?,
         };
         let size = self.traces.dag[transfer.data].ty.size() / 8;
-        Ok(Extent { epoch, ..Extent::new(self.terms.address(value), size) })
+        Ok(Footprint { epoch, ..Footprint::new(self.terms.address(value), size) })
     }
 
     /// Makes an access that the caller can see.
@@ -151,7 +151,7 @@ impl Encoder<'_> {
         &mut self,
         side: &'s mut Replayed,
         transfer: &Transfer,
-        extent: Extent,
+        extent: Footprint,
         is_observed: bool,
     ) -> Result<&'s mut ReplayedAccess, Unvalidated> {
         let (mut data, gate) = (self.copy(transfer.data), side.gate);
@@ -228,10 +228,10 @@ impl Encoder<'_> {
     fn require_permit(
         &mut self,
         all: &[Permit],
-        extent: Extent,
+        extent: Footprint,
         gate: Value,
         line: usize,
-    ) -> Extent {
+    ) -> Footprint {
         let is_current = |it: &&Permit| it.access.is_none_or(|it| it.epoch == extent.epoch);
         let mut permits: Vec<&Permit> = all.iter().filter(is_current).collect();
         let is_certain = |it: &&Permit| self.is_always(it.gate);
@@ -267,7 +267,7 @@ impl Encoder<'_> {
                 allowed = both(&mut self.terms.dag, allowed, is_allowed);
             }
         }
-        let requirement = Requirement::Allowed(line, self.terms.address_value(extent.address));
+        let requirement = LeafRequirement::Allowed(line, self.terms.address_value(extent.address));
         if self.terms.taint(allowed).intersects(Taint::CHOICE) {
             let (forbidden, no) = (self.terms.dag.not(allowed), self.truth(false));
             let expected = self.terms.dag.op(Op::PoisonUnless, &[forbidden, no]);
@@ -286,7 +286,7 @@ impl Encoder<'_> {
             self.assume_defined(access.gate, access.transfer.address);
         }
         let wanted = self.terms.address_value(wanted.plus(actual.offset.wrapping_neg()));
-        self.require(Requirement::Lemma, gate, [wanted, actual.base]);
+        self.require(LeafRequirement::Lemma, gate, [wanted, actual.base]);
     }
 
     fn assume_same_or_apart(&mut self, gate: Value, ends: [Value; 2], size: u32) {
@@ -304,7 +304,7 @@ impl Encoder<'_> {
     fn assume_promises(&mut self, accesses: &[ReplayedAccess]) {
         let promised = accesses.iter().filter_map(|it| Some((it, it.promises.as_ref()?)));
         for (index, (access, promises)) in promised.clone().enumerate() {
-            let (Extent { address, size, origin, .. }, gate) = (access.extent, access.gate);
+            let (Footprint { address, size, origin, .. }, gate) = (access.extent, access.gate);
             self.assume_defined(gate, access.transfer.address);
             if promises.alignment > 1 {
                 let low = promises.alignment - 1;
@@ -332,7 +332,7 @@ impl Encoder<'_> {
 }
 
 /// Whether the offsets show each byte of `extent` to be in one of the `permits`.
-fn covers<'p>(permits: impl Iterator<Item = &'p Permit> + Clone, extent: Extent) -> bool {
+fn covers<'p>(permits: impl Iterator<Item = &'p Permit> + Clone, extent: Footprint) -> bool {
     (0..extent.size).map(|offset| extent.address.plus(offset)).all(|byte| {
         permits.clone().any(|permit| byte.position_in(permit.start, permit.size).is_some())
     })

@@ -34,7 +34,7 @@ impl Taint {
 }
 
 #[derive(Default)]
-pub struct Terms {
+pub struct TermBuilder {
     pub dag: Dag,
     /// These two are filled in as far as they have been asked for.
     taints: Vec<Taint>,
@@ -74,7 +74,7 @@ impl Copies {
     }
 }
 
-impl Terms {
+impl TermBuilder {
     /// A value that means what `node` does, with the same poison.
     pub fn add(&mut self, mut node: Node) -> Value {
         if let &[a, b] = node.operands()

@@ -1,7 +1,7 @@
 //! What each side does, block by block, before anything is known of memory.
 
 use super::flow::BlockExit;
-use super::interface::Arguments;
+use super::interface::EntryArguments;
 use super::provenance::PointerOrigin;
 use crate::ir::{Dag, MemoryOrder, Value};
 
@@ -14,7 +14,7 @@ pub struct Traces {
     pub(super) source: Trace<SourceEvent>,
     pub(super) code: Trace<CodeEvent>,
     pub(super) entry: EntryState,
-    pub(super) arguments: Arguments,
+    pub(super) arguments: EntryArguments,
 }
 
 /// Blocks that come after their predecessors. Every return goes to the last.
@@ -63,7 +63,7 @@ pub struct AccessPromises {
 pub enum CodeEvent {
     Access(Transfer, AccessContext),
     /// A value that the code must have, and the one that it has.
-    Require(Requirement, [Value; 2]),
+    Require(LeafRequirement, [Value; 2]),
     /// A line, with the stack pointer before and after it.
     MoveStack(usize, [Value; 2]),
 }
@@ -79,7 +79,7 @@ pub struct AccessContext {
 
 /// What one pair of a claim stands for. A number is the index of a line, unless it has a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Requirement {
+pub enum LeafRequirement {
     Result {
         piece: usize,
     },
@@ -110,10 +110,10 @@ pub enum Requirement {
     Lemma,
 }
 
-impl Requirement {
+impl LeafRequirement {
     /// The index of the line that it is asked of.
     pub fn line(self) -> Option<usize> {
-        use Requirement::*;
+        use LeafRequirement::*;
         match self {
             Allowed(line, _) | InFrame(line) | InObject(line) | StackPointer(line) => Some(line),
             Restored(line) | Signed(line) | Lands(line) | Unreached(line) => Some(line),

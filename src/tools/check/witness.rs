@@ -9,7 +9,7 @@ use crate::ir::{Function, Type, Value};
 use crate::machine::target::Machine;
 use crate::machine::verify::show_bits;
 use crate::optimize::region::{Region, RegionInput};
-use crate::optimize::validate::{ArgumentPiece, ArgumentPlace, Encoded, Requirement};
+use crate::optimize::validate::{ArgumentPiece, ArgumentPlace, Encoded, LeafRequirement};
 use crate::solve::prove::{Claim, Counterexample};
 
 /// Inputs on which the second side is wrong. Values are in hexadecimal.
@@ -148,8 +148,9 @@ impl Witness {
             line.clone()
         };
         witness.part = match encoded.requirements[found.pair] {
-            Requirement::Result { piece } => {
-                let is_result = |it: &&Requirement| matches!(it, Requirement::Result { .. });
+            LeafRequirement::Result { piece } => {
+                let is_result =
+                    |it: &&LeafRequirement| matches!(it, LeafRequirement::Result { .. });
                 let parts = result_parts(
                     encoded.requirements.iter().filter(is_result).count(),
                     piece,
@@ -158,29 +159,31 @@ impl Witness {
                 );
                 (!parts.is_empty()).then(|| parts.join(", "))
             }
-            Requirement::Memory(address) => {
+            LeafRequirement::Memory(address) => {
                 Some(format!("the i{} at {}", ty.size(), show(address)))
             }
-            Requirement::Observed { position, aspect } => {
+            LeafRequirement::Observed { position, aspect } => {
                 Some(format!("the {aspect} of volatile or atomic access {}", position + 1))
             }
-            Requirement::Restored(_) => {
+            LeafRequirement::Restored(_) => {
                 line.map(|it| format!("the caller's register that {it} overwrites"))
             }
-            Requirement::Allowed(_, address) => {
+            LeafRequirement::Allowed(_, address) => {
                 instead(&format!("no such access to {}", show(address)), "one")
             }
-            Requirement::InFrame(_) | Requirement::InObject(_) => {
+            LeafRequirement::InFrame(_) | LeafRequirement::InObject(_) => {
                 instead("an access in bounds", "one outside")
             }
-            Requirement::StackPointer(_) => {
+            LeafRequirement::StackPointer(_) => {
                 instead("an aligned stack pointer in the frame", "another")
             }
-            Requirement::Signed(_) => {
+            LeafRequirement::Signed(_) => {
                 instead("the return address and stack pointer of the call", "others")
             }
-            Requirement::Lands(_) | Requirement::Unreached(_) => instead("a return", "a fault"),
-            Requirement::Lemma => None,
+            LeafRequirement::Lands(_) | LeafRequirement::Unreached(_) => {
+                instead("a return", "a fault")
+            }
+            LeafRequirement::Lemma => None,
         };
         witness
     }

@@ -11,7 +11,7 @@ use super::reason::Unsupported;
 use super::witness::Witness;
 use crate::ir::{Function, Op};
 use crate::machine::target::{Layout, Machine};
-use crate::optimize::validate::{Encoded, Precision, Requirement, Traces, Unvalidated};
+use crate::optimize::validate::{Encoded, LeafRequirement, Precision, Traces, Unvalidated};
 use crate::solve::prove::{self, Counterexample, ProofResult};
 
 pub fn validate<'a>(
@@ -84,9 +84,11 @@ fn excuse<'a>(
 ) -> Result<(), Unsupported<'a>> {
     let requirement = encoded.requirements[found.pair];
     match (requirement, requirement.line().and_then(|line| listing.statement(line))) {
-        (Requirement::Unreached(_), None) => Err(Unsupported::RunsOn),
-        (Requirement::InObject(_), Some(statement)) => Err(Unsupported::PastConstant(statement)),
-        (Requirement::Lands(_), Some(statement)) => Err(Unsupported::Leaves(statement)),
+        (LeafRequirement::Unreached(_), None) => Err(Unsupported::RunsOn),
+        (LeafRequirement::InObject(_), Some(statement)) => {
+            Err(Unsupported::PastConstant(statement))
+        }
+        (LeafRequirement::Lands(_), Some(statement)) => Err(Unsupported::Leaves(statement)),
         _ => match listing.partial_write(machine) {
             Some(statement) if reads_garbage(encoded, found.pair) => {
                 Err(Unsupported::PartialWrite(statement))

@@ -57,7 +57,9 @@ fn slots(
         let mut stack = Vec::new();
         if *next > REGISTERS {
             // llc keeps an array together, and packs the lanes of a split vector in its own way.
-            let is_in_lanes = passed.lanes > 1 && !piece.is_vector();
+            // It crashes on some vectors that it pads.
+            let is_in_lanes =
+                passed.lanes > 1 && !(piece.is_vector() && passed.lanes.is_power_of_two());
             if passed.is_in_homogeneous_array || is_in_lanes || count > 1 && !aligns_pairs {
                 return Err(Declined::OnStack);
             }

@@ -177,7 +177,10 @@ impl Generated {
         };
         types.iter_mut().filter(|ty| is_refused(ty)).for_each(|ty| *ty = Ty::Vector(4, "half"));
         let (mut chosen, mut body) = (rng.usize(..types.len()), String::new());
-        if choices.uses_memory && rng.u32(..3) == 0 {
+        // llc crashes on some padded vectors, such as `<3 x float>`, on the stack.
+        let is_padded =
+            |leaf: Leaf| matches!(leaf.member, Ty::Vector(lanes, _) if !lanes.is_power_of_two());
+        if choices.uses_memory && rng.bool() && !types.iter().flat_map(Ty::leaves).any(is_padded) {
             let fillers = [["i64", "i8", "i32"], ["double", "half", "float"]].map(|elements| {
                 (0..rng.usize(6..11))
                     .map(|_| Ty::Scalar(rng.choice(elements).unwrap()))

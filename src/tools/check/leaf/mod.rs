@@ -14,6 +14,9 @@ use crate::machine::target::{Layout, Machine};
 use crate::optimize::validate::{Encoded, LeafRequirement, Precision, Traces, Unvalidated};
 use crate::solve::prove::{self, Counterexample, ProofResult};
 
+/// A claim gets a budget for each result, store and access that it covers, up to this many.
+const MAX_BUDGETS: usize = 5;
+
 pub fn validate<'a>(
     machine: &Machine,
     function: &Function,
@@ -35,7 +38,8 @@ pub fn validate<'a>(
     let (mut precision, mut suspect) = (Precision::Abstract, Vec::new());
     loop {
         let encoded = traces.encode(precision).map_err(blame)?;
-        let (found, is_certain) = match prove::prove_suspecting(&encoded.claim, BUDGET, &suspect) {
+        let budget = BUDGET * encoded.claim.pairs.len().min(MAX_BUDGETS) as u64;
+        let (found, is_certain) = match prove::prove_suspecting(&encoded.claim, budget, &suspect) {
             ProofResult::Differs(found) => (found, !encoded.has_chosen_address),
             ProofResult::Unexplained(found) => (found, false),
             ProofResult::Vacuous => return Err(Unsupported::Vacuous),

@@ -215,11 +215,14 @@ impl SourceWalk<'_> {
         let unknown = || Unvalidated::Boundary(boundary.text.clone());
         match (boundary.builtin.ok_or_else(unknown)?, &boundary.results[..]) {
             (MemoryBuiltin::Allocate { size: size @ ..=MAX_BUILTIN_BYTES }, &[result]) => {
-                let address = self.dag.input(self.function.dag[result].ty);
+                (self.function.dag[result].ty == POINTER).then_some(()).ok_or_else(unknown)?;
+                let address = self.dag.input(POINTER);
                 self.copies.bind(result, address);
                 self.events.push(SourceEvent::Allocate(address, size as u32));
             }
-            (MemoryBuiltin::Fill { to, byte, size: size @ ..=MAX_BUILTIN_BYTES }, _) => {
+            (MemoryBuiltin::Fill { to, byte, size: size @ ..=MAX_BUILTIN_BYTES }, _)
+                if self.function.dag[byte].ty == Type::int(8) =>
+            {
                 let byte = self.copy(byte)?;
                 let fill = |ty: Type| match ty.is_vector() {
                     true => self.dag.typed(Op::Splat, ty, &[byte]),
@@ -232,8 +235,8 @@ impl SourceWalk<'_> {
                 MemoryBuiltin::Copy { to, from, size: size @ ..=MAX_BUILTIN_BYTES, may_overlap },
                 _,
             ) => {
-                if !may_overlap && size > 0 {
-                    let ends = [self.copy(to.address)?, self.copy(from.address)?];
+                let ends = [self.copy(to.address)?, self.copy(from.address)?];
+                if !may_overlap && size > 0 && ends.iter().all(|&end| self.dag[end].ty == POINTER) {
                     self.events.push(SourceEvent::SameOrApart(ends, size as u32));
                 }
                 let data: Vec<Value> =

@@ -71,9 +71,10 @@ fn slots(
             stack.extend((0..u32::from(count)).map(|index| offset + index * bytes));
             offset += bytes * u32::from(count);
         }
+        let least = if stack.is_empty() { 32 } else { 8 };
         let extension = match passed.extension {
-            _ if bank != "gpr" || passed.is_vector || !stack.is_empty() => None,
-            Some(how) => Some((how, ty.bits().next_power_of_two().max(32))),
+            _ if bank != "gpr" || passed.is_vector => None,
+            Some(how) => Some((how, ty.bits().next_power_of_two().max(least))),
             None => (ty == Type::BOOL).then_some((Extension::Zero, 8)),
         };
         Ok(ArgumentLocation { bank, piece, registers, stack, extension })

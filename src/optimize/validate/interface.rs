@@ -44,7 +44,7 @@ impl EntryArguments {
         for (passed, slot) in signature.parameters.iter().zip(&layout.parameters) {
             let (ty, bank) = (function.dag[passed.value].ty, bank_of(table, slot));
             let held = table.bank(bank).container(slot.piece).expect("a register holds a piece");
-            let bytes = Type::int(slot.piece.bits().next_multiple_of(8));
+            let bytes = Type::int(slot.piece.bits().next_power_of_two().max(8));
             let stored = if held.is_vector() { held } else { bytes };
             let registers = slot.registers.iter().map(|&number| {
                 (ArgumentPlace::Register(Register::new(bank, number.into(), 1)), held)

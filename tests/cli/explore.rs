@@ -73,6 +73,7 @@ more:
   %high = lshr i32 %sum, 24
   %byte = and i32 %high, 255
   store i32 %byte, ptr %p
+  call void %p()
   br label %done
 done:
   ret void
@@ -86,7 +87,7 @@ STEPS  ret i32 %v60
         let report: Value = serde_json::from_str(&sandbox.read("r.json")).unwrap();
         let functions = report["functions"].as_array().unwrap();
         let statuses: Vec<_> = functions.iter().map(|each| &each["status"]).collect();
-        assert_eq!(statuses, ["compiled"; 4]);
+        assert_eq!(statuses, ["compiled", "compiled", "listed", "compiled"]);
         for function in functions {
             let name = function["name"].as_str().unwrap();
             let line = format!("satsel explain f.ll -t {target} -f {name} --format json");

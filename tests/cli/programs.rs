@@ -415,3 +415,15 @@ impl Body<'_> {
         choices[self.rng.usize(..choices.len())]
     }
 }
+
+/// llc is the witness for what an intrinsic means: its code must be proved, and so must ours.
+#[test]
+#[ignore = "needs LLVM 22 and a C library for AArch64"]
+fn intrinsics_mean_what_llc_selects_for_them() {
+    let sandbox = Sandbox::with(&[("neon.c", include_str!("../programs/neon.c"))]);
+    sandbox.run(&format!("{CLANG} -O2 -S -emit-llvm neon.c"), 0);
+    sandbox.run("llc-22 -O3 neon.ll -o llc.s", 0);
+    sandbox.run("satsel check neon.ll llc.s --strict", 0);
+    sandbox.run("satsel opt neon.ll --verify require -o ours.s --report r.json", 0);
+    assert!(sandbox.column("r.json", "status").iter().all(|status| status == "compiled"));
+}

@@ -12,6 +12,7 @@ mod guards;
 mod import;
 mod matcher;
 mod nans;
+mod permutations;
 mod round;
 mod rule_id;
 mod rule_index;

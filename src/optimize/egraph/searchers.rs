@@ -3,7 +3,7 @@
 use super::graph::Graph;
 use super::round::Round;
 use super::rule_id::RuleId;
-use super::{demanded, sums, truth_tables};
+use super::{demanded, permutations, sums, truth_tables};
 use crate::ir::{Op, OpSet};
 
 /// Rust code for equalities that no finite pattern can say. It is listed, switched and counted
@@ -21,7 +21,7 @@ pub struct Searcher {
 /// The searcher that adds `bitop3` nodes. An entry that names it takes its operands from them.
 pub const TRUTH_TABLE: &str = "truth-table";
 
-pub const SEARCHERS: [Searcher; 3] = [
+pub const SEARCHERS: [Searcher; 4] = [
     Searcher {
         name: "demanded-bits",
         summary: "simplifies an operand on the bits that its user reads",
@@ -35,6 +35,13 @@ pub const SEARCHERS: [Searcher; 3] = [
         is_closing: false,
         reads: Op::Add.bit() | Op::Sub.bit() | Op::Mul.bit() | Op::Shl.bit() | Op::Xor.bit(),
         search: sums::search,
+    },
+    Searcher {
+        name: "permutations",
+        summary: "any chain of moves of lanes => a shuffle, or two levels of them",
+        is_closing: false,
+        reads: permutations::MOVES,
+        search: permutations::search,
     },
     Searcher {
         name: TRUTH_TABLE,

@@ -14,6 +14,7 @@ mod frame;
 mod interface;
 mod leaf;
 mod memory;
+mod padding;
 mod partition;
 mod pieces;
 mod pinned;

@@ -1,6 +1,6 @@
 //! Values that take several registers: cut into pieces, and put together again.
 
-use crate::ir::{Dag, Op, Type, Value, lanes};
+use crate::ir::{Dag, Op, Type, Value, lanes, mask};
 use crate::machine::table::BankId;
 use crate::machine::target::Machine;
 
@@ -72,7 +72,9 @@ pub fn disassemble(dag: &mut Dag, value: Value, piece: Type) -> Vec<Value> {
         return vec![dag.bitcast(value, piece)];
     }
     if piece.is_vector() {
-        return vec![with_lanes(dag, value, piece.lanes())];
+        let (padded, is_own) = (with_lanes(dag, value, piece.lanes()), mask(ty.lanes()));
+        let is_own = dag.constant(piece.condition(), is_own & mask(piece.lanes()));
+        return vec![dag.op(Op::PoisonUnless, &[is_own, padded])];
     }
     if piece == ty.element() {
         return (0..ty.lanes()).map(|index| extract(dag, value, index)).collect();
@@ -128,7 +130,6 @@ fn with_lanes(dag: &mut Dag, value: Value, count: u32) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ir::mask;
 
     #[test]
     fn pieces_hold_a_value_lowest_first_and_give_it_back() {

@@ -66,7 +66,8 @@ impl Window {
             used[value.index()] = lanes;
             for (index, &operand) in node.operands().iter().enumerate() {
                 bits[operand.index()] |= match node.op {
-                    Op::And | Op::Or | Op::Xor | Op::Bitcast => own,
+                    Op::And => own & dag.as_constant(node.operands()[1 - index]).unwrap_or(own),
+                    Op::Or | Op::Xor | Op::Bitcast => own,
                     _ => bits_of(demand(dag, node, index, lanes), dag[operand].ty),
                 };
             }
@@ -176,23 +177,28 @@ fn simplified(dag: &mut Dag, node: &Node, used: LaneSet) -> Option<Value> {
         },
         Op::Shuffle if used != mask(ty.lanes()) => {
             let (picks, count) = (picks(dag, node)?, dag[operands[0]].ty.lanes());
-            let is_of_one = lanes().all(|lane| picks[lane as usize] < count);
+            let picks_at = |lane: u32| picks[lane as usize];
+            let is_of_one = lanes().all(|lane| picks_at(lane) < count);
             let second = operands[usize::from(!is_of_one)];
-            let lane = lanes().next()?;
-            let first = picks[lane as usize];
-            // The free lanes continue a repetition, a run or an interleaving, or else stay where
-            // they are.
-            let run = |each: u32| (first + 2 * count + each - lane) % (2 * count);
+            let (first, last) = (lanes().next()?, lanes().next_back()?);
+            let period = if is_of_one { count } else { 2 * count };
+            // The free lanes stay where they are, or continue a repetition, a run or an
+            // interleaving: whichever has most of the others.
+            let run = |from: u32| move |each: u32| picks_at(from) + 16 * period + each - from;
             let interleaved = |each: u32| each / 2 + each % 2 * count;
-            let fills: [&dyn Fn(u32) -> u32; 5] =
-                [&|each| each, &|each| each + count, &|_| first, &run, &interleaved];
-            let fits = |fill: &&&dyn Fn(u32) -> u32| {
-                lanes().all(|each| fill(each) == picks[each as usize])
+            let fills: [&dyn Fn(u32) -> u32; 6] = [
+                &|each| each,
+                &|each| each + count,
+                &|_| picks_at(first),
+                &run(first),
+                &run(last),
+                &interleaved,
+            ];
+            let misses = |fill: &&&dyn Fn(u32) -> u32| {
+                lanes().filter(|&each| fill(each) % period != picks_at(each)).count()
             };
-            let fill = fills.iter().find(fits).unwrap_or(&fills[0]);
-            let index = |each| {
-                if has(used, each) { picks[each as usize] } else { fill(each) % (2 * count) }
-            };
+            let fill = fills.iter().min_by_key(misses)?;
+            let index = |each| if has(used, each) { picks_at(each) } else { fill(each) % period };
             let indexes = dag[operands[2]].ty;
             let indexes = dag.constant(indexes, indexes.pack(|each| index(each).into()));
             Some(dag.op(Op::Shuffle, &[operands[0], second, indexes]))

@@ -130,7 +130,8 @@ impl Window {
             note.facts = note.facts.meet(facts, window.dag[value].ty);
         }
         if window.dag.iter().any(|(_, node)| node.ty.is_vector()) {
-            window = if in_lanes { window.in_lanes() } else { window.without_unused_lanes() };
+            window =
+                if in_lanes { window.in_lanes() } else { window.padded().without_unused_lanes() };
         }
         window.drop_poison_outputs();
         window.spread_assumptions();

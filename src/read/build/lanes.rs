@@ -145,6 +145,20 @@ impl Builder<'_> {
             let indexes = self.function.dag.constant(ty, ty.pack(|i| index(i).into()));
             return self.structure(Op::Shuffle, &[a, b, indexes]);
         }
+        let is_alike = |pick: &(Value, u32)| self.type_of(pick.0) == self.type_of(a);
+        if count > 2 && count <= 16 && lanes > 1 && picks.iter().all(is_alike) {
+            // The lanes of two sources are put in their places, and so are those of the rest.
+            let is_first = |pick: &(Value, u32)| pick.0 == a || pick.0 == b;
+            let mut side = |wanted: bool| {
+                let filler = *picks.iter().find(|it| is_first(it) == wanted)?;
+                let own = picks.iter().map(|it| if is_first(it) == wanted { *it } else { filler });
+                self.pick(&own.collect::<Vec<_>>())
+            };
+            let sides = [side(true)?, side(false)?];
+            let blend =
+                (0..).zip(picks).map(|(lane, it)| (sides[usize::from(!is_first(it))], lane));
+            return self.pick(&blend.collect::<Vec<_>>());
+        }
         let lanes: Option<Vec<_>> =
             picks.iter().map(|&(from, lane)| self.lane(from, lane)).collect();
         self.gather(&lanes?)

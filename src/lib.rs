@@ -20,6 +20,7 @@ mod machine;
 mod optimize;
 mod read;
 mod solve;
+mod space;
 mod tools;
 
 #[doc(hidden)]

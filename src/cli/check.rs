@@ -15,6 +15,7 @@ use crate::machine::target::Target;
 use crate::optimize::Options;
 use crate::optimize::text::Done;
 use crate::read::{self, Dump, Language};
+use crate::space::is_space;
 use crate::tools::check::{self, AssemblyFile, CheckVerdict, Judgement, Versions};
 use crate::tools::report::Header;
 
@@ -149,7 +150,7 @@ impl CheckArguments {
 /// Whether `text` is IR, and not `assembly` that quotes IR in comments or in a fence beside its own.
 fn is_ir(text: &str, assembly: &str) -> bool {
     let defines = |text: &str| {
-        text.lines().any(|line| line.trim_start_matches(read::is_space).starts_with("define"))
+        text.lines().any(|line| line.trim_start_matches(is_space).starts_with("define"))
     };
     let functions = read::functions("", text).entries;
     let has_label = || functions.iter().any(|it| assembly.contains(&format!("{}:", it.name)));

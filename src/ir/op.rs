@@ -1,5 +1,7 @@
 //! The operators and how they are typed. `eval` says what they compute.
 
+use serde::{Deserialize, Serialize};
+
 use super::Type;
 
 /// How the types of an operator's result and operands relate.
@@ -22,7 +24,7 @@ pub enum Shape {
 macro_rules! operators {
     ($($(#[$doc:meta])* $variant:ident $name:literal $arity:literal $shape:ident;)*) => {
         /// An operator. Each is defined on all inputs.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
         pub enum Op {
             $($(#[$doc])* $variant,)*
         }

@@ -3,9 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 /// A scalar or a vector of at most 128 bits. A float is its bit pattern: operators tell floats
 /// from integers. Values are held in a `u128`, lane 0 lowest, with zeros above the last lane.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Type {
     bits: u8,
     lanes: u8,

@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use serde::{Deserialize, Serialize};
+
 use crate::ir::{Dag, Op, Shape, TruthTable, Type, Value, evaluate, set_bits, signed};
 
 /// How many variables one rule or instruction may have.
@@ -10,7 +12,7 @@ pub const MAX_VARIABLES: usize = 12;
 pub const MAX_DIMENSIONS: usize = 16;
 
 /// A typed expression.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Expr {
     pub head: Head,
     pub ty: TypePattern,
@@ -19,7 +21,7 @@ pub struct Expr {
     pub is_constant: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Head {
     Op(Op),
     /// [`Op::Bitop3`] with this table. It stands only at the top of a rule's pattern.
@@ -35,7 +37,7 @@ pub enum Head {
     Bound(Bound, usize),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Bound {
     /// A mask of the bits that are not known to be zero.
     MaybeOnes,
@@ -54,20 +56,20 @@ impl Bound {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TypePattern {
     pub bits: Dimension,
     pub lanes: Dimension,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Dimension {
     Fixed(u8),
     Unknown(u16),
 }
 
 /// A variable of a rule, or an operand of an instruction.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Variable {
     pub name: String,
     pub ty: TypePattern,

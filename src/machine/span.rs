@@ -2,8 +2,10 @@
 
 use std::num::NonZeroU32;
 
+use serde::{Deserialize, Serialize};
+
 /// A place in one of a library's files.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Span {
     pub file: u32,
     pub offset: u32,
@@ -12,11 +14,11 @@ pub struct Span {
 }
 
 /// A member of [`Expansions`], counted from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ExpansionId(NonZeroU32);
 
 /// Why a body was expanded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Cause {
     Call,
     Row,
@@ -24,7 +26,7 @@ pub enum Cause {
 
 /// Every macro call and `for` row that was expanded. The `expansion` of each site is the one that
 /// it is nested in.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Expansions(Vec<(Cause, Span)>);
 
 impl Expansions {

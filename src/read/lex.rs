@@ -7,6 +7,7 @@ use logos::Logos;
 
 use super::decode::with_stray_bytes_marked;
 use super::{Fault, fault};
+use crate::space::is_space;
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"[[\s\u{200b}\u{2060}\u{feff}]--[\r\n]]+")]
@@ -73,11 +74,6 @@ pub fn tokens(text: &str, span: Range<usize>) -> impl Iterator<Item = Token<'_>>
         let token = Token { kind, offset: base + span.start, text: text.get(span)?, starts_line };
         (kind != TokenKind::Newline).then_some(token)
     })
-}
-
-/// Whether the lexer passes over `c`. Web pages and word processors add several such characters.
-pub fn is_space(c: char) -> bool {
-    c.is_whitespace() || matches!(c, '\u{200b}' | '\u{2060}' | '\u{feff}')
 }
 
 /// The lines of `text[span]`, each with its end, which is `\n`, `\r\n` or `\r`.

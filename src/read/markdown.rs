@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::lex;
+use crate::space::is_space;
 
 /// What a reader is looking for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,11 +82,11 @@ pub fn keeping(text: &str, kept: impl IntoIterator<Item = Range<usize>>) -> Stri
 
 /// The backticks or tildes of a fence line, and the first word of its label.
 pub fn fence(line: &str) -> Option<(&str, &str)> {
-    let line = line.trim_start_matches(lex::is_space);
+    let line = line.trim_start_matches(is_space);
     let mark = line.chars().next().filter(|c| matches!(c, '`' | '~'))?;
     let label = line.trim_start_matches(mark);
     let marks = &line[..line.len() - label.len()];
-    let mut words = label.split(|c| lex::is_space(c) || c == ',').filter(|word| !word.is_empty());
+    let mut words = label.split(|c| is_space(c) || c == ',').filter(|word| !word.is_empty());
     (marks.len() >= 3 && !label.contains(mark)).then(|| (marks, words.next().unwrap_or_default()))
 }
 

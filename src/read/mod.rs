@@ -26,7 +26,7 @@ use rustc_hash::FxHashMap;
 pub use decode::{DecodeError, decode};
 pub use fault::Fault;
 pub use hint::TargetHint;
-pub use lex::{is_space, lines};
+pub use lex::lines;
 pub use llvm::{
     BareOperand, BareStatement, BareWord, Correspondence, GenericForm, GenericRegisters, Globals,
     HeldValue, Local, LocalId, ModuleDefinitions, Outline, RegisterShape, Skeleton, StatementId,

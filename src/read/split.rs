@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::llvm::{Entity, EntityKind, entity};
 use super::markdown::{self, Language};
 use super::{Fault, FunctionLocation, Module, TargetHint, lex};
+use crate::space::is_space;
 
 /// The name given to MIR blocks that were pasted without their document.
 const UNNAMED: &str = "function";
@@ -80,7 +81,7 @@ struct Splitter<'a> {
 impl<'a> Splitter<'a> {
     /// Reads what starts on the rest of a line, and tells where to go on.
     fn read(&mut self, span: Range<usize>) -> usize {
-        let written = self.text[span.clone()].trim_matches(lex::is_space);
+        let written = self.text[span.clone()].trim_matches(is_space);
         let line = &*lex::with_plain_spaces(written);
         let may_continue = std::mem::take(&mut self.may_continue);
         if line.is_empty() {
@@ -111,7 +112,7 @@ impl<'a> Splitter<'a> {
 
     /// The end of a `/* */` comment that starts the line.
     fn block_comment(&mut self, line: &Range<usize>) -> Option<usize> {
-        let rest = self.text[line.start..self.end].trim_start_matches(lex::is_space);
+        let rest = self.text[line.start..self.end].trim_start_matches(is_space);
         let inside = rest.strip_prefix("/*").filter(|_| !self.lacks_comment_end)?;
         let length = inside.find("*/");
         self.lacks_comment_end = length.is_none() && self.end == self.text.len();

@@ -21,8 +21,9 @@ mod typing;
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
-pub use file::RuleFile;
+pub use file::{PROCESSORS, RuleFile, RulePath};
 pub use rule::{Guard, Property, Rule, RuleKind, SearcherDeclaration};
 
 use crate::diagnostic::{Diagnostic, suggestion};
@@ -33,13 +34,14 @@ use expand::Expander;
 use syntax::{Mistake, Parsed, Sexp};
 
 /// Everything that a set of files says, for one processor.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Library {
     pub rules: Vec<Rule>,
     pub searchers: Vec<SearcherDeclaration>,
     pub table: Table,
     /// All the processors that the files declare.
     pub processors: Vec<Processor>,
+    #[serde(skip)]
     files: Vec<RuleFile>,
     expansions: Expansions,
 }
@@ -169,6 +171,11 @@ impl Library {
             },
         }
         Ok(())
+    }
+
+    /// What [`Library::load`] gave for `files`, from its serialized form.
+    pub fn restore(bytes: &[u8], files: Vec<RuleFile>) -> Library {
+        Library { files, ..postcard::from_bytes(bytes).expect("the build script wrote it") }
     }
 
     pub fn files(&self) -> &[RuleFile] {

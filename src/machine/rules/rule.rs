@@ -1,10 +1,12 @@
 //! Rewrite rules: an equality between two expressions, under guards.
 
+use serde::{Deserialize, Serialize};
+
 use super::syntax::{Arguments, Parsed, Sexp, Span};
 use super::typing::Scope;
 use crate::machine::expr::{Dimension, Dimensions, Expr, Head, TypePattern, Variable};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Rule {
     pub name: String,
     /// The stem of its file's name.
@@ -26,14 +28,14 @@ pub struct Rule {
 }
 
 /// `(searcher NAME)`, which puts a searcher in its file's group.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SearcherDeclaration {
     pub name: String,
     pub group: String,
     pub span: Span,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RuleKind {
     /// `rule`: an equality that may lead to cheaper code.
     Rewrite,
@@ -44,7 +46,7 @@ pub enum RuleKind {
     Refinement,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Guard {
     /// The analyses show that the condition holds in every lane. It is a hypothesis of the proof.
     Holds(Expr),
@@ -56,7 +58,7 @@ pub enum Guard {
     Unless(Expr),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Property {
     Noundef,
     Uniform,

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::machine::expr::integer;
 pub use crate::machine::span::Span;
-use crate::read::is_space;
+use crate::space::is_space;
 
 /// How deeply lists and macro calls may nest. Later passes recurse over expressions.
 pub const MAX_NESTING: usize = 200;

@@ -3,8 +3,9 @@
 use super::*;
 
 fn load(text: &str) -> Result<Library, Vec<Diagnostic>> {
-    let mut files =
-        ["common/prelude.defs", "common/processors.defs"].map(RuleFile::embedded).to_vec();
+    let mut files = ["common/prelude.defs", "common/processors.defs"]
+        .map(|it| RuleFile::embedded(it).unwrap())
+        .to_vec();
     files.push(RuleFile::new("my.rules", text));
     Library::load(files, &["fast"])
 }
@@ -147,7 +148,7 @@ fn a_users_macro_leaves_the_built_in_ones_alone() {
 fn load_table(text: &str) -> Result<Library, Vec<Diagnostic>> {
     let machine = "(bank r :file r) (traits vector)";
     let machine = RuleFile { is_built_in: true, ..RuleFile::new("machine.defs", machine) };
-    let prelude = RuleFile::embedded("common/prelude.defs");
+    let prelude = RuleFile::embedded("common/prelude.defs").unwrap();
     Library::load(vec![prelude, machine, RuleFile::new("my.rules", text)], &[])
 }
 

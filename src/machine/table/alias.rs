@@ -1,7 +1,9 @@
 //! Other spellings that assemblers accept for the table's instructions.
 
+use serde::{Deserialize, Serialize};
+
 /// Text that assembles as another text does. Both have holes, and a hole matches any text.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Alias {
     written: String,
     meant: String,

@@ -1,13 +1,15 @@
 //! Register banks: the kinds of place in which a value can be held.
 
+use serde::{Deserialize, Serialize};
+
 use crate::ir::Type;
 
 /// An index into the table's banks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct BankId(pub u8);
 
 /// A kind of place in which a value can be held.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Bank {
     pub name: String,
     pub file: usize,
@@ -33,7 +35,7 @@ pub struct Bank {
     pub classes: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Holds {
     /// Values of up to `widest` bits, in one register of `unit` bits or a pair. Scalars
     /// are padded to at least `scalar` bits, and the lanes of a vector until it has `vector` bits.
@@ -102,7 +104,7 @@ impl Bank {
 }
 
 /// A bank, and perhaps one register of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Place {
     pub bank: BankId,
     pub pinned: Option<u16>,

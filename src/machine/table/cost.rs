@@ -2,9 +2,9 @@
 
 use std::ops::Add;
 
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize, Hash,
-)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Cost {
     pub instructions: u32,
     /// Cycles for which the unit is busy.
@@ -14,11 +14,11 @@ pub struct Cost {
 }
 
 /// An index into the table's cost classes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CostClassId(pub usize);
 
 /// Some of the figures of a [`Cost`].
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct PartialCost {
     pub instructions: Option<u32>,
     pub issue: Option<u32>,
@@ -61,7 +61,7 @@ impl Add for Cost {
 }
 
 /// How an objective turns costs into one number, about 100 for a plain instruction.
-#[derive(Clone, Copy, Debug, Default, Hash)]
+#[derive(Clone, Copy, Debug, Default, Hash, Serialize, Deserialize)]
 pub struct Weights {
     pub each: Cost,
     /// The weight of a cycle on the finished sequence's critical path.

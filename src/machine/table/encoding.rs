@@ -1,10 +1,12 @@
 //! What MIR writes differently from assembly: encoded immediates, and implicit operands.
 
+use serde::{Deserialize, Serialize};
+
 use crate::machine::expr::Expr;
 
 /// A way in which MIR writes an immediate or a condition. Both expressions are of the number `n`
 /// and of `previous`, which is the immediate that is declared just before it.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Encoding {
     pub name: String,
     pub to_code: Expr,
@@ -26,7 +28,7 @@ fn apply(expr: &Expr, variables: [u64; 2]) -> u64 {
 }
 
 /// A physical register that MIR lists as read by some instructions.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct ImplicitRead {
     pub register: String,
     /// The bits of the traits that those instructions have.

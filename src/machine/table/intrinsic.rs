@@ -1,10 +1,12 @@
 //! The target's LLVM intrinsics.
 
+use serde::{Deserialize, Serialize};
+
 use crate::ir::Type;
 use crate::machine::expr::Expr;
 
 /// The meaning of an intrinsic, at one set of types.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Intrinsic {
     /// Without its type suffixes.
     pub name: String,

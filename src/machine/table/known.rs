@@ -4,10 +4,11 @@
 use std::fmt;
 
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 
 use super::bank::BankId;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Known {
     /// One for each [`Category`].
     pub lists: [Patterns; Category::ALL.len()],
@@ -44,7 +45,7 @@ impl Known {
 }
 
 /// What a list holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Category {
     /// The parts of a data layout, between its dashes.
     DataLayout,
@@ -92,7 +93,7 @@ impl fmt::Display for Category {
 }
 
 /// The triples that agree on the calling convention and the object format.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Platform {
     pub triples: Patterns,
     pub object_format: ObjectFormat,
@@ -106,7 +107,7 @@ pub struct Platform {
     pub reserved: Vec<(BankId, u16)>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ObjectFormat {
     #[default]
     Elf,
@@ -115,7 +116,7 @@ pub enum ObjectFormat {
 }
 
 /// What some functions must do without.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Restriction {
     /// The attribute, feature or triple that asks for it.
     pub cause: String,
@@ -131,7 +132,7 @@ pub struct Restriction {
 }
 
 /// A set of names. In a pattern, `*` stands for any text and `#` for any run of digits and dots.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Patterns {
     exact: FxHashSet<String>,
     wild: Vec<String>,

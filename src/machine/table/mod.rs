@@ -15,6 +15,7 @@ mod template;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 pub use alias::Alias;
@@ -30,7 +31,7 @@ use super::expr::{Expr, Head};
 use super::span::Span;
 use crate::ir::{MemoryOrder, Op, Type, set_bits, signed};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Table {
     pub banks: Vec<Bank>,
     pub modes: Vec<Mode>,
@@ -61,7 +62,7 @@ pub struct Table {
 pub type Traits = u32;
 
 /// An instruction, or a fixed expansion of several.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Entry {
     pub span: Span,
     pub shape: Form,
@@ -142,7 +143,7 @@ fn is_encoding_of(mnemonic: &str, name: &str) -> bool {
 }
 
 /// What an instruction and a way of writing an operand have in common.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Form {
     pub parameters: Vec<Parameter>,
     /// Its text under each style. The style `""` is assembly, and `mir` is MIR.
@@ -187,7 +188,7 @@ impl Form {
 
 /// A kind of operand that can be written in several ways, each with its own meaning: a shifted
 /// register, a source with modifiers, a register or a constant.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Mode {
     pub name: String,
     pub ty: Type,
@@ -195,14 +196,14 @@ pub struct Mode {
     pub forms: Vec<(Form, Vec<Expr>)>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Parameter {
     pub name: String,
     pub ty: Type,
     pub source: Source,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub enum Source {
     Register(Place),
     Immediate(Option<RangeInclusive<i128>>),
@@ -211,7 +212,7 @@ pub enum Source {
 }
 
 /// A register that an instruction writes.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Output {
     pub place: Place,
     pub ty: Type,
@@ -221,7 +222,7 @@ pub struct Output {
     pub tied: Option<usize>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Recipe {
     pub operands: Vec<Expr>,
     pub guards: Vec<Expr>,
@@ -229,7 +230,7 @@ pub struct Recipe {
 
 /// An instruction with one of `traits` reads at most one value that is in one of `banks` or is an
 /// immediate of a form with one of `forms`.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Limit {
     pub traits: Traits,
     pub banks: Vec<BankId>,
@@ -237,7 +238,7 @@ pub struct Limit {
 }
 
 /// Wait states between an instruction that writes a register and one that uses it.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Hazard {
     pub name: String,
     pub writer: Traits,
@@ -251,7 +252,7 @@ pub struct Hazard {
 }
 
 /// What is known of the result of a boundary whose callee or opcode starts with `name`.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Producer {
     pub name: String,
     pub at_most: Option<u128>,

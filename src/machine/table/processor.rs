@@ -1,8 +1,10 @@
 //! What sets a processor apart from the others of its family.
 
+use serde::{Deserialize, Serialize};
+
 use crate::machine::span::Span;
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Processor {
     /// The name that `--target` and `"target-cpu"` give.
     pub name: String,

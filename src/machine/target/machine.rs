@@ -13,8 +13,21 @@ use crate::machine::table::{BankId, Processor, Table};
 impl Target {
     /// Loads the built-in rules and table, then `extra`.
     pub(crate) fn load(self, extra: &[RuleFile]) -> Result<Machine, Vec<Diagnostic>> {
-        let library = Library::load([&self.built_in_files()?, extra].concat(), &self.features())?;
+        let files = self.built_in_files()?;
+        // Other files may use the built-in macros, which a library does not keep.
+        let library = if extra.is_empty() && RuleFile::folder_in_use().is_none() {
+            Library::restore(self.prebuilt(), files)
+        } else {
+            Library::load([&files, extra].concat(), &self.features())?
+        };
         Ok(Machine { target: self, library, mnemonics: OnceLock::new(), opcodes: OnceLock::new() })
+    }
+
+    /// Its library, as the build script has loaded and serialized it.
+    fn prebuilt(self) -> &'static [u8] {
+        let all = include_bytes!(concat!(env!("OUT_DIR"), "/libraries"));
+        let all: Vec<(&str, &[u8])> = postcard::from_bytes(all).expect("the build script wrote it");
+        all.into_iter().find(|it| it.0 == self.name()).expect("it has every processor").1
     }
 }
 

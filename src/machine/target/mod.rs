@@ -6,6 +6,7 @@ mod choose;
 mod convention;
 mod declined;
 mod family;
+mod files;
 mod machine;
 mod mnemonics;
 mod processors;

@@ -7,22 +7,19 @@ use std::sync::LazyLock;
 
 use super::family::Family;
 use crate::diagnostic::{Diagnostic, suggestion};
-use crate::machine::rules::{Library, RuleFile};
+use crate::machine::rules::{Library, PROCESSORS, RuleFile, RulePath};
 use crate::machine::table::Processor;
 use crate::machine::{aarch64, amdgpu};
 
 const FAMILIES: [&dyn Family; 2] = [&amdgpu::Gfx9, &aarch64::AArch64];
 
-/// Only this one short file is read for all processors, so another adds nothing to start-up.
-const DECLARATIONS: &str = "common/processors.defs";
-
 /// The declarations in use. If an edited file has mistakes, the built-in one stands in for it, and
 /// the mistakes are told when a target is loaded.
 static DECLARED: LazyLock<(Vec<Processor>, Vec<Diagnostic>)> = LazyLock::new(|| {
-    let built_in = || declared(RuleFile::embedded(DECLARATIONS)).expect("tests load this file");
-    match RuleFile::built_in_file(DECLARATIONS).and_then(declared) {
+    let built_in = || RuleFile::embedded(PROCESSORS).and_then(|it| declared(it).ok());
+    match RuleFile::built_in_file(PROCESSORS).and_then(declared) {
         Ok(processors) => (processors, Vec::new()),
-        Err(mistakes) => (built_in(), mistakes),
+        Err(mistakes) => (built_in().expect("the build script loads this file"), mistakes),
     }
 });
 
@@ -66,11 +63,13 @@ impl Target {
         if !DECLARED.1.is_empty() {
             return Err(DECLARED.1.clone());
         }
-        let mut files = RuleFile::built_in("common")?;
-        for stem in &self.processor.costs {
-            files.push(RuleFile::built_in_file(&cost_file(self.processor, stem))?);
+        let mut files = Vec::new();
+        for path in self.processor.rule_paths() {
+            match path {
+                RulePath::File(path) => files.push(RuleFile::built_in_file(&path)?),
+                RulePath::Folder(folder) => files.extend(RuleFile::built_in(&folder)?),
+            }
         }
-        files.extend(RuleFile::built_in(&self.processor.family)?);
         Ok(files)
     }
 }
@@ -88,10 +87,6 @@ fn declared(file: RuleFile) -> Result<Vec<Processor>, Vec<Diagnostic>> {
 
 fn family(processor: &Processor) -> Option<&'static dyn Family> {
     FAMILIES.into_iter().find(|each| each.name() == processor.family)
-}
-
-fn cost_file(processor: &Processor, stem: &str) -> String {
-    format!("{}/costs/{stem}.costs", processor.family)
 }
 
 impl FromStr for Target {

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::entity::{EntityKind, entity};
 use super::globals::Globals;
 use crate::read::lex::{self, TokenKind};
+use crate::space::is_space;
 
 /// The text of a module's metadata nodes, attribute groups and declarations, by name.
 pub struct ModuleDefinitions<'a> {
@@ -24,7 +25,7 @@ impl<'a> ModuleDefinitions<'a> {
     ) -> Self {
         let (mut texts, mut functions) = (FxHashMap::default(), FxHashSet::default());
         for line in lex::lines(text, span.clone()) {
-            let start = text[line.clone()].trim_start_matches(lex::is_space);
+            let start = text[line.clone()].trim_start_matches(is_space);
             let global =
                 || lex::tokens(text, line.start..span.end).find(|it| it.kind == TokenKind::Global);
             if start.starts_with("define") {

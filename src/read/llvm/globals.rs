@@ -9,6 +9,7 @@ use crate::ir::{Attribute, Dialect};
 use crate::read::build::Floats;
 use crate::read::lex::{self, Cursor, Token, TokenKind};
 use crate::read::{Fault, fault, literal};
+use crate::space::is_space;
 
 /// The keywords whose value follows them without brackets or `=`.
 const TAKE_A_VALUE: [&str; 5] = ["align", "cc", "section", "partition", "gc"];
@@ -53,7 +54,7 @@ impl<'a> Globals<'a> {
         let &Entity { kind, name, value, is_whole, .. } = entity;
         let mut words = lex::tokens(value, 0..value.len()).map(|token| (token.text, token.end()));
         let (first, after_first) = words.next().unwrap_or_default();
-        let rest = value[after_first..].trim_start_matches(lex::is_space);
+        let rest = value[after_first..].trim_start_matches(is_space);
         let is_list = first == "!" && words.nth(1).is_some_and(|it| it.0.starts_with(['i', 'f']));
         let earlier = match kind {
             EntityKind::Type if first == "type" => self.types.insert(lex::local_name(name), rest),

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::read::build::Floats;
-use crate::read::lex::is_space;
+use crate::space::is_space;
 
 /// The keys of a function's YAML document that bear on its instructions.
 #[derive(Default)]

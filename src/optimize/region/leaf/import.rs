@@ -56,8 +56,8 @@ struct CfgImporter<'a> {
 
 impl CfgImporter<'_> {
     fn block(&mut self, position: usize, block: &Block, always_runs: bool) {
-        let mut own = CfgBlock::default();
-        own.parameters = self.scopes.enter(&mut self.cfg.dag, position);
+        let parameters = self.scopes.enter(&mut self.cfg.dag, position);
+        let mut own = CfgBlock { parameters, ..CfgBlock::default() };
         for (value, &node) in
             self.function.dag.iter().take(block.values.end).skip(block.values.start)
         {

@@ -171,7 +171,7 @@ impl Choices {
                 vec![dag.op(Op::FMul, &[a, reciprocal])]
             }
             // A signalling NaN may be taken for a quiet one, and so be ignored.
-            (Op::MinNum | Op::MaxNum, &[a, b]) => {
+            (Op::MinNum | Op::MaxNum, &[a, b]) if !node.flags.contains(Flags::QUIETS) => {
                 let quieted = [a, b].map(|each| dag.op(Op::Maximum, &[each, each]));
                 vec![dag.op(node.op, &quieted)]
             }

@@ -2,15 +2,14 @@
 //!
 //! Comparisons, minima, widening and conversion to integers are exact. Whatever rounds is an
 //! uninterpreted function, whose arguments are first put in a normal form by exact identities.
+//! Laws then tie its results to one another, and to [whole numbers](super::whole_floats).
 
 use rustc_hash::FxHashMap;
 
 use super::circuit::{Bit, Circuit};
+use super::whole_floats::{EXACT_BITS, as_whole_number, looks_whole, of_small_integer};
 use super::words::{self, Word, constant, sign, with_sign};
 use crate::ir::{self, Op, Type, evaluate, mask};
-
-/// An integer of at most this many bits is converted by a table of all its values.
-const MAX_TABLE_BITS: usize = 4;
 
 /// How many earlier applications of a function each is tied to by congruence.
 const MAX_CONGRUENCES: usize = 16;
@@ -29,6 +28,10 @@ pub struct FloatTheory {
     /// For a result with a chosen NaN, without its sign: that sign, and the result before the
     /// choice.
     numbers: FxHashMap<Word, (Bit, Word)>,
+    /// For a converted integer, that integer with its sign.
+    integers: FxHashMap<Word, Word>,
+    /// Sums whose operands may be whole numbers, with their results.
+    whole_sums: Vec<([Word; 2], Word)>,
 }
 
 /// The fields of a float.
@@ -53,7 +56,7 @@ impl FloatTheory {
         let operands: &Vec<Word> =
             &operands.iter().map(|word| number(word).unwrap_or_else(|| word.clone())).collect();
         let (a, b) = (&operands[0], &operands[operands.len().min(2) - 1]);
-        match op {
+        let result = match op {
             Op::FOeq | Op::FOne | Op::FOlt | Op::FOle | Op::FOrd => {
                 match [a, b].map(|each| self.before_widening(each)) {
                     [Some(a), Some(b)] if a.len() == b.len() => vec![compare(circuit, op, &a, &b)],
@@ -63,6 +66,10 @@ impl FloatTheory {
             Op::MinNum | Op::MaxNum | Op::Minimum | Op::Maximum => extremum(circuit, op, a, b),
             Op::FpToSi | Op::FpToUi => to_integer(circuit, a, width, op == Op::FpToSi),
             Op::SiToFp | Op::UiToFp => self.of_integer(circuit, a, width, op == Op::SiToFp),
+            // What a wider float cannot hold exactly is infinite as a half.
+            Op::FpTrunc if let (16, Some(integer)) = (width, self.integers.get(a).cloned()) => {
+                self.of_integer(circuit, &integer, width, true)
+            }
             // A float has more than twice the precision of a half, so rounding twice is harmless.
             _ if width == 16 && a.len() == 16 && op != Op::Fma => {
                 let wide = operands
@@ -73,7 +80,12 @@ impl FloatTheory {
                 self.rounded(circuit, Op::FpTrunc, 16, &[result])
             }
             _ => self.rounded(circuit, op, width, operands),
+        };
+        if matches!(op, Op::FAdd | Op::FSub) && [a, b].into_iter().any(|it| looks_whole(it)) {
+            let addend = with_sign(b, sign(b).flipped_if(op == Op::FSub));
+            self.whole_sums.push(([a.clone(), addend], result.clone()));
         }
+        result
     }
 
     /// Records that `word` is `number`, unless both are quiet NaNs.
@@ -89,8 +101,35 @@ impl FloatTheory {
         Some(with_sign(number, flip.map_or(sign(word), |flip| sign(number).flipped_if(flip))))
     }
 
+    /// Bits that are true of the uninterpreted results.
+    pub fn laws(&mut self, circuit: &mut Circuit) -> Vec<Bit> {
+        let mut laws = Vec::new();
+        // The sum of two whole numbers is rounded as its integer is. Neither is -0.
+        for (operands, result) in std::mem::take(&mut self.whole_sums) {
+            let [(a, is_a), (b, is_b)] = operands.map(|each| as_whole_number(circuit, &each));
+            let sum = circuit.add(&a, &b, Bit::FALSE);
+            let converted = self.of_integer(circuit, &sum, result.len(), true);
+            let (are_whole, is_same) =
+                (circuit.and(is_a, is_b), circuit.equal(&result, &converted));
+            laws.push(circuit.or(!are_whole, is_same));
+        }
+        let is_long_integer = |((op, _), arguments): &UninterpretedCall| {
+            *op == Op::SiToFp && arguments[0].len() > EXACT_BITS
+        };
+        for ((_, arguments), result) in self.applications.iter().filter(|it| is_long_integer(&it.0))
+        {
+            let (integer, low) = (&arguments[0], &arguments[0][..EXACT_BITS]);
+            let is_small = circuit.equal(integer, &words::resize(low, integer.len(), true));
+            let exact = of_small_integer(circuit, low, result.len());
+            let is_same = circuit.equal(result, &exact);
+            laws.push(circuit.or(!is_small, is_same));
+        }
+        laws.extend(self.congruences(circuit));
+        laws
+    }
+
     /// Bits that say that equal arguments give equal results.
-    pub fn congruences(&self, circuit: &mut Circuit) -> Vec<Bit> {
+    fn congruences(&self, circuit: &mut Circuit) -> Vec<Bit> {
         let mut found = Vec::new();
         for (index, ((function, arguments), result)) in self.applications.iter().enumerate() {
             // Integers of two widths may be one number. Floats of two widths with one pattern are
@@ -200,18 +239,18 @@ impl FloatTheory {
         while matches!(integer[..], [.., below, top] if below == top) {
             integer.pop();
         }
-        if integer.len() > MAX_TABLE_BITS {
-            return self.uninterpreted(circuit, Op::SiToFp, width, vec![integer]);
-        }
-        let (to, from) = (Type::int(width as u32), Type::int(integer.len() as u32));
-        (1..1 << integer.len()).fold(constant(0, width), |rest, value| {
-            let matches = circuit.equal(&integer, &constant(value, integer.len()));
-            circuit.select(
-                matches,
-                &constant(evaluate(Op::SiToFp, to, from, [value, 0, 0]), width),
-                &rest,
-            )
-        })
+        let result = match integer.len() {
+            // Congruence spares the solver from comparing two such circuits.
+            ..=EXACT_BITS => {
+                let exact = of_small_integer(circuit, &integer, width);
+                self.applications
+                    .push((((Op::SiToFp, width), vec![integer.clone()]), exact.clone()));
+                exact
+            }
+            _ => self.uninterpreted(circuit, Op::SiToFp, width, vec![integer.clone()]),
+        };
+        self.integers.insert(result.clone(), integer);
+        result
     }
 
     /// A result of which nothing is known but that it is no signalling NaN.
@@ -230,6 +269,11 @@ impl FloatTheory {
         let Fields { fraction, is_nan, .. } = fields_of(circuit, &result, op);
         let quiet = fraction.len() - 1;
         result[quiet] = circuit.or(result[quiet], is_nan);
+        if op == Op::SiToFp {
+            // An integer keeps its sign, and is no NaN.
+            result[width - 1] = sign(&application.1[0]);
+            result[..=quiet].iter_mut().for_each(|bit| *bit = circuit.and(*bit, !is_nan));
+        }
         self.applications.push((application, result.clone()));
         result
     }

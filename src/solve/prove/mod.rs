@@ -26,6 +26,7 @@ mod sweep;
 mod testing;
 #[cfg(test)]
 mod tests;
+mod whole_floats;
 mod witness;
 mod words;
 

@@ -21,6 +21,9 @@ const MAX_SIGNS: usize = 4;
 /// How many of the expected side's choices a goal is split on.
 const MAX_CHOICES: usize = 3;
 
+/// How many medians' directions a goal is split on.
+const MAX_DIRECTIONS: usize = 2;
+
 /// A split is tried only if the budget allows this much for each case.
 const UNITS_PER_CASE: u64 = 4;
 
@@ -180,7 +183,7 @@ impl Prover {
         let (mut reason, mut lemmas) = (Unproved::OutOfBudget, Vec::new());
         let signs = self.dividend_signs(&live);
         let amounts = self.shift_amounts(&live);
-        let choices = self.choices(goal);
+        let choices = self.directions(&live).unwrap_or_else(|| self.choices(goal));
         let amounts_cost = (count(&amounts) as u64).saturating_mul(UNITS_PER_CASE);
         let can_split =
             (2..=MAX_CASES).contains(&count(&amounts)) && amounts_cost <= self.budget / 2;
@@ -264,6 +267,37 @@ impl Prover {
             .take(MAX_CHOICES)
             .map(|&condition| vec![condition, self.dag.not(condition)])
             .collect()
+    }
+
+    /// Case splits on the operands of minima that the samples show only at the ends of their range. The
+    /// median of such an operand and two others is the lesser or the greater of those.
+    fn directions(&mut self, live: &[bool]) -> Option<Vec<Vec<Value>>> {
+        let is_minimum = |op| matches!(op, Op::UMin | Op::SMin);
+        let minima =
+            self.dag.iter().zip(live).filter(|(it, is_live)| **is_live && is_minimum(it.1.op));
+        let minima: Vec<Node> = minima.map(|(it, _)| *it.1).collect();
+        (!minima.is_empty() && !self.samples.is_empty()).then_some(())?;
+        let samples: Vec<_> = self.samples.iter().map(|inputs| self.dag.evaluate(inputs)).collect();
+        let mut found = Vec::new();
+        for node in minima.iter().filter(|node| node.ty.bits() > 1) {
+            let least = u128::from(node.op == Op::SMin) << (node.ty.bits() - 1);
+            let ends = [least, least ^ mask(node.ty.bits())];
+            let is_direction = |operand: &&Value| {
+                self.dag[**operand].op != Op::Const
+                    && samples.iter().all(|bits| ends.contains(&bits[operand.index()]))
+            };
+            found.extend(node.operands().iter().filter(is_direction).map(|&it| (it, ends)));
+        }
+        found.dedup();
+        let split = |&(direction, ends): &(Value, [u128; 2])| {
+            let [low, high] = ends.map(|end| {
+                let end = self.dag.constant(self.dag[direction].ty, end);
+                self.dag.op(Op::Eq, &[direction, end])
+            });
+            let is_either = self.dag.op(Op::Or, &[low, high]);
+            vec![low, high, self.dag.not(is_either)]
+        };
+        (1..=MAX_DIRECTIONS).contains(&found.len()).then(|| found.iter().map(split).collect())
     }
 
     /// Signed division by a constant rounds towards zero, so its algebra depends on the sign.

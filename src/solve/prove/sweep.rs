@@ -155,8 +155,8 @@ impl<'a> Sweep<'a> {
             }
         }
         if mode != BlastMode::Sketch {
-            let congruences = self.blaster.floats.congruences(&mut self.blaster.circuit);
-            self.blaster.premises.extend(congruences);
+            let laws = self.blaster.floats.laws(&mut self.blaster.circuit);
+            self.blaster.premises.extend(laws);
         }
         for check in &goal.checks {
             let [expected, actual] =

@@ -91,7 +91,10 @@ impl<'a> ListedRule<'a> {
     pub fn is_enabled(&self, level: Level, options: &Options) -> bool {
         let is_due = match self.body {
             RuleBody::Written(rule) => rule.level <= level as u8,
-            RuleBody::Searcher(_) => self.id != RuleId::Enumerator || level == Level::Search,
+            RuleBody::Searcher(_) => match self.id {
+                RuleId::Searcher(at) => egraph::SEARCHERS[at].is_universal || self.span.is_some(),
+                id => id != RuleId::Enumerator || level == Level::Search,
+            },
         };
         let is_required = self.written().is_some_and(|rule| rule.kind != RuleKind::Rewrite);
         is_due

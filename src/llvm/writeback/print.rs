@@ -127,9 +127,14 @@ impl<'a> IrPrinter<'a> {
                 self.push(&result, format!("extractvalue {both}, 1"))
             }
             SiToFp | UiToFp => {
-                let float = ["half", "float", "double"][ty.bits().ilog2() as usize - 4];
-                let float = result.replace(&format!("i{}", ty.bits()), float);
+                let float = spelled_as_float(ty);
                 self.push(&float, format!("{} {a} to {float}", op.name()))
+            }
+            FAdd | FSub => {
+                let float = spelled_as_float(ty);
+                let [a, b] = [a, &operands[1]]
+                    .map(|it| self.push(&float, format!("bitcast {it} to {float}")));
+                self.binary(op.name(), &a, &b)
             }
             Concat | Lo | Hi if !ty.is_vector() && !from.is_vector() => {
                 self.halves(op, ty, operands)
@@ -240,6 +245,11 @@ fn spelled(ty: Type) -> String {
     } else {
         format!("i{}", ty.bits())
     }
+}
+
+fn spelled_as_float(ty: Type) -> String {
+    let float = ["half", "float", "double"][ty.bits().ilog2() as usize - 4];
+    spelled(ty).replace(&format!("i{}", ty.bits()), float)
 }
 
 fn poison(ty: Type) -> Typed {

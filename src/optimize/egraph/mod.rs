@@ -4,7 +4,10 @@
 //! holds no instructions: `select` matches those against a [`Snapshot`] afterwards.
 
 mod analysis;
+mod bit_layout;
+mod bit_moves;
 mod demanded;
+mod dot_products;
 #[cfg(test)]
 mod firing;
 mod graph;

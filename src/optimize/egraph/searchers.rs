@@ -3,7 +3,7 @@
 use super::graph::Graph;
 use super::round::Round;
 use super::rule_id::RuleId;
-use super::{demanded, permutations, sums, truth_tables};
+use super::{bit_layout, bit_moves, demanded, dot_products, permutations, sums, truth_tables};
 use crate::ir::{Op, OpSet};
 
 /// Rust code for equalities that no finite pattern can say. It is listed, switched and counted
@@ -15,17 +15,20 @@ pub struct Searcher {
     pub reads: OpSet,
     /// Whether it waits until the others have nothing to add, or have spent the budget.
     pub is_closing: bool,
+    /// Whether it runs on every processor, and not only where a rule file declares it.
+    pub is_universal: bool,
     pub(super) search: fn(&Round, &mut Graph, RuleId),
 }
 
 /// The searcher that adds `bitop3` nodes. An entry that names it takes its operands from them.
 pub const TRUTH_TABLE: &str = "truth-table";
 
-pub const SEARCHERS: [Searcher; 4] = [
+pub const SEARCHERS: [Searcher; 8] = [
     Searcher {
         name: "demanded-bits",
         summary: "simplifies an operand on the bits that its user reads",
         is_closing: false,
+        is_universal: true,
         reads: OpSet::MAX,
         search: demanded::search,
     },
@@ -33,6 +36,7 @@ pub const SEARCHERS: [Searcher; 4] = [
         name: "sums",
         summary: "regroups sums by way of their normal form",
         is_closing: false,
+        is_universal: true,
         reads: Op::Add.bit() | Op::Sub.bit() | Op::Mul.bit() | Op::Shl.bit() | Op::Xor.bit(),
         search: sums::search,
     },
@@ -40,13 +44,47 @@ pub const SEARCHERS: [Searcher; 4] = [
         name: "permutations",
         summary: "any chain of moves of lanes => a shuffle, or two levels of them",
         is_closing: false,
+        is_universal: true,
         reads: permutations::MOVES,
         search: permutations::search,
+    },
+    Searcher {
+        name: "bit-groups",
+        summary: "bits that are moved part by part => one or two shifts and masks",
+        is_closing: false,
+        is_universal: false,
+        reads: bit_layout::MOVES,
+        search: bit_moves::by_groups,
+    },
+    Searcher {
+        name: "bits-by-product",
+        summary: "bits of one word that move by several distances => a product",
+        is_closing: false,
+        is_universal: false,
+        reads: bit_layout::MOVES,
+        search: bit_moves::by_product,
+    },
+    Searcher {
+        name: "shared-bytes",
+        summary: "words with bytes of three or four others => halves of words that they share",
+        is_closing: false,
+        is_universal: false,
+        reads: bit_layout::MOVES,
+        search: bit_moves::by_shared_bytes,
+    },
+    Searcher {
+        name: "dot-products",
+        summary: "gathers the products of two words' lanes from the terms of a sum",
+        is_closing: false,
+        is_universal: false,
+        reads: dot_products::READS,
+        search: dot_products::search,
     },
     Searcher {
         name: TRUTH_TABLE,
         summary: "a bitwise function of up to three values => (bitop3 TABLE ?a ?b ?c)",
         is_closing: true,
+        is_universal: true,
         reads: truth_tables::BITWISE,
         search: truth_tables::search,
     },

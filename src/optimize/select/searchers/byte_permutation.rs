@@ -36,7 +36,7 @@ struct ByteLayout {
     size: u8,
 }
 
-type Found = SmallVec<[ByteLayout; MAX_LAYOUTS + 1]>;
+type Found = SmallVec<[ByteLayout; MAX_LAYOUTS + 2]>;
 
 /// The layouts of the classes seen so far. The last of each is the class as its own source.
 #[derive(Default)]
@@ -84,8 +84,20 @@ impl Layouts {
         });
         found.sort_by_key(|each| (each.bytes.contains(&Byte::Mixed), std::cmp::Reverse(each.size)));
         let mut kept = Found::new();
-        for layout in found {
-            if kept.len() < MAX_LAYOUTS && kept.iter().all(|each| each.bytes != layout.bytes) {
+        // The layout that covers least of those on whole words is the one whose sources may be shared.
+        let is_on_words = |each: &&ByteLayout| {
+            !each.bytes.contains(&Byte::Mixed)
+                && each.sources().iter().all(|&source| {
+                    subjects.facts(source).maybe_ones(subjects.ty(source)) == u32::MAX.into()
+                })
+        };
+        let nearest = found.iter().rfind(is_on_words).cloned();
+        for (is_spared, layout) in
+            found.into_iter().map(|it| (false, it)).chain(nearest.map(|it| (true, it)))
+        {
+            if (is_spared || kept.len() < MAX_LAYOUTS)
+                && kept.iter().all(|each| each.bytes != layout.bytes)
+            {
                 kept.push(layout);
             }
         }

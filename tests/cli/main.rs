@@ -13,6 +13,7 @@ mod explore;
 mod facts;
 mod files;
 mod generic;
+mod gpu;
 mod layers;
 mod meaning;
 mod opt;

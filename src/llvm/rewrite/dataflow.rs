@@ -1,7 +1,7 @@
 //! The instructions of a machine function that can be replaced, and the values that flow between
 //! them once copies are looked through.
 //!
-//! An instruction is understood only if it has a meaning for every bit that it writes, and is pure
+//! An instruction is understood only if it has a meaning for every bit that is read of it, and is pure
 //! or else a plain load, a plain store or a branch. Anything else is opaque.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -65,7 +65,12 @@ pub enum NodeKind {
 }
 
 impl<'a> Dataflow<'a> {
-    pub fn new(machine: &'a Machine, function: &'a MachineFunction<'a>) -> Self {
+    /// `lifts_floats` is [`Interface::lifts_floats`](super::Interface::lifts_floats).
+    pub fn new(
+        machine: &'a Machine,
+        function: &'a MachineFunction<'a>,
+        lifts_floats: bool,
+    ) -> Self {
         let (nodes, users, banks, is_named_verbatim) = Default::default();
         let graph = BlockGraph::new(function);
         let mut flow =
@@ -78,7 +83,9 @@ impl<'a> Dataflow<'a> {
         for (id, inst) in function.insts.iter() {
             let understood = match inst.is_reselectable {
                 true => flow.understand_pinned(id, &mut decoded),
-                false => flow.understand(inst, &mut decoded).map(|it| DataflowNode::new(inst, it)),
+                false => flow
+                    .understand(inst, lifts_floats, &mut decoded)
+                    .map(|it| DataflowNode::new(inst, it)),
             };
             let opaque = || DataflowNode::new(inst, (NodeKind::Opaque, Cost::default()));
             let node = understood.unwrap_or_else(opaque);
@@ -86,6 +93,12 @@ impl<'a> Dataflow<'a> {
                 flow.is_named_verbatim[read.reg] = true;
             }
             flow.nodes.push(node);
+        }
+        for id in flow.nodes.keys().rev() {
+            if flow.leaks_garbage(id) {
+                flow.nodes[id] =
+                    DataflowNode::new(&function.insts[id], (NodeKind::Opaque, Cost::default()));
+            }
         }
         flow.look_through_copies();
         flow.find_users();
@@ -130,6 +143,7 @@ impl<'a> Dataflow<'a> {
     fn understand(
         &self,
         inst: &Inst<'a>,
+        lifts_floats: bool,
         decoded: &mut FxHashMap<Selected<'a>, Option<Decoded>>,
     ) -> Option<(NodeKind, Cost)> {
         let (machine, function) = (self.machine, self.function);
@@ -151,13 +165,12 @@ impl<'a> Dataflow<'a> {
             return Some((NodeKind::Constant(bits), cost));
         }
         let decoded = decoded.entry(selected).or_insert_with_key(|it| mir::decode(machine, it));
-        let (table, decoded) = (machine.table(), decoded.clone().filter(|it| it.is_whole)?);
+        let (table, decoded) = (machine.table(), decoded.clone()?);
         let entry = &table.entries[decoded.instruction.entry];
-        // Arithmetic leaves a NaN's bits open, which whatever reads them could observe.
-        let is_exact = !entry.has_floats()
-            || function.has_ieee_floats()
-                && inst.syntax.flags.contains(&"nofpexcept")
-                && entry.results.iter().all(|result| result.ty == Type::BOOL);
+        let is_quiet_test = inst.syntax.flags.contains(&"nofpexcept")
+            && entry.results.iter().all(|result| result.ty == Type::BOOL);
+        let is_exact =
+            !entry.has_floats() || function.has_ieee_floats() && (lifts_floats || is_quiet_test);
         let crosses_lanes = table.has_trait(entry, machine.family().backend().cross_lane_trait);
         let cost = table.walk(&decoded.instruction, |_| {}).0;
         (is_exact && !crosses_lanes && !entry.is_pinned)

@@ -43,6 +43,28 @@ impl<'a, 'f> MirEvaluator<'a, 'f> {
         done
     }
 
+    /// Gives a register its value if that is a constant, perhaps by way of a copy.
+    pub fn execute_if_constant(&mut self, reg: RegId) {
+        let Some((id, node)) = self.flow.definition(reg) else { return };
+        if matches!(node.kind, NodeKind::Copy | NodeKind::Broadcast) {
+            self.execute_if_constant(node.reads[0].reg);
+        }
+        let is_known = |read: &Read| {
+            self.values.get(&(read.reg, 0)).is_some_and(|&it| self.dag[it].op == Op::Const)
+        };
+        if !node.stays() && node.reads.iter().all(is_known) {
+            self.execute(id);
+        }
+    }
+
+    /// A register of 32 bits as it stands.
+    pub fn word(&mut self, read: Read<'a>) -> Option<Value> {
+        let mut dag = std::mem::take(&mut self.dag);
+        let word = self.read(&mut dag, read, Type::int(32), false);
+        self.dag = dag;
+        word
+    }
+
     fn execute_in(&mut self, dag: &mut Dag, id: InstId) -> Option<()> {
         let (node, function) = (&self.flow.nodes[id], self.flow.function);
         let writes = &node.inst.writes;
@@ -84,7 +106,14 @@ impl<'a, 'f> MirEvaluator<'a, 'f> {
         // A region has a load's address before what it loads.
         let address = asm::address(table, dag, &decoded.instruction, read);
         (address.is_some() == entry.address.is_some()).then_some(())?;
+        let first = dag.len();
         let values = asm::meanings(table, dag, &decoded.instruction, read)?;
+        // IR's arithmetic may let a signalling NaN through, and a processor's may not.
+        let arithmetic =
+            dag.since(first).filter(|it| it.1.op.makes_float() && it.1.op.reads_float());
+        for (value, node) in Vec::from_iter(arithmetic.map(|(value, node)| (value, *node))) {
+            dag.replace(value, node.with_flags(Flags::QUIETS));
+        }
         let sets_flags = writes.contains(&node.inst.flags_after);
         for (slot, value) in decoded.results.iter().zip(values) {
             let key = match *slot {
@@ -129,6 +158,11 @@ impl<'a, 'f> MirEvaluator<'a, 'f> {
         let whole = match (held, read.part) {
             (Some((value, Type::BOOL)), None) if as_mask => value,
             (Some((value, held)), None) if held.size() == size && !as_mask => value,
+            // No reader of a [partial](super::partial) result sees the bits above it.
+            (Some((value, held)), None) if (2..size).contains(&held.size()) && !as_mask => {
+                let narrow = dag.bitcast(value, Type::int(held.size()));
+                dag.resize(narrow, size, Op::ZExt)
+            }
             (Some((value, held)), Some(part)) if held.size() == 2 * size && !as_mask => {
                 half(dag, value, if part.offset == 0 { Op::Lo } else { Op::Hi })
             }

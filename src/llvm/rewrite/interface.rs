@@ -16,6 +16,8 @@ pub struct Interface {
     pub is_for_size: bool,
     /// Whether it is hardened against speculation, which llc does only for branches on flags.
     pub keeps_branches: bool,
+    /// Whether its float arithmetic is known to be the table's, with no exception to be observed.
+    pub lifts_floats: bool,
     /// How often each block runs, in the order of the text. It is empty if that is not known.
     pub frequencies: Vec<u64>,
     /// How many virtual registers are taken, though the text may not mention them.
@@ -56,6 +58,7 @@ impl Interface {
             restrictions: machine.restrictions(signature)?,
             is_for_size: ["optsize", "minsize"].iter().any(|it| signature.keyword(it).is_some()),
             keeps_branches: signature.keyword("speculative_load_hardening").is_some(),
+            lifts_floats: (machine.family().backend().lifts_floats)(signature),
             ..Interface::default()
         })
     }

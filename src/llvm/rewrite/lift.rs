@@ -100,7 +100,7 @@ pub fn lift<'a>(
         let (bank, stage) = (bank_of(read.reg, ty)?, near.map_or(0, |(id, _)| stage_of(id)));
         lifted.region.uniform.extend((is_leaf && table.bank(bank).is_uniform).then_some(value));
         lifted.input(ConeInput::Register(read), Placement::new(value, bank, stage));
-        if read.part.is_some() || ty == Type::BOOL || ty.is_vector() {
+        if read.part.is_some() || ty.is_vector() || flow.function.size(read) != Some(ty.size()) {
             continue;
         }
         // Of a folded definition, the region can itself derive all but what branches have shown.

@@ -137,7 +137,7 @@ impl Dataflow<'_> {
             meaning.is_some_and(|it| matches!(it.head, Head::Op(Op::Add | Op::Sub | Op::And)));
         node.inst.writes.iter().any(|&reg| match self.is_flags(reg) {
             true => is_read(reg, &|_| true),
-            false => is_plain && is_read(reg, &tests),
+            false => (is_plain || sets_flags(node)) && is_read(reg, &tests),
         })
     }
 

@@ -13,7 +13,7 @@ use super::facts::{FactProver, FunctionFacts};
 use super::interface::{Interface, OccupancyGuard};
 use super::pressure::PressureLimit;
 use super::rewriter::MirRewriter;
-use super::{edit, lift};
+use super::{edit, lane_moves, lift};
 use crate::machine::target::Machine;
 use crate::read::Fault;
 use crate::read::mir::{self, InstId, MachineFunction, Properties};
@@ -46,17 +46,17 @@ pub fn rewrite(
     let next = original.first_free_number.max(interface.registers);
     let mut rounds = Rounds { rewriter, properties, interface, limit, next, body };
 
-    let flow = Dataflow::new(machine, &original);
-    rounds.run(&flow, Partition::FanoutFree)?;
+    let flow = Dataflow::new(machine, &original, interface.lifts_floats);
+    // These come first, since a fused user could not take a move. One fold may leave another.
+    for _ in 0..lane_moves::MAX_ROUNDS {
+        if backend.lane_move.as_ref().is_some_and(|it| rounds.body.text.contains(it.opcode)) {
+            rounds.on_latest(&flow, Rounds::fold_lane_moves)?;
+        }
+    }
+    rounds.on_latest(&flow, |it, flow| it.run(flow, Partition::FanoutFree))?;
     // What only new code shares was chosen with its users in view.
-    if cone::groups(&flow, Partition::SharedDefinitions).is_empty() {
-        return Ok(rounds.body);
-    } else if rounds.body.changes.is_empty() {
-        rounds.run(&flow, Partition::SharedDefinitions)?;
-    } else {
-        let text = rounds.body.text.clone();
-        let latest = read(&text, properties, machine)?;
-        rounds.run(&Dataflow::new(machine, &latest), Partition::SharedDefinitions)?;
+    if !cone::groups(&flow, Partition::SharedDefinitions).is_empty() {
+        rounds.on_latest(&flow, |it, flow| it.run(flow, Partition::SharedDefinitions))?;
     }
     Ok(rounds.body)
 }
@@ -73,6 +73,30 @@ struct Rounds<'r> {
 }
 
 impl Rounds<'_> {
+    /// Runs a round on the body as it stands, which is the `original` until something changes.
+    fn on_latest(
+        &mut self,
+        original: &Dataflow,
+        round: impl FnOnce(&mut Self, &Dataflow) -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
+        if self.body.changes.is_empty() {
+            return round(self, original);
+        }
+        let text = self.body.text.clone();
+        let latest = read(&text, self.properties, original.machine)?;
+        round(self, &Dataflow::new(original.machine, &latest, self.interface.lifts_floats))
+    }
+
+    fn fold_lane_moves(&mut self, flow: &Dataflow) -> Result<(), Refusal> {
+        let folds = lane_moves::fold(flow, &self.body.origins, &mut self.next);
+        if !folds.changes.is_empty() {
+            let (text, origins) =
+                edit::apply(flow, &self.body.origins, &folds.replaced, &folds.reads);
+            self.body.advance(text, origins, folds.changes);
+        }
+        Ok(())
+    }
+
     /// `flow` is that of the body as it stands.
     fn run(&mut self, flow: &Dataflow, partition: Partition) -> Result<(), Refusal> {
         let Rounds { rewriter, properties, interface, limit, next, body } = self;

@@ -1,7 +1,7 @@
 //! llc's AMDGPU back end.
 
-use crate::ir::Type;
-use crate::machine::target::{Backend, Occupancy, RegisterCounts};
+use crate::ir::{Signature, Type};
+use crate::machine::target::{Backend, LaneMove, Occupancy, RegisterCounts};
 use crate::read::Globals;
 
 pub const BACKEND: Backend = Backend {
@@ -12,6 +12,7 @@ pub const BACKEND: Backend = Backend {
     id_features: &["sramecc", "xnack"],
     lossy_marks: &[],
     float_mode: "$mode",
+    lifts_floats,
     exec_mask: &["$exec", "$exec_lo", "$exec_hi"],
     zero_registers: &[],
     constants: &["S_MOV_B64_IMM_PSEUDO", "V_MOV_B64_PSEUDO"],
@@ -20,6 +21,13 @@ pub const BACKEND: Backend = Backend {
     whole_wave_marks: &["WWM", "WQM", "SET_INACTIVE", "WHOLE_WAVE"],
     lanewise_trait: "valu",
     cross_lane_trait: "reads-lane",
+    lane_move: Some(LaneMove {
+        opcode: "V_MOV_B32_dpp",
+        user_trait: "takes-dpp",
+        // With all rows and banks, and with zero for a thread that has no neighbour.
+        writes_every_lane: |controls| matches!(controls, [_, 0xf, 0xf, 1 | -1]),
+        user: dpp_user,
+    }),
     subregister,
     register_class,
     waves,
@@ -30,6 +38,35 @@ pub const BACKEND: Backend = Backend {
     }),
     frame_effect,
 };
+
+/// Outside IEEE mode, where shaders start, minima and maxima pass over signalling NaNs.
+fn lifts_floats(signature: &Signature) -> bool {
+    let is_compute = ["ccc", "fastcc", "amdgpu_kernel"].contains(&&*signature.convention);
+    signature.string("amdgpu-ieee").map_or(is_compute, |mode| mode == "true")
+}
+
+/// In the DPP form of an instruction on floats, each source follows its modifiers.
+fn dpp_user(
+    opcode: &str,
+    is_float: bool,
+    registers: &[&str],
+    controls: Option<&[i128]>,
+) -> Option<String> {
+    let (flag, modifiers, mode) =
+        if is_float { ("nofpexcept ", "0, ", "implicit $mode, ") } else { ("", "", "") };
+    let name = opcode.strip_suffix("_e32")?;
+    let operands = match (registers, controls) {
+        ([a, b], None) => format!("e32 {a}, {b}"),
+        ([old, a, b], Some([pattern, rows, banks, has_zeros])) => {
+            format!(
+                "dpp {old}, {modifiers}{a}, {modifiers}{b}, {pattern}, {rows}, {banks}, {}",
+                has_zeros & 1
+            )
+        }
+        _ => return None,
+    };
+    Some(format!("{flag}{name}_{operands}, {mode}implicit $exec"))
+}
 
 /// A constant that is neither inline nor a literal is made a half at a time.
 fn moves_for_constant(bits: u64) -> u32 {

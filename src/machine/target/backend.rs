@@ -1,6 +1,6 @@
 //! What must be known of llc's back end for a family, to hand it MIR and to read its assembly.
 
-use crate::ir::Type;
+use crate::ir::{Signature, Type};
 use crate::read::Globals;
 
 pub struct Backend {
@@ -19,6 +19,9 @@ pub struct Backend {
 
     /// The register that says how floats are computed.
     pub float_mode: &'static str,
+    /// Whether a function's float arithmetic is worth lifting and is in the mode that the table
+    /// describes, denormals aside, and whether no program can observe its exceptions.
+    pub lifts_floats: fn(&Signature) -> bool,
     /// The register that says which threads run, and its parts.
     pub exec_mask: &'static [&'static str],
     /// The registers that read as zero and ignore writes.
@@ -35,6 +38,7 @@ pub struct Backend {
     pub lanewise_trait: &'static str,
     /// The trait of instructions that read another thread's lane, which no meaning shows.
     pub cross_lane_trait: &'static str,
+    pub lane_move: Option<LaneMove>,
     /// The name of the sub-register of a bank that has some offset and size.
     pub subregister: fn(&str, u32, u32) -> Option<&'static str>,
     /// The register class for a bank and a size that every instruction accepts, given the
@@ -48,6 +52,21 @@ pub struct Backend {
     /// What an instruction does to the stack or frame pointer, if anything.
     pub frame_effect: fn(&str) -> Option<&str>,
 }
+
+/// The move that reads another thread's register. Its operands are the register that it overwrites,
+/// its source, and immediates that control which thread reads which.
+pub struct LaneMove {
+    pub opcode: &'static str,
+    /// The trait of the entries of two sources that can read the first in the same way.
+    pub user_trait: &'static str,
+    /// Whether these controls leave no thread with its old value.
+    pub writes_every_lane: fn(&[i128]) -> bool,
+    pub user: LaneMoveUser,
+}
+
+/// The MIR of such an entry, from its opcode, whether it is on floats, and its registers. With
+/// controls it reads across lanes, and its first register is the one that it overwrites.
+pub type LaneMoveUser = fn(&str, bool, &[&str], Option<&[i128]>) -> Option<String>;
 
 /// How many vector registers, and how many scalar ones.
 pub type RegisterCounts = [u64; 2];

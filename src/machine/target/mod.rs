@@ -15,7 +15,7 @@ mod symbol;
 #[cfg(test)]
 pub mod tests;
 
-pub use backend::{Backend, Occupancy, RegisterCounts};
+pub use backend::{Backend, LaneMove, Occupancy, RegisterCounts};
 pub use choose::{Untargeted, Unusable};
 pub use convention::{ArgumentLocation, Callee, Layout};
 pub use declined::Declined;

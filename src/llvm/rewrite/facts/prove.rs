@@ -149,7 +149,7 @@ mod tests {
         let rewriter = MirRewriter::new("aarch64".parse().unwrap(), Options::default()).unwrap();
         let (machine, properties) = (rewriter.machine(), Properties::default());
         let function = mir::read(COUNTER, 0..COUNTER.len(), &properties, machine).unwrap();
-        let flow = Dataflow::new(machine, &function);
+        let flow = Dataflow::new(machine, &function, false);
         let [counter, next] = ["%1", "%2"].map(|name| function.reg(name).unwrap());
         let block = function.definition(counter).unwrap().block;
         let range = |least, most| Facts::range(Type::int(32), least, most);

@@ -55,9 +55,15 @@ public:
     SetVector<Register> Read;
     for (const Edit &E : Reply.Edits) {
       MachineInstr &Old = *Visible[E.At];
-      for (const Instruction &I : E.With)
-        for (const MachineOperand &Use : insertBefore(Old, I).all_uses())
+      const auto Next = std::next(Old.getIterator());
+      for (const auto &[Index, I] : enumerate(E.With)) {
+        MachineInstr &New = build(I, Old);
+        Old.getParent()->insert(E.KeptAt && Index >= *E.KeptAt ? Next : Old.getIterator(), &New);
+        for (const MachineOperand &Use : New.all_uses())
           Read.insert(Use.getReg());
+      }
+      if (E.KeptAt)
+        continue;
       for (const MachineOperand &Def : Old.all_defs())
         Removed.push_back(Def.getReg());
       Old.eraseFromParent();
@@ -115,7 +121,7 @@ private:
     return Error::success();
   }
 
-  MachineInstr &insertBefore(MachineInstr &Old, const Instruction &I) const {
+  MachineInstr &build(const Instruction &I, MachineInstr &Old) const {
     MachineFunction &MF = *Old.getMF();
     const MCInstrDesc &Desc = MF.getSubtarget().getInstrInfo()->get(Opcodes.lookup(I.Opcode));
     MachineInstr &New = *MF.CreateMachineInstr(Desc, Old.getDebugLoc(), /*NoImplicit=*/true);
@@ -130,7 +136,6 @@ private:
       if (O.TiedDef)
         New.tieOperands(*O.TiedDef, New.getNumOperands() - 1);
     }
-    Old.getParent()->insert(Old.getIterator(), &New);
     return New;
   }
 

@@ -28,10 +28,12 @@ struct Instruction {
   std::vector<Operand> Operands;
 };
 
-/// Puts instructions, or none, in the place of the one at an index.
+/// Puts instructions, or none, in the place of the one at an index, or around it.
 struct Edit {
   uint64_t At = 0;
   std::vector<Instruction> With;
+  /// If the old instruction stays, how many of the new ones come before it.
+  std::optional<uint64_t> KeptAt;
 };
 
 struct Remark {
@@ -69,7 +71,7 @@ inline bool fromJSON(const json::Value &V, Instruction &I, json::Path P) {
 }
 
 inline bool fromJSON(const json::Value &V, Edit &E, json::Path P) {
-  return fromArray(V, P, E.At, E.With);
+  return fromArray(V, P, E.At, E.With, E.KeptAt);
 }
 
 inline bool fromJSON(const json::Value &V, Remark &R, json::Path P) {

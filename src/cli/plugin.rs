@@ -1,6 +1,5 @@
 //! `satsel plugin`, which prints the path of the plug-in, and `satsel serve`, which the plug-in runs.
 
-use std::fs;
 use std::io::{self, BufRead, Write};
 use std::path::{Path, PathBuf};
 
@@ -9,13 +8,10 @@ use clap::Parser;
 use super::arguments::Tuning;
 use super::console::Console;
 use super::ending::{Ending, Error, Result};
-use super::input;
 use super::output::{self, OutputFile};
 use crate::digest::Digest;
 use crate::llvm::Tool;
-use crate::llvm::plugin::{
-    self, BuildReport, OPTIONS_VARIABLE, Plugin, Request, Response, Script, Server,
-};
+use crate::llvm::plugin::{self, BuildReport, OPTIONS_VARIABLE, Plugin, Request, Response, Server};
 
 /// Print the path of a plug-in that puts satsel into clang, lld, llc or rustc
 ///
@@ -50,12 +46,9 @@ struct BuildOptions {
     /// Report and remark as usual, but change no code
     #[arg(long)]
     dry_run: bool,
-    /// For `compile`: append the requests to this file, and change nothing
+    /// For `compile`: pass the requests on to the socket at this path
     #[arg(long, hide = true)]
-    record: Option<PathBuf>,
-    /// For `compile`: answer from the script in this file
-    #[arg(long, hide = true)]
-    replay: Option<PathBuf>,
+    relay: Option<PathBuf>,
     #[command(flatten)]
     tuning: Tuning,
 }
@@ -86,16 +79,8 @@ impl ServeArguments {
             return Err(format!("the plug-in is of satsel {theirs}, not {ours}; {advice}").into());
         }
         let options = BuildOptions::from_environment()?;
-        if let Some(path) = &options.record {
-            let mut file = fs::File::create(path).map_err(|error| Error::writing(path, error))?;
-            return each_line(|line| {
-                writeln!(file, "{line}").map_err(|error| Error::writing(path, error))?;
-                Ok(Response::default())
-            });
-        }
-        if let Some(path) = &options.replay {
-            let script: Script = serde_json::from_str(&input::text(path)?).map_err(Error::new)?;
-            return each_line(|line| Ok(script.answer(&request(line)?)));
+        if let Some(path) = &options.relay {
+            return plugin::relay(path).map_err(Error::new);
         }
 
         let mut server = Server::new(options.tuning.options()?);

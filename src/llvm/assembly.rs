@@ -2,14 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
-
 use crate::machine::target::Backend;
-
-/// How many times more often a block is taken to run for each loop around it.
-const LOOP_WEIGHT: u64 = 8;
-/// Loops deeper than this weigh no more.
-const MAX_LOOP_DEPTH: u32 = 12;
 
 /// Each function's name and text, with the figures that llc states after its code.
 pub fn functions(text: &str) -> impl Iterator<Item = (&str, &str)> {
@@ -45,52 +38,8 @@ pub fn are_alike(one: &str, other: &str, comment: &str) -> bool {
     code(one, comment).eq(code(other, comment))
 }
 
-/// What one function's code takes. What llc does not state for the target is absent.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct CodeMetrics {
-    pub instructions: u64,
-    /// Instructions, with those in loops weighted by depth.
-    pub weighted: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub vector_registers: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub scalar_registers: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub occupancy: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub scratch: Option<u64>,
-}
-
-impl CodeMetrics {
-    pub fn of(code: &str) -> CodeMetrics {
-        let stated = |key: &str| code.split_once(key)?.1.lines().next()?.trim().parse().ok();
-        let mut measures = CodeMetrics {
-            vector_registers: stated("; TotalNumVgprs:").or_else(|| stated("; NumVgprs:")),
-            scalar_registers: stated("; TotalNumSgprs:"),
-            occupancy: stated("; Occupancy:"),
-            scratch: stated("; ScratchSize:"),
-            ..CodeMetrics::default()
-        };
-        let mut depth = 0;
-        for line in code.lines() {
-            if line.starts_with(".LBB") || line.starts_with("LBB") || line.contains(" %bb.") {
-                depth = 0;
-            }
-            let is_own = line.contains("Loop Header: ") || line.contains("in Loop: ");
-            if let Some((_, number)) = line.split_once("Depth=").filter(|_| is_own) {
-                depth = number.trim().parse().unwrap_or(0).min(MAX_LOOP_DEPTH);
-            }
-            if instruction(line).is_some() {
-                measures.instructions += 1;
-                measures.weighted += LOOP_WEIGHT.pow(depth);
-            }
-        }
-        measures
-    }
-}
-
 /// The instruction on a line, without its comment.
-fn instruction(line: &str) -> Option<&str> {
+pub fn instruction(line: &str) -> Option<&str> {
     let text =
         line.strip_prefix('\t').filter(|it| it.starts_with(|c: char| c.is_ascii_alphabetic()));
     Some(text?.split(';').next()?.split("//").next()?.trim_end())

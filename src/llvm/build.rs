@@ -1,120 +1,95 @@
-//! One build of a module from its rewritten MIR, in which no function is worse than plain llc's.
+//! Builds a module again, with narrower scopes, until no function is worse than plain llc's.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assembly;
 use super::fallback::ModuleFallback;
-use super::llc::{FileType, Llc};
+use super::llc::FileType;
+use super::metrics::CodeMetrics;
 use super::regression::Regression;
-use super::rewritten::Rewritten;
-use super::selection::{EditedModule, SelectedModule};
-use super::tool::ToolOutput;
-use crate::llvm::rewrite::{Change, MirRewriter};
-use crate::machine::target::Backend;
-use crate::read::Globals;
+use super::route::{Build, Route};
+use super::scope::{RewriteScope, RewriteScopes};
+use crate::machine::target::Machine;
 
-/// How often llc may finish rewritten MIR before the module is left as it was.
-const MAX_BUILDS: usize = 6;
+/// How often llc may run with changes before the module is left as it was.
+const MAX_BUILDS: usize = 7;
+/// After so many builds, a function that is still worse loses all its changes.
+const MAX_PATIENT_BUILDS: usize = 4;
+/// A function of fewer weighted instructions is not worth a second try, which may cost a build.
+const LEAST_RETRIED_WEIGHT: u64 = 200;
 
-#[derive(Default)]
-pub struct Build {
-    /// The changes and the assembly that llc made with them, unless no change is left.
-    pub rewritten: Option<(EditedModule, ToolOutput)>,
-    pub edits: FxHashMap<String, FunctionEdit>,
+/// llc's own code, which a build must not fall behind.
+pub struct Baseline<'a> {
+    pub machine: &'a Machine,
+    pub functions: FxHashMap<&'a str, &'a str>,
+    /// Whether changes reach llc as MIR text.
+    pub is_text: bool,
+    /// Whether a function must gain, and not only keep level.
+    pub wants_gain: bool,
 }
 
-/// What became of one function's MIR.
-#[derive(Default)]
-pub struct FunctionEdit {
-    pub changes: Vec<Change>,
-    /// Why it has no changes, though there were some.
-    pub fallback: Option<Regression>,
-    pub notes: Vec<String>,
-}
-
-/// Rewrites the wanted functions, and takes changes back until no code is worse than that of the
-/// unedited `selection`.
-pub fn improve(
-    selection: &SelectedModule,
-    rewriter: &MirRewriter,
-    llc: &Llc,
-    (module, globals): (&str, &Globals),
-    is_wanted: impl Fn(&str) -> bool + Sync,
-) -> Result<Build, ModuleFallback> {
-    let (family, plain) = (rewriter.machine().family(), &selection.assembly.text());
-    let references: FxHashMap<&str, &str> = assembly::functions(plain).collect();
-    let is_candidate = |name: &str| is_wanted(name) && references.contains_key(name);
-    let mut rewritten = selection.rewrite(rewriter, is_candidate);
-
-    // MIR text drops some calling conventions. The round trip cannot rule that out, since the
-    // loss may show only once the changed function uses other registers.
-    let mut fallbacks = FxHashMap::default();
-    let lossy_marks = if selection.is_text() { family.backend().lossy_marks } else { &[] };
-    for name in globals.functions_with(|word| lossy_marks.contains(&word)) {
-        if rewritten.is_changed(&name) {
-            rewritten.take_back(&name);
-            fallbacks.insert(name, Regression::Convention);
-        }
-    }
-    for attempt in 0..MAX_BUILDS {
-        if !rewritten.has_changes() {
-            return Ok(Build { rewritten: None, edits: edits(rewritten, &fallbacks) });
-        }
-        let edited = selection.edited(&rewritten);
-        let assembly =
-            edited.finish(llc, FileType::Assembly, module).map_err(ModuleFallback::Rejected)?;
-        let culprits = culprits(
-            family.backend(),
-            selection.is_text(),
-            &references,
-            &assembly.text(),
-            &rewritten,
-        );
-        if culprits.is_empty() {
-            let edits = edits(rewritten, &fallbacks);
-            return Ok(Build { rewritten: Some((edited, assembly)), edits });
-        }
-        for (name, regression) in culprits {
-            match attempt == 0 && regression != Regression::NoGain {
-                true => rewritten.roll_back(&name),
-                false => rewritten.take_back(&name),
+impl Baseline<'_> {
+    /// The first build that stands, from `build` on. `scopes` become those that it was made with.
+    pub fn settle(
+        &self,
+        route: &mut dyn Route,
+        scopes: &mut RewriteScopes,
+        mut build: Build,
+    ) -> Result<Build, ModuleFallback> {
+        for count in 1..MAX_BUILDS {
+            let culprits = self.culprits(&build);
+            if culprits.is_empty() {
+                return Ok(build);
             }
-            fallbacks.insert(name, regression);
-        }
-    }
-    Err(ModuleFallback::Unsettled { builds: MAX_BUILDS })
-}
-
-/// The changed functions that did not get better in `assembly`, or that made a caller worse.
-fn culprits(
-    backend: &Backend,
-    is_text: bool,
-    references: &FxHashMap<&str, &str>,
-    assembly: &str,
-    rewritten: &Rewritten,
-) -> FxHashMap<String, Regression> {
-    let mut culprits = FxHashMap::default();
-    for (name, code) in assembly::functions(assembly) {
-        let Some(reference) = references.get(name) else { continue };
-        match Regression::between(backend, is_text, reference, code) {
-            Some(regression) if rewritten.is_changed(name) => {
-                culprits.insert(name.to_owned(), regression);
+            for (name, regression) in culprits {
+                let weight = |code| CodeMetrics::of(self.machine, code).weighted;
+                let is_retried = count <= MAX_PATIENT_BUILDS
+                    && self.functions.get(name).copied().map(weight) >= Some(LEAST_RETRIED_WEIGHT);
+                let has_ir = !build.edits[name].ir_changes.is_empty();
+                let scope = match is_retried {
+                    true => RewriteScope { has_ir, ..scopes.of(name) }.after(regression),
+                    false => RewriteScope::NOTHING,
+                };
+                scopes.narrow(name.to_owned(), scope, regression);
             }
-            None | Some(Regression::NoGain) => {}
-            // llc allocates a caller's registers around those that its callees use.
-            Some(_) => {
-                let mut blamed = callees(references, name);
-                blamed.retain(|callee| rewritten.is_changed(callee));
-                if blamed.is_empty() {
-                    blamed.extend(rewritten.names().filter(|it| rewritten.is_changed(it)));
-                }
-                for callee in blamed {
-                    culprits.entry(callee.to_owned()).or_insert(Regression::Caller);
+            build = route.run(scopes, FileType::Assembly).map_err(ModuleFallback::Rejected)?;
+        }
+        let is_settled = self.culprits(&build).is_empty();
+        is_settled.then_some(build).ok_or(ModuleFallback::Unsettled { builds: MAX_BUILDS })
+    }
+
+    /// The changed functions that got worse, or that made a caller worse. Slight losses alone are
+    /// not worth another run of llc, if the module gains as a whole.
+    fn culprits<'b>(&self, build: &'b Build) -> FxHashMap<&'b str, Regression> {
+        let (text, mut culprits, mut total) = (build.code.text(), FxHashMap::default(), 0);
+        let unmeasured = build.changed().filter(|name| !self.functions.contains_key(name));
+        culprits.extend(unmeasured.map(|name| (name, Regression::Unmeasured)));
+        for (name, code) in assembly::functions(&text) {
+            let Some(&reference) = self.functions.get(name) else { continue };
+            let own = build.edits.get_key_value(name).filter(|it| it.1.has_changes());
+            if own.is_none() && reference == code {
+                continue;
+            }
+            let (regression, gain) =
+                Regression::between(self.machine, self.is_text, [reference, code]);
+            total += gain;
+            match (regression, own) {
+                (None, _) | (Some(Regression::NoGain), None) => {}
+                (Some(Regression::NoGain), _) if !self.wants_gain => {}
+                (Some(regression), Some((name, _))) => _ = culprits.insert(name, regression),
+                // llc allocates a caller's registers around those that its callees use.
+                (Some(_), None) => {
+                    let callees = callees(&self.functions, name);
+                    let is_any = build.changed().all(|it| !callees.contains(it));
+                    for callee in build.changed().filter(|it| is_any || callees.contains(it)) {
+                        culprits.entry(callee).or_insert(Regression::Caller);
+                    }
                 }
             }
         }
+        let is_slight = culprits.values().all(|&it| it == Regression::SlightlyDearer);
+        if is_slight && total > 0 && !self.wants_gain { FxHashMap::default() } else { culprits }
     }
-    culprits
 }
 
 /// The functions that `caller` names, and those that they name in turn.
@@ -126,15 +101,4 @@ fn callees<'a>(functions: &FxHashMap<&'a str, &'a str>, caller: &str) -> FxHashS
         }
     }
     found
-}
-
-fn edits(
-    rewritten: Rewritten,
-    fallbacks: &FxHashMap<String, Regression>,
-) -> FxHashMap<String, FunctionEdit> {
-    let edit = |(name, changes, notes): (String, Vec<Change>, _)| {
-        let fallback = fallbacks.get(&name).copied().filter(|_| changes.is_empty());
-        (name, FunctionEdit { changes, fallback, notes })
-    };
-    rewritten.into_changes().map(edit).collect()
 }

@@ -1,24 +1,28 @@
-//! Compiles one module: plain llc beside a build from rewritten MIR, and a report of each function.
+//! Compiles one module: a build with changes, held against plain llc, and a report of each function.
 
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::assembly::{self, CodeMetrics};
-use super::build::{self, Build};
+use super::assembly;
+use super::build::Baseline;
 use super::fallback::{Fallback, ModuleFallback};
 use super::llc::{FileType, Llc, LlcMismatch};
+use super::metrics::{CodeMetrics, LoopReport};
 use super::plugin::Plugin;
+use super::regression::Regression;
 use super::report::CompiledFunction;
-use super::selection::{EditedModule, SelectedModule};
+use super::route::{Build, PluginRoute, Route, TextRoute};
+use super::scope::{RewriteScope, RewriteScopes, is_wanted};
 use super::tool::{ToolError, ToolOutput};
 use super::unnamed;
+use super::writeback::FragmentSolver;
 use crate::contain::contain;
 use crate::ir;
 use crate::llvm::rewrite::MirRewriter;
 use crate::optimize::{Optimizer, Verify};
-use crate::read;
+use crate::read::{self, Dump, Globals};
 use crate::tools::check::{self, AssemblyFile};
 
 /// The most instructions of a function that is also compared with its IR as a whole.
@@ -26,35 +30,44 @@ const MAX_CHECKED_INSTRUCTIONS: u64 = 64;
 
 /// What compiles the modules of one target.
 pub struct Compiler {
-    pub llc: Llc,
+    llc: Llc,
     /// Without it, MIR goes to and from llc as text.
-    pub plugin: Option<Plugin>,
+    plugin: Option<Plugin>,
     pub optimizer: Optimizer,
     pub rewriter: MirRewriter,
-    pub purpose: Purpose,
+    /// Absent if IR is not rewritten.
+    solver: Option<FragmentSolver>,
+    purpose: Purpose,
 }
 
-/// What the code is for, which decides about a module whose MIR does not give llc's code back.
+/// What the code is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
-    /// Such a module gets llc's own code.
-    Shipping,
-    /// Its changed functions are measured against llc's code for the unedited MIR.
+    Shipping(FileType),
+    /// Only MIR is rewritten, and only gains are kept. If MIR text does not give llc's code back,
+    /// changed functions are measured against llc's code for the unedited MIR.
     Comparing,
 }
 
 pub struct CompiledModule {
-    /// The module, as llc read it.
+    /// The module, before any change.
     pub text: String,
-    pub assembly: Vec<u8>,
-    /// The changes with which llc made the assembly, if there are any.
-    edited: Option<EditedModule>,
+    /// Assembly, or an object if that is the purpose.
+    pub code: Vec<u8>,
     pub functions: Vec<CompiledFunction>,
     /// What llc said about the module.
     pub warnings: String,
     /// Why the whole module has llc's own code.
     pub fallback: Option<Arc<ModuleFallback>>,
     pub llc: Llc,
+}
+
+/// llc's own code for a module, and the build that stood up to it.
+struct Contest<'a> {
+    plain: ToolOutput,
+    /// The assembly of the unedited MIR text, if it is not the plain one.
+    lossy: Option<String>,
+    ours: Result<(Box<dyn Route + 'a>, Build), ModuleFallback>,
 }
 
 /// Why a module gets no code at all.
@@ -75,6 +88,18 @@ pub enum CompileError {
 }
 
 impl Compiler {
+    pub fn new(
+        llc: Llc,
+        plugin: Option<Plugin>,
+        optimizer: Optimizer,
+        rewriter: MirRewriter,
+        purpose: Purpose,
+    ) -> Self {
+        let has_ir = plugin.is_some() && purpose != Purpose::Comparing;
+        let solver = has_ir.then(|| FragmentSolver::before_mir(&optimizer));
+        Compiler { llc, plugin, optimizer, rewriter, solver, purpose }
+    }
+
     /// Improves the `wanted` functions, or all if none is named. It is an error if the module is
     /// for another processor or plain llc fails. After any other failure, llc's own code is used.
     pub fn compile(
@@ -83,41 +108,32 @@ impl Compiler {
         file: &str,
         module: &str,
     ) -> Result<CompiledModule, CompileError> {
-        let mut text = unnamed::with_functions_named(module);
-        let dump = read::functions(file, &text);
-        let empty = read::Globals::default();
+        let (machine, text) = (self.optimizer.machine(), unnamed::with_functions_named(module));
+        let (dump, empty) = (read::functions(file, &text), Globals::default());
         let globals = dump.modules().next().map_or(&empty, |module| &module.globals);
-        let llc = self.llc.for_module(globals)?;
-        let (plain, selection) = self.select(&llc, &text);
+        let (llc, mut scopes) = (self.llc.for_module(globals)?, RewriteScopes::new(wanted));
         let is_readable = || {
             let mut functions = 0..dump.entries.len();
-            dump.validate().is_ok()
-                && functions.all(|it| dump.parse(it, self.optimizer.machine()).is_ok())
+            dump.validate().is_ok() && functions.all(|it| dump.parse(it, machine).is_ok())
         };
-        let mut plain = plain.map_err(|error| match error.is_about_input() && is_readable() {
-            true => CompileError::LikelyNewer(error),
-            false => CompileError::Llc(error),
-        })?;
-        let comment = self.optimizer.machine().family().comment();
-        let lossy =
-            selection.as_ref().ok().and_then(|it| it.differing_from(&plain.text(), comment));
-        let built = selection.and_then(|it| match lossy {
-            Some(_) if self.purpose == Purpose::Shipping => Err(ModuleFallback::Lossy),
-            _ => build::improve(&it, &self.rewriter, &llc, (&text, globals), |name| {
-                is_wanted(wanted, name)
-            }),
-        });
-        let (Build { rewritten, mut edits }, fallback) = match built {
-            Ok(build) => (build, None),
-            Err(why) => (Build::default(), Some(Arc::new(why))),
+        let contest = self.contest(&llc, (&dump, globals), &mut scopes);
+        let Contest { mut plain, lossy, ours } =
+            contest.map_err(|error| match error.is_about_input() && is_readable() {
+                true => CompileError::LikelyNewer(error),
+                false => CompileError::Llc(error),
+            })?;
+        let (mut ours, fallback) = match ours {
+            Ok(ours) => (Some(ours), None),
+            Err(why) => (None, Some(Arc::new(why))),
         };
-        // Only MIR needs the new names, which llc's own code does not have.
-        if rewritten.is_none() && text != module {
+        let mut edits = ours.as_mut().map(|it| std::mem::take(&mut it.1.edits)).unwrap_or_default();
+        let ours = ours.filter(|_| edits.values().any(|edit| edit.has_changes()));
+        // Only changed code needs the new names, which llc's own does not have.
+        if ours.is_none() && text != module {
             plain = llc.compile(module)?;
-            text = module.to_owned();
         }
-        let (edited, ours) = rewritten.unzip();
-        let (reference, code) = (plain.text(), ours.as_ref().unwrap_or(&plain).text());
+        let reference = plain.text();
+        let code = ours.as_ref().map_or(&plain, |(_, build)| &build.code).text();
 
         let shipped: FxHashMap<&str, &str> = assembly::functions(&code).collect();
         let unedited: FxHashMap<&str, &str> =
@@ -126,43 +142,91 @@ impl Compiler {
             let edit = edits.remove(name).unwrap_or_default();
             let code = shipped.get(name).copied().unwrap_or_default();
             let codes = match unedited.get(name) {
-                Some(_) if edit.changes.is_empty() => [reference; 2],
+                Some(_) if !edit.has_changes() => [reference; 2],
                 Some(unedited) => [unedited, code],
                 None => [reference, code],
             };
-            let [before, after] = codes.map(CodeMetrics::of);
+            let [before, after] = codes.map(|code| CodeMetrics::of(machine, code));
+            let regression = scopes.regression(name).filter(|_| !edit.has_changes());
             CompiledFunction {
+                loops: LoopReport::all(&before, &after),
                 before,
                 after,
                 codes: codes.map(str::to_owned),
-                fallback: edit
-                    .fallback
-                    .map(Fallback::Function)
-                    .or(fallback.clone().map(Fallback::Module)),
-                ..CompiledFunction::new(file, name, edit.changes, edit.notes)
+                fallback: (fallback.clone().map(Fallback::Module))
+                    .or(regression.map(Fallback::Function)),
+                ..CompiledFunction::edited(file, name, edit)
             }
         };
         let functions = assembly::functions(&reference).map(describe).collect();
-        let (assembly, warnings) = (ours.map_or(plain.output, |ran| ran.output), plain.warnings);
-        let mut compiled =
-            CompiledModule { text, assembly, edited, functions, warnings, fallback, llc };
+        let text = if ours.is_some() { text.clone() } else { module.to_owned() };
+        let code = match (ours, self.purpose == Purpose::Shipping(FileType::Object)) {
+            (None, false) => plain.output,
+            (None, true) => llc.compile_object(module)?.output,
+            (Some((_, build)), false) => build.code.output,
+            (Some((mut route, build)), true) => match llc.assemble(globals, &build.code.output) {
+                Some(object) => object,
+                None => route.run(&scopes, FileType::Object)?.code.output,
+            },
+        };
+        let (warnings, llc) = (plain.warnings, llc.clone());
+        let mut compiled = CompiledModule { text, code, functions, warnings, fallback, llc };
         if self.optimizer.options().verify != Verify::Off {
             self.check(wanted, &mut compiled);
         }
         Ok(compiled)
     }
 
-    /// llc's own code for a module, and its selected MIR. An llc that is linked statically cannot
-    /// load the plug-in.
-    fn select(
-        &self,
-        llc: &Llc,
-        module: &str,
-    ) -> (Result<ToolOutput, ToolError>, Result<SelectedModule, ModuleFallback>) {
-        match self.plugin.as_ref().map(|plugin| SelectedModule::recorded(llc, plugin, module)) {
-            Some(Ok(selection)) => (Ok(selection.assembly.clone()), Ok(selection)),
-            _ => rayon::join(|| llc.compile(module), || SelectedModule::printed(llc, module)),
+    /// Runs llc with the plug-in, and then plainly if anything has changed. An llc that is linked
+    /// statically cannot load the plug-in.
+    fn contest<'a>(
+        &'a self,
+        llc: &'a Llc,
+        (dump, globals): (&'a Dump, &Globals),
+        scopes: &mut RewriteScopes,
+    ) -> Result<Contest<'a>, ToolError> {
+        if let Some(plugin) = &self.plugin {
+            let solver = self.solver.as_ref();
+            let mut route = PluginRoute::new((llc, plugin), &self.rewriter, solver, dump, scopes);
+            match route.run(scopes, FileType::Assembly) {
+                Ok(first) => {
+                    let is_changed = first.changed().next().is_some();
+                    let plain =
+                        if is_changed { llc.compile(dump.text)? } else { first.code.clone() };
+                    let build =
+                        self.baseline(&plain.text(), false).settle(&mut route, scopes, first);
+                    let ours = build.map(|build| (Box::new(route) as Box<dyn Route>, build));
+                    return Ok(Contest { plain, lossy: None, ours });
+                }
+                Err(why) => log::info!("MIR goes to llc as text: {why}"),
+            }
         }
+        let (plain, route) = rayon::join(
+            || llc.compile(dump.text),
+            || TextRoute::new(llc, &self.rewriter, dump.text),
+        );
+        let (plain, family, mut lossy) = (plain?, self.optimizer.machine().family(), None);
+        let ours = route.and_then(|mut route| {
+            let unedited = route.unedited.text().into_owned();
+            if !assembly::are_alike(&plain.text(), &unedited, family.comment()) {
+                (self.purpose == Purpose::Comparing).then_some(()).ok_or(ModuleFallback::Lossy)?;
+                lossy = Some(unedited.clone());
+            }
+            // MIR text drops some calling conventions. The round trip cannot rule that out, since
+            // the loss may show only once the changed function uses other registers.
+            for name in globals.functions_with(|it| family.backend().lossy_marks.contains(&it)) {
+                scopes.narrow(name, RewriteScope::NOTHING, Regression::Convention);
+            }
+            let first = route.run(scopes, FileType::Assembly).map_err(ModuleFallback::Rejected)?;
+            let build = self.baseline(&unedited, true).settle(&mut route, scopes, first)?;
+            Ok((Box::new(route) as Box<dyn Route>, build))
+        });
+        Ok(Contest { plain, lossy, ours })
+    }
+
+    fn baseline<'a>(&'a self, code: &'a str, is_text: bool) -> Baseline<'a> {
+        let (machine, functions) = (self.optimizer.machine(), assembly::functions(code).collect());
+        Baseline { machine, functions, is_text, wants_gain: self.purpose == Purpose::Comparing }
     }
 
     /// Looks for inputs on which the code of a small function differs from its IR.
@@ -198,20 +262,4 @@ impl Compiler {
         };
         compiled.functions.par_iter().map(|it| contain(|| attempt(it)).ok()?).collect()
     }
-}
-
-impl CompiledModule {
-    /// The object file that llc writes for the same input as the assembly.
-    pub fn object(&self) -> Result<Vec<u8>, ToolError> {
-        let ran = match &self.edited {
-            Some(edited) => edited.finish(&self.llc, FileType::Object, &self.text),
-            None => self.llc.compile_object(&self.text),
-        };
-        Ok(ran?.output)
-    }
-}
-
-/// An empty `wanted` means every function.
-pub fn is_wanted(wanted: &[String], name: &str) -> bool {
-    wanted.is_empty() || wanted.iter().any(|each| each == name)
 }

@@ -25,7 +25,7 @@ pub enum ModuleFallback {
     Unreadable(ToolError),
     #[error("its MIR does not give the same code back, even unedited")]
     Lossy,
-    #[error("llc rejects the rewritten MIR: {}", first_line(.0))]
+    #[error("llc rejects the rewritten module: {}", first_line(.0))]
     Rejected(ToolError),
     #[error("some function was still worse after {builds} builds")]
     Unsettled { builds: usize },

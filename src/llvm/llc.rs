@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use super::plugin::{OPTIONS_VARIABLE, Plugin, PluginError};
-use super::tool::{Tool, ToolError, ToolOutput};
+use super::tool::{LLVM_VERSION, Tool, ToolError, ToolOutput};
 use crate::machine::target::Target;
 use crate::read::Globals;
 
@@ -35,7 +35,7 @@ pub struct Llc {
     pub version: u32,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum FileType {
     Assembly,
     Object,
@@ -89,8 +89,12 @@ impl Llc {
         };
         let (mut problem, empty) = (NoLlc::NotOnPath, Globals::default());
         for tool in tools {
-            let (version, id_features) = (tool.version().unwrap_or(0), id_features.to_vec());
+            let (is_trusted, id_features) = (is_installed_llc(&tool), id_features.to_vec());
+            let version = if is_trusted { LLVM_VERSION } else { tool.version().unwrap_or(0) };
             let llc = Llc { tool, implied: vec![], id_features, extra: vec![], target, version };
+            if is_trusted {
+                return Ok(Llc { extra: extra.into(), ..llc }.for_module(&empty)?);
+            }
             problem = match llc.for_module(&empty)?.llc(&[], "") {
                 Ok(ran) if !ran.text().lines().any(|line| line.trim_start().starts_with('.')) => {
                     NoLlc::NotLlc(llc.tool.name)
@@ -167,18 +171,39 @@ impl Llc {
         Plugin::find(Some(self.tool.neighbour("llvm-config")?))
     }
 
-    /// Compiles the module with the plug-in, which is given `option` and the path of a `file`.
+    /// The object for assembly that this llc wrote for `module`, by LLVM's assembler. That takes a
+    /// fraction of another run. It is `None` where llc's own object could differ.
+    pub fn assemble(&self, module: &Globals, assembly: &[u8]) -> Option<Vec<u8>> {
+        let implied = |name| self.implied.iter().find(|it| it.0 == name).map(|it| &it.1);
+        let triple = implied("mtriple").filter(|_| self.is_conventional())?;
+        let is_elf = assembly.windows(7).any(|bytes| bytes == b"\t.type\t");
+        is_elf.then_some(())?;
+        let mut arguments =
+            vec![format!("-triple={triple}"), FileType::Object.argument().to_owned()];
+        match implied("mcpu") {
+            Some(cpu) => arguments.push(format!("-mcpu={cpu}")),
+            // Each function has features of its own, and llc has kept to them.
+            None => arguments.push("-mattr=+all".to_owned()),
+        }
+        arguments.extend(self.id_features.iter().map(|feature| format!("-mattr={feature}")));
+        arguments.extend(module.flag("Dwarf Version").map(|it| format!("-dwarf-version={it}")));
+        let ran = self.tool.neighbour("llvm-mc").ok()?.run(&arguments, assembly).ok()?;
+        ran.warnings.is_empty().then_some(ran.output)
+    }
+
+    /// Compiles the module with the plug-in, which is given `options`.
     pub fn compile_with(
         &self,
         plugin: &Plugin,
-        (option, file): (&str, &Path),
+        options: &str,
         kind: FileType,
         module: &str,
     ) -> Result<ToolOutput, ToolError> {
-        let words = shlex::try_join([option, &file.to_string_lossy()]).unwrap_or_default();
         let mut arguments: Vec<OsString> = self.arguments().into_iter().map(Into::into).collect();
         arguments.extend([plugin.argument(), kind.argument().into(), "-o".into(), "-".into()]);
-        self.tool.with_variable(OPTIONS_VARIABLE, words).run(&arguments, module.as_bytes())
+        self.tool
+            .with_variable(OPTIONS_VARIABLE, options.to_owned())
+            .run(&arguments, module.as_bytes())
     }
 
     /// The module's selected MIR.
@@ -227,6 +252,14 @@ impl Llc {
         arguments.extend(more.iter().chain(&["-o", "-"]).map(|&it| it.to_owned()));
         self.tool.run(&arguments, input.as_bytes())
     }
+}
+
+/// Whether a program is the llc of an installed LLVM of our version. Its `llvm-config` says so in a
+/// tenth of the time that llc takes to start.
+fn is_installed_llc(tool: &Tool) -> bool {
+    let said = || tool.neighbour("llvm-config").ok()?.run(&["--version"], &[]).ok();
+    let is_ours = |said: ToolOutput| said.text().starts_with(&format!("{LLVM_VERSION}."));
+    tool.is_really("llc") && said().is_some_and(is_ours)
 }
 
 /// The name of the option that an argument is, and the value that is joined to it.

@@ -1,18 +1,22 @@
 //! The reasons for which a function's changes are taken back.
 
-use super::assembly::{CodeMetrics, frame};
-use crate::machine::target::Backend;
+use super::assembly::frame;
+use super::metrics::CodeMetrics;
+use crate::machine::target::Machine;
+
+/// Code may grow by two instructions, or by one in so many, if less of it runs.
+const GROWTH_DIVISOR: u64 = 50;
+/// A loss of one part in so many is what another order of registers alone may cause.
+const NOISE_DIVISOR: u64 = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Regression {
     #[error("its calling convention does not survive MIR")]
     Convention,
+    #[error("its code is not found in llc's assembly")]
+    Unmeasured,
     #[error("its frame code differs")]
     Frame,
-    #[error("it is longer")]
-    Longer,
-    #[error("it is dearer, with loops weighted by depth")]
-    Dearer,
     #[error("it uses more scratch")]
     Scratch,
     #[error("it has lower occupancy")]
@@ -21,26 +25,49 @@ pub enum Regression {
     CallersOccupancy,
     #[error("a function that calls it came out worse")]
     Caller,
+    #[error("it is longer")]
+    Longer,
+    #[error("it is dearer, with loops weighted by depth")]
+    Dearer,
+    #[error("it has a new wait before a matrix instruction")]
+    Stall,
+    #[error("its busiest pipe has more to do")]
+    Slower,
+    #[error("it is a little dearer, with loops weighted by depth")]
+    SlightlyDearer,
     #[error("it is no shorter")]
     NoGain,
 }
 
 impl Regression {
-    /// The first way in which the code `new` fails to be better than `old`. After MIR text, another
-    /// frame may show that something was lost.
-    pub fn between(backend: &Backend, is_text: bool, old: &str, new: &str) -> Option<Regression> {
-        let (before, after) = (CodeMetrics::of(old), CodeMetrics::of(new));
+    /// The gravest way in which the second code fails to be better than the first, and by how many
+    /// weighted instructions it is cheaper. After MIR text, another frame may show that something
+    /// was lost.
+    pub fn between(
+        machine: &Machine,
+        is_text: bool,
+        [old, new]: [&str; 2],
+    ) -> (Option<Self>, i128) {
+        let (backend, [before, after]) =
+            (machine.family().backend(), [old, new].map(|code| CodeMetrics::of(machine, code)));
         let has_fewer_waves = (backend.waves)(new) < (backend.waves)(old);
-        let is_as_long = after.instructions == before.instructions;
+        let gain = i128::from(before.weighted) - i128::from(after.weighted);
+        let room = if gain == 0 { 0 } else { (before.instructions / GROWTH_DIVISOR).max(2) };
         let regressions = [
             (is_text && frame(backend, old) != frame(backend, new), Regression::Frame),
-            (after.instructions > before.instructions, Regression::Longer),
-            (after.weighted > before.weighted, Regression::Dearer),
             (after.scratch > before.scratch, Regression::Scratch),
             (after.occupancy < before.occupancy, Regression::Occupancy),
             (before.occupancy.is_none() && has_fewer_waves, Regression::CallersOccupancy),
-            (is_as_long && after.weighted == before.weighted, Regression::NoGain),
+            (after.instructions > before.instructions + room, Regression::Longer),
+            (-gain > i128::from(before.weighted / NOISE_DIVISOR), Regression::Dearer),
+            (after.stalls > before.stalls, Regression::Stall),
+            (
+                after.cycles > before.cycles + (before.cycles / NOISE_DIVISOR as f64).max(0.5),
+                Regression::Slower,
+            ),
+            (gain < 0, Regression::SlightlyDearer),
+            (gain == 0 && after.instructions == before.instructions, Regression::NoGain),
         ];
-        regressions.into_iter().find_map(|(holds, regression)| holds.then_some(regression))
+        (regressions.into_iter().find_map(|(holds, it)| holds.then_some(it)), gain)
     }
 }

@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
-use super::assembly::CodeMetrics;
 use super::fallback::Fallback;
+use super::metrics::{CodeMetrics, LoopReport};
+use super::route::FunctionEdit;
 use crate::llvm::rewrite::Change;
 use crate::optimize::report::Verdict;
 use crate::tools::report::Header;
@@ -28,6 +29,8 @@ pub struct CompiledFunction {
     pub relative_to: Option<Reference>,
     pub before: CodeMetrics,
     pub after: CodeMetrics,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub loops: Vec<LoopReport>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fallback: Option<Fallback>,
     /// How the code that llc finished differs from the IR.
@@ -37,6 +40,9 @@ pub struct CompiledFunction {
     pub notes: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
+    /// What `compile` changed in the IR before llc read it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ir_changes: Vec<Change>,
     pub rules: Vec<String>,
     /// Plain llc's text, and ours.
     #[serde(skip)]
@@ -69,6 +75,22 @@ impl CompileReport {
 }
 
 impl CompiledFunction {
+    /// A function with changes to its IR, and then to its MIR.
+    pub(super) fn edited(file: &str, name: &str, edit: FunctionEdit) -> Self {
+        let FunctionEdit { ir_changes, changes, notes } = edit;
+        let new = if changes.is_empty() { CompiledFunction::of_ir } else { CompiledFunction::new };
+        let count = changes.len();
+        let mut function = new(file, name, changes.into_iter().chain(ir_changes).collect(), notes);
+        function.ir_changes = function.changes.split_off(count);
+        function
+    }
+
+    /// Whether less of it runs than of llc's code, or as much and it is shorter.
+    pub fn is_improved(&self) -> bool {
+        let [before, after] = [&self.before, &self.after].map(|it| (it.weighted, it.instructions));
+        after < before
+    }
+
     /// A function with these changes to its IR.
     pub fn of_ir(file: &str, name: &str, changes: Vec<Change>, notes: Vec<String>) -> Self {
         let function = CompiledFunction::new(file, name, changes, notes);

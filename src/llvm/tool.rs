@@ -59,6 +59,11 @@ impl Tool {
         Tool::find(self.path.canonicalize().unwrap_or_default().with_file_name(name))
     }
 
+    /// Whether it has this name, once links are followed.
+    pub fn is_really(&self, name: &str) -> bool {
+        self.path.canonicalize().is_ok_and(|path| path.ends_with(name))
+    }
+
     pub fn with_variable(&self, name: &'static str, value: String) -> Tool {
         Tool { variable: Some((name, value)), ..self.clone() }
     }

@@ -76,6 +76,13 @@ impl Optimizer {
         Optimizer::for_machine(Arc::clone(&self.levels[0].machine), options)
     }
 
+    /// The same at the quick level, which shares the table's index.
+    pub(crate) fn quick(&self) -> Optimizer {
+        let options = Options { level: Level::Quick, ..self.options.clone() };
+        let levels = vec![self.levels[0].at(Level::Quick, &options)];
+        Optimizer { options, levels, warnings: Vec::new() }
+    }
+
     pub(crate) fn machine(&self) -> &Machine {
         &self.levels[0].machine
     }

@@ -88,6 +88,11 @@ impl Passes {
         Some(self.enumerator.as_ref()?.get_or_init(new))
     }
 
+    /// Whether an instruction takes any function of three values as a table.
+    pub fn has_truth_tables(&self) -> bool {
+        self.index.reads_truth_tables()
+    }
+
     pub(super) fn rules(&self) -> RuleSet<'_> {
         RuleSet { rules: &self.machine.library.rules, rule_index: &self.rule_index }
     }

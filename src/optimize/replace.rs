@@ -9,7 +9,7 @@ use super::recorder::Recorder;
 use super::run::PlanRun;
 use super::solve;
 use crate::machine::asm;
-use crate::machine::table::Weights;
+use crate::machine::table::{Cost, Holds, Operand, Table, Weights};
 use crate::optimize::finish::{Program, Scheduled};
 use crate::optimize::region::Region;
 use crate::optimize::report::Verdict;
@@ -22,6 +22,8 @@ pub struct Replacement {
     pub verdict: Verdict,
     /// What extraction found it to weigh, with a share of the waits that it is likely to need.
     pub weight: u64,
+    /// The part of its cost that need not be paid each time that the region runs.
+    pub invariant: Cost,
     /// The rules and searchers that changed the e-graph.
     pub rules: Vec<String>,
 }
@@ -48,7 +50,8 @@ impl Optimizer {
             (run.code.ok()?, Default::default());
         run.statistics.add_to(&self.machine().library, &mut report);
         let (weight, rules) = (report.egraph.extracted, report.rules.into_keys().collect());
-        Some(Replacement { program, scheduled, verdict: Verdict::Unchecked, weight, rules })
+        let (verdict, invariant) = (Verdict::Unchecked, Cost::default());
+        Some(Replacement { program, scheduled, verdict, weight, invariant, rules })
     }
 
     /// Whether a lemma that a replacement rests on stands, as far as the options ask for checks.
@@ -65,14 +68,18 @@ impl Optimizer {
         }
     }
 
-    /// The cheapest program of fewer than `length` instructions. The error is a check that failed.
+    /// The cheapest program of fewer than `length` instructions, without the invariant ones. The
+    /// error is a check that failed.
     pub(crate) fn replace(
         &self,
         region: &Region,
         length: usize,
     ) -> Result<Option<Replacement>, Failure> {
         let (machine, verify) = (self.machine(), self.options().verify);
-        let is_shorter = |code: &VirtualCode| code.scheduled.insts.len() < length;
+        let is_shorter = |code: &VirtualCode| {
+            let invariant = invariant_cost(machine.table(), region, code).instructions;
+            code.scheduled.insts.len() < length + invariant as usize
+        };
         let run = solve::cheapest(self, region, is_shorter, &Recorder::Nothing);
         let Some(code) = run.code.ok().filter(is_shorter) else { return Ok(None) };
         let lines = &code.scheduled.insts;
@@ -83,7 +90,40 @@ impl Optimizer {
         let (verdict, rules) = (outcome.report.verdict, outcome.report.rules.into_keys().collect());
         let weight = outcome.report.egraph.extracted;
         let is_checked = verdict != Verdict::Unchecked || verify == Verify::Off;
+        let invariant = invariant_cost(machine.table(), region, &code);
         let VirtualCode { program, scheduled, .. } = code;
-        Ok(is_checked.then_some(Replacement { program, scheduled, verdict, weight, rules }))
+        let replacement = Replacement { program, scheduled, verdict, weight, invariant, rules };
+        Ok(is_checked.then_some(replacement))
     }
+}
+
+/// The cost of the instructions that make data of nothing but shared constants and invariant
+/// inputs. One whose result is updated in place later on would leave a copy behind.
+fn invariant_cost(table: &Table, region: &Region, code: &VirtualCode) -> Cost {
+    if !region.shares_constants {
+        return Cost::default();
+    }
+    let is_still = |index: usize| region.invariant_inputs.unbounded_shr(index as u32) & 1 == 1;
+    let inputs = code.program.inputs.iter().filter(|it| is_still(it.0));
+    let mut still: Vec<u32> = inputs.flat_map(|it| it.2.numbers()).copied().collect();
+    let mut made: Vec<(u32, Cost)> = Vec::new();
+    for inst in &code.scheduled.insts {
+        let entry = &table.entries[inst.instruction.entry];
+        let mut is_invariant = !entry.is_pinned
+            && matches!(inst.results[..], [it] if matches!(table.bank(it.bank).holds, Holds::Data { .. }));
+        let (cost, _) = table.walk(&inst.instruction, |leaf| {
+            if let Operand::Register(register) = leaf.operand {
+                is_invariant &= register.numbers().iter().all(|it| still.contains(it));
+            }
+        });
+        if is_invariant {
+            still.extend(inst.results[0].numbers());
+            made.push((inst.results[0].first(), cost));
+        } else if let Some(Operand::Register(tied)) =
+            entry.results[0].tied.map(|index| &inst.instruction.operands[index])
+        {
+            made.retain(|it| it.0 != tied.first());
+        }
+    }
+    made.into_iter().fold(Cost::default(), |sum, it| sum + it.1)
 }

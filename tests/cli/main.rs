@@ -14,6 +14,7 @@ mod facts;
 mod files;
 mod generic;
 mod gpu;
+mod hot;
 mod layers;
 mod meaning;
 mod opt;

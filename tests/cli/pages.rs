@@ -84,3 +84,28 @@ fn the_batch_page_works_in_a_browser() {
     sandbox.run("satsel report report.json -o report.html", 0);
     browse("report.mjs", &sandbox);
 }
+
+#[test]
+#[ignore = "needs LLVM 22, Chromium, and `npm ci` in tests/pages"]
+fn the_page_of_gains_works_in_a_browser() {
+    let looping = r#"
+define i32 @"<b>"(i32 %a, i32 %b, i32 %n) {
+start:
+  br label %turn
+turn:
+  %x = phi i32 [ %n, %start ], [ %z, %turn ]
+  %high = lshr i32 %x, 3
+  %y = xor i32 %high, %a
+  %z = xor i32 %y, %x
+  %more = icmp ugt i32 %z, %b
+  br i1 %more, label %turn, label %end
+end:
+  ret i32 %z
+}
+"#;
+    let sandbox = Sandbox::with(&[("f.ll", &(function("plain", "add") + looping))]);
+    for report in ["gains.json", "gains.html"] {
+        sandbox.run(&format!("satsel compile f.ll -t gfx950 -o f.s --report {report}"), 0);
+    }
+    browse("gains.mjs", &sandbox);
+}

@@ -58,7 +58,7 @@ const PARITY: [&str; 6] = [
 fn edits_go_by_index_and_number_new_registers_after_the_functions_own() {
     let answer = serve(&Sandbox::with(&[]), "", &request("gfx950", "", &PARITY));
     assert_eq!(answer["registers"], json!(["vgpr_32"]));
-    assert_eq!(answer["edits"][0], json!([3, []]));
+    assert_eq!(answer["edits"][0], json!([3, [], null]));
     assert_eq!(answer["edits"][1][0], 4);
     assert_eq!(opcodes(&answer), ["V_BITOP3_B32_e64", "COPY"]);
     let copied = &answer["edits"][1][1][1][3];

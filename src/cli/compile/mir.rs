@@ -37,7 +37,8 @@ pub fn rewrite(
         if let Ok((target, _)) = read
             && latest.as_ref().is_none_or(|it| it.selected.machine().target != target)
         {
-            let generic = FragmentSolver::for_generic_mir(&batch::load(target, options, console)?);
+            let optimizer = batch::load(target, options, console)?;
+            let generic = FragmentSolver::for_generic_mir(&optimizer);
             latest = Some(MirRewriters {
                 generic,
                 selected: MirRewriter::new(target, options.clone())?,

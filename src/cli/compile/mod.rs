@@ -15,10 +15,10 @@ use super::output::{self, OutputFile};
 use crate::diagnostic::Diagnostic;
 use crate::llvm::rewrite::MirRewriter;
 use crate::llvm::{
-    CodeOrigin, CompileError, CompileReport, CompiledFunction, CompiledModule, Compiler, Llc,
-    Purpose,
+    CompileError, CompileReport, CompiledFunction, CompiledModule, Compiler, FileType, Llc, Purpose,
 };
 use crate::machine::target::{Target, Unusable};
+use crate::tools::explore;
 
 /// Compile modules as `llc -O3` would, with cheaper instructions where they are found
 ///
@@ -37,7 +37,7 @@ pub struct CompileArguments {
     /// Write object files instead of assembly
     #[arg(short = 'c')]
     is_object: bool,
-    /// Write a JSON report of every function
+    /// Write a report of every function and loop, as JSON or, for a name in .html, as a page
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
     #[command(flatten)]
@@ -93,29 +93,29 @@ impl CompileArguments {
 
         let mut report = CompileReport::of("compile");
         let mut refused = 0;
-        let failures =
-            self.modules.each(&sources, Purpose::Shipping, console, |index, _, mut compiled| {
-                let functions = std::mem::take(&mut compiled.functions);
-                let mut errors: Vec<String> = functions.iter().filter_map(wrong_code).collect();
-                report.functions.extend(functions);
-                if errors.is_empty() {
-                    match if self.is_object { compiled.object() } else { Ok(compiled.assembly) } {
-                        Ok(bytes) => {
-                            let output = OutputFile::create(Some(&paths[index]))?;
-                            let mut output = output.outliving_its_reader(self.report.is_some());
-                            return output.write(bytes).and_then(|()| output.finish());
-                        }
-                        Err(error) => errors.push(error.to_string()),
-                    }
-                }
-                let name = &sources[index].name;
-                errors.iter().for_each(|error| console.error(format_args!("{name}: {error}")));
-                refused += 1;
-                Ok(())
-            })?;
-        write_report(&report, report_output)?;
+        let purpose =
+            Purpose::Shipping(if self.is_object { FileType::Object } else { FileType::Assembly });
+        let failures = self.modules.each(&sources, purpose, console, |index, _, compiled| {
+            let errors: Vec<String> = compiled.functions.iter().filter_map(wrong_code).collect();
+            report.functions.extend(compiled.functions);
+            if errors.is_empty() {
+                let output = OutputFile::create(Some(&paths[index]))?;
+                let mut output = output.outliving_its_reader(self.report.is_some());
+                return output.write(compiled.code).and_then(|()| output.finish());
+            }
+            let name = &sources[index].name;
+            errors.iter().for_each(|error| console.error(format_args!("{name}: {error}")));
+            refused += 1;
+            Ok(())
+        })?;
+        match report_output {
+            Some(mut page) if page.has_extension("html") => {
+                page.write(explore::gains_page(&report)).and_then(|()| page.finish())?;
+            }
+            output => write_report(&report, output)?,
+        }
         let functions = &report.functions;
-        let improved = functions.iter().filter(|it| it.code != CodeOrigin::Llc).count();
+        let improved = functions.iter().filter(|it| it.is_improved()).count();
         let before: u64 = functions.iter().map(|it| it.before.instructions).sum();
         let after: u64 = functions.iter().map(|it| it.after.instructions).sum();
         console.summary(format_args!(
@@ -231,8 +231,7 @@ impl ModuleArguments {
         let optimizer = batch::load(target, &options, console)?;
         let tell = |why: &_| console.detail(format_args!("MIR goes to llc as text: {why}"));
         let plugin = (!self.no_plugin).then(|| llc.plugin().inspect_err(tell).ok()).flatten();
-        let rewriter = MirRewriter::new(target, options)?;
-        Ok(Compiler { llc, plugin, optimizer, rewriter, purpose })
+        Ok(Compiler::new(llc, plugin, optimizer, MirRewriter::new(target, options)?, purpose))
     }
 }
 

@@ -61,13 +61,13 @@ impl Plugin {
     pub fn find(config: Option<Tool>) -> Result<Plugin, PluginError> {
         let config = config.or_else(|| CONFIGS.into_iter().find_map(|it| Tool::find(it).ok()));
         let config = config.ok_or(PluginError::NoConfig)?;
-        let llvm = ask(&config, "--version")?;
+        let said = config.run(&["--version", "--cxxflags"], &[])?.text().into_owned();
+        let (llvm, flags) = said.trim().split_once('\n').unwrap_or((said.trim(), ""));
         if llvm.split('.').next() != Some(&LLVM_VERSION.to_string()) {
-            return Err(PluginError::OtherVersion { config: config.name, found: llvm });
+            return Err(PluginError::OtherVersion { config: config.name, found: llvm.to_owned() });
         }
         // Two builds of one version may differ in their ABI.
-        let flags = ask(&config, "--cxxflags")?;
-        let key = format!("{}-llvm-{llvm}-{:08x}", version(), Digest::of(&flags).0 as u32);
+        let key = format!("{}-llvm-{llvm}-{:08x}", version(), Digest::of(flags).0 as u32);
         let folder = dirs::cache_dir().ok_or(PluginError::NoCache)?.join("satsel/plugin").join(key);
         let folder = std::path::absolute(&folder).map_err(|why| PluginError::Cache(folder, why))?;
         let in_cache = |why| PluginError::Cache(folder.clone(), why);
@@ -81,7 +81,7 @@ impl Plugin {
             let lock = File::create(folder.join("lock")).map_err(in_cache)?;
             lock.lock().map_err(in_cache)?;
             if !folder.join(LIBRARY).exists() {
-                build(&config, &flags, &folder)?;
+                build(&config, flags, &folder)?;
             }
             if !path.exists() {
                 furnish(&program, &folder.join(LIBRARY), &home).map_err(in_cache)?;

@@ -3,7 +3,6 @@
 //! An instruction is known by its index in the function, where debug instructions do not count. The
 //! parts of a response are arrays of their fields, since an object takes kilobytes in LLVM's reader.
 
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use serde_tuple::{Deserialize_tuple, Serialize_tuple};
 
@@ -39,11 +38,13 @@ pub struct Response {
     pub remarks: Vec<Remark>,
 }
 
-/// Puts instructions, or none, in the place of one.
+/// Puts instructions, or none, in the place of one, or around it.
 #[derive(Clone, Serialize_tuple, Deserialize_tuple)]
 pub struct InstEdit {
     pub at: usize,
     pub with: Vec<NewInst>,
+    /// If the old instruction stays, how many of the new ones come before it.
+    pub kept_at: Option<usize>,
 }
 
 #[derive(Clone, Serialize_tuple, Deserialize_tuple)]
@@ -80,10 +81,6 @@ pub struct Remark {
     pub text: String,
 }
 
-/// The answers for a second run of llc on a module, by the functions that they were found for.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Script(FxHashMap<String, Response>);
-
 impl Request {
     pub const FUNCTION: &str = "f";
 
@@ -101,7 +98,7 @@ impl Request {
 
     /// Stands for all that an answer relies on. Memory operands are left out, since they may print
     /// addresses, and so are the registers that a call keeps, which depend on the callee's code.
-    fn key(&self) -> String {
+    pub fn key(&self) -> Digest {
         let relied_on = |line| {
             let operands = str::split(line, " :: ").next().unwrap_or_default();
             let Some((before, mask)) = operands.split_once("<regmask") else {
@@ -110,23 +107,12 @@ impl Request {
             (before, mask.split_once('>').unwrap_or_default().1)
         };
         let lines: Vec<_> = self.body.lines().map(relied_on).collect();
-        Digest::of((&self.name, &self.header, self.registers, lines)).to_string()
+        Digest::of((&self.name, &self.header, self.registers, lines))
     }
 }
 
 impl Response {
     pub fn failure(why: impl ToString) -> Response {
         Response { error: Some(why.to_string()), ..Response::default() }
-    }
-}
-
-impl Script {
-    pub fn insert(&mut self, request: &Request, answer: Response) {
-        self.0.insert(request.key(), answer);
-    }
-
-    /// A function that is not as it was when the script was made is left alone.
-    pub fn answer(&self, request: &Request) -> Response {
-        self.0.get(&request.key()).cloned().unwrap_or_default()
     }
 }

@@ -3,9 +3,7 @@
 use cranelift_entity::EntityRef;
 
 use super::protocol::{InstEdit, NewInst, NewOperand, Remark, Request, Response};
-use crate::llvm::rewrite::{
-    self, Change, Interface, MirRewriter, OccupancyGuard, Refusal, RewrittenBody,
-};
+use crate::llvm::rewrite::{self, Caution, Change, Interface, MirRewriter, Refusal, RewrittenBody};
 use crate::read::mir::syntax::{self, MirInstruction, MirOperand, MirRegister, RegisterFlags};
 use crate::read::{self, Fault};
 
@@ -13,14 +11,14 @@ use crate::read::{self, Fault};
 const GLUE: [&str; 5] = ["COPY", "IMPLICIT_DEF", "REG_SEQUENCE", "INSERT_SUBREG", "SUBREG_TO_REG"];
 
 /// A function that cannot be read, or has a feature that is not known, is left alone with a note.
-pub fn rewrite(rewriter: &MirRewriter, request: &Request, guard: OccupancyGuard) -> RewrittenBody {
+pub fn rewrite(rewriter: &MirRewriter, request: &Request, caution: Caution) -> RewrittenBody {
     RewrittenBody::contained(|| {
         let document = request.document();
         let dump = read::functions("", &document);
         let interface = Interface {
             frequencies: request.frequencies.clone(),
             registers: request.registers,
-            guard,
+            caution,
             ..Interface::new(rewriter.machine(), &dump, Request::FUNCTION)?
         };
         let properties = dump.mir_properties(dump.entries.first().ok_or(Refusal::Attributes)?);
@@ -47,17 +45,19 @@ impl Response {
         let new = NewRegisters::of(request.registers, insts().flat_map(|inst| &inst.defs));
 
         // What no instruction of the new body stems from is removed.
-        let mut edits: Vec<_> = (0..request.instructions).map(|_| Some(Vec::new())).collect();
+        let removal = |at| InstEdit { at, with: Vec::new(), kept_at: None };
+        let mut edits: Vec<_> = (0..request.instructions).map(removal).collect();
         for (inst, origin) in insts().zip(&body.origins) {
-            match (&mut edits[origin.inst.index()], origin.is_new) {
-                (Some(with), true) => with.push(new.inst(inst)),
-                (edit, _) => *edit = None,
+            let edit = &mut edits[origin.inst.index()];
+            match origin.is_new {
+                true => edit.with.push(new.inst(inst)),
+                false => edit.kept_at = Some(edit.with.len()),
             }
         }
-        let edit = |(at, with): (usize, Option<_>)| Some(InstEdit { at, with: with? });
+        edits.retain(|edit| edit.kept_at.is_none() || !edit.with.is_empty());
         Response {
             error: None,
-            edits: edits.into_iter().enumerate().filter_map(edit).collect(),
+            edits,
             registers: new.defined.iter().map(|it| it.1.to_owned()).collect(),
             remarks: body.changes.iter().filter_map(remark).collect(),
         }

@@ -6,7 +6,7 @@ use super::protocol::{Request, Response};
 use super::report::{BuildReport, ServedFunction};
 use super::respond::rewrite;
 use crate::diagnostic::Diagnostic;
-use crate::llvm::rewrite::{MirRewriter, OccupancyGuard};
+use crate::llvm::rewrite::{Caution, MirRewriter};
 use crate::machine::target::Target;
 use crate::optimize::Options;
 use crate::read;
@@ -33,7 +33,7 @@ impl Server {
             let rewriter = MirRewriter::vetted(target, self.options.clone())?;
             self.rewriters.insert(target.name(), rewriter);
         }
-        let body = rewrite(&self.rewriters[target.name()], request, OccupancyGuard::Estimate);
+        let body = rewrite(&self.rewriters[target.name()], request, Caution::Estimated);
         let answer = Response::of(request, &body);
         self.report.functions.push(ServedFunction::new(request, target, body));
         Ok(answer)

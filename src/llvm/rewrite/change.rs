@@ -1,7 +1,5 @@
 //! What was done to a function's MIR, and what was not.
 
-use std::mem;
-
 use crate::contain::contain;
 use crate::machine::table::Cost;
 use crate::machine::target::Declined;
@@ -20,9 +18,6 @@ pub struct RewrittenBody {
     /// How many instructions the function had.
     pub original_length: usize,
     pub changes: Vec<Change>,
-    /// The text, its origins and the number of changes before the last round that changed anything. That round
-    /// may have undone shared definitions, which can take more registers.
-    checkpoint: Option<(String, Vec<InstOrigin>, usize)>,
     pub refusals: Vec<Refusal>,
 }
 
@@ -39,20 +34,6 @@ impl RewrittenBody {
         let body = contain(attempt).unwrap_or_else(|panic| Err(Failure::Panicked(panic).into()));
         body.unwrap_or_else(|why| RewrittenBody { refusals: vec![why], ..RewrittenBody::default() })
     }
-
-    /// Takes on the result of a round.
-    pub(super) fn advance(&mut self, text: String, origins: Vec<InstOrigin>, changes: Vec<Change>) {
-        let old = (mem::replace(&mut self.text, text), mem::replace(&mut self.origins, origins));
-        self.checkpoint = Some((old.0, old.1, self.changes.len()));
-        self.changes.extend(changes);
-    }
-
-    /// Takes back the changes of the last round, or else all.
-    pub fn roll_back(&mut self) {
-        let count;
-        (self.text, self.origins, count) = self.checkpoint.take().unwrap_or_default();
-        self.changes.truncate(count);
-    }
 }
 
 /// Cones that were replaced together.
@@ -60,6 +41,7 @@ impl RewrittenBody {
 pub struct Change {
     pub before: Vec<String>,
     pub after: Vec<String>,
+    /// Without what moves out of a loop, or is made once for many cones.
     pub saved: u32,
     /// Before and after.
     #[serde(skip)]

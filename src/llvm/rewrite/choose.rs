@@ -7,26 +7,82 @@ use rustc_hash::FxHashSet;
 
 use super::change::{Change, InstOrigin};
 use super::cone::Cone;
-use super::dataflow::{Dataflow, MOVE, NodeKind};
-use super::edit::Replaced;
+use super::dataflow::{Dataflow, DataflowNode, MOVE, NodeKind};
+use super::edit::MirPatch;
 use super::facts::FactProver;
 use super::interface::Interface;
 use super::lift::{LiftedCone, with_source};
+use super::loops::LoopNest;
 use super::rewriter::{MirRewriter, SharedReplacement};
 use super::write::{ConeWriter, WrittenCone};
-use crate::machine::table::Cost;
+use crate::machine::table::{Cost, Operand, Weights};
 use crate::optimize::Replacement;
 use crate::read::mir::{InstId, RegId, RegKind};
+
+/// How many instructions a change may add to the function, if fewer run.
+const MAX_GROWTH: f64 = 3.0;
 
 pub struct SolvedCone<'a> {
     pub cone: Cone,
     pub lifted: LiftedCone<'a>,
     pub solved: SharedReplacement,
+    pub sharing: Sharing,
+}
+
+/// How often the invariant part of a cone's new code is paid for.
+#[derive(Clone, Copy)]
+pub struct Sharing {
+    /// How often that part runs.
+    pub frequency: f64,
+    /// How many equal cones have one such part between them.
+    pub cones: u32,
+}
+
+/// What some instructions take, in the text and in one call of the function.
+#[derive(Default)]
+struct Expense {
+    length: f64,
+    executed: f64,
+    weight: f64,
+}
+
+impl Expense {
+    /// `count` copies of something that runs `frequency` times. A negative count takes it away.
+    fn add(&mut self, weights: Weights, cost: Cost, count: f64, frequency: f64) {
+        self.length += count * f64::from(cost.instructions);
+        self.executed += count * frequency * f64::from(cost.instructions);
+        self.weight += count * frequency * f64::from(weights.of(cost));
+    }
 }
 
 impl SolvedCone<'_> {
     fn replacement(&self) -> Option<&Replacement> {
         self.solved.get()?.as_ref().ok()?.as_ref()
+    }
+
+    /// Whether the new branch tests a loop's variable whose update has sunk to just before it. The
+    /// two values could then not share a register.
+    pub fn tests_stale_variable(&self, flow: &Dataflow) -> bool {
+        let Some(Replacement { program, scheduled, .. }) = self.replacement() else { return false };
+        let is_updated = |(_, phi): (InstId, &DataflowNode)| {
+            let mut updates =
+                phi.reads.iter().filter_map(|it| flow.function.regs[it.reg].definition);
+            phi.inst.syntax.opcode == "PHI" && updates.any(|it| self.cone.sunk.contains(&it))
+        };
+        let stale = program.inputs.iter().filter(|input| {
+            self.lifted.inputs[input.0]
+                .reg()
+                .and_then(|it| flow.definition(it))
+                .is_some_and(is_updated)
+        });
+        let (stale, mut is_tested): (Vec<_>, _) =
+            (stale.map(|it| Operand::Register(it.2)).collect(), false);
+        if let Some(branch) = scheduled.insts.last() {
+            flow.machine
+                .table()
+                .walk(&branch.instruction, |it| is_tested |= stale.contains(it.operand));
+        }
+        is_tested
     }
 
     /// The registers that nothing writes once it is replaced.
@@ -45,14 +101,13 @@ pub struct Edits<'r, 'a> {
     rewriter: &'r MirRewriter,
     flow: &'r Dataflow<'a>,
     interface: &'r Interface,
+    nest: &'r LoopNest,
     origins: &'r [InstOrigin],
     /// The original instructions at which no more registers may be live.
     crowded: &'r BTreeSet<InstId>,
     /// The number of the next virtual register.
     next: &'r mut u32,
-    pub replaced: Replaced,
-    /// The registers that the new lines read.
-    pub reads: Vec<RegId>,
+    pub patch: MirPatch,
     /// The members of replaced cones, the registers that go with them, and those that new code reads.
     gone: FxHashSet<InstId>,
     lost: FxHashSet<RegId>,
@@ -64,24 +119,13 @@ impl<'r, 'a> Edits<'r, 'a> {
         rewriter: &'r MirRewriter,
         flow: &'r Dataflow<'a>,
         interface: &'r Interface,
+        nest: &'r LoopNest,
         origins: &'r [InstOrigin],
         crowded: &'r BTreeSet<InstId>,
         next: &'r mut u32,
     ) -> Self {
-        let (replaced, reads, gone, lost, needed) = Default::default();
-        Edits {
-            rewriter,
-            flow,
-            interface,
-            origins,
-            crowded,
-            next,
-            replaced,
-            reads,
-            gone,
-            lost,
-            needed,
-        }
+        let (patch, gone, lost, needed) = Default::default();
+        Edits { rewriter, flow, interface, nest, origins, crowded, next, patch, gone, lost, needed }
     }
 
     /// Replaces all the cones or none.
@@ -95,15 +139,19 @@ impl<'r, 'a> Edits<'r, 'a> {
         let doomed = with_source(flow, shared).into_iter();
         let mut old: Vec<_> = doomed.map(|id| (id, flow.nodes[id].cost)).collect();
         let mut all: Vec<WrittenCone> = Vec::new();
-        for solved @ SolvedCone { cone, lifted, .. } in cones {
+        let frequency = |id: InstId| self.nest.frequency(flow.function.insts[id].block);
+        let (weights, mut gain, mut invariant) =
+            (self.rewriter.optimizer.weights(), Expense::default(), 0);
+        for solved @ SolvedCone { cone, lifted, sharing, .. } in cones {
             let writer = ConeWriter::new(flow, restrictions, cone, lifted, self.next);
             let written = writer.write(solved.replacement()?)?;
             let dying: Vec<_> = dying(flow, cone, lifted, &written.reads).collect();
             let last = *lifted.stages.last()?;
-            // What dies outside the cone cannot pay for work here if its block may be colder.
-            let pays = |id| cone.contains(id) || self.runs_as_often(id, last);
-            let here = dying.iter().filter(|it| pays(it.0)).map(|it| it.1.instructions);
-            (written.cost.instructions <= here.sum()).then_some(())?;
+            let (once, share) = (solved.replacement()?.invariant, 1.0 / f64::from(sharing.cones));
+            gain.add(weights, written.cost, -1.0, frequency(last));
+            gain.add(weights, once, 1.0, frequency(last));
+            gain.add(weights, once, -share, sharing.frequency);
+            invariant += once.instructions;
             (!written.reads.iter().any(|&reg| outlives_its_update(flow, cone, reg, last)))
                 .then_some(())?;
             old.extend(dying);
@@ -114,14 +162,19 @@ impl<'r, 'a> Edits<'r, 'a> {
         self.crowded.range(places().min()?..=places().max()?).next().is_none().then_some(())?;
         let before = old.iter().fold(Cost::default(), |sum, each| sum + each.1);
         let after = all.iter().fold(Cost::default(), |sum, each| sum + each.cost);
-        let weights = self.rewriter.optimizer.weights();
-        let saved = before.instructions.saturating_sub(after.instructions);
+        old.iter().for_each(|&(id, cost)| gain.add(weights, cost, 1.0, frequency(id)));
+        // Frequencies are often guesses, so code that is no shorter must be clearly faster.
+        let hottest = old.iter().map(|it| frequency(it.0)).fold(0.0, f64::max);
+        let is_clear =
+            gain.length > 0.5 || gain.executed >= hottest / 2.0 && gain.length >= -MAX_GROWTH;
+        let pays = is_clear && gain.executed > 0.0 && gain.weight > 0.0;
+        let saved = (before.instructions + invariant).saturating_sub(after.instructions);
         let reads: Vec<_> = all.iter().flat_map(|written| written.reads.iter().copied()).collect();
         let lost: Vec<_> = cones.iter().flat_map(|cone| cone.lost(flow)).collect();
         let collides = reads.iter().any(|reg| self.lost.contains(reg) || lost.contains(reg))
             || lost.iter().any(|reg| self.needed.contains(reg))
             || cones.iter().flat_map(|it| &it.cone.members).any(|id| self.gone.contains(id));
-        if saved == 0 || weights.of(after) >= weights.of(before) || collides {
+        if !pays || collides {
             return None;
         }
         for SolvedCone { lifted, .. } in cones {
@@ -152,17 +205,11 @@ impl<'r, 'a> Edits<'r, 'a> {
         self.lost.extend(lost);
         for (solved, written) in cones.iter().zip(all) {
             self.gone.extend(&solved.cone.members);
-            self.replaced.extend(solved.lifted.stages.iter().copied().zip(written.stages));
-            self.replaced.extend(solved.cone.sunk.iter().map(|&id| (id, Vec::new())));
-            self.reads.extend(written.reads);
+            self.patch.replaced.extend(solved.lifted.stages.iter().copied().zip(written.stages));
+            self.patch.replaced.extend(solved.cone.sunk.iter().map(|&id| (id, Vec::new())));
+            self.patch.reads.extend(written.reads);
         }
         Some(change)
-    }
-
-    fn runs_as_often(&self, one: InstId, other: InstId) -> bool {
-        let block = |id| self.flow.function.insts[id].block.index();
-        let frequency = |id| self.interface.frequencies.get(block(id));
-        frequency(one).zip(frequency(other)).is_some_and(|(one, other)| one >= other)
     }
 }
 

@@ -6,15 +6,17 @@
 
 use std::collections::BinaryHeap;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntityRef, SecondaryMap};
 
-use super::dataflow::{Dataflow, NodeKind, Pin};
+use super::dataflow::{Dataflow, DataflowNode, NodeKind, Pin};
 use crate::read::mir::{InstId, RegId};
 
 /// The most instructions in a cone, which bounds the work for each.
 const MAX_MEMBERS: usize = 20;
 /// The most users that a shared definition may have, for all of them to be tried without it.
 const MAX_SHARERS: usize = 6;
+/// How many of the windows before it a cone may join.
+const MAX_OPEN_WINDOWS: usize = 8;
 
 pub struct Cone {
     /// In the order of the text.
@@ -37,9 +39,14 @@ pub enum Partition {
     FanoutFree,
     /// The users of one shared definition, which disappears if each can do without it.
     SharedDefinitions,
+    /// Fanout-free cones that read the same values, and so may have parts in common.
+    SharedSources,
 }
 
 pub fn groups(flow: &Dataflow, partition: Partition) -> Vec<ConeGroup> {
+    if matches!(partition, Partition::SharedSources) {
+        return windows(flow);
+    }
     let (mut groups, mut is_taken) = (Vec::new(), SecondaryMap::<InstId, bool>::new());
     for (id, node) in flow.nodes.iter().rev() {
         if node.is_opaque() || is_taken[id] {
@@ -56,11 +63,52 @@ pub fn groups(flow: &Dataflow, partition: Partition) -> Vec<ConeGroup> {
                     ConeGroup { cones: vec![cone], shared: None }
                 })
             }
-            Partition::FanoutFree => None,
+            Partition::FanoutFree | Partition::SharedSources => None,
             Partition::SharedDefinitions => sharers(flow, id, &users),
         });
     }
     groups
+}
+
+/// Joins the pure cones of a scheduling region that have two sources or more in common.
+fn windows(flow: &Dataflow) -> Vec<ConeGroup> {
+    struct OpenWindow {
+        roots: Vec<InstId>,
+        sources: Vec<RegId>,
+        size: usize,
+    }
+    let region = |id: InstId| flow.nodes[id].inst.scheduling_region;
+    let cones = groups(flow, Partition::FanoutFree).into_iter().rev().flat_map(|it| it.cones);
+    let mut windows = Vec::<OpenWindow>::new();
+    for cone in cones.filter(|cone| cone.members.iter().all(|&id| !flow.nodes[id].stays())) {
+        let is_source = |reg: &RegId| {
+            let varies = |node: &DataflowNode| node.stays() || !node.reads.is_empty();
+            flow.definition(*reg).is_some_and(|(id, node)| !cone.contains(id) && varies(node))
+        };
+        let reads = cone.members.iter().flat_map(|&id| &flow.nodes[id].reads);
+        let mut sources: Vec<_> = reads.map(|read| read.reg).filter(is_source).collect();
+        sources.sort_unstable_by_key(|reg| reg.index());
+        sources.dedup();
+        let (root, size) = (cone.members[cone.members.len() - 1], cone.members.len());
+        let mut own = OpenWindow { roots: vec![root], sources: sources.clone(), size };
+        for at in (windows.len().saturating_sub(MAX_OPEN_WINDOWS)..windows.len()).rev() {
+            let other = &windows[at];
+            if region(other.roots[0]) == region(root)
+                && own.size + other.size <= MAX_MEMBERS
+                && sources.iter().filter(|it| other.sources.contains(it)).count() >= 2
+            {
+                let other = windows.remove(at);
+                own.roots.extend(other.roots);
+                own.sources.extend(other.sources);
+                own.size += other.size;
+            }
+        }
+        windows.push(own);
+    }
+    // Each root takes an instruction, so only the others can be shared.
+    windows.retain(|it| it.roots.len() > 1 && it.size > it.roots.len() + 1);
+    let cones = windows.iter().filter_map(|window| grow(flow, &window.roots, None));
+    cones.map(|cone| ConeGroup { cones: vec![cone], shared: None }).collect()
 }
 
 /// The `users` of a definition: one cone with it if all are beside it, or else one cone in each

@@ -7,29 +7,43 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::change::InstOrigin;
 use super::dataflow::Dataflow;
+use super::loops::LoopEntry;
 use crate::read::mir::syntax::RegisterFlags;
 use crate::read::mir::{InstId, RegId};
 
-/// The new lines for each root of a cone. One that sinks has none.
-pub type Replaced = FxHashMap<InstId, Vec<String>>;
+#[derive(Default)]
+pub struct MirPatch {
+    /// The new lines for each root of a cone. One that sinks, or is hoisted, has none.
+    pub replaced: FxHashMap<InstId, Vec<String>>,
+    pub hoisted: FxHashMap<LoopEntry, Vec<String>>,
+    /// The registers that the new lines read.
+    pub reads: Vec<RegId>,
+}
 
-/// The function's text with each replaced instruction exchanged for its new lines, which read the
-/// registers `reads`. Understood instructions that nothing mentions any more are removed. It is
-/// given the `origins` of the old instructions, and returns those of the new.
+/// The function's text with the new lines. Understood instructions that nothing mentions any more
+/// are removed. It is given the `origins` of the old instructions, and returns those of the new.
 pub fn apply(
     flow: &Dataflow,
     origins: &[InstOrigin],
-    replaced: &Replaced,
-    reads: &[RegId],
+    patch: &MirPatch,
 ) -> (String, Vec<InstOrigin>) {
-    let (function, is_kept) = (flow.function, survivors(flow, replaced, reads));
+    let MirPatch { replaced, hoisted, .. } = patch;
+    let (function, is_kept) = (flow.function, survivors(flow, patch));
     let (text, mut edits) = (function.text, Vec::<(Range<usize>, String)>::new());
     let mut new_origins = Vec::new();
-    let defined = replaced.values().flatten().filter_map(|line| line.split_once(':'));
+    let defined =
+        replaced.values().chain(hoisted.values()).flatten().filter_map(|line| line.split_once(':'));
     let defined: FxHashSet<&str> = defined.map(|(name, _)| name).collect();
     for ((id, inst), &origin) in function.insts.iter().zip(origins) {
         let span = inst.syntax.span.clone();
         let line_start = text[..span.start].rfind('\n').unwrap_or(0);
+        let hoist = |is_jump, at: usize, edits: &mut Vec<_>, origins: &mut Vec<_>| {
+            for line in hoisted.get(&LoopEntry { last: id, is_jump }).into_iter().flatten() {
+                edits.push((at..at, [&text[line_start..inst.syntax.span.start], line].concat()));
+                origins.push(InstOrigin { is_new: true, ..origin });
+            }
+        };
+        hoist(true, line_start, &mut edits, &mut new_origins);
         if let Some(lines) = replaced.get(&id).filter(|lines| !lines.is_empty()) {
             let location: String =
                 inst.syntax.annotations.iter().flat_map(|it| [", ", it]).collect();
@@ -63,6 +77,7 @@ pub fn apply(
                 }
             }
         }
+        hoist(false, span.end, &mut edits, &mut new_origins);
     }
     let (mut out, mut done) = (String::with_capacity(text.len()), 0);
     for (span, new) in edits {
@@ -74,7 +89,8 @@ pub fn apply(
 }
 
 /// For each instruction, whether it stays as it is.
-fn survivors(flow: &Dataflow, replaced: &Replaced, reads: &[RegId]) -> SecondaryMap<InstId, bool> {
+fn survivors(flow: &Dataflow, patch: &MirPatch) -> SecondaryMap<InstId, bool> {
+    let MirPatch { replaced, reads, .. } = patch;
     let (mut is_kept, mut pending) = (SecondaryMap::new(), reads.to_vec());
     let mentions = |id: InstId| flow.function.insts[id].reads.iter().map(|read| read.reg);
     for id in flow.nodes.keys().filter(|&id| flow.nodes[id].stays() && !replaced.contains_key(&id))

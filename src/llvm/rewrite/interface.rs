@@ -22,17 +22,19 @@ pub struct Interface {
     pub frequencies: Vec<u64>,
     /// How many virtual registers are taken, though the text may not mention them.
     pub registers: u32,
-    pub guard: OccupancyGuard,
+    pub caution: Caution,
 }
 
-/// What keeps a function's occupancy from falling.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum OccupancyGuard {
+/// How much is risked that only the finished code can show, such as its occupancy.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Caution {
     /// Whoever finishes the MIR can measure it.
     #[default]
-    Finished,
-    /// There is no second run, so register pressure is estimated.
-    Estimate,
+    Measured,
+    /// Register pressure is estimated.
+    Estimated,
+    /// So it is, and each cone is replaced alone, with no value shared or moved.
+    Strict,
 }
 
 /// What holds of a physical register on entry.

@@ -12,7 +12,7 @@ use cranelift_entity::EntityRef;
 
 use super::change::{Change, InstOrigin};
 use super::dataflow::{Dataflow, MOVE};
-use super::edit::Replaced;
+use super::edit::MirPatch;
 use super::evaluate::MirEvaluator;
 use crate::ir::{Dag, Op, Type, Value, fraction_bits};
 use crate::machine::expr::Head;
@@ -29,11 +29,10 @@ pub const MAX_ROUNDS: usize = 2;
 const BUDGET: u64 = 500;
 const WORD: Type = Type::int(32);
 
-/// The folds of a function, as what [`apply`](super::edit::apply) takes.
+/// The folds of a function.
 #[derive(Default)]
 pub struct LaneFolds {
-    pub replaced: Replaced,
-    pub reads: Vec<RegId>,
+    pub patch: MirPatch,
     pub changes: Vec<Change>,
 }
 
@@ -44,7 +43,7 @@ pub fn fold(flow: &Dataflow, origins: &[InstOrigin], next: &mut u32) -> LaneFold
     let moves = flow.nodes.keys().filter(|&id| flow.nodes[id].inst.syntax.opcode == syntax.opcode);
     for chain in moves.filter_map(|id| MoveChain::starting_at(flow, syntax, id)) {
         let user = chain.user();
-        if folds.replaced.contains_key(&user) {
+        if folds.patch.replaced.contains_key(&user) {
             continue;
         }
         let Some((lines, saved)) = chain.folded(next) else { continue };
@@ -61,8 +60,8 @@ pub fn fold(flow: &Dataflow, origins: &[InstOrigin], next: &mut u32) -> LaneFold
             regions: Vec::new(),
             root: Some(origins[user.index()].inst),
         });
-        folds.reads.extend([chain.old, chain.source, chain.other].map(|read| read.reg));
-        folds.replaced.extend([(chain.head, Vec::new()), (user, lines)]);
+        folds.patch.reads.extend([chain.old, chain.source, chain.other].map(|read| read.reg));
+        folds.patch.replaced.extend([(chain.head, Vec::new()), (user, lines)]);
     }
     folds
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::diagnostic::Diagnostic;
 use crate::ir::{Facts, Node, Op, Value, mask};
 use crate::machine::mir;
-use crate::machine::table::{BankId, Form, Table};
+use crate::machine::table::{BankId, Entry, Form, Holds, Table};
 use crate::machine::target::{Machine, Target};
 use crate::optimize::region::{Placement, Region};
 use crate::optimize::{Failure, Objective, Optimizer, Options, Replacement};
@@ -17,10 +17,13 @@ pub struct MirRewriter {
     pub optimizer: Optimizer,
     solved: Mutex<FxHashMap<RegionKey, SharedReplacement>>,
     for_size: OnceLock<Box<MirRewriter>>,
+    quick: OnceLock<Box<MirRewriter>>,
+    on_flags: OnceLock<Box<MirRewriter>>,
 }
 
-/// All that a region's solution relies on: its nodes, placements, facts, and the length to beat.
-type RegionKey = (Vec<Node>, [Vec<PlacementKey>; 2], Vec<(Value, Facts)>, u32);
+/// All that a region's solution relies on: its nodes, placements, facts and invariants, and the
+/// length to beat.
+type RegionKey = (Vec<Node>, [Vec<PlacementKey>; 2], Vec<(Value, Facts)>, Option<u64>, u32);
 type PlacementKey = (Value, BankId, usize, Option<Value>);
 pub type SharedReplacement = Arc<OnceLock<Result<Option<Replacement>, Failure>>>;
 
@@ -36,7 +39,8 @@ impl MirRewriter {
     }
 
     fn of(optimizer: Optimizer) -> MirRewriter {
-        MirRewriter { optimizer, solved: Mutex::default(), for_size: OnceLock::new() }
+        let (solved, for_size, quick, on_flags) = Default::default();
+        MirRewriter { optimizer, solved, for_size, quick, on_flags }
     }
 
     /// The same, counting bytes.
@@ -44,6 +48,28 @@ impl MirRewriter {
         self.for_size.get_or_init(|| {
             let options =
                 Options { objective: Objective::Bytes, ..self.optimizer.options().clone() };
+            Box::new(MirRewriter::of(self.optimizer.with(options)))
+        })
+    }
+
+    /// The same at the quick level.
+    pub(super) fn quick(&self) -> &MirRewriter {
+        self.quick.get_or_init(|| Box::new(MirRewriter::of(self.optimizer.quick())))
+    }
+
+    /// The same without the branches that test a register.
+    pub(super) fn on_flags(&self) -> &MirRewriter {
+        self.on_flags.get_or_init(|| {
+            let table = self.machine().table();
+            let tests_data = |(_, entry): &(usize, &Entry)| {
+                let mut banks =
+                    entry.shape.parameters.iter().flat_map(|it| table.banks_of(&it.source));
+                entry.results.iter().any(|it| table.bank(it.place.bank).holds == Holds::Branches)
+                    && banks.any(|bank| table.bank(bank).holds != Holds::Flags)
+            };
+            let barred =
+                table.entries.iter().enumerate().filter(tests_data).map(|it| it.0).collect();
+            let options = Options { barred, ..self.optimizer.options().clone() };
             Box::new(MirRewriter::of(self.optimizer.with(options)))
         })
     }
@@ -59,7 +85,8 @@ impl MirRewriter {
         let inputs = region.inputs.iter().map(|input| place(&input.placement)).collect();
         let outputs = region.outputs.iter().map(|output| place(&output.parts[0])).collect();
         let nodes = region.dag.iter().map(|(_, node)| *node).collect();
-        let key = (nodes, [inputs, outputs], region.known.clone(), length);
+        let invariants = region.shares_constants.then_some(region.invariant_inputs);
+        let key = (nodes, [inputs, outputs], region.known.clone(), invariants, length);
         let solved = Arc::clone(self.solved.lock().ok()?.entry(key).or_default());
         let found = solved.get_or_init(|| self.optimizer.replace(region, length as usize));
         (!matches!(found, Ok(None))).then_some(solved)

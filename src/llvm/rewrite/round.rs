@@ -4,16 +4,20 @@ use std::collections::BTreeSet;
 
 use cranelift_entity::EntityRef;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::change::{InstOrigin, Refusal, RewrittenBody};
-use super::choose::{Edits, SolvedCone, dying};
+use super::choose::{Edits, Sharing, SolvedCone, dying};
 use super::cone::{self, Cone, ConeGroup, Partition};
 use super::dataflow::{Dataflow, Pin};
 use super::facts::{FactProver, FunctionFacts};
-use super::interface::{Interface, OccupancyGuard};
+use super::interface::{Caution, Interface};
+use super::lift::LiftedCone;
+use super::loops::LoopNest;
 use super::pressure::PressureLimit;
 use super::rewriter::MirRewriter;
-use super::{edit, lane_moves, lift};
+use super::{edit, lane_moves, lift, motion};
+use crate::digest::Digest;
 use crate::machine::target::Machine;
 use crate::read::Fault;
 use crate::read::mir::{self, InstId, MachineFunction, Properties};
@@ -39,8 +43,7 @@ pub fn rewrite(
     blocks.clone_into(&mut body.text);
     body.origins = original.insts.keys().map(|inst| InstOrigin { inst, is_new: false }).collect();
     body.original_length = original.insts.len();
-    let occupancy =
-        backend.occupancy.as_ref().filter(|_| interface.guard == OccupancyGuard::Estimate);
+    let occupancy = backend.occupancy.as_ref().filter(|_| interface.caution != Caution::Measured);
     let limit = occupancy.map(|it| PressureLimit::new(it, machine.target.features(), &original));
     // No number is given twice, since a debug instruction may name a register that is gone.
     let next = original.first_free_number.max(interface.registers);
@@ -53,10 +56,17 @@ pub fn rewrite(
             rounds.on_latest(&flow, Rounds::fold_lane_moves)?;
         }
     }
-    rounds.on_latest(&flow, |it, flow| it.run(flow, Partition::FanoutFree))?;
+    rounds.on_latest(&flow, |it, flow| it.run(flow, &[Partition::FanoutFree]))?;
+    if interface.caution == Caution::Strict {
+        return Ok(rounds.body);
+    }
     // What only new code shares was chosen with its users in view.
-    if !cone::groups(&flow, Partition::SharedDefinitions).is_empty() {
-        rounds.on_latest(&flow, |it, flow| it.run(flow, Partition::SharedDefinitions))?;
+    let shared = [Partition::SharedSources, Partition::SharedDefinitions];
+    if shared.iter().any(|&it| !cone::groups(&flow, it).is_empty()) {
+        rounds.on_latest(&flow, |it, flow| it.run(flow, &shared))?;
+    }
+    if !rounds.body.changes.is_empty() {
+        rounds.on_latest(&flow, Rounds::tidy)?;
     }
     Ok(rounds.body)
 }
@@ -90,18 +100,30 @@ impl Rounds<'_> {
     fn fold_lane_moves(&mut self, flow: &Dataflow) -> Result<(), Refusal> {
         let folds = lane_moves::fold(flow, &self.body.origins, &mut self.next);
         if !folds.changes.is_empty() {
-            let (text, origins) =
-                edit::apply(flow, &self.body.origins, &folds.replaced, &folds.reads);
-            self.body.advance(text, origins, folds.changes);
+            let body = &mut self.body;
+            (body.text, body.origins) = edit::apply(flow, &body.origins, &folds.patch);
+            body.changes.extend(folds.changes);
         }
         Ok(())
     }
 
-    /// `flow` is that of the body as it stands.
-    fn run(&mut self, flow: &Dataflow, partition: Partition) -> Result<(), Refusal> {
+    fn tidy(&mut self, flow: &Dataflow) -> Result<(), Refusal> {
+        let nest = LoopNest::new(flow, self.interface);
+        if let Some((text, origins)) = motion::tidy(flow, &nest, &self.body.origins)
+            && excesses(self.limit.as_ref(), &text, self.properties, flow.machine)?.is_empty()
+        {
+            (self.body.text, self.body.origins) = (text, origins);
+        }
+        Ok(())
+    }
+
+    /// `flow` is that of the body as it stands. Of two groups that collide, the earlier is replaced.
+    fn run(&mut self, flow: &Dataflow, partitions: &[Partition]) -> Result<(), Refusal> {
         let Rounds { rewriter, properties, interface, limit, next, body } = self;
         let facts = FunctionFacts::new(flow, &interface.arguments);
-        let solved = solve(rewriter, flow, &facts, interface, partition);
+        let nest = LoopNest::new(flow, interface);
+        let groups = partitions.iter().flat_map(|&it| cone::groups(flow, it)).collect();
+        let solved = solve(rewriter, flow, &facts, interface, &nest, groups);
         let mut prover = FactProver::new(&facts, &rewriter.optimizer);
         let cones = solved.iter().flat_map(|group| &group.0);
         let failures = cones.filter_map(|cone| cone.solved.get()?.as_ref().err());
@@ -109,7 +131,8 @@ impl Rounds<'_> {
 
         let (count, mut crowded, mut wanted) = (body.changes.len(), BTreeSet::new(), None);
         for _ in 0..MAX_TRIES {
-            let mut edits = Edits::new(rewriter, flow, interface, &body.origins, &crowded, next);
+            let mut edits =
+                Edits::new(rewriter, flow, interface, &nest, &body.origins, &crowded, next);
             let changes: Vec<_> = solved
                 .iter()
                 .filter_map(|(cones, shared)| edits.replace(cones, *shared, &mut prover))
@@ -118,13 +141,11 @@ impl Rounds<'_> {
             if changes.is_empty() {
                 break;
             }
-            let (text, origins) = edit::apply(flow, &body.origins, &edits.replaced, &edits.reads);
-            let excesses = match limit {
-                Some(limit) => limit.excesses(&read(&text, properties, flow.machine)?),
-                None => Vec::new(),
-            };
+            let (text, origins) = edit::apply(flow, &body.origins, &edits.patch);
+            let excesses = excesses(limit.as_ref(), &text, properties, flow.machine)?;
             if excesses.is_empty() {
-                body.advance(text, origins, changes);
+                (body.text, body.origins) = (text, origins);
+                body.changes.extend(changes);
                 break;
             }
             crowded.extend(excesses.iter().map(|id| origins[id.index()].inst));
@@ -133,6 +154,16 @@ impl Rounds<'_> {
         body.refusals.extend((dropped > 0).then_some(Refusal::Pressure(dropped)));
         Ok(())
     }
+}
+
+/// The instructions of `text` at which too many registers are live.
+fn excesses(
+    limit: Option<&PressureLimit>,
+    text: &str,
+    properties: &Properties,
+    machine: &Machine,
+) -> Result<Vec<InstId>, Refusal> {
+    limit.map_or(Ok(Vec::new()), |limit| Ok(limit.excesses(&read(text, properties, machine)?)))
 }
 
 fn read<'a>(
@@ -155,22 +186,64 @@ fn solve<'a>(
     flow: &'a Dataflow<'a>,
     facts: &FunctionFacts,
     interface: &Interface,
-    partition: Partition,
+    nest: &LoopNest,
+    groups: Vec<ConeGroup>,
 ) -> Vec<(Vec<SolvedCone<'a>>, Option<InstId>)> {
-    let solve = |ConeGroup { cones, shared }: ConeGroup| {
-        let solve = |cone: Cone| {
+    let lift = |ConeGroup { cones, shared }: ConeGroup| {
+        let lift = |cone: Cone| {
             let is_branch = |&id: &InstId| flow.nodes[id].pin == Some(Pin::Branch);
             (!interface.keeps_branches || !cone.members.iter().any(is_branch)).then_some(())?;
-            let lifted = lift::lift(flow, facts, &cone, shared)?;
-            let length: u32 = dying(flow, &cone, &lifted, &[]).map(|it| it.1.instructions).sum();
-            // Where a shared definition dies, no cone need be shorter itself.
-            let length = length + u32::from(shared.is_some());
-            let pinned = cone.members.iter().filter(|&&id| flow.nodes[id].stays()).count();
-            (length as usize > pinned).then_some(())?;
-            let solved = rewriter.solve(&lifted.region, length)?;
-            Some(SolvedCone { cone, lifted, solved })
+            Some((lift::lift(flow, facts, &cone, shared)?, cone))
         };
-        Some((cones.into_iter().map(solve).collect::<Option<Vec<_>>>()?, shared))
+        Some((cones.into_iter().map(lift).collect::<Option<Vec<_>>>()?, shared))
     };
-    cone::groups(flow, partition).into_par_iter().filter_map(solve).collect()
+    let groups: Vec<_> = groups.into_par_iter().filter_map(lift).collect();
+    let root = |lifted: &LiftedCone| flow.nodes[lifted.stages[lifted.stages.len() - 1]].inst;
+    let kind = |lifted: &LiftedCone| {
+        let nodes: Vec<_> = lifted.region.dag.iter().map(|it| it.1).collect();
+        Digest::of((root(lifted).scheduling_region, nodes))
+    };
+    let mut repeats = FxHashMap::<_, u32>::default();
+    for (lifted, _) in groups.iter().flat_map(|group| &group.0) {
+        *repeats.entry(kind(lifted)).or_default() += 1;
+    }
+
+    let solve = |(mut lifted, cone): (LiftedCone<'a>, Cone), shared: Option<InstId>| {
+        let block = root(&lifted).block;
+        let mut length: u32 = dying(flow, &cone, &lifted, &[]).map(|it| it.1.instructions).sum();
+        let pinned = cone.members.iter().filter(|&&id| flow.nodes[id].stays()).count();
+        // Where a shared definition dies, no cone need be shorter itself, and a cold one may grow.
+        if let Some(shared) = shared {
+            let is_colder =
+                2.0 * nest.frequency(block) <= nest.frequency(flow.nodes[shared].inst.block);
+            length += 1 + u32::from(is_colder);
+        }
+        (length as usize > pinned).then_some(())?;
+        let mut sharing = Sharing { frequency: nest.frequency(block), cones: 1 };
+        if length > 1 && interface.caution != Caution::Strict {
+            sharing.cones = repeats[&kind(&lifted)];
+            lifted.region.shares_constants = sharing.cones > 1;
+            if let Some((inner, entry)) = nest.hoisting(flow, block) {
+                let inputs = lifted.inputs.iter().zip(0..u64::BITS);
+                let still =
+                    inputs.filter(|it| it.0.reg().is_some_and(|it| inner.is_invariant(flow, it)));
+                lifted.region.invariant_inputs = still.map(|it| 1 << it.1).sum();
+                lifted.region.shares_constants = true;
+                sharing.frequency = nest.frequency(flow.nodes[entry.last].inst.block);
+                // Equal cones share their constants, but not what they make of their own inputs.
+                sharing.cones = if lifted.region.invariant_inputs == 0 { sharing.cones } else { 1 };
+            }
+        }
+        let rewriter = if nest.is_cold(block) { rewriter.quick() } else { rewriter };
+        let solved = rewriter.solve(&lifted.region, length)?;
+        let mut solved = SolvedCone { cone, lifted, solved, sharing };
+        if solved.tests_stale_variable(flow) {
+            solved.solved = rewriter.on_flags().solve(&solved.lifted.region, length)?;
+        }
+        Some(solved)
+    };
+    let solve = |(cones, shared): (Vec<_>, _)| {
+        Some((cones.into_iter().map(|it| solve(it, shared)).collect::<Option<_>>()?, shared))
+    };
+    groups.into_par_iter().filter_map(solve).collect()
 }

@@ -31,6 +31,7 @@ pub struct FragmentSolver {
     model: Optimizer,
     /// Whether it serves generic MIR, and not IR.
     is_generic: bool,
+    precedes_mir: bool,
     estimates: Memo<FragmentKey, Option<u32>>,
     improvements: Memo<FragmentKey, Option<Arc<Improvement>>>,
     verdicts: Memo<[FragmentKey; 2], Option<Verdict>>,
@@ -47,6 +48,11 @@ pub struct Improvement {
 impl FragmentSolver {
     pub fn new(optimizer: &Optimizer) -> FragmentSolver {
         FragmentSolver::with(optimizer, false)
+    }
+
+    /// For IR whose selected MIR is rewritten too. It leaves to that what can be done there.
+    pub fn before_mir(optimizer: &Optimizer) -> FragmentSolver {
+        FragmentSolver { precedes_mir: true, ..FragmentSolver::new(optimizer) }
     }
 
     /// For generic MIR, after which no combiner need run, so that the model has no rules but those
@@ -77,6 +83,7 @@ impl FragmentSolver {
             optimizer: optimizer.with(Options { barred: barred(!is_generic), ..options.clone() }),
             model: optimizer.with(model),
             is_generic,
+            precedes_mir: false,
             estimates: Memo::default(),
             improvements: Memo::default(),
             verdicts: Memo::default(),
@@ -152,25 +159,61 @@ impl FragmentSolver {
     }
 
     pub fn improve(&self, fragment: &Fragment) -> Option<Arc<Improvement>> {
+        let live = fragment.dag.reachable(fragment.outputs.iter().map(|it| it.0));
+        let is_trap = self.is_trap(&fragment.dag, &live);
+        (is_trap || !self.precedes_mir || self.is_blurred_in_mir(&fragment.dag, &live))
+            .then_some(())?;
         self.improvements.get(fragment.key(), || {
-            let to_beat = self.estimate(fragment)?.checked_sub(LEAST_GAIN)?;
+            let old = self.estimate(fragment)?;
+            let to_beat = if is_trap { old + LEAST_GAIN } else { old.checked_sub(LEAST_GAIN)? };
             let region = fragment.region(self.machine());
             let selected = self.optimizer.select_unchecked(&region)?;
             (selected.weight <= to_beat.into()).then_some(())?;
             let program = (&selected.program, &selected.scheduled);
             let code = raise(self.machine().table(), fragment, &region, program, !self.is_generic)?;
             // GlobalISel fuses less than the model does, so more operations are taken to cost more.
-            let old = fragment.dag.reachable(fragment.outputs.iter().map(|it| it.0));
             if self.is_generic
-                && operations(&code.dag, &code.live()) > operations(&fragment.dag, &old)
+                && operations(&code.dag, &code.live()) > operations(&fragment.dag, &live)
             {
                 return None;
             }
             let new = self.estimate_raised(&code, fragment)?;
             log::debug!("{to_beat} is to beat: {} selected, {new} as IR", selected.weight);
-            let gain = to_beat.checked_sub(new)? + LEAST_GAIN;
+            (new <= to_beat && !self.is_trap(&code.dag, &code.live())).then_some(())?;
+            let gain = old.saturating_sub(new);
             Some(Arc::new(Improvement { code, gain, rules: selected.rules }))
         })
+    }
+
+    /// Whether one of the `live` values has a type that selection forgets, or spreads over several
+    /// registers.
+    fn is_blurred_in_mir(&self, dag: &Dag, live: &[bool]) -> bool {
+        let machine = self.machine();
+        let fills_a_register = |ty: Type| {
+            let bank = machine.default_bank(ty, false, false).map(|it| machine.table().bank(it));
+            !ty.is_vector()
+                && [32, 64].contains(&ty.size())
+                && bank.is_some_and(|it| it.units(ty) == 1)
+        };
+        let mut types = dag.iter().filter(|(value, _)| live[value.index()]).map(|it| it.1.ty);
+        types.any(|ty| ty != Type::BOOL && !fills_a_register(ty))
+    }
+
+    /// Whether llc might make a wrong truth table of the `live` values. LLVM 22 does where the
+    /// result of a logical operation reaches another on two ways, so any other form is better.
+    fn is_trap(&self, dag: &Dag, live: &[bool]) -> bool {
+        let is_logic = |value: &Value| {
+            matches!(dag[*value].op, Op::And | Op::Or | Op::Xor) && dag[*value].ty != Type::BOOL
+        };
+        let mut below = vec![BTreeSet::new(); dag.len()];
+        let mut values = dag.iter().filter(|it| live[it.0.index()] && is_logic(&it.0));
+        self.optimizer.passes().has_truth_tables()
+            && values.any(|(value, node)| {
+                let sources = node.operands().iter().copied().filter(is_logic);
+                let all: Vec<_> = sources.flat_map(|it| &below[it.index()]).copied().collect();
+                below[value.index()] = all.iter().copied().chain([value]).collect();
+                below[value.index()].len() <= all.len()
+            })
     }
 
     /// The calls weigh what their instructions do, and the rest is a fragment around them.

@@ -36,6 +36,9 @@ pub const BACKEND: Backend = Backend {
         waves: |counts, features| room(counts, features.contains(&"aligned-vgprs")),
         margin: 4,
     }),
+    is_stall: |wait, next| {
+        wait.contains("cnt(0)") && ["v_mfma", "v_smfmac"].iter().any(|it| next.starts_with(it))
+    },
     frame_effect,
 };
 

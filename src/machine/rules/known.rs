@@ -126,6 +126,6 @@ fn word(item: &Sexp) -> Parsed<String> {
     item.atom().or_else(|_| item.text()).map(str::to_owned)
 }
 
-fn add_patterns(patterns: &mut Patterns, items: &[Sexp]) -> Parsed<()> {
+pub(super) fn add_patterns(patterns: &mut Patterns, items: &[Sexp]) -> Parsed<()> {
     items.iter().try_for_each(|item| word(item).map(|pattern| patterns.add(pattern)))
 }

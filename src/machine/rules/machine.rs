@@ -1,6 +1,7 @@
 //! Reads the forms that describe a processor apart from its instructions.
 
 use super::entries::parse_cost;
+use super::known::add_patterns;
 use super::syntax::{Arguments, Parsed, Sexp, Span};
 use crate::machine::table::*;
 
@@ -140,6 +141,24 @@ impl Table {
         let path = arguments.number::<u8>("path", 0)?.into();
         self.objectives.retain(|(other, _)| *other != name);
         self.objectives.push((name, Weights { each, path }));
+        Ok(())
+    }
+
+    /// `(pipe NAME :units N :cycles N :for PATTERNS)`. A later form of that name adds to it.
+    pub(super) fn add_pipe(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
+        let arguments = Arguments::new(items, &["units", "cycles", "for"])?;
+        let name = name(&arguments, span)?;
+        let at = self.pipes.iter().position(|pipe| pipe.name == name).unwrap_or_else(|| {
+            self.pipes.push(Pipe { name, units: 1, users: Vec::new() });
+            self.pipes.len() - 1
+        });
+        let (pipe, mut patterns) = (&mut self.pipes[at], Patterns::default());
+        pipe.units = arguments.number("units", pipe.units)?;
+        if pipe.units == 0 {
+            return span.fail("a pipe has at least one unit");
+        }
+        add_patterns(&mut patterns, arguments.get("for").map_or(&[], Sexp::items))?;
+        pipe.users.push((patterns, arguments.number("cycles", 1)?));
         Ok(())
     }
 

@@ -96,7 +96,7 @@ impl Library {
 
     fn add(&mut self, form: &Sexp, file: &RuleFile, state: &mut LoadState) -> Parsed<()> {
         type FormReader = fn(&mut Table, &[Sexp], Span) -> Parsed<()>;
-        const TABLE_FORMS: [(&str, FormReader); 21] = [
+        const TABLE_FORMS: [(&str, FormReader); 22] = [
             ("instruction", Table::add_instruction),
             ("mode", Table::add_mode),
             ("intrinsic", Table::add_intrinsic),
@@ -105,6 +105,7 @@ impl Library {
             ("cost", Table::override_cost),
             ("cost-class", Table::set_cost_class),
             ("objective", Table::add_objective),
+            ("pipe", Table::add_pipe),
             ("bank", Table::add_bank),
             ("limit", Table::add_limit),
             ("hazard", Table::add_hazard),

@@ -147,7 +147,7 @@ impl Patterns {
         }
     }
 
-    fn contains(&self, name: &str) -> bool {
+    pub(super) fn contains(&self, name: &str) -> bool {
         self.exact.contains(name)
             || self.wild.iter().any(|pattern| matches(pattern.as_bytes(), name.as_bytes()))
     }

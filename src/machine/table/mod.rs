@@ -9,6 +9,7 @@ mod cost;
 mod encoding;
 mod intrinsic;
 mod known;
+mod pipe;
 mod processor;
 mod template;
 
@@ -24,6 +25,7 @@ pub use cost::{Cost, CostClassId, PartialCost, Weights};
 pub use encoding::{Encoding, ImplicitRead};
 pub use intrinsic::Intrinsic;
 pub use known::{Category, Known, ObjectFormat, Patterns, Platform, Restriction};
+pub use pipe::Pipe;
 pub use processor::Processor;
 pub use template::{Piece, Template};
 
@@ -52,6 +54,7 @@ pub struct Table {
     pub objectives: Vec<(String, Weights)>,
     /// Each cost class's name and figures.
     pub cost_classes: Vec<(String, PartialCost)>,
+    pub pipes: Vec<Pipe>,
     /// The names of the bits of [`Traits`].
     pub traits: Vec<String>,
     /// The names of the register files. Banks in one file compete for its registers.

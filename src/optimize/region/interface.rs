@@ -19,6 +19,8 @@ pub struct Region {
     pub outputs: Vec<RegionOutput>,
     /// Whether its constants are put in registers less often than it runs.
     pub shares_constants: bool,
+    /// If so, a bit for each of its `inputs` that holds as still as a constant.
+    pub invariant_inputs: u64,
     pub flow: Arc<Flow>,
 }
 

@@ -110,7 +110,8 @@ impl Window {
             });
             self.describe(&mut part, &mut dag, &copies, &aliases, &is_scalar);
             let (shares_constants, flow) = (self.shares_constants, self.flow.clone());
-            windows.push(Window { dag, shares_constants, flow, ..part });
+            let invariant_inputs = self.invariant_inputs;
+            windows.push(Window { dag, shares_constants, invariant_inputs, flow, ..part });
         }
         windows.reverse();
         windows

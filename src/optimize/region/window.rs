@@ -24,6 +24,7 @@ pub struct Window {
     pub outputs: Vec<(ValueId, Placement)>,
     /// As its region does.
     pub shares_constants: bool,
+    pub invariant_inputs: u64,
     /// That of its region.
     pub flow: Arc<Flow>,
 }
@@ -92,6 +93,7 @@ impl Window {
         let mut window = Window { dag: dag.clone(), assumptions, ..Window::default() };
         (window.shares_constants, window.flow) =
             (region.shares_constants, Arc::clone(&region.flow));
+        window.invariant_inputs = region.invariant_inputs;
         let inputs = region.inputs.iter().enumerate();
         window.inputs =
             inputs.map(|(index, input)| (ValueId::Input(index), input.placement)).collect();

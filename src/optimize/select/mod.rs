@@ -32,7 +32,7 @@ pub use subjects::Subject;
 use crate::ir::Op;
 use crate::machine::table::Table;
 use crate::optimize::egraph::Snapshot;
-use crate::optimize::region::Window;
+use crate::optimize::region::{ValueId, Window};
 use crate::solve::extract::{GoalId, Problem};
 use instructions::{Finder, GOALS_PER_CLASS};
 use selector::{Available, Selector};
@@ -68,6 +68,7 @@ pub fn select<'a>(
         inputs: FxHashMap::default(),
         bitcasts: views::bitcasts(snapshot),
         shares_constants: window.shares_constants,
+        is_invariant: invariant_classes(snapshot, window, inputs),
         last_register: placements.filter_map(|(_, placement)| placement.register).max(),
     };
     selector.finder.idle_banks = idle_banks(context.table, snapshot, window);
@@ -117,6 +118,30 @@ pub fn select<'a>(
     let problem = Problem { goals: goals.len(), roots: outputs.clone(), ..problem };
     let (subjects, proposals) = finder.finish();
     Selection { problem, tiles, goals, subjects, outputs, proposals, numbers }
+}
+
+/// For each class, whether it follows from constants and invariant inputs. It is empty if no input
+/// is invariant.
+fn invariant_classes(snapshot: &Snapshot, window: &Window, inputs: &[Id]) -> Vec<bool> {
+    if window.invariant_inputs == 0 {
+        return Vec::new();
+    }
+    let mut found: Vec<_> = snapshot.classes.iter().map(|it| it.known.constant.is_some()).collect();
+    for ((id, _), &class) in window.inputs.iter().zip(inputs) {
+        if let (ValueId::Input(index), Some(class)) = (*id, snapshot.number(class)) {
+            found[class] |= window.invariant_inputs.unbounded_shr(index as u32) & 1 == 1;
+        }
+    }
+    let mut has_grown = true;
+    while std::mem::take(&mut has_grown) {
+        for class in 0..found.len() {
+            let mut members = snapshot.members(class).iter().filter(|it| it.op != Op::Input);
+            if !found[class] && members.any(|it| it.operands().all(|operand| found[operand])) {
+                (found[class], has_grown) = (true, true);
+            }
+        }
+    }
+    found
 }
 
 /// A bit for each bank of memory that nothing is in, and for the bank for floats and vectors if

@@ -41,6 +41,8 @@ pub struct Selector<'a> {
     /// The highest register that an input or an output starts at.
     pub(super) last_register: Option<u16>,
     pub(super) shares_constants: bool,
+    /// By class, as far as any is: whether it is made as seldom as a shared constant.
+    pub(super) is_invariant: Vec<bool>,
 }
 
 impl Selector<'_> {
@@ -132,8 +134,9 @@ impl Selector<'_> {
             if suits {
                 let is_risky = candidate.updated(entry).is_some_and(|it| self.may_outlive(it));
                 let cost = candidate.cost + if is_risky { UNSEEN_COPY } else { 0 };
-                let is_shared =
-                    self.shares_constants && self.finder.subjects.constant(goal.subject).is_some();
+                let class = self.finder.subjects.class(goal.subject);
+                let is_shared = self.shares_constants
+                    && class.is_none_or(|it| is_data && self.is_invariant.get(it) == Some(&true));
                 let cost = cost / if is_shared { SHARED_CONSTANT_DIVISOR } else { 1 };
                 self.run(&candidate.instruction, cost, candidate.result, number);
             }

@@ -151,6 +151,13 @@ impl<'a> MachineFunction<'a> {
         self.definition(reg).is_some_and(|inst| inst.syntax.opcode == "IMPLICIT_DEF")
     }
 
+    /// Whether an instruction has a mask of the registers that it keeps, as a call does.
+    pub fn is_call(&self, inst: &Inst) -> bool {
+        let text = &self.text[inst.syntax.span.clone()];
+        inst.operation == Operation::Pinned
+            && ["<regmask", " csr_", "CustomRegMask("].iter().any(|mask| text.contains(mask))
+    }
+
     /// Whether a physical register, or a part that is named after it, may be read after `inst`.
     pub fn is_live_after(&self, register: &str, inst: InstId) -> bool {
         let (block, is_part) =

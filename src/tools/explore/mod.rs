@@ -30,7 +30,7 @@ pub use export::FunctionGraphs;
 pub use grounds::{rules_behind_function, rules_behind_region};
 pub use interactions::{RulePair, RulePairs, interaction_diagram, interactions};
 pub use library::{Explored, SaturatedGraph};
-pub use page::{egraph_page, report_page};
+pub use page::{egraph_page, gains_page, report_page};
 pub use picture::egraph_diagram;
 pub use study::{StudiedWindow, finds, windows};
 pub use usage::{Usage, usage};

@@ -1,4 +1,4 @@
-//! Pages that work offline as one file: e-graphs to walk through, and a batch's report.
+//! Pages that work offline as one file: e-graphs to walk through, a batch's report, and a build's gains.
 //!
 //! Data goes into a page as JSON and comes out through `textContent`, so no name becomes markup.
 
@@ -73,6 +73,11 @@ pub fn egraph_page(graphs: &FunctionGraphs) -> String {
 /// `report` has the form of the JSON report.
 pub fn report_page(report: &impl Serialize) -> String {
     page(include_str!("report.html"), include_str!("report.js"), report)
+}
+
+/// `report` has the form of the JSON report of `compile`.
+pub fn gains_page(report: &impl Serialize) -> String {
+    page(include_str!("gains.html"), include_str!("gains.js"), report)
 }
 
 fn page(body: &str, script: &str, data: &impl Serialize) -> String {

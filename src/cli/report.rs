@@ -1,4 +1,4 @@
-//! `satsel report`, which merges reports, and the writing of the one that `opt` makes.
+//! `satsel report`, which merges reports, and the writing of those that `opt` and `compile` make.
 
 use std::path::PathBuf;
 
@@ -8,6 +8,7 @@ use super::console::{Console, counted};
 use super::ending::{Ending, Error, Result};
 use super::input;
 use super::output::{self, OutputFile};
+use crate::llvm::StoredCompileReport;
 use crate::llvm::plugin::BuildReport;
 use crate::tools::explore;
 use crate::tools::report::{Header, OptReport};
@@ -16,7 +17,7 @@ use crate::tools::report::{Header, OptReport};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  satsel report part-*.json -o all.json")]
 pub struct ReportArguments {
-    /// Reports of `satsel opt` or of the plug-in, or directories of them. Where two have the same
+    /// Reports of `opt`, of `compile` or of the plug-in, or directories of them. Where two have the same
     /// file, the later one counts
     #[arg(required = true, value_name = "REPORT")]
     reports: Vec<PathBuf>,
@@ -29,11 +30,19 @@ impl ReportArguments {
     pub fn run(self, console: &Console) -> Result<Ending> {
         let paths = self.files()?;
         output::refuse_overwriting(paths.iter().map(PathBuf::as_path), self.output.as_deref())?;
-        let (mut of_opt, mut of_build) = (OptReport::default(), None::<BuildReport>);
+        let (mut of_compile, mut of_opt, mut of_build) =
+            (None::<StoredCompileReport>, OptReport::default(), None::<BuildReport>);
         for (index, path) in paths.iter().rev().enumerate() {
             let text = input::text(path)?;
             let blame = |why| format!("{} {why}", input::name(path));
-            if index == 0 && Header::expect(BuildReport::COMMAND, &text).is_ok() {
+            if of_compile.is_some()
+                || index == 0 && Header::expect(StoredCompileReport::COMMAND, &text).is_ok()
+            {
+                let report = StoredCompileReport::parse(&text).map_err(blame)?;
+                of_compile =
+                    of_compile.into_iter().chain([report]).reduce(StoredCompileReport::with_older);
+                continue;
+            } else if index == 0 && Header::expect(BuildReport::COMMAND, &text).is_ok() {
                 of_build = Some(BuildReport::default());
             }
             match &mut of_build {
@@ -46,11 +55,14 @@ impl ReportArguments {
             }
         }
         let mut output = OutputFile::create(self.output.as_deref())?;
+        if let Some(report) = of_compile {
+            return write_gains(&report, output).map(|()| Ending::Success);
+        }
         match of_build {
             None => write(of_opt, output)?,
             Some(_) if output.has_extension("html") => {
                 return Err(Error::new(
-                    "only the reports of `satsel opt` can be written as a page",
+                    "only the reports of `opt` and `compile` can be written as a page",
                 ));
             }
             Some(report) => {
@@ -97,6 +109,16 @@ pub fn write(mut report: OptReport, mut output: OutputFile) -> Result<()> {
         output.write(explore::report_page(&report))?;
     } else {
         output.write_json(&report)?;
+    }
+    output.finish()
+}
+
+/// The same for a report of `compile`.
+pub fn write_gains(report: &impl serde::Serialize, mut output: OutputFile) -> Result<()> {
+    if output.has_extension("html") {
+        output.write(explore::gains_page(report))?;
+    } else {
+        output.write_json(report)?;
     }
     output.finish()
 }

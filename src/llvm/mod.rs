@@ -27,7 +27,7 @@ pub mod writeback;
 pub use assembly::instructions;
 pub use compiler::{CompileError, CompiledModule, Compiler, Purpose};
 pub use llc::{FileType, Llc};
-pub use report::{CodeOrigin, CompileReport, CompiledFunction};
+pub use report::{CodeOrigin, CompileReport, CompiledFunction, StoredCompileReport};
 pub use rewritten::Rewritten;
 pub use scope::is_wanted;
 pub use tool::Tool;

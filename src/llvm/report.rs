@@ -1,13 +1,14 @@
 //! What is reported of each function of a module. `docs/compile.md` describes the JSON.
 
-use serde::Serialize;
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 
 use super::fallback::Fallback;
 use super::metrics::{CodeMetrics, LoopReport};
 use super::route::FunctionEdit;
 use crate::llvm::rewrite::Change;
 use crate::optimize::report::Verdict;
-use crate::tools::report::Header;
+use crate::tools::report::{Header, NotAReport};
 
 /// The report of `compile`, and of `opt --emit mir`.
 #[derive(Serialize)]
@@ -15,6 +16,22 @@ pub struct CompileReport {
     #[serde(flatten)]
     header: Header,
     pub functions: Vec<CompiledFunction>,
+}
+
+/// Reports of `compile` that are read back, to be merged or shown.
+#[derive(Serialize, Deserialize)]
+pub struct StoredCompileReport {
+    #[serde(flatten)]
+    header: Header,
+    functions: Vec<StoredFunction>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredFunction {
+    file: String,
+    name: String,
+    #[serde(flatten)]
+    rest: serde_json::Map<String, serde_json::Value>,
 }
 
 #[derive(Default, Serialize)]
@@ -71,6 +88,24 @@ pub enum Reference {
 impl CompileReport {
     pub fn of(command: &str) -> CompileReport {
         CompileReport { header: Header::of(command), functions: Vec::new() }
+    }
+}
+
+impl StoredCompileReport {
+    pub const COMMAND: &str = "compile";
+
+    pub fn parse(text: &str) -> Result<Self, NotAReport> {
+        Header::expect(Self::COMMAND, text)?;
+        serde_json::from_str(text).map_err(|why| NotAReport::Malformed(Self::COMMAND, why))
+    }
+
+    /// Takes from an `older` report the files that this one lacks, and puts the files in order.
+    pub fn with_older(mut self, mut older: Self) -> Self {
+        let known: FxHashSet<_> = self.functions.iter().map(|it| &it.file).collect();
+        older.functions.retain(|function| !known.contains(&function.file));
+        self.functions.append(&mut older.functions);
+        self.functions.sort_by(|a, b| a.file.cmp(&b.file));
+        self
     }
 }
 

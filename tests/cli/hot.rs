@@ -52,6 +52,33 @@ fn equal_cones_make_their_constant_once() {
 }
 
 #[test]
+fn hoisted_code_takes_no_value_from_before_a_write_of_exec() {
+    let sums = |last| {
+        let lines = [
+            "successors: %bb.1",
+            "%0:vgpr_32 = COPY $vgpr0",
+            "%1:vgpr_32 = COPY $vgpr1",
+            "%2:vgpr_32 = V_ADD_U32_e32 %0, %1, implicit $exec",
+            "%3:vgpr_32 = V_ADD_U32_e32 %1, %0, implicit $exec",
+            "S_NOP 0, implicit %2, implicit %3",
+            last,
+            "bb.1:",
+            "successors: %bb.1",
+            "%4:vgpr_32 = PHI %0, %bb.0, %6, %bb.1",
+            "%5:vgpr_32 = V_SUB_U32_e32 %4, %0, implicit $exec",
+            "%6:vgpr_32 = V_SUB_U32_e32 %5, %1, implicit $exec",
+            "S_NOP 0, implicit %6",
+            "S_BRANCH %bb.1",
+        ];
+        let text = rewritten("gfx950", &lines);
+        let (before, inside) = text.split_once("bb.1:").unwrap();
+        [before, inside].map(|part| part.matches("_U32_e").count())
+    };
+    assert_eq!(sums("S_NOP 1"), [2, 1]);
+    assert_eq!(sums("$exec = S_MOV_B64 -1"), [3, 1]);
+}
+
+#[test]
 fn cones_with_common_sources_share_their_sums() {
     let lines = [
         "%0:gpr32 = COPY $w0",
@@ -83,6 +110,8 @@ fn the_report_has_each_loop_with_its_line() {
     let sandbox = Sandbox::with(&[("walk.c", WALK)]);
     sandbox.run("clang-22 --target=aarch64-linux-gnu -O2 -g -S -emit-llvm walk.c", 0);
     sandbox.run("satsel compile walk.ll -o walk.s --report r.json -- -verify-machineinstrs", 0);
+    sandbox.run("satsel compile walk.ll -o walk.s --report r.html", 0);
+    assert_has(&sandbox.read("r.html"), r#"{"file":"walk.c","line":2}"#);
     let found = &sandbox.json("r.json")["functions"][0]["loops"][0];
     assert_eq!(found["source"], serde_json::json!({"file": "walk.c", "line": 2}));
     for key in ["instructions", "cycles"] {

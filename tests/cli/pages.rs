@@ -104,8 +104,7 @@ end:
 }
 "#;
     let sandbox = Sandbox::with(&[("f.ll", &(function("plain", "add") + looping))]);
-    for report in ["gains.json", "gains.html"] {
-        sandbox.run(&format!("satsel compile f.ll -t gfx950 -o f.s --report {report}"), 0);
-    }
+    sandbox.run("satsel compile f.ll -t gfx950 -o f.s --report gains.json", 0);
+    sandbox.run("satsel report gains.json gains.json -o gains.html", 0);
     browse("gains.mjs", &sandbox);
 }

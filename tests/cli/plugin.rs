@@ -227,7 +227,7 @@ fn a_failing_satsel_costs_one_warning_and_nothing_else() {
     let compile = format!("{CLANG} -O2 -Werror -S -o - pack.c");
     let plain = sandbox.run(&compile, 0).out;
     assert!(!plain.contains(OURS));
-    let unknown = r#"{"registers":[],"remarks":[],"edits":[[0,[]],[1,[["ABSENT",false,[]]]]]}"#;
+    let unknown = r#"{"registers":[],"remarks":[],"edits":[[0,[],null],[1,[["ABSENT",false,false,[]]],null]]}"#;
     for (script, cause) in [
         (String::new(), "cannot run"),
         ("kill -SEGV $$".to_owned(), "signal 11"),

@@ -15,10 +15,10 @@ use super::output::{self, OutputFile};
 use crate::diagnostic::Diagnostic;
 use crate::llvm::rewrite::MirRewriter;
 use crate::llvm::{
-    CompileError, CompileReport, CompiledFunction, CompiledModule, Compiler, FileType, Llc, Purpose,
+    CompileError, CompileReport, CompiledFunction, CompiledModule, Compiler, FileType, Llc,
+    Purpose, StoredCompileReport,
 };
 use crate::machine::target::{Target, Unusable};
-use crate::tools::explore;
 
 /// Compile modules as `llc -O3` would, with cheaper instructions where they are found
 ///
@@ -91,7 +91,7 @@ impl CompileArguments {
         let report_output =
             self.report.as_deref().map(|it| OutputFile::create(Some(it))).transpose()?;
 
-        let mut report = CompileReport::of("compile");
+        let mut report = CompileReport::of(StoredCompileReport::COMMAND);
         let mut refused = 0;
         let purpose =
             Purpose::Shipping(if self.is_object { FileType::Object } else { FileType::Assembly });
@@ -108,12 +108,7 @@ impl CompileArguments {
             refused += 1;
             Ok(())
         })?;
-        match report_output {
-            Some(mut page) if page.has_extension("html") => {
-                page.write(explore::gains_page(&report)).and_then(|()| page.finish())?;
-            }
-            output => write_report(&report, output)?,
-        }
+        report_output.map_or(Ok(()), |output| super::report::write_gains(&report, output))?;
         let functions = &report.functions;
         let improved = functions.iter().filter(|it| it.is_improved()).count();
         let before: u64 = functions.iter().map(|it| it.before.instructions).sum();

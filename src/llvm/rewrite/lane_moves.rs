@@ -20,7 +20,7 @@ use crate::machine::table::{Cost, Entry};
 use crate::machine::target::LaneMove;
 use crate::optimize::report::Verdict;
 use crate::read::mir::syntax::MirOperand;
-use crate::read::mir::{InstId, Read, RegId};
+use crate::read::mir::{InstId, Read};
 use crate::solve::prove::{self, Claim, Pair, ProofResult};
 
 /// How many moves may overwrite one register in turn, for all of them to be folded.

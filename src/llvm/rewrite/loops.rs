@@ -94,6 +94,14 @@ impl LoopNest {
     }
 }
 
+impl LoopEntry {
+    /// That of the new code. A barrier itself still belongs to the region that it ends.
+    pub fn scheduling_region(self, flow: &Dataflow) -> u32 {
+        let last = &flow.function.insts[self.last];
+        last.scheduling_region + u32::from(last.is_barrier && !self.is_jump)
+    }
+}
+
 impl NaturalLoop {
     pub fn is_invariant(&self, flow: &Dataflow, reg: RegId) -> bool {
         let is_outside = |inst: &Inst| !self.blocks.contains(&inst.block);

@@ -37,7 +37,7 @@ pub fn tidy(
             is_new && node.inst.reads.iter().all(is_there)
         });
         let entry = hoisting.map(|it| it.1);
-        let region = function.insts[entry.map_or(id, |it| it.last)].scheduling_region;
+        let region = entry.map_or(node.inst.scheduling_region, |it| it.scheduling_region(flow));
         let first = key(node, &leaders)
             .map(|it| *made.entry(region).or_default().entry(it).or_insert((result, is_new)));
         // What llc itself has made twice, it has had a reason for.

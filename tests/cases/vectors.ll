@@ -59,3 +59,11 @@ define <8 x i8> @rounded_bytes(<8 x i16> %a, <8 x i16> %gain) {
   %r = call <8 x i8> @llvm.aarch64.neon.sqrshrn.v8i8(<8 x i16> %product, i32 3)
   ret <8 x i8> %r
 }
+
+; Each vector has two rows.
+define <16 x i16> @transposed_shorts(<16 x i16> %m) {
+  %r = shufflevector <16 x i16> %m, <16 x i16> poison,
+    <16 x i32> <i32 0, i32 4, i32 8, i32 12, i32 1, i32 5, i32 9, i32 13,
+                i32 3, i32 7, i32 11, i32 15, i32 2, i32 6, i32 10, i32 14>
+  ret <16 x i16> %r
+}

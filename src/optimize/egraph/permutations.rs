@@ -3,11 +3,12 @@
 //! Shuffles, inserts, halves and casts only move bytes, so each byte of their result is some byte of
 //! a value that was computed. A chain of them, however long, becomes one shuffle of the widest lanes
 //! that it keeps together. One that reads three or four vectors becomes a shuffle of two shuffles,
-//! and the rows of a transposition then share those.
+//! as does an irregular one of two vectors, and the rows of a transposition then share those.
 
 use egg::Id;
 use smallvec::SmallVec;
 
+use super::analysis::ClassData;
 use super::graph::Graph;
 use super::round::Round;
 use super::rule_id::RuleId;
@@ -58,15 +59,17 @@ pub(super) fn search(round: &Round, graph: &mut Graph, rule: RuleId) {
         let Class { id, known, .. } = snapshot[class];
         let size = snapshot[origins[class][0].0].known.ty.size();
         let is_suited = |&(it, _): &(usize, u32)| {
-            is_register(it)
-                && snapshot[it].known.ty.size() == size
-                && snapshot[it].known.constant.is_none()
+            let ClassData { ty, constant, .. } = snapshot[it].known;
+            size >= 64 && size.is_power_of_two() && ty.size() == size && constant.is_none()
         };
         if round.distances[class] <= 3 && origins[class].iter().all(is_suited) {
-            let bytes = origins[class].iter().map(|&(it, at)| (snapshot[it].id, at)).collect();
+            let bytes: Origins<Id> =
+                origins[class].iter().map(|&(it, at)| (snapshot[it].id, at)).collect();
             graph.equate(rule, id, Default::default(), |graph| {
-                let built = build(graph, bytes)?;
-                Some(cast(graph, built, known.ty))
+                build(graph, bytes.clone()).map(|it| cast(graph, it, known.ty))
+            });
+            graph.equate(rule, id, Default::default(), |graph| {
+                in_two_steps(graph, &bytes).map(|it| cast(graph, it, known.ty))
             });
         }
     }
@@ -126,21 +129,35 @@ fn build(graph: &mut Graph, mut bytes: Origins<Id>) -> Option<Id> {
     shuffle(graph, &bytes)
 }
 
-/// Makes the `bytes` that come from either of a `pair` come from one interleaving of the two.
-fn interleave(graph: &mut Graph, pair: [Id; 2], bytes: &mut Origins<Id>) -> Option<()> {
-    let width = lane_bytes(graph, bytes);
-    let count = size(graph, pair[0]).max(bytes.len() as u32) / width / 2;
-    // The lane of each vector that goes to each pair of lanes: those of a half, or every other.
-    let ways = [(0, 1), (count, 1), (0, 2), (1, 2)];
-    let interleaved = |(first, step): (u32, u32)| -> Origins<Id> {
-        let lanes = (0..count).flat_map(|at| pair.map(|vector| (vector, first + step * at)));
-        lanes
-            .flat_map(|(vector, lane)| (0..width).map(move |at| (vector, lane * width + at)))
-            .collect()
+/// A vector of these `bytes` of two others, as one regular shuffle of two.
+fn in_two_steps(graph: &mut Graph, bytes: &Origins<Id>) -> Option<Id> {
+    let [a, b] = sources(bytes)[..] else { return None };
+    let length = size(graph, a);
+    let is_regular = |bytes: &Origins<Id>| {
+        let width = lane_bytes(graph, bytes);
+        [[a, b], [b, a]].iter().any(|&it| regular(it, width, length).any(|it| it == *bytes))
     };
+    (bytes.len() as u32 == length && !is_regular(bytes)).then_some(())?;
+    let all: Vec<_> = regular([a, b], lane_bytes(graph, bytes), length).collect();
+    let by_way_of = |steps: &[Origins<Id>], vectors: [Id; 2]| {
+        let mut bytes = bytes.clone();
+        for byte in &mut bytes {
+            let at = steps.iter().flatten().position(|it| it == byte)? as u32;
+            *byte = (vectors[(at / length) as usize], at % length);
+        }
+        Some(bytes)
+    };
+    let steps = all.chunks(2).find(|it| by_way_of(it, [a, b]).is_some_and(|it| is_regular(&it)))?;
+    let vectors = [shuffle(graph, &steps[0])?, shuffle(graph, &steps[1])?];
+    shuffle(graph, &by_way_of(steps, vectors)?)
+}
+
+/// Makes the `bytes` that come from either of a `pair` come from one regular shuffle of the two.
+fn interleave(graph: &mut Graph, pair: [Id; 2], bytes: &mut Origins<Id>) -> Option<()> {
+    let length = size(graph, pair[0]).max(bytes.len() as u32);
     let has_all =
         |all: &Origins<Id>| bytes.iter().all(|it| !pair.contains(&it.0) || all.contains(it));
-    let all = ways.into_iter().map(interleaved).find(has_all)?;
+    let all = regular(pair, lane_bytes(graph, bytes), length).find(has_all)?;
     let vector = shuffle(graph, &all)?;
     for byte in bytes {
         if let Some(at) = all.iter().position(|it| it == byte) {
@@ -148,6 +165,24 @@ fn interleave(graph: &mut Graph, pair: [Id; 2], bytes: &mut Origins<Id>) -> Opti
         }
     }
     Some(())
+}
+
+/// The shuffles that vector units have, of `length` bytes in lanes of `width`. Each two of them have
+/// all the lanes of the `pair`: zipped by halves, transposed, and unzipped.
+fn regular(pair: [Id; 2], width: u32, length: u32) -> impl Iterator<Item = Origins<Id>> {
+    let half = length / width / 2;
+    (0..6).map(move |number| {
+        let (way, second) = (number / 2, number % 2);
+        let lanes = (0..2 * half).map(|lane| match way {
+            0 => (lane % 2, lane / 2 + second * half),
+            1 => (lane % 2, lane / 2 * 2 + second),
+            _ => (lane / half, lane % half * 2 + second),
+        });
+        let bytes = |(side, lane): (u32, u32)| {
+            (0..width).map(move |at| (pair[side as usize], lane * width + at))
+        };
+        lanes.flat_map(bytes).collect()
+    })
 }
 
 /// One shuffle that gives these `bytes` of one or two vectors.

@@ -67,3 +67,10 @@ define <16 x i16> @transposed_shorts(<16 x i16> %m) {
                 i32 3, i32 7, i32 11, i32 15, i32 2, i32 6, i32 10, i32 14>
   ret <16 x i16> %r
 }
+
+; A table of two registers, which must be neighbours.
+define <8 x i16> @zigzag(<8 x i16> %a, <8 x i16> %unused, <8 x i16> %b) {
+  %r = shufflevector <8 x i16> %a, <8 x i16> %b,
+    <8 x i32> <i32 0, i32 1, i32 4, i32 8, i32 5, i32 2, i32 3, i32 6>
+  ret <8 x i16> %r
+}

@@ -12,7 +12,7 @@ use crate::machine::table::{Holds, Operand};
 use crate::machine::target::Machine;
 use crate::machine::target::tests::target;
 
-/// The registers that samples use, in each bank.
+/// The registers that samples use, in each bank. The second of a list, v1, is given what v2 has.
 const REGISTERS: [u32; 5] = [0, 2, 4, 6, 8];
 /// A state is the general registers, NZCV, the vector registers, whether a branch was taken, and
 /// some memory, in slots of 16 bytes.
@@ -108,7 +108,7 @@ fn execute(machine: &Machine, lines: &[MachineInst], states: &[State]) -> Vec<St
     let (flags, size, total) = (16 * REGISTERS.len(), 16 * SLOTS, 16 * SLOTS * states.len());
     let taken = 16 * TAKEN;
     let mut text = format!(
-        "load: {load} ldr x9, [x20, #{flags}]\nmsr nzcv, x9\nret\n\
+        "load: {load} mov v1.16b, v2.16b\nldr x9, [x20, #{flags}]\nmsr nzcv, x9\nret\n\
          store: {store} mrs x9, nzcv\nstr x9, [x20, #{flags}]\nstr x22, [x20, #{taken}]\n\
          add x20, x20, #{size}\nret\n\
          .globl _start\n_start: adrp x20, states\nadd x20, x20, :lo12:states\nmov x19, x20\n"
@@ -162,7 +162,7 @@ fn content(machine: &Machine, state: &State, register: Register) -> (u128, Type)
     let (bank, index) = (machine.table().bank(register.bank), register.first() as usize);
     match bank.holds {
         Holds::Data { unit: 64, .. } => (state[index / 2] & u128::from(u64::MAX), Type::int(64)),
-        Holds::Data { .. } => (state[REGISTERS.len() + 1 + index / 2], Type::int(128)),
+        Holds::Data { .. } => (state[REGISTERS.len() + 1 + index.div_ceil(2)], Type::int(128)),
         Holds::Branches => (state[TAKEN] & 1, Type::BOOL),
         _ => {
             let [n, z, c, v] = [31, 30, 29, 28].map(|bit| state[REGISTERS.len()] >> bit & 1 == 1);
@@ -176,7 +176,8 @@ fn lifter<'m>(machine: &'m Machine, dag: &mut Dag, state: &State) -> Lifter<'m> 
     let mut lifter = Lifter::new(machine.table());
     for name in ["gpr", "fpr", "nzcv"] {
         let bank = machine.table().bank_named(name).unwrap();
-        let numbers = if name == "nzcv" { (0..14).collect() } else { REGISTERS.to_vec() };
+        let numbers =
+            if name == "nzcv" { (0..14).collect() } else { [&REGISTERS[..], &[1]].concat() };
         for register in numbers.into_iter().map(|number| Register::new(bank, number, 1)) {
             let (bits, ty) = content(machine, state, register);
             let value = dag.constant(ty, bits);

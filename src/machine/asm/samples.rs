@@ -10,12 +10,17 @@ use crate::machine::table::{Form, Holds, Instruction, Operand, Place, Source, Ta
 const GUESSES: usize = 20_000;
 
 /// Lines of one entry, in which each form of each operand occurs. Registers are numbered below
-/// `2 * MAX_VARIABLES`, in even steps so that pairs are aligned.
+/// `2 * MAX_VARIABLES`, in even steps so that pairs are aligned. The second of a list is number 1.
 pub fn samples(table: &Table, entry: usize, rng: &mut Rng) -> Vec<MachineInst> {
     let described = &table.entries[entry];
     let sample = |variant: usize| {
         let mut sampler = Sampler { table, rng: &mut *rng, next: 0 };
-        let operands = sampler.operands(&described.shape, variant);
+        let mut operands = sampler.operands(&described.shape, variant);
+        if let (true, [_, Operand::Register(second), ..]) =
+            (described.reads_list, &mut operands[..])
+        {
+            *second = second.map(|number| number - 1);
+        }
         let results =
             described.results.iter().map(|result| match result.tied.map(|at| &operands[at]) {
                 Some(Operand::Register(tied)) => {

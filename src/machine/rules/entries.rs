@@ -75,6 +75,12 @@ impl Table {
         if address.is_some() != banks.iter().any(|&bank| self.bank(bank).is_memory()) {
             return span.fail("an instruction has `:at` if and only if it reads or writes memory");
         }
+        let is_list = matches!(&parameters[..], [a, b, ..]
+            if matches!(a.source, Source::Register(_)) && (&a.source, a.ty) == (&b.source, b.ty));
+        if arguments.is("reads-list") && !is_list {
+            return span
+                .fail("a list is the first two operands, in registers of one bank and type");
+        }
         let shape = self.shape(&arguments, parameters, fields, &mut scope, default)?;
         self.entries.push(Entry {
             span,
@@ -87,6 +93,7 @@ impl Table {
             line_count: lines.len(),
             keeps_upper_bits: arguments.is("keeps-upper"),
             serves_low_half: arguments.is("serves-low-half"),
+            reads_list: arguments.is("reads-list"),
         });
         Ok(())
     }

@@ -82,6 +82,8 @@ pub struct Entry {
     pub keeps_upper_bits: bool,
     /// Whether it is worth running for the low register alone of the pair that it writes.
     pub serves_low_half: bool,
+    /// Whether its first two operands must be in consecutive registers.
+    pub reads_list: bool,
     pub line_count: usize,
 }
 

@@ -25,6 +25,9 @@ pub(super) const MOVES: OpSet = Op::Shuffle.bit()
     | Op::Bitcast.bit()
     | Op::Trunc.bit();
 
+/// In how many ways two vectors are regularly shuffled into two others.
+const WAYS: u32 = 3;
+
 /// For each byte of a value, lowest first, a source and a position in it.
 type Origins<Source> = SmallVec<[(Source, u32); 16]>;
 
@@ -68,9 +71,11 @@ pub(super) fn search(round: &Round, graph: &mut Graph, rule: RuleId) {
             graph.equate(rule, id, Default::default(), |graph| {
                 build(graph, bytes.clone()).map(|it| cast(graph, it, known.ty))
             });
-            graph.equate(rule, id, Default::default(), |graph| {
-                in_two_steps(graph, &bytes).map(|it| cast(graph, it, known.ty))
-            });
+            for way in 0..WAYS {
+                graph.equate(rule, id, Default::default(), |graph| {
+                    in_two_steps(graph, &bytes, way).map(|it| cast(graph, it, known.ty))
+                });
+            }
         }
     }
 }
@@ -129,8 +134,8 @@ fn build(graph: &mut Graph, mut bytes: Origins<Id>) -> Option<Id> {
     shuffle(graph, &bytes)
 }
 
-/// A vector of these `bytes` of two others, as one regular shuffle of two.
-fn in_two_steps(graph: &mut Graph, bytes: &Origins<Id>) -> Option<Id> {
+/// A vector of these `bytes` of two others, as one regular shuffle of the two of one `way`.
+fn in_two_steps(graph: &mut Graph, bytes: &Origins<Id>, way: u32) -> Option<Id> {
     let [a, b] = sources(bytes)[..] else { return None };
     let length = size(graph, a);
     let is_regular = |bytes: &Origins<Id>| {
@@ -138,8 +143,9 @@ fn in_two_steps(graph: &mut Graph, bytes: &Origins<Id>) -> Option<Id> {
         [[a, b], [b, a]].iter().any(|&it| regular(it, width, length).any(|it| it == *bytes))
     };
     (bytes.len() as u32 == length && !is_regular(bytes)).then_some(())?;
-    let all: Vec<_> = regular([a, b], lane_bytes(graph, bytes), length).collect();
-    let by_way_of = |steps: &[Origins<Id>], vectors: [Id; 2]| {
+    let all = regular([a, b], lane_bytes(graph, bytes), length);
+    let steps: Vec<_> = all.skip(2 * way as usize).take(2).collect();
+    let by_way_of = |vectors: [Id; 2]| {
         let mut bytes = bytes.clone();
         for byte in &mut bytes {
             let at = steps.iter().flatten().position(|it| it == byte)? as u32;
@@ -147,9 +153,9 @@ fn in_two_steps(graph: &mut Graph, bytes: &Origins<Id>) -> Option<Id> {
         }
         Some(bytes)
     };
-    let steps = all.chunks(2).find(|it| by_way_of(it, [a, b]).is_some_and(|it| is_regular(&it)))?;
+    is_regular(&by_way_of([a, b])?).then_some(())?;
     let vectors = [shuffle(graph, &steps[0])?, shuffle(graph, &steps[1])?];
-    shuffle(graph, &by_way_of(steps, vectors)?)
+    shuffle(graph, &by_way_of(vectors)?)
 }
 
 /// Makes the `bytes` that come from either of a `pair` come from one regular shuffle of the two.
@@ -171,7 +177,7 @@ fn interleave(graph: &mut Graph, pair: [Id; 2], bytes: &mut Origins<Id>) -> Opti
 /// all the lanes of the `pair`: zipped by halves, transposed, and unzipped.
 fn regular(pair: [Id; 2], width: u32, length: u32) -> impl Iterator<Item = Origins<Id>> {
     let half = length / width / 2;
-    (0..6).map(move |number| {
+    (0..2 * WAYS).map(move |number| {
         let (way, second) = (number / 2, number % 2);
         let lanes = (0..2 * half).map(|lane| match way {
             0 => (lane % 2, lane / 2 + second * half),

@@ -317,6 +317,12 @@ impl Allocator<'_> {
             Holds::Data { .. } | Holds::Masks => None,
         };
         let (mut operands, mut tied_bundle) = (Vec::new(), None);
+        let list = match inst.instruction.operands[..] {
+            [Operand::Register(a), Operand::Register(b), ..] if entry.reads_list => {
+                Some(self.paired(Register::pair(a, b), point, action))
+            }
+            _ => None,
+        };
         table.walk(&inst.instruction, |leaf| {
             let (Operand::Register(register), Source::Register(place)) =
                 (leaf.operand, &leaf.parameter.source)
@@ -329,6 +335,8 @@ impl Allocator<'_> {
             let is_tied = entry.results[0].tied == Some(leaf.position);
             let variables = if is_tied || place.pinned.is_some() {
                 self.copy_in(*register, point, place.pinned, action)
+            } else if let Some(list) = list.filter(|_| leaf.position < 2) {
+                list.unit(leaf.position)
             } else if register.numbers().len() > 1 {
                 self.paired(*register, point, action)
             } else {

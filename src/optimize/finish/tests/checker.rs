@@ -88,6 +88,7 @@ fn meets_constraints(table: &Table, inst: &MachineInst) -> bool {
             && !matches!(*at.numbers(), [low, high] if low % 2 == 1 || high != low + 1)
     };
     operands.iter().all(|(at, place, _)| is_placed(at, *place))
+        && (!entry.reads_list || operands[0].0.first() + 1 == operands[1].0.first())
         && inst.results.iter().zip(&entry.results).all(|(at, result)| {
             let mut tied = operands.iter().filter(|each| Some(each.2) == result.tied);
             is_placed(at, result.place) && tied.all(|each| each.0.first() == at.first())

@@ -32,8 +32,10 @@ pub fn templates(table: &Table) -> Vec<MachineInst> {
         let mut places = reads.chain(entry.results.iter().map(|each| each.place));
         let is_special =
             |at: Place| at.pinned.is_some() || table.bank(at.bank).holds == Holds::Flags;
-        let is_hard =
-            entry.is_expansion() || entry.results[0].tied.is_some() || places.any(is_special);
+        let is_hard = entry.is_expansion()
+            || entry.reads_list
+            || entry.results[0].tied.is_some()
+            || places.any(is_special);
         templates.extend(std::iter::repeat_n(inst, if is_hard { 4 } else { 1 }));
     }
     templates

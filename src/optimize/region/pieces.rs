@@ -113,13 +113,15 @@ pub fn extract(dag: &mut Dag, vector: Value, index: u32) -> Value {
     dag.op(Op::Extract, &[vector, index])
 }
 
-/// The first `count` lanes of `value`, of which those that it lacks repeat its last.
+/// The first `count` lanes of `value`, which repeats some where it has too few.
 fn with_lanes(dag: &mut Dag, value: Value, count: u32) -> Value {
     let ty = dag[value].ty;
     let shaped = |bits| Type::new(bits, count).expect("a register holds at most 16 lanes");
     match (ty.lanes(), count) {
         (_, 1) => extract(dag, value, 0),
         (1, _) => dag.typed(Op::Splat, shaped(ty.bits()), &[value]),
+        (lanes, _) if lanes == 2 * count => dag.op(Op::Lo, &[value]),
+        (lanes, _) if count == 2 * lanes => dag.op(Op::Concat, &[value, value]),
         (lanes, _) => {
             let indexes = dag.constant(shaped(8), shaped(8).pack(|i| i.min(lanes - 1).into()));
             dag.op(Op::Shuffle, &[value, value, indexes])

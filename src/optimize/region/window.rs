@@ -255,8 +255,14 @@ fn gather(dag: &mut Dag, lanes: &[Value], ty: Type) -> Value {
     if !ty.is_vector() {
         return lanes[0];
     }
+    let is_poison = |lane: Value| match (dag[lane].op, dag[lane].operands()) {
+        (Op::PoisonUnless, &[condition, _]) => dag.as_constant(condition) == Some(0),
+        (op, _) => op == Op::Poison,
+    };
+    let is_own = |&(_, &lane): &(u128, &Value)| lane != lanes[0] && !is_poison(lane);
+    let others: Vec<_> = (0..).zip(lanes).filter(is_own).collect();
     let first = dag.typed(Op::Splat, ty, &lanes[..1]);
-    (0..).zip(lanes).filter(|(_, lane)| **lane != lanes[0]).fold(first, |vector, (index, &lane)| {
+    others.into_iter().fold(first, |vector, (index, &lane)| {
         let index = dag.constant(Type::int(8), index);
         dag.op(Op::Insert, &[vector, lane, index])
     })

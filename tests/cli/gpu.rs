@@ -113,3 +113,20 @@ fn a_branch_on_zero_takes_the_condition_that_logic_left() {
     ];
     assert_becomes("gfx950", &lines, &["S_CBRANCH_SCC0 %bb.2"], "S_CMP");
 }
+
+#[test]
+fn two_products_are_packed_unless_the_first_is_needed_sooner() {
+    let sources = ["%2 = V_RCP_F32_e32 %0", "%3 = V_RCP_F32_e32 %1", "%4 = V_MUL_F32_e32 %0, %2"];
+    let [early, second] = ["%5 = V_EXP_F32_e32 %4", "%6 = V_MUL_F32_e32 %0, %3"];
+    let rest =
+        ["%7 = V_EXP_F32_e32 %6", "%8 = V_OR3_B32_e64 %5, %2, %3", "%9 = V_XOR_B32_e32 %7, %8"];
+    let with = |middle: [&str; 2]| rewritten(PLAIN, &[&sources[..], &middle, &rest].concat());
+    assert_has(&with([second, early]), "V_PK_MUL_F32");
+    assert!(!with([early, second]).contains("V_PK_MUL_F32"));
+}
+
+#[test]
+fn a_dot_product_does_not_overwrite_an_argument() {
+    let lines = ["%2 = V_DOT4C_I32_I8_e32 %0, %1, %1", "%9 = V_EXP_F32_e32 %2"];
+    assert_has(&rewritten(PLAIN, &lines), "V_DOT4_I32_I8");
+}

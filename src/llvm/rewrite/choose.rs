@@ -247,6 +247,16 @@ pub fn dying<'a>(
         let copied = node.reads.iter().filter(|read| {
             matches!(node.kind, NodeKind::Pair) && cone.is_read_outside(flow, read.reg)
         });
-        (id, copied.fold(node.cost, |cost, _| cost + MOVE))
+        let is_in_place = matches!(node.reads[..], [low, high] if low.is_paired_with(high));
+        let overwritten = flow.needlessly_overwritten(id).filter(|&reg| {
+            flow.needs_move(reg, id)
+                && !cone
+                    .members
+                    .iter()
+                    .chain(&lifted.folded)
+                    .any(|&it| flow.function.regs[reg].definition == Some(it))
+        });
+        let copies = if is_in_place { 0 } else { copied.count() + overwritten.iter().len() };
+        (id, (0..copies).fold(node.cost, |cost, _| cost + MOVE))
     })
 }

@@ -95,7 +95,11 @@ impl<'a> Dataflow<'a> {
             flow.nodes.push(node);
         }
         for id in flow.nodes.keys().rev() {
-            if flow.leaks_garbage(id) {
+            // A link in a chain of dot products is as good as it gets, and dear to solve.
+            let is_link =
+                flow.needlessly_overwritten(id).is_some_and(|reg| !flow.needs_move(reg, id))
+                    && flow.entry(&flow.nodes[id]).is_some_and(|it| !it.has_floats());
+            if is_link || flow.leaks_garbage(id) {
                 flow.nodes[id] =
                     DataflowNode::new(&function.insts[id], (NodeKind::Opaque, Cost::default()));
             }

@@ -143,6 +143,9 @@ pub fn lift<'a>(
             lifted.output(Some(reg), Placement::new(value, bank, stage));
         }
     }
+    let inputs = lifted.inputs.iter().zip(0..u64::BITS);
+    let lasting = inputs.filter(|it| it.0.reg().is_some_and(|reg| cone.is_read_outside(flow, reg)));
+    lifted.region.lasting_inputs = lasting.map(|it| 1 << it.1).sum();
     lifted.region.dag = dag;
     Some(lifted)
 }

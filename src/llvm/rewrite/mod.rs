@@ -26,6 +26,7 @@ mod pressure;
 mod readers;
 mod rewriter;
 mod round;
+mod twins;
 mod write;
 
 pub use change::{Change, Refusal, RewrittenBody};

@@ -3,8 +3,8 @@
 
 use super::dataflow::{Dataflow, NodeKind};
 use crate::machine::mir::Slot;
-use crate::machine::table::Entry;
-use crate::read::mir::{InstId, RegId};
+use crate::machine::table::{Entry, Operand};
+use crate::read::mir::{InstId, Operation, Read, RegId};
 
 /// How many instructions deep the uses of a result are followed, to see how they read it.
 pub const MAX_USE_DEPTH: u32 = 4;
@@ -34,6 +34,33 @@ impl Dataflow<'_> {
         let node = Some(&self.nodes[id]).filter(|it| matches!(it.kind, NodeKind::Widen))?;
         let (reg, (source, low)) = (node.reads[0].reg, self.definition(node.reads[0].reg)?);
         (!low.stays() && low.inst.writes.len() == 1 && self.users[reg] == [id]).then_some(source)
+    }
+
+    /// The register that an instruction overwrites, if satsel would not choose that form of it.
+    pub fn needlessly_overwritten(&self, id: InstId) -> Option<RegId> {
+        let (node, entry) = (&self.nodes[id], self.entry(&self.nodes[id])?);
+        let NodeKind::Selected(decoded) = &node.kind else { return None };
+        let tied = entry.results[0].tied.filter(|_| !entry.shape.is_selectable)?;
+        match decoded.instruction.operands[tied] {
+            Operand::Register(Slot::Register { index, .. }) => Some(node.reads[index].reg),
+            _ => None,
+        }
+    }
+
+    /// Whether `id` takes a move to overwrite a register: one that is read later, that the calling
+    /// convention has placed, or that holds a constant.
+    pub fn needs_move(&self, reg: RegId, id: InstId) -> bool {
+        self.function.regs[reg].uses.iter().any(|&user| user > id)
+            || self.function.definition(reg).is_some_and(|it| it.reads.is_empty())
+    }
+
+    /// Whether the register allocator is free to make a register half of a new pair.
+    pub fn may_join_pair(&self, read: Read) -> bool {
+        let is_selected = |id: InstId| self.function.insts[id].operation == Operation::Selected;
+        let reg = &self.function.regs[read.reg];
+        read.part.is_none()
+            && reg.definition.is_some_and(is_selected)
+            && reg.uses.iter().all(|&it| is_selected(it))
     }
 
     /// Whether the inactive lanes of a mask cannot reach a result.

@@ -21,9 +21,9 @@ pub struct MirRewriter {
     on_flags: OnceLock<Box<MirRewriter>>,
 }
 
-/// All that a region's solution relies on: its nodes, placements, facts and invariants, and the
-/// length to beat.
-type RegionKey = (Vec<Node>, [Vec<PlacementKey>; 2], Vec<(Value, Facts)>, Option<u64>, u32);
+/// All that a region's solution relies on: its nodes, placements, facts, invariant and lasting
+/// inputs, and the length to beat.
+type RegionKey = (Vec<Node>, [Vec<PlacementKey>; 2], Vec<(Value, Facts)>, (Option<u64>, u64), u32);
 type PlacementKey = (Value, BankId, usize, Option<Value>);
 pub type SharedReplacement = Arc<OnceLock<Result<Option<Replacement>, Failure>>>;
 
@@ -86,7 +86,13 @@ impl MirRewriter {
         let outputs = region.outputs.iter().map(|output| place(&output.parts[0])).collect();
         let nodes = region.dag.iter().map(|(_, node)| *node).collect();
         let invariants = region.shares_constants.then_some(region.invariant_inputs);
-        let key = (nodes, [inputs, outputs], region.known.clone(), invariants, length);
+        let key = (
+            nodes,
+            [inputs, outputs],
+            region.known.clone(),
+            (invariants, region.lasting_inputs),
+            length,
+        );
         let solved = Arc::clone(self.solved.lock().ok()?.entry(key).or_default());
         let found = solved.get_or_init(|| self.optimizer.replace(region, length as usize));
         (!matches!(found, Ok(None))).then_some(solved)

@@ -16,7 +16,7 @@ use super::lift::LiftedCone;
 use super::loops::LoopNest;
 use super::pressure::PressureLimit;
 use super::rewriter::MirRewriter;
-use super::{edit, lane_moves, lift, motion};
+use super::{edit, lane_moves, lift, motion, twins};
 use crate::digest::Digest;
 use crate::machine::target::Machine;
 use crate::read::Fault;
@@ -56,14 +56,21 @@ pub fn rewrite(
             rounds.on_latest(&flow, Rounds::fold_lane_moves)?;
         }
     }
-    rounds.on_latest(&flow, |it, flow| it.run(flow, &[Partition::FanoutFree]))?;
+    rounds.on_latest(&flow, |it, flow| it.run(flow, cone::groups(flow, Partition::FanoutFree)))?;
     if interface.caution == Caution::Strict {
         return Ok(rounds.body);
     }
     // What only new code shares was chosen with its users in view.
-    let shared = [Partition::SharedSources, Partition::SharedDefinitions];
-    if shared.iter().any(|&it| !cone::groups(&flow, it).is_empty()) {
-        rounds.on_latest(&flow, |it, flow| it.run(flow, &shared))?;
+    let shared = |flow: &Dataflow| {
+        let partitions = [Partition::SharedSources, Partition::SharedDefinitions];
+        Vec::from_iter(partitions.into_iter().flat_map(|it| cone::groups(flow, it)))
+    };
+    if !shared(&flow).is_empty() {
+        rounds.on_latest(&flow, |it, flow| it.run(flow, shared(flow)))?;
+    }
+    // These come last, since no later round would take a packed instruction apart.
+    if !twins::groups(&flow).is_empty() {
+        rounds.on_latest(&flow, |it, flow| it.run(flow, twins::groups(flow)))?;
     }
     if !rounds.body.changes.is_empty() {
         rounds.on_latest(&flow, Rounds::tidy)?;
@@ -118,11 +125,10 @@ impl Rounds<'_> {
     }
 
     /// `flow` is that of the body as it stands. Of two groups that collide, the earlier is replaced.
-    fn run(&mut self, flow: &Dataflow, partitions: &[Partition]) -> Result<(), Refusal> {
+    fn run(&mut self, flow: &Dataflow, groups: Vec<ConeGroup>) -> Result<(), Refusal> {
         let Rounds { rewriter, properties, interface, limit, next, body } = self;
         let facts = FunctionFacts::new(flow, &interface.arguments);
         let nest = LoopNest::new(flow, interface);
-        let groups = partitions.iter().flat_map(|&it| cone::groups(flow, it)).collect();
         let solved = solve(rewriter, flow, &facts, interface, &nest, groups);
         let mut prover = FactProver::new(&facts, &rewriter.optimizer);
         let cones = solved.iter().flat_map(|group| &group.0);

@@ -49,11 +49,13 @@ struct MirHome<'m> {
     writer: Option<&'m Entry>,
     /// Whether it can be overwritten, or made part of a pair, without a copy.
     is_spare: bool,
+    /// The old register that it is a copy of.
+    source: Option<Read<'m>>,
 }
 
 impl<'m> MirHome<'m> {
     fn written(name: String, size: u32, writer: &'m Entry) -> Self {
-        MirHome { name, size, half: None, writer: Some(writer), is_spare: true }
+        MirHome { name, size, half: None, writer: Some(writer), is_spare: true, source: None }
     }
 
     fn has_zeros_above(&self) -> bool {
@@ -148,7 +150,7 @@ impl<'m, 'a> ConeWriter<'m, 'a> {
         Some(kept)
     }
 
-    fn input(&mut self, input: ConeInput, register: Register) -> Option<()> {
+    fn input(&mut self, input: ConeInput<'a>, register: Register) -> Option<()> {
         let function = self.flow.function;
         let read = match input {
             ConeInput::Register(read) => read,
@@ -181,7 +183,10 @@ impl<'m, 'a> ConeWriter<'m, 'a> {
             _ => (name, size),
         };
         let is_spare = read.part.is_none() && !self.cone.is_read_outside(self.flow, read.reg);
-        self.hold(register, MirHome { name, size, half: None, writer: None, is_spare });
+        self.hold(
+            register,
+            MirHome { name, size, half: None, writer: None, is_spare, source: Some(read) },
+        );
         Some(())
     }
 
@@ -312,7 +317,25 @@ impl<'m, 'a> ConeWriter<'m, 'a> {
                 return Some(a.name.clone());
             }
             let [a, b] = [0, 1].map(|half| self.operand(register.unit(half), 32));
-            [first, second].into_iter().for_each(|unit| self.consume(unit));
+            let is_twin = self.lifted.stages.len() < self.lifted.outputs.len()
+                && self.cone.members.len() == 2;
+            let source = |unit| self.homes.get(&unit)?.source;
+            // The register allocator leaves a pair where it is, and a word beside an undefined one.
+            let is_in_place = match (source(first), source(second)) {
+                (Some(low), Some(high)) => {
+                    low.is_paired_with(high)
+                        || is_twin
+                            && low != high
+                            && self.flow.may_join_pair(low)
+                            && self.flow.may_join_pair(high)
+                }
+                (Some(_), None) => is_twin && !self.homes.contains_key(&second),
+                (None, Some(_)) => is_twin && !self.homes.contains_key(&first),
+                _ => false,
+            };
+            if !is_in_place {
+                [first, second].into_iter().for_each(|unit| self.consume(unit));
+            }
             let (low, high) = (part(0, 32)?, part(32, 32)?);
             let pair = format!("REG_SEQUENCE {}, %subreg.{low}, {}, %subreg.{high}", a?, b?);
             return Some(self.define(bank, size, &pair));

@@ -48,6 +48,11 @@ impl<'a> IrPrinter<'a> {
     /// The statements that make `local` the output with this index, beyond those that the outputs
     /// before it needed. It is `None` if IR has no way to say one of the operations.
     pub fn output(&mut self, index: usize, local: &Local) -> Option<Vec<String>> {
+        // llc keeps much of this order. With the calls nearest the inputs first, those die early, and
+        // results can take their registers.
+        for call in self.code.calls_by_depth(self.code.outputs[index]) {
+            self.value(call)?;
+        }
         let (value, ty) = (self.value(self.code.outputs[index])?, local.ty?.to_string());
         match self.statements.last_mut().filter(|last| last.0 == value.name && value.ty == ty) {
             Some((name, _)) => {

@@ -201,6 +201,19 @@ impl Raised {
         paths
     }
 
+    /// The calls that `root` needs, by how many calls deep they are.
+    pub fn calls_by_depth(&self, root: Value) -> Vec<Value> {
+        let (paths, mut depths) = (self.paths_to(root), Vec::<usize>::new());
+        for (value, _) in self.dag.iter() {
+            let below = self.operands(value).iter().map(|it| depths[it.index()]).max();
+            depths.push(below.unwrap_or(0) + usize::from(self.calls.contains_key(&value)));
+        }
+        let mut calls =
+            Vec::from_iter(self.calls.keys().copied().filter(|it| paths[it.index()] > 0));
+        calls.sort_unstable_by_key(|it| (depths[it.index()], *it));
+        calls
+    }
+
     /// For each value, whether an output needs it.
     pub fn live(&self) -> Vec<bool> {
         let mut live = vec![false; self.dag.len()];

@@ -21,6 +21,8 @@ pub struct Region {
     pub shares_constants: bool,
     /// If so, a bit for each of its `inputs` that holds as still as a constant.
     pub invariant_inputs: u64,
+    /// A bit for each of its `inputs` that other code reads too, so that it takes a copy to overwrite.
+    pub lasting_inputs: u64,
     pub flow: Arc<Flow>,
 }
 

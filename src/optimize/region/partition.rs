@@ -110,8 +110,15 @@ impl Window {
             });
             self.describe(&mut part, &mut dag, &copies, &aliases, &is_scalar);
             let (shares_constants, flow) = (self.shares_constants, self.flow.clone());
-            let invariant_inputs = self.invariant_inputs;
-            windows.push(Window { dag, shares_constants, invariant_inputs, flow, ..part });
+            let Window { invariant_inputs, lasting_inputs, .. } = self;
+            windows.push(Window {
+                dag,
+                shares_constants,
+                invariant_inputs,
+                lasting_inputs,
+                flow,
+                ..part
+            });
         }
         windows.reverse();
         windows

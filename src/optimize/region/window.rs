@@ -25,6 +25,7 @@ pub struct Window {
     /// As its region does.
     pub shares_constants: bool,
     pub invariant_inputs: u64,
+    pub lasting_inputs: u64,
     /// That of its region.
     pub flow: Arc<Flow>,
 }
@@ -93,7 +94,8 @@ impl Window {
         let mut window = Window { dag: dag.clone(), assumptions, ..Window::default() };
         (window.shares_constants, window.flow) =
             (region.shares_constants, Arc::clone(&region.flow));
-        window.invariant_inputs = region.invariant_inputs;
+        (window.invariant_inputs, window.lasting_inputs) =
+            (region.invariant_inputs, region.lasting_inputs);
         let inputs = region.inputs.iter().enumerate();
         window.inputs =
             inputs.map(|(index, input)| (ValueId::Input(index), input.placement)).collect();
@@ -134,6 +136,8 @@ impl Window {
         if window.dag.iter().any(|(_, node)| node.ty.is_vector()) {
             window =
                 if in_lanes { window.in_lanes() } else { window.padded().without_unused_lanes() };
+        } else if in_lanes {
+            window.pair_outputs();
         }
         window.drop_poison_outputs();
         window.spread_assumptions();
@@ -184,6 +188,17 @@ impl Window {
             }
         }
         Window { dag, ..self }
+    }
+
+    /// Makes twins of two results of one stage that are the same operation on floats.
+    fn pair_outputs(&mut self) {
+        if let [(_, low), (_, high)] = self.outputs[..]
+            && low.stage == high.stage
+            && low.value < high.value
+            && self.dag[low.value].op.makes_float()
+        {
+            self.notes[high.value.index()].twin = Some(low.value);
+        }
     }
 
     /// A register that may hold anything needs no instruction.

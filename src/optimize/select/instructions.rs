@@ -28,14 +28,16 @@ pub struct Candidate {
     pub cost: u32,
     /// Whether it only copies the value within its bank.
     pub is_move: bool,
-    needs: SmallVec<[Goal; 4]>,
+    pub needs: SmallVec<[Goal; 4]>,
 }
 
 impl Candidate {
-    /// The register that it overwrites, if it reads no other.
+    /// The register that it overwrites.
     pub fn updated(&self, entry: &Entry) -> Option<Goal> {
-        let [only] = self.needs[..] else { return None };
-        entry.results[0].tied.map(|_| only)
+        match self.instruction.operands[entry.results[0].tied?] {
+            Operand::Register(goal) => Some(goal),
+            _ => None,
+        }
     }
 
     /// Whether it can be written, and reads no register.

@@ -102,8 +102,9 @@ pub fn select<'a>(
     for (subject, index, placement) in available {
         let is_there = window.dag[placement.value].op == Op::Input || placement.address.is_some();
         let cost = if is_there { 0 } else { READ_FOLDABLE };
-        let input =
-            Available { index, placement, cost, after: stages.get(&placement.stage).copied() };
+        let is_lasting = matches!(window.inputs[index].0, ValueId::Input(at) if window.lasting_inputs.unbounded_shr(at as u32) & 1 == 1);
+        let after = stages.get(&placement.stage).copied();
+        let input = Available { index, placement, cost, is_lasting, after };
         selector.inputs.entry(subject).or_default().push(input);
     }
     let mut next = GoalId::new(0);

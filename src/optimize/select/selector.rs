@@ -7,9 +7,12 @@ use smallvec::{SmallVec, smallvec};
 use super::goal::{Goal, RegisterConstraint, Tile};
 use super::instructions::Finder;
 use super::subjects::Subject;
-use crate::machine::table::{Holds, Instruction, Operand, Table};
+use crate::machine::table::{Cost, Holds, Instruction, Operand, Table};
 use crate::optimize::region::{Placement, Window};
 use crate::solve::extract::{Action, ActionId, GoalId, Problem};
+
+/// What the register allocator's copy is taken to cost.
+pub(super) const COPY: Cost = Cost { instructions: 1, issue: 1, latency: 1, bytes: 4 };
 
 /// What is added for updating an input in place, where a copy that this needs would not be counted.
 /// It outweighs the bytes of a literal, unless bytes are the objective.
@@ -23,6 +26,8 @@ pub struct Available {
     pub(super) index: usize,
     pub(super) placement: Placement,
     pub(super) cost: u32,
+    /// Whether code outside the window is known to read it.
+    pub(super) is_lasting: bool,
     /// The stage goal that must be reached first.
     pub(super) after: Option<GoalId>,
 }
@@ -132,8 +137,10 @@ impl Selector<'_> {
                 RegisterConstraint::Any | RegisterConstraint::Half(_) => true,
             };
             if suits {
-                let is_risky = candidate.updated(entry).is_some_and(|it| self.may_outlive(it));
-                let cost = candidate.cost + if is_risky { UNSEEN_COPY } else { 0 };
+                let copy = candidate
+                    .updated(entry)
+                    .map_or(0, |it| self.cost_of_overwriting(it, candidate.needs.len() == 1));
+                let cost = candidate.cost + copy;
                 let class = self.finder.subjects.class(goal.subject);
                 let is_shared = self.shares_constants
                     && class.is_none_or(|it| is_data && self.is_invariant.get(it) == Some(&true));
@@ -143,10 +150,19 @@ impl Selector<'_> {
         }
     }
 
-    /// Whether `goal` is an input in a virtual register, which code outside the window may read.
-    fn may_outlive(&self, goal: Goal) -> bool {
-        let mut inputs = self.inputs.get(&goal.subject).into_iter().flatten();
-        inputs.any(|it| it.placement.bank == goal.bank && it.placement.register.is_none())
+    /// Code outside the window may read an input in a virtual register.
+    fn cost_of_overwriting(&self, goal: Goal, is_sole_source: bool) -> u32 {
+        let inputs = self.inputs.get(&goal.subject).into_iter().flatten();
+        let inputs =
+            inputs.filter(|it| it.placement.bank == goal.bank && it.placement.register.is_none());
+        let cost = |it: &Available| {
+            if it.is_lasting {
+                self.finder.weight(COPY)
+            } else {
+                UNSEEN_COPY * u32::from(is_sole_source)
+            }
+        };
+        inputs.map(cost).min().unwrap_or(0)
     }
 
     fn run(&mut self, instruction: &Instruction<Goal>, cost: u32, result: usize, gives: GoalId) {

@@ -5,14 +5,10 @@ use rustc_hash::FxHashMap;
 
 use super::Subject;
 use super::goal::{Goal, RegisterConstraint, Tile};
-use super::selector::Selector;
+use super::selector::{Available, COPY, Selector};
 use crate::ir::{Op, Type, evaluate, mask};
-use crate::machine::table::Cost;
 use crate::optimize::egraph::Snapshot;
 use crate::solve::extract::GoalId;
-
-/// What the register allocator's copy is taken to cost.
-const COPY: Cost = Cost { instructions: 1, issue: 1, latency: 1, bytes: 4 };
 
 /// For each class, the classes that are its bits as another type.
 pub fn bitcasts(snapshot: &Snapshot) -> FxHashMap<usize, Vec<usize>> {
@@ -127,7 +123,16 @@ impl Selector<'_> {
             }
             _ => [RegisterConstraint::Parity(0), RegisterConstraint::Parity(1)],
         };
-        self.view(Tile::Pair, &[(low, needs[0]), (high, needs[1])], goal, number);
+        // An input without a register may be taken for either half, but not for both.
+        let is_free =
+            |it: &Available| it.placement.register.is_none() && it.placement.bank == goal.bank;
+        let is_doubled =
+            low == high && self.inputs.get(&low).is_some_and(|it| it.iter().any(is_free));
+        let cost = if is_doubled { self.finder.weight(COPY) } else { 0 };
+        let halves = [low, high].into_iter().zip(needs);
+        let needs =
+            halves.map(|(subject, need)| self.goal(Goal { subject, need, ..goal })).collect();
+        self.act(Tile::Pair, cost, needs, number);
     }
 
     fn view(

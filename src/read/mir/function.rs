@@ -123,6 +123,16 @@ pub struct Read<'a> {
     pub part: Option<Subregister<'a>>,
 }
 
+impl Read<'_> {
+    /// Whether it and `high` are the two words of an aligned pair in one register.
+    pub fn is_paired_with(self, high: Read) -> bool {
+        let is_pair = |(low, high): (Subregister, Subregister)| {
+            (low.offset % 64, low.size, high.size) == (0, 32, 32) && high.offset == low.offset + 32
+        };
+        self.reg == high.reg && self.part.zip(high.part).is_some_and(is_pair)
+    }
+}
+
 /// In bits. The size is 0 if the name is not known.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Subregister<'a> {

@@ -14,6 +14,8 @@ use crate::optimize::select::subjects::{Subject, Subjects};
 
 /// How many layouts are kept for a class. Those that cover the most operations are kept.
 const MAX_LAYOUTS: usize = 4;
+/// How many more are kept that cover the fewest and read whole words, which other results may share.
+const MAX_NEAR_LAYOUTS: usize = 3;
 /// How many operations below the proposed word are looked through.
 const MAX_DEPTH: u32 = 10;
 const WORD: Type = Type::int(32);
@@ -36,7 +38,7 @@ struct ByteLayout {
     size: u8,
 }
 
-type Found = SmallVec<[ByteLayout; MAX_LAYOUTS + 2]>;
+type Found = SmallVec<[ByteLayout; MAX_LAYOUTS + 1]>;
 
 /// The layouts of the classes seen so far. The last of each is the class as its own source.
 #[derive(Default)]
@@ -83,24 +85,23 @@ impl Layouts {
             matches!(sources.len(), 1 | 2) && !sources.contains(&subject)
         });
         found.sort_by_key(|each| (each.bytes.contains(&Byte::Mixed), std::cmp::Reverse(each.size)));
-        let mut kept = Found::new();
-        // The layout that covers least of those on whole words is the one whose sources may be shared.
-        let is_on_words = |each: &&ByteLayout| {
-            !each.bytes.contains(&Byte::Mixed)
-                && each.sources().iter().all(|&source| {
-                    subjects.facts(source).maybe_ones(subjects.ty(source)) == u32::MAX.into()
-                })
+        let is_word = |&source: &Subject| {
+            subjects.facts(source).maybe_ones(subjects.ty(source)) == u32::MAX.into()
         };
-        let nearest = found.iter().rfind(is_on_words).cloned();
-        for (is_spared, layout) in
-            found.into_iter().map(|it| (false, it)).chain(nearest.map(|it| (true, it)))
-        {
-            if (is_spared || kept.len() < MAX_LAYOUTS)
-                && kept.iter().all(|each| each.bytes != layout.bytes)
-            {
-                kept.push(layout);
+        let is_on_words = |each: &&ByteLayout| {
+            !each.bytes.contains(&Byte::Mixed) && each.sources().iter().all(is_word)
+        };
+        let mut kept = Found::new();
+        let mut keep = |layouts: &mut dyn Iterator<Item = &ByteLayout>, count: usize| {
+            let limit = kept.len() + count;
+            for layout in layouts {
+                if kept.len() < limit && kept.iter().all(|each| each.bytes != layout.bytes) {
+                    kept.push(layout.clone());
+                }
             }
-        }
+        };
+        keep(&mut found.iter(), MAX_LAYOUTS);
+        keep(&mut found.iter().rev().filter(is_on_words), MAX_NEAR_LAYOUTS);
         kept.push(own);
         self.0.insert(subject, kept.clone());
         kept

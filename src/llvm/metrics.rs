@@ -21,6 +21,9 @@ pub struct CodeMetrics {
     /// Waits for all memory just before a matrix instruction, weighted likewise.
     #[serde(skip)]
     pub stalls: u64,
+    /// The issue slots of the deepest loops, or of all the code if it has none.
+    #[serde(skip)]
+    pub hot_slots: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub vector_registers: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -87,8 +90,13 @@ impl CodeMetrics {
             scratch: stated("; ScratchSize:"),
             ..CodeMetrics::default()
         };
-        let is_stall = |pair: &&[String]| (machine.family().backend().is_stall)(&pair[0], &pair[1]);
-        for LoopText { place, instructions, .. } in loops(code) {
+        let (backend, loops) = (machine.family().backend(), loops(code));
+        let is_stall = |pair: &&[String]| (backend.is_stall)(&pair[0], &pair[1]);
+        let deepest = loops.iter().map(|it| it.place.depth).max();
+        let hot = loops.iter().filter(|it| Some(it.place.depth) == deepest);
+        metrics.hot_slots =
+            hot.flat_map(|it| &it.instructions).map(|it| (backend.issue_slots)(it)).sum();
+        for LoopText { place, instructions, .. } in loops {
             let pipes =
                 machine.table().pipes.iter().map(|it| (it.cycles(&instructions), &*it.name));
             let (cycles, pipe) = pipes.rev().max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();

@@ -8,6 +8,8 @@ use crate::machine::target::Machine;
 const GROWTH_DIVISOR: u64 = 50;
 /// A loss of one part in so many is what another order of registers alone may cause.
 const NOISE_DIVISOR: u64 = 100;
+/// The busiest pipe is a rough bound, so it may get this much more to do where the others get less.
+const CYCLES_MARGIN: f64 = 1.03;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Regression {
@@ -29,6 +31,8 @@ pub enum Regression {
     Longer,
     #[error("it is dearer, with loops weighted by depth")]
     Dearer,
+    #[error("its hottest code is longer, with wait states counted")]
+    HotCode,
     #[error("it has a new wait before a matrix instruction")]
     Stall,
     #[error("its busiest pipe has more to do")]
@@ -60,14 +64,45 @@ impl Regression {
             (before.occupancy.is_none() && has_fewer_waves, Regression::CallersOccupancy),
             (after.instructions > before.instructions + room, Regression::Longer),
             (-gain > i128::from(before.weighted / NOISE_DIVISOR), Regression::Dearer),
+            (before.occupancy.is_some() && after.hot_slots > before.hot_slots, Regression::HotCode),
             (after.stalls > before.stalls, Regression::Stall),
             (
-                after.cycles > before.cycles + (before.cycles / NOISE_DIVISOR as f64).max(0.5),
+                after.cycles > (before.cycles * CYCLES_MARGIN).max(before.cycles + 0.5),
                 Regression::Slower,
             ),
             (gain < 0, Regression::SlightlyDearer),
             (gain == 0 && after.instructions == before.instructions, Regression::NoGain),
         ];
         (regressions.into_iter().find_map(|(holds, it)| holds.then_some(it)), gain)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Regression::{self, *};
+    use crate::machine::target::Target;
+
+    #[test]
+    fn a_kernel_may_grow_only_where_it_does_not_run() {
+        let machine = "gfx950".parse::<Target>().unwrap().load(&[]).unwrap();
+        let kernel = |outside: usize, inside: &[&str], waves: u32| {
+            let (outside, inside) = ("\ts_mov_b32 s0, 1\n".repeat(outside), inside.join("\n\t"));
+            format!(
+                "{outside}.LBB0_1: ; =>This Inner Loop Header: Depth=1\n\t{inside}\n; Occupancy: {waves}\n"
+            )
+        };
+        let (sum, wait, product) = ("v_add_u32 v0, v0, v1", "s_waitcnt lgkmcnt(0)", "v_mfma_f32");
+        let old = kernel(4, &[sum, wait, sum, product], 8);
+        for (new, expected) in [
+            (kernel(6, &[wait, sum, product], 8), None),
+            (kernel(9, &[wait, sum, product], 8), Some(Longer)),
+            (kernel(4, &[wait, sum, product], 7), Some(Occupancy)),
+            (kernel(4, &[sum, wait, product], 8), Some(Stall)),
+            (kernel(0, &["s_nop 1", wait, sum, product], 8), Some(HotCode)),
+            (kernel(0, &["v_rcp_f32 v0, v0", wait, sum, product], 8), Some(Slower)),
+            (old.clone(), Some(NoGain)),
+        ] {
+            assert_eq!(Regression::between(&machine, false, [&old, &new]).0, expected, "{new}");
+        }
     }
 }

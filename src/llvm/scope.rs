@@ -31,7 +31,7 @@ impl RewriteScope {
             | (Occupancy, has_ir @ false, Some(Estimated)) => (has_ir, Strict),
             (Stall, true, Some(Strict)) => return RewriteScope { has_ir: true, mir: None },
             (Stall, true, None) => (false, Strict),
-            (Longer | Dearer | SlightlyDearer | Slower, true, _) => (false, Measured),
+            (Longer | Dearer | HotCode | SlightlyDearer | Slower, true, _) => (false, Measured),
             (Occupancy | CallersOccupancy | Scratch, true, _) => (false, Estimated),
             _ => return RewriteScope::NOTHING,
         };

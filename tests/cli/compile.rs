@@ -253,8 +253,7 @@ fn the_examples_are_no_worse_and_their_mir_is_valid() {
     for function in sandbox.json("r.json")["functions"].as_array().unwrap() {
         let [before, after] =
             ["before", "after"].map(|it| function[it]["instructions"].as_u64().unwrap());
-        let percent = if function["file"] == "in/sha256.ll" { 92 } else { 100 };
-        assert!(after * 100 <= before * percent, "{}: {after} for {before}", function["name"]);
+        assert!(after * 100 <= before * 92, "{}: {after} for {before}", function["name"]);
         assert!(
             function["after"]["occupancy"].as_u64() >= function["before"]["occupancy"].as_u64()
         );

@@ -33,6 +33,7 @@ pub const BACKEND: Backend = Backend {
     register_class,
     waves: |_| None,
     occupancy: None,
+    issue_slots: |_| 1,
     is_stall: |_, _| false,
     frame_effect,
 };

@@ -36,6 +36,10 @@ pub const BACKEND: Backend = Backend {
         waves: |counts, features| room(counts, features.contains(&"aligned-vgprs")),
         margin: 4,
     }),
+    issue_slots: |text| match text.strip_prefix("s_nop ") {
+        Some(more) => 1 + more.parse().unwrap_or(0),
+        None => u64::from(!text.starts_with("s_waitcnt")),
+    },
     is_stall: |wait, next| {
         wait.contains("cnt(0)") && ["v_mfma", "v_smfmac"].iter().any(|it| next.starts_with(it))
     },

@@ -49,6 +49,8 @@ pub struct Backend {
     pub waves: fn(&str) -> Option<u64>,
     /// Absent where the number of registers in use does not limit how many threads run.
     pub occupancy: Option<Occupancy>,
+    /// How many turns of a wave an instruction takes, not counting waits for memory.
+    pub issue_slots: fn(&str) -> u64,
     /// Whether the first of two instructions keeps a matrix unit idle until all memory has answered.
     pub is_stall: fn(&str, &str) -> bool,
     /// What an instruction does to the stack or frame pointer, if anything.

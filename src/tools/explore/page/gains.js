@@ -17,6 +17,7 @@ const unchanged = /** @type {HTMLInputElement} */ (byId("unchanged"));
 /** A browser is slow to lay out many more. */
 const MAX_ROWS = 500;
 const LOOP_WEIGHT = 8;
+const PATH_COLUMN = 1;
 
 /** @type {Row[]} */
 const loopRows = functions.flatMap(({ name, file, loops = [] }) =>
@@ -48,10 +49,13 @@ const functionRows = functions.map(({ name, file, verdict, fallback, llc_differs
   isChanged: Boolean(verdict ?? fallback ?? llc_differs),
 }));
 
-/** @param {Cell} cell */
-function cellOf(cell) {
+/**
+ * @param {Cell} cell
+ * @param {number} column
+ */
+function cellOf(cell, column) {
   if (typeof cell === "string") {
-    return Object.assign(html("td", "", html("div", "", cell)), { title: cell });
+    return Object.assign(html("td", column === PATH_COLUMN ? "path" : "", html("div", "", cell)), { title: cell });
   }
   const [before, after] = cell;
   if (before === after) {

@@ -59,7 +59,7 @@ pub struct PluginRoute<'a> {
     /// By their positions in the dump.
     ir: Vec<(usize, RewrittenFunction)>,
     /// Most functions come again in a later run.
-    answers: FxHashMap<(Digest, Caution), (Response, Vec<Change>, Vec<String>)>,
+    answers: FxHashMap<(Digest, Caution), (Response, FunctionEdit)>,
 }
 
 impl<'a> PluginRoute<'a> {
@@ -93,15 +93,15 @@ impl Route for PluginRoute<'_> {
         }
         let answer = |request: Request| {
             let Some(caution) = scopes.of(&request.name).mir else { return Response::default() };
-            let (response, changes, notes) =
-                answers.entry((request.key(), caution)).or_insert_with(|| {
-                    let body = plugin::rewrite(rewriter, &request, caution);
-                    let notes = body.refusals.iter().map(ToString::to_string).collect();
-                    (Response::of(&request, &body), body.changes, notes)
-                });
+            let (response, own) = answers.entry((request.key(), caution)).or_insert_with(|| {
+                let body = plugin::rewrite(rewriter, &request, caution);
+                let (response, notes) = (Response::of(&request, &body), body.refusals.iter());
+                let notes = notes.map(ToString::to_string).collect();
+                (response, FunctionEdit { changes: body.changes, notes, ..Default::default() })
+            });
             let edit = edits.entry(request.name).or_default();
-            edit.changes.clone_from(changes);
-            edit.notes.extend_from_slice(notes);
+            edit.changes.clone_from(&own.changes);
+            edit.notes.extend_from_slice(&own.notes);
             response.clone()
         };
         let compile = |options: &str| llc.compile_with(plugin, options, kind, &module);

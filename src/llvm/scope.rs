@@ -32,6 +32,7 @@ impl RewriteScope {
             (Stall, true, Some(Strict)) => return RewriteScope { has_ir: true, mir: None },
             (Stall, true, None) => (false, Strict),
             (Longer | Dearer | HotCode | SlightlyDearer | Slower, true, _) => (false, Measured),
+            (Longer | Dearer | HotCode | Slower, false, Some(Measured)) => (false, Strict),
             (Occupancy | CallersOccupancy | Scratch, true, _) => (false, Estimated),
             _ => return RewriteScope::NOTHING,
         };

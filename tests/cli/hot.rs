@@ -37,6 +37,30 @@ fn an_invariant_sum_is_made_before_the_loop_unless_that_calls() {
 }
 
 #[test]
+fn a_shared_address_is_made_again_at_its_colder_user() {
+    let lines = [
+        "successors: %bb.1",
+        "%0:gpr64common = COPY $x0",
+        "%1:gpr64 = COPY $x1",
+        "B %bb.1",
+        "bb.1:",
+        "successors: %bb.1, %bb.2",
+        "%2:gpr64 = PHI %1, %bb.0, %5, %bb.1",
+        "%3:gpr64common = ADDXrr %0, %2",
+        "%4:gpr32 = LDRBBui %3, 0 :: (load (s8))",
+        "%5:gpr64 = SUBREG_TO_REG 0, %4, %subreg.sub_32",
+        "CBNZX %1, %bb.1",
+        "B %bb.2",
+        "bb.2:",
+        "%6:gpr32 = LDRBBui %3, 1 :: (load (s8))",
+        "$w0 = COPY %6",
+    ];
+    let text = rewritten("aarch64", &lines);
+    let (hot, cold) = text.split_once("bb.2:").unwrap();
+    assert!(!hot.contains("ADDX") && cold.contains("ADDX"), "{text}");
+}
+
+#[test]
 fn equal_cones_make_their_constant_once() {
     let cone = |n: u32| {
         [

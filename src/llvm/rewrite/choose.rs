@@ -165,8 +165,11 @@ impl<'r, 'a> Edits<'r, 'a> {
         old.iter().for_each(|&(id, cost)| gain.add(weights, cost, 1.0, frequency(id)));
         // Frequencies are often guesses, so code that is no shorter must be clearly faster.
         let hottest = old.iter().map(|it| frequency(it.0)).fold(0.0, f64::max);
-        let is_clear =
-            gain.length > 0.5 || gain.executed >= hottest / 2.0 && gain.length >= -MAX_GROWTH;
+        let is_clear = match gain.length {
+            0.5.. => true,
+            -0.5.. => gain.executed >= hottest / 4.0,
+            length => gain.executed >= hottest / 2.0 && -length <= MAX_GROWTH,
+        };
         let pays = is_clear && gain.executed > 0.0 && gain.weight > 0.0;
         let saved = (before.instructions + invariant).saturating_sub(after.instructions);
         let reads: Vec<_> = all.iter().flat_map(|written| written.reads.iter().copied()).collect();

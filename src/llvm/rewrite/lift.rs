@@ -155,14 +155,15 @@ pub fn with_source(flow: &Dataflow, id: Option<InstId>) -> Vec<InstId> {
     id.into_iter().chain(id.and_then(|id| flow.widened_for(id))).collect()
 }
 
-/// The constants and the instructions of one source that the cone reads, sources first.
+/// The constants and the instructions of one source that the cone reads, sources first. A `shared`
+/// address may have more sources.
 fn foldable(
     flow: &Dataflow,
     cone: &Cone,
     scheduling_region: u32,
     shared: Option<InstId>,
 ) -> Vec<InstId> {
-    let is_cheap = |node: &DataflowNode| {
+    let is_cheap = |node: &DataflowNode, is_shared_address: bool| {
         // A scalar register may have moved on since this thread left a loop.
         let holds_still = |read: &Read| {
             let is_near = node.inst.scheduling_region == scheduling_region;
@@ -172,7 +173,8 @@ fn foldable(
         };
         let mut sources = node.reads.iter().filter(|read| flow.definition(read.reg).is_some());
         !node.stays()
-            && sources.next().is_none_or(|first| sources.all(|other| other == first))
+            && (is_shared_address
+                || sources.next().is_none_or(|first| sources.all(|other| other == first)))
             && node.reads.iter().all(holds_still)
             && !flow.is_flags(node.inst.writes[0])
             && !flow.is_mask(node.inst.writes[0])
@@ -192,7 +194,10 @@ fn foldable(
             let chain = std::iter::successors(first, |(_, node)| {
                 node.reads.iter().find_map(|read| flow.definition(read.reg))
             });
-            let chain = chain.take(LOOK_THROUGH_DEPTH).take_while(|(_, node)| is_cheap(node));
+            let is_address = node.is_address(index);
+            let chain = chain
+                .take(LOOK_THROUGH_DEPTH)
+                .take_while(|&(id, node)| is_cheap(node, is_address && Some(id) == shared));
             for (id, _) in chain.collect::<Vec<_>>().into_iter().rev() {
                 folded.extend((!folded.contains(&id)).then_some(id));
             }

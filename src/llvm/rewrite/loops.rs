@@ -9,6 +9,8 @@ use crate::read::mir::{BlockId, Inst, InstId, RegId, RegKind};
 
 /// How many times more often a block is taken to run for each loop around it, if nothing says.
 pub const LOOP_WEIGHT: u64 = 8;
+/// How many scratch registers a loop is taken to need for values that last less than a turn.
+const TEMPORARIES: usize = 3;
 /// A block is cold if it runs less often than this in one call.
 const COLD_FREQUENCY: f64 = 1.0 / 16.0;
 
@@ -21,6 +23,10 @@ pub struct LoopNest {
 
 pub struct NaturalLoop {
     blocks: FxHashSet<BlockId>,
+    /// Those from which it may be left.
+    exiting: Vec<BlockId>,
+    /// The registers that it, or a loop around it, keeps from turn to turn.
+    kept: FxHashSet<RegId>,
     /// Absent unless the loop is entered in one way, and has registers to spare.
     entry: Option<LoopEntry>,
 }
@@ -35,7 +41,8 @@ pub struct LoopEntry {
 
 impl LoopNest {
     pub fn new(flow: &Dataflow, interface: &Interface) -> LoopNest {
-        let (graph, mut loops, mut innermost) = (&flow.graph, Vec::new(), SecondaryMap::new());
+        let (graph, mut loops) = (&flow.graph, Vec::<NaturalLoop>::new());
+        let mut innermost = SecondaryMap::<_, Option<usize>>::new();
         let mut frequencies = SecondaryMap::with_default(1.0);
         let has_occupancy = flow.machine.family().backend().occupancy.is_some();
         let may_hoist = !interface.is_for_size
@@ -57,6 +64,9 @@ impl LoopNest {
                     pending.extend(&graph.predecessors[block]);
                 }
             }
+            let outer = innermost[header].map(|it| &loops[it].kept);
+            let mut kept = outer.cloned().unwrap_or_default();
+            kept.extend(kept_values(flow, header, &blocks));
             for &block in &blocks {
                 innermost[block] = Some(loops.len());
                 frequencies[block] *= LOOP_WEIGHT as f64;
@@ -65,8 +75,13 @@ impl LoopNest {
                 [only] if may_hoist && header.index() > 0 => end_of(flow, only),
                 _ => None,
             };
-            let entry = entry.filter(|_| has_occupancy || has_room(flow, header, &blocks));
-            loops.push(NaturalLoop { blocks, entry });
+            let entry = entry.filter(|_| has_occupancy || has_room(flow, &blocks, &kept));
+            let may_leave = |block: &BlockId| {
+                flow.function.blocks[*block].successors.iter().any(|it| !blocks.contains(it))
+            };
+            let exiting =
+                blocks.iter().copied().filter(|it| entry.is_some() && may_leave(it)).collect();
+            loops.push(NaturalLoop { blocks, exiting, kept, entry });
         }
         for (block, &count) in flow.function.blocks.keys().zip(&interface.frequencies) {
             frequencies[block] = count.max(1) as f64 / interface.frequencies[0].max(1) as f64;
@@ -86,11 +101,15 @@ impl LoopNest {
         self.frequencies[block] < COLD_FREQUENCY
     }
 
-    /// The loop out of which the invariant code of `block` is moved, and where to.
+    /// The loop out of which the invariant code of `block` is moved, and where to. A search that can
+    /// end in several ways before `block` often does, whatever frequencies are guessed.
     pub fn hoisting(&self, flow: &Dataflow, block: BlockId) -> Option<(&NaturalLoop, LoopEntry)> {
         let inner = &self.loops[self.innermost[block]?];
         let before = flow.function.insts[inner.entry?.last].block;
-        (self.frequency(block) >= 2.0 * self.frequency(before)).then_some((inner, inner.entry?))
+        let mut earlier_exits =
+            inner.exiting.iter().filter(|&&it| !flow.graph.dominates(block, it));
+        (self.frequency(block) >= 2.0 * self.frequency(before) && earlier_exits.nth(1).is_none())
+            .then_some((inner, inner.entry?))
     }
 }
 
@@ -129,25 +148,32 @@ fn end_of(flow: &Dataflow, block: BlockId) -> Option<LoopEntry> {
     (is_plain && !code.any(ends)).then_some(LoopEntry { last, is_jump })
 }
 
-/// Whether a loop makes no call, and keeps fewer values from turn to turn than there are scratch
-/// registers in their banks.
-fn has_room(flow: &Dataflow, header: BlockId, blocks: &FxHashSet<BlockId>) -> bool {
-    let (function, mut kept) = (flow.function, FxHashSet::default());
-    for inst in
-        blocks.iter().flat_map(|&it| &function.blocks[it].insts).map(|&it| &function.insts[it])
-    {
-        if inst.is_barrier || function.is_call(inst) {
-            return false;
-        } else if inst.block == header && inst.syntax.opcode == "PHI" {
-            kept.extend(&inst.writes);
-        } else {
-            let is_outside = |reg: &RegId| {
-                function.definition(*reg).is_some_and(|it| !blocks.contains(&it.block))
-            };
-            kept.extend(inst.reads.iter().map(|read| read.reg).filter(is_outside));
+/// A loop's variables, and what it reads from outside.
+fn kept_values(flow: &Dataflow, header: BlockId, blocks: &FxHashSet<BlockId>) -> Vec<RegId> {
+    let (function, mut kept) = (flow.function, Vec::new());
+    let is_outside =
+        |reg: &RegId| function.definition(*reg).is_some_and(|it| !blocks.contains(&it.block));
+    for inst in instructions(flow, blocks) {
+        match inst.syntax.opcode {
+            "PHI" => kept.extend(inst.writes.iter().filter(|_| inst.block == header)),
+            _ => kept.extend(inst.reads.iter().map(|read| read.reg).filter(is_outside)),
         }
     }
-    let banks: Vec<_> = kept.into_iter().filter_map(|reg| flow.banks[reg]).collect();
-    let count = |bank| banks.iter().filter(|&&it| it == bank).count();
-    banks.iter().all(|&bank| count(bank) < flow.machine.table().bank(bank).scratch.len())
+    kept
+}
+
+/// Whether a loop makes no call, and could keep one more value in a scratch register.
+fn has_room(flow: &Dataflow, blocks: &FxHashSet<BlockId>, kept: &FxHashSet<RegId>) -> bool {
+    let banks: Vec<_> = kept.iter().filter_map(|&reg| flow.banks[reg]).collect();
+    let count = |bank| TEMPORARIES + banks.iter().filter(|&&it| it == bank).count();
+    instructions(flow, blocks).all(|inst| !inst.is_barrier && !flow.function.is_call(inst))
+        && banks.iter().all(|&bank| count(bank) < flow.machine.table().bank(bank).scratch.len())
+}
+
+fn instructions<'a>(
+    flow: &Dataflow<'a>,
+    blocks: &FxHashSet<BlockId>,
+) -> impl Iterator<Item = &'a Inst<'a>> {
+    let function = flow.function;
+    blocks.iter().flat_map(|&it| &function.blocks[it].insts).map(|&it| &function.insts[it])
 }

@@ -221,7 +221,7 @@ fn solve<'a>(
         // Where a shared definition dies, no cone need be shorter itself, and a cold one may grow.
         if let Some(shared) = shared {
             let is_colder =
-                2.0 * nest.frequency(block) <= nest.frequency(flow.nodes[shared].inst.block);
+                nest.frequency(block) <= 0.75 * nest.frequency(flow.nodes[shared].inst.block);
             length += 1 + u32::from(is_colder);
         }
         (length as usize > pinned).then_some(())?;

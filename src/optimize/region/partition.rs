@@ -147,6 +147,7 @@ impl Window {
         copied.sort_unstable();
         for &(from, to) in &copied {
             if let Some(lane) = aliases.get(&from).map(|&lane| self.dag[lane])
+                && lane.op == Op::Extract
                 && let Some(&vector) = copies.get(&lane.operands()[0])
             {
                 let index = self.dag[lane.operands()[1]].payload as u32;

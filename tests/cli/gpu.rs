@@ -130,3 +130,18 @@ fn a_dot_product_does_not_overwrite_an_argument() {
     let lines = ["%2 = V_DOT4C_I32_I8_e32 %0, %1, %1", "%9 = V_EXP_F32_e32 %2"];
     assert_has(&rewritten(PLAIN, &lines), "V_DOT4_I32_I8");
 }
+
+#[test]
+fn a_mask_is_written_as_an_extension_and_not_as_a_sum() {
+    let text = "define i64 @f(i64 %a, i64 %b) {
+        %sum = add i64 %a, %b
+        %wraps = icmp ult i64 %sum, %b
+        %is.large = icmp ugt i64 %sum, -4294967296
+        %reduces = or i1 %wraps, %is.large
+        %reduced = add i64 %sum, 4294967295
+        %r = select i1 %reduces, i64 %reduced, i64 %sum
+        ret i64 %r
+      }";
+    let sandbox = Sandbox::with(&[("f.ll", text)]);
+    assert_has(&sandbox.run("satsel opt f.ll -t gfx950 --emit llvm", 0).out, "sext i1");
+}

@@ -110,6 +110,13 @@ fn seen_through(dag: &mut Dag, op: Op, ty: Type, operands: &[Value]) -> Option<V
         {
             resize(dag, source, 1, Op::ZExt)
         }
+        // A mask that was made with a carry. llc would make the bit, and then add.
+        (Op::Add, Op::ZExt) if from.bits() == 1 && is_splat(dag, operands[1], mask(ty.bits())) => {
+            let one = dag.splat(from, 1);
+            let opposite = add(dag, Op::Xor, from, &[source, one]);
+            resize(dag, opposite, ty.bits(), Op::SExt)
+        }
+        (Op::Xor, Op::Xor) if inner.operands()[1] == operands[1] => source,
         // A minimum reads each operand once, so it needs no `freeze`.
         (Op::Select, Op::Ult | Op::Ule | Op::Slt | Op::Sle) => {
             let is_signed = matches!(inner.op, Op::Slt | Op::Sle);

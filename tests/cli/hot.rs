@@ -1,6 +1,6 @@
 //! Cost as what runs: code that leaves loops, values that are made once, and the report of loops.
 
-use super::compile::rewritten;
+use super::compile::{mir, rewritten};
 use super::*;
 
 /// A loop that sums bytes at `%0 + %4 + %1`, with one more line in it.
@@ -118,6 +118,28 @@ fn cones_with_common_sources_share_their_sums() {
     ];
     let text = rewritten("aarch64", &lines);
     assert_eq!(text.matches("ADDW").count(), 3, "{text}");
+}
+
+#[test]
+fn a_large_region_in_lanes_may_read_a_vector_of_constants() {
+    let lines = [
+        "%0:fpr128 = COPY $q0",
+        "%1:fpr128 = COPY $q1",
+        "%2:fpr128 = COPY $q2",
+        "%3:fpr128 = COPY $q3",
+        "%4:gpr32 = MOVi32imm 17734",
+        "%5:fpr128 = DUPv8i16gpr %4",
+        "%6:fpr128 = nofpexcept SQDMULHv8i16 %3, %5, implicit $fpcr",
+        "%7:fpr128 = INSvi64lane %1, 0, %0, 1",
+        "%8:fpr128 = SSRAv8i16_shift %7, %2, 1",
+        "%9:fpr128 = nofpexcept SQDMULHv8i16 %7, %5, implicit $fpcr",
+        "$q0 = COPY %6",
+        "$q1 = COPY %8",
+        "$q2 = COPY %9",
+    ];
+    let sandbox = Sandbox::with(&[("f.mir", &mir(&lines))]);
+    sandbox.run("satsel opt f.mir -t aarch64 --emit mir --report r.json", 0);
+    assert_eq!(sandbox.json("r.json")["functions"][0].get("notes"), None);
 }
 
 const WALK: &str =

@@ -74,3 +74,9 @@ define <8 x i16> @zigzag(<8 x i16> %a, <8 x i16> %unused, <8 x i16> %b) {
     <8 x i32> <i32 0, i32 1, i32 4, i32 8, i32 5, i32 2, i32 3, i32 6>
   ret <8 x i16> %r
 }
+
+; A reduction by logic folds the register in half.
+define i8 @parity_of_bytes(<16 x i8> %v) {
+  %r = call i8 @llvm.vector.reduce.xor(<16 x i8> %v)
+  ret i8 %r
+}

@@ -148,3 +148,20 @@ fn logic_on_stored_booleans_needs_no_lane_mask() {
     assert_has(&rewritten("gfx950", text), "and i32");
     assert_eq!(rewritten("aarch64", text), text);
 }
+
+#[test]
+fn a_comparison_of_several_registers_is_read_piece_by_piece() {
+    for (lanes, bits) in [(32, 8), (64, 8), (32, 16)] {
+        let ty = format!("<{lanes} x i{bits}>");
+        let text = format!(
+            "define i{lanes} @f({ty} %a, {ty} %b) {{
+  %less = icmp ult {ty} %a, %b
+  %r = bitcast <{lanes} x i1> %less to i{lanes}
+  ret i{lanes} %r
+}}
+"
+        );
+        let new = rewritten("aarch64", &text);
+        assert!(new.contains(&format!("shufflevector {ty}")) && new.contains("neon.addp"), "{new}");
+    }
+}

@@ -6,13 +6,16 @@ use crate::ir::{Dag, DagFacts, ElementKind, Facts, Flags, Function, Loops, Op, V
 use crate::llvm::uniformity::uniform_locals;
 use crate::machine::target::Machine;
 use crate::optimize::region::{self, Fragment, LiveIn, Residence};
-use crate::read::{LocalId, Outline, StatementId, TextStatement};
+use crate::read::{Local, LocalId, Outline, StatementId, TextStatement};
 
 /// The instructions that llc may fold into an address, or that its loop passes reason about.
 const AFFINE: [&str; 7] = ["add", "sub", "mul", "shl", "sext", "zext", "or"];
 /// The instructions on floats that may be rewritten. The others have flags that llc makes use of.
 const ON_FLOATS: [&str; 7] =
     ["bitcast", "extractelement", "insertelement", "shufflevector", "select", "sitofp", "uitofp"];
+/// A comparison may read a vector of so many registers. Nothing else may: llc folds the shuffles of
+/// such a vector into its load, and knows its truncations and sums better than the model does.
+const MAX_PIECES: usize = 4;
 
 pub struct FunctionAnalysis<'a> {
     pub function: &'a Function,
@@ -55,14 +58,14 @@ impl<'a> FunctionAnalysis<'a> {
             let callee = outline.statements[id].global.and_then(|name| name.split('.').nth(1));
             let is_chosen =
                 callee.is_some_and(|it| machine.family().backend().architectures.contains(&it));
-            analysis.is_movable[id] = !is_chosen && analysis.is_plain(id);
+            analysis.is_movable[id] = !is_chosen && analysis.is_plain(machine, id);
         }
         analysis.pin_addresses_and_conditions();
         analysis
     }
 
     /// Whether a statement is pure, and works on integers or on the bits of floats.
-    fn is_plain(&self, id: StatementId) -> bool {
+    fn is_plain(&self, machine: &Machine, id: StatementId) -> bool {
         let (outline, dag) = (self.outline, &self.function.dag);
         let TextStatement { opcode, result, is_pure, block, .. } = outline.statements[id];
         let is_plain = |local: LocalId| match outline.locals[local].ty {
@@ -72,6 +75,16 @@ impl<'a> FunctionAnalysis<'a> {
             }
             // The pair that an intrinsic with overflow gives.
             None => opcode != "insertvalue" && outline.locals[local].pieces.len() == 2,
+        };
+        let reads_pieces =
+            opcode == "icmp" && machine.processor().has_vectors && outline.generic.is_none();
+        let is_in_even_pieces = |local: LocalId| {
+            let Local { ty, ref pieces, .. } = outline.locals[local];
+            (2..=MAX_PIECES).contains(&pieces.len())
+                && ty.is_some_and(|ty| {
+                    let is_even = ty.lanes.is_power_of_two() && [8, 16, 32, 64].contains(&ty.bits);
+                    is_even && ty.kind == ElementKind::Integer && !ty.is_pointer()
+                })
         };
         // llc makes minima and maxima of these.
         let is_float_choice = opcode == "select"
@@ -89,7 +102,8 @@ impl<'a> FunctionAnalysis<'a> {
             && outline.blocks[block].is_reachable
             && !is_float_choice
             && !result.is_some_and(is_frozen)
-            && outline.operands(id).chain(result).all(is_plain)
+            && result.is_none_or(is_plain)
+            && outline.operands(id).all(|it| is_plain(it) || reads_pieces && is_in_even_pieces(it))
     }
 
     /// llc folds sums into addresses and conditions into branches. The model of its costs sees
@@ -125,21 +139,27 @@ impl<'a> FunctionAnalysis<'a> {
         }
     }
 
-    /// The fragment that computes `outputs` from `inputs`, if each is one scalar or vector.
+    /// The fragment that computes `outputs` from the pieces of `inputs`, if each is a scalar or a
+    /// vector, and each output is in one piece.
     pub fn fragment(&self, inputs: &[LocalId], outputs: &[LocalId]) -> Option<Fragment> {
-        let live_in = |&local: &LocalId| {
-            let value = self.value(local)?;
-            let (facts, is_noundef) = (self.facts[value.index()], self.is_noundef[value.index()]);
-            Some(LiveIn { value, residence: self.residence(local), facts, is_noundef })
+        let pieces = |local: LocalId| {
+            let Local { ty, pieces, .. } = &self.outline.locals[local];
+            ty.and(Some(&pieces[..])).filter(|it| !it.is_empty())
         };
-        let inputs: Vec<_> = inputs.iter().map(live_in).collect::<Option<_>>()?;
-        let outputs = outputs.iter().map(|&it| Some((self.value(it)?, self.residence(it))));
-        Fragment::cut(&self.function.dag, &inputs, &outputs.collect::<Option<Vec<_>>>()?)
-    }
-
-    fn value(&self, local: LocalId) -> Option<Value> {
-        let local = &self.outline.locals[local];
-        local.ty.and(local.pieces.first().copied()).filter(|_| local.pieces.len() == 1)
+        let mut live_ins = Vec::new();
+        for &local in inputs {
+            live_ins.extend(pieces(local)?.iter().map(|&value| LiveIn {
+                value,
+                residence: self.residence(local),
+                facts: self.facts[value.index()],
+                is_noundef: self.is_noundef[value.index()],
+            }));
+        }
+        let outputs = outputs.iter().map(|&local| match *pieces(local)? {
+            [value] => Some((value, self.residence(local))),
+            _ => None,
+        });
+        Fragment::cut(&self.function.dag, &live_ins, &outputs.collect::<Option<Vec<_>>>()?)
     }
 
     fn residence(&self, id: LocalId) -> Residence {

@@ -104,16 +104,14 @@ pub fn rewrite_function(
         let check = |Proposal { group, .. }: &Proposal| {
             let (inputs, outputs) = (group.inputs(outline), group.outputs(outline));
             let old = analysis.fragment(&inputs, &outputs)?;
-            let now = |local: &LocalId| {
-                new_outline.locals[*names.get(&*outline.locals[*local].name)?]
-                    .pieces
-                    .first()
-                    .copied()
+            let now = |locals: &[LocalId]| {
+                let new = |&(local, index): &(LocalId, usize)| {
+                    let local = *names.get(&*outline.locals[local].name)?;
+                    new_outline.locals[local].pieces.get(index).copied()
+                };
+                Vec::from_iter(pieces(outline, locals).iter().map(new)).into_iter()
             };
-            solver.check(
-                &old,
-                &old.recut(&new_function.dag, inputs.iter().map(now), outputs.iter().map(now))?,
-            )
+            solver.check(&old, &old.recut(&new_function.dag, now(&inputs), now(&outputs))?)
         };
         let verdicts: Vec<_> = proposals.par_iter().map(check).collect();
         // Changes are independent, as each keeps the names of its results and refines them.
@@ -276,7 +274,8 @@ fn improved_groups(
             let note = |why| notes.push(format!("a cheaper form of {name} is not written: {why}"));
             (lines.map_err(note).ok()?, BTreeMap::new())
         } else {
-            let inputs: Vec<_> = inputs.iter().map(|&it| &outline.locals[it]).collect();
+            let inputs = pieces(outline, &inputs).into_iter();
+            let inputs: Vec<_> = inputs.map(|(it, index)| (&outline.locals[it], index)).collect();
             let has_pairs = !machine.processor().has_vectors;
             let mut printer = IrPrinter::new(code, &inputs, has_pairs, fresh_name);
             let lines = results.map(|(at, it)| printer.output(at, &outline.locals[it]));
@@ -320,14 +319,20 @@ fn fragments(
     all
 }
 
+/// Each local with the index of each of its pieces, in the order of a fragment's inputs.
+fn pieces(outline: &Outline, locals: &[LocalId]) -> Vec<(LocalId, usize)> {
+    let of = |&local: &LocalId| (0..outline.locals[local].pieces.len()).map(move |it| (local, it));
+    locals.iter().flat_map(of).collect()
+}
+
 /// Whether each result reads only inputs that are defined before it.
 fn is_in_order(outline: &Outline, group: &StatementGroup, improvement: &Improvement) -> bool {
-    let (code, inputs) = (&improvement.code, group.inputs(outline));
+    let (code, inputs) = (&improvement.code, pieces(outline, &group.inputs(outline)));
     group.roots.iter().zip(&code.outputs).all(|(&root, &output)| {
         let paths = code.paths_to(output);
         let read =
             code.dag.iter().filter(|(it, node)| node.op == Op::Input && paths[it.index()] > 0);
         let mut read = read.filter_map(|(value, _)| inputs.get(value.index()));
-        read.all(|&local| outline.locals[local].definition < Some(root))
+        read.all(|&(local, _)| outline.locals[local].definition < Some(root))
     })
 }

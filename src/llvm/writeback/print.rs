@@ -23,7 +23,8 @@ impl std::fmt::Display for Typed {
 
 pub struct IrPrinter<'a> {
     code: &'a Raised,
-    inputs: &'a [&'a Local],
+    /// The local that each input is a piece of, and the index of that piece.
+    inputs: &'a [(&'a Local, usize)],
     fresh_name: &'a mut dyn FnMut() -> String,
     /// Whether a register holds half of an `i64`, which llc then sees best as a lane.
     has_pairs: bool,
@@ -37,7 +38,7 @@ pub struct IrPrinter<'a> {
 impl<'a> IrPrinter<'a> {
     pub fn new(
         code: &'a Raised,
-        inputs: &'a [&'a Local],
+        inputs: &'a [(&'a Local, usize)],
         has_pairs: bool,
         fresh_name: &'a mut dyn FnMut() -> String,
     ) -> Self {
@@ -82,10 +83,7 @@ impl<'a> IrPrinter<'a> {
         let operands: Vec<_> = operands.collect::<Option<_>>()?;
         let printed = match (node.op, self.code.calls.get(&value)) {
             (_, Some(call)) => self.call(&spelled(node.ty), &call.name, &operands),
-            (Op::Input, None) => {
-                let local = self.inputs[node.payload as usize];
-                Typed { ty: local.ty?.to_string(), name: local.name.clone() }
-            }
+            (Op::Input, None) => self.input(node)?,
             (Op::Const, _) => constant(node.ty, node.payload),
             (Op::Poison | Op::Undef, _) => {
                 Typed { ty: spelled(node.ty), name: node.op.name().into() }
@@ -94,6 +92,17 @@ impl<'a> IrPrinter<'a> {
         };
         self.printed.insert(value, printed.clone());
         Some(printed)
+    }
+
+    fn input(&mut self, node: Node) -> Option<Typed> {
+        let (local, piece) = self.inputs[node.payload as usize];
+        let whole = Typed { ty: local.ty?.to_string(), name: local.name.clone() };
+        if local.pieces.len() == 1 {
+            return Some(whole);
+        }
+        let lanes = (0..node.ty.lanes()).map(|lane| piece as u32 * node.ty.lanes() + lane);
+        let nothing = Typed { name: "poison".to_owned(), ..whole.clone() };
+        Some(self.shuffle(&whole, &nothing, node.ty, &Vec::from_iter(lanes)))
     }
 
     fn operation(&mut self, node: Node, operands: &[Typed]) -> Option<Typed> {

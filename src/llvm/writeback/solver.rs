@@ -77,6 +77,7 @@ impl FragmentSolver {
             objective: options.objective,
             barred: barred(false),
             only: if is_generic { vec![NO_RULE.to_owned()] } else { table.llc_rules.clone() },
+            disabled: table.llc_misses.clone(),
             ..Options::default()
         };
         FragmentSolver {

@@ -168,6 +168,14 @@ impl Table {
         Ok(())
     }
 
+    /// `(llc-misses RULE...)`
+    pub(super) fn add_llc_misses(&mut self, items: &[Sexp], _: Span) -> Parsed<()> {
+        for item in items {
+            self.llc_misses.push(item.atom()?.to_owned());
+        }
+        Ok(())
+    }
+
     /// `(llc-lacks MNEMONIC... TEXT...)`
     pub(super) fn add_lacking(&mut self, items: &[Sexp], _: Span) -> Parsed<()> {
         for item in items {

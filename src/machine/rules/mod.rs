@@ -96,12 +96,13 @@ impl Library {
 
     fn add(&mut self, form: &Sexp, file: &RuleFile, state: &mut LoadState) -> Parsed<()> {
         type FormReader = fn(&mut Table, &[Sexp], Span) -> Parsed<()>;
-        const TABLE_FORMS: [(&str, FormReader); 22] = [
+        const TABLE_FORMS: [(&str, FormReader); 23] = [
             ("instruction", Table::add_instruction),
             ("mode", Table::add_mode),
             ("intrinsic", Table::add_intrinsic),
             ("llc-lacks", Table::add_lacking),
             ("llc-knows", Table::add_llc_rules),
+            ("llc-misses", Table::add_llc_misses),
             ("cost", Table::override_cost),
             ("cost-class", Table::set_cost_class),
             ("objective", Table::add_objective),

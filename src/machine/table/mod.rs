@@ -45,6 +45,8 @@ pub struct Table {
     pub lacking: Vec<String>,
     /// The rules, groups and searchers of which llc has the like.
     pub llc_rules: Vec<String>,
+    /// The lowerings of which it has not.
+    pub llc_misses: Vec<String>,
     pub producers: Vec<Producer>,
     pub known: Known,
     pub aliases: Vec<Alias>,

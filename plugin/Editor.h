@@ -56,9 +56,10 @@ public:
     for (const Edit &E : Reply.Edits) {
       MachineInstr &Old = *Visible[E.At];
       const auto Next = std::next(Old.getIterator());
+      const uint64_t Before = E.KeptAt.value_or(E.With.size());
       for (const auto &[Index, I] : enumerate(E.With)) {
         MachineInstr &New = build(I, Old);
-        Old.getParent()->insert(E.KeptAt && Index >= *E.KeptAt ? Next : Old.getIterator(), &New);
+        Old.getParent()->insert(Index < Before ? Old.getIterator() : Next, &New);
         for (const MachineOperand &Use : New.all_uses())
           Read.insert(Use.getReg());
       }

@@ -128,7 +128,7 @@ fn a_region_without_instructions_is_named_counted_and_never_proved() {
 
 #[test]
 fn where_nothing_is_selected_nothing_is_proved() {
-    let text = "define void @f(ptr %p, i32 %a) {\n  store i32 %a, ptr %p\n  ret void\n}\n";
+    let text = "define void @f(i32 %a) {\n  call void @g(i32 %a)\n  ret void\n}\n";
     let sandbox = Sandbox::with(&[("f.ll", text)]);
     sandbox.run("satsel opt f.ll -t gfx950 --verify require --report r.json", 0);
     assert_eq!(sandbox.column("r.json", "verdict"), ["unchecked"]);
@@ -146,7 +146,7 @@ fn a_long_region_of_vectors_gets_its_instructions() {
         text += &format!("  store {ty} %v100, ptr addrspace(1) %p\n  ret void\n}}\n");
         let sandbox = Sandbox::with(&[("f.ll", &text)]);
         let ran = sandbox.run("satsel opt f.ll -t gfx950 -O1 --verify test", 0);
-        assert_has(&ran.err, &format!("1 listed, 1 tested, {} instructions", 100 * lanes));
+        assert_has(&ran.err, &format!("1 listed, 1 tested, {} instructions", 100 * lanes + 1));
     }
 }
 

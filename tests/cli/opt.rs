@@ -178,3 +178,21 @@ fn a_pair_of_equal_halves_is_selected() {
     let ran = Sandbox::with(&[("f.ll", text)]).run("satsel opt f.ll -t gfx900", 0);
     assert_has(&ran.out, "v_mov_b32_e32 v1, v0");
 }
+
+#[test]
+fn an_address_that_depends_on_a_nan_raises_no_false_alarm() {
+    let text = "define void @f(ptr %p, i64 %i, double %x) {
+  %none = and i64 %i, 0
+  %first = getelementptr i8, ptr %p, i64 %none
+  store i16 0, ptr %first, align 1
+  %sum = fadd double %x, %x
+  %bits = bitcast double %sum to i64
+  %nothing = and i64 %bits, 0
+  %second = getelementptr i64, ptr %p, i64 %nothing
+  store i64 0, ptr %second, align 1
+  ret void
+}
+";
+    let sandbox = Sandbox::with(&[("f.ll", text)]);
+    assert_has(&sandbox.run("satsel opt f.ll -t aarch64", 0).err, "1 compiled, 1 tested");
+}

@@ -55,10 +55,14 @@ pub fn claim(
     code: &[CodeLine],
 ) -> Result<Claim, Unvalidated> {
     let traces = Traces::new(machine, function, layout, &LeafCode::of(code))?;
-    let Encoded { claim, .. } = traces.encode(Precision::Abstract)?;
+    let Encoded { claim, has_chosen_address, .. } = traces.encode(Precision::Abstract)?;
     // Only the abstract claim keeps plain accesses on their side of an ordered one.
-    if claim.gap.is_some() || traces.has_ordered_access() {
+    if traces.has_ordered_access() {
         return Ok(claim);
+    }
+    // No proof would stand, so all that the abstract claim could give is a spurious counterexample.
+    if has_chosen_address {
+        return Ok(traces.encode(Precision::Exact)?.claim);
     }
     let exact = move || Some(traces.encode(Precision::Exact).ok()?.claim);
     Ok(Claim { gap: Some(Gap::Abstract(ExactClaim(Arc::new(exact)))), ..claim })

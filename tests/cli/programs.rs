@@ -72,13 +72,16 @@ fn generated_programs_print_the_same_with_the_leaves_that_opt_writes() {
         // The first definition of a symbol stands, so llc's code fills in for what was listed.
         sandbox.run("ld.lld-22 -r --allow-multiple-definition leaves.o plain.o -o ours.o", 0);
         assert_same_output(&sandbox, seed);
+        for function in sandbox.json("r.json")["functions"].as_array().unwrap() {
+            let notes = function["notes"].to_string();
+            let is_leaf = !notes.contains("has a loop") && !notes.contains(" = call ");
+            assert_eq!(function["status"] == "compiled", is_leaf, "{notes}");
+        }
         compiled +=
             sandbox.column("r.json", "status").iter().filter(|it| *it == "compiled").count();
     }
-    assert!(
-        compiled * 5 >= FUNCTIONS * (MODULES * factor) as usize,
-        "only {compiled} were compiled"
-    );
+    // Most of the functions have a loop or a call.
+    assert!(compiled * 8 >= FUNCTIONS * (MODULES * factor) as usize, "only {compiled} are leaves");
 }
 
 fn with_driver() -> Sandbox {

@@ -93,7 +93,8 @@ impl Optimizer {
         checked.map_err(NotCompiled::Failed)?;
         outcome.assembly = finish::function(machine, &layout, &sequence);
         let report = &mut outcome.report;
-        (report.status, report.sequence, report.cost) = (Status::Compiled, sequence, finished.cost);
+        report.sequence = sequence.into_iter().filter(|line| !line.ends_with(':')).collect();
+        (report.status, report.cost) = (Status::Compiled, finished.cost);
         Ok(())
     }
 

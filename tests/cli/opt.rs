@@ -197,3 +197,20 @@ fn an_address_that_depends_on_a_nan_raises_no_false_alarm() {
     let sandbox = Sandbox::with(&[("f.ll", text)]);
     assert_has(&sandbox.run("satsel opt f.ll -t aarch64", 0).err, "1 compiled, 1 tested");
 }
+
+#[test]
+fn a_label_does_not_count_as_an_instruction() {
+    let text = "define void @f(ptr %p, i32 %a) {
+  %none = icmp eq i32 %a, 0
+  br i1 %none, label %done, label %write
+write:
+  store i32 %a, ptr %p
+  br label %done
+done:
+  ret void
+}
+";
+    let ran = Sandbox::with(&[("f.ll", text)]).run("satsel opt f.ll -t aarch64", 0);
+    assert_has(&ran.out, "1:");
+    assert_has(&ran.err, "1 proved, 2 instructions");
+}

@@ -249,6 +249,16 @@ impl Dag {
         self.nodes.iter().enumerate().map(|(index, node)| (Value(index as u32), node))
     }
 
+    /// `yes` if the one-bit `condition` holds, and otherwise `no`, whatever their lanes.
+    pub fn select_whole(&mut self, condition: Value, yes: Value, no: Value) -> Value {
+        let ty = self[yes].ty;
+        let lanes = match ty.is_vector() {
+            true => self.typed(Op::Splat, ty.condition(), &[condition]),
+            false => condition,
+        };
+        self.op(Op::Select, &[lanes, yes, no])
+    }
+
     /// The nodes after the first `count`.
     pub fn since(&self, count: usize) -> impl Iterator<Item = (Value, &Node)> {
         (count as u32..).map(Value).zip(&self.nodes[count..])

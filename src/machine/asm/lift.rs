@@ -165,12 +165,8 @@ impl<'t> Lifter<'t> {
             let [yes, no] = [&mut self, &mut other].map(|lifter| {
                 lifter.read(dag, Register::new(bank, key.1, 1), ty).expect("it is no lane mask")
             });
-            let test = match ty.is_vector() {
-                true => dag.typed(Op::Splat, ty.condition(), &[condition]),
-                false => condition,
-            };
             let (value, is_cleared) =
-                (dag.op(Op::Select, &[test, yes, no]), is_cleared == [true; 2]);
+                (dag.select_whole(condition, yes, no), is_cleared == [true; 2]);
             self.cells.insert(key, Cell { value, unit: 0, is_mask: false, is_cleared });
         }
         self

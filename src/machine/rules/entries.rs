@@ -162,18 +162,12 @@ impl Table {
 
     /// `(llc-knows RULE...)`
     pub(super) fn add_llc_rules(&mut self, items: &[Sexp], _: Span) -> Parsed<()> {
-        for item in items {
-            self.llc_rules.push(item.atom()?.to_owned());
-        }
-        Ok(())
+        add_names(&mut self.llc_rules, items)
     }
 
     /// `(llc-misses RULE...)`
     pub(super) fn add_llc_misses(&mut self, items: &[Sexp], _: Span) -> Parsed<()> {
-        for item in items {
-            self.llc_misses.push(item.atom()?.to_owned());
-        }
-        Ok(())
+        add_names(&mut self.llc_misses, items)
     }
 
     /// `(llc-lacks MNEMONIC... TEXT...)`
@@ -410,4 +404,11 @@ pub(super) fn parse_cost(arguments: &Arguments) -> Parsed<PartialCost> {
         latency: figure("latency")?,
         bytes: figure("bytes")?,
     })
+}
+
+fn add_names(names: &mut Vec<String>, items: &[Sexp]) -> Parsed<()> {
+    for item in items {
+        names.push(item.atom()?.to_owned());
+    }
+    Ok(())
 }

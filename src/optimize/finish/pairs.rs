@@ -16,6 +16,9 @@ impl Program {
     /// It may use the `entries` of the table.
     pub fn pair_accesses(&mut self, table: &Table, entries: &[usize]) {
         let mut touches = self.touches(table);
+        if touches.len() < 2 {
+            return;
+        }
         touches.sort_by_key(|it| (it.stage, it.is_store));
         let (mut is_joined, mut is_gone) =
             (vec![false; touches.len()], vec![false; self.insts.len()]);

@@ -4,7 +4,7 @@
 //! select on its own condition, however deep it lies, and a condition is only looked at on the paths
 //! that branch on it, which keeps its poison from the others.
 
-use crate::ir::{Dag, Op, Type, Value};
+use crate::ir::{Dag, Type, Value};
 
 /// Where a block goes: to that of the first condition that holds, or else to `otherwise`.
 #[derive(Clone, Default)]
@@ -145,11 +145,7 @@ pub fn choose(dag: &mut Dag, condition: Value, yes: Value, no: Value) -> Value {
         [Some(truth), ..] => [no, yes][truth as usize],
         [_, Some(1), Some(0)] if ty == Type::BOOL => condition,
         [_, Some(0), Some(1)] if ty == Type::BOOL => dag.not(condition),
-        _ if ty.is_vector() => {
-            let lanes = dag.typed(Op::Splat, ty.condition(), &[condition]);
-            dag.op(Op::Select, &[lanes, yes, no])
-        }
-        _ => dag.op(Op::Select, &[condition, yes, no]),
+        _ => dag.select_whole(condition, yes, no),
     }
 }
 

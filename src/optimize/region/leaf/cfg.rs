@@ -172,18 +172,13 @@ impl Cfg {
     pub fn select(&mut self, condition: Value, yes: Value, no: Value) -> Value {
         let (yes, no) = (self.resolve(yes), self.resolve(no));
         // Undef may be the other value unless that is poison, and the result is then frozen.
-        let ty = self.dag[yes].ty;
         match (self.dag[yes].op, self.dag[no].op) {
             _ if yes == no => yes,
             (_, Op::Poison) => yes,
             (Op::Poison, _) => no,
             (_, Op::Undef) => self.dag.op(Op::Freeze, &[yes]),
             (Op::Undef, _) => self.dag.op(Op::Freeze, &[no]),
-            _ if ty.is_vector() => {
-                let conditions = self.dag.typed(Op::Splat, ty.condition(), &[condition]);
-                self.dag.op(Op::Select, &[conditions, yes, no])
-            }
-            _ => self.dag.op(Op::Select, &[condition, yes, no]),
+            _ => self.dag.select_whole(condition, yes, no),
         }
     }
 }

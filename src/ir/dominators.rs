@@ -18,12 +18,8 @@ impl Dominators {
                 // The last predecessor goes first, so that a long chain of exits is climbed once.
                 let seen = predecessors[block].iter().rev().copied();
                 let seen = seen.filter(|&it| it == 0 || parents[it].is_some());
-                let parent = seen.reduce(|mut one, mut other| {
-                    while one != other {
-                        (one, other) = (one.min(other), parents[one.max(other)].unwrap_or(0));
-                    }
-                    one
-                });
+                let above = |block: usize| parents[block].unwrap_or(0);
+                let parent = seen.reduce(|one, other| common_dominator(one, other, above));
                 has_changed |= std::mem::replace(&mut parents[block], parent) != parent;
             }
         }
@@ -44,6 +40,19 @@ impl Dominators {
         let (start, size) = self.subtrees[first];
         (start..start + size).contains(&self.subtrees[second].0)
     }
+}
+
+/// The last block that dominates both. `parent` gives a block's immediate dominator, whose number is
+/// lower.
+pub fn common_dominator(
+    mut one: usize,
+    mut other: usize,
+    parent: impl Fn(usize) -> usize,
+) -> usize {
+    while one != other {
+        (one, other) = (one.min(other), parent(one.max(other)));
+    }
+    one
 }
 
 #[cfg(test)]

@@ -24,7 +24,7 @@ mod types;
 
 pub use boundary::*;
 pub use dag::{Dag, Flags, Node, Value};
-pub use dominators::Dominators;
+pub use dominators::{Dominators, common_dominator};
 pub use eval::evaluate;
 pub use facts::{BlockFacts, DagFacts, Facts};
 pub use float::fraction_bits;

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Facts;
+use crate::ir::dominators::common_dominator;
 use crate::ir::{Block, BoundaryKind, Dag, Flags, Function, Node, Op, Type, Value};
 
 /// How many operations back from a condition its consequences are followed.
@@ -81,12 +82,7 @@ impl BlockFacts {
         predecessors: &[usize],
         is_acyclic: bool,
     ) {
-        let common = |mut one: usize, mut other: usize| {
-            while one != other {
-                (one, other) = (one.min(other), self.dominators[one.max(other)]);
-            }
-            one
-        };
+        let common = |one, other| common_dominator(one, other, |it| self.dominators[it]);
         let dominator =
             predecessors.iter().copied().filter(|_| is_acyclic).reduce(common).unwrap_or(0);
         let exit = function.blocks[dominator].boundaries.last().map(|it| &it.kind);

@@ -60,11 +60,12 @@ impl Flow {
     }
 
     /// The last stage that runs whenever either of the two does, and no later than it.
-    pub fn common_dominator(&self, mut one: usize, mut other: usize) -> usize {
-        while one != other && !self.stages.is_empty() {
-            (one, other) = (one.min(other), self.stages[one.max(other)].dominator);
+    pub fn common_dominator(&self, one: usize, other: usize) -> usize {
+        // Where no stages are listed, each follows the one before.
+        if self.stages.is_empty() {
+            return one.min(other);
         }
-        one.min(other)
+        crate::ir::common_dominator(one, other, |stage| self.stages[stage].dominator)
     }
 
     /// The last stage that dominates `wanted` and has the memory of the stage `loaded`.

@@ -76,7 +76,8 @@ impl Optimizer {
             return Err(NotCompiled::Listed(WhyListed::Forbidden(forbidden.to_string())));
         }
 
-        let sequence = finished.sequence(machine, &layout);
+        let text = finished.text(machine, &layout);
+        let sequence: Vec<_> = text.iter().map(ToString::to_string).collect();
         let checked = recorder.time("check", || {
             let claim = match self.options().verify {
                 Verify::Off => None,
@@ -91,9 +92,9 @@ impl Optimizer {
             outcome.regions.push(RegionRun { region, number: 0, plan, windows, search, sequence });
         }
         checked.map_err(NotCompiled::Failed)?;
-        outcome.assembly = finish::function(machine, &layout, &sequence);
+        outcome.assembly = finish::function(machine, &layout, &text);
         let report = &mut outcome.report;
-        report.sequence = sequence.into_iter().filter(|line| !line.ends_with(':')).collect();
+        report.sequence = text.into_iter().filter_map(finish::TextLine::into_instruction).collect();
         (report.status, report.cost) = (Status::Compiled, finished.cost);
         Ok(())
     }

@@ -31,7 +31,7 @@ pub use program::Program;
 pub use schedule::{Scheduled, schedule};
 pub use sequence::{Finished, FinishedStep};
 pub use strategy::Strategy;
-pub use text::{comment, function};
+pub use text::{TextLine, comment, function};
 
 use crate::machine::asm::Effects;
 use crate::machine::table::{Cost, Table, Weights};

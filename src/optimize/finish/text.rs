@@ -1,10 +1,34 @@
 //! The text of a complete function, and of comments.
 
-use std::fmt::Write;
+use std::fmt::{self, Write};
 
 use super::sequence::{Finished, FinishedStep};
 use crate::machine::asm::{self, CodeLine};
 use crate::machine::target::{Layout, Machine};
+
+/// One line of a function's assembly.
+pub enum TextLine {
+    Instruction(String),
+    Label(u32),
+}
+
+impl TextLine {
+    pub fn into_instruction(self) -> Option<String> {
+        match self {
+            TextLine::Instruction(text) => Some(text),
+            TextLine::Label(_) => None,
+        }
+    }
+}
+
+impl fmt::Display for TextLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            TextLine::Instruction(text) => f.write_str(text),
+            TextLine::Label(number) => write!(f, "{number}:"),
+        }
+    }
+}
 
 impl Finished {
     /// The instructions, without the waits.
@@ -27,32 +51,43 @@ impl Finished {
         lines.chain([CodeLine::Return]).collect()
     }
 
-    /// One string for each instruction and each label.
-    pub fn sequence(&self, machine: &Machine, layout: &Layout) -> Vec<String> {
-        let texts = self.steps.iter().map(|step| match step {
-            FinishedStep::Run(inst) => asm::print(machine, inst),
-            FinishedStep::Wait(states) => machine.family().wait(*states),
-            FinishedStep::Label(number) => format!("{number}:"),
-            FinishedStep::Return => layout.epilogue.unwrap_or_default().to_owned(),
+    pub fn text(&self, machine: &Machine, layout: &Layout) -> Vec<TextLine> {
+        let lines = self.steps.iter().flat_map(|step| {
+            let text = match step {
+                FinishedStep::Run(inst) => asm::print(machine, inst),
+                FinishedStep::Wait(states) => machine.family().wait(*states),
+                FinishedStep::Label(number) => return vec![TextLine::Label(*number)],
+                FinishedStep::Return => layout.epilogue.unwrap_or_default().to_owned(),
+            };
+            text.lines().map(|line| TextLine::Instruction(line.to_owned())).collect()
         });
-        texts.flat_map(|text| text.lines().map(str::to_owned).collect::<Vec<_>>()).collect()
+        lines.collect()
+    }
+
+    /// The same, to be shown.
+    pub fn sequence(&self, machine: &Machine, layout: &Layout) -> Vec<String> {
+        self.text(machine, layout).iter().map(TextLine::to_string).collect()
     }
 }
 
 /// A function that assembles by itself.
-pub fn function(machine: &Machine, layout: &Layout, sequence: &[String]) -> String {
+pub fn function(machine: &Machine, layout: &Layout, body: &[TextLine]) -> String {
     let mut text = layout.symbol.opening(machine.family().alignment(layout));
-    let body = sequence.iter().map(String::as_str);
+    let [prologue, epilogue] = [layout.prologue, layout.epilogue]
+        .map(|it| it.map(|it| TextLine::Instruction(it.to_owned())));
     let (mut literals, labels) =
-        (Vec::new(), sequence.iter().filter(|it| it.ends_with(':')).count());
-    for instruction in layout.prologue.into_iter().chain(body).chain(layout.epilogue) {
+        (Vec::new(), body.iter().filter(|it| matches!(it, TextLine::Label(_))).count());
+    for line in prologue.iter().chain(body).chain(&epilogue) {
+        let TextLine::Instruction(instruction) = line else {
+            let _ = writeln!(text, "{line}");
+            continue;
+        };
         // A table writes a constant that is loaded from after the function as `=WORD:WORD`.
         let _ = match instruction.split_once(", =") {
             Some((load, words)) => {
                 literals.push(words.replace(':', ", "));
                 writeln!(text, "\t{load}, {}f", labels + literals.len())
             }
-            None if instruction.ends_with(':') => writeln!(text, "{instruction}"),
             None => writeln!(text, "\t{instruction}"),
         };
     }

@@ -257,7 +257,7 @@ fn row(rows: &Value, is_meant: impl Fn(&Value) -> bool) -> &Value {
 fn explain_credits_all_that_the_result_rests_on_and_no_more() {
     let sandbox = Sandbox::with(&[("f.ll", CHAINS)]);
     for (function, expected) in [
-        ("enabled", &["xor-self", "bit-groups"][..]),
+        ("enabled", &["xor-self", "redundant-or"][..]),
         ("folded", &["xor-self", "constant-folding", "sums"]),
         ("known", &["constant-folding"]),
         ("table", &["redundant-mask", "truth-table"]),

@@ -28,7 +28,13 @@ pub(super) fn by_groups(round: &Round, graph: &mut Graph, rule: RuleId) {
     for (class, layout) in BitLayouts::of_joined_words(round) {
         let id = round.snapshot[class].id;
         let is_of_word = |it: &BitGroup| it.source != id && graph.known(it.source).ty == WORD;
+        // A zero joins nothing, and plain rules remove it.
+        let is_idle = round.simplest[class].1.is_some_and(|member| {
+            let is_zero = |at| round.snapshot[member.operand(at)].known.constant == Some(0);
+            member.op != Op::Concat && (is_zero(0) || is_zero(1))
+        });
         if layout.0.len() < MIN_MULTIPLIED
+            && !is_idle
             && layout.0.iter().all(is_of_word)
             && graph.size() < round.node_limit
         {

@@ -24,9 +24,18 @@ impl Window {
     pub fn windows(self, machine: &Machine, size: usize) -> Vec<Window> {
         let outputs = self.outputs.iter().map(|(_, placement)| placement.value);
         let is_live = self.dag.reachable(outputs.chain(self.addresses()));
-        let is_load = |it: &&Placement| self.dag[it.value].op == Op::Input;
-        let loads = self.inputs.iter().map(|(_, placement)| placement).filter(is_load);
-        let loads: Loads = loads.filter_map(|it| Some((it.value, it.address?))).collect();
+        // An input may have several nodes, which differ in their flags. Each is a load if it is.
+        let input_nodes = || self.dag.iter().filter(|(_, node)| node.op == Op::Input);
+        let address = |number| {
+            let mut placements = self.inputs.iter().map(|(_, placement)| placement);
+            placements.find_map(|it| {
+                let node = &self.dag[it.value];
+                it.address.filter(|_| node.op == Op::Input && node.payload == number)
+            })
+        };
+        let loads: Loads = input_nodes()
+            .filter_map(|(value, node)| Some((value, address(node.payload)?)))
+            .collect();
         let is_scalar = scalar_values(&self.dag, |value| self.notes[value.index()].is_uniform);
         let bank = |value: Value| {
             let node = &self.dag[value];
@@ -64,9 +73,8 @@ impl Window {
                 due[operand.index()] = due[operand.index()].min(due[value.index()]);
             }
         }
-        // An input may have several nodes, which differ in their flags.
         let mut first_nodes = FxHashMap::default();
-        for (value, node) in self.dag.iter().filter(|(_, node)| node.op == Op::Input) {
+        for (value, node) in input_nodes() {
             first_nodes.entry(node.payload).or_insert(value);
         }
         let canonical = |value: Value| match self.dag[value].op {
@@ -87,8 +95,8 @@ impl Window {
                 Window { outputs: std::mem::take(&mut outputs[home]), ..Window::default() };
             let mut roots: Vec<_> = part.outputs.iter().flat_map(|(_, it)| it.values()).collect();
             let is_here = |value: &Value| is_owned(*value) && homes[value.index()] == home;
-            let loaded = self.inputs.iter().filter(|(_, it)| is_here(&it.value));
-            roots.extend(loaded.filter_map(|(_, it)| loads.get(&it.value)));
+            let loaded = input_nodes().map(|(value, _)| value).filter(is_here);
+            roots.extend(loaded.filter_map(|value| loads.get(&value)));
             let mut is_read = |value: Value| {
                 let is_foreign = is_owned(value) && homes[value.index()] != home;
                 let input = inputs.get(&canonical(value));

@@ -165,3 +165,17 @@ fn a_comparison_of_several_registers_is_read_piece_by_piece() {
         assert!(new.contains(&format!("shufflevector {ty}")) && new.contains("neon.addp"), "{new}");
     }
 }
+
+#[test]
+fn a_narrowed_division_never_divides_by_zero() {
+    let module = "define i64 @f(i32 %a, i64 %b) {
+  %wide = sext i32 %a to i64
+  %r = srem i64 %wide, %b
+  ret i64 %r
+}";
+    let sandbox = Sandbox::with(&[("f.ll", module)]);
+    let text = sandbox.run("satsel opt f.ll --target gfx950 --emit llvm", 0).out;
+    assert!(!text.contains("srem"), "{text}");
+    assert_has(&text, "urem i32");
+    assert_has(&text, "@llvm.umax.i32(");
+}

@@ -245,9 +245,19 @@ impl Raised {
         for input in frozen {
             copies[input.index()] = new.dag.op(Op::Freeze, &[*input]);
         }
+        let divisions = fragment.dag.iter().filter(|(_, node)| poison::can_trap(node));
+        let widest_division = divisions.map(|(_, node)| node.ty.bits()).max();
         for (value, node) in self.dag.iter().skip(copies.len()) {
-            let operands: Vec<_> =
+            let mut operands: Vec<_> =
                 self.operands(value).iter().map(|it| copies[it.index()]).collect();
+            // Part of a divisor may be zero. That quotient is not used, but IR must not compute it.
+            if matches!(node.op, Op::UDiv | Op::URem)
+                && Some(node.ty.bits()) < widest_division
+                && new.dag.as_constant(operands[1]).is_none()
+            {
+                let one = new.dag.splat(node.ty, 1);
+                operands[1] = new.dag.op(Op::UMax, &[operands[1], one]);
+            }
             copies.push(match (node.op, self.calls.get(&value)) {
                 (_, Some(call)) => {
                     let result = new.dag.input(node.ty);

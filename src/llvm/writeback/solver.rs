@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rustc_hash::FxHashMap;
 
 use super::raise::{Raised, raise};
-use crate::ir::{Dag, Facts, Op, Type, Value};
+use crate::ir::{Dag, Facts, Op, Type, Value, poison};
 use crate::machine::table::{Holds, Operand};
 use crate::machine::target::Machine;
 use crate::optimize::region::{Fragment, FragmentKey, LiveIn, Residence};
@@ -162,8 +162,11 @@ impl FragmentSolver {
     pub fn improve(&self, fragment: &Fragment) -> Option<Arc<Improvement>> {
         let live = fragment.dag.reachable(fragment.outputs.iter().map(|it| it.0));
         let is_trap = self.is_trap(&fragment.dag, &live);
-        (is_trap || !self.precedes_mir || self.is_blurred_in_mir(&fragment.dag, &live))
-            .then_some(())?;
+        (is_trap
+            || !self.precedes_mir
+            || self.is_blurred_in_mir(&fragment.dag, &live)
+            || divides_by_constant(&fragment.dag, &live))
+        .then_some(())?;
         self.improvements.get(fragment.key(), || {
             let old = self.estimate(fragment)?;
             let to_beat = if is_trap { old + LEAST_GAIN } else { old.checked_sub(LEAST_GAIN)? };
@@ -274,6 +277,12 @@ impl FragmentSolver {
             }
         })
     }
+}
+
+/// Whether one of the `live` values does. llc expands such a division before it selects.
+fn divides_by_constant(dag: &Dag, live: &[bool]) -> bool {
+    let mut nodes = dag.iter().filter(|(value, _)| live[value.index()]).map(|it| it.1);
+    nodes.any(|node| poison::can_trap(node) && dag.as_constant(node.operands()[1]).is_some())
 }
 
 /// Whether a value depends only on uniform ones among `inputs`, which are the first of `dag`.

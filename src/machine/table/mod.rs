@@ -350,12 +350,13 @@ impl Table {
         self.intrinsics.iter().filter(is_for)
     }
 
-    /// Whether llc would select something else from an entry's meaning.
+    /// Whether llc would select something else from an entry's meaning. It has the like of each
+    /// fixed expansion, whatever instructions that is made of.
     pub fn llc_lacks(&self, entry: &Entry) -> bool {
         let text = entry.shape.field("").map(Template::outline).unwrap_or_default();
         let is_meant =
             |it: &String| if it.contains(' ') { text.contains(it) } else { entry.is_called(it) };
-        self.lacking.iter().any(is_meant)
+        !entry.is_expansion() && self.lacking.iter().any(is_meant)
     }
 
     pub fn has_trait(&self, entry: &Entry, name: &str) -> bool {

@@ -8,6 +8,8 @@ use crate::machine::target::Machine;
 const GROWTH_DIVISOR: u64 = 50;
 /// A loss of one part in so many is what another order of registers alone may cause.
 const NOISE_DIVISOR: u64 = 100;
+/// Code that shrinks by one part in so many stands, if its loops cannot be compared.
+const SHRINKAGE_DIVISOR: u64 = 10;
 /// The busiest pipe is a rough bound, so it may get this much more to do where the others get less.
 const CYCLES_MARGIN: f64 = 1.03;
 
@@ -55,7 +57,13 @@ impl Regression {
         let (backend, [before, after]) =
             (machine.family().backend(), [old, new].map(|code| CodeMetrics::of(machine, code)));
         let has_fewer_waves = (backend.waves)(new) < (backend.waves)(old);
-        let gain = i128::from(before.weighted) - i128::from(after.weighted);
+        // Once llc merges the tails of many blocks, as of an interpreter's, other blocks count as
+        // loops inside loops, though they run as before.
+        let is_reshaped = before.loops.len() != after.loops.len()
+            && after.instructions <= before.instructions - before.instructions / SHRINKAGE_DIVISOR
+            && after.instructions < before.instructions;
+        let weight = |it: &CodeMetrics| if is_reshaped { it.instructions } else { it.weighted };
+        let gain = i128::from(weight(&before)) - i128::from(weight(&after));
         let room = if gain == 0 { 0 } else { (before.instructions / GROWTH_DIVISOR).max(2) };
         let regressions = [
             (is_text && frame(backend, old) != frame(backend, new), Regression::Frame),
@@ -67,7 +75,8 @@ impl Regression {
             (before.occupancy.is_some() && after.hot_slots > before.hot_slots, Regression::HotCode),
             (after.stalls > before.stalls, Regression::Stall),
             (
-                after.cycles > (before.cycles * CYCLES_MARGIN).max(before.cycles + 0.5),
+                !is_reshaped
+                    && after.cycles > (before.cycles * CYCLES_MARGIN).max(before.cycles + 0.5),
                 Regression::Slower,
             ),
             (gain < 0, Regression::SlightlyDearer),
@@ -81,6 +90,23 @@ impl Regression {
 mod tests {
     use super::Regression::{self, *};
     use crate::machine::target::Target;
+
+    #[test]
+    fn much_shorter_code_stands_if_its_loops_are_others() {
+        let machine = "aarch64".parse::<Target>().unwrap().load(&[]).unwrap();
+        let function = |counts: &[usize]| {
+            let block = |(depth, &count): (usize, &usize)| {
+                let header = format!(".LBB0_{depth}: // =>This Loop Header: Depth={}\n", depth + 1);
+                header + &"\tadd x0, x0, #1\n".repeat(count)
+            };
+            counts.iter().enumerate().map(block).collect::<String>()
+        };
+        let judged =
+            |old, new| Regression::between(&machine, false, [&function(old), &function(new)]).0;
+        assert_eq!(judged(&[40], &[20, 10]), None);
+        assert_eq!(judged(&[40], &[28, 10]), Some(Dearer));
+        assert_eq!(judged(&[39, 1], &[20, 10]), Some(Dearer));
+    }
 
     #[test]
     fn a_kernel_may_grow_only_where_it_does_not_run() {

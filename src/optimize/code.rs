@@ -33,7 +33,9 @@ impl RegionCode for Finished {
     fn finish(passes: &Passes, mut program: Program, schedules: u64) -> Result<Self, NoCode> {
         let (table, compound) = (passes.machine.table(), &passes.index.compound_accesses);
         program.pair_accesses(table, compound);
-        program.write_back(table, compound);
+        if passes.has_write_back {
+            program.write_back(table, compound);
+        }
         let finish =
             |program: &Program| finish::finish(&passes.machine, program, passes.weights, schedules);
         let finished = finish(&program).or_else(|why| match why {

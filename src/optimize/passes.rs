@@ -18,6 +18,7 @@ pub struct Passes {
     pub machine: Arc<Machine>,
     pub effort: Effort,
     pub weights: Weights,
+    pub(super) has_write_back: bool,
     rule_index: RuleIndex,
     /// The table's index is the same at every level.
     pub(super) index: Arc<Index>,
@@ -70,7 +71,8 @@ impl Passes {
             Level::Default => level.effort().with_nodes(machine.processor().node_percent),
             _ => level.effort(),
         };
-        Passes { level, machine, effort, weights, rule_index, index, enumerator }
+        let has_write_back = rule_list::Fold::WriteBack.is_enabled(&machine.library, options);
+        Passes { level, machine, effort, weights, has_write_back, rule_index, index, enumerator }
     }
 
     pub(super) fn enumerator(&self, options: &Options) -> Option<&Enumerator> {

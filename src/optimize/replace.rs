@@ -24,6 +24,8 @@ pub struct Replacement {
     pub weight: u64,
     /// The part of its cost that need not be paid each time that the region runs.
     pub invariant: Cost,
+    /// The assembly of the other instructions.
+    pub repeated: Vec<String>,
     /// The rules and searchers that changed the e-graph.
     pub rules: Vec<String>,
 }
@@ -50,8 +52,8 @@ impl Optimizer {
             (run.code.ok()?, Default::default());
         run.statistics.add_to(&self.machine().library, &mut report);
         let (weight, rules) = (report.egraph.extracted, report.rules.into_keys().collect());
-        let (verdict, invariant) = (Verdict::Unchecked, Cost::default());
-        Some(Replacement { program, scheduled, verdict, weight, invariant, rules })
+        let (verdict, invariant, repeated) = (Verdict::Unchecked, Cost::default(), Vec::new());
+        Some(Replacement { program, scheduled, verdict, weight, invariant, repeated, rules })
     }
 
     /// Whether a lemma that a replacement rests on stands, as far as the options ask for checks.
@@ -77,7 +79,7 @@ impl Optimizer {
     ) -> Result<Option<Replacement>, Failure> {
         let (machine, verify) = (self.machine(), self.options().verify);
         let is_shorter = |code: &VirtualCode| {
-            let invariant = invariant_cost(machine.table(), region, code).instructions;
+            let invariant = total(&invariant_costs(machine.table(), region, code)).instructions;
             code.scheduled.insts.len() < length + invariant as usize
         };
         let run = solve::cheapest(self, region, is_shorter, &Recorder::Nothing);
@@ -90,24 +92,28 @@ impl Optimizer {
         let (verdict, rules) = (outcome.report.verdict, outcome.report.rules.into_keys().collect());
         let weight = outcome.report.egraph.extracted;
         let is_checked = verdict != Verdict::Unchecked || verify == Verify::Off;
-        let invariant = invariant_cost(machine.table(), region, &code);
+        let costs = invariant_costs(machine.table(), region, &code);
+        let repeated =
+            sequence.into_iter().enumerate().filter(|line| costs.iter().all(|it| it.0 != line.0));
+        let (invariant, repeated) = (total(&costs), repeated.map(|it| it.1).collect());
         let VirtualCode { program, scheduled, .. } = code;
-        let replacement = Replacement { program, scheduled, verdict, weight, invariant, rules };
+        let replacement =
+            Replacement { program, scheduled, verdict, weight, invariant, repeated, rules };
         Ok(is_checked.then_some(replacement))
     }
 }
 
-/// The cost of the instructions that make data of nothing but shared constants and invariant
-/// inputs. One whose result is updated in place later on would leave a copy behind.
-fn invariant_cost(table: &Table, region: &Region, code: &VirtualCode) -> Cost {
+/// The positions and costs of the instructions that make data of nothing but shared constants and
+/// invariant inputs. One whose result is updated in place later on would leave a copy behind.
+fn invariant_costs(table: &Table, region: &Region, code: &VirtualCode) -> Vec<(usize, Cost)> {
     if !region.shares_constants {
-        return Cost::default();
+        return Vec::new();
     }
     let is_still = |index: usize| region.invariant_inputs.unbounded_shr(index as u32) & 1 == 1;
     let inputs = code.program.inputs.iter().filter(|it| is_still(it.0));
     let mut still: Vec<u32> = inputs.flat_map(|it| it.2.numbers()).copied().collect();
-    let mut made: Vec<(u32, Cost)> = Vec::new();
-    for inst in &code.scheduled.insts {
+    let mut made: Vec<(usize, Cost)> = Vec::new();
+    for (position, inst) in code.scheduled.insts.iter().enumerate() {
         let entry = &table.entries[inst.instruction.entry];
         let mut is_invariant = !entry.is_pinned
             && matches!(inst.results[..], [it] if matches!(table.bank(it.bank).holds, Holds::Data { .. }));
@@ -118,12 +124,16 @@ fn invariant_cost(table: &Table, region: &Region, code: &VirtualCode) -> Cost {
         });
         if is_invariant {
             still.extend(inst.results[0].numbers());
-            made.push((inst.results[0].first(), cost));
+            made.push((position, cost));
         } else if let Some(Operand::Register(tied)) =
             entry.results[0].tied.map(|index| &inst.instruction.operands[index])
         {
-            made.retain(|it| it.0 != tied.first());
+            made.retain(|it| code.scheduled.insts[it.0].results[0].first() != tied.first());
         }
     }
-    made.into_iter().fold(Cost::default(), |sum, it| sum + it.1)
+    made
+}
+
+fn total(costs: &[(usize, Cost)]) -> Cost {
+    costs.iter().fold(Cost::default(), |sum, it| sum + it.1)
 }

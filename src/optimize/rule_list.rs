@@ -27,13 +27,36 @@ pub enum RuleBody<'a> {
     Searcher(&'static str),
 }
 
+/// A searcher that joins instructions after they are chosen, where no e-graph could.
+#[derive(Clone, Copy)]
+pub enum Fold {
+    WriteBack,
+    LaneMoves,
+}
+
+/// Each one's name and summary, in the order of [`Fold`].
+const FOLDS: [(&str, &str); 2] = [
+    ("write-back", "an access and the step of its pointer => one pre- or post-indexed access"),
+    ("lane-moves", "a move from another thread and its one user => the user's DPP form, in MIR"),
+];
+
+impl Fold {
+    pub fn name(self) -> &'static str {
+        FOLDS[self as usize].0
+    }
+
+    pub fn is_enabled(self, library: &Library, options: &Options) -> bool {
+        get(library, RuleId::Fold(self as usize)).is_enabled(options.level, options)
+    }
+}
+
 /// The rules of a library in their order, and then the searchers.
 pub fn all(library: &Library) -> impl Iterator<Item = ListedRule<'_>> {
     let written = (0..library.rules.len()).map(RuleId::Written);
     let searchers = (0..egraph::SEARCHERS.len()).map(RuleId::Searcher);
     let proposers = (0..select::SEARCHERS.len()).map(RuleId::Proposer);
     let ids = written.chain(searchers).chain(proposers).chain([RuleId::Enumerator]);
-    ids.map(|id| get(library, id))
+    ids.chain((0..FOLDS.len()).map(RuleId::Fold)).map(|id| get(library, id))
 }
 
 pub fn get(library: &Library, id: RuleId) -> ListedRule<'_> {
@@ -52,6 +75,7 @@ pub fn get(library: &Library, id: RuleId) -> ListedRule<'_> {
         RuleId::Searcher(at) => (egraph::SEARCHERS[at].name, egraph::SEARCHERS[at].summary),
         RuleId::Proposer(at) => (select::SEARCHERS[at].name, select::SEARCHERS[at].summary),
         RuleId::Enumerator => (enumerate::NAME, enumerate::SUMMARY),
+        RuleId::Fold(at) => FOLDS[at],
     };
     let declared = library.searchers.iter().find(|each| each.name == name);
     let (group, span) = declared.map_or((SEARCHER_GROUP, None), |it| (&it.group, Some(it.span)));

@@ -193,3 +193,26 @@ fn the_object_is_that_of_the_assembly_however_it_is_made() {
     });
     assert_eq!(assembled, direct);
 }
+
+#[test]
+fn a_shift_is_folded_only_while_its_pipe_has_room() {
+    let folded = |count: usize| {
+        let mut lines = ["successors: %bb.1", "%0:gpr64 = COPY $x0", "bb.1:", "successors: %bb.1"]
+            .map(String::from)
+            .to_vec();
+        for at in 10..10 + count {
+            lines.extend([
+                format!("%1{at}:gpr64 = COPY $x1"),
+                format!("%2{at}:gpr64 = UBFMXri %1{at}, 7, 63"),
+                format!("%3{at}:gpr64 = ADDXrr %0, %2{at}"),
+                format!("$x2 = COPY %3{at}"),
+            ]);
+        }
+        lines.extend(["HINT 0"; 6].map(String::from));
+        lines.push("B %bb.1".to_owned());
+        let lines = Vec::from_iter(lines.iter().map(String::as_str));
+        rewritten("aarch64", &lines).matches("ADDXrs").count()
+    };
+    // With six folds a turn takes three cycles, and with a seventh it would take half of one more.
+    assert_eq!([folded(2), folded(8)], [2, 6]);
+}

@@ -27,6 +27,7 @@ mod rewrites;
 mod rules;
 mod search;
 mod triton;
+mod write_back;
 
 use std::fs;
 use std::io::Write;

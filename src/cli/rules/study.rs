@@ -13,6 +13,7 @@ use crate::cli::ending::{Ending, Result};
 use crate::cli::table::{self, TableFormat};
 use crate::cli::{input, output};
 use crate::machine::target::Target;
+use crate::optimize::egraph::RuleId;
 use crate::optimize::{Options, Verify, rule_list, vet};
 use crate::tools::explore::{self, Ablated, Ablator, Loss, RulePair, RulePairs, Usage};
 
@@ -65,7 +66,9 @@ impl Dumps {
         let (options, mut names) = (self.options()?, BTreeSet::new());
         for target in targets {
             let machine = target.load(&options.files)?;
-            let all = rule_list::all(&machine.library);
+            // A fold adds to no e-graph, so there is nothing to count.
+            let all =
+                rule_list::all(&machine.library).filter(|it| !matches!(it.id, RuleId::Fold(_)));
             let enabled = all.filter(|rule| rule.is_enabled(options.level, &options));
             names.extend(enabled.map(|rule| (rule.name.to_owned(), rule.group.to_owned())));
         }

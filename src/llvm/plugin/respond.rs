@@ -3,12 +3,11 @@
 use cranelift_entity::EntityRef;
 
 use super::protocol::{InstEdit, NewInst, NewOperand, Remark, Request, Response};
-use crate::llvm::rewrite::{self, Caution, Change, Interface, MirRewriter, Refusal, RewrittenBody};
+use crate::llvm::rewrite::{
+    self, Caution, Change, GLUE, Interface, MirRewriter, Refusal, RewrittenBody,
+};
 use crate::read::mir::syntax::{self, MirInstruction, MirOperand, MirRegister, RegisterFlags};
 use crate::read::{self, Fault};
-
-/// The pseudo-instructions that only name values, which a remark leaves out.
-const GLUE: [&str; 5] = ["COPY", "IMPLICIT_DEF", "REG_SEQUENCE", "INSERT_SUBREG", "SUBREG_TO_REG"];
 
 /// A function that cannot be read, or has a feature that is not known, is left alone with a note.
 pub fn rewrite(rewriter: &MirRewriter, request: &Request, caution: Caution) -> RewrittenBody {

@@ -14,6 +14,7 @@ use super::interface::Interface;
 use super::lift::{LiftedCone, with_source};
 use super::loops::LoopNest;
 use super::rewriter::{MirRewriter, SharedReplacement};
+use super::throughput::LoopThroughput;
 use super::write::{ConeWriter, WrittenCone};
 use crate::machine::table::{Cost, Operand, Weights};
 use crate::optimize::Replacement;
@@ -108,6 +109,7 @@ pub struct Edits<'r, 'a> {
     /// The number of the next virtual register.
     next: &'r mut u32,
     pub patch: MirPatch,
+    throughput: LoopThroughput<'r, 'a>,
     /// The members of replaced cones, the registers that go with them, and those that new code reads.
     gone: FxHashSet<InstId>,
     lost: FxHashSet<RegId>,
@@ -125,7 +127,21 @@ impl<'r, 'a> Edits<'r, 'a> {
         next: &'r mut u32,
     ) -> Self {
         let (patch, gone, lost, needed) = Default::default();
-        Edits { rewriter, flow, interface, nest, origins, crowded, next, patch, gone, lost, needed }
+        let throughput = LoopThroughput::new(flow, nest);
+        Edits {
+            rewriter,
+            flow,
+            interface,
+            nest,
+            origins,
+            crowded,
+            next,
+            patch,
+            throughput,
+            gone,
+            lost,
+            needed,
+        }
     }
 
     /// Replaces all the cones or none.
@@ -180,21 +196,27 @@ impl<'r, 'a> Edits<'r, 'a> {
         if !pays || collides {
             return None;
         }
-        for SolvedCone { lifted, .. } in cones {
+        let mut repeated = Vec::new();
+        for solved @ SolvedCone { lifted, .. } in cones {
             let block = flow.nodes[*lifted.stages.last()?].inst.block;
+            repeated.push((block, &solved.replacement()?.repeated[..]));
             if !lifted.assumed.iter().all(|&reg| prover.proves(reg, block)) {
                 log::debug!("a replacement is dropped, since a fact of it is not proved");
                 return None;
             }
         }
+        let old: Vec<_> = old.into_iter().map(|it| it.0).collect();
+        if !self.interface.is_for_size && !self.throughput.admit(&old, &repeated) {
+            log::debug!(
+                "a replacement is dropped, since its loop's busiest pipe would have more to do"
+            );
+            return None;
+        }
 
         let replacements = || cones.iter().filter_map(SolvedCone::replacement);
-        let line = |&(id, _): &(InstId, _)| {
-            flow.function.text[flow.function.insts[id].syntax.span.clone()].to_owned()
-        };
         let roots = cones.iter().flat_map(|cone| &cone.lifted.stages);
         let change = Change {
-            before: old.iter().map(line).collect(),
+            before: old.iter().map(|&id| flow.line(id)).collect(),
             after: all.iter().flat_map(|written| written.stages.concat()).collect(),
             saved,
             costs: [before, after],

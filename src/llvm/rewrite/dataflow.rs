@@ -8,8 +8,9 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use crate::ir::{Selected, Type};
+use crate::machine::asm::{MachineInst, Register};
 use crate::machine::mir::{self, Decoded, Slot};
-use crate::machine::table::{BankId, Cost, Entry, Holds, Operand};
+use crate::machine::table::{BankId, Cost, Entry, Holds, Operand, Place, Source};
 use crate::machine::target::Machine;
 use crate::read::mir::{
     BlockGraph, Inst, InstId, MachineFunction, Operation, Read, RegId, RegKind,
@@ -17,6 +18,10 @@ use crate::read::mir::{
 
 /// What a copy costs where the register allocator cannot remove it.
 pub const MOVE: Cost = Cost { instructions: 1, issue: 1, latency: 1, bytes: 4 };
+
+/// The pseudo-instructions that only name values.
+pub const GLUE: [&str; 5] =
+    ["COPY", "IMPLICIT_DEF", "REG_SEQUENCE", "INSERT_SUBREG", "SUBREG_TO_REG"];
 
 pub struct Dataflow<'a> {
     pub machine: &'a Machine,
@@ -125,6 +130,45 @@ impl<'a> Dataflow<'a> {
     pub fn entry(&self, node: &DataflowNode) -> Option<&'a Entry> {
         let NodeKind::Selected(decoded) = &node.kind else { return None };
         Some(&self.machine.table().entries[decoded.instruction.entry])
+    }
+
+    /// An instruction's text.
+    pub fn line(&self, id: InstId) -> String {
+        self.function.text[self.function.insts[id].syntax.span.clone()].to_owned()
+    }
+
+    /// An understood instruction as one of the table. `number` is given each register that it names,
+    /// and for one that is read, its position among those.
+    pub fn machine_inst(
+        &self,
+        id: InstId,
+        number: impl Fn(Option<usize>, RegId) -> u32,
+    ) -> Option<MachineInst> {
+        let (table, node) = (self.machine.table(), &self.nodes[id]);
+        let NodeKind::Selected(decoded) = &node.kind else { return None };
+        let register = |slot: &Slot, place: Place, is_read: bool| {
+            let number = match *slot {
+                Slot::Register { index, .. } | Slot::Opaque(index) => match is_read {
+                    true => number(Some(index), node.inst.reads[index].reg),
+                    false => number(None, node.inst.writes[index]),
+                },
+                Slot::Condition(number) | Slot::Pinned(number) => number.into(),
+                Slot::Fixed => place.pinned.unwrap_or(0).into(),
+            };
+            Register::new(place.bank, number, 1)
+        };
+        let mut sources = Vec::new();
+        table.walk(&decoded.instruction, |leaf| {
+            if let (Operand::Register(slot), &Source::Register(place)) =
+                (leaf.operand, &leaf.parameter.source)
+            {
+                sources.push(register(slot, place, true));
+            }
+        });
+        let results = decoded.results.iter().zip(&self.entry(node)?.results);
+        let results = results.map(|(slot, result)| register(slot, result.place, false)).collect();
+        let instruction = table.rename(&decoded.instruction, |_| sources.remove(0));
+        Some(MachineInst { instruction, results })
     }
 
     /// The entry of the instruction that writes a register.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::change::InstOrigin;
+use super::change::{Change, InstOrigin};
 use super::dataflow::Dataflow;
 use super::loops::LoopEntry;
 use crate::read::mir::syntax::RegisterFlags;
@@ -20,6 +20,13 @@ pub struct MirPatch {
     pub reads: Vec<RegId>,
 }
 
+/// Changes that need no cone, with the patch that makes them.
+#[derive(Default)]
+pub struct Folds {
+    pub patch: MirPatch,
+    pub changes: Vec<Change>,
+}
+
 /// The function's text with the new lines. Understood instructions that nothing mentions any more
 /// are removed. It is given the `origins` of the old instructions, and returns those of the new.
 pub fn apply(
@@ -31,9 +38,9 @@ pub fn apply(
     let (function, is_kept) = (flow.function, survivors(flow, patch));
     let (text, mut edits) = (function.text, Vec::<(Range<usize>, String)>::new());
     let mut new_origins = Vec::new();
-    let defined =
-        replaced.values().chain(hoisted.values()).flatten().filter_map(|line| line.split_once(':'));
-    let defined: FxHashSet<&str> = defined.map(|(name, _)| name).collect();
+    let lines = replaced.values().chain(hoisted.values()).flatten();
+    let results = lines.filter_map(|line| line.split_once(" = ")).flat_map(|it| it.0.split(", "));
+    let defined: FxHashSet<&str> = results.filter_map(|it| Some(it.split_once(':')?.0)).collect();
     for ((id, inst), &origin) in function.insts.iter().zip(origins) {
         let span = inst.syntax.span.clone();
         let line_start = text[..span.start].rfind('\n').unwrap_or(0);

@@ -12,13 +12,14 @@ use cranelift_entity::EntityRef;
 
 use super::change::{Change, InstOrigin};
 use super::dataflow::{Dataflow, MOVE};
-use super::edit::MirPatch;
+use super::edit::Folds;
 use super::evaluate::MirEvaluator;
 use crate::ir::{Dag, Op, Type, Value, fraction_bits};
 use crate::machine::expr::Head;
 use crate::machine::table::{Cost, Entry};
 use crate::machine::target::LaneMove;
 use crate::optimize::report::Verdict;
+use crate::optimize::rule_list::Fold;
 use crate::read::mir::syntax::MirOperand;
 use crate::read::mir::{InstId, Read};
 use crate::solve::prove::{self, Claim, Pair, ProofResult};
@@ -29,16 +30,9 @@ pub const MAX_ROUNDS: usize = 2;
 const BUDGET: u64 = 500;
 const WORD: Type = Type::int(32);
 
-/// The folds of a function.
-#[derive(Default)]
-pub struct LaneFolds {
-    pub patch: MirPatch,
-    pub changes: Vec<Change>,
-}
-
 /// `next` is the number of the next virtual register.
-pub fn fold(flow: &Dataflow, origins: &[InstOrigin], next: &mut u32) -> LaneFolds {
-    let mut folds = LaneFolds::default();
+pub fn fold(flow: &Dataflow, origins: &[InstOrigin], next: &mut u32) -> Folds {
+    let mut folds = Folds::default();
     let Some(syntax) = &flow.machine.family().backend().lane_move else { return folds };
     let moves = flow.nodes.keys().filter(|&id| flow.nodes[id].inst.syntax.opcode == syntax.opcode);
     for chain in moves.filter_map(|id| MoveChain::starting_at(flow, syntax, id)) {
@@ -47,16 +41,14 @@ pub fn fold(flow: &Dataflow, origins: &[InstOrigin], next: &mut u32) -> LaneFold
             continue;
         }
         let Some((lines, saved)) = chain.folded(next) else { continue };
-        let line =
-            |&id: &InstId| flow.function.text[flow.nodes[id].inst.syntax.span.clone()].into();
         let cost = |count| (0..count).fold(Cost::default(), |sum, _| sum + MOVE);
         folds.changes.push(Change {
-            before: [chain.head].iter().chain(&chain.steps).map(line).collect(),
+            before: [chain.head].iter().chain(&chain.steps).map(|&id| flow.line(id)).collect(),
             after: lines.clone(),
             saved,
             costs: [cost(saved + 1), cost(1)],
             verdict: Verdict::Proved,
-            rules: Vec::new(),
+            rules: vec![Fold::LaneMoves.name().to_owned()],
             regions: Vec::new(),
             root: Some(origins[user.index()].inst),
         });

@@ -96,6 +96,20 @@ impl LoopNest {
         self.frequencies[block]
     }
 
+    /// The number of the innermost loop around a block.
+    pub fn innermost(&self, block: BlockId) -> Option<usize> {
+        self.innermost[block]
+    }
+
+    /// The blocks of that loop which are in no loop inside it.
+    pub fn own_blocks(&self, inner: usize) -> impl Iterator<Item = BlockId> {
+        self.loops[inner]
+            .blocks
+            .iter()
+            .copied()
+            .filter(move |&it| self.innermost[it] == Some(inner))
+    }
+
     /// Whether a block runs too seldom to be worth much work.
     pub fn is_cold(&self, block: BlockId) -> bool {
         self.frequencies[block] < COLD_FREQUENCY

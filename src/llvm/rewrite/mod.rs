@@ -3,7 +3,8 @@
 //! Each function is cut into [cones](cone). A cone is replaced only if the new instructions run
 //! less often and cost less than those that they make dead, and are checked against them. So
 //! verdicts here are relative to the MIR. Whatever is not understood passes through untouched.
-//! At the end, [motion] takes what is invariant out of loops, and makes each value once.
+//! At the end, [motion] takes what is invariant out of loops, and makes each value once. Then
+//! [write_back] joins the steps of pointers to accesses.
 //!
 //! Loads, stores and branches are members of cones, and are [pinned]: each stays where it is, and
 //! the claim is that its address, its data and its condition are equal to the old ones.
@@ -26,11 +27,13 @@ mod pressure;
 mod readers;
 mod rewriter;
 mod round;
+mod throughput;
 mod twins;
 mod write;
+mod write_back;
 
 pub use change::{Change, Refusal, RewrittenBody};
-pub use dataflow::MOVE;
+pub use dataflow::{GLUE, MOVE};
 pub use interface::{Caution, Interface};
 pub use loops::LOOP_WEIGHT;
 pub use rewriter::MirRewriter;

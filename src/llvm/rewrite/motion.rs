@@ -51,7 +51,7 @@ pub fn tidy(
             }
             _ if entry.is_some() => {
                 patch.reads.extend(node.inst.reads.iter().map(|read| read.reg));
-                function.text[node.inst.syntax.span.clone()].to_owned()
+                flow.line(id)
             }
             _ => continue,
         };

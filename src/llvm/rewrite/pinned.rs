@@ -88,11 +88,16 @@ impl Dataflow<'_> {
 
     /// Whether an access has fewer bits than the smallest register of its data's bank.
     fn is_narrow(&self, node: &DataflowNode) -> bool {
-        let (table, Some(entry)) = (self.machine.table(), self.entry(node)) else { return false };
+        self.access_bits(node).is_some_and(|bits| bits < 32)
+    }
+
+    /// How many bits a load or a store moves.
+    pub fn access_bits(&self, node: &DataflowNode) -> Option<u32> {
+        let (table, entry) = (self.machine.table(), self.entry(node)?);
         let loaded = entry.shape.parameters.iter().find(
             |it| matches!(it.source, Source::Register(place) if table.bank(place.bank).is_memory()),
         );
-        entry.address.is_some() && loaded.map_or(entry.results[0].ty, |it| it.ty).size() < 32
+        entry.address.is_some().then(|| loaded.map_or(entry.results[0].ty, |it| it.ty).size())
     }
 
     /// Whether llc may yet join two of these instructions into a load or a store of a pair.

@@ -11,11 +11,13 @@ use crate::machine::mir;
 use crate::machine::table::{BankId, Entry, Form, Holds, Table};
 use crate::machine::target::{Machine, Target};
 use crate::optimize::region::{Placement, Region};
+use crate::optimize::rule_list::{Fold, disabled_entries};
 use crate::optimize::{Failure, Objective, Optimizer, Options, Replacement};
 
 pub struct MirRewriter {
     pub optimizer: Optimizer,
     solved: Mutex<FxHashMap<RegionKey, SharedReplacement>>,
+    write_back_entries: OnceLock<Vec<usize>>,
     for_size: OnceLock<Box<MirRewriter>>,
     quick: OnceLock<Box<MirRewriter>>,
     on_flags: OnceLock<Box<MirRewriter>>,
@@ -39,8 +41,8 @@ impl MirRewriter {
     }
 
     fn of(optimizer: Optimizer) -> MirRewriter {
-        let (solved, for_size, quick, on_flags) = Default::default();
-        MirRewriter { optimizer, solved, for_size, quick, on_flags }
+        let (solved, write_back_entries, for_size, quick, on_flags) = Default::default();
+        MirRewriter { optimizer, solved, write_back_entries, for_size, quick, on_flags }
     }
 
     /// The same, counting bytes.
@@ -76,6 +78,23 @@ impl MirRewriter {
 
     pub fn machine(&self) -> &Machine {
         self.optimizer.machine()
+    }
+
+    pub(super) fn has_fold(&self, fold: Fold) -> bool {
+        fold.is_enabled(&self.machine().library, self.optimizer.options())
+    }
+
+    /// The loads and stores that may be written, or none unless one of them may move its base on.
+    pub(super) fn write_back_entries(&self) -> &[usize] {
+        self.write_back_entries.get_or_init(|| {
+            let disabled = disabled_entries(&self.machine().library, self.optimizer.options());
+            let all = self.machine().table().selectable(&disabled);
+            let accesses: Vec<_> = all.filter(|it| it.1.address.is_some()).collect();
+            let moves_base = |it: &Entry| it.results.len() > 1 && it.results[0].tied.is_some();
+            let is_due =
+                self.has_fold(Fold::WriteBack) && accesses.iter().any(|it| moves_base(it.1));
+            accesses.into_iter().filter(|_| is_due).map(|it| it.0).collect()
+        })
     }
 
     /// A region's checked program of fewer than `length` instructions, found once in a run.

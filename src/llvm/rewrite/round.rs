@@ -10,15 +10,17 @@ use super::change::{InstOrigin, Refusal, RewrittenBody};
 use super::choose::{Edits, Sharing, SolvedCone, dying};
 use super::cone::{self, Cone, ConeGroup, Partition};
 use super::dataflow::{Dataflow, Pin};
+use super::edit::Folds;
 use super::facts::{FactProver, FunctionFacts};
 use super::interface::{Caution, Interface};
 use super::lift::LiftedCone;
 use super::loops::LoopNest;
 use super::pressure::PressureLimit;
 use super::rewriter::MirRewriter;
-use super::{edit, lane_moves, lift, motion, twins};
+use super::{edit, lane_moves, lift, motion, twins, write_back};
 use crate::digest::Digest;
 use crate::machine::target::Machine;
+use crate::optimize::rule_list::Fold;
 use crate::read::Fault;
 use crate::read::mir::{self, InstId, MachineFunction, Properties};
 
@@ -52,7 +54,9 @@ pub fn rewrite(
     let flow = Dataflow::new(machine, &original, interface.lifts_floats);
     // These come first, since a fused user could not take a move. One fold may leave another.
     for _ in 0..lane_moves::MAX_ROUNDS {
-        if backend.lane_move.as_ref().is_some_and(|it| rounds.body.text.contains(it.opcode)) {
+        if backend.lane_move.as_ref().is_some_and(|it| rounds.body.text.contains(it.opcode))
+            && rewriter.has_fold(Fold::LaneMoves)
+        {
             rounds.on_latest(&flow, Rounds::fold_lane_moves)?;
         }
     }
@@ -65,16 +69,14 @@ pub fn rewrite(
         let partitions = [Partition::SharedSources, Partition::SharedDefinitions];
         Vec::from_iter(partitions.into_iter().flat_map(|it| cone::groups(flow, it)))
     };
-    if !shared(&flow).is_empty() {
-        rounds.on_latest(&flow, |it, flow| it.run(flow, shared(flow)))?;
-    }
+    rounds.on_sites(&flow, shared, Rounds::run)?;
     // These come last, since no later round would take a packed instruction apart.
-    if !twins::groups(&flow).is_empty() {
-        rounds.on_latest(&flow, |it, flow| it.run(flow, twins::groups(flow)))?;
-    }
+    rounds.on_sites(&flow, twins::groups, Rounds::run)?;
     if !rounds.body.changes.is_empty() {
         rounds.on_latest(&flow, Rounds::tidy)?;
     }
+    // No cone can hold an access that moves its base on.
+    rounds.on_sites(&flow, |flow| write_back::find(rewriter, flow), Rounds::fold_write_backs)?;
     Ok(rounds.body)
 }
 
@@ -104,14 +106,44 @@ impl Rounds<'_> {
         round(self, &Dataflow::new(original.machine, &latest, self.interface.lifts_floats))
     }
 
+    /// The same for a round on what `find` gives. If the `original` has nothing of the kind, the
+    /// body is not read again.
+    fn on_sites<T>(
+        &mut self,
+        original: &Dataflow,
+        find: impl Fn(&Dataflow) -> Vec<T>,
+        round: impl FnOnce(&mut Self, &Dataflow, Vec<T>) -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
+        match find(original) {
+            sites if sites.is_empty() => Ok(()),
+            sites if self.body.changes.is_empty() => round(self, original, sites),
+            _ => self.on_latest(original, |it, flow| round(it, flow, find(flow))),
+        }
+    }
+
     fn fold_lane_moves(&mut self, flow: &Dataflow) -> Result<(), Refusal> {
         let folds = lane_moves::fold(flow, &self.body.origins, &mut self.next);
+        self.apply(flow, folds);
+        Ok(())
+    }
+
+    fn fold_write_backs(
+        &mut self,
+        flow: &Dataflow,
+        found: Vec<write_back::WriteBack>,
+    ) -> Result<(), Refusal> {
+        let (context, origins) = ((self.rewriter, self.interface), &self.body.origins);
+        let folds = write_back::fold(context, flow, &found, origins, &mut self.next);
+        self.apply(flow, folds);
+        Ok(())
+    }
+
+    fn apply(&mut self, flow: &Dataflow, folds: Folds) {
         if !folds.changes.is_empty() {
             let body = &mut self.body;
             (body.text, body.origins) = edit::apply(flow, &body.origins, &folds.patch);
             body.changes.extend(folds.changes);
         }
-        Ok(())
     }
 
     fn tidy(&mut self, flow: &Dataflow) -> Result<(), Refusal> {

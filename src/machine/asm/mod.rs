@@ -2,6 +2,7 @@
 //! all by way of the instruction table.
 
 mod hazards;
+mod indexing;
 mod instruction;
 mod lift;
 mod matching;
@@ -12,6 +13,7 @@ mod restrictions;
 mod samples;
 
 pub use hazards::{Effects, Pipeline, RegisterUnit};
+pub use indexing::{Increment, data, offset_address};
 pub use instruction::{CodeLine, MachineInst, Register};
 pub use lift::{Lifter, SAVED_BITS, address, meanings, operand_values};
 pub use matching::{Notation, match_template};

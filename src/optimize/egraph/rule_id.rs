@@ -11,4 +11,6 @@ pub enum RuleId {
     Proposer(usize),
     /// The search of the instruction table, at `-O3`.
     Enumerator,
+    /// The fold at this position among those of instructions that are chosen already.
+    Fold(usize),
 }

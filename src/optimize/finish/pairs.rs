@@ -2,12 +2,12 @@
 
 use smallvec::SmallVec;
 
-use super::accesses::{Touch, base_and_offset, data};
+use super::accesses::Touch;
 use super::program::Program;
 use crate::ir::Type;
-use crate::machine::asm::{MachineInst, Register};
+use crate::machine::asm::{MachineInst, Register, data, offset_address};
 use crate::machine::expr::Head;
-use crate::machine::table::{Instruction, Operand, Output, Source, Table};
+use crate::machine::table::{Instruction, Output, Source, Table};
 
 /// How many later accesses are looked at for a partner.
 const REACH: usize = 16;
@@ -108,14 +108,7 @@ fn pair(
             .then_some(())?;
         operands.push(operand.clone());
     }
-    let parameter = &entry.shape.parameters[at];
-    let Source::Mode(mode) = parameter.source else { return None };
-    let mut forms = table.modes[mode].forms.iter().enumerate().filter_map(|(index, (form, _))| {
-        let all = [Operand::Register(base), Operand::Immediate(offset)];
-        let operand = Operand::Form(index, all.get(..form.parameters.len())?.into());
-        form.admits(|_| Some(offset.into())).then_some(operand)
-    });
-    operands.push(forms.find(|it| base_and_offset(table, parameter, it) == Some((base, offset)))?);
+    operands.push(offset_address(table, &entry.shape.parameters[at], base, offset)?);
     let results = halves.iter().map(|half| half.results[0]).collect();
     Some(MachineInst { instruction: Instruction { entry: number, operands }, results })
 }

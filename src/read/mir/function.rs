@@ -198,6 +198,15 @@ impl<'a> MachineFunction<'a> {
         held: impl Fn(Read<'a>) -> Option<Type>,
     ) -> Option<Selected<'a>> {
         (inst.operation == Operation::Selected || inst.is_reselectable).then_some(())?;
+        self.described(inst, held)
+    }
+
+    /// The same of any instruction, for a caller that leaves it as it is.
+    pub fn described(
+        &self,
+        inst: &Inst<'a>,
+        held: impl Fn(Read<'a>) -> Option<Type>,
+    ) -> Option<Selected<'a>> {
         let describe = |read: Read<'a>, is_implicit, held| {
             let Reg { name, kind, class, .. } = self.regs[read.reg];
             let fixed = (kind == RegKind::Zero).then(|| &name[1..]);

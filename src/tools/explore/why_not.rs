@@ -175,6 +175,10 @@ impl Study<'_> {
                 self.about_level(rule)
             }
             RuleId::Enumerator => self.about_search(rule),
+            RuleId::Fold(_) => Progress::NoMatch(0).because(format!(
+                "`{}` joins instructions after they are chosen, so no e-graph shows it.",
+                rule.name
+            )),
             RuleId::Proposer(_) => self.about_entries(rule.name, &is_proposed),
             RuleId::Written(_) | RuleId::Searcher(_) => self.about_rule(rule),
         }

@@ -106,6 +106,7 @@ pub struct Effort {
     /// How many operations share an e-graph when a region is split.
     pub window: usize,
     rounds: u32,
+    simplifying_rounds: u32,
     /// Saturation may add this many nodes, and `growth` more for each that was imported.
     nodes: usize,
     growth: usize,
@@ -127,6 +128,7 @@ impl Level {
         let quick = Effort {
             window: 24,
             rounds: 1,
+            simplifying_rounds: 0,
             nodes: 8,
             growth: 1,
             extraction: 0,
@@ -140,12 +142,14 @@ impl Level {
             Level::Quick => quick,
             Level::Default => Effort {
                 rounds: 10,
+                simplifying_rounds: 2,
                 nodes: 250,
                 growth: 8,
                 extraction: 300,
                 reextraction: 30,
                 rescorings: 3,
                 schedules: 6,
+                proof: 2_000,
                 test_rounds: 128,
                 ..quick
             },
@@ -170,9 +174,19 @@ impl Effort {
         Effort { nodes: self.nodes * percent / 100, growth: self.growth * percent / 100, ..self }
     }
 
+    /// The same with small e-graphs, which find most of what large ones do in half the time.
+    pub fn brisk(self) -> Effort {
+        Effort { rounds: 4, nodes: 20, growth: 5, ..self }
+    }
+
     /// The budget for an e-graph that starts with `size` nodes.
     pub fn saturation(&self, size: usize) -> Budget {
         let nodes = self.nodes + self.growth * size;
-        Budget { rounds: self.rounds, nodes, matches: nodes }
+        Budget {
+            rounds: self.rounds,
+            nodes,
+            matches: nodes,
+            simplifying_rounds: self.simplifying_rounds,
+        }
     }
 }

@@ -82,7 +82,8 @@ impl Optimizer {
             let invariant = total(&invariant_costs(machine.table(), region, code)).instructions;
             code.scheduled.insts.len() < length + invariant as usize
         };
-        let run = solve::cheapest(self, region, is_shorter, &Recorder::Nothing);
+        let bounded = Region { max_length: Some(length as u32 - 1), ..region.clone() };
+        let run = solve::cheapest(self, &bounded, is_shorter, &Recorder::Nothing);
         let Some(code) = run.code.ok().filter(is_shorter) else { return Ok(None) };
         let lines = &code.scheduled.insts;
         let sequence: Vec<_> = lines.iter().map(|line| asm::print(machine, line)).collect();

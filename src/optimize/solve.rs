@@ -32,7 +32,8 @@ pub fn cheapest_claiming<C: RegionCode>(
     let (mut best, mut search) = (None::<PlanRun<C>>, None);
     let mut previous_has_code = false;
     for plan in plan::plans(optimizer.levels(), region) {
-        if plan.is_fallback && previous_has_code {
+        // Where no code is short enough with vectors whole, none is in lanes.
+        if plan.is_fallback && (previous_has_code || region.max_length.is_some()) {
             continue;
         }
         let passes = optimizer.passes_at(plan.level);

@@ -327,7 +327,7 @@ fn a_limit_is_reported_even_if_saturation_gets_past_it() {
     let rules = optimizer.passes().rules();
     let run = |rounds, nodes, matches| {
         let mut imported = egraph::import(&window, &rules, &|_, _| false);
-        let budget = egraph::Budget { rounds, nodes, matches };
+        let budget = egraph::Budget { rounds, nodes, matches, simplifying_rounds: 0 };
         let stop = egraph::saturate(&mut imported.graph, &imported.outputs, &rules, budget);
         (stop, Vec::from_iter(imported.graph.limits), imported.graph.history.len())
     };
@@ -402,6 +402,26 @@ fn a_replacement_may_be_found_in_lanes() {
     let replacement = optimizer.replace(&whole.regions[0].region, 4).unwrap().unwrap();
     assert_eq!((replacement.scheduled.insts.len(), replacement.verdict), (3, Verdict::Tested));
     assert!(optimizer.replace(&whole.regions[0].region, 3).unwrap().is_none());
+}
+
+#[test]
+fn a_load_keeps_its_address_when_its_lanes_fill_several_windows() {
+    let optimizer = optimizer(named("aarch64"), Level::Default);
+    let text = "define <16 x i8> @f(<16 x i8> noundef %a, <16 x i8> %b, ptr %p) {
+        %s = add <16 x i8> %a, %b
+        %m = mul <16 x i8> %s, %a
+        %x = xor <16 x i8> %m, %b
+        ret <16 x i8> %x
+    }";
+    let (machine, function) = (optimizer.machine(), parse(&optimizer, text));
+    let (mut region, _) = region::frame(machine, &function, false).unwrap();
+    let address = Some(region.inputs[2].placement.value);
+    let load = &mut region.inputs[0].placement;
+    (load.bank, load.address) = (machine.table().bank_named("memory").unwrap(), address);
+    let windows = Window::new(&region, true).windows(machine, 8);
+    let types = windows.iter().flat_map(|it| it.addresses().map(|address| it.dag[address].ty));
+    assert!(windows.len() > 1);
+    assert_eq!(Vec::from_iter(types), [Type::int(64)]);
 }
 
 #[test]

@@ -12,9 +12,9 @@ use rustc_hash::FxHashMap;
 
 use super::raise::{Raised, raise};
 use crate::ir::{Dag, Facts, Op, Type, Value, poison};
-use crate::machine::table::{Holds, Operand};
+use crate::machine::table::{Cost, Holds, Operand};
 use crate::machine::target::Machine;
-use crate::optimize::region::{Fragment, FragmentKey, LiveIn, Residence};
+use crate::optimize::region::{Fragment, FragmentKey, LiveIn, Region, Residence};
 use crate::optimize::report::Verdict;
 use crate::optimize::{Level, Optimizer, Options, Verify};
 use crate::solve::prove::{self, ProofResult};
@@ -22,12 +22,17 @@ use crate::solve::prove::{self, ProofResult};
 /// The least gain in weight that is worth a change, where a plain instruction weighs about 100.
 const LEAST_GAIN: u32 = 60;
 
+/// No instruction costs less.
+const LEAST_COST: Cost = Cost { instructions: 1, issue: 1, latency: 1, bytes: 4 };
+
 /// A name that no rule or group can have.
 const NO_RULE: &str = "()";
 
 pub struct FragmentSolver {
     /// It selects only what llc can be led to.
     optimizer: Optimizer,
+    /// The same for fragments that run once, if MIR is rewritten too.
+    brisk: Option<Optimizer>,
     model: Optimizer,
     /// Whether it serves generic MIR, and not IR.
     is_generic: bool,
@@ -52,7 +57,8 @@ impl FragmentSolver {
 
     /// For IR whose selected MIR is rewritten too. It leaves to that what can be done there.
     pub fn before_mir(optimizer: &Optimizer) -> FragmentSolver {
-        FragmentSolver { precedes_mir: true, ..FragmentSolver::new(optimizer) }
+        let solver = FragmentSolver::new(optimizer);
+        FragmentSolver { precedes_mir: true, brisk: solver.optimizer.brisk(), ..solver }
     }
 
     /// For generic MIR, after which no combiner need run, so that the model has no rules but those
@@ -82,6 +88,7 @@ impl FragmentSolver {
         };
         FragmentSolver {
             optimizer: optimizer.with(Options { barred: barred(!is_generic), ..options.clone() }),
+            brisk: None,
             model: optimizer.with(model),
             is_generic,
             precedes_mir: false,
@@ -170,8 +177,10 @@ impl FragmentSolver {
         self.improvements.get(fragment.key(), || {
             let old = self.estimate(fragment)?;
             let to_beat = if is_trap { old + LEAST_GAIN } else { old.checked_sub(LEAST_GAIN)? };
-            let region = fragment.region(self.machine());
-            let selected = self.optimizer.select_unchecked(&region)?;
+            let max_length = Some(to_beat / self.optimizer.weights().of(LEAST_COST).max(1));
+            let region = Region { max_length, ..fragment.region(self.machine()) };
+            let brisk = self.brisk.as_ref().filter(|_| !fragment.shares_constants);
+            let selected = brisk.unwrap_or(&self.optimizer).select_unchecked(&region)?;
             (selected.weight <= to_beat.into()).then_some(())?;
             let program = (&selected.program, &selected.scheduled);
             let code = raise(self.machine().table(), fragment, &region, program, !self.is_generic)?;

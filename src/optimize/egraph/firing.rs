@@ -97,7 +97,7 @@ fn last_rule_applies(rules: &[Rule], window: &Window) -> bool {
         let mut imported = import(window, &set, &|_, _| false);
         // A table is written out as its rows, among which the rule's right side may be already.
         imported.graph.hooks.redundant = is_on_table.then(Vec::new);
-        let budget = Budget { rounds: 1, nodes: 1_000, matches: 100 };
+        let budget = Budget { rounds: 1, nodes: 1_000, matches: 100, simplifying_rounds: 0 };
         saturate(&mut imported.graph, &imported.outputs, &set, budget);
         imported.graph
     };

@@ -40,6 +40,8 @@ pub(super) struct IndexedRule {
     pub kind: RuleKind,
     /// How many operands down its pattern reaches.
     pub depth: u8,
+    /// Whether its right side has fewer operations than its left.
+    pub simplifies: bool,
     /// Whether a change anywhere in the e-graph may make one of its guards hold.
     pub looks_elsewhere: bool,
     /// The operator that each operand must have. `Input` stands for any.
@@ -99,6 +101,7 @@ impl IndexedRule {
             rule: index,
             kind: rule.kind,
             depth: depth(pattern),
+            simplifies: operations(&rule.right) < operations(pattern).max(1),
             looks_elsewhere,
             operands,
         }
@@ -122,6 +125,13 @@ fn suits(rule: &Rule, part: &Expr, ty: Type) -> bool {
         });
         !is_settled || condition.fold(&dimensions, &mut Numbers(|_| None)) != Some(0)
     })
+}
+
+fn operations(expr: &Expr) -> usize {
+    match expr.is_constant || expr.operands.is_empty() {
+        true => 0,
+        false => 1 + expr.operands.iter().map(operations).sum::<usize>(),
+    }
 }
 
 fn depth(pattern: &Expr) -> u8 {

@@ -3,23 +3,24 @@
 //! A round searches only near what the last one changed. If that finds nothing, it goes on to the
 //! rest of the e-graph, and only if that finds nothing either is the e-graph saturated.
 //!
+//! If a limit ends the rounds, a few more apply only the rules that simplify, so that what the last
+//! one built can still meet its equals.
+//!
 //! Truth tables are added when the rounds stop, outside the budget: each round would change most of
 //! them. If they unite classes and the budget allows, the rounds go on.
 
-use std::hash::BuildHasher;
-
 use egg::Id;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::analysis::ClassData;
+use super::changes::{Changes, Seen};
 use super::graph::{Application, Classes, Graph, Hooks};
 use super::matcher::{Match, RuleMatcher};
 use super::round::Round;
 use super::rule_id::RuleId;
 use super::rule_index::{IndexedRule, RuleSet};
 use super::searchers::SEARCHERS;
-use super::snapshot::{FrozenNode, Snapshot};
+use super::snapshot::Snapshot;
 use super::{guards, nans};
 use crate::ir::Op;
 use crate::machine::expr::{Dimensions, Expr};
@@ -27,7 +28,11 @@ use crate::machine::rules::RuleKind;
 use crate::optimize::report::{SaturationLimit, Stop};
 
 /// Lowering is outside the budget, but a user's lowering rules may still never end.
-const LOWERING: Budget = Budget { rounds: 24, nodes: 50_000, matches: 50_000 };
+const LOWERING: Budget =
+    Budget { rounds: 24, nodes: 50_000, matches: 50_000, simplifying_rounds: 0 };
+
+/// How many nodes the simplifying rounds may add, beyond the budget.
+const SIMPLIFYING_NODES: usize = 40;
 
 /// The limits of one saturation. They count work, so the result is the same on any machine.
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +42,8 @@ pub struct Budget {
     pub nodes: usize,
     /// How many matches one rule may have in one pass.
     pub matches: usize,
+    /// How many rounds of simplifying rules follow, if a limit is reached.
+    pub simplifying_rounds: u32,
 }
 
 /// Lowers, so that selection can succeed whatever the budget, and then saturates. Each limit that
@@ -47,7 +54,7 @@ pub fn saturate(graph: &mut Graph, roots: &[Id], rules: &RuleSet, budget: Budget
     if runner.run(graph, LOWERING, Phase::Lowering).is_limit() {
         graph.limits.insert(SaturationLimit::Lowering);
     }
-    runner.seen.clear();
+    runner.seen = Seen::default();
     let stop = runner.rewrite(graph, budget);
     graph.limits.extend(match stop {
         Stop::RoundLimit => Some(SaturationLimit::Rounds),
@@ -67,6 +74,8 @@ enum Phase {
     /// Only the rules that selection relies on.
     Lowering,
     Rewriting,
+    /// Only those and the rules that make terms smaller, which tidy up after the last round.
+    Simplifying,
     /// Only the closing searchers, and the rules on the truth tables that they add.
     Closing,
 }
@@ -75,8 +84,7 @@ enum Phase {
 #[derive(Clone, Copy)]
 struct Pass<'a> {
     snapshot: &'a Snapshot,
-    /// From [`Runner::distances`].
-    distances: &'a [u8],
+    changes: &'a Changes,
     phase: Phase,
     /// Whether it searches what the round's first pass skipped.
     is_remainder: bool,
@@ -95,8 +103,7 @@ struct Admitted {
 struct Runner<'a> {
     roots: &'a [Id],
     rules: &'a RuleSet<'a>,
-    /// For each id, a hash of its class's members, and its data, when it was last searched.
-    seen: Vec<Option<(u64, ClassData)>>,
+    seen: Seen,
     applied: FxHashSet<(usize, Id, Subst)>,
     /// The rules whose search was cut short by the limit on matches, and has not been made up for.
     capped: FxHashSet<usize>,
@@ -108,6 +115,10 @@ impl Runner<'_> {
         loop {
             let (size, round) = (graph.size(), graph.round);
             let stop = self.run(graph, budget, Phase::Rewriting);
+            if stop.is_limit() {
+                let (rounds, nodes) = (budget.simplifying_rounds, SIMPLIFYING_NODES);
+                self.run(graph, Budget { rounds, nodes, ..budget }, Phase::Simplifying);
+            }
             budget.nodes = budget.nodes.saturating_sub(graph.size() - size);
             if !self.close(graph, budget.matches) || stop != Stop::Saturated {
                 return stop;
@@ -123,9 +134,8 @@ impl Runner<'_> {
         }
         let (phase, node_limit, before) = (Phase::Closing, usize::MAX, graph.history.len());
         let snapshot = &Snapshot::of(graph, self.roots);
-        let distances = &vec![0; snapshot.classes.len()];
-        let pass =
-            Pass { snapshot, distances, phase, is_remainder: false, node_limit, match_limit };
+        let changes = &Changes::everything(snapshot);
+        let pass = Pass { snapshot, changes, phase, is_remainder: false, node_limit, match_limit };
         graph.round += 1;
         self.run_searchers(graph, pass);
         if graph.history.len() == before {
@@ -139,8 +149,8 @@ impl Runner<'_> {
         let mut tables = graph.history[before..].iter().filter_map(|each| new_table(graph, each));
         if tables.any(|table| self.rules.rule_index.table_readers.has_rule(table)) {
             let snapshot = &Snapshot::of(graph, self.roots);
-            let distances = &vec![0; snapshot.classes.len()];
-            self.pass(graph, Pass { snapshot, distances, ..pass });
+            let changes = &Changes::everything(snapshot);
+            self.pass(graph, Pass { snapshot, changes, ..pass });
         }
         graph.history[before..].iter().any(|each| new_table(graph, each).is_none())
     }
@@ -152,12 +162,12 @@ impl Runner<'_> {
                 break;
             }
             let snapshot = &Snapshot::of(graph, self.roots);
-            let distances = &self.distances(graph, snapshot);
+            let changes = &self.seen.update(snapshot, graph.size());
             let before = graph.history.len();
             let is_unchanged = |graph: &Graph| graph.history.len() == before;
             graph.round += 1;
             let pass =
-                Pass { snapshot, distances, phase, is_remainder: false, node_limit, match_limit };
+                Pass { snapshot, changes, phase, is_remainder: false, node_limit, match_limit };
             self.pass(graph, pass);
             // Rewriting runs the lowering rules too, so its remainder covers theirs.
             if phase == Phase::Rewriting && is_unchanged(graph) && graph.size() < node_limit {
@@ -169,7 +179,7 @@ impl Runner<'_> {
             if graph.size() >= node_limit {
                 return Stop::NodeLimit;
             }
-            if is_unchanged(graph) && (phase == Phase::Lowering || self.capped.is_empty()) {
+            if is_unchanged(graph) && (phase != Phase::Rewriting || self.capped.is_empty()) {
                 return Stop::Saturated;
             }
         }
@@ -206,7 +216,7 @@ impl Runner<'_> {
     fn run_searchers(&self, graph: &mut Graph, pass: Pass) {
         let Pass { snapshot, node_limit, .. } = pass;
         let all_changed = pass.is_remainder.then(|| vec![0; snapshot.classes.len()]);
-        let distances = all_changed.as_deref().unwrap_or(pass.distances);
+        let distances = all_changed.as_deref().unwrap_or(&pass.changes.distances);
         let (simplest, index) = (&snapshot.simplest(), self.rules.rule_index);
         let (is_quick, table_readers) = (index.is_quick, &index.table_readers);
         let round = Round { snapshot, simplest, distances, node_limit, is_quick, table_readers };
@@ -220,37 +230,8 @@ impl Runner<'_> {
         }
     }
 
-    /// For each class, how many operands down the nearest change since the last round is. A
-    /// pattern can only match anew where a class within its depth has changed.
-    fn distances(&mut self, graph: &Graph, snapshot: &Snapshot) -> Vec<u8> {
-        const PASSES: usize = 4;
-        self.seen.resize(graph.size(), None);
-        let mut distances: Vec<u8> = (snapshot.classes.iter().enumerate())
-            .map(|(number, class)| {
-                // A union may change a member's operands and nothing else.
-                let hash = |member: &FrozenNode| {
-                    let id = |index| snapshot[member.operand(index)].id;
-                    let ids = [0, 1, 2].map(|i| (i < member.op.arity()).then(|| id(i)));
-                    FxBuildHasher.hash_one((member.op, ids))
-                };
-                let members = snapshot.members(number).iter().map(hash).fold(0, u64::wrapping_add);
-                let now = Some((members, class.known));
-                let before = std::mem::replace(&mut self.seen[usize::from(class.id)], now);
-                if before == now { PASSES as u8 + 1 } else { 0 }
-            })
-            .collect();
-        for _ in 0..PASSES {
-            for class in (0..distances.len()).rev() {
-                let operands = snapshot.members(class).iter().flat_map(FrozenNode::operands);
-                let nearest = operands.map(|operand| distances[operand] + 1).min();
-                distances[class] = distances[class].min(nearest.unwrap_or(u8::MAX));
-            }
-        }
-        distances
-    }
-
     fn search(&mut self, graph: &Graph, hooks: &mut Hooks, pass: Pass) -> Vec<Admitted> {
-        let (set, Pass { snapshot, distances, match_limit, .. }) = (self.rules, pass);
+        let (set, Pass { snapshot, changes, match_limit, .. }) = (self.rules, pass);
         let capped =
             if pass.is_remainder { std::mem::take(&mut self.capped) } else { <_>::default() };
         // Away from any change a pattern has no new match. But an old match may have come due, if
@@ -265,19 +246,20 @@ impl Runner<'_> {
         let mut matches = Vec::new();
         let mut counts = vec![0u32; set.rules.len()];
         for (number, class) in snapshot.classes.iter().enumerate().rev() {
-            let whole = class.known.constant.is_none().then_some(None);
-            for member in snapshot.members(number).iter().copied().map(Some).chain(whole) {
+            let members = snapshot.members(number).iter().zip(snapshot.member_numbers(number));
+            let members = members.map(|(member, at)| (Some(*member), changes.depth(at, member)));
+            let whole = (None, changes.distances[number].min(1));
+            for (member, distance) in members.chain(class.known.constant.is_none().then_some(whole))
+            {
                 // A rule on a truth table runs in the round that adds the table, and in no other.
                 if member.is_some_and(|it| it.op == Op::Bitop3) != (pass.phase == Phase::Closing) {
                     continue;
                 }
-                let below =
-                    member.iter().flat_map(FrozenNode::operands).map(|each| distances[each] + 1);
-                let distance = if distances[number] == 0 { 0 } else { below.min().unwrap_or(1) };
                 for candidate in set.candidates(snapshot, class.known.ty, member) {
                     let (index, rule) = (candidate.rule, &set.rules[candidate.rule]);
                     let is_rewrite = candidate.kind == RuleKind::Rewrite;
                     if is_rewrite && pass.phase == Phase::Lowering
+                        || is_rewrite && pass.phase == Phase::Simplifying && !candidate.simplifies
                         || !is_due(candidate, distance)
                         || counts[index] as usize >= match_limit
                         || is_rewrite && graph.has_shared_nan && nans::moves_nans(rule)
@@ -292,12 +274,10 @@ impl Runner<'_> {
                             let bindings: Subst =
                                 classes.map(|&n| snapshot[n as usize].id).collect();
                             let holds = |guard| guards::holds(guard, graph, &bindings, &dimensions);
-                            let key = (index, class.id, bindings.clone());
-                            if !self.applied.contains(&key)
-                                && rule.guards.iter().all(holds)
+                            if rule.guards.iter().all(holds)
                                 && set.is_checked(index, &dimensions)
+                                && self.applied.insert((index, class.id, bindings[..].into()))
                             {
-                                self.applied.insert(key);
                                 let class = class.id;
                                 matches.push(Admitted { rule: index, class, bindings, dimensions });
                                 counts[index] += 1;

@@ -116,6 +116,11 @@ impl Snapshot {
         &self.members[self.classes[class].members.clone()]
     }
 
+    /// The numbers of a class's members among those of all classes.
+    pub fn member_numbers(&self, class: usize) -> Range<usize> {
+        self.classes[class].members.clone()
+    }
+
     /// A class's members with one operator.
     pub fn with_op(&self, class: usize, op: Op) -> impl Iterator<Item = FrozenNode> {
         let has_any = self.classes[class].ops >> op as u32 & 1 != 0;

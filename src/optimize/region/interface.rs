@@ -23,6 +23,8 @@ pub struct Region {
     pub invariant_inputs: u64,
     /// A bit for each of its `inputs` that other code reads too, so that it takes a copy to overwrite.
     pub lasting_inputs: u64,
+    /// The most instructions that code may have and be of use, without the invariant ones.
+    pub max_length: Option<u32>,
     pub flow: Arc<Flow>,
 }
 

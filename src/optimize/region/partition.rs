@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::analysis::scalar_values;
 use super::cone::copy_cone;
@@ -11,7 +11,7 @@ use super::interface::Placement;
 use super::pieces::{extract, is_ragged};
 use super::window::Annotation;
 use super::{ValueId, Window};
-use crate::ir::{Dag, Op, Value};
+use crate::ir::{Dag, Node, Op, Value};
 use crate::machine::target::Machine;
 
 /// The address of each input that is in memory.
@@ -24,18 +24,7 @@ impl Window {
     pub fn windows(self, machine: &Machine, size: usize) -> Vec<Window> {
         let outputs = self.outputs.iter().map(|(_, placement)| placement.value);
         let is_live = self.dag.reachable(outputs.chain(self.addresses()));
-        // An input may have several nodes, which differ in their flags. Each is a load if it is.
-        let input_nodes = || self.dag.iter().filter(|(_, node)| node.op == Op::Input);
-        let address = |number| {
-            let mut placements = self.inputs.iter().map(|(_, placement)| placement);
-            placements.find_map(|it| {
-                let node = &self.dag[it.value];
-                it.address.filter(|_| node.op == Op::Input && node.payload == number)
-            })
-        };
-        let loads: Loads = input_nodes()
-            .filter_map(|(value, node)| Some((value, address(node.payload)?)))
-            .collect();
+        let loads = self.loads();
         let is_scalar = scalar_values(&self.dag, |value| self.notes[value.index()].is_uniform);
         let bank = |value: Value| {
             let node = &self.dag[value];
@@ -73,8 +62,9 @@ impl Window {
                 due[operand.index()] = due[operand.index()].min(due[value.index()]);
             }
         }
+        // An input may have several nodes, which differ in their flags.
         let mut first_nodes = FxHashMap::default();
-        for (value, node) in input_nodes() {
+        for (value, node) in self.dag.iter().filter(|(_, node)| node.op == Op::Input) {
             first_nodes.entry(node.payload).or_insert(value);
         }
         let canonical = |value: Value| match self.dag[value].op {
@@ -94,11 +84,10 @@ impl Window {
             let mut part =
                 Window { outputs: std::mem::take(&mut outputs[home]), ..Window::default() };
             let mut roots: Vec<_> = part.outputs.iter().flat_map(|(_, it)| it.values()).collect();
-            let is_here = |value: &Value| is_owned(*value) && homes[value.index()] == home;
-            let loaded = input_nodes().map(|(value, _)| value).filter(is_here);
-            roots.extend(loaded.filter_map(|value| loads.get(&value)));
+            let is_foreign = |value: Value| is_owned(value) && homes[value.index()] != home;
+            roots.extend(self.addresses_read(&roots, &loads, is_foreign));
             let mut is_read = |value: Value| {
-                let is_foreign = is_owned(value) && homes[value.index()] != home;
+                let is_foreign = is_foreign(value);
                 let input = inputs.get(&canonical(value));
                 let input = input.filter(|it| !is_foreign || it.1.address.is_none());
                 part.inputs.extend(input.map(|&(id, it)| (id, Placement { value, ..it })));
@@ -118,18 +107,46 @@ impl Window {
             });
             self.describe(&mut part, &mut dag, &copies, &aliases, &is_scalar);
             let (shares_constants, flow) = (self.shares_constants, self.flow.clone());
-            let Window { invariant_inputs, lasting_inputs, .. } = self;
+            let Window { invariant_inputs, lasting_inputs, max_length, .. } = self;
             windows.push(Window {
                 dag,
                 shares_constants,
                 invariant_inputs,
                 lasting_inputs,
+                max_length,
                 flow,
                 ..part
             });
         }
         windows.reverse();
         windows
+    }
+
+    /// An input may have several nodes, which differ in their flags, and each is the load.
+    fn loads(&self) -> Loads {
+        let number = |node: &Node| (node.op == Op::Input).then_some(node.payload);
+        let placements = self.inputs.iter().map(|it| it.1);
+        let addresses: FxHashMap<_, _> =
+            placements.filter_map(|it| number(&self.dag[it.value]).zip(it.address)).collect();
+        let load = |(value, node)| Some((value, *addresses.get(&number(node)?)?));
+        self.dag.iter().filter_map(load).collect()
+    }
+
+    /// The addresses of the loads that `roots` read, short of any `is_foreign` value.
+    fn addresses_read(
+        &self,
+        roots: &[Value],
+        loads: &Loads,
+        is_foreign: impl Fn(Value) -> bool,
+    ) -> Vec<Value> {
+        let (mut pending, mut seen, mut found) = (roots.to_vec(), FxHashSet::default(), Vec::new());
+        while let Some(value) = pending.pop().filter(|_| !loads.is_empty()) {
+            if !is_foreign(value) && seen.insert(value) {
+                pending.extend(self.dag[value].operands().iter().chain(loads.get(&value)));
+                found.extend(loads.get(&value));
+            }
+        }
+        found
     }
 
     /// The values, each before its operands, and a load before its address.

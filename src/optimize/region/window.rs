@@ -26,6 +26,7 @@ pub struct Window {
     pub shares_constants: bool,
     pub invariant_inputs: u64,
     pub lasting_inputs: u64,
+    pub max_length: Option<u32>,
     /// That of its region.
     pub flow: Arc<Flow>,
 }
@@ -91,11 +92,17 @@ impl Window {
         let dag =
             undef::settle(&region.dag, &[&roots[..], &addresses, &region.assumptions].concat());
         let assumptions = region.assumptions.clone();
-        let mut window = Window { dag: dag.clone(), assumptions, ..Window::default() };
-        (window.shares_constants, window.flow) =
-            (region.shares_constants, Arc::clone(&region.flow));
-        (window.invariant_inputs, window.lasting_inputs) =
-            (region.invariant_inputs, region.lasting_inputs);
+        let &Region { shares_constants, invariant_inputs, lasting_inputs, max_length, .. } = region;
+        let mut window = Window {
+            dag: dag.clone(),
+            assumptions,
+            shares_constants,
+            invariant_inputs,
+            lasting_inputs,
+            max_length,
+            flow: Arc::clone(&region.flow),
+            ..Window::default()
+        };
         let inputs = region.inputs.iter().enumerate();
         window.inputs =
             inputs.map(|(index, input)| (ValueId::Input(index), input.placement)).collect();

@@ -2,11 +2,11 @@
 
 use smallvec::SmallVec;
 
-use super::matcher::is_comparison;
+use super::filter::Filter;
 use super::searchers::SEARCHERS;
 use super::subjects::SubjectOutline;
-use crate::ir::{Op, OpSet, Type, set_bits};
-use crate::machine::expr::{Expr, Head};
+use crate::ir::{Op, Type, set_bits};
+use crate::machine::expr::Head;
 use crate::machine::table::{BankId, Form, Parameter, Source, Table};
 use crate::optimize::egraph::TRUTH_TABLE;
 
@@ -76,55 +76,6 @@ impl Reads {
     }
 }
 
-/// A quick test that most subjects fail.
-#[derive(Clone, Copy, Debug)]
-pub struct Filter {
-    /// The subject must have one of these operators.
-    top: OpSet,
-    /// So must one of its operands.
-    below: OpSet,
-    /// Unless its lanes are no wider than this, so that it is the operand of an extension.
-    narrow: u32,
-    /// It must compare values of this width, if the pattern does. See [`SubjectOutline::compared`].
-    compared: u128,
-}
-
-impl Filter {
-    const ANY: Filter = Filter { top: u128::MAX, below: u128::MAX, narrow: 0, compared: u128::MAX };
-    const CONSTANTS: Filter = Filter { top: Op::Const.bit(), ..Filter::ANY };
-
-    fn of(pattern: &Expr) -> Filter {
-        if let (Head::Op(op @ (Op::ZExt | Op::SExt)), [inner]) = (pattern.head, &*pattern.operands)
-            && matches!(inner.head, Head::Variable(_))
-        {
-            let top = op.bit() | Op::Const.bit();
-            return Filter { top, narrow: inner.fixed_type().bits(), ..Filter::ANY };
-        }
-        let top = top_ops(pattern);
-        let is_plain = matches!(pattern.head, Head::Op(op) if top == op.bit());
-        // A negation matches a constant only below the top, since otherwise each constant would ask
-        // for a further one without end.
-        let negates =
-            |it: &Expr| it.head == Head::Op(Op::Sub) && it.operands[0].head == Head::Literal(0);
-        let ops =
-            |operand: &Expr| top_ops(operand) | if negates(operand) { Op::Const.bit() } else { 0 };
-        let operands = pattern.operands.iter().filter(|_| is_plain).map(ops);
-        let below = operands.min_by_key(|ops| ops.count_ones()).unwrap_or(u128::MAX);
-        let compared = match is_plain && is_comparison(pattern) {
-            true => 1 << (pattern.operands[0].fixed_type().bits() - 1),
-            false => u128::MAX,
-        };
-        Filter { top, below, narrow: 0, compared }
-    }
-
-    pub fn admits(&self, outline: &SubjectOutline) -> bool {
-        self.top & outline.top != 0
-            && self.below & outline.below != 0
-            && self.compared & outline.compared != 0
-            || outline.bits <= self.narrow
-    }
-}
-
 #[derive(Clone, Copy, Debug)]
 pub enum By {
     /// The result's meaning with this index.
@@ -185,7 +136,7 @@ impl Index {
                 match &entry.searcher {
                     Some(name) if name == TRUTH_TABLE => {
                         if result == 0 {
-                            add(By::TruthTable, Filter { top: Op::Bitop3.bit(), ..Filter::ANY });
+                            add(By::TruthTable, Filter::by_top(Op::Bitop3.bit()));
                         }
                     }
                     Some(name) => {
@@ -204,7 +155,7 @@ impl Index {
                     }
                 }
                 if result == 0 && !entry.recipes.is_empty() {
-                    add(By::Recipes, Filter::CONSTANTS);
+                    add(By::Recipes, Filter::by_top(Op::Const.bit()));
                 }
                 for meaning in output.meanings.iter().filter(|_| output.ty.lanes() == 2) {
                     index.packed.extend(match meaning.head {
@@ -230,8 +181,7 @@ impl Index {
         let PatternBucket { patterns, by_op } = &mut shapes[at].1;
         let like = patterns.last().filter(|last| match_alike(table, [last, &pattern]));
         pattern.likeness = like.map_or(patterns.len(), |last| last.likeness);
-        let Filter { top, narrow, .. } = pattern.filter;
-        for op in set_bits(if top == u128::MAX || narrow > 0 { Op::Input.bit() } else { top }) {
+        for op in set_bits(pattern.filter.tops()) {
             by_op[op].resize(patterns.len() / 64 + 1, 0);
             by_op[op][patterns.len() / 64] |= 1 << (patterns.len() % 64);
         }
@@ -297,30 +247,4 @@ fn match_alike(table: &Table, patterns: [&Pattern; 2]) -> bool {
             .then_some((parameters.len(), meaning))
     });
     a.is_some() && a == b
-}
-
-/// The operators by way of which the matcher can get into `pattern`, once it has looked through
-/// any truncation of the subject.
-fn top_ops(pattern: &Expr) -> OpSet {
-    match (pattern.head, &pattern.operands[..]) {
-        _ if pattern.is_constant => Op::Const.bit(),
-        (Head::Op(Op::Lo), [inner]) if !inner.fixed_type().is_vector() => {
-            Op::Trunc.bit() | top_ops(inner)
-        }
-        (Head::Op(Op::Hi), [Expr { head: Head::Variable(_), .. }]) => u128::MAX,
-        (Head::Op(op @ (Op::ZExt | Op::SExt | Op::Trunc)), [inner]) => op.bit() | top_ops(inner),
-        (Head::Op(Op::And), [inner, mask]) if mask.variables() == 0 => {
-            Op::And.bit() | Op::ZExt.bit() | top_ops(inner)
-        }
-        (Head::Op(Op::And), _) => Op::And.bit() | Op::ZExt.bit(),
-        (Head::Op(op @ (Op::Bitcast | Op::Splat | Op::Concat | Op::Xor)), _) => {
-            op.bit() | Op::Const.bit()
-        }
-        (Head::Op(Op::Select), [condition, yes, no]) if is_comparison(condition) => {
-            let arms = [yes, no].into_iter().filter(|arm| !arm.is_constant);
-            arms.fold(Op::Select.bit(), |all, arm| all | top_ops(arm))
-        }
-        (Head::Op(op), _) => op.bit(),
-        _ => u128::MAX,
-    }
 }

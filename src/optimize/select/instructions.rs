@@ -8,20 +8,18 @@ use smallvec::SmallVec;
 use super::goal::{Goal, Hint, RegisterConstraint};
 use super::index::{By, Index, Pattern};
 use super::matcher::{self, Matches, OperandBinding, OperandBindings};
+use super::operands::{OperandPool, OperandPrice, PooledOperand, PooledOperands, is_fixed};
 use super::searchers::{SEARCHERS, SearcherState};
 use super::subjects::{Subject, Subjects};
 use crate::ir::{Op, Type};
 use crate::machine::table::{
-    BankId, Cost, Entry, Form, Holds, Instruction, Operand, Place, Source, Table, Traits, Weights,
+    Bank, BankId, Cost, Entry, Holds, Instruction, Operand, Source, Table, Weights,
 };
 use crate::optimize::egraph::{FrozenNode, Snapshot};
 
-/// How many combinations of operand forms are tried for one match.
-const MAX_COMBINATIONS: usize = 48;
 /// A little is added for a register that is tied or fixed, since it may turn out to need a copy.
 const CONSTRAINED: u32 = 2;
 
-#[derive(Clone)]
 pub struct Candidate {
     pub instruction: Instruction<Goal>,
     pub result: usize,
@@ -39,56 +37,40 @@ impl Candidate {
             _ => None,
         }
     }
-
-    /// Whether it can be written, and reads no register.
-    fn stands_alone(&self, table: &Table) -> bool {
-        self.needs.is_empty() && table.permits(&self.instruction)
-    }
 }
 
-/// All that matters to the cost of an operand, and to the limits that it counts against.
-#[derive(Default, PartialEq)]
-struct OperandPrice {
-    cost: Cost,
-    traits: Traits,
-    needs: SmallVec<[Goal; 2]>,
+/// A [`Candidate`] that may yet be dominated, or break a limit.
+struct Contender {
+    entry: usize,
+    operands: PooledOperands,
+    result: usize,
+    cost: u32,
+    is_move: bool,
+    needs: SmallVec<[Goal; 4]>,
 }
-
-type Operands = SmallVec<[Operand<Goal>; 3]>;
 
 pub struct Finder<'a> {
     context: SelectionContext<'a>,
     pub subjects: Subjects<'a>,
     candidates: FxHashMap<(Subject, BankId), Rc<[Candidate]>>,
-    forms: FxHashMap<(usize, Subject), Rc<[Operand<Goal>]>>,
+    pool: OperandPool<'a>,
     searchers: SearcherState,
     proposals: Vec<u32>,
     /// Empty between calls. It is kept for its allocation.
-    found: Vec<Candidate>,
-    /// A bit for each bank that has nothing to offer here, so that no value need be tried in it.
-    pub idle_banks: u64,
+    found: Vec<Contender>,
     /// The address of each subject that can be loaded.
     pub addresses: FxHashMap<(Subject, BankId), Subject>,
 }
 
 impl<'a> Finder<'a> {
-    pub fn new(context: SelectionContext<'a>, snapshot: &'a Snapshot) -> Self {
-        let (searchers, found, idle_banks, addresses) = Default::default();
+    /// `idle_banks` is that of [`OperandPool`].
+    pub fn new(context: SelectionContext<'a>, snapshot: &'a Snapshot, idle_banks: u64) -> Self {
+        let (searchers, found, addresses) = Default::default();
         let room = GOALS_PER_CLASS * snapshot.classes.len();
         let candidates = FxHashMap::with_capacity_and_hasher(room, FxBuildHasher);
-        let forms = FxHashMap::with_capacity_and_hasher(room, FxBuildHasher);
+        let pool = OperandPool::new(context.table, context.index, idle_banks);
         let (subjects, proposals) = (Subjects::new(snapshot), vec![0; SEARCHERS.len()]);
-        Finder {
-            context,
-            subjects,
-            candidates,
-            forms,
-            searchers,
-            proposals,
-            found,
-            idle_banks,
-            addresses,
-        }
+        Finder { context, subjects, candidates, pool, searchers, proposals, found, addresses }
     }
 
     pub fn finish(self) -> (Subjects<'a>, Vec<u32>) {
@@ -130,9 +112,7 @@ impl<'a> Finder<'a> {
             );
             let is_data = matches!(table.bank(bank).holds, Holds::Data { .. });
             let alone = found.iter().filter(|each| {
-                is_data
-                    && each.stands_alone(table)
-                    && !table.entries[each.instruction.entry].keeps_upper_bits
+                is_data && self.stands_alone(each) && !table.entries[each.entry].keeps_upper_bits
             });
             let most = if self.subjects.is_last_resort(subject) { 0 } else { u32::MAX };
             let least = alone.map(|each| each.cost).fold(most, u32::min);
@@ -145,8 +125,9 @@ impl<'a> Finder<'a> {
         for hint in self.context.hints {
             let place = table.entries[hint.instruction.entry].results[hint.result].place;
             if self.subjects.of_id(hint.class) == Some(subject) && place.bank == bank {
-                let instruction = hint.on_goals(table, &self.subjects);
-                found.extend(self.candidate(instruction, hint.result, subject, bank));
+                let Instruction { entry, operands } = hint.on_goals(table, &self.subjects);
+                let operands = self.pool.adopt(&table.entries[entry].shape, &operands);
+                found.extend(self.contender((entry, operands), hint.result, subject, bank));
             }
         }
         let kept = self.undominated(&found);
@@ -171,19 +152,29 @@ impl<'a> Finder<'a> {
 
     /// The candidates that keep to the limits and that no cheaper one dominates, cheapest first.
     /// Most are dominated, so the limits are looked at last, and only indexes are sorted.
-    fn undominated(&self, found: &[Candidate]) -> Rc<[Candidate]> {
-        let mut order: SmallVec<[(u32, usize, usize); 32]> =
-            found.iter().enumerate().map(|(at, it)| (it.cost, it.needs.len(), at)).collect();
+    fn undominated(&self, found: &[Contender]) -> Rc<[Candidate]> {
+        let mut order: SmallVec<[(u32, u32, u32); 32]> =
+            found.iter().zip(0..).map(|(it, at)| (it.cost, it.needs.len() as u32, at)).collect();
         order.sort_unstable();
-        let mut kept = SmallVec::<[&Candidate; 16]>::new();
-        for next in order.into_iter().map(|(.., at)| &found[at]) {
-            if !kept.iter().any(|kept| self.dominates(kept, next))
-                && self.context.table.permits(&next.instruction)
-            {
-                kept.push(next);
+        let mut kept = SmallVec::<[(&Contender, _); 8]>::new();
+        for next in order.into_iter().map(|(.., at)| &found[at as usize]) {
+            if !kept.iter().any(|(kept, _)| self.dominates(kept, next)) {
+                let instruction = self.pool.instruction(next.entry, &next.operands);
+                if self.context.table.permits(&instruction) {
+                    kept.push((next, instruction));
+                }
             }
         }
-        kept.into_iter().cloned().collect()
+        let candidate = |(&Contender { result, cost, is_move, ref needs, .. }, instruction)| {
+            Candidate { instruction, result, cost, is_move, needs: needs[..].into() }
+        };
+        kept.into_iter().map(candidate).collect()
+    }
+
+    /// Whether it can be written, and reads no register.
+    fn stands_alone(&self, it: &Contender) -> bool {
+        it.needs.is_empty()
+            && self.context.table.permits(&self.pool.instruction(it.entry, &it.operands))
     }
 
     fn try_patterns<'p>(
@@ -192,14 +183,14 @@ impl<'a> Finder<'a> {
         subject: Subject,
         bank: BankId,
         stored_at: Option<Subject>,
-        found: &mut Vec<Candidate>,
+        found: &mut Vec<Contender>,
     ) {
         let table = self.context.table;
         let (mut matches, mut matched) = (Matches::new(), None);
         for pattern in patterns {
             let is_pointless = matches!(pattern.by, By::Recipes)
-                && found.iter().any(|each| each.stands_alone(table));
-            if is_pointless || pattern.reads.has_any(self.idle_banks) {
+                && found.iter().any(|each| self.stands_alone(each));
+            if is_pointless || pattern.reads.has_any(self.pool.idle_banks) {
                 continue;
             }
             let entry = &table.entries[pattern.entry];
@@ -214,10 +205,11 @@ impl<'a> Finder<'a> {
                 }
             }
             for bindings in &matches {
-                for operands in self.operands(&entry.shape, bindings) {
-                    let instruction = Instruction { entry: pattern.entry, operands };
-                    found.extend(self.candidate(instruction, pattern.result, subject, bank));
-                }
+                let all = self.pool.combinations(&mut self.subjects, &entry.shape, bindings);
+                let Some(all) = all else { continue };
+                found.extend(all.iter().filter_map(|operands| {
+                    self.contender((pattern.entry, operands), pattern.result, subject, bank)
+                }));
             }
         }
     }
@@ -253,22 +245,24 @@ impl<'a> Finder<'a> {
     }
 
     /// Whether `other` can be dropped for `cheaper`. One with a second result may pay for itself.
-    fn dominates(&self, cheaper: &Candidate, other: &Candidate) -> bool {
+    fn dominates(&self, cheaper: &Contender, other: &Contender) -> bool {
+        if cheaper.is_move || !cheaper.needs.iter().all(|need| other.needs.contains(need)) {
+            return false;
+        }
         let table = self.context.table;
-        let [a, b] = [cheaper, other].map(|each| &table.entries[each.instruction.entry]);
+        let [a, b] = [cheaper, other].map(|each| &table.entries[each.entry]);
         let (first, second) = (&a.results[cheaper.result], &b.results[other.result]);
         let is_flags = table.bank(second.place.bank).holds == Holds::Flags;
         let has_one_use = b.results.iter().filter(|each| !each.meanings.is_empty()).count() == 1;
-        let tied = |of: &Candidate, at: Option<usize>| Some(of.instruction.operands[at?].clone());
+        let tied =
+            |of: &Contender, at: Option<usize>| -> Option<PooledOperand> { Some(of.operands[at?]) };
         let clears = |entry: &Entry| !entry.keeps_upper_bits;
         let serves_same_needs = (first.ty, clears(a)) == (second.ty, clears(b))
             || !table.bank(first.place.bank).clears_upper_bits;
         has_one_use
             && serves_same_needs
-            && !cheaper.is_move
             && (first.tied.is_none() || tied(cheaper, first.tied) == tied(other, second.tied))
             && (!is_flags || first.place == second.place)
-            && cheaper.needs.iter().all(|need| other.needs.contains(need))
     }
 
     fn bind(&mut self, pattern: &Pattern, entry: &Entry, subject: Subject, matches: &mut Matches) {
@@ -328,150 +322,24 @@ impl<'a> Finder<'a> {
         entry.recipes.iter().filter_map(follow).collect()
     }
 
-    /// Every combination of the ways to write each operand.
-    fn operands(&mut self, form: &Form, bindings: &[OperandBinding]) -> SmallVec<[Operands; 2]> {
-        let mut combinations: SmallVec<[Operands; 2]> = smallvec::smallvec![Operands::new()];
-        for (index, (parameter, &binding)) in form.parameters.iter().zip(bindings).enumerate() {
-            let only = match (binding, &parameter.source) {
-                (OperandBinding::Immediate(bits), _) => Operand::Immediate(bits),
-                (OperandBinding::Subject(subject), Source::Register(place)) => {
-                    let bank = self.context.table.bank(place.bank);
-                    let fits =
-                        matcher::fits(self.context.table, form, index, self.subjects.ty(subject));
-                    if !fits
-                        || self.idle_banks >> place.bank.0 & 1 == 1
-                        || bank.is_uniform && !self.subjects.is_uniform(subject)
-                    {
-                        return SmallVec::new();
-                    }
-                    let condition = place.pinned.filter(|_| bank.holds == Holds::Flags);
-                    let need = condition.map_or(RegisterConstraint::Any, RegisterConstraint::At);
-                    Operand::Register(Goal { subject, bank: place.bank, need })
-                }
-                (OperandBinding::Subject(subject), Source::Mode(mode)) => {
-                    let forms = self.forms(*mode, subject);
-                    if let [only] = &forms[..] {
-                        combinations.iter_mut().for_each(|operands| operands.push(only.clone()));
-                        continue;
-                    }
-                    let extended = combinations.iter().flat_map(|earlier| {
-                        forms.iter().map(|form| earlier.iter().chain([form]).cloned().collect())
-                    });
-                    combinations = extended.take(MAX_COMBINATIONS).collect();
-                    continue;
-                }
-                (OperandBinding::Half(subject, half), Source::Register(Place { bank, .. })) => {
-                    let is_uniform = self.context.table.bank(*bank).is_uniform;
-                    if is_uniform && !self.subjects.is_uniform(subject) {
-                        return SmallVec::new();
-                    }
-                    Operand::Register(Goal {
-                        subject,
-                        bank: *bank,
-                        need: RegisterConstraint::Half(half),
-                    })
-                }
-                (OperandBinding::Subject(_) | OperandBinding::Half(..), _) => {
-                    return SmallVec::new();
-                }
-            };
-            combinations.iter_mut().for_each(|operands| operands.push(only.clone()));
-        }
-        combinations
-    }
-
-    /// The ways to write `subject` as an operand of a mode: the first at each price, or only
-    /// the first that is free.
-    fn forms(&mut self, mode: usize, subject: Subject) -> Rc<[Operand<Goal>]> {
-        if let Some(found) = self.forms.get(&(mode, subject)) {
-            return Rc::clone(found);
-        }
-        let found = self.find_forms(mode, subject);
-        self.forms.insert((mode, subject), Rc::clone(&found));
-        found
-    }
-
-    fn find_forms(&mut self, mode: usize, subject: Subject) -> Rc<[Operand<Goal>]> {
-        let table = self.context.table;
-        let (mut found, mut prices) = (SmallVec::<[_; 4]>::new(), SmallVec::<[_; 4]>::new());
-        let mut matches = Matches::new();
-        let outline = self.subjects.outline(subject);
-        for &(index, meaning, filter) in self.context.index.forms(mode) {
-            if filter.admits(&outline) {
-                let (form, meanings) = &table.modes[mode].forms[index];
-                let meaning = &meanings[meaning];
-                matches.clear();
-                matcher::find(
-                    table,
-                    &mut self.subjects,
-                    form,
-                    meaning,
-                    subject,
-                    None,
-                    &mut matches,
-                );
-                for bindings in &matches {
-                    for operands in self.operands(form, bindings) {
-                        let operand = Operand::Form(index, operands.into_iter().collect());
-                        let price = self.price(mode, &operand);
-                        if price == OperandPrice::default() {
-                            return Rc::new([operand]);
-                        }
-                        if !prices.contains(&price) {
-                            prices.push(price);
-                            found.push(operand);
-                        }
-                    }
-                }
-            }
-        }
-        found.into_iter().collect()
-    }
-
-    fn price(&self, mode: usize, operand: &Operand<Goal>) -> OperandPrice {
-        let Operand::Form(index, operands) = operand else { return OperandPrice::default() };
-        let form = &self.context.table.modes[mode].forms[*index].0;
-        let mut price =
-            OperandPrice { cost: form.cost, traits: form.traits, needs: SmallVec::new() };
-        for (parameter, operand) in form.parameters.iter().zip(operands.iter()) {
-            if let Source::Mode(inner) = parameter.source {
-                let OperandPrice { cost, traits, needs } = self.price(inner, operand);
-                (price.cost, price.traits) = (price.cost + cost, price.traits | traits);
-                price.needs.extend(needs);
-            } else if let Operand::Register(goal) = operand {
-                price.needs.push(*goal);
-            }
-        }
-        price
-    }
-
-    fn candidate(
+    fn contender(
         &self,
-        instruction: Instruction<Goal>,
+        (number, operands): (usize, PooledOperands),
         result: usize,
         subject: Subject,
         bank: BankId,
-    ) -> Option<Candidate> {
+    ) -> Option<Contender> {
         let table = self.context.table;
-        let entry = &table.entries[instruction.entry];
-        let is_fixed =
-            |place: Place| place.pinned.is_some() && table.bank(place.bank).is_allocated();
-        let mut is_pinned = entry.results.iter().any(|each| is_fixed(each.place));
-        let (mut needs, mut extra) = (SmallVec::<[Goal; 4]>::new(), 0);
-        let (mut cost, _) = table.walk(&instruction, |leaf| {
-            if let (Operand::Register(goal), Source::Register(place)) =
-                (leaf.operand, &leaf.parameter.source)
-            {
-                is_pinned |= is_fixed(*place);
-                if !needs.contains(goal) {
-                    needs.push(*goal);
-                    let bank = table.bank(goal.bank);
-                    let mut hazards = table.hazards.iter().filter(|each| each.file == bank.file);
-                    let may_wait = hazards.any(|each| each.user & entry.shape.traits != 0);
-                    extra += if may_wait { bank.surcharge } else { 0 };
-                }
-            }
-        });
+        let entry = &table.entries[number];
+        let OperandPrice { mut cost, needs, is_fixed: reads_fixed, .. } =
+            self.pool.price(&entry.shape, &operands);
+        let is_pinned = reads_fixed || entry.results.iter().any(|it| is_fixed(table, it.place));
+        let may_wait = |bank: &&Bank| {
+            let mut hazards = table.hazards.iter().filter(|each| each.file == bank.file);
+            bank.surcharge > 0 && hazards.any(|each| each.user & entry.shape.traits != 0)
+        };
+        let banks = needs.iter().map(|goal| table.bank(goal.bank));
+        let mut extra: u32 = banks.filter(may_wait).map(|bank| bank.surcharge).sum();
         // A fixed register makes an encoding short. The free form is shortened after allocation
         // whenever it can be, so the fixed one must not win by its size alone.
         cost.bytes += if is_pinned { 4 } else { 0 };
@@ -481,7 +349,7 @@ impl<'a> Finder<'a> {
         let is_useful =
             !is_move || table.bank(bank).clears_upper_bits && needs.len() == 1 && is_whole;
         let cost = self.weight(cost) + extra;
-        is_useful.then_some(Candidate { instruction, result, cost, is_move, needs })
+        is_useful.then_some(Contender { entry: number, operands, result, cost, is_move, needs })
     }
 }
 

@@ -4,12 +4,15 @@
 //! found from the outputs down, so only what could be used is matched. The result is a covering
 //! problem for `extract`, with a [`Tile`] to explain each of its actions.
 
+mod agenda;
+mod filter;
 mod goal;
 mod immediates;
 mod index;
 mod instructions;
 mod matcher;
 mod obstacle;
+mod operands;
 mod pinned;
 mod searchers;
 mod selection;
@@ -17,7 +20,7 @@ mod selector;
 mod subjects;
 mod views;
 
-use cranelift_entity::{EntityRef, PrimaryMap};
+use cranelift_entity::PrimaryMap;
 use egg::Id;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -34,6 +37,7 @@ use crate::machine::table::Table;
 use crate::optimize::egraph::Snapshot;
 use crate::optimize::region::{ValueId, Window};
 use crate::solve::extract::{GoalId, Problem};
+use agenda::Agenda;
 use instructions::{Finder, GOALS_PER_CLASS};
 use selector::{Available, Selector};
 
@@ -55,7 +59,7 @@ pub fn select<'a>(
     let placements = window.inputs.iter().chain(&window.outputs);
     let mut selector = Selector {
         table: context.table,
-        finder: Finder::new(context, snapshot),
+        finder: Finder::new(context, snapshot, idle_banks(context.table, snapshot, window)),
         problem: Problem {
             goals: 0,
             actions: PrimaryMap::with_capacity(2 * room),
@@ -65,13 +69,13 @@ pub fn select<'a>(
         goals: PrimaryMap::with_capacity(room),
         numbers: FxHashMap::with_capacity_and_hasher(room, FxBuildHasher),
         instances: FxHashMap::with_capacity_and_hasher(2 * room, FxBuildHasher),
+        agenda: Agenda::new(window.max_length),
         inputs: FxHashMap::default(),
         bitcasts: views::bitcasts(snapshot),
         shares_constants: window.shares_constants,
         is_invariant: invariant_classes(snapshot, window, inputs),
         last_register: placements.filter_map(|(_, placement)| placement.register).max(),
     };
-    selector.finder.idle_banks = idle_banks(context.table, snapshot, window);
     let root = |id: &Id| selector.finder.subjects.of_id(*id).expect("outputs are roots");
     let roots: Vec<Subject> = outputs.iter().map(root).collect();
     let mut addresses = roots[window.outputs.len()..].iter().copied();
@@ -86,16 +90,17 @@ pub fn select<'a>(
             available.push((subject, index, *placement));
         }
     }
-    let (mut wanted, mut pinned) = (Vec::new(), Vec::new());
+    let mut wanted = Vec::new();
     for ((_, placement), &subject) in window.outputs.iter().zip(&roots) {
         let need = placement.register.map_or(RegisterConstraint::Any, RegisterConstraint::At);
         let goal = Goal { subject, bank: placement.bank, need };
         let number = if context.table.bank(placement.bank).is_pinned() {
             let address = placement.address.and_then(|_| addresses.next());
-            *pinned.push_mut(selector.pinned_goal(goal, address))
+            selector.pinned_goal(goal, address)
         } else {
             selector.goal(goal)
         };
+        selector.agenda.push(&[number], false);
         wanted.push((placement.stage, number));
     }
     let stages = selector.stages(window, &wanted);
@@ -107,12 +112,10 @@ pub fn select<'a>(
         let input = Available { index, placement, cost, is_lasting, after };
         selector.inputs.entry(subject).or_default().push(input);
     }
-    let mut next = GoalId::new(0);
-    while let Some(&goal) = selector.goals.get(next) {
-        if let Some(goal) = goal.filter(|_| pinned.binary_search(&next).is_err()) {
+    while let Some(next) = selector.agenda.pop() {
+        if let Some(goal) = selector.goals[next] {
             selector.expand(goal, next, wanted.iter().any(|&(_, root)| root == next));
         }
-        next = GoalId::new(next.index() + 1);
     }
     let outputs: Vec<GoalId> = wanted.into_iter().map(|(_, goal)| goal).collect();
     let Selector { finder, problem, tiles, goals, numbers, .. } = selector;

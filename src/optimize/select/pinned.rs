@@ -12,11 +12,13 @@ impl Selector<'_> {
     /// A new goal that stores its subject at `address`, or branches on it.
     pub(super) fn pinned_goal(&mut self, goal: Goal, address: Option<Subject>) -> GoalId {
         let number = self.goals.push(Some(goal));
+        self.agenda.skip(number);
         for subject in self.with_same_bits(goal.subject) {
             for candidate in self.finder.pinned(subject, goal.bank, address).iter() {
-                let needs = self.needs(&candidate.instruction);
+                let needs = self.needs(candidate);
                 let tile = Tile::Run(candidate.instruction.clone(), smallvec![candidate.result]);
-                self.act(tile, candidate.cost, needs, number);
+                self.agenda.push(&needs, true);
+                self.record(tile, candidate.cost, needs, number);
             }
         }
         number

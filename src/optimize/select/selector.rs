@@ -4,10 +4,11 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use super::agenda::Agenda;
 use super::goal::{Goal, RegisterConstraint, Tile};
-use super::instructions::Finder;
+use super::instructions::{Candidate, Finder};
 use super::subjects::Subject;
-use crate::machine::table::{Cost, Holds, Instruction, Operand, Table};
+use crate::machine::table::{Cost, Holds, Instruction, Table};
 use crate::optimize::region::{Placement, Window};
 use crate::solve::extract::{Action, ActionId, GoalId, Problem};
 
@@ -35,6 +36,7 @@ pub struct Available {
 pub struct Selector<'a> {
     pub(super) table: &'a Table,
     pub(super) finder: Finder<'a>,
+    pub(super) agenda: Agenda,
     pub(super) problem: Problem,
     pub(super) tiles: PrimaryMap<ActionId, Tile>,
     pub(super) goals: PrimaryMap<GoalId, Option<Goal>>,
@@ -55,7 +57,13 @@ impl Selector<'_> {
         *self.numbers.entry(goal).or_insert_with(|| self.goals.push(Some(goal)))
     }
 
+    /// Adds a tile that is no instruction.
     pub fn act(&mut self, tile: Tile, cost: u32, needs: SmallVec<[GoalId; 4]>, gives: GoalId) {
+        self.agenda.push(&needs, false);
+        self.record(tile, cost, needs, gives);
+    }
+
+    pub fn record(&mut self, tile: Tile, cost: u32, needs: SmallVec<[GoalId; 4]>, gives: GoalId) {
         self.problem.actions.push(Action { cost, needs, gives: smallvec![gives] });
         self.tiles.push(tile);
     }
@@ -115,7 +123,10 @@ impl Selector<'_> {
         if is_data && may_be_here {
             self.views(goal, number);
         }
-        if !may_be_here && !is_output {
+        let class = self.finder.subjects.class(goal.subject);
+        let is_shared = self.shares_constants
+            && class.is_none_or(|it| is_data && self.is_invariant.get(it) == Some(&true));
+        if !may_be_here && !is_output || !is_shared && !self.agenda.has_room() {
             return;
         }
         let ty = self.finder.subjects.ty(goal.subject);
@@ -140,12 +151,9 @@ impl Selector<'_> {
                 let copy = candidate
                     .updated(entry)
                     .map_or(0, |it| self.cost_of_overwriting(it, candidate.needs.len() == 1));
-                let cost = candidate.cost + copy;
-                let class = self.finder.subjects.class(goal.subject);
-                let is_shared = self.shares_constants
-                    && class.is_none_or(|it| is_data && self.is_invariant.get(it) == Some(&true));
-                let cost = cost / if is_shared { SHARED_CONSTANT_DIVISOR } else { 1 };
-                self.run(&candidate.instruction, cost, candidate.result, number);
+                let divisor = if is_shared { SHARED_CONSTANT_DIVISOR } else { 1 };
+                let action = self.run(candidate, (candidate.cost + copy) / divisor, number);
+                self.agenda.push(&self.problem.actions[action].needs, !is_shared);
             }
         }
     }
@@ -165,32 +173,23 @@ impl Selector<'_> {
         inputs.map(cost).min().unwrap_or(0)
     }
 
-    fn run(&mut self, instruction: &Instruction<Goal>, cost: u32, result: usize, gives: GoalId) {
-        if let Some(&action) = self.instances.get(instruction) {
-            let given = &mut self.problem.actions[action].gives;
-            if let Tile::Run(_, results) = &mut self.tiles[action]
-                && !given.contains(&gives)
-            {
-                given.push(gives);
-                results.push(result);
-            }
-            return;
+    fn run(&mut self, candidate: &Candidate, cost: u32, gives: GoalId) -> ActionId {
+        let &Candidate { ref instruction, result, .. } = candidate;
+        let next = self.tiles.next_key();
+        let action = *self.instances.entry(instruction.clone()).or_insert(next);
+        if action == next {
+            let needs = self.needs(candidate);
+            self.record(Tile::Run(instruction.clone(), smallvec![result]), cost, needs, gives);
+        } else if let Tile::Run(_, results) = &mut self.tiles[action]
+            && !self.problem.actions[action].gives.contains(&gives)
+        {
+            self.problem.actions[action].gives.push(gives);
+            results.push(result);
         }
-        let needs = self.needs(instruction);
-        self.instances.insert(instruction.clone(), self.tiles.next_key());
-        self.act(Tile::Run(instruction.clone(), smallvec![result]), cost, needs, gives);
+        action
     }
 
-    pub(super) fn needs(&mut self, instruction: &Instruction<Goal>) -> SmallVec<[GoalId; 4]> {
-        let mut needs = SmallVec::new();
-        self.table.walk(instruction, |leaf| {
-            if let Operand::Register(goal) = leaf.operand {
-                let goal = self.goal(*goal);
-                if !needs.contains(&goal) {
-                    needs.push(goal);
-                }
-            }
-        });
-        needs
+    pub(super) fn needs(&mut self, candidate: &Candidate) -> SmallVec<[GoalId; 4]> {
+        candidate.needs.iter().map(|&goal| self.goal(goal)).collect()
     }
 }

@@ -18,10 +18,11 @@ pub struct SubjectOutline {
     pub top: OpSet,
     /// The top, without looking through a `trunc`.
     pub own: OpSet,
+    /// The operators of its members, each with those of its operands. See [`pairs`].
     pub below: OpSet,
     /// Whether a comparison reads it, or the operands of one of its members.
     pub is_compared: bool,
-    /// The width of its lanes.
+    /// The width of its lanes. A constant has none, so that any extension may match it.
     pub bits: u32,
     /// The widths that its members compare, with 1 as the lowest bit. All, if there are none.
     pub compared: u128,
@@ -35,7 +36,7 @@ const ANYTHING: OpSet = Op::Input.bit();
 const CONSTANT: SubjectOutline = SubjectOutline {
     top: ANYTHING | Op::Const.bit(),
     own: ANYTHING | Op::Const.bit(),
-    below: ANYTHING,
+    below: 0,
     is_compared: false,
     bits: 0,
     compared: u128::MAX,
@@ -119,6 +120,11 @@ impl<'a> Subjects<'a> {
     }
 }
 
+/// A Bloom filter of the pairs of `op` with each operator `below` it.
+pub fn pairs(op: Op, below: OpSet) -> OpSet {
+    below.rotate_left(op as u32 * 37)
+}
+
 fn outlines(snapshot: &Snapshot) -> Vec<SubjectOutline> {
     let classes = 0..snapshot.classes.len();
     let with_sources = |class: usize, of: &dyn Fn(usize) -> u128| {
@@ -130,10 +136,12 @@ fn outlines(snapshot: &Snapshot) -> Vec<SubjectOutline> {
         snapshot[class].known.constant.map_or(ANYTHING | snapshot[class].ops, |_| CONSTANT.top)
     };
     let tops: Vec<u128> = classes.clone().map(|class| with_sources(class, &own)).collect();
-    let operands = |class: usize| snapshot.members(class).iter().flat_map(FrozenNode::operands);
+    let pairs_of = |member: &FrozenNode| {
+        pairs(member.op, member.operands().fold(0, |all, each| all | tops[each]))
+    };
     let below: Vec<u128> = classes
         .clone()
-        .map(|class| operands(class).fold(ANYTHING, |all, each| all | tops[each]))
+        .map(|class| snapshot.members(class).iter().map(pairs_of).fold(0, |all, each| all | each))
         .collect();
     let mut is_read = vec![false; tops.len()];
     for member in classes.clone().flat_map(|class| snapshot.members(class)) {

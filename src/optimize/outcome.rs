@@ -10,6 +10,10 @@ use crate::optimize::region::Region;
 use crate::optimize::report::{Enumeration, FunctionReport, Verdict};
 use crate::solve::prove::{self, Claim, Counterexample, ProofResult};
 
+/// What the prover's budget is divided by for code with a fixed expansion. Such code is never
+/// `proved`, so the prover only hunts for a counterexample.
+const EXPANSION_DIVISOR: u64 = 4;
+
 #[derive(Default)]
 pub struct Outcome {
     pub report: FunctionReport,
@@ -73,14 +77,15 @@ impl Outcome {
         }
         let wrong = |defect| Failure::WrongCode { sequence: sequence.to_vec(), defect };
         let claim = claim().ok_or_else(|| wrong(CodeDefect::Unliftable))?;
+        let entries = &optimizer.machine().table().entries;
+        let has_expansion = lines.iter().any(|it| entries[it.instruction.entry].is_expansion());
         let result = match verify {
             Verify::Test => prove::test(&claim, effort.test_rounds),
+            _ if has_expansion => prove::prove(&claim, effort.proof / EXPANSION_DIVISOR),
             _ => prove::prove(&claim, effort.proof),
         };
         let input_count = claim.dag.input_types().len();
         self.claims.push(claim);
-        let entries = &optimizer.machine().table().entries;
-        let is_expansion = |line: &MachineInst| entries[line.instruction.entry].is_expansion();
         let why = match result {
             // A difference that a choice of the source's might explain still fails our own code.
             ProofResult::Differs(found) | ProofResult::Unexplained(found) => {
@@ -88,7 +93,7 @@ impl Outcome {
                 inputs.truncate(input_count);
                 return Err(wrong(CodeDefect::Differs { inputs, lane, expected, got }));
             }
-            ProofResult::Proved if lines.iter().any(is_expansion) => WhyNotProved::TrustedExpansion,
+            ProofResult::Proved if has_expansion => WhyNotProved::TrustedExpansion,
             ProofResult::Proved => return Ok(()),
             ProofResult::Tested { .. } if verify == Verify::Test => return Ok(()),
             ProofResult::Tested { reason } => WhyNotProved::Undecided(reason),

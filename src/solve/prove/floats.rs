@@ -70,6 +70,9 @@ impl FloatTheory {
             Op::FpTrunc if let (16, Some(integer)) = (width, self.integers.get(a).cloned()) => {
                 self.of_integer(circuit, &integer, width, true)
             }
+            Op::Fma if let Some(integer) = self.fused_integers(circuit, operands) => {
+                self.of_integer(circuit, &integer, width, true)
+            }
             // A float has more than twice the precision of a half, so rounding twice is harmless.
             _ if width == 16 && a.len() == 16 && op != Op::Fma => {
                 let wide = operands
@@ -86,6 +89,25 @@ impl FloatTheory {
             self.whole_sums.push(([a.clone(), addend], result.clone()));
         }
         result
+    }
+
+    /// The exact result of an `fma` that scales an integer by a power of two and adds another, if
+    /// neither was rounded on its way to a float.
+    fn fused_integers(&self, circuit: &mut Circuit, operands: &[Word]) -> Option<Word> {
+        let precision = fraction_bits(operands[0].len()) + 1;
+        let exact = |at: usize| self.integers.get(&operands[at]).filter(|it| it.len() <= precision);
+        let scaled = |[at, by]: [usize; 2]| {
+            let (ty, long) = (Type::int(operands[by].len() as u32), Type::int(64));
+            let factor = words::as_constant(&operands[by])?;
+            let power = evaluate(Op::FpToUi, long, ty, [factor, 0, 0]);
+            let is_whole = evaluate(Op::UiToFp, ty, long, [power, 0, 0]) == factor;
+            let zeros = (is_whole && power.is_power_of_two()).then(|| power.ilog2() as usize)?;
+            Some([&constant(0, zeros)[..], exact(at)?].concat())
+        };
+        let (high, low) = (scaled([0, 1]).or_else(|| scaled([1, 0]))?, exact(2)?);
+        let width = high.len().max(low.len()) + 1;
+        let [high, low] = [&high, low].map(|it| words::resize(it, width, true));
+        Some(circuit.add(&high, &low, Bit::FALSE))
     }
 
     /// Records that `word` is `number`, unless both are quiet NaNs.

@@ -72,11 +72,15 @@ impl PolynomialMap {
         let constant = polynomial.constant_term();
         let mut best: Word =
             (0..polynomial.constant_bits().min(width)).map(|i| constant.bit(i).into()).collect();
-        for entry in &self.entries {
-            let most = entry.bits.len().min(width);
-            if most > best.len() {
-                let common = entry.polynomial.common_bits(polynomial).min(most);
-                best.extend(entry.bits[..common].iter().skip(best.len()));
+        let complement = &Polynomial::constant(IBig::NEG_ONE) - polynomial;
+        for (wanted, is_flipped) in [(polynomial, false), (&complement, true)] {
+            for entry in &self.entries {
+                let most = entry.bits.len().min(width);
+                if most > best.len() {
+                    let common = entry.polynomial.common_bits(wanted).min(most);
+                    let bits = entry.bits[..common].iter().skip(best.len());
+                    best.extend(bits.map(|bit| bit.flipped_if(is_flipped)));
+                }
             }
         }
         best

@@ -154,6 +154,7 @@ impl<'a> Sweep<'a> {
                 self.sweep(value, budget);
             }
         }
+        self.blaster.state_order_laws();
         if mode != BlastMode::Sketch {
             let laws = self.blaster.floats.laws(&mut self.blaster.circuit);
             self.blaster.premises.extend(laws);

@@ -61,8 +61,8 @@ impl Blaster<'_> {
 
     /// A shift to the left is a product with a power of two.
     pub(super) fn scaled(&mut self, a: &[Bit], amount: &[Bit]) -> Word {
-        let [word, power] =
-            [a, &constant(1, a.len())].map(|word| self.circuit.shift_left(word, amount));
+        let word = self.shift(Op::Shl, a, amount);
+        let power = self.circuit.shift_left(&constant(1, a.len()), amount);
         self.identify(word, |polynomials| modular_product(polynomials, a, &power))
     }
 

@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::{Blaster, Order};
-use crate::ir::{Node, Op, Value};
+use super::Blaster;
+use crate::ir::{Node, Op, Value, signed};
 use crate::solve::prove::circuit::Bit;
 use crate::solve::prove::words::{Word, constant, not, sign, with_sign};
 
@@ -49,6 +49,26 @@ impl Blaster<'_> {
         word
     }
 
+    /// A select that adds a constant or not is also a sum with its condition.
+    pub(super) fn chosen(&mut self, node: Node, condition: Bit, yes: &[Bit], no: &[Bit]) -> Word {
+        let (dag, word) = (self.dag, self.select(condition, yes, no));
+        let step = |to: Value, from: Value| match (dag[to].op, dag[to].operands()) {
+            (Op::Add, &[x, by] | &[by, x]) if x == from => dag.as_constant(by),
+            _ => None,
+        };
+        let arms = &node.operands()[1..];
+        let (base, is_taken, step) = match (step(arms[0], arms[1]), step(arms[1], arms[0])) {
+            (Some(step), _) => (no, condition, step),
+            (_, Some(step)) => (yes, !condition, step),
+            _ => return word,
+        };
+        self.identify(word, |polynomials| {
+            let steps =
+                polynomials.exact(&[is_taken], false).scaled(&signed(step, node.ty.bits()).into());
+            Some(&polynomials.modular(base) + &steps)
+        })
+    }
+
     pub(super) fn absolute(&mut self, a: &[Bit]) -> Word {
         let negated = self.sum(&constant(0, a.len()), a, true);
         self.select(sign(a), &negated, a)
@@ -86,32 +106,5 @@ impl Blaster<'_> {
     pub(super) fn decided(&self, node: Node, bit: Bit) -> Bit {
         let condition = inner_nodes(&node)[0];
         self.fact(condition.op, condition.operands()).map_or(bit, |truth| Bit::from(truth == 1))
-    }
-
-    pub(super) fn less(&mut self, a: &[Bit], b: &[Bit], is_signed: bool) -> Bit {
-        let bit = self.circuit.less(a, b, is_signed);
-        self.orders.push(Order { bit, sides: [a.to_vec(), b.to_vec()], is_signed });
-        self.resolve(bit)
-    }
-
-    /// In choosing between parts of the very words that were compared, `a < b` is as good as
-    /// `a <= b`. Always using the same one makes all ways of writing a minimum alike.
-    pub(super) fn select(&mut self, condition: Bit, yes: &[Bit], no: &[Bit]) -> Word {
-        let mut condition = self.resolve(condition);
-        let is_choice = |order: &&Order| {
-            let [a, b] = &order.sides;
-            let mut parts = a.chunks(yes.len()).zip(b.chunks(yes.len()));
-            self.resolve(order.bit).gate() == condition.gate()
-                && parts.any(|part| part == (yes, no) || part == (no, yes))
-        };
-        if let Some(order) = self.orders.iter().filter(|_| !condition.is_constant()).find(is_choice)
-        {
-            let [a, b] = &order.sides;
-            let other = !self.circuit.less(b, a, order.is_signed);
-            if b < a || self.resolve(other).is_constant() {
-                condition = self.resolve(other).flipped_if(condition != self.resolve(order.bit));
-            }
-        }
-        self.circuit.select(condition, yes, no)
     }
 }

@@ -7,6 +7,8 @@
 mod arithmetic;
 mod choices;
 mod gates;
+mod orders;
+mod shifts;
 
 use rustc_hash::FxHashMap;
 
@@ -20,6 +22,8 @@ use super::polynomial_map::PolynomialMap;
 use super::words::{self, Word, constant, not};
 use crate::ir::{Dag, Facts, Node, Op, Type, Value};
 use gates::gates;
+use orders::{Extremum, Order};
+use shifts::Shift;
 
 /// Which operators get circuits.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,6 +64,8 @@ pub struct Blaster<'a> {
     /// The operands, signedness and quotient of each division.
     divisions: Vec<([Word; 2], bool, Word)>,
     orders: Vec<Order>,
+    extrema: Vec<Extremum>,
+    shifts: Vec<Shift>,
 }
 
 impl<'a> Blaster<'a> {
@@ -83,6 +89,8 @@ impl<'a> Blaster<'a> {
             quotients: FxHashMap::default(),
             divisions: Vec::new(),
             orders: Vec::new(),
+            extrema: Vec::new(),
+            shifts: Vec::new(),
         }
     }
 
@@ -184,6 +192,7 @@ impl<'a> Blaster<'a> {
                 self.sum_less_carries(op, a, b)
             }
             Op::Shl if words::as_constant(b).is_none() => self.scaled(a, b),
+            Op::LShr if words::as_constant(b).is_none() => self.shift(op, a, b),
             Op::UMulH | Op::SMulH | Op::UMulO | Op::SMulO => self.long_product(op, a, b),
             Op::UDiv | Op::SDiv => self.quotient_of(node),
             Op::URem | Op::SRem => self.remainder(node, a, b),
@@ -191,12 +200,8 @@ impl<'a> Blaster<'a> {
             Op::Eq | Op::Ne => vec![self.equal(a, b).flipped_if(op == Op::Ne)],
             Op::Slt => vec![self.less(a, b, true)],
             Op::Sle => vec![!self.less(b, a, true)],
-            Op::Select => self.select(a[0], b, &operands[2]),
-            Op::UMin | Op::UMax | Op::SMin | Op::SMax => {
-                let is_less = self.less(a, b, matches!(op, Op::SMin | Op::SMax));
-                let is_less = self.decided(node, is_less);
-                self.select(is_less.flipped_if(matches!(op, Op::UMax | Op::SMax)), a, b)
-            }
+            Op::Select => self.chosen(node, a[0], b, &operands[2]),
+            Op::UMin | Op::UMax | Op::SMin | Op::SMax => self.extremum(node, a, b),
             Op::UAddSat | Op::USubSat | Op::SAddSat | Op::SSubSat => self.saturated(node, a, b),
             Op::Ult => self.borrow(a, b),
             Op::Ule => not(&self.borrow(b, a)),
@@ -225,11 +230,4 @@ impl<'a> Blaster<'a> {
         let stated = nodes.map(|value| self.facts[value.index()]);
         stated.chain([Facts::of(op, ty, &known)]).find_map(|facts| facts.as_constant(ty))
     }
-}
-
-/// A bit that says whether one word is less than another.
-struct Order {
-    bit: Bit,
-    sides: [Word; 2],
-    is_signed: bool,
 }

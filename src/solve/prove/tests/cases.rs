@@ -56,6 +56,60 @@ fn sums_in_any_order_and_by_halves() {
 }
 
 #[test]
+fn a_step_that_is_taken_or_not_is_a_sum() {
+    let source = "(add (add (sub a:i64 b:i64) 1) (zext:i64 (ne c:i32 0)))";
+    proves(source, "(add (sub (select (ne c 0) (add a 1) a) b) 1)");
+    refutes(source, "(add (sub (select (ne c 0) a (add a 1)) b) 1)");
+}
+
+#[test]
+fn a_sum_may_be_the_complement_of_another() {
+    let source = "(and (add (add a:i64 b:i64) -1) c:i64)";
+    proves(source, "(and c (xor (sub (sub 0:i64 a) b) -1))");
+    refutes(source, "(and c (sub (sub 0:i64 a) b))");
+}
+
+#[test]
+fn shifts_that_undo_each_other_are_a_mask() {
+    proves("(and a:i64 (lshr -1:i64 n:i64))", "(lshr (shl a n) n)");
+    proves("(and a:i64 (shl -1:i64 n:i64))", "(shl (lshr a n) n)");
+    refutes("(and a:i64 (shl -1:i64 n:i64))", "(lshr (shl a n) n)");
+}
+
+#[test]
+fn extrema_are_compared_by_their_operands() {
+    for (min, max, less) in [("umin", "umax", "ult"), ("smin", "smax", "slt")] {
+        let [below, above] =
+            ["a c", "c a"].map(|it| format!("({less} {it}) ({less} {})", it.replace('a', "b")));
+        for (op, joins) in [(min, ["or", "and"]), (max, ["and", "or"])] {
+            proves(
+                &format!("({less} ({op} a:i64 b:i64) c:i64)"),
+                &format!("({} {below})", joins[0]),
+            );
+            proves(
+                &format!("({less} c:i64 ({op} a:i64 b:i64))"),
+                &format!("({} {above})", joins[1]),
+            );
+            proves(&format!("(hi ({op} a:i64 b:i64))"), &format!("({op} (hi a) (hi b))"));
+        }
+    }
+    refutes("(ult (umax a:i64 b:i64) c:i64)", "(or (ult a c) (ult b c))");
+}
+
+#[test]
+fn a_long_integer_becomes_a_double_by_halves() {
+    let halves =
+        |op| format!("(fma ({op}:i64 (hi a)) 0x41f0000000000000 (uitofp:i64 (trunc:i32 a)))");
+    proves("(sitofp:i64 a:i64)", &halves("sitofp"));
+    proves("(uitofp:i64 a:i64)", &halves("uitofp"));
+    // A float rounds each half first.
+    refutes(
+        "(uitofp:i32 a:i64)",
+        "(fma (uitofp:i32 (hi a)) 0x4f800000 (uitofp:i32 (trunc:i32 a)))",
+    );
+}
+
+#[test]
 fn products_from_pieces() {
     proves(
         "(mul a:i64 b:i64)",

@@ -128,7 +128,7 @@ impl Level {
         let quick = Effort {
             window: 24,
             rounds: 1,
-            simplifying_rounds: 0,
+            simplifying_rounds: 1,
             nodes: 8,
             growth: 1,
             extraction: 0,
@@ -149,7 +149,6 @@ impl Level {
                 reextraction: 30,
                 rescorings: 3,
                 schedules: 6,
-                proof: 2_000,
                 test_rounds: 128,
                 ..quick
             },

@@ -38,6 +38,10 @@ impl Solver {
         Lit::new(self.inner.new_var(lbool::UNDEF, false), true)
     }
 
+    pub fn variables(&self) -> usize {
+        self.inner.num_vars() as usize
+    }
+
     pub fn add(&mut self, clause: impl IntoIterator<Item = Lit>) {
         self.clause.clear();
         self.clause.extend(clause);

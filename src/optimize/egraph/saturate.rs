@@ -276,7 +276,11 @@ impl Runner<'_> {
                             let holds = |guard| guards::holds(guard, graph, &bindings, &dimensions);
                             if rule.guards.iter().all(holds)
                                 && set.is_checked(index, &dimensions)
-                                && self.applied.insert((index, class.id, bindings[..].into()))
+                                && self.applied.insert((
+                                    index,
+                                    class.id,
+                                    Subst::from_slice(&bindings),
+                                ))
                             {
                                 let class = class.id;
                                 matches.push(Admitted { rule: index, class, bindings, dimensions });

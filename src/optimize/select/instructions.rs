@@ -166,7 +166,7 @@ impl<'a> Finder<'a> {
             }
         }
         let candidate = |(&Contender { result, cost, is_move, ref needs, .. }, instruction)| {
-            Candidate { instruction, result, cost, is_move, needs: needs[..].into() }
+            Candidate { instruction, result, cost, is_move, needs: SmallVec::from_slice(needs) }
         };
         kept.into_iter().map(candidate).collect()
     }

@@ -1,14 +1,16 @@
 //! Builds the covering problem: expands each goal into the actions that can meet it.
 
+use std::hash::BuildHasher;
+
 use cranelift_entity::PrimaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 
 use super::agenda::Agenda;
 use super::goal::{Goal, RegisterConstraint, Tile};
 use super::instructions::{Candidate, Finder};
 use super::subjects::Subject;
-use crate::machine::table::{Cost, Holds, Instruction, Table};
+use crate::machine::table::{Cost, Holds, Table};
 use crate::optimize::region::{Placement, Window};
 use crate::solve::extract::{Action, ActionId, GoalId, Problem};
 
@@ -41,8 +43,8 @@ pub struct Selector<'a> {
     pub(super) tiles: PrimaryMap<ActionId, Tile>,
     pub(super) goals: PrimaryMap<GoalId, Option<Goal>>,
     pub(super) numbers: FxHashMap<Goal, GoalId>,
-    /// The action of each instruction, so that one with several results is paid for once.
-    pub(super) instances: FxHashMap<Instruction<Goal>, ActionId>,
+    /// The action of each instruction, by its hash, so that one with several results is paid for once.
+    pub(super) instances: FxHashMap<u64, ActionId>,
     pub(super) inputs: FxHashMap<Subject, SmallVec<[Available; 1]>>,
     pub(super) bitcasts: FxHashMap<usize, Vec<usize>>,
     /// The highest register that an input or an output starts at.
@@ -176,17 +178,20 @@ impl Selector<'_> {
     fn run(&mut self, candidate: &Candidate, cost: u32, gives: GoalId) -> ActionId {
         let &Candidate { ref instruction, result, .. } = candidate;
         let next = self.tiles.next_key();
-        let action = *self.instances.entry(instruction.clone()).or_insert(next);
-        if action == next {
-            let needs = self.needs(candidate);
-            self.record(Tile::Run(instruction.clone(), smallvec![result]), cost, needs, gives);
-        } else if let Tile::Run(_, results) = &mut self.tiles[action]
-            && !self.problem.actions[action].gives.contains(&gives)
+        let action = *self.instances.entry(FxBuildHasher.hash_one(instruction)).or_insert(next);
+        if let Some(Tile::Run(known, results)) = self.tiles.get_mut(action)
+            && known == instruction
         {
-            self.problem.actions[action].gives.push(gives);
-            results.push(result);
+            let given = &mut self.problem.actions[action].gives;
+            if !given.contains(&gives) {
+                given.push(gives);
+                results.push(result);
+            }
+            return action;
         }
-        action
+        let needs = self.needs(candidate);
+        self.record(Tile::Run(instruction.clone(), smallvec![result]), cost, needs, gives);
+        next
     }
 
     pub(super) fn needs(&mut self, candidate: &Candidate) -> SmallVec<[GoalId; 4]> {

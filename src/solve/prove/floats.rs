@@ -11,8 +11,9 @@ use super::whole_floats::{EXACT_BITS, as_whole_number, looks_whole, of_small_int
 use super::words::{self, Word, constant, sign, with_sign};
 use crate::ir::{self, Op, Type, evaluate, mask};
 
-/// How many earlier applications of a function each is tied to by congruence.
-const MAX_CONGRUENCES: usize = 16;
+/// How many pairs of applications are tied by congruence. Each has an equal share of them, with the
+/// latest before it. In a long computation, sweeping finds the arguments that are equal.
+const MAX_CONGRUENCES: usize = 128;
 
 /// An uninterpreted function with its result's width, and its arguments.
 type UninterpretedCall = ((Op, usize), Vec<Word>);
@@ -160,7 +161,7 @@ impl FloatTheory {
             let alike = self.applications[..index].iter().rev().filter(|((other, others), _)| {
                 other == function && (is_integer || others[0].len() == arguments[0].len())
             });
-            for ((_, others), other) in alike.take(MAX_CONGRUENCES) {
+            for ((_, others), other) in alike.take(MAX_CONGRUENCES / self.applications.len()) {
                 let same_result = circuit.equal(result, other);
                 let mut others = others.clone();
                 for _ in 0..1 + usize::from(function.0.is_commutative()) {

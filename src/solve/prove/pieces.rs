@@ -56,7 +56,7 @@ pub fn prove(
     hypotheses: &[Value],
     checks: &[Check],
     inputs: &[Vec<u128>],
-    decide: &dyn Fn(ProofPiece) -> Option<bool>,
+    decide: &mut dyn FnMut(ProofPiece) -> Option<bool>,
 ) -> Option<()> {
     let is_met = |bits: &Vec<u128>| hypotheses.iter().all(|each| bits[each.index()] == 1);
     let samples = inputs.iter().map(|each| dag.evaluate(each)).filter(is_met);
@@ -95,7 +95,7 @@ pub fn prove(
             }
         }
     }
-    let holds = |check: &Check| merger.are_equal(check.expected, merged[check.actual.index()]);
+    let mut holds = |check: &Check| merger.are_equal(check.expected, merged[check.actual.index()]);
     checks.iter().all(|check| holds(check) == Some(true)).then_some(())
 }
 
@@ -107,7 +107,7 @@ struct Merger<'a> {
     samples: Vec<Vec<u128>>,
     /// The earliest expected values with each signature.
     twins: FxHashMap<(Type, u64), SmallVec<[Value; MAX_TWINS]>>,
-    decide: &'a dyn Fn(ProofPiece) -> Option<bool>,
+    decide: &'a mut dyn FnMut(ProofPiece) -> Option<bool>,
 }
 
 impl Merger<'_> {
@@ -143,13 +143,17 @@ impl Merger<'_> {
         value
     }
 
-    fn are_equal(&self, expected: Value, actual: Value) -> Option<bool> {
-        let mut answers =
-            ATTEMPTS.iter().map(|&limit| (self.decide)(self.piece(expected, actual, limit)));
+    fn are_equal(&mut self, expected: Value, actual: Value) -> Option<bool> {
         if expected == actual {
             return Some(true);
         }
-        answers.find(|&answer| answer != Some(false)).unwrap_or(Some(false))
+        for limit in ATTEMPTS {
+            let piece = self.piece(expected, actual, limit);
+            if (self.decide)(piece)? {
+                return Some(true);
+            }
+        }
+        Some(false)
     }
 
     fn piece(&self, expected: Value, actual: Value, limit: PieceLimit) -> ProofPiece {

@@ -5,7 +5,8 @@
 
 use dashu_int::IBig;
 use dashu_int::ops::BitTest;
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::algebra::{IntegerBounds, PolynomialAlgebra};
 use super::circuit::Bit;
@@ -19,10 +20,10 @@ const MAX_TERMS: usize = 160;
 #[derive(Default)]
 pub struct PolynomialMap {
     pub algebra: PolynomialAlgebra,
-    /// Of two entries that explain a run equally well, the first is used.
     entries: Vec<MappedWord>,
-    /// The gates that some entry has among its bits.
-    recorded: FxHashSet<usize>,
+    /// For each gate, the entries that have it among their bits, with its first place in each. Of
+    /// two entries that explain a run equally well, the first here is used.
+    places: FxHashMap<usize, SmallVec<[(usize, usize); 2]>>,
 }
 
 struct MappedWord {
@@ -64,7 +65,12 @@ impl PolynomialMap {
         }
         let polynomial = self.algebra.unknown(bounds);
         self.push(polynomial, bits);
-        self.entries.rotate_right(1);
+        for gate in bits.iter().map(|bit| bit.gate()) {
+            let places = self.places.get_mut(&gate).map_or(&mut [][..], |it| it);
+            if places.last().is_some_and(|it| it.0 + 1 == self.entries.len()) {
+                places.rotate_right(1);
+            }
+        }
     }
 
     /// As many of the polynomial's low `width` bits as are known.
@@ -143,10 +149,8 @@ impl PolynomialMap {
     /// The longest run that takes in `anchor` and starts no lower than `from`.
     fn longest_run(&self, bits: &[Bit], from: usize, anchor: usize) -> Option<BitRun> {
         let mut best: Option<BitRun> = None;
-        for (entry, MappedWord { bits: known, .. }) in self.entries.iter().enumerate() {
-            let Some(place) = known.iter().position(|bit| bit.gate() == bits[anchor].gate()) else {
-                continue;
-            };
+        for &(entry, place) in self.places.get(&bits[anchor].gate())? {
+            let known = &self.entries[entry].bits;
             let is_flipped = known[place] != bits[anchor];
             let agrees = |(bit, known): &(&Bit, &Bit)| **bit == known.flipped_if(is_flipped);
             let below = bits[from..anchor]
@@ -171,17 +175,24 @@ impl PolynomialMap {
 
     /// Makes a new unknown of the unrecorded bits from `start` up.
     fn new_run(&mut self, bits: &[Bit], start: usize) -> BitRun {
-        let len = bits[start..]
-            .iter()
-            .take_while(|bit| !bit.is_constant() && self.recorded.insert(bit.gate()))
-            .count();
+        let is_new = |&(at, bit): &(usize, &Bit)| {
+            let is_repeated = bits[start..at].iter().any(|it| it.gate() == bit.gate());
+            !bit.is_constant() && !self.places.contains_key(&bit.gate()) && !is_repeated
+        };
+        let len = bits.iter().enumerate().skip(start).take_while(is_new).count();
         let polynomial = self.algebra.unknown((IBig::ZERO, (IBig::ONE << len) - IBig::ONE));
         self.push(polynomial, &bits[start..start + len]);
         BitRun { entry: self.entries.len() - 1, start, offset: 0, len, is_flipped: false }
     }
 
     fn push(&mut self, polynomial: Polynomial, bits: &[Bit]) {
-        self.recorded.extend(bits.iter().map(|bit| bit.gate()));
+        let entry = self.entries.len();
+        for (place, bit) in bits.iter().enumerate().filter(|(_, bit)| !bit.is_constant()) {
+            let places = self.places.entry(bit.gate()).or_default();
+            if places.last().is_none_or(|last| last.0 != entry) {
+                places.push((entry, place));
+            }
+        }
         self.entries.push(MappedWord { polynomial, bits: bits.to_vec() });
     }
 }

@@ -37,8 +37,12 @@ const MAX_WHOLE_NODES: usize = 1_000;
 /// A claim of more nodes than this is tried in pieces too.
 const MIN_PIECEWISE_NODES: usize = 250;
 
-/// How many times the budget one piece may spend. Few need it, and one that fails spoils the rest.
-const PIECE_BUDGETS: u64 = 8;
+/// The pieces of a claim share so many times its budget, and so much more for each node.
+const PIECE_BUDGETS: u64 = 2;
+const UNITS_PER_NODE: u64 = 8;
+
+/// How many random inputs a piece is run on first. One that is cut too short seldom passes.
+const PIECE_ROUNDS: u32 = 8;
 
 /// The attempts at a goal, in order.
 enum Tactic {
@@ -85,7 +89,8 @@ impl Prover {
         });
         let sides = self.checks.iter().flat_map(|check| [check.expected, check.actual]);
         let size = self.dag.reachable(sides).into_iter().filter(|&is_live| is_live).count();
-        let share = self.budget.saturating_mul(PIECE_BUDGETS);
+        let mut share =
+            self.budget.saturating_mul(PIECE_BUDGETS).saturating_add(UNITS_PER_NODE * size as u64);
         let whole =
             if size > MAX_WHOLE_NODES { Err(Unproved::TooLarge) } else { self.prove_whole(tests) };
         if whole.is_ok() || size <= MIN_PIECEWISE_NODES || tests.has_differed() {
@@ -95,20 +100,28 @@ impl Prover {
         let is_common = self.checks.iter().all(|check| check.defined == defined);
         let hypotheses: Vec<_> =
             self.care.iter().copied().chain(is_common.then_some(defined)).collect();
-        let decide = |piece| Prover::of_scalars(piece, share).holds();
-        pieces::prove(&self.dag, &hypotheses, &self.checks, &self.samples, &decide)
-            .map_or(whole, Ok)
+        let decide = &mut |piece| Prover::decide(piece, &mut share);
+        pieces::prove(&self.dag, &hypotheses, &self.checks, &self.samples, decide).map_or(whole, Ok)
     }
 
-    /// Whether the checks hold, unless the budget runs out. They are small, and always defined.
-    fn holds(mut self) -> Option<bool> {
-        let goal = ProofGoal { hypotheses: self.care.clone(), checks: self.checks.clone() };
-        let dag = self.dag.clone();
-        let mut differs = |inputs: &[u128]| {
-            let bits = dag.evaluate(inputs);
-            goal.checks.iter().any(|each| bits[each.expected.index()] != bits[each.actual.index()])
-        };
-        let result = self.settle(&goal, &mut differs);
+    /// Whether a piece holds, unless the budget runs out. It is small, and always defined.
+    fn decide(piece: ProofPiece, budget: &mut u64) -> Option<bool> {
+        let (dag, care, checks) = (piece.dag.clone(), piece.care.clone(), piece.checks.clone());
+        let goal = ProofGoal { hypotheses: care.clone(), checks: checks.clone() };
+        let places = vec![(0, 0); checks.len()];
+        let obligation = Obligation { dag, care, checks, places, ..Obligation::default() };
+        let mut tests = RandomTests::new(&obligation);
+        *budget = budget.checked_sub(1)?;
+        tests.run(PIECE_ROUNDS);
+        if tests.has_differed() {
+            return Some(false);
+        }
+        let mut prover = Prover::of_scalars(piece, *budget);
+        let result = prover.settle(&goal, &mut |inputs| {
+            tests.try_input(inputs);
+            tests.has_differed()
+        });
+        *budget = prover.budget;
         (result != Err(Unproved::OutOfBudget)).then_some(result.is_ok())
     }
 
@@ -130,7 +143,7 @@ impl Prover {
                 tests.try_input(inputs);
                 tests.has_differed()
             }));
-            if tests.is_refuted() {
+            if tests.is_refuted() || result.is_err() && self.budget == 0 {
                 break;
             }
         }
@@ -219,6 +232,9 @@ impl Prover {
                 SweepOutcome::Model(_) => Unproved::Uninterpreted,
                 SweepOutcome::OutOfBudget => Unproved::OutOfBudget,
             };
+            if self.budget == 0 {
+                return Err(Unproved::OutOfBudget);
+            }
         }
         Err(reason)
     }

@@ -26,7 +26,10 @@ const MINOR_SHARE: u64 = 3;
 const MIN_GATES_TO_CUT: usize = 256;
 
 /// Making this many gates takes one from the budget.
-const GATES_PER_UNIT: usize = 256;
+const GATES_PER_UNIT: usize = 128;
+
+/// So does stating this many as clauses.
+const STATED_GATES_PER_UNIT: usize = 64;
 
 /// Whole multipliers and dividers are slow even to state as clauses. Of circuits with more gates
 /// than this for each unit of the budget, the solver settles hardly any.
@@ -125,8 +128,9 @@ impl<'a> Sweep<'a> {
             attempt.targets = among(&expected, &[]);
             attempt.finish(&among(&live, &expected), goal, mode, budget)
         };
-        *budget =
-            budget.saturating_sub(1 + (attempt.blaster.circuit.len() / GATES_PER_UNIT) as u64);
+        let stated = attempt.clauses.map_or(0, |it| it.solver.variables());
+        let work = attempt.blaster.circuit.len() / GATES_PER_UNIT + stated / STATED_GATES_PER_UNIT;
+        *budget = budget.saturating_sub(1 + work as u64);
         outcome
     }
 

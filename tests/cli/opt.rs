@@ -214,3 +214,19 @@ done:
     assert_has(&ran.out, "1:");
     assert_has(&ran.err, "1 proved, 2 instructions");
 }
+
+#[test]
+fn a_chain_too_long_for_one_window_stays_packed() {
+    const STEPS: usize = 48;
+    let step = |at: usize| {
+        let operator = ["add", "mul", "sub", "mul"][at % 4];
+        format!("  %v{} = {operator} <2 x i16> %v{}, %v{at}\n", at + 2, at + 1)
+    };
+    let body: String = (0..STEPS).map(step).collect();
+    let header = "define <2 x i16> @chain(<2 x i16> %v0, <2 x i16> %v1)";
+    let dump = format!("{header} {{\n{body}  ret <2 x i16> %v{}\n}}\n", STEPS + 1);
+    let ran = Sandbox::with(&[("f.ll", &dump)]).run("satsel opt f.ll -t gfx950 --verify test", 0);
+    let mut instructions = ran.out.lines().map(str::trim).filter(|line| line.starts_with("v_"));
+    assert!(instructions.all(|line| line.starts_with("v_pk_")), "{}", ran.out);
+    assert_has(&ran.out, "v_pk_");
+}

@@ -18,6 +18,7 @@ mod padding;
 mod partition;
 mod pieces;
 mod pinned;
+mod twins;
 mod undef;
 mod unused_lanes;
 mod window;

@@ -22,6 +22,11 @@ impl Window {
     /// to twice that size stays whole. The parts keep what is known of each value, but no
     /// assumption.
     pub fn windows(self, machine: &Machine, size: usize) -> Vec<Window> {
+        self.split(machine, size, None)
+    }
+
+    /// `words` marks the values that join two twins, once they have been added.
+    fn split(self, machine: &Machine, size: usize, words: Option<&[bool]>) -> Vec<Window> {
         let outputs = self.outputs.iter().map(|(_, placement)| placement.value);
         let is_live = self.dag.reachable(outputs.chain(self.addresses()));
         let loads = self.loads();
@@ -41,11 +46,15 @@ impl Window {
                 && !is_ragged(node.ty)
                 && bank(value).is_some()
         };
-        if self.dag.iter().filter(|(value, _)| is_owned(*value)).count() <= 2 * size {
-            return vec![self];
-        }
+        let Some(words) = words else {
+            if self.dag.iter().filter(|(value, _)| is_owned(*value)).count() <= 2 * size {
+                return vec![self];
+            }
+            let (window, words) = self.with_joined_twins();
+            return window.split(machine, size, Some(&words));
+        };
         let order = self.users_first(&loads);
-        let (homes, count) = self.homes(size, &order, &loads, &is_owned);
+        let (homes, count) = self.homes(size, &order, &loads, &is_owned, words);
 
         let mut due = vec![usize::MAX; self.dag.len()];
         let mut outputs = vec![Vec::new(); count];
@@ -200,11 +209,14 @@ impl Window {
         order: &[Value],
         loads: &Loads,
         is_owned: &dyn Fn(Value) -> bool,
+        words: &[bool],
     ) -> (Vec<usize>, usize) {
         #[derive(Clone, Copy, PartialEq)]
         enum Users {
             None,
             In(usize),
+            /// The word that joins it to its twin, and nothing else.
+            Word(usize),
             Several,
         }
         let mut users = vec![Users::None; self.dag.len()];
@@ -218,6 +230,7 @@ impl Window {
                 continue;
             }
             let home = match wanted {
+                Users::Word(home) => home,
                 Users::In(home) if sizes[home] < size + size / 2 => home,
                 _ => {
                     if sizes[sizes.len() - 1] >= size {
@@ -227,8 +240,13 @@ impl Window {
                 }
             };
             homes[value.index()] = home;
-            sizes[home] += usize::from(is_owned(value));
-            let here = if is_owned(value) { Users::In(home) } else { wanted };
+            let is_word = words[value.index()];
+            sizes[home] += usize::from(is_owned(value) && !is_word);
+            let here = match (is_word, is_owned(value)) {
+                (true, _) => Users::Word(home),
+                (_, true) => Users::In(home),
+                _ => wanted,
+            };
             for operand in self.dag[value].operands().iter().chain(loads.get(&value)) {
                 let users = &mut users[operand.index()];
                 *users = if [Users::None, here].contains(users) { here } else { Users::Several };

@@ -3,5 +3,6 @@
 pub mod check;
 pub mod diff;
 pub mod explore;
+pub mod gaps;
 pub mod learn;
 pub mod report;

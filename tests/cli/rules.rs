@@ -98,3 +98,24 @@ fn a_rule_is_checked_at_an_unusual_shape_before_it_is_applied_there() {
         assert_eq!(function["rules"]["trial"].is_number(), is_applied, "{rule}");
     }
 }
+
+#[test]
+fn a_gap_is_listed_until_a_rule_closes_it() {
+    let sandbox = Sandbox::with(&[("mine.rules", "(rule mine (or ?x (and ?x ?y)) => ?x)")]);
+    let line = "satsel rules gaps -t aarch64 --operators and,or --constants 5 --searches 0";
+    let gap = "(or ?x (and ?x ?y)) => ?x";
+    let ran = sandbox.run(&format!("{line} --only xor-self"), 0);
+    assert_has(&ran.out, gap);
+    assert_has(&ran.out, "best: nothing");
+    let ran = sandbox.run(&format!("{line} --rules mine.rules --only mine"), 0);
+    assert!(!ran.out.is_empty() && !ran.out.contains(gap), "{}", ran.out);
+}
+
+#[test]
+fn gaps_are_sought_only_among_terms_that_exist() {
+    let refused = |flags| sandbox().run(&format!("satsel rules gaps -t gfx950 {flags}"), 2).err;
+    assert_has(&refused("--operators xorr"), "`xor`");
+    assert_has(&refused("--operators fadd"), "only operators on integers");
+    assert_has(&refused("--lanes 0"), "no type has 0 lanes");
+    assert_has(&refused("--operators bswap --width 12"), "whole bytes");
+}

@@ -1,6 +1,7 @@
 //! `satsel rules`: commands about the rules themselves.
 
 mod check;
+mod gaps;
 mod learn;
 mod list;
 mod study;
@@ -16,6 +17,7 @@ pub enum RulesCommand {
     Show(list::Show),
     Check(check::RulesCheckArguments),
     Learn(learn::LearnArguments),
+    Gaps(gaps::GapsArguments),
     /// Count what each rule does over a set of dumps
     Stats(study::Dumps),
     /// Measure what is lost when each rule is switched off
@@ -33,6 +35,7 @@ impl RulesCommand {
             RulesCommand::Ablate(arguments) => arguments.run(console),
             RulesCommand::Interactions(arguments) => arguments.run(console),
             RulesCommand::Check(arguments) => arguments.run(console),
+            RulesCommand::Gaps(arguments) => arguments.run(console),
             RulesCommand::Learn(arguments) => arguments.run(console),
         }
     }

@@ -51,9 +51,16 @@ fn demand(snapshot: &Snapshot, member: FrozenNode, ty: Type, wanted: u128) -> Op
         Op::And => wanted & other.facts.maybe_ones(ty),
         Op::Or => wanted & !other.facts.known_ones(ty),
         Op::Xor | Op::Trunc | Op::ZExt => wanted,
-        Op::Add | Op::Sub => up_to_top,
+        // No carry starts below the other operand's lowest bit.
+        Op::Add | Op::Sub => {
+            up_to_top & (wanted | !mask(other.facts.maybe_ones(ty).trailing_zeros()))
+        }
         Op::Mul => up_to_top.checked_shr(other.facts.maybe_ones(ty).trailing_zeros()).unwrap_or(0),
         Op::Shl => amount().map_or(up_to_top, |n| wanted >> n),
+        Op::LShr | Op::AShr if amount().is_none() => {
+            let farthest = other.facts.unsigned_bounds(ty).1.min(128) as u32;
+            mask((up_to_top.count_ones() + farthest).min(ty.bits()))
+        }
         Op::LShr => wanted << amount()?,
         Op::AShr => wanted << amount()? | if wanted > (sign - 1) >> amount()? { sign } else { 0 },
         Op::SExt => wanted | if wanted >= sign { sign } else { 0 },
@@ -171,11 +178,27 @@ impl Simplifier<'_> {
                 replaced[side] = Some(graph.splat(ty, nearest as u128));
             }
         }
-        // A sign that nothing reads need not be spread.
+        // An arm may as well be zero, and a flip of all the wanted bits a complement.
+        for index in 1..member.op.arity() {
+            let constant = snapshot[member.operand(index)].known.constant;
+            let Some(bits) = constant.and_then(|bits| ty.splatted(bits)) else { continue };
+            let plain = match member.op {
+                Op::Select if bits & wanted == 0 => 0,
+                Op::Xor if bits & wanted == wanted => mask(ty.bits()),
+                _ => bits,
+            };
+            if plain != bits {
+                replaced[index] = Some(graph.splat(ty, plain));
+            }
+        }
+        // A sign that nothing reads need not be spread, and one bit of a sum without a carry is a xor.
         let sign = 1 << (snapshot[member.operand(0)].known.ty.bits() - 1);
+        let has_no_carry =
+            || snapshot[member.operand(1)].known.facts.maybe_ones(ty) & (wanted - 1) == 0;
         let op = match member.op {
             Op::SExt if wanted >> 1 < sign => Op::ZExt,
             Op::AShr if demands[0].is_some_and(|bits| bits < sign) => Op::LShr,
+            Op::Add | Op::Sub if wanted.is_power_of_two() && has_no_carry() => Op::Xor,
             op => op,
         };
         let has_changed = op != member.op || replaced.iter().any(Option::is_some);

@@ -6,6 +6,7 @@
 mod analysis;
 mod bit_layout;
 mod bit_moves;
+mod bit_reversals;
 mod changes;
 mod demanded;
 mod dot_products;

@@ -3,8 +3,10 @@
 use super::graph::Graph;
 use super::round::Round;
 use super::rule_id::RuleId;
-use super::{bit_layout, bit_moves, demanded, dot_products, permutations, sums, truth_tables};
-use crate::ir::{Op, OpSet};
+use super::{
+    bit_layout, bit_moves, bit_reversals, demanded, dot_products, permutations, sums, truth_tables,
+};
+use crate::ir::OpSet;
 
 /// Rust code for equalities that no finite pattern can say. It is listed, switched and counted
 /// like a rule.
@@ -23,7 +25,7 @@ pub struct Searcher {
 /// The searcher that adds `bitop3` nodes. An entry that names it takes its operands from them.
 pub const TRUTH_TABLE: &str = "truth-table";
 
-pub const SEARCHERS: [Searcher; 8] = [
+pub const SEARCHERS: [Searcher; 9] = [
     Searcher {
         name: "demanded-bits",
         summary: "simplifies an operand on the bits that its user reads",
@@ -37,7 +39,7 @@ pub const SEARCHERS: [Searcher; 8] = [
         summary: "regroups sums by way of their normal form",
         is_closing: false,
         is_universal: true,
-        reads: Op::Add.bit() | Op::Sub.bit() | Op::Mul.bit() | Op::Shl.bit() | Op::Xor.bit(),
+        reads: sums::READS,
         search: sums::search,
     },
     Searcher {
@@ -47,6 +49,14 @@ pub const SEARCHERS: [Searcher; 8] = [
         is_universal: true,
         reads: permutations::MOVES,
         search: permutations::search,
+    },
+    Searcher {
+        name: "bit-reversals",
+        summary: "bits of one value that are moved field by field => a reversal and a rotation",
+        is_closing: false,
+        is_universal: true,
+        reads: bit_reversals::READS,
+        search: bit_reversals::search,
     },
     Searcher {
         name: "bit-groups",

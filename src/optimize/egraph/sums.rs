@@ -3,6 +3,9 @@
 //! Rules for associativity make about 3^n nodes of a sum of n terms, and never end once terms
 //! cancel. Here a sum is flattened to its terms with their coefficients, sums with equal terms are
 //! united, and only groupings that take off one term at a time are added.
+//!
+//! A select among the terms takes the rest of the sum into its arms, if something cancels there. So
+//! `(sub (umax (add x 1) y) x)` becomes a choice between 1 and `(sub y x)`.
 
 use egg::Id;
 use rustc_hash::FxHashMap;
@@ -12,13 +15,22 @@ use super::graph::Graph;
 use super::round::Round;
 use super::rule_id::RuleId;
 use super::snapshot::FrozenNode;
-use crate::ir::{Op, Type, mask, signed};
+use crate::ir::{Op, OpSet, Type, mask, signed};
+
+pub const READS: OpSet = Op::Add.bit()
+    | Op::Sub.bit()
+    | Op::Mul.bit()
+    | Op::Shl.bit()
+    | Op::Xor.bit()
+    | Op::Select.bit();
 
 /// A sum with more terms than this is left as it is written.
 const MAX_TERMS: usize = 8;
 /// Up to this many terms, constant included, every order is tried. That takes n 2^(n-1) nodes.
 const ALL_ORDERS: usize = 4;
 const ALL_ORDERS_WHEN_QUICK: usize = 2;
+/// How many of the selects in one class may take a sum into their arms.
+const MAX_SELECTS: usize = 2;
 
 /// Classes with their coefficients, in order, and a constant. Numbers are modulo the lane's width.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -68,6 +80,19 @@ impl Sum {
         !self.terms.is_empty() && self.terms.iter().all(is_below_zero)
     }
 
+    /// The terms that share a factor, and those that are subtracted, if they are several but not all.
+    fn kindred_parts(&self) -> SmallVec<[Sum; 2]> {
+        let number = |coefficient| signed(coefficient, self.ty.bits());
+        let part = |is_in: &dyn Fn(i128) -> bool| {
+            let terms = self.terms.iter().copied().filter(|term| is_in(number(term.1))).collect();
+            Sum { ty: self.ty, terms, constant: 0 }
+        };
+        let factors = self.terms.iter().map(|term| number(term.1).unsigned_abs());
+        let scaled = factors.filter(|&it| it > 1).map(|it| part(&|each| each.unsigned_abs() == it));
+        let parts = scaled.max_by_key(Sum::len).into_iter().chain([part(&|each| each < 0)]);
+        parts.filter(|part| (2..self.len()).contains(&part.len())).collect()
+    }
+
     /// Each term and the constant, as a sum of its own. The constant is last.
     fn parts(&self) -> impl Iterator<Item = Sum> {
         let terms = self.terms.iter().map(|&(class, each)| Sum::term(self.ty, class, each));
@@ -115,6 +140,7 @@ pub(super) fn search(round: &Round, graph: &mut Graph, rule: RuleId) {
     let is_changed = |class: usize| round.distances[class] <= 3;
     for &class in order.iter().filter(|&&class| is_outermost[class] && is_changed(class)) {
         builder.regroup(graph, &sums[class]);
+        builder.distribute(graph, &sums, class);
     }
     // A class that is a sum in a second way is worth regrouping if that way is short.
     for (class, sum) in
@@ -178,6 +204,36 @@ impl SumBuilder<'_> {
         id
     }
 
+    /// Adds the selects whose arms have the rest of the class's sum, where that makes one shorter.
+    fn distribute(&mut self, graph: &mut Graph, sums: &[Sum], class: usize) {
+        let (snapshot, sum) = (self.round.snapshot, &sums[class]);
+        if self.round.is_quick || sum.len() < 2 {
+            return;
+        }
+        for &(term, coefficient) in &sum.terms {
+            let rest = sum.plus(&Sum::term(sum.ty, term, coefficient), u128::MAX);
+            // A select is also there with its condition negated and its arms exchanged.
+            let selects = snapshot.with_op(term, Op::Select);
+            for select in selects.filter(|it| it.operand(1) < it.operand(2)).take(MAX_SELECTS) {
+                let old = [1, 2].map(|at| &sums[select.operand(at)]);
+                let new = old.map(|arm| rest.plus(arm, coefficient));
+                let is_free = |at: usize| match new[at].terms.len() {
+                    0 if signed(new[at].constant, sum.ty.bits()).abs() <= 1 => true,
+                    terms => new[at].len() <= 1 && terms < rest.terms.len() + old[at].terms.len(),
+                };
+                let is_absorbed = (0..2).all(|at| new[at].len() <= old[at].len().max(1));
+                if (is_free(0) || is_free(1) || is_absorbed) && graph.size() < self.round.node_limit
+                {
+                    graph.equate(self.rule, snapshot[class].id, Default::default(), |graph| {
+                        let [yes, no] = new.each_ref().map(|arm| self.regroup(graph, arm));
+                        let condition = snapshot[select.operand(0)].id;
+                        Some(graph.add(Op::Select, sum.ty, &[condition, yes, no]))
+                    });
+                }
+            }
+        }
+    }
+
     fn groupings(&self, sum: &Sum, is_full: bool) -> Vec<Grouping> {
         if sum.len() <= 1 {
             return vec![Grouping::Single];
@@ -203,6 +259,9 @@ impl SumBuilder<'_> {
                     groupings.push(Grouping::Split(pair));
                 }
             }
+        }
+        if sum.len() > all_orders && !is_full && !self.round.is_quick {
+            groupings.extend(sum.kindred_parts().into_iter().map(Grouping::Split));
         }
         let numbers = || {
             sum.terms.iter().map(|term| term.1).chain((sum.constant != 0).then_some(sum.constant))

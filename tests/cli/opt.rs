@@ -230,3 +230,10 @@ fn a_chain_too_long_for_one_window_stays_packed() {
     assert!(instructions.all(|line| line.starts_with("v_pk_")), "{}", ran.out);
     assert_has(&ran.out, "v_pk_");
 }
+
+#[test]
+fn a_high_half_that_an_instruction_clears_is_not_cleared_again() {
+    let body = "%s = shl nuw i32 %a, 3\n%r = zext i32 %s to i64\nret i64 %r";
+    let sandbox = Sandbox::with(&[("f.ll", &format!("define i64 @f(i32 %a) {{\n{body}\n}}\n"))]);
+    assert_has(&sandbox.run("satsel opt f.ll -t gfx950", 0).err, "1 proved, 1 instruction");
+}

@@ -33,6 +33,7 @@ impl Selector<'_> {
             self.act(Tile::Low, self.finder.weight(COPY), needs, number);
         }
         let Some(class) = self.finder.subjects.class(goal.subject) else {
+            self.constant_high_halves(goal, number);
             return self.constant_views(goal, number, container);
         };
         let snapshot = self.finder.subjects.snapshot;
@@ -79,6 +80,26 @@ impl Selector<'_> {
                 && held == source
             {
                 self.view(Tile::Low, &[(first, RegisterConstraint::Cleared)], goal, number);
+            }
+        }
+    }
+
+    /// A result whose high half is a constant may still be computed whole, in its pair of registers.
+    fn constant_high_halves(&mut self, goal: Goal, number: GoalId) {
+        let RegisterConstraint::At(high) = goal.need else { return };
+        let (bank, snapshot) = (self.table.bank(goal.bank), self.finder.subjects.snapshot);
+        let Some(first) = high.checked_sub(1).filter(|&at| bank.may_start(at.into(), 2)) else {
+            return;
+        };
+        for low in 0..snapshot.root_count {
+            for whole in snapshot.with_op(low, Op::Trunc).map(|it| it.operand(0)) {
+                let ty = snapshot[whole].known.ty;
+                let is_pair = bank.container(ty) == Some(ty) && bank.units(ty) == 2;
+                let mut halves = snapshot.with_op(whole, Op::Concat).map(|it| it.operand(1));
+                if is_pair && halves.any(|high| self.finder.subjects.of(high) == goal.subject) {
+                    let pair = (self.finder.subjects.of(whole), RegisterConstraint::At(first));
+                    self.view(Tile::High, &[pair], goal, number);
+                }
             }
         }
     }

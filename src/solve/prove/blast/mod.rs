@@ -8,6 +8,7 @@ mod arithmetic;
 mod choices;
 mod gates;
 mod orders;
+mod records;
 mod shifts;
 
 use rustc_hash::FxHashMap;
@@ -22,8 +23,7 @@ use super::polynomial_map::PolynomialMap;
 use super::words::{self, Word, constant, not};
 use crate::ir::{Dag, Facts, Node, Op, Type, Value};
 use gates::gates;
-use orders::{Extremum, Order};
-use shifts::Shift;
+use records::{Extremum, Order, Shift};
 
 /// Which operators get circuits.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -3,26 +3,13 @@
 //! A solver is slow to see that an order is transitive, so what follows from that is stated.
 
 use super::Blaster;
+use super::records::{Extremum, Order};
 use crate::ir::{Node, Op};
 use crate::solve::prove::circuit::Bit;
 use crate::solve::prove::words::Word;
 
 /// How many extrema within one another a law looks through.
 const MAX_NESTING: u32 = 3;
-
-/// A bit that says whether one word is less than another.
-pub struct Order {
-    bit: Bit,
-    sides: [Word; 2],
-    is_signed: bool,
-}
-
-/// A minimum or a maximum.
-pub struct Extremum {
-    op: Op,
-    operands: [Word; 2],
-    result: Word,
-}
 
 impl Blaster<'_> {
     pub(super) fn less(&mut self, a: &[Bit], b: &[Bit], is_signed: bool) -> Bit {

@@ -1,16 +1,10 @@
 //! Shifts by amounts that are not constant.
 
 use super::Blaster;
+use super::records::Shift;
 use crate::ir::Op;
 use crate::solve::prove::circuit::{Bit, Circuit};
 use crate::solve::prove::words::Word;
-
-pub struct Shift {
-    op: Op,
-    source: Word,
-    amount: Word,
-    result: Word,
-}
 
 impl Blaster<'_> {
     /// `Shl` or `LShr`. One that undoes the other is a mask, which a solver would have to find for

@@ -234,9 +234,11 @@ fn search_keeps_random_functions_right_and_never_makes_them_dearer() {
     for target in Target::all() {
         let [plain, searching] =
             [Level::Default, Level::Search].map(|level| optimizer(target, level));
-        let is_integer = |op: Op, ty: Type| is_common(op, ty) && !op.is_float() && ty.size() <= 32;
         let mut compiled = 0;
         for seed in seeds(4) {
+            let widest = 32 << (seed % 3);
+            let is_integer =
+                |op: Op, ty: Type| is_common(op, ty) && !op.is_float() && ty.size() <= widest;
             let function = function(4, is_integer, seed);
             let [before, after] = [&plain, &searching].map(|each| each.optimize(&function).report);
             assert_eq!(after.error, None, "{target}, seed {seed}");

@@ -72,6 +72,71 @@ fn search_alone_rediscovers_instructions_and_their_immediates() {
     }
 }
 
+/// The mnemonics that search alone gives a function. They must be proved, and fewer than without it.
+fn searched(source: &str, target: &str) -> Vec<String> {
+    let sandbox = Sandbox::with(&[("f.ll", source)]);
+    let flags = format!("--target {target} --only search");
+    let [plain, report] =
+        ["-O2", "-O3"].map(|level| optimized(&sandbox, &format!("{flags} {level}")));
+    assert!(sequence(&report).len() < sequence(&plain).len(), "{report}");
+    assert_eq!(report["verdict"], "proved");
+    sequence(&report).iter().map(|line| line.split(' ').next().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn vectors_of_128_bits_are_searched_within_and_across_halves() {
+    for ty in ["<16 x i8>", "<2 x i64>"] {
+        let source = format!(
+            "define {ty} @f({ty} %a, {ty} %b) {{\n  %o = or {ty} %a, %b\n  %n = and {ty} %a, %b\n  \
+             %r = add {ty} %o, %n\n  ret {ty} %r\n}}"
+        );
+        assert_eq!(searched(&source, "aarch64"), ["add"]);
+    }
+    let widening = "define <8 x i16> @f(<8 x i8> %a, <8 x i8> %b) {
+      %o = or <8 x i8> %a, %b\n  %n = and <8 x i8> %a, %b
+      %x = zext <8 x i8> %o to <8 x i16>\n  %y = zext <8 x i8> %n to <8 x i16>
+      %r = add <8 x i16> %x, %y\n  ret <8 x i16> %r\n}";
+    assert_eq!(searched(widening, "aarch64"), ["uaddl"]);
+}
+
+#[test]
+fn two_results_are_freed_of_an_instruction_that_they_share() {
+    let source = "define {i32, i32} @f(i32 %u, i32 %v, i32 %a, i32 %b) {
+      %x = xor i32 %a, %b\n  %p = and i32 %x, %a\n  %q = and i32 %x, %b
+      %s = insertvalue {i32, i32} poison, i32 %p, 0\n  %t = insertvalue {i32, i32} %s, i32 %q, 1
+      ret {i32, i32} %t\n}";
+    assert_eq!(searched(source, "aarch64"), ["bic", "bic"]);
+}
+
+#[test]
+fn a_pair_is_made_of_two_registers_for_nothing() {
+    let source = "define i64 @f(i64 %a) {\n  %h = lshr i64 %a, 32\n  %u = shl i64 %h, 32
+      %l = add i64 %a, 5\n  %m = and i64 %l, 4294967295\n  %r = add i64 %u, %m\n  ret i64 %r\n}";
+    assert_eq!(searched(source, "gfx950"), ["v_add_u32_e32"]);
+}
+
+#[test]
+fn code_of_the_same_length_is_found_if_it_need_not_wait() {
+    let source = "define i32 @f(i32 %a) {\n  %c = icmp ne i32 %a, 0
+      %r = select i1 %c, i32 0, i32 7\n  ret i32 %r\n}";
+    assert_eq!(searched(source, "gfx950").len(), 2);
+}
+
+#[test]
+fn a_find_may_rest_on_a_flag_that_relates_two_inputs() {
+    let source = "define i1 @f(i32 %a, i32 %b) {\n  %d = sub nsw i32 %a, %b
+      %e = add nsw i32 %d, 1\n  %r = icmp sgt i32 %e, 0\n  ret i1 %r\n}";
+    assert_eq!(searched(source, "aarch64"), ["cmp", "cset"]);
+
+    let disjoint = "define i32 @f(i32 %a, i32 %b) {\n  %x = or disjoint i32 %a, %b
+      %r = xor i32 %x, %b\n  ret i32 %r\n}";
+    let sandbox = Sandbox::with(&[("f.ll", disjoint)]);
+    let flags = "--target aarch64 -O3 --only search --cache cache";
+    assert!(sequence(&optimized(&sandbox, flags)).is_empty());
+    sandbox.write("f.ll", disjoint.replace("disjoint", ""));
+    assert_eq!(sequence(&optimized(&sandbox, flags)), ["bic w0, w0, w1"]);
+}
+
 #[test]
 fn a_new_table_entry_is_searched() {
     let entry = "(instruction \"maj {d}, {a}, {b}, {c}\" :in ((a gpr i32) (b gpr i32) (c gpr i32))
@@ -213,4 +278,20 @@ fn a_learned_rule_is_checked_and_serves_other_constants_and_widths() {
     sandbox.write("old.rules", "(rule learned-ctlz-umax-as-ctlz (umax ?x ?x) => ?x)");
     let again = "satsel rules learn seen.ll --target aarch64 --only search --rules old.rules";
     assert_has(&sandbox.run(again, 0).out, "(rule learned-ctlz-umax-as-ctlz-2 ");
+}
+
+#[test]
+fn a_rule_is_learned_from_a_loop_and_counted_wherever_its_region_recurs() {
+    let source = |name: &str| {
+        format!(
+            "define void @{name}(i64 %start) {{\nentry:\n  br label %loop\nloop:\n  \
+             %x = phi i64 [ %start, %entry ], [ %next, %loop ]\n  \
+             %m = call i64 @llvm.umax.i64(i64 %x, i64 256)\n  \
+             %r = call i64 @llvm.ctlz.i64(i64 %m, i1 false)\n  \
+             %next = call i64 @step(i64 %r)\n  br label %loop\n}}\n"
+        )
+    };
+    let sandbox = Sandbox::with(&[("f.ll", &(source("f") + &source("g")))]);
+    let rules = sandbox.run("satsel rules learn f.ll --target aarch64 --only search", 0).out;
+    assert_has(&rules, "; Saves 4 in 2 functions, such as `f`.\n(rule learned-ctlz-umax-as-ctlz ");
 }

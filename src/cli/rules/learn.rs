@@ -8,9 +8,8 @@ use crate::cli::console::{Console, counted};
 use crate::cli::ending::{Ending, Result};
 use crate::cli::input;
 use crate::cli::output::{self, OutputFile};
-use crate::optimize::{Level, Options};
-use crate::tools::explore;
-use crate::tools::learn;
+use crate::optimize::{Level, Options, Verify};
+use crate::tools::learn::{self, Corpus};
 
 /// Turn what -O3 finds in a set of dumps into rules for -O2
 ///
@@ -36,31 +35,33 @@ pub struct LearnArguments {
 
 impl LearnArguments {
     pub fn run(self, console: &Console) -> Result<Ending> {
-        let options = Options { level: Level::Search, ..self.tuning.options()? };
+        // The batch only cuts the functions into regions.
+        let options =
+            Options { level: Level::Quick, verify: Verify::Off, ..self.tuning.options()? };
         let sources = input::discover(&self.inputs)?;
         let inputs = sources.iter().map(|source| &*source.path).chain(self.tuning.paths());
         output::refuse_overwriting(inputs, self.output.as_deref())?;
         let mut output = OutputFile::create(self.output.as_deref())?;
 
-        let (mut target, mut finds, mut functions) = (None, Vec::new(), Vec::new());
-        let work = |job: Job| (explore::finds(job.optimizer, job.function), job.function.clone());
+        let (mut target, mut corpus) = (None, Corpus::default());
+        let work =
+            |job: Job| (job.function.name.clone(), learn::windows_of(job.optimizer, job.function));
         let batch = Batch::new(&sources, &self.selection, &options, console);
-        let ending = batch.each(work, |own, (more, function)| {
+        let ending = batch.each(work, |own, (name, windows)| {
             if *target.get_or_insert(own) != own {
                 return Err("the dumps are for several targets; choose one with `--target`".into());
             }
-            finds.extend(more);
-            functions.push(function);
+            corpus.add(name, windows);
             Ok(())
         })?;
         let target = target.ok_or("there is no function to learn from")?;
-        console.working_on("proving and ranking rules");
-        let learned = learn::learn(target, &options, &finds, &functions)?;
+        console.working_on("searching regions, and proving and ranking rules");
+        let learned = learn::learn(target, &options, &corpus)?;
         output.write_beside(console, learned.to_string())?;
         output.finish()?;
         console.summary(format_args!(
             "{}: {}, {} proved, {} kept, {} saved at -O2",
-            counted(functions.len(), "function"),
+            counted(corpus.functions.len(), "function"),
             counted(learned.finds, "find"),
             counted(learned.proved, "rule"),
             learned.rules.len(),

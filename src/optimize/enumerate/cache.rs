@@ -152,9 +152,11 @@ impl Memory {
     }
 
     fn key(&self, cut: &Cut, budget: u64) -> u128 {
-        let Cut { dag, facts, seeds, root, place, length, weight } = cut;
-        let nodes: Vec<_> = dag.iter().collect();
-        Digest::of((self.setting, budget, nodes, facts, seeds, root, place, length, weight)).0
+        let Cut { dag, facts, premises, seeds, root, place, half, length, weight, waits, is_wide } =
+            cut;
+        let nodes = [dag, &premises.dag].map(|dag| dag.iter().collect::<Vec<_>>());
+        let (given, wanted) = ((facts, &premises.conditions, seeds), (root, place, half, is_wide));
+        Digest::of((self.setting, budget, nodes, given, wanted, length, weight, waits)).0
     }
 }
 
@@ -172,7 +174,19 @@ mod tests {
         let memory = Memory::new(None, &machine, Weights::default(), &[]);
         let (mut dag, bank) = (Dag::default(), machine.table().bank_named("gpr").unwrap());
         let (root, place) = (dag.input(Type::int(32)), Place { bank, pinned: None });
-        let cut = Cut { dag, facts: vec![], seeds: vec![], root, place, length: 1, weight: 1 };
+        let cut = Cut {
+            dag,
+            facts: vec![],
+            premises: Default::default(),
+            seeds: vec![],
+            root,
+            place,
+            half: None,
+            length: 1,
+            weight: 1,
+            waits: false,
+            is_wide: false,
+        };
         let searches = Mutex::new(0);
         let search = || {
             *searches.lock().unwrap() += 1;
@@ -191,7 +205,7 @@ mod tests {
     fn an_entry_is_read_only_if_it_is_whole_and_right() {
         let folder = tempfile::tempdir().unwrap();
         let cache = Cache::open(folder.path(), |_| {}).unwrap();
-        let find = Find { steps: Vec::new(), answer: RegisterSource::Seed(0), length: 0 };
+        let find = Find::new(Vec::new(), RegisterSource::Seed(0), 0);
         cache
             .write(7, &SearchOutcome { find: Some(find.clone()), ..SearchOutcome::default() })
             .unwrap();

@@ -8,15 +8,15 @@ use super::compiled::CompiledTable;
 use super::components::ComponentLibrary;
 use super::evaluator::ContextEvaluator;
 use super::find::{self, Cut, Find, SearchOutcome};
-use super::kernel;
 use super::operand::RegisterSource;
+use super::row::COLUMNS;
 use super::term_bank::TermBank;
 use super::top_down::TopDownSearch;
 use super::vectors::{CandidateVerdict, TestVectors};
 use crate::machine::table::Table;
 
 /// The work of finding out whether the machine can run a candidate.
-const LEGALITY_WORK: u32 = 20;
+const LEGALITY_WORK: u32 = 40;
 
 /// A counterexample starts the search again if less than this part of the budget would be lost, or
 /// if so many candidates have been refuted.
@@ -73,28 +73,35 @@ impl<'a> CutSearch<'a> {
         SearchOutcome { find: self.best, exhausted, candidates: meter.candidates, is_cached: false }
     }
 
+    /// What a better sequence must be below: so many instructions, and whether one of them waits.
+    fn to_beat(&self) -> (u8, bool) {
+        let of_find = |find: &Find| (find.length, find.waits(self.tables, self.cut));
+        self.best.as_ref().map_or((self.cut.length, self.cut.waits), of_find)
+    }
+
     /// The most instructions that a better sequence can have.
     fn limit(&self) -> u8 {
-        self.best.as_ref().map_or(self.cut.length, |find| find.length).saturating_sub(1)
+        let (length, waits) = self.to_beat();
+        (length + u8::from(waits)).saturating_sub(1)
     }
 
     /// The root may be a seed or a constant.
     fn try_without_instructions(&mut self) {
         let (wanted, cut) = (self.vectors.wanted(), self.cut);
-        let constant =
-            (RegisterSource::Constant(wanted.bits[0]), 1, [wanted.bits[0]; kernel::COLUMNS]);
+        let constant = (RegisterSource::Constant(wanted.bits[0]), 1, [wanted.bits[0]; COLUMNS]);
         let seed = |(index, seed): (usize, &find::Seed)| {
             (RegisterSource::Seed(index), seed.price.total(), self.vectors.seed(index))
         };
         let answers: Vec<_> = cut.seeds.iter().enumerate().map(seed).chain([constant]).collect();
         for (answer, length, row) in answers {
-            let find = Find { steps: Vec::new(), answer, length };
+            let find = Find::new(Vec::new(), answer, length);
             if length <= self.limit()
                 && wanted.is_met_by(&row)
                 && find.is_legal(self.tables, cut)
-                && let (CandidateVerdict::Proved, _) = self.vectors.judge(self.tables, &find)
+                && let (CandidateVerdict::Proved { needs_premises }, _) =
+                    self.vectors.judge(self.tables, &find)
             {
-                self.best = Some(find);
+                self.best = Some(Find { needs_premises, ..find });
             }
         }
     }
@@ -115,7 +122,7 @@ impl<'a> CutSearch<'a> {
             term_bank.grow(&mut evaluator, meter)?;
             if term_bank.has_grown() || term_bank.is_complete() {
                 top_down.advance(&term_bank, &mut evaluator, meter, &mut |find, meter| {
-                    self.judge(find, meter)
+                    self.judge(find, meter).map(|()| self.limit())
                 })?;
             }
             term_bank.limit = self.limit();
@@ -123,25 +130,29 @@ impl<'a> CutSearch<'a> {
         Ok(self.refuted == 0 && !self.has_undecided && !term_bank.is_full)
     }
 
-    /// Takes a candidate that agrees on the vectors, if it can be proved.
-    fn judge(&mut self, find: Find, meter: &mut WorkMeter) -> Result<bool, Interruption> {
+    /// Takes a candidate that agrees on the vectors, if it is better and can be proved.
+    fn judge(&mut self, mut find: Find, meter: &mut WorkMeter) -> Result<(), Interruption> {
         meter.spend(LEGALITY_WORK)?;
-        if !find.is_legal(self.tables, self.cut) {
-            return Ok(false);
+        find.length += find.copies(self.tables, self.cut);
+        let is_better = (find.length, find.waits(self.tables, self.cut)) < self.to_beat();
+        if !is_better || !find.is_legal(self.tables, self.cut) {
+            return Ok(());
         }
         let (verdict, work) = self.vectors.judge(self.tables, &find);
         meter.spent += work;
         match verdict {
-            CandidateVerdict::Proved => self.best = Some(find),
+            CandidateVerdict::Proved { needs_premises } => {
+                self.best = Some(Find { needs_premises, ..find })
+            }
             CandidateVerdict::Undecided => self.has_undecided = true,
             CandidateVerdict::Refuted(vector) => {
                 self.refuted += 1;
                 let is_cheap = meter.spent - self.restarted < self.budget / CHEAP_RESTART;
-                if vector >= kernel::COLUMNS && (is_cheap || self.refuted >= MAX_REFUTED) {
+                if vector >= self.vectors.chosen() && (is_cheap || self.refuted >= MAX_REFUTED) {
                     return Err(Interruption::Refine(vector));
                 }
             }
         }
-        Ok(matches!(verdict, CandidateVerdict::Proved))
+        Ok(())
     }
 }

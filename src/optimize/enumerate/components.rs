@@ -10,7 +10,8 @@ use rustc_hash::FxHashSet;
 
 use super::compiled::{CompiledOperation, CompiledTable, Home, completions};
 use super::find::{Cut, Price};
-use super::kernel::ones;
+use super::kernel::Stride;
+use super::row::{MAX_SIZE, ones};
 use super::vectors::TestVectors;
 use crate::ir::{Node, Op, OpSet, Shape, Type, signed};
 use crate::machine::table::Table;
@@ -20,7 +21,8 @@ const MAX_CONSTANTS: usize = 24;
 /// The description length of an operation whose operators are all in the cut, and of any other.
 pub const FAMILIAR: u8 = 3;
 const UNFAMILIAR: u8 = 4;
-/// What is added for a condition in a cut that has none, and for a constant's register.
+/// What is added for a condition in a cut that has none, for a width or lanes that it lacks, and for
+/// a constant's register.
 const FOREIGN: u8 = 2;
 
 /// The work from which an operation is slow. Each doubling of it adds one bit to its description
@@ -45,6 +47,8 @@ pub struct ComponentLibrary {
     pub constants: Vec<Vec<OperandChoice>>,
     /// The constants that are enumerated, likeliest first.
     pub numbers: Vec<u64>,
+    /// Whether some of the operations are views.
+    pub has_views: bool,
 }
 
 /// A spelling with its immediate.
@@ -67,7 +71,7 @@ impl ComponentLibrary {
     ) -> ComponentLibrary {
         let profile = CutProfile::new(table, compiled, cut);
         let (homes, operations) = profile.reachable();
-        let numbers = numbers(cut, vectors, profile.widest);
+        let numbers = numbers(cut, vectors, profile.widest.min(MAX_SIZE));
         let mut components = ComponentLibrary {
             operations: operations
                 .iter()
@@ -76,16 +80,15 @@ impl ComponentLibrary {
             registers: vec![Vec::new(); compiled.kinds.len()],
             constants: vec![Vec::new(); compiled.kinds.len()],
             numbers,
+            has_views: operations.iter().any(|&index| compiled.operations[index].is_view()),
         };
         let mut is_done = vec![false; compiled.kinds.len()];
         for operation in operations.iter().map(|&index| &compiled.operations[index]) {
-            let parameters = &table.entries[operation.entry].shape.parameters;
-            for (&kind, parameter) in operation.kinds.iter().zip(parameters) {
+            for (&kind, &ty) in operation.kinds.iter().zip(&operation.types) {
                 if !std::mem::replace(&mut is_done[kind], true) {
                     components.registers[kind] =
                         profile.registers(kind, &homes, &components.numbers);
-                    components.constants[kind] =
-                        profile.constants(kind, parameter.ty, &components.numbers);
+                    components.constants[kind] = profile.constants(kind, ty, &components.numbers);
                 }
             }
         }
@@ -152,9 +155,11 @@ impl<'a> CutProfile<'a> {
         CutProfile { table, compiled, cut, homes, sizes, widest, ops }
     }
 
-    /// Whether a value of this size is worth having in this home.
+    /// Whether a value of this size is worth having in this home. One that is wider than any of the
+    /// cut's takes an instruction to make and another to narrow.
     fn has_room(&self, home: Home, size: u32) -> bool {
-        size <= self.widest || self.table.bank(home.bank).is_for_floats
+        let may_widen = self.cut.length > 2 || self.table.bank(home.bank).is_for_floats;
+        size <= self.widest || may_widen && size <= MAX_SIZE
     }
 
     fn is_foreign(&self, home: Home) -> bool {
@@ -170,7 +175,11 @@ impl<'a> CutProfile<'a> {
         let has_lanes = self.cut.dag.iter().any(|(_, node)| is_packed(node));
         let has_floats = self.cut.dag.iter().any(|(_, node)| node.op.is_float());
         let bank = self.table.bank(operation.home.bank);
+        // A wide cut has the whole of each result whose low half is run a column at a time.
+        let is_half = self.compiled.kernels[operation.kernel].stride == Stride::Column
+            && operation.has_vectors;
         self.has_room(operation.home, operation.ty.size())
+            && (if self.cut.is_wide { !is_half } else { !operation.is_wide() })
             && operation.weight < self.cut.weight
             && (!operation.has_vectors || has_lanes || bank.is_for_floats)
             && (has_floats || !self.compiled.kernels[operation.kernel].ops(!0).any(Op::is_float))
@@ -211,18 +220,23 @@ impl<'a> CutProfile<'a> {
     fn description_length(&self, index: usize) -> u8 {
         let operation = &self.compiled.operations[index];
         let is_familiar = |op: Op| op.is_in(self.ops) || op.shape() == Shape::Convert;
-        let has_register =
-            |&kind: &usize| self.compiled.kinds[kind].iter().any(|each| each.register.is_some());
-        let registers = (0..).zip(&operation.kinds).filter(|(_, kind)| has_register(kind));
+        let registers =
+            (0..).zip(&operation.kinds).filter(|&(_, &kind)| self.compiled.has_register(kind));
         let mut ops =
             self.compiled.kernels[operation.kernel].ops(registers.map(|(at, _)| 1 << at).sum());
-        let is_familiar = ops.all(is_familiar);
+        let is_familiar = operation.is_view() || ops.all(is_familiar);
         let is_odd_size =
             !self.sizes.contains(&operation.ty.size()) || self.is_foreign(operation.home);
+        let mut types = operation.types.iter().chain([&operation.ty]);
+        let is_too_wide = !self.table.bank(operation.home.bank).is_for_floats
+            && types.clone().any(|ty| ty.size() > self.widest);
+        let is_odd_shape =
+            |ty: &Type| ty.is_vector() && self.cut.dag.iter().all(|it| it.1.ty != *ty);
+        let has_odd_shape = self.cut.is_wide && types.any(is_odd_shape);
         // Each condition of an instruction is an operation of its own. Lengthening them keeps one
         // comparison from crowding out the other instructions.
-        let siblings =
-            self.table.entries[operation.entry].results.len().ilog2().saturating_sub(1) as u8;
+        let results = operation.entry(self.table).map_or(1, |entry| entry.results.len());
+        let siblings = results.ilog2().saturating_sub(1) as u8;
         let has_conditions = Op::Select.is_in(self.ops)
             || self.cut.dag.iter().any(|(_, node)| node.ty == Type::BOOL);
         let condition = if operation.ty == Type::BOOL && !has_conditions { FOREIGN } else { 0 };
@@ -230,6 +244,7 @@ impl<'a> CutProfile<'a> {
         let slowness = (operation.work / SLOW + 1).ilog2().min(5) as u8;
         (if is_familiar { FAMILIAR } else { UNFAMILIAR })
             + u8::from(is_odd_size)
+            + FOREIGN * u8::from(is_too_wide || has_odd_shape)
             + siblings
             + condition
             + slowness
@@ -274,7 +289,7 @@ impl<'a> CutProfile<'a> {
         let choices = values.filter(|&bits| seen.insert(bits)).filter_map(|bits| {
             constant((self.table, self.compiled), kind, (bits, ones(size), size))
         });
-        let has_registers = self.compiled.kinds[kind].iter().any(|each| each.register.is_some());
+        let has_registers = self.compiled.has_register(kind);
         let with_rank = |(rank, choice): (usize, OperandChoice)| OperandChoice {
             description_length: choice.description_length + ranked(rank) + u8::from(has_registers),
             ..choice
@@ -291,13 +306,19 @@ fn numbers(cut: &Cut, vectors: &TestVectors, widest: u32) -> Vec<u64> {
     let lane = |ty: Type, bits| Some((ty.splatted(bits)? as u64, ty.bits().min(64)));
     let own: Vec<(u64, u32)> =
         constants.filter_map(|(_, node)| lane(node.ty, node.payload)).collect();
-    let inputs = cut.dag.input_types().iter().enumerate().filter(|(_, ty)| !ty.is_vector());
+    let inputs = cut
+        .dag
+        .input_types()
+        .iter()
+        .enumerate()
+        .filter(|(_, ty)| !ty.is_vector() && ty.size() <= MAX_SIZE);
     let observed = inputs.map(|(input, ty)| (vectors.seen_to_matter(input), ty.size()));
     let observed = [(vectors.seen_ones(), cut.dag[cut.root].ty.size())].into_iter().chain(observed);
     let masks = observed.filter(|&(bits, size)| bits != ones(size)).map(|(bits, _)| bits);
     let masks: Vec<u64> = masks.collect();
 
-    let width = u64::from(widest);
+    let root = cut.dag[cut.root].ty;
+    let width = u64::from(if root.is_vector() { root.bits().max(8) } else { widest });
     let plain = || own.iter().map(|&(bits, _)| bits);
     let mut numbers: Vec<u64> = plain().take(1).chain([1]).chain(plain()).chain([0]).collect();
     numbers.extend(&masks);

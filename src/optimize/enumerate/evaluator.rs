@@ -3,7 +3,8 @@
 
 use super::compiled::{CompiledTable, IMMEDIATE, MAX_OPERANDS, REGISTER, Spelling};
 use super::inverse::Blocked;
-use super::kernel::{Frame, Inputs, Kernel, ValueRow, WantedBits};
+use super::kernel::{Frame, Inputs, Kernel};
+use super::row::{COLUMNS, ValueRow, WantedBits, matching};
 use super::term_bank::{Context, Role, TermBank};
 
 /// The inputs of a spelling's kernel that change from value to value.
@@ -41,6 +42,10 @@ impl ContextEvaluator {
                         work += spelled.work();
                     }
                 }
+                (_, Some(vector)) if context.is_paired => {
+                    let pairs = std::array::from_fn(|column| row[vector & !1 | column & 1]);
+                    self.operation.set(kernel, position, &pairs);
+                }
                 (_, Some(vector)) => self.operation.broadcast(kernel, position, row[vector]),
                 (_, None) => self.operation.set(kernel, position, row),
             }
@@ -60,6 +65,30 @@ impl ContextEvaluator {
             self.operation.set(kernel, position, spelled);
         }
         self.operation.run_rest(kernel, context.open)
+    }
+
+    /// Those of a `set` of values with which a context that is prepared for `vector` gives `bits`
+    /// under `care`. `row` has the values' bits on each vector.
+    pub fn sift<'r>(
+        &mut self,
+        (term_bank, context): (&TermBank, &Context),
+        (vector, bits, care): (usize, u64, u64),
+        set: u32,
+        row: impl Fn(usize) -> &'r ValueRow,
+    ) -> u32 {
+        if !context.is_paired {
+            return set & matching(self.apply(term_bank, context, row(vector)), bits, care);
+        }
+        // With both halves of each value side by side, a row has room for half of them.
+        let (halves, mut matched) = ([row(vector & !1), row(vector | 1)], 0);
+        for first in [0, COLUMNS / 2].into_iter().filter(|first| (set >> first) as u16 != 0) {
+            let pairs = std::array::from_fn(|column| halves[column % 2][first + column / 2]);
+            let results = self.apply(term_bank, context, &pairs).iter().skip(vector % 2).step_by(2);
+            for (value, result) in (first..).zip(results) {
+                matched |= u32::from(result & care == bits) << value;
+            }
+        }
+        set & matched
     }
 
     /// Turns `wanted` into what is wanted of the hole or blank of a context that is prepared for

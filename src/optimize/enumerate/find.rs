@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::compiled::{CompiledOperation, CompiledTable, Home};
-use super::kernel::MAX_SIZE;
+use super::compiled::{CompiledOperation, CompiledTable, Home, Means};
 use super::operand::{RegisterSource, Term, low_bits};
+use super::premises::Premises;
+use super::row::repeated;
 use super::terms::show;
 use crate::ir::{Dag, Facts, Op, Type, Value};
 use crate::machine::asm;
@@ -17,13 +18,20 @@ pub struct Cut {
     pub dag: Dag,
     /// What is known of each input.
     pub facts: Vec<Facts>,
+    pub premises: Premises,
     pub seeds: Vec<Seed>,
     /// The value to compute. The bits of its register above it may hold anything.
     pub root: Value,
     pub place: Place,
-    /// How many of the chosen instructions serve only the root, and their weight.
+    /// The half of a pair that the root's register must be able to be: the low (0) or the high (1).
+    pub half: Option<u16>,
+    /// How many of the chosen instructions would go with the root, and their weight.
     pub length: u8,
     pub weight: u32,
+    /// Whether one of them may have to wait for another.
+    pub waits: bool,
+    /// Whether the root or an input is too large for a column.
+    pub is_wide: bool,
 }
 
 /// A value that can be had without searching for it: an input, or one that the e-graph has.
@@ -31,6 +39,8 @@ pub struct Cut {
 pub struct Seed {
     pub value: Value,
     pub place: Place,
+    /// The only half of a pair that it can be without a copy.
+    pub half: Option<u16>,
     pub price: Price,
     /// In bits. Inputs are the shortest, and values that the chosen code lacks the longest.
     pub description_length: u8,
@@ -70,8 +80,10 @@ pub struct Find {
     pub steps: Vec<FindStep>,
     /// The last step, unless there is none.
     pub answer: RegisterSource,
-    /// How many instructions it takes, with those of its seeds and constants.
+    /// How many instructions it takes, with those of its seeds, constants and copies.
     pub length: u8,
+    /// Whether it is right only under the cut's premises.
+    pub needs_premises: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,7 +94,20 @@ pub struct FindStep {
 }
 
 impl FindStep {
-    pub fn instruction(&self, compiled: &CompiledTable) -> Instruction<RegisterSource> {
+    /// The registers that it reads, in order.
+    pub fn sources(&self) -> Vec<RegisterSource> {
+        fn sources(term: &Term) -> Vec<RegisterSource> {
+            match term {
+                Term::Read(source) => vec![*source],
+                Term::Immediate(_) => Vec::new(),
+                Term::Form(_, inner) => inner.iter().flat_map(sources).collect(),
+            }
+        }
+        self.operands.iter().flat_map(sources).collect()
+    }
+
+    /// The instruction of `entry` with its operands.
+    pub fn instruction(&self, entry: usize) -> Instruction<RegisterSource> {
         fn operand(term: &Term) -> Operand<RegisterSource> {
             match term {
                 Term::Read(source) => Operand::Register(*source),
@@ -92,7 +117,6 @@ impl FindStep {
                 }
             }
         }
-        let entry = compiled.operations[self.operation].entry;
         Instruction { entry, operands: self.operands.iter().map(operand).collect() }
     }
 }
@@ -108,9 +132,21 @@ impl Cut {
         (self.home(table, self.root, self.place), held.size())
     }
 
+    /// How many bits of a home are kept track of.
+    pub fn span(&self, table: &Table, home: Home) -> u32 {
+        if self.is_wide { home.whole_size(table) } else { home.size(table) }
+    }
+
     /// For each seed, its register with zeros in the bits that it does not fill.
     pub fn registers(&self, table: &Table, dag: &mut Dag) -> Vec<Value> {
-        self.seeds.iter().map(|seed| register(table, dag, seed.value, seed.place)).collect()
+        self.seeds.iter().map(|seed| self.register(table, dag, seed.value, seed.place)).collect()
+    }
+
+    /// A register that holds `value`, with zeros in the bits that it does not fill.
+    pub fn register(&self, table: &Table, dag: &mut Dag, value: Value, place: Place) -> Value {
+        let ty = dag[value].ty;
+        let spread = dag.resize(value, held_type(table, place, ty).bits(), Op::ZExt);
+        low_bits(dag, spread, Type::int(self.span(table, Home::new(table, place, ty))))
     }
 }
 
@@ -123,24 +159,59 @@ impl std::fmt::Display for Cut {
     }
 }
 
-/// A register that holds `value`, with zeros in the bits that it does not fill.
-pub fn register(table: &Table, dag: &mut Dag, value: Value, place: Place) -> Value {
-    let ty = dag[value].ty;
-    let spread = dag.resize(value, held_type(table, place, ty).bits(), Op::ZExt);
-    low_bits(dag, spread, Type::int(Home::new(table, place, ty).size(table)))
-}
-
 /// A type as a register holds it, where a vector's lanes may be wider than their values.
 fn held_type(table: &Table, place: Place, ty: Type) -> Type {
     table.bank(place.bank).container(ty).filter(|_| ty.is_vector()).unwrap_or(ty)
 }
 
-/// Whether a value of this type in this place fits a column.
-pub fn fits_column(table: &Table, place: Place, ty: Type) -> bool {
-    table.bank(place.bank).container(ty).is_some_and(|each| each.size() <= MAX_SIZE)
-}
-
 impl Find {
+    pub fn new(steps: Vec<FindStep>, answer: RegisterSource, length: u8) -> Find {
+        Find { steps, answer, length, needs_premises: false }
+    }
+
+    /// How many copies it takes to put the halves of its pairs in registers that go together.
+    pub fn copies(&self, (table, compiled): (&Table, &CompiledTable), cut: &Cut) -> u8 {
+        let half = |source| match source {
+            RegisterSource::Seed(seed) => cut.seeds[seed].half,
+            RegisterSource::Step(step) => {
+                let CompiledOperation { half, home, .. } =
+                    compiled.operations[self.steps[step].operation];
+                half.filter(|_| table.bank(home.bank).aligns_pairs)
+            }
+            RegisterSource::Constant(_) => None,
+        };
+        let is_misplaced = |source, wanted| half(source).is_some_and(|half| half != wanted);
+        let is_pair =
+            |step: &&FindStep| compiled.operations[step.operation].means == Means::View(Op::Concat);
+        let in_pair = |step: &FindStep| {
+            let [low, high] = [0, 1].map(|at| step.sources()[at]);
+            // Halves of two pairs are not neighbours, though two inputs may be.
+            let is_input =
+                matches!(low, RegisterSource::Seed(at) if cut.seeds[at].price.total() == 0);
+            let is_apart = !is_input && half(low).is_some() && half(high).is_some();
+            let misplaced = u8::from(is_misplaced(low, 0)) + u8::from(is_misplaced(high, 1));
+            misplaced.max((low == high || is_apart).into())
+        };
+        let at_root =
+            !self.steps.is_empty() && cut.half.is_some_and(|half| is_misplaced(self.answer, half));
+        self.steps.iter().filter(is_pair).map(in_pair).sum::<u8>() + u8::from(at_root)
+    }
+
+    /// Whether one of its instructions may have to wait for another.
+    pub fn waits(&self, (table, compiled): (&Table, &CompiledTable), cut: &Cut) -> bool {
+        let bank = |source| match source {
+            RegisterSource::Seed(seed) => {
+                Some(cut.seeds[seed].place.bank).filter(|_| cut.seeds[seed].price.total() > 0)
+            }
+            RegisterSource::Step(step) => {
+                Some(compiled.operations[self.steps[step].operation].home.bank)
+            }
+            RegisterSource::Constant(_) => None,
+        };
+        let mut banks = self.steps.iter().flat_map(FindStep::sources).filter_map(bank);
+        banks.any(|bank| table.bank(bank).surcharge > 0)
+    }
+
     /// Appends the value of each step, and last that of the root, to a copy of the cut's DAG.
     pub fn lift(
         &self,
@@ -153,16 +224,27 @@ impl Find {
         {
             RegisterSource::Seed(seed) => low_bits(dag, registers[seed], ty),
             RegisterSource::Step(step) => low_bits(dag, values[step], ty),
-            RegisterSource::Constant(bits) => dag.constant(ty, bits.into()),
+            RegisterSource::Constant(bits) => dag.constant(ty, repeated(bits, ty.size())),
         };
         let mut values = Vec::new();
         for step in &self.steps {
-            let CompiledOperation { result, ty, .. } = compiled.operations[step.operation];
-            let read = &mut |dag: &mut Dag, &source: &RegisterSource, ty| {
-                Some(read(dag, &values, source, ty))
+            let CompiledOperation { means, ty, ref types, .. } =
+                compiled.operations[step.operation];
+            let whole = match means {
+                Means::Instruction { entry, result } => {
+                    let read = &mut |dag: &mut Dag, &source: &RegisterSource, ty| {
+                        Some(read(dag, &values, source, ty))
+                    };
+                    let results = asm::meanings(table, dag, &step.instruction(entry), read);
+                    results.and_then(|all| all[result]).expect("an operation has a meaning")
+                }
+                Means::View(op) => {
+                    let sources = step.sources().into_iter();
+                    let operands: Vec<Value> =
+                        sources.map(|source| read(dag, &values, source, types[0])).collect();
+                    dag.typed(op, ty, &operands)
+                }
             };
-            let results = asm::meanings(table, dag, &step.instruction(compiled), read);
-            let whole = results.and_then(|all| all[result]).expect("an operation has a meaning");
             values.push(low_bits(dag, whole, ty));
         }
         let ty = cut.dag[cut.root].ty;
@@ -182,11 +264,32 @@ impl Find {
                 .is_some_and(|each| home.accepts(each.home) && each.defined >= size),
             RegisterSource::Constant(_) => true,
         };
+        // A view is a node of the e-graph, so its operands must fill their registers.
+        let fills = |source, size: u32| match source {
+            RegisterSource::Seed(seed) => cut.dag[cut.seeds[seed].value].ty.size() == size,
+            RegisterSource::Step(step) => {
+                operation(&self.steps[step]).is_some_and(|each| each.ty.size() == size)
+            }
+            RegisterSource::Constant(_) => true,
+        };
         let is_legal = |(index, step): (usize, &FindStep)| {
             let can_read = |source, home, size| can_read(index, source, home, size);
-            operation(step).is_some_and(|each| {
-                fits(table, &table.entries[each.entry].shape, &step.operands, &can_read)
-                    && table.permits(&step.instruction(compiled))
+            operation(step).filter(|each| cut.is_wide || !each.is_wide()).is_some_and(|each| match each.means {
+                Means::Instruction { entry, .. } => {
+                    fits(table, &table.entries[entry].shape, &step.operands, &can_read)
+                        && table.permits(&step.instruction(entry))
+                }
+                Means::View(op) => {
+                    let (read, root) = (each.types[0], cut.dag[cut.root].ty);
+                    let home = Home::new(table, Place { bank: each.home.bank, pinned: None }, read);
+                    let is_right = |term: &Term| {
+                        matches!(*term, Term::Read(source) if can_read(source, home, read.size()) && fills(source, read.size()))
+                    };
+                    let is_seen = !root.is_vector() || root.size() == each.ty.size();
+                    step.operands.len() == op.arity()
+                        && step.operands.iter().all(is_right)
+                        && (is_seen || index + 1 < self.steps.len())
+                }
             })
         };
         let (home, size) = cut.destination(table);

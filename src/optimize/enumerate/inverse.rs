@@ -4,7 +4,9 @@
 //! others are free. The answer is exact: an input meets it if and only if the result is then as
 //! wanted. So the input can be looked up among known values, instead of running each of them.
 
-use super::kernel::{COLUMNS, Frame, Kernel, KernelOp, ValueRow, WantedBits, fill, ones};
+use super::kernel::{Frame, Kernel, Stride};
+use super::kernel_op::KernelOp;
+use super::row::{COLUMNS, ValueRow, WantedBits, fill, ones};
 use crate::ir::Op;
 
 /// Why there is no answer.
@@ -26,7 +28,7 @@ impl Kernel {
                 None => return false,
             }
         }
-        !self.is_wide
+        self.stride == Stride::Row
     }
 
     /// The operand of `step` through which it can be undone towards an input.
@@ -38,8 +40,10 @@ impl Kernel {
         let is_alone = ways.nth(usize::from(step.is_rotation() && way == 0)).is_none();
         let can_undo = match step.op {
             Op::Splat => return Some(0),
+            Op::Shl | Op::LShr => way == 0,
+            _ if step.is_by_lanes() => false,
             Op::And | Op::Or | Op::Xor | Op::Add | Op::Sub | Op::Select | Op::Concat => true,
-            Op::Shl | Op::LShr | Op::AShr => way == 0,
+            Op::AShr => way == 0,
             Op::Fshr => way < 2,
             Op::ZExt | Op::SExt | Op::Trunc | Op::Bitcast | Op::Lo | Op::Hi => true,
             Op::Bswap | Op::Bitreverse | Op::FNeg | Op::FAbs => true,
@@ -94,12 +98,29 @@ impl KernelOp {
             Op::FNeg => wanted.change(|_, bits| bits ^ sign),
             Op::FAbs => wanted.settle(|_| sign, |_| 0)?,
             // A carry out of a bit that is not wanted could go either way.
-            Op::Add | Op::Sub if wanted.care.iter().any(|c| c & c.wrapping_add(1) != 0) => {
-                return Err(Blocked::Unknown);
+            Op::Add | Op::Sub => {
+                let above = !self.lane_starts();
+                if wanted.care.iter().any(|care| (care & above) >> 1 & !care != 0) {
+                    return Err(Blocked::Unknown);
+                }
+                let (sums, differences) = (self.lane_sums(), self.lane_differences());
+                match (self.op, way) {
+                    (Op::Add, _) => wanted.change(|i, bits| differences(bits, other[i])),
+                    (_, 0) => wanted.change(|i, bits| sums(bits, other[i])),
+                    _ => wanted.change(|i, bits| differences(other[i], bits)),
+                }
             }
-            Op::Add => wanted.change(|i, bits| bits.wrapping_sub(other[i])),
-            Op::Sub if way == 0 => wanted.change(|i, bits| bits.wrapping_add(other[i])),
-            Op::Sub => wanted.change(|i, bits| other[i].wrapping_sub(bits)),
+            Op::Shl | Op::LShr if self.ty.is_vector() => {
+                let back =
+                    KernelOp { op: if self.op == Op::Shl { Op::LShr } else { Op::Shl }, ..*self };
+                let mut kept = [0; COLUMNS];
+                self.run(&mut kept, [&[all; COLUMNS], b, b]);
+                wanted.settle(|i| !kept[i], |_| 0)?;
+                for row in [&mut wanted.bits, &mut wanted.care] {
+                    let before = *row;
+                    back.run(row, [&before, b, b]);
+                }
+            }
             Op::Shl => {
                 wanted.settle(|i| !left(all, b[i]), |_| 0)?;
                 wanted.shift(|i, x| right(x, b[i]));

@@ -1,69 +1,35 @@
 //! A meaning compiled to run on a row of values at a time, forwards or backwards.
 //!
 //! Each operator is one loop over a fixed array, which the compiler vectorizes, so the cost of
-//! interpreting is shared by a whole row. A row is one candidate on every test vector, or one test
-//! vector on as many candidates.
+//! interpreting is shared by a whole row.
 
 use smallvec::SmallVec;
 
+use super::kernel_op::KernelOp;
+use super::row::{COLUMNS, MAX_SIZE, ValueRow, fill, ones};
 use crate::ir::{Dag, Op, Type, Value, evaluate, mask};
-
-/// How many values a row has. Sets of its columns are `u32`.
-pub const COLUMNS: usize = 32;
-/// The most bits that a column holds.
-pub const MAX_SIZE: u32 = 64;
-/// The work of an operator that has no loop of its own, for each lane of its type. One that has a
-/// loop is the unit of work.
-const SLOW_STEP: u32 = 16;
-
-pub type ValueRow = [u64; COLUMNS];
 
 /// A set of a kernel's inputs.
 pub type Inputs = u8;
-
-/// What is asked of a row: in each column, the bits under `care`. The other bits of `bits` are
-/// zero.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct WantedBits {
-    pub bits: ValueRow,
-    pub care: ValueRow,
-}
-
-impl WantedBits {
-    pub fn is_met_by(&self, row: &ValueRow) -> bool {
-        (0..COLUMNS).all(|column| row[column] & self.care[column] == self.bits[column])
-    }
-
-    /// The bits that some column wants set, and those that some column wants clear.
-    pub fn ones_and_zeros(&self) -> (u64, u64) {
-        let columns = self.bits.iter().zip(&self.care);
-        columns.fold((0, 0), |(ones, zeros), (bits, care)| (ones | bits, zeros | care & !bits))
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Kernel {
     /// The inputs come first, and each step after its operands.
     pub(super) steps: Vec<KernelOp>,
     pub(super) result: usize,
-    /// Whether a step is too large for a column, so that columns are run one at a time.
-    pub(super) is_wide: bool,
+    pub stride: Stride,
     /// The inputs towards which it can be run backwards.
     pub invertible: Inputs,
 }
 
+/// How many columns of a row are run at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct KernelOp {
-    pub op: Op,
-    pub ty: Type,
-    /// The type of the first operand.
-    pub source: Type,
-    pub operands: [u16; 3],
-    pub constant: u128,
-    /// The inputs on which it depends.
-    pub reads: Inputs,
-    /// Whether [`KernelOp::run`] has a loop of its own for it.
-    pub has_loop: bool,
+pub enum Stride {
+    Row,
+    /// Some step in the middle is too large for a column.
+    Column,
+    /// An input or the result is, so two neighbouring columns are one value.
+    Pair,
 }
 
 impl Kernel {
@@ -81,16 +47,59 @@ impl Kernel {
                 let source = used.map(|each| each.ty).next().unwrap_or(node.ty);
                 numbers[value.index()] = steps.len() as u16;
                 let (op, ty, constant) = (node.op, node.ty, node.payload);
-                let has_loop = has_loop(op, ty, source);
+                let has_loop = KernelOp::has_loop(op, ty);
                 steps.push(KernelOp { op, ty, source, operands, constant, reads, has_loop });
             }
         }
-        let is_wide = steps.iter().any(|step| step.ty.size() > MAX_SIZE);
+        let is_wide = |ty: Type| ty.size() > MAX_SIZE;
+        let stride = if is_wide(dag[result].ty) || dag.input_types().iter().copied().any(is_wide) {
+            Stride::Pair
+        } else if steps.iter().any(|step| is_wide(step.ty)) {
+            Stride::Column
+        } else {
+            Stride::Row
+        };
         let mut kernel =
-            Kernel { steps, result: numbers[result.index()].into(), is_wide, invertible: 0 };
+            Kernel { steps, result: numbers[result.index()].into(), stride, invertible: 0 };
         let inputs = (0..dag.input_types().len()).filter(|&input| kernel.can_invert(input));
         kernel.invertible = inputs.map(|input| 1 << input).sum();
         kernel
+    }
+
+    /// The same for a wide result whose halves are each computed from the inputs' halves alone, and
+    /// in the same way. Such a kernel is that of one half, so it runs on whole rows and may be
+    /// inverted. Only the `immediates` are the same in both columns of a pair.
+    pub fn of_halves(dag: &Dag, result: Value, immediates: Inputs) -> Option<Kernel> {
+        let is_wide = |value: Value| dag[value].ty.size() > MAX_SIZE;
+        is_wide(result).then_some(())?;
+        let (is_needed, mut half) = (dag.reachable([result]), Dag::default());
+        let mut values = vec![Value::default(); dag.len()];
+        for (value, node) in dag.iter().filter(|it| is_needed[it.0.index()] || it.1.op == Op::Input)
+        {
+            let is_split = node.ty.is_vector() || is_wide(value);
+            let ty = if is_split { node.ty.halved()? } else { node.ty };
+            let operands: Vec<Value> =
+                node.operands().iter().map(|at| values[at.index()]).collect();
+            let has_wide = is_wide(value) || node.operands().iter().copied().any(is_wide);
+            values[value.index()] = match node.op {
+                Op::Input if is_wide(value) || !is_split && immediates >> node.payload & 1 != 0 => {
+                    half.input(ty)
+                }
+                Op::Const
+                    if !is_split || node.payload >> ty.size() == node.payload & mask(ty.size()) =>
+                {
+                    half.constant(ty, node.payload)
+                }
+                Op::Bitcast if has_wide => half.bitcast(operands[0], ty),
+                Op::Splat if !ty.is_vector() => operands[0],
+                Op::Splat => half.typed(Op::Splat, ty, &operands),
+                op if op.is_lanewise() && (node.ty.is_vector() || !has_wide) => {
+                    half.typed(op, ty, &operands)
+                }
+                _ => return None,
+            };
+        }
+        Some(Kernel::of(&half, values[result.index()]))
     }
 
     /// The inputs on which the result depends.
@@ -111,10 +120,11 @@ impl Kernel {
 
     /// The work of one run.
     pub fn work(&self) -> u32 {
-        let work = |step: &KernelOp| match step.op {
-            Op::Const | Op::Input => 0,
-            _ if !self.is_wide && step.has_loop => 1,
-            _ => SLOW_STEP * step.ty.lanes().max(step.source.lanes()),
+        let work = |step: &KernelOp| match self.stride {
+            _ if step.op.arity() == 0 => 0,
+            Stride::Row => step.work(),
+            Stride::Column => step.slow_work(),
+            Stride::Pair => step.slow_work() / 2,
         };
         self.steps.iter().map(work).sum::<u32>() + 1
     }
@@ -150,16 +160,17 @@ impl Frame {
 
     /// Runs the steps that depend on none of the `open` inputs.
     pub fn run_without(&mut self, kernel: &Kernel, open: Inputs) {
-        if !kernel.is_wide {
+        if kernel.stride == Stride::Row {
             self.run_steps(kernel, |step| step.reads & open == 0);
         }
     }
 
     /// Runs the steps that [`Frame::run_without`] left, and gives the low bits of the result.
     pub fn run_rest(&mut self, kernel: &Kernel, open: Inputs) -> &ValueRow {
-        match kernel.is_wide {
-            true => self.run_columns(kernel),
-            false => self.run_steps(kernel, |step| step.reads & open != 0),
+        match kernel.stride {
+            Stride::Row => self.run_steps(kernel, |step| step.reads & open != 0),
+            Stride::Column => self.run_columns::<1>(kernel),
+            Stride::Pair => self.run_columns::<2>(kernel),
         }
         &self.rows[kernel.result]
     }
@@ -189,152 +200,30 @@ impl Frame {
         }
     }
 
-    fn run_columns(&mut self, kernel: &Kernel) {
+    /// Runs the kernel on one value of `N` columns at a time.
+    fn run_columns<const N: usize>(&mut self, kernel: &Kernel) {
         let mut values = SmallVec::<[u128; 32]>::new();
-        for column in 0..COLUMNS {
+        for first in (0..COLUMNS).step_by(N) {
             values.clear();
             for (index, step) in kernel.steps.iter().enumerate() {
                 values.push(match step.op {
                     Op::Const => step.constant,
-                    Op::Input => self.rows[index][column].into(),
+                    Op::Input => {
+                        let parts = self.rows[index][first..first + N].iter().rev();
+                        parts.fold(0, |all, &part| all << MAX_SIZE | u128::from(part))
+                            & mask(step.ty.size())
+                    }
                     op => {
                         let operands = step.operands.map(|at| values[usize::from(at)]);
                         evaluate(op, step.ty, step.source, operands)
                     }
                 });
             }
-            self.rows[kernel.result][column] = values[kernel.result] as u64;
-        }
-    }
-}
-
-fn has_loop(op: Op, ty: Type, source: Type) -> bool {
-    use Op::*;
-    let is_scalar = !ty.is_vector() && !source.is_vector();
-    match op {
-        And | Or | Xor | Bitcast | Lo | Hi | Concat => true,
-        UDiv | SDiv | URem | SRem | UMulO | SMulO | SAddSat | SSubSat => false,
-        Fshl | Fshr => is_scalar && ty.bits().is_power_of_two(),
-        FOeq | FOne | FOlt | FOle | FOrd => is_scalar,
-        op => is_scalar && op.is_lanewise() && !op.is_float() && !op.is_marker(),
-    }
-}
-
-impl KernelOp {
-    #[inline]
-    pub fn rows<'a>(&self, rows: &'a [ValueRow]) -> [&'a ValueRow; 3] {
-        let [a, b, c] = self.operands;
-        [&rows[usize::from(a)], &rows[usize::from(b)], &rows[usize::from(c)]]
-    }
-
-    /// Operands have no bits above their size, and neither has the result.
-    fn run(&self, out: &mut ValueRow, [a, b, c]: [&ValueRow; 3]) {
-        let (bits, all) = (self.source.size(), ones(self.ty.size()));
-        let (width, unused, sign) = (u64::from(bits), 64 - bits, 1 << (bits - 1));
-        let signed = |x: u64| (x << unused) as i64 >> unused;
-        // Floats other than NaN are ordered as these integers are.
-        let number = |x: u64| if x & sign == 0 { x as i64 } else { -((x ^ sign) as i64) };
-        let infinity = match bits {
-            16 => 0x7c00,
-            32 => 0x7f80_0000,
-            _ => 0x7ff << 52,
-        };
-        let is_ordered = |i: usize| a[i] & !sign <= infinity && b[i] & !sign <= infinity;
-        let is_one_amount =
-            |row: &ValueRow| row.iter().fold(row[0] >> 6, |odd, each| odd | each ^ row[0]) == 0;
-        macro_rules! each {
-            (|$i:ident| $value:expr) => {
-                fill(out, |$i| $value as u64 & all)
-            };
-        }
-        match self.op {
-            _ if !self.has_loop => {
-                let operands = |i: usize| [a[i].into(), b[i].into(), c[i].into()];
-                each!(|i| evaluate(self.op, self.ty, self.source, operands(i)));
+            for (part, slot) in (0..).zip(&mut self.rows[kernel.result][first..first + N]) {
+                *slot = (values[kernel.result] >> (part * MAX_SIZE)) as u64;
             }
-            Op::Add => each!(|i| a[i].wrapping_add(b[i])),
-            Op::Sub => each!(|i| a[i].wrapping_sub(b[i])),
-            Op::Mul => each!(|i| a[i].wrapping_mul(b[i])),
-            Op::UMulH => each!(|i| ((u128::from(a[i]) * u128::from(b[i])) >> bits)),
-            Op::SMulH => each!(|i| ((i128::from(signed(a[i])) * i128::from(signed(b[i]))) >> bits)),
-            Op::And => each!(|i| (a[i] & b[i])),
-            Op::Or => each!(|i| (a[i] | b[i])),
-            Op::Xor => each!(|i| (a[i] ^ b[i])),
-            // An amount is mostly the same in every column, and only then can a shift be
-            // vectorized.
-            Op::Shl if is_one_amount(b) => each!(|i| (a[i] << b[0])),
-            Op::LShr if is_one_amount(b) => each!(|i| (a[i] >> b[0])),
-            Op::Shl => each!(|i| (if b[i] < 64 { a[i] << b[i] } else { 0 })),
-            Op::LShr => each!(|i| (if b[i] < 64 { a[i] >> b[i] } else { 0 })),
-            Op::AShr => each!(|i| (signed(a[i]) >> b[i].min(63))),
-            Op::Fshl => each!(|i| {
-                let by = c[i] & (width - 1);
-                a[i] << by | b[i] >> 1 >> (width - 1 - by)
-            }),
-            Op::Fshr => each!(|i| {
-                let by = c[i] & (width - 1);
-                a[i] << 1 << (width - 1 - by) | b[i] >> by
-            }),
-            Op::UMin => each!(|i| a[i].min(b[i])),
-            Op::UMax => each!(|i| a[i].max(b[i])),
-            Op::SMin => each!(|i| signed(a[i]).min(signed(b[i]))),
-            Op::SMax => each!(|i| signed(a[i]).max(signed(b[i]))),
-            Op::Abs => each!(|i| signed(a[i]).unsigned_abs()),
-            Op::UAddSat => each!(|i| a[i].saturating_add(b[i]).min(all)),
-            Op::USubSat => each!(|i| a[i].saturating_sub(b[i])),
-            Op::Ctpop => each!(|i| a[i].count_ones()),
-            Op::Ctlz => each!(|i| (a[i].leading_zeros() - unused)),
-            Op::Cttz => each!(|i| a[i].trailing_zeros().min(bits)),
-            Op::Bswap => each!(|i| (a[i].swap_bytes() >> unused)),
-            Op::Bitreverse => each!(|i| (a[i].reverse_bits() >> unused)),
-            Op::Eq => each!(|i| (a[i] == b[i])),
-            Op::Ne => each!(|i| (a[i] != b[i])),
-            Op::Ult => each!(|i| (a[i] < b[i])),
-            Op::Ule => each!(|i| (a[i] <= b[i])),
-            Op::Slt => each!(|i| (a[i] ^ sign < b[i] ^ sign)),
-            Op::Sle => each!(|i| (a[i] ^ sign <= b[i] ^ sign)),
-            Op::UAddO => each!(|i| (a[i] > ones(bits) - b[i])),
-            Op::SAddO => each!(|i| (!(a[i] ^ b[i]) & (a[i] ^ a[i].wrapping_add(b[i])) & sign != 0)),
-            Op::SSubO => each!(|i| ((a[i] ^ b[i]) & (a[i] ^ a[i].wrapping_sub(b[i])) & sign != 0)),
-            Op::Select => each!(|i| (c[i] ^ (b[i] ^ c[i]) & a[i].wrapping_neg())),
-            Op::ZExt | Op::Trunc | Op::Bitcast | Op::Lo => each!(|i| a[i]),
-            Op::SExt => each!(|i| (a[i] ^ sign).wrapping_sub(sign)),
-            Op::Hi => each!(|i| (a[i] >> self.ty.size())),
-            Op::Concat => each!(|i| (a[i] | b[i] << bits)),
-            Op::FNeg => each!(|i| (a[i] ^ sign)),
-            Op::FAbs => each!(|i| (a[i] & !sign)),
-            Op::CopySign => each!(|i| (a[i] & !sign | b[i] & sign)),
-            Op::FOeq => each!(|i| (is_ordered(i) && number(a[i]) == number(b[i]))),
-            Op::FOne => each!(|i| (is_ordered(i) && number(a[i]) != number(b[i]))),
-            Op::FOlt => each!(|i| (is_ordered(i) && number(a[i]) < number(b[i]))),
-            Op::FOle => each!(|i| (is_ordered(i) && number(a[i]) <= number(b[i]))),
-            Op::FOrd => each!(|i| is_ordered(i)),
-            op => unreachable!("`{}` has no loop", op.name()),
         }
     }
-}
-
-#[inline(always)]
-pub(super) fn fill(row: &mut ValueRow, value: impl Fn(usize) -> u64) {
-    for (column, slot) in row.iter_mut().enumerate() {
-        *slot = value(column);
-    }
-}
-
-/// The lowest `size` bits set, or all that a column has.
-#[inline]
-pub fn ones(size: u32) -> u64 {
-    mask(size) as u64
-}
-
-/// The columns of `row` that have `bits` under `care`.
-pub fn matching(row: &ValueRow, bits: u64, care: u64) -> u32 {
-    // Most rows have no match, and the compiler can vectorize this quick test for one.
-    let is_zero = |x: u64| !x & x.wrapping_sub(1);
-    if row.iter().fold(0, |any, each| any | is_zero(each & care ^ bits)) >> 63 == 0 {
-        return 0;
-    }
-    (0..COLUMNS).fold(0, |set, column| set | u32::from(row[column] & care == bits) << column)
 }
 
 /// Whether a cut or a candidate may have this operator. A NaN made by arithmetic has no certain

@@ -56,6 +56,11 @@ impl<'a> Extractor<'a> {
         Extractor { snapshot, smallest, values, dag }
     }
 
+    /// The classes whose terms have been built.
+    pub fn built(&self) -> impl Iterator<Item = usize> {
+        (0..self.values.len()).filter(|&class| self.values[class].is_some())
+    }
+
     /// The term of a class, unless it has none on the inputs or the DAG is full.
     pub fn value(&mut self, class: usize) -> Option<Value> {
         let mut pending = vec![class];

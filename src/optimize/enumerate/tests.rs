@@ -2,10 +2,11 @@
 
 use fastrand::Rng;
 
-use super::compiled::CompiledTable;
+use super::compiled::{CompiledTable, Means};
 use super::inverse::Blocked;
-use super::kernel::{COLUMNS, Frame, ValueRow, WantedBits, ones};
-use crate::ir::{Op, Type, arbitrary};
+use super::kernel::Frame;
+use super::row::{COLUMNS, ValueRow, WantedBits, ones};
+use crate::ir::{Op, Type, arbitrary, mask};
 use crate::machine::table::{Table, Weights};
 use crate::machine::target::Target;
 
@@ -26,19 +27,24 @@ fn kernels_compute_what_their_meanings_do() {
         let (mut rng, mut frame) = (Rng::with_seed(0), Frame::default());
         assert!(compiled.operations.len() > 300);
         for operation in compiled.operations.iter().cycle().take(4 * compiled.operations.len()) {
-            let entry = &table.entries[operation.entry];
-            let rows: Vec<ValueRow> =
-                entry.shape.parameters.iter().map(|each| row(each.ty, &mut rng)).collect();
+            let Means::Instruction { entry, result } = operation.means else { continue };
+            let (entry, columns) = (&table.entries[entry], 1 + usize::from(operation.is_wide()));
+            let draw = |&ty: &Type| {
+                (0..COLUMNS / columns).map(|_| arbitrary::bits(ty, &mut rng)).collect()
+            };
+            let inputs: Vec<Vec<u128>> = operation.types.iter().map(draw).collect();
+            // An immediate is in both columns of a pair.
+            let row = |(input, &kind): (&Vec<u128>, &usize)| -> ValueRow {
+                let shift = if compiled.has_register(kind) { 64 } else { 0 };
+                std::array::from_fn(|at| (input[at / columns] >> (at % columns * shift)) as u64)
+            };
+            let rows: Vec<ValueRow> = inputs.iter().zip(&operation.kinds).map(row).collect();
             let results = frame.run_on(&compiled.kernels[operation.kernel], &rows);
-            for (column, result) in results.into_iter().enumerate() {
-                let meaning = &entry.results[operation.result].meanings[0];
-                let expected = meaning.evaluate(|input| Some(rows[input][column].into())).unwrap();
-                assert_eq!(
-                    result,
-                    expected as u64 & ones(operation.ty.size()),
-                    "{}",
-                    entry.mnemonic()
-                );
+            for (vector, parts) in results.chunks(columns).enumerate() {
+                let meaning = &entry.results[result].meanings[0];
+                let expected = meaning.evaluate(|input| Some(inputs[input][vector])).unwrap();
+                let actual = parts.iter().rev().fold(0, |all, &part| all << 64 | u128::from(part));
+                assert_eq!(actual, expected & mask(operation.ty.size()), "{}", entry.mnemonic());
             }
         }
     });
@@ -90,7 +96,7 @@ fn an_inverse_admits_exactly_the_operands_that_give_what_is_wanted() {
 fn no_operation_reads_the_first_thread_for_all() {
     for_each_table(|table, compiled| {
         let mut mnemonics =
-            compiled.operations.iter().map(|each| table.entries[each.entry].mnemonic());
+            compiled.operations.iter().filter_map(|each| Some(each.entry(table)?.mnemonic()));
         assert!(!mnemonics.any(|mnemonic| mnemonic == "v_readfirstlane_b32"));
     });
 }

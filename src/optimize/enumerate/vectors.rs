@@ -3,8 +3,8 @@
 use fastrand::Rng;
 
 use super::compiled::CompiledTable;
-use super::find::{self, Cut, Find};
-use super::kernel::{COLUMNS, ValueRow, WantedBits};
+use super::find::{Cut, Find};
+use super::row::{COLUMNS, MAX_SIZE, ValueRow, WantedBits};
 use crate::ir::{Dag, Facts, Op, Type, Value, evaluate, mask};
 use crate::machine::table::Table;
 use crate::solve::prove::{self, Claim, Pair, ProofResult};
@@ -16,8 +16,11 @@ const DRAWN: usize = 128;
 const RANDOM: usize = 8;
 /// How often each condition in the cut should be true among the chosen, and how often false.
 const EACH_OUTCOME: usize = 5;
-/// The prover's budget for one candidate.
+/// How often a vector is drawn before it is given up as being against the premises.
+const ATTEMPTS: usize = 16;
+/// The prover's budget for one candidate. That no sum overflows is slow to make use of.
 const PROOF: u64 = 4_000;
+const PROOF_WITH_PREMISES: u64 = 20_000;
 
 pub struct TestVectors<'a> {
     cut: &'a Cut,
@@ -26,16 +29,20 @@ pub struct TestVectors<'a> {
     registers: Vec<Value>,
     /// The root in its register, and the bits of the register that are the root's.
     root: Value,
-    care: u64,
+    care: u128,
+    /// The inputs' facts, and the cut's premises. Every vector meets both.
     assumptions: Vec<Value>,
-    /// The bits of every node. The first [`COLUMNS`] are the chosen vectors.
+    premises: Vec<Value>,
+    /// The bits of every node. The first are the chosen vectors.
     runs: Vec<Vec<u128>>,
     replaced: usize,
 }
 
 /// What became of a candidate.
 pub enum CandidateVerdict {
-    Proved,
+    Proved {
+        needs_premises: bool,
+    },
     /// It is wrong on the vector with this index.
     Refuted(usize),
     Undecided,
@@ -46,7 +53,7 @@ impl<'a> TestVectors<'a> {
         let mut dag = cut.dag.clone();
         let filled = |dag: &mut Dag, value: Value, place| {
             let ones = dag.splat(dag[value].ty, u128::MAX);
-            let spread = find::register(table, dag, ones, place);
+            let spread = cut.register(table, dag, ones, place);
             dag.as_constant(spread).expect("constants are folded")
         };
         let mut registers = cut.registers(table, &mut dag);
@@ -59,11 +66,12 @@ impl<'a> TestVectors<'a> {
                 *register = dag.op(Op::Or, &[*register, garbage]);
             }
         }
-        let root = find::register(table, &mut dag, cut.root, cut.place);
-        let care = filled(&mut dag, cut.root, cut.place) as u64;
+        let root = cut.register(table, &mut dag, cut.root, cut.place);
+        let care = filled(&mut dag, cut.root, cut.place);
         let inputs = cut.dag.iter().map(|(value, _)| value).zip(&cut.facts);
         let assumptions =
             inputs.flat_map(|(value, facts)| facts.conditions(&mut dag, value)).collect();
+        let premises = cut.premises.append_to(&mut dag);
         let mut vectors = TestVectors {
             cut,
             dag,
@@ -71,14 +79,40 @@ impl<'a> TestVectors<'a> {
             root,
             care,
             assumptions,
+            premises,
             runs: Vec::new(),
             replaced: 0,
         };
-        let mut drawer = Drawer::new(cut);
-        let draw = |index| vectors.dag.evaluate(&drawer.vector(vectors.dag.input_types(), index));
-        vectors.runs = (0..DRAWN).map(draw).collect();
+        vectors.runs = vectors.draw();
+        // Premises that are so seldom met would leave too few vectors.
+        if vectors.runs.len() < DRAWN / 2 {
+            vectors.premises.clear();
+            vectors.runs = vectors.draw();
+        }
         vectors.choose();
         vectors
+    }
+
+    /// Later attempts are never random bits, since small values overflow less.
+    fn draw(&self) -> Vec<Vec<u128>> {
+        let mut drawer = Drawer::new(self.cut);
+        let draw = |index: usize| {
+            let attempt = |attempt| {
+                let is_random = index < RANDOM && attempt < ATTEMPTS / 2;
+                self.dag.evaluate(&drawer.vector(self.dag.input_types(), is_random))
+            };
+            (0..ATTEMPTS).map(attempt).find(|run| self.meets_premises(run))
+        };
+        (0..DRAWN).filter_map(draw).collect()
+    }
+
+    fn meets_premises(&self, run: &[u128]) -> bool {
+        self.premises.iter().all(|&each| run[each.index()] == mask(self.dag[each].ty.size()))
+    }
+
+    /// How many vectors a row has.
+    pub fn chosen(&self) -> usize {
+        if self.cut.is_wide { COLUMNS / 2 } else { COLUMNS }
     }
 
     /// Moves to the front the vectors that take each condition and each minimum both ways.
@@ -92,7 +126,7 @@ impl<'a> TestVectors<'a> {
             let has_it = |run: &Vec<u128>| {
                 outcome == (run[value.index()] == first.map_or(1, |first| run[first.index()]))
             };
-            while chosen < COLUMNS
+            while chosen < self.chosen()
                 && self.runs[..chosen].iter().filter(|run| has_it(run)).count() < EACH_OUTCOME
                 && let Some(at) = self.runs[chosen..].iter().position(has_it)
             {
@@ -102,8 +136,16 @@ impl<'a> TestVectors<'a> {
         }
     }
 
+    /// The row with these bits for each chosen vector.
+    fn spread(&self, bits: impl Fn(usize) -> u128) -> ValueRow {
+        let each = COLUMNS / self.chosen();
+        std::array::from_fn(|column| {
+            (bits(column / each) >> (MAX_SIZE as usize * (column % each))) as u64
+        })
+    }
+
     fn row(&self, value: Value) -> ValueRow {
-        std::array::from_fn(|vector| self.runs[vector][value.index()] as u64)
+        self.spread(|vector| self.runs[vector][value.index()])
     }
 
     pub fn seed(&self, seed: usize) -> ValueRow {
@@ -111,7 +153,7 @@ impl<'a> TestVectors<'a> {
     }
 
     pub fn wanted(&self) -> WantedBits {
-        WantedBits { bits: self.row(self.root), care: [self.care; COLUMNS] }
+        WantedBits { bits: self.row(self.root), care: self.spread(|_| self.care) }
     }
 
     /// The bits of the root's register that were ever seen set.
@@ -164,18 +206,26 @@ impl<'a> TestVectors<'a> {
         }
         let work = 500 * dag.len() as u64;
         let pairs = vec![Pair::new(expected, actual)];
-        match prove::prove(
-            &Claim { dag, assumptions: self.assumptions.clone(), pairs, gap: None },
-            PROOF,
-        ) {
-            ProofResult::Proved => (CandidateVerdict::Proved, work),
-            ProofResult::Differs(mut example) => {
-                example.inputs.resize(self.dag.input_types().len(), 0);
-                self.runs.push(self.dag.evaluate(&example.inputs));
-                (CandidateVerdict::Refuted(self.runs.len() - 1), work)
-            }
-            ProofResult::Tested { .. } | ProofResult::Unexplained(_) | ProofResult::Vacuous => {
-                (CandidateVerdict::Undecided, work + 500 * PROOF)
+        let mut claim = Claim { dag, assumptions: self.assumptions.clone(), pairs, gap: None };
+        // The premises burden the prover, so they are added only if it finds a case against them.
+        let mut needs_premises = false;
+        loop {
+            let budget = if needs_premises { PROOF_WITH_PREMISES } else { PROOF };
+            match prove::prove(&claim, budget) {
+                ProofResult::Proved => return (CandidateVerdict::Proved { needs_premises }, work),
+                ProofResult::Differs(mut example) => {
+                    example.inputs.resize(self.dag.input_types().len(), 0);
+                    let run = self.dag.evaluate(&example.inputs);
+                    if needs_premises || self.meets_premises(&run) {
+                        self.runs.push(run);
+                        return (CandidateVerdict::Refuted(self.runs.len() - 1), work);
+                    }
+                    needs_premises = true;
+                    claim.assumptions.extend(&self.premises);
+                }
+                ProofResult::Tested { .. } | ProofResult::Unexplained(_) | ProofResult::Vacuous => {
+                    return (CandidateVerdict::Undecided, work + 500 * budget);
+                }
             }
         }
     }
@@ -183,7 +233,8 @@ impl<'a> TestVectors<'a> {
     /// Makes a counterexample one of the chosen vectors. The slots that are not random are reused
     /// in turn.
     pub fn adopt(&mut self, index: usize) {
-        self.runs.swap(COLUMNS - 1 - self.replaced % (COLUMNS - RANDOM), index);
+        let chosen = self.chosen();
+        self.runs.swap(chosen - 1 - self.replaced % (chosen - RANDOM), index);
         self.replaced += 1;
     }
 }
@@ -203,7 +254,7 @@ impl<'a> Drawer<'a> {
         Drawer { facts: &cut.facts, constants, rng: Rng::with_seed(1) }
     }
 
-    fn vector(&mut self, types: &[Type], index: usize) -> Vec<u128> {
+    fn vector(&mut self, types: &[Type], is_random: bool) -> Vec<u128> {
         let mut inputs: Vec<u128> = Vec::new();
         for (input, &ty) in types.iter().enumerate() {
             let Some(&facts) = self.facts.get(input) else {
@@ -211,7 +262,7 @@ impl<'a> Drawer<'a> {
                 continue;
             };
             let bits = ty.pack(|_| {
-                let lane = match index < RANDOM {
+                let lane = match is_random {
                     true => self.rng.u128(..),
                     false => self.special(ty.bits(), &inputs),
                 };

@@ -4,7 +4,6 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::ir::Function;
@@ -92,50 +91,5 @@ impl Loss {
             instructions: without.cost.instructions as i64 - with.cost.instructions as i64,
             weight: without.cost.weight as i64 - with.cost.weight as i64,
         })
-    }
-}
-
-/// Some functions, with the results against which others are held.
-pub struct Trial<'a> {
-    functions: &'a [Function],
-    pub reports: Vec<FunctionReport>,
-}
-
-/// One function without a rule.
-pub struct Rerun {
-    /// An index into the trial's functions.
-    pub function: usize,
-    pub loss: Option<Loss>,
-    report: FunctionReport,
-}
-
-impl<'a> Trial<'a> {
-    pub fn new(optimizer: &Optimizer, functions: &'a [Function]) -> Self {
-        let reports = functions.par_iter().map(|each| optimizer.optimize(each).report).collect();
-        Trial { functions, reports }
-    }
-
-    /// Runs the functions that the rule or group `name` changed, with an optimizer that lacks it.
-    pub fn rerun(&self, without: &Optimizer, name: &str) -> Vec<Rerun> {
-        let rules: Vec<_> = without.rules().filter(|rule| rule.is_called(name)).collect();
-        let is_touched =
-            |report: &FunctionReport| rules.iter().any(|rule| report.rules.contains_key(rule.name));
-        let rerun = |(function, with): (usize, &FunctionReport)| {
-            let report = without.optimize(&self.functions[function]).report;
-            Rerun { function, loss: Loss::between(with, &report), report }
-        };
-        self.reports
-            .par_iter()
-            .enumerate()
-            .filter(|(_, with)| is_touched(with))
-            .map(rerun)
-            .collect()
-    }
-
-    /// Takes some reruns as the results from now on.
-    pub fn adopt(&mut self, reruns: Vec<Rerun>) {
-        for Rerun { function, report, .. } in reruns {
-            self.reports[function] = report;
-        }
     }
 }

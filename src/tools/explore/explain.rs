@@ -229,6 +229,9 @@ impl<'a> Narrator<'a> {
             if steps.is_empty() { "it".to_owned() } else { format!("`{}`", mnemonics.join("; ")) };
         let facts = self.study.facts(!0, bindings, &name);
         told.because.push(format!("{sequence} was found and proved{facts}"));
+        if find.needs_premises {
+            told.because.push("the source's flags and ranges rule out the other inputs".to_owned());
+        }
         told
     }
 

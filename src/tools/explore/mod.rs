@@ -23,7 +23,7 @@ mod term_search;
 mod usage;
 mod why_not;
 
-pub use ablation::{Ablated, Ablator, Loss, Rerun, Trial};
+pub use ablation::{Ablated, Ablator, Loss};
 pub use answer::{Answer, Progress};
 pub use explain::{Explanation, RewriteStep, explain};
 pub use export::FunctionGraphs;
@@ -32,6 +32,6 @@ pub use interactions::{RulePair, RulePairs, interaction_diagram, interactions};
 pub use library::{Explored, SaturatedGraph};
 pub use page::{egraph_page, gains_page, report_page};
 pub use picture::egraph_diagram;
-pub use study::{StudiedWindow, finds, windows};
+pub use study::{StudiedWindow, windows};
 pub use usage::{Usage, usage};
 pub use why_not::WhyNot;

@@ -7,7 +7,6 @@ use super::source::{self, SourceValues};
 use crate::ir::Function;
 use crate::machine::table::Entry;
 use crate::optimize::egraph::{Graph, Hooks, Snapshot};
-use crate::optimize::enumerate::Equality;
 use crate::optimize::finish::{self, Names, Program};
 use crate::optimize::region::{Placement, Region, ValueId};
 use crate::optimize::select::{Selection, Tile};
@@ -104,12 +103,6 @@ fn value_name(function: &Function, region: &Region, id: ValueId) -> String {
             if output.parts.len() > 1 { format!("{name}[{part}]") } else { name }
         }
     }
-}
-
-/// What search proves on the way to a function's instructions.
-pub fn finds(optimizer: &Optimizer, function: &Function) -> Vec<Equality> {
-    let finds = windows(optimizer, function).into_iter().flat_map(|each| each.run.saturated.finds);
-    finds.map(|find| find.equality).collect()
 }
 
 /// A window's e-graph with its selection and an extraction.

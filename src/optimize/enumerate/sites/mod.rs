@@ -5,55 +5,91 @@
 //! instructions below it need only get the kept bits right. The find is still an exact equality,
 //! because it is stated at the root.
 
+mod frontiers;
 mod seeds;
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use egg::Id;
 use rustc_hash::FxHashSet;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
-use super::find::{Cut, Seed, fits_column};
-use super::kernel::is_searched;
+use super::find::{Cut, Price, Seed};
+use super::premises::Relations;
+use super::row::MAX_SIZE;
 use super::terms::Extractor;
 use crate::ir::Type;
-use crate::machine::expr::Head;
 use crate::machine::table::{Holds, Place, Table};
+use crate::optimize::egraph::Graph;
+use crate::optimize::region::Window;
 use crate::optimize::select::{Goal, RegisterConstraint, Selection, Tile};
 use crate::solve::extract::{ActionId, GoalId, Solution};
 
-const MAX_INPUTS: usize = 4;
-/// How many goals a cut may cover, and how many of its instructions are counted.
-const MAX_COVERED: usize = 24;
+/// How many inputs most cuts have at most, and how many one more cut of each value may have.
+const FEW_INPUTS: usize = 4;
+const MAX_INPUTS: usize = 6;
+/// How many of a cut's instructions are counted.
 const MAX_LENGTH: u8 = 16;
-/// How many cuts of one value are looked at, and how many of them are searched.
-const MAX_FRONTIERS: usize = 300;
+/// How many cuts of one value with few inputs are searched.
 const MAX_CUTS: usize = 3;
 
 /// A cut, with its place in an e-graph.
 pub struct Site {
     pub cut: Cut,
-    /// Whether most of its instructions are also in a cut that is searched in depth.
-    pub(super) is_inner: bool,
+    pub scope: CutScope,
     pub(super) root: Id,
     pub(super) inputs: Vec<Id>,
     /// A seed that is a constant may have no class.
     pub(super) seeds: Vec<Option<Id>>,
 }
 
+/// What kind of cut a site has, which decides its budget.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CutScope {
+    Main,
+    /// Most of its instructions are also in a main cut.
+    Inner,
+    ManyInputs,
+    /// It is one result of a cut with several, and counts the instructions that they share.
+    Joint,
+}
+
+/// What the finds are for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SearchPurpose {
+    Code,
+    /// A rule has one result and few variables, and knows only their facts.
+    Rules,
+}
+
 /// The sites of a solution, from its inputs to its outputs.
-pub fn sites(table: &Table, selection: &Selection, solution: &Solution) -> Vec<Site> {
-    let mut chosen = Chosen { table, selection, solution, order: Vec::new() };
+pub fn sites(
+    table: &Table,
+    (window, graph): (&Window, &Graph),
+    (selection, solution): (&Selection, &Solution),
+    purpose: SearchPurpose,
+) -> Vec<Site> {
+    let relations = (purpose == SearchPurpose::Code)
+        .then(|| Relations::new(graph, selection.subjects.snapshot));
+    let mut chosen =
+        Chosen { table, window, selection, solution, purpose, relations, order: Vec::new() };
     chosen.order = chosen.cone(&selection.outputs, |_| false);
     let roots = chosen.order.iter().filter(|&&goal| chosen.is_root(goal));
     let mut sites: Vec<(Frontier, Site)> = roots.flat_map(|&root| chosen.sites(root)).collect();
-    let mut longest_first: Vec<_> = sites.iter_mut().rev().collect();
+    let mut longest_first: Vec<_> =
+        sites.iter_mut().rev().filter(|it| it.1.scope == CutScope::Main).collect();
     longest_first.sort_by_key(|(_, site)| Reverse(site.cut.length));
     let mut covered = FxHashSet::default();
     for (Frontier { own, .. }, site) in longest_first {
-        site.is_inner =
-            2 * own.iter().filter(|&action| covered.contains(action)).count() > own.len();
-        covered.extend(own.iter().copied().filter(|_| !site.is_inner));
+        let is_wide = site.cut.is_wide;
+        if 2 * own.iter().filter(|&&action| covered.contains(&(action, is_wide))).count()
+            > own.len()
+        {
+            site.scope = CutScope::Inner;
+        } else {
+            covered.extend(own.iter().map(|&action| (action, is_wide)));
+        }
     }
     sites.into_iter().map(|(_, site)| site).collect()
 }
@@ -61,8 +97,11 @@ pub fn sites(table: &Table, selection: &Selection, solution: &Solution) -> Vec<S
 /// A solution as a DAG of goals.
 struct Chosen<'a> {
     table: &'a Table,
+    window: &'a Window,
     selection: &'a Selection<'a>,
     solution: &'a Solution,
+    purpose: SearchPurpose,
+    relations: Option<Relations>,
     /// Operands come first.
     order: Vec<GoalId>,
 }
@@ -75,6 +114,14 @@ struct Frontier {
     covered: Vec<GoalId>,
     /// The actions that would go if the root were computed from the leaves in another way.
     own: Vec<ActionId>,
+}
+
+/// A goal that is to be a seed, with what a seed has beside its value and place.
+struct SeedGoal {
+    goal: GoalId,
+    half: Option<u16>,
+    price: Price,
+    description_length: u8,
 }
 
 impl Chosen<'_> {
@@ -162,24 +209,31 @@ impl Chosen<'_> {
     }
 
     fn fits(&self, goal: GoalId) -> bool {
-        let place = self.place(goal);
-        !self.table.bank(place.bank).is_pinned() && fits_column(self.table, place, self.ty(goal))
+        let bank = self.table.bank(self.goal(goal).bank);
+        let is_held = if self.is_wide(goal) {
+            bank.units(self.ty(goal)) == 1
+        } else {
+            self.held_size(goal).is_some()
+        };
+        is_held && !bank.is_pinned()
     }
 
-    fn can_cover(&self, goal: GoalId) -> bool {
-        match &self.selection.tiles[self.action(goal)] {
-            Tile::Input(_) => false,
-            Tile::Run(instruction, _) => {
-                let (entry, mut is_plain) = (&self.table.entries[instruction.entry], true);
-                for meaning in entry.results.iter().filter_map(|each| each.meanings.first()) {
-                    meaning.for_each(&mut |part| {
-                        is_plain &= !matches!(part.head, Head::Op(op) if !is_searched(op))
-                    });
-                }
-                is_plain && !entry.is_expansion() && !entry.is_pinned
-            }
-            _ => true,
-        }
+    fn is_wide(&self, goal: GoalId) -> bool {
+        self.held_size(goal) > Some(MAX_SIZE)
+    }
+
+    fn is_wide_cut(&self, root: GoalId, frontier: &Frontier) -> bool {
+        frontier.leaves.iter().chain([&root]).any(|&goal| self.is_wide(goal))
+    }
+
+    /// Whether one of a frontier's own instructions may have to wait for another.
+    fn waits(&self, frontier: &Frontier) -> bool {
+        let mut needs =
+            frontier.own.iter().flat_map(|&at| &self.selection.problem.actions[at].needs);
+        needs.any(|&need| {
+            self.table.bank(self.goal(need).bank).surcharge > 0
+                && frontier.own.contains(&self.action(need))
+        })
     }
 
     fn inputs(&self, frontier: &Frontier) -> SmallVec<[usize; 6]> {
@@ -196,18 +250,29 @@ impl Chosen<'_> {
         frontiers.sort_by_cached_key(|each| {
             (Reverse(self.length(each)), self.inputs(each).len(), Reverse(each.covered.len()))
         });
+        let (few, many): (Vec<_>, Vec<_>) =
+            frontiers.into_iter().partition(|each| self.inputs(each).len() <= FEW_INPUTS);
         let mut kept: Vec<(Frontier, Site)> = Vec::new();
-        for frontier in frontiers {
-            let is_redundant = |(other, _): &(Frontier, Site)| {
-                frontier.own.iter().all(|action| other.own.contains(action))
-                    && self.inputs(other).len() <= self.inputs(&frontier).len()
-            };
-            if kept.len() < MAX_CUTS
-                && !kept.iter().any(is_redundant)
-                && let Some(site) = self.site(root, &frontier)
-            {
-                kept.push((frontier, site));
+        let mut keep = |frontiers: &[Frontier], most: usize, scope: CutScope| {
+            let end = kept.len() + most;
+            for frontier in frontiers {
+                let is_redundant = |(other, site): &(Frontier, Site)| {
+                    frontier.own.iter().all(|action| other.own.contains(action))
+                        && self.inputs(other).len() <= self.inputs(frontier).len()
+                        && site.cut.is_wide <= self.is_wide_cut(root, frontier)
+                };
+                if kept.len() < end
+                    && !kept.iter().any(is_redundant)
+                    && let Some(site) = self.site(root, frontier, scope)
+                {
+                    kept.push((frontier.clone(), site));
+                }
             }
+        };
+        keep(&few, MAX_CUTS, CutScope::Main);
+        if self.purpose == SearchPurpose::Code {
+            keep(&many, 1, CutScope::ManyInputs);
+            keep(&self.joint_frontiers(root, &few), 1, CutScope::Joint);
         }
         kept
     }
@@ -217,84 +282,39 @@ impl Chosen<'_> {
         lengths.fold(0, u8::saturating_add).min(MAX_LENGTH)
     }
 
-    /// The ways to cut below a root that free an instruction, shallowest first.
-    fn frontiers(&self, root: GoalId) -> Vec<Frontier> {
-        let mut all =
-            vec![Frontier { leaves: smallvec![root], covered: Vec::new(), own: Vec::new() }];
-        let (mut seen, mut next) = (FxHashSet::default(), 0);
-        while let Some(frontier) = all.get(next).filter(|_| all.len() < MAX_FRONTIERS).cloned() {
-            for &goal in frontier.leaves.iter().filter(|&&goal| self.can_cover(goal)) {
-                let mut deeper = frontier.clone();
-                deeper.covered.push(goal);
-                deeper.leaves.extend_from_slice(self.needs(goal));
-                deeper
-                    .leaves
-                    .retain(|leaf| !deeper.covered.contains(leaf) && self.class(*leaf).is_some());
-                deeper.leaves.sort_unstable();
-                deeper.leaves.dedup();
-                // Two more leaves are allowed on the way, because paths may join again further
-                // down.
-                let is_small =
-                    deeper.leaves.len() <= MAX_INPUTS + 2 && deeper.covered.len() <= MAX_COVERED;
-                if is_small && seen.insert(deeper.leaves.clone()) {
-                    all.push(deeper);
-                }
-            }
-            next += 1;
-        }
-        all.retain_mut(|frontier| {
-            let is_cut = (1..=MAX_INPUTS).contains(&self.inputs(frontier).len())
-                && frontier.leaves.iter().all(|&leaf| self.fits(leaf) && !self.is_same(leaf, root));
-            frontier.own = if is_cut { self.own(root, &frontier.leaves) } else { Vec::new() };
-            !frontier.own.is_empty()
-        });
-        all
-    }
-
-    /// The instructions between a root and some leaves that nothing else needs.
-    fn own(&self, root: GoalId, leaves: &[GoalId]) -> Vec<ActionId> {
-        let needed =
-            self.cone(&[&self.selection.outputs, leaves].concat(), |goal| self.is_same(goal, root));
-        let needed = needed.into_iter().filter(|&goal| !self.is_same(goal, root));
-        let needed: FxHashSet<ActionId> = needed.map(|goal| self.action(goal)).collect();
-        let cone = self.cone(&[root], |goal| leaves.contains(&goal));
-        let mut own: Vec<ActionId> = cone.into_iter().map(|goal| self.action(goal)).collect();
-        own.retain(|action| self.instructions(*action) > 0 && !needed.contains(action));
-        own.sort_unstable();
-        own.dedup();
-        own
-    }
-
-    fn site(&self, root: GoalId, frontier: &Frontier) -> Option<Site> {
+    fn site(&self, root: GoalId, frontier: &Frontier, scope: CutScope) -> Option<Site> {
         let (subjects, inputs) = (&self.selection.subjects, self.inputs(frontier));
         let snapshot = subjects.snapshot;
         let mut terms = Extractor::new(snapshot, &inputs);
         let value = terms.value(self.class(root)?)?;
         let (mut seeds, mut classes) = (Vec::new(), Vec::new());
-        for (goal, price, description_length) in self.seeds(root, frontier) {
+        let inner =
+            terms.built().chain(frontier.covered.iter().filter_map(|&goal| self.class(goal)));
+        let inner: BTreeSet<usize> = inner.collect();
+        let premises = self.relations.as_ref().map(|it| it.premises(&inputs, inner.into_iter()));
+        for SeedGoal { goal, half, price, description_length } in self.seeds(root, frontier) {
             let constant = subjects.constant(self.goal(goal).subject);
             let constant = constant.map(|bits| terms.dag.constant(self.ty(goal), bits));
             if let Some(value) = constant.or_else(|| terms.value(self.class(goal)?)) {
-                seeds.push(Seed { value, place: self.place(goal), price, description_length });
+                let place = self.place(goal);
+                seeds.push(Seed { value, place, half, price, description_length });
                 classes.push(self.class(goal).map(|class| snapshot[class].id));
             }
         }
         let cut = Cut {
             dag: terms.dag,
             facts: inputs.iter().map(|&class| snapshot[class].known.facts).collect(),
+            premises: premises.unwrap_or_default(),
             seeds,
             root: value,
             place: self.place(root),
+            half: self.wanted_half(root),
+            waits: self.purpose == SearchPurpose::Code && self.waits(frontier),
+            is_wide: self.is_wide_cut(root, frontier),
             length: self.length(frontier),
             weight: frontier.own.iter().map(|&at| self.selection.problem.actions[at].cost).sum(),
         };
         let inputs = inputs.iter().map(|&class| snapshot[class].id).collect();
-        Some(Site {
-            cut,
-            is_inner: false,
-            root: snapshot[self.class(root)?].id,
-            inputs,
-            seeds: classes,
-        })
+        Some(Site { cut, scope, root: snapshot[self.class(root)?].id, inputs, seeds: classes })
     }
 }

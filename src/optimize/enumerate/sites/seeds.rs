@@ -2,9 +2,9 @@
 
 use cranelift_entity::PrimaryMap;
 
-use super::{Chosen, Frontier};
+use super::{Chosen, Frontier, SeedGoal};
 use crate::optimize::enumerate::find::Price;
-use crate::optimize::select::Tile;
+use crate::optimize::select::{RegisterConstraint, Tile};
 use crate::solve::extract::{ActionId, GoalId};
 
 /// How many chosen values beside the inputs are seeds, and how many of the e-graph's others.
@@ -18,8 +18,7 @@ type Prices = PrimaryMap<GoalId, Option<(Price, ActionId)>>;
 
 impl Chosen<'_> {
     /// The leaves, the chosen values that follow from them, and the cheapest others that do.
-    /// Each is a goal, with its price and its description length.
-    pub fn seeds(&self, root: GoalId, frontier: &Frontier) -> Vec<(GoalId, Price, u8)> {
+    pub fn seeds(&self, root: GoalId, frontier: &Frontier) -> Vec<SeedGoal> {
         let leaves = self.order.iter().filter(|goal| frontier.leaves.contains(goal));
         let mut seeds: Vec<_> = leaves.map(|&goal| (goal, Price::default(), 1)).collect();
         let mut prices: Prices = self.selection.problem.per_goal(None);
@@ -63,6 +62,7 @@ impl Chosen<'_> {
                     if seeds.len() < first + most
                         && price.total() < self.length(frontier)
                         && self.fits(goal)
+                        && self.is_wide(goal) <= self.is_wide_cut(root, frontier)
                         && !self.is_narrowing(goal, action)
                         && seeds.iter().all(|&(other, ..)| !self.is_same(goal, other))
                     {
@@ -73,7 +73,37 @@ impl Chosen<'_> {
         let nearest_first: Vec<GoalId> = chosen.iter().rev().copied().collect();
         add(&nearest_first, MAX_CHOSEN_SEEDS, &|_, rank| if rank < 3 { 3 } else { 4 });
         add(&others, MAX_OTHER_SEEDS, &|goal, _| if is_condition(goal) { 3 } else { 5 });
-        seeds
+        let seed = |(goal, price, description_length)| SeedGoal {
+            goal,
+            half: self.half(goal, &prices),
+            price,
+            description_length,
+        };
+        seeds.into_iter().map(seed).collect()
+    }
+
+    /// The only half of a pair that a goal's register can be, if its bank aligns pairs.
+    fn half(&self, goal: GoalId, prices: &Prices) -> Option<u16> {
+        let bank = self.table.bank(self.goal(goal).bank);
+        let action = self.solution.chosen[goal].or(prices[goal].map(|(_, action)| action));
+        let action = action.filter(|_| bank.aligns_pairs)?;
+        match (&self.selection.tiles[action], &self.selection.problem.actions[action].needs[..]) {
+            (Tile::Input(index), _) => Some(self.window.inputs[*index].1.register? % 2),
+            (Tile::High, _) => Some(1),
+            (Tile::Low, &[whole]) if bank.units(self.ty(whole)) > bank.units(self.ty(goal)) => {
+                Some(0)
+            }
+            (Tile::Low, &[same]) => self.half(same, prices),
+            _ => None,
+        }
+    }
+
+    /// The half of a pair that a goal asks for.
+    pub fn wanted_half(&self, goal: GoalId) -> Option<u16> {
+        match self.goal(goal).need {
+            RegisterConstraint::At(at) | RegisterConstraint::Parity(at) => Some(at % 2),
+            _ => None,
+        }
     }
 
     /// Prices the goals that have none yet, by actions whose needs all have one, and lists them.

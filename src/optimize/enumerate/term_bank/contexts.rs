@@ -8,7 +8,8 @@ use crate::optimize::enumerate::compiled::{CompiledTable, Home, MAX_OPERANDS};
 use crate::optimize::enumerate::components::OperandChoice;
 use crate::optimize::enumerate::evaluator::ContextEvaluator;
 use crate::optimize::enumerate::find::Price;
-use crate::optimize::enumerate::kernel::{COLUMNS, ValueRow};
+use crate::optimize::enumerate::kernel::Stride;
+use crate::optimize::enumerate::row::{COLUMNS, ValueRow};
 
 /// The description length added for a second use of a hole, for a blank, and for a computed operand
 /// beside one.
@@ -66,7 +67,7 @@ impl TermBank<'_> {
                     let print = fingerprint((spelling.kernel, choice.immediate, home));
                     add(Role::Hole(home, size), choice, [0; COLUMNS], Price::default(), print);
                 }
-                for value in self.beside(level - choice.description_length, home) {
+                for value in self.beside(level - choice.description_length, home, kind) {
                     let EnumeratedValue { row, defined, price, .. } = &self.values[value];
                     if *defined >= size {
                         let row = *evaluator.spell(compiled, spelling, choice.immediate, row);
@@ -93,15 +94,16 @@ impl TermBank<'_> {
     }
 
     /// The values in a home that have this description length when they stand beside a hole.
-    fn beside(&self, level: u8, home: Home) -> impl Iterator<Item = usize> {
+    fn beside(&self, level: u8, home: Home, kind: usize) -> impl Iterator<Item = usize> {
         let is_seed = |&value: &usize| matches!(self.values[value].origin, ValueOrigin::Seed(_));
         let seeds = self.values_at(level).take_while(is_seed);
         // Conditions are few, and are nearly always such an operand, so they pay nothing extra.
         let own = if home.size(self.table) == 1 { Some(level) } else { level.checked_sub(BESIDE) };
         // A computed operand is useful only if there is room to compute the hole too. With a seed
         // in the hole, another context has the two exchanged.
+        let rest = 1 + u8::from(!self.compiled.view_kinds.contains(&kind));
         let made = (own.into_iter().flat_map(|level| self.values_at(level))).filter(move |value| {
-            !is_seed(value) && self.values[*value].price.total() + 2 <= self.limit
+            !is_seed(value) && self.values[*value].price.total() + rest <= self.limit
         });
         seeds.chain(made).filter(move |&value| home.accepts(self.values[value].home))
     }
@@ -109,13 +111,16 @@ impl TermBank<'_> {
     /// Makes the contexts of this level.
     pub(super) fn add_contexts(&mut self, meter: &mut WorkMeter) -> Result<(), Interruption> {
         let root = self.cut.home(self.table, self.cut.root, self.cut.place);
-        let empty =
-            Context { price: Price::of(1), description_length: self.level, ..Context::default() };
         for &(operation, description_length) in &self.components.operations {
-            let is_of_use =
-                self.limit > 1 || root.accepts(self.compiled.operations[operation].home);
+            let compiled = &self.compiled.operations[operation];
+            let price = Price::of((!compiled.is_view()).into());
+            let empty =
+                Context { operation, price, description_length: self.level, ..Context::default() };
+            let is_of_use = self.limit > 1
+                || root.accepts(compiled.home)
+                || self.components.has_views && root.bank == compiled.home.bank;
             if let Some(rest) = self.level.checked_sub(description_length).filter(|_| is_of_use) {
-                self.fill(Context { operation, ..empty }, 0, rest, meter)?;
+                self.fill(empty, 0, rest, meter)?;
             }
         }
         Ok(())
@@ -180,11 +185,12 @@ impl TermBank<'_> {
 
     /// Keeps a context unless it breaks a guard, or another does the same for no more.
     fn keep(&mut self, mut context: Context) {
-        let CompiledTable { operations, kinds, kernels } = self.compiled;
+        let CompiledTable { operations, kinds, kernels, .. } = self.compiled;
         let operation = &operations[context.operation];
         let (mut prints, mut has_register) = ([0; MAX_OPERANDS], false);
         context.is_invertible = context.open.is_power_of_two()
             && context.open & kernels[operation.kernel].invertible != 0;
+        context.is_paired = kernels[operation.kernel].stride == Stride::Pair;
         for (position, &kind) in operation.kinds.iter().enumerate() {
             let argument = &self.arguments[context.arguments[position] as usize];
             prints[position] = argument.fingerprint;
@@ -193,12 +199,14 @@ impl TermBank<'_> {
             if matches!(argument.role, Role::Hole(..)) && !kernels[spelled].is_identity() {
                 context.decorations[position] = Some(spelled as u16);
                 context.is_invertible &= kernels[spelled].invertible & 1 != 0;
+                context.is_paired |= kernels[spelled].stride == Stride::Pair;
             }
         }
         let immediate = |at: usize| {
             Some(self.arguments[context.arguments[at] as usize].choice.immediate.into())
         };
-        let mut guards = self.table.entries[operation.entry].shape.guards.iter();
+        let mut guards =
+            operation.entry(self.table).into_iter().flat_map(|entry| &entry.shape.guards);
         if !has_register
             || context.hole.is_some() && guards.any(|each| each.evaluate(immediate) != Some(1))
         {

@@ -7,7 +7,8 @@ use rustc_hash::FxBuildHasher;
 use crate::optimize::enumerate::compiled::{Home, MAX_OPERANDS};
 use crate::optimize::enumerate::components::OperandChoice;
 use crate::optimize::enumerate::find::Price;
-use crate::optimize::enumerate::kernel::{COLUMNS, Inputs, ValueRow};
+use crate::optimize::enumerate::kernel::Inputs;
+use crate::optimize::enumerate::row::{COLUMNS, ValueRow};
 
 /// A value, as its bits on each test vector.
 pub struct EnumeratedValue {
@@ -82,6 +83,8 @@ pub struct Context {
     /// For each hole whose spelling changes its register, that kernel.
     pub decorations: [Option<u16>; MAX_OPERANDS],
     pub is_invertible: bool,
+    /// Whether one of its kernels takes two columns as one value.
+    pub is_paired: bool,
     /// The price of its arguments and of its own instruction.
     pub price: Price,
     pub description_length: u8,

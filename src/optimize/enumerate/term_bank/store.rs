@@ -9,7 +9,7 @@ use crate::machine::table::Table;
 use crate::optimize::enumerate::compiled::CompiledTable;
 use crate::optimize::enumerate::components::ComponentLibrary;
 use crate::optimize::enumerate::find::Cut;
-use crate::optimize::enumerate::kernel::ValueRow;
+use crate::optimize::enumerate::row::ValueRow;
 
 /// These bound the memory of one search at about 100 MB, whatever its budget.
 pub const MAX_VALUES: usize = 1 << 17;

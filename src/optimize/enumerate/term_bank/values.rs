@@ -9,7 +9,7 @@ use super::{Context, TermBank, fingerprint};
 use crate::optimize::enumerate::budget::{Interruption, WorkMeter};
 use crate::optimize::enumerate::compiled::{CompiledOperation, Home};
 use crate::optimize::enumerate::evaluator::ContextEvaluator;
-use crate::optimize::enumerate::kernel::{COLUMNS, ValueRow};
+use crate::optimize::enumerate::row::{COLUMNS, ValueRow};
 
 /// The description length added for a computed value, since there are many more of them than of
 /// contexts. Conditions are few, and nothing is added for them.
@@ -58,7 +58,7 @@ impl TermBank<'_> {
         for (index, seed) in self.cut.seeds.iter().enumerate() {
             if seed.description_length == self.level {
                 let home = self.cut.home(self.table, seed.value, seed.place);
-                let (row, defined) = (self.seeds[index], home.size(self.table));
+                let (row, defined) = (self.seeds[index], self.cut.span(self.table, home));
                 meter.spend(VALUE_WORK)?;
                 self.file(EnumeratedValue {
                     row,

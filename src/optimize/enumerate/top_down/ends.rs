@@ -9,7 +9,7 @@ use super::subgoals::Expansion;
 use crate::ir::set_bits;
 use crate::optimize::enumerate::budget::Interruption;
 use crate::optimize::enumerate::components::{self, OperandChoice};
-use crate::optimize::enumerate::kernel::{COLUMNS, ValueRow, WantedBits, matching, ones};
+use crate::optimize::enumerate::row::{COLUMNS, MAX_SIZE, ValueRow, WantedBits, matching, ones};
 use crate::optimize::enumerate::term_bank::Context;
 
 /// What a chain of contexts ends in.
@@ -39,7 +39,9 @@ impl Expansion<'_, '_> {
         if room > 0 && is_whole(size) {
             self.meter.spend(2)?;
             ends.extend(
-                term_bank.find(home, home.size(term_bank.table), &wanted.bits).map(End::Value),
+                term_bank
+                    .find(home, home.size(term_bank.table).max(size), &wanted.bits)
+                    .map(End::Value),
             );
         }
         for (bucket, members) in term_bank.fitting(context, room, levels) {
@@ -102,10 +104,13 @@ impl Expansion<'_, '_> {
         let wanted = &self.top_down.goals[self.goal].wanted;
         for &vector in order {
             let work = self.evaluator.prepare(self.term_bank, context, Some(vector));
-            self.meter.spend(work * (alive.len() as u32 + 1))?;
+            let runs = alive.len() as u32 * (1 + u32::from(context.is_paired));
+            self.meter.spend(work * (runs + 1))?;
+            let asked = (vector, wanted.bits[vector] & care, wanted.care[vector] & care);
             alive.retain(|(block, set)| {
-                let results = self.evaluator.apply(self.term_bank, context, row(*block, vector));
-                *set &= matching(results, wanted.bits[vector] & care, wanted.care[vector] & care);
+                *set = self
+                    .evaluator
+                    .sift((self.term_bank, context), asked, *set, |at| row(*block, at));
                 *set != 0
             });
             if alive.is_empty() {
@@ -130,8 +135,7 @@ impl Expansion<'_, '_> {
     fn blank(&self, context: &Context) -> (usize, u32) {
         let operation = &self.term_bank.compiled.operations[context.operation];
         let position = context.open.trailing_zeros() as usize;
-        let parameter = &self.term_bank.table.entries[operation.entry].shape.parameters[position];
-        (operation.kinds[position], parameter.ty.size())
+        (operation.kinds[position], operation.types[position].size())
     }
 
     fn spelled(&self, context: &Context, bits: u64, care: u64) -> Option<End> {
@@ -152,7 +156,7 @@ impl Expansion<'_, '_> {
         context: &Context,
         order: &[usize],
     ) -> Result<Ends, Interruption> {
-        let (size, mut known) = (self.blank(context).1, 0);
+        let (size, mut known) = (self.blank(context).1.min(MAX_SIZE), 0);
         let is_one_bit = self.goal().size == 1;
         for shift in (0..size).step_by(8).filter(|_| !is_one_bit) {
             let guess = |at: usize| known | (at as u64) << shift;

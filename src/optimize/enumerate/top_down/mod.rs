@@ -15,13 +15,14 @@ use rustc_hash::FxHashSet;
 pub use subgoals::TopDownSearch;
 
 use super::budget::{Interruption, WorkMeter};
-use super::compiled::Home;
+use super::compiled::{Home, Means};
 use super::components::SLOW;
 use super::evaluator::ContextEvaluator;
 use super::find::{Find, Price};
 use super::inverse::Blocked;
-use super::kernel::WantedBits;
+use super::row::WantedBits;
 use super::term_bank::{TermBank, fingerprint};
+use crate::ir::Op;
 use ends::{End, Ends, telling_order};
 use subgoals::{Expansion, Subgoal};
 use writer::StepWriter;
@@ -42,8 +43,9 @@ const LOOKUP_REACH: u8 = 8;
 /// old. A slow operation has been delayed already.
 const BYTEWISE_MARGIN: u8 = 2;
 
-/// Receives each candidate that agrees on the test vectors, and returns whether it was proved.
-pub type Offer<'a> = &'a mut dyn FnMut(Find, &mut WorkMeter) -> Result<bool, Interruption>;
+/// Receives each candidate that agrees on the test vectors, and returns the most instructions that a
+/// better one may now have.
+pub type Offer<'a> = &'a mut dyn FnMut(Find, &mut WorkMeter) -> Result<u8, Interruption>;
 
 /// The index of the goal that is the cut's root.
 const ROOT: usize = 0;
@@ -65,7 +67,7 @@ impl TopDownSearch {
             goals: vec![root],
             beams: vec![vec![(0, ROOT)]],
             seen: FxHashSet::default(),
-            best: u8::MAX,
+            limit: u8::MAX,
         }
     }
 
@@ -80,7 +82,7 @@ impl TopDownSearch {
     ) -> Result<(), Interruption> {
         let level =
             if term_bank.is_complete() { NEVER - 2 * LOOKUP_REACH } else { term_bank.level };
-        for depth in 0..usize::from(term_bank.limit.min(MAX_DEPTH)) {
+        for depth in 0..usize::from(MAX_DEPTH) {
             for (rank, (_, goal)) in
                 (1u32..).zip(self.beams.get(depth).cloned().unwrap_or_default())
             {
@@ -99,7 +101,7 @@ impl Expansion<'_, '_> {
     }
 
     fn limit(&self) -> u8 {
-        self.term_bank.limit.min(self.top_down.best.saturating_sub(1))
+        self.term_bank.limit.min(self.top_down.limit)
     }
 
     /// Tries the contexts below `level` as the goal's last instruction, on the values that are new
@@ -145,7 +147,13 @@ impl Expansion<'_, '_> {
                 }
                 (Err(Blocked::Unknown), None) => continue,
                 (Ok(()), Some(_)) => {
-                    if from == 0 && room > 0 && self.limit() > 2 {
+                    // Two instructions are a context and a value, but a view adds to the depth. The
+                    // low half of each instruction's result is an operation already.
+                    let is_deep = match operation.means {
+                        Means::View(op) => op != Op::Trunc,
+                        Means::Instruction { .. } => self.limit() > 2,
+                    };
+                    if from == 0 && room > 0 && is_deep {
                         self.consider(index, &inner, price)?;
                     }
                     let to = reach(LOOKUP_REACH);
@@ -229,9 +237,7 @@ impl Expansion<'_, '_> {
             (answer, goal) =
                 (writer.step(context, Some(answer), None), &self.top_down.goals[parent]);
         }
-        if offer(Find { steps: writer.steps, answer, length: length.total() }, self.meter)? {
-            self.top_down.best = length.total();
-        }
+        self.top_down.limit = offer(Find::new(writer.steps, answer, length.total()), self.meter)?;
         Ok(())
     }
 }

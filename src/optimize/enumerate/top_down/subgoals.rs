@@ -6,7 +6,7 @@ use crate::optimize::enumerate::budget::WorkMeter;
 use crate::optimize::enumerate::compiled::Home;
 use crate::optimize::enumerate::evaluator::ContextEvaluator;
 use crate::optimize::enumerate::find::Price;
-use crate::optimize::enumerate::kernel::WantedBits;
+use crate::optimize::enumerate::row::WantedBits;
 use crate::optimize::enumerate::term_bank::TermBank;
 
 pub struct TopDownSearch {
@@ -14,8 +14,8 @@ pub struct TopDownSearch {
     /// For each distance from the root, the easiest goals, with their ranks.
     pub(super) beams: Vec<Vec<(u32, usize)>>,
     pub(super) seen: FxHashSet<u64>,
-    /// The least price of a candidate that was taken.
-    pub(super) best: u8,
+    /// The most instructions that a candidate may have, after those that were taken.
+    pub(super) limit: u8,
 }
 
 pub struct Subgoal {

@@ -27,7 +27,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=plugin");
     let mut libraries = Vec::new();
     for processor in load([RulePath::File(PROCESSORS.to_owned())], &[]).processors {
-        let library = load(processor.rule_paths(), &processor.features);
+        let library = load(processor.rule_paths(&processor.costs), &processor.features);
         libraries
             .push((processor.name, postcard::to_allocvec(&library).expect("it is plain data")));
     }

@@ -17,6 +17,7 @@ pub mod fuzz;
 mod ir;
 mod llvm;
 mod machine;
+mod memo;
 mod optimize;
 mod read;
 mod solve;
@@ -28,7 +29,7 @@ pub use cli::run as run_command_line;
 pub use diagnostic::Diagnostic;
 pub use egg;
 pub use machine::rules::RuleFile;
-pub use machine::target::{Target, UnknownTarget};
+pub use machine::target::{Target, UnknownSubtarget, UnknownTarget};
 pub use optimize::egraph::{Analyses, ENode};
 pub use optimize::enumerate::Cache;
 pub use optimize::report::{

@@ -15,10 +15,10 @@ use super::input::DumpFile;
 use crate::diagnostic::suggestion;
 use crate::digest::Digest;
 use crate::machine::rules::RuleFile;
-use crate::machine::target::{Target, Untargeted, Unusable};
+use crate::machine::target::{Target, Untargeted, Unusable, signed_features};
 use crate::optimize::enumerate::Cache;
 use crate::optimize::{Level, Objective, Options, Verify};
-use crate::read::{self, Dump};
+use crate::read::{self, Dump, Subtarget};
 
 /// The largest `--effort`. It keeps every budget far from overflowing.
 const MAX_EFFORT: i64 = 1_000_000;
@@ -29,6 +29,12 @@ pub struct DumpFilter {
     /// The processor [default: the one that each function names]
     #[arg(short, long, value_parser = TargetIdParser)]
     target: Option<TargetId>,
+    /// The core, for its costs and extensions [default: each function's "target-cpu"]
+    #[arg(long, value_name = "NAME")]
+    cpu: Option<String>,
+    /// Extensions to switch on or off, as in +sha3,-dotprod
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    features: Option<String>,
     /// Take only the functions of this name (repeatable)
     #[arg(short, long = "function", value_name = "NAME")]
     pub functions: Vec<String>,
@@ -42,30 +48,44 @@ impl DumpFilter {
         text: &'a str,
     ) -> Result<(Dump<'a>, Target), Unusable> {
         let mut dump = read::functions(file, text);
-        let target = Target::choose(self.target.as_ref().map(|id| id.target), &mut dump);
-        Ok((dump, target?))
-    }
-
-    /// The same for a command that rewrites a file as a whole, and so for one processor.
-    pub fn read<'a>(&self, file: &'a str, text: &'a str) -> Result<(Dump<'a>, Target), Unusable> {
-        let (dump, target) = self.read_mixed(file, text)?;
-        let is_other = |own: &Result<Target, Untargeted>| match own {
-            Ok(own) => *own != target,
-            Err(why) => matches!(why, Untargeted::OtherProcessor(_)),
-        };
-        if let Some(index) = self.targets(&dump, target).iter().position(is_other) {
-            let (file, function) = (file.to_owned(), dump.entries[index].name.clone());
-            return Err(Unusable::MixedFunctions { file, target, function });
+        let mut target = Target::choose(self.asked_for(), &mut dump)?;
+        if let Some(cpu) = &self.cpu {
+            target = target.with_cpu(cpu)?;
+        }
+        if let Some(features) = &self.features {
+            target = target.with_features(features)?;
         }
         Ok((dump, target))
     }
 
-    /// For each function of a dump for `target`, the chosen processor or else its own.
-    pub fn targets(&self, dump: &Dump, target: Target) -> Vec<Result<Target, Untargeted>> {
-        match self.target {
-            Some(_) => vec![Ok(target); dump.entries.len()],
-            None => target.of_functions(dump),
+    /// The same for a command that rewrites a file as a whole, and so for one processor. If all its
+    /// functions have one core and the same extensions, the target has those.
+    pub fn read<'a>(&self, file: &'a str, text: &'a str) -> Result<(Dump<'a>, Target), Unusable> {
+        let (dump, target) = self.read_mixed(file, text)?;
+        let is_other = |own: &Result<Target, Untargeted>| match own {
+            Ok(own) => own.name() != target.name(),
+            Err(why) => matches!(why, Untargeted::OtherProcessor(_)),
+        };
+        let targets = self.targets(&dump, target);
+        if let Some(index) = targets.iter().position(is_other) {
+            let (file, function) = (file.to_owned(), dump.entries[index].name.clone());
+            return Err(Unusable::MixedFunctions { file, target, function });
         }
+        let mut own = targets.into_iter().map(|it| it.unwrap_or(target));
+        let shared = own.next().filter(|&first| own.all(|it| it == first));
+        Ok((dump, shared.unwrap_or(target)))
+    }
+
+    /// For each function of a dump for `target`, the chosen processor or else its own, with the
+    /// function's core and extensions.
+    pub fn targets(&self, dump: &Dump, target: Target) -> Vec<Result<Target, Untargeted>> {
+        target.of_functions(dump, self.asked_for().is_some())
+    }
+
+    /// The processor that `--target` names, or else the one that has the core.
+    fn asked_for(&self) -> Option<Target> {
+        let has_core = |it: &Target| it.core_names().any(|name| Some(name) == self.cpu.as_deref());
+        self.target.as_ref().map(|id| id.target).or_else(|| Target::all().find(has_core))
     }
 
     /// Refuses a name that no source defines, before anything is written.
@@ -89,9 +109,11 @@ impl DumpFilter {
         })
     }
 
-    /// The features that the target id switches on or off, as llc's `-mattr` takes them.
-    pub fn id_features(&self) -> &[String] {
-        self.target.as_ref().map_or(&[], |id| &id.features)
+    /// What llc is to be told of the core and the features that were asked for.
+    pub fn for_llc(&self) -> Subtarget {
+        let of_id = self.target.iter().flat_map(|id| id.features.iter().cloned());
+        let all = of_id.chain(self.features.iter().flat_map(|list| signed_features(list)));
+        Subtarget { cpu: self.cpu.clone(), features: Vec::from_iter(all).join(",") }
     }
 }
 

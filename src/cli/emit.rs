@@ -1,10 +1,8 @@
 //! `satsel opt --emit llvm`: each dump again, with cheaper pure code.
 
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::Arc;
 use std::time::Instant;
-
-use rustc_hash::FxHashMap;
 
 use super::batch::{Batch, File, Job};
 use super::console::{Console, counted};
@@ -12,7 +10,7 @@ use super::ending::{Ending, Result};
 use super::output::OutputFile;
 use crate::llvm::writeback::{self, FragmentSolver, RewrittenFunction};
 use crate::llvm::{CodeOrigin, CompileReport, CompiledFunction};
-use crate::machine::target::Target;
+use crate::memo::Memo;
 use crate::optimize::Failure;
 use crate::optimize::report::Verdict;
 use crate::optimize::text::Done;
@@ -22,11 +20,11 @@ use crate::optimize::text::Done;
 pub fn rewrite(batch: &Batch, paths: &[PathBuf], report_path: Option<&Path>) -> Result<Ending> {
     let (started, console) = (Instant::now(), batch.console);
     let report_output = report_path.map(|path| OutputFile::create(Some(path))).transpose()?;
-    let solvers: FxHashMap<_, _> = Target::all().map(|target| (target, OnceLock::new())).collect();
+    let solvers = Memo::default();
     let work = |Job { optimizer, dump, position, .. }: Job| {
-        let solver =
-            solvers[&optimizer.machine().target].get_or_init(|| FragmentSolver::new(optimizer));
-        writeback::rewrite_function(solver, dump, position).map(|function| (position, function))
+        let target = optimizer.machine().target;
+        let solver = solvers.get(target, || Arc::new(FragmentSolver::new(optimizer)));
+        writeback::rewrite_function(&solver, dump, position).map(|function| (position, function))
     };
     let (mut report, mut failures) = (CompileReport::of("opt --emit llvm"), 0);
     let unread = batch.run(work, |File { source, dump, functions, .. }| {

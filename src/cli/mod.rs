@@ -24,6 +24,7 @@ mod report;
 mod resume;
 mod rules;
 mod table;
+mod targets;
 mod workers;
 
 use std::num::NonZeroU16;
@@ -94,6 +95,7 @@ enum Command {
     Rules(rules::RulesCommand),
     Report(report::ReportArguments),
     Diff(diff::DiffArguments),
+    Targets(targets::TargetsArguments),
     Completions(manual::Completions),
     Man(manual::Man),
 }
@@ -112,6 +114,7 @@ impl Command {
             Command::Rules(command) => command.run(console),
             Command::Report(arguments) => arguments.run(console),
             Command::Diff(arguments) => arguments.run(),
+            Command::Targets(arguments) => arguments.run(),
             Command::Completions(arguments) => arguments.run(Cli::command()),
             Command::Man(arguments) => arguments.run(Cli::command()),
         }

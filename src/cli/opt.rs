@@ -192,7 +192,8 @@ impl OptArguments {
         let work = |job: Job| {
             let mut outcome = job.optimizer.optimize(job.function);
             let target = job.optimizer.machine().target;
-            outcome.report.target = (target != job.file_target).then(|| target.to_string());
+            let is_other = target.name() != job.file_target.name();
+            outcome.report.target = is_other.then(|| target.to_string());
             let claims = &std::mem::take(&mut outcome.claims);
             let obligations = self.emit_smt.iter().flat_map(|folder| {
                 let folder = folder.join(&sources[job.source].relative);

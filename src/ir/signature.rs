@@ -93,6 +93,8 @@ pub struct Passed {
     pub inreg: bool,
     /// Whether it points to where the result goes.
     pub is_sret: bool,
+    /// Whether it is Swift's context, which has a register of its own.
+    pub is_swift_self: bool,
     pub is_noalias: bool,
     /// How many bytes may be loaded through it, whether or not the function does.
     pub dereferenceable: u64,
@@ -113,6 +115,7 @@ impl Passed {
             extension: None,
             inreg: false,
             is_sret: false,
+            is_swift_self: false,
             is_noalias: false,
             dereferenceable: 0,
         }

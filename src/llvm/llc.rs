@@ -6,7 +6,7 @@ use std::path::Path;
 use super::plugin::{OPTIONS_VARIABLE, Plugin, PluginError};
 use super::tool::{LLVM_VERSION, Tool, ToolError, ToolOutput};
 use crate::machine::target::Target;
-use crate::read::Globals;
+use crate::read::{Globals, Subtarget};
 
 const PROGRAMS: [&str; 2] = ["llc-22", "llc"];
 const ADVICE: &str = "install LLVM 22, as with `apt install llvm-22`, or name an llc with `--llc`";
@@ -27,8 +27,8 @@ pub struct Llc {
     tool: Tool,
     /// The options that the target and the module ask for, with their values.
     implied: Vec<(&'static str, String)>,
-    /// The features of the target id, such as `-xnack`.
-    id_features: Vec<String>,
+    /// The core and the features that satsel's own options ask for, such as `-xnack`.
+    asked: Subtarget,
     /// The user's own arguments, which override the implied ones.
     extra: Vec<String>,
     target: Target,
@@ -69,18 +69,18 @@ pub enum NoLlc {
 #[derive(Debug, thiserror::Error)]
 pub enum LlcMismatch {
     #[error("its \"target-cpu\" is `{cpu}`, not {target}; make it anew for {target}")]
-    ModuleProcessor { cpu: String, target: Target },
+    ModuleProcessor { cpu: String, target: String },
     #[error("llc is asked for no assembly; for an object file, give `-c`")]
     FileType,
     #[error("llc is asked for `{asked}`, but the target is {target}")]
-    ArgumentTarget { asked: String, target: Target },
+    ArgumentTarget { asked: String, target: String },
 }
 
 impl Llc {
     pub fn find(
         chosen: Option<&Path>,
         target: Target,
-        id_features: &[String],
+        asked: Subtarget,
         extra: &[String],
     ) -> Result<Llc, NoLlc> {
         let tools = match chosen {
@@ -89,9 +89,9 @@ impl Llc {
         };
         let (mut problem, empty) = (NoLlc::NotOnPath, Globals::default());
         for tool in tools {
-            let (is_trusted, id_features) = (is_installed_llc(&tool), id_features.to_vec());
+            let (is_trusted, asked) = (is_installed_llc(&tool), asked.clone());
             let version = if is_trusted { LLVM_VERSION } else { tool.version().unwrap_or(0) };
-            let llc = Llc { tool, implied: vec![], id_features, extra: vec![], target, version };
+            let llc = Llc { tool, implied: vec![], asked, extra: vec![], target, version };
             if is_trusted {
                 return Ok(Llc { extra: extra.into(), ..llc }.for_module(&empty)?);
             }
@@ -116,8 +116,9 @@ impl Llc {
         let is_ours = |triple: &str| backend.architectures.iter().any(|it| triple.starts_with(it));
         let own = module.triple;
         let is_foreign = own.is_some_and(|triple| !is_ours(triple));
-        let is_other =
-            |cpu: &str| if backend.names_cpu { cpu != target.name() } else { is_foreign };
+        let wanted = backend.names_cpu.then(|| target.name()).or(self.asked.cpu.as_deref());
+        let is_other = |cpu: &str| wanted.map_or(is_foreign, |wanted| cpu != wanted);
+        let target = wanted.unwrap_or(target.name()).to_owned();
         if let Some(cpu) = module.processors().find(|cpu| is_other(cpu)) {
             return Err(LlcMismatch::ModuleProcessor { cpu: cpu.to_string(), target });
         }
@@ -125,14 +126,14 @@ impl Llc {
             return Err(LlcMismatch::FileType);
         }
         let architectures = self.values("mtriple").chain(self.values("march"));
-        let cpus = self.values("mcpu").filter(|cpu| backend.names_cpu && is_other(cpu));
+        let cpus = self.values("mcpu").filter(|cpu| wanted.is_some() && is_other(cpu));
         if let Some(other) = architectures.filter(|it| !is_ours(it)).chain(cpus).next() {
             return Err(LlcMismatch::ArgumentTarget { asked: other.to_owned(), target });
         }
 
         let triple = own.filter(|_| !is_foreign).unwrap_or_else(|| (backend.triple)(module));
         let mut implied = vec![("mtriple", triple.to_owned())];
-        implied.extend(backend.names_cpu.then(|| ("mcpu", target.to_string())));
+        implied.extend(wanted.map(|cpu| ("mcpu", cpu.to_owned())));
         // llc does not read this flag itself.
         let is_pic = module.flag("PIC Level").is_some_and(|level| level > 0);
         implied.extend(is_pic.then(|| ("relocation-model", "pic".to_owned())));
@@ -152,9 +153,14 @@ impl Llc {
             self.extra.iter().filter_map(|it| option(it)).any(|it| it.0.starts_with('O'));
         let mut arguments = Vec::from_iter((!has_level).then(|| "-O3".to_owned()));
         arguments.extend(self.implied.iter().map(|(option, value)| format!("-{option}={value}")));
-        arguments.extend(self.id_features.iter().map(|feature| format!("-mattr={feature}")));
+        arguments.extend(self.features_argument());
         arguments.extend_from_slice(&self.extra);
         arguments
+    }
+
+    fn features_argument(&self) -> Option<String> {
+        let features = &self.asked.features;
+        (!features.is_empty()).then(|| format!("-mattr={features}"))
     }
 
     /// The module's assembly, and llc's warnings.
@@ -180,12 +186,12 @@ impl Llc {
         is_elf.then_some(())?;
         let mut arguments =
             vec![format!("-triple={triple}"), FileType::Object.argument().to_owned()];
-        match implied("mcpu") {
+        match implied("mcpu").filter(|_| self.target.family.backend().names_cpu) {
             Some(cpu) => arguments.push(format!("-mcpu={cpu}")),
             // Each function has features of its own, and llc has kept to them.
             None => arguments.push("-mattr=+all".to_owned()),
         }
-        arguments.extend(self.id_features.iter().map(|feature| format!("-mattr={feature}")));
+        arguments.extend(self.features_argument());
         arguments.extend(module.flag("Dwarf Version").map(|it| format!("-dwarf-version={it}")));
         let ran = self.tool.neighbour("llvm-mc").ok()?.run(&arguments, assembly).ok()?;
         ran.warnings.is_empty().then_some(ran.output)

@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::rewrite::{self, Caution, Change, Interface, MirRewriter, RewrittenBody};
-use crate::read::{self, FunctionLocation};
+use super::rewrite::{self, Caution, Change, Interface, MirRewriter, Refusal, RewrittenBody};
+use crate::read::{self, FunctionLocation, Subtarget};
 
 pub struct Rewritten {
     /// The wanted functions, in the order of the module.
@@ -30,16 +30,21 @@ impl Rewritten {
         caution: impl Fn(&str) -> Option<Caution> + Sync,
     ) -> Rewritten {
         let dump = read::functions("", mir);
-        let rewrite = |location @ FunctionLocation { name, .. }: &FunctionLocation| {
+        let rewrite = |(location, own): (&FunctionLocation, Subtarget)| {
+            let name = &location.name;
             let (span, caution) = location.mir_body.clone().zip(caution(name))?;
-            let body = RewrittenBody::contained(|| {
+            let rewrite = |rewriter: &MirRewriter| {
                 let interface =
                     Interface { caution, ..Interface::new(rewriter.machine(), &dump, name)? };
                 rewrite::rewrite(rewriter, &mir[span], &dump.mir_properties(location), &interface)
+            };
+            let body = RewrittenBody::contained(|| {
+                rewriter.on_subtarget(&own, rewrite).ok_or(Refusal::RuleFiles)?
             });
             Some((name.clone(), (name.clone(), body)))
         };
-        let (names, bodies) = dump.entries.par_iter().filter_map(rewrite).unzip();
+        let functions = dump.entries.par_iter().zip(dump.subtargets());
+        let (names, bodies) = functions.filter_map(rewrite).unzip();
         Rewritten { names, bodies }
     }
 

@@ -92,8 +92,11 @@ impl Optimizer {
             outcome.regions.push(RegionRun { region, number: 0, plan, windows, search, sequence });
         }
         checked.map_err(NotCompiled::Failed)?;
-        outcome.assembly = finish::function(machine, &layout, &text);
+        let entries = lines.iter().map(|it| it.instruction.entry);
+        let extensions: Vec<_> = machine.extensions_needed(entries).collect();
+        outcome.assembly = finish::function(machine, &layout, &extensions, &text);
         let report = &mut outcome.report;
+        report.extensions = extensions.iter().map(|it| it.name.clone()).collect();
         report.sequence = text.into_iter().filter_map(finish::TextLine::into_instruction).collect();
         (report.status, report.cost) = (Status::Compiled, finished.cost);
         Ok(())

@@ -38,6 +38,12 @@ pub fn list(
 
     let mut comment = |line: &str| finish::comment(machine, &mut outcome.assembly, line);
     comment(&format!("function {}: {heading}", function.name));
+    if !outcome.report.extensions.is_empty() {
+        comment(&format!(
+            "it needs {}",
+            Vec::from_iter(outcome.report.extensions.clone()).join(", ")
+        ));
+    }
     let mut block = None;
     for (name, part) in parts.into_iter().rev() {
         if block.replace(name) != Some(name) {
@@ -125,6 +131,9 @@ impl Lister<'_, '_> {
         let claim = || code.claim(optimizer.machine(), region);
         let check = || self.outcome.check(optimizer, &scheduled.insts, &part.sequence, claim);
         self.recorder.time("check", check)?;
+        let entries = scheduled.insts.iter().map(|it| it.instruction.entry);
+        let extensions = optimizer.machine().extensions_needed(entries);
+        self.outcome.report.extensions.extend(extensions.map(|it| it.name.clone()));
         self.outcome.report.cost += *cost;
         Ok(part)
     }

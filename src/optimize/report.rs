@@ -32,6 +32,9 @@ pub struct FunctionReport {
     pub unselected: u32,
     /// The chosen instructions, without prologue, return or boundaries.
     pub sequence: Vec<String>,
+    /// The extensions that those instructions need.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub extensions: BTreeSet<String>,
     /// How often each rule and searcher changed the e-graph.
     pub rules: BTreeMap<String, u32>,
     /// How many classes the analyses found to be constant.

@@ -29,7 +29,7 @@ pub fn switches(library: &Library, options: &Options) -> Result<(), Vec<Diagnost
         if unknown.is_empty() {
             break;
         }
-        if let Ok(other) = target.load(&options.files) {
+        if let Ok(other) = target.with_every_extension().load(&options.files) {
             unknown.retain(|word| !knows(&other.library, word));
         }
     }

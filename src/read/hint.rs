@@ -8,6 +8,13 @@ pub struct TargetHint {
     pub cpu: Option<String>,
 }
 
+/// A function's own `"target-cpu"` and `"target-features"`.
+#[derive(Clone, Debug, Default)]
+pub struct Subtarget {
+    pub cpu: Option<String>,
+    pub features: String,
+}
+
 impl TargetHint {
     /// What the command of a RUN line asks for.
     pub(super) fn of_command(command: &str) -> TargetHint {

@@ -25,7 +25,7 @@ use rustc_hash::FxHashMap;
 
 pub use decode::{DecodeError, decode};
 pub use fault::Fault;
-pub use hint::TargetHint;
+pub use hint::{Subtarget, TargetHint};
 pub use lex::lines;
 pub use llvm::{
     BareOperand, BareStatement, BareWord, Correspondence, GenericForm, GenericRegisters, Globals,
@@ -110,14 +110,17 @@ impl<'a> Dump<'a> {
         self.hint_with(module, module.globals.processors().next())
     }
 
-    /// The target of each of `entries`. One function's processor says nothing of another's.
-    pub fn function_hints(&self) -> Vec<TargetHint> {
-        let modules = self.modules.iter().map(|module| module.globals.processors_by_function());
-        let processors: Vec<FxHashMap<_, _>> = modules.map(Iterator::collect).collect();
-        let hint = |FunctionLocation { name, module, .. }: &FunctionLocation| {
-            self.hint_with(&self.modules[*module], processors[*module].get(name.as_str()).cloned())
-        };
-        self.entries.iter().map(hint).collect()
+    /// That of each of `entries`. One function's processor says nothing of another's.
+    pub fn subtargets(&self) -> Vec<Subtarget> {
+        let modules = self.modules.iter().map(|module| module.globals.subtargets().collect());
+        let modules: Vec<FxHashMap<_, _>> = modules.collect();
+        let own = |it: &FunctionLocation| modules[it.module].get(it.name.as_str()).cloned();
+        self.entries.iter().map(|it| own(it).unwrap_or_default()).collect()
+    }
+
+    /// The target of the function at `position`, which names `cpu` or none.
+    pub fn hint_at(&self, position: usize, cpu: Option<String>) -> TargetHint {
+        self.hint_with(&self.modules[self.entries[position].module], cpu)
     }
 
     /// The file's one module as LLVM's tools take it, on the lines that it has in the file. Prose

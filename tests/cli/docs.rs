@@ -30,6 +30,11 @@ fn the_page_on_conventions_is_true() {
 }
 
 #[test]
+fn the_page_on_processors_is_true() {
+    run_examples("docs/processors.md");
+}
+
+#[test]
 fn the_page_on_commands_is_true() {
     run_examples("docs/commands.md");
 }

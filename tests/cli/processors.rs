@@ -68,3 +68,98 @@ fn a_processor_is_added_without_building() {
     assert_has(&with(":family amdgpus", 2).err, "unknown family `amdgpus`; did you mean `amdgpu`?");
     assert_has(&with(":family amdgpu :features fast", 2).err, "unknown feature `fast`");
 }
+
+/// A function on vectors of `ty` that takes one instruction where there is SHA3.
+fn parity(name: &str, ty: &str, attributes: &str) -> String {
+    format!(
+        "define {ty} @{name}({ty} %a, {ty} %b, {ty} %c) {attributes} {{
+           %x = xor {ty} %a, %b
+           %r = xor {ty} %x, %c
+           ret {ty} %r
+         }}\n"
+    )
+}
+
+#[test]
+fn a_function_has_the_extensions_of_its_core_and_its_features() {
+    let attributes = [
+        "",
+        r#""target-cpu"="apple-m1""#,
+        r#""target-cpu"="neoverse-n1""#,
+        r#""target-features"="+sve2-sha3""#,
+        r#""target-cpu"="apple-m1" "target-features"="-sha2""#,
+    ];
+    let function = |(index, it)| parity(&format!("f{index}"), "<4 x i32>", it);
+    let module: String = attributes.into_iter().enumerate().map(function).collect();
+    let sandbox = Sandbox::with(&[("f.ll", &module)]);
+    let users = |options: &str| {
+        let ran = sandbox.run(&format!("satsel opt f.ll {options} --report r.json"), 0);
+        let report = sandbox.json("r.json");
+        let functions = report["functions"].as_array().unwrap().iter().zip(0..);
+        let users: Vec<_> = functions.filter(|it| it.0["extensions"][0] == "sha3").collect();
+        assert_eq!(ran.out.matches("eor3 ").count(), users.len());
+        assert_eq!(ran.out.matches(".arch_extension sha3").count(), users.len());
+        Vec::from_iter(users.into_iter().map(|it| it.1))
+    };
+    assert_eq!(users("-t aarch64"), [1, 3]);
+    assert_eq!(users("--cpu generic"), [3]);
+    assert_eq!(users("--cpu neoverse-v1"), [0, 1, 2, 3]);
+    assert_eq!(users("-t aarch64 --features sha3"), [0, 1, 2, 3]);
+    assert_eq!(users("--cpu neoverse-v1 --features -sha3"), [0; 0]);
+
+    let error = |options| sandbox.run(&format!("satsel opt f.ll -t aarch64 {options}"), 2).err;
+    assert_has(&error("--cpu neoverse-v22"), "did you mean `neoverse-v2`?");
+    assert_has(&error("--features +dotpord"), "did you mean `dotprod`?");
+    assert_has(&error("--features +reserve-x18"), "has no feature `reserve-x18`");
+}
+
+#[test]
+fn apples_dialect_is_written_and_checked() {
+    let module = "target triple = \"arm64-apple-macosx14.0.0\"\n".to_owned();
+    let sandbox = Sandbox::with(&[("f.ll", &(module + &parity("f", "<8 x i16>", "")))]);
+    let ours = sandbox.run("satsel opt f.ll", 0).out;
+    assert_has(&ours, "\teor.16b v0, ");
+    sandbox.write("right.s", &ours);
+    sandbox.write("wrong.s", ours.replace("eor.16b v0", "eor.8b v0"));
+    assert_has(&sandbox.run("satsel check f.ll right.s", 0).out, "f: proved");
+    assert_has(&sandbox.run("satsel check f.ll wrong.s", 1).out, "f: differs");
+}
+
+#[test]
+fn swifts_context_is_in_a_register_that_must_be_kept() {
+    let module = "define swiftcc i64 @f(ptr swiftself %context, i64 %a) {
+        %p = ptrtoint ptr %context to i64
+        %high = and i64 %p, -256
+        %low = and i64 %a, 255
+        %both = or i64 %high, %low
+        %r = mul i64 %both, %a
+        ret i64 %r
+    }";
+    let clobbering = "f:\nbfxil x20, x0, #0, #8\nmul x0, x20, x0\nret\n";
+    let sandbox = Sandbox::with(&[("f.ll", module), ("f.s", clobbering)]);
+    sandbox.run("satsel opt f.ll -t aarch64 -o ours.s", 0);
+    assert_has(&sandbox.read("ours.s"), ", x20");
+    assert_has(&sandbox.run("satsel check f.ll ours.s -t aarch64", 0).out, "f: proved");
+    assert_has(&sandbox.run("satsel check f.ll f.s -t aarch64", 1).out, "f: differs");
+}
+
+#[test]
+#[ignore = "needs llc-22"]
+fn compile_uses_each_functions_own_extensions() {
+    let clearing = |name: &str, attributes: &str| {
+        let end = "%n = xor <8 x i8> %c, splat (i8 -1)
+            %m = and <8 x i8> %d, %n
+            %all = xor <8 x i8> %r, %m
+            ret <8 x i8> %all";
+        let text = parity(name, "<8 x i8>", attributes).replace("ret <8 x i8> %r", end);
+        text.replace("%c)", "%c, <8 x i8> %d, <8 x i8> %e)").replace("%c, splat", "%e, splat")
+    };
+    let module = clearing("plain", "") + &clearing("with", r#""target-features"="+sha3""#);
+    let sandbox = Sandbox::with(&[("f.ll", &module)]);
+    let code = sandbox.run("satsel compile f.ll -t aarch64", 0).out;
+    let (plain, with) = code.split_once("\nwith:").unwrap();
+    assert!(!plain.contains("bcax") && !plain.contains("eor3"), "{plain}");
+    assert!(with.contains("bcax") && !with.contains("bic"), "{with}");
+    let code = sandbox.run("satsel compile f.ll --cpu apple-m1", 0).out;
+    assert_eq!(code.matches("bcax").count(), 2, "{code}");
+}

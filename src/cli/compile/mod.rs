@@ -216,13 +216,9 @@ impl ModuleArguments {
 
     fn compiler(&self, target: Target, purpose: Purpose, console: &Console) -> Result<Compiler> {
         let options = self.tuning.options()?;
-        let llc = Llc::find(
-            self.llc.as_deref(),
-            target,
-            self.selection.id_features(),
-            &self.llc_arguments,
-        )
-        .map_err(Error::new)?;
+        let llc =
+            Llc::find(self.llc.as_deref(), target, self.selection.for_llc(), &self.llc_arguments)
+                .map_err(Error::new)?;
         let optimizer = batch::load(target, &options, console)?;
         let tell = |why: &_| console.detail(format_args!("MIR goes to llc as text: {why}"));
         let plugin = (!self.no_plugin).then(|| llc.plugin().inspect_err(tell).ok()).flatten();

@@ -89,7 +89,7 @@ impl RulesCheckArguments {
         let files = rule_files(self.files.iter().map(PathBuf::as_path))?;
         let (mut machines, mut refusers, mut mistakes) = (Vec::new(), Vec::new(), Vec::new());
         for target in self.target.map_or(Target::all().collect(), |target| vec![target]) {
-            match target.load(&files) {
+            match target.with_every_extension().load(&files) {
                 Ok(machine) => machines.push(machine),
                 Err(found) => {
                     refusers.push(target.name());

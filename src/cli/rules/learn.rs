@@ -48,7 +48,7 @@ impl LearnArguments {
             |job: Job| (job.function.name.clone(), learn::windows_of(job.optimizer, job.function));
         let batch = Batch::new(&sources, &self.selection, &options, console);
         let ending = batch.each(work, |own, (name, windows)| {
-            if *target.get_or_insert(own) != own {
+            if target.get_or_insert(own).name() != own.name() {
                 return Err("the dumps are for several targets; choose one with `--target`".into());
             }
             corpus.add(name, windows);

@@ -82,7 +82,7 @@ impl ListArguments {
         let mut rows = BTreeMap::new();
         for target in self.target.map_or(Target::all().collect(), |target| vec![target]) {
             // A refuted rule is listed like any other, so no optimizer is made.
-            let library = &target.load(&options.files)?.library;
+            let library = &target.with_every_extension().load(&options.files)?.library;
             vet::switches(library, &options)?;
             let equations = verify::equations(library);
             for listed @ ListedRule { id, name, group, body, span } in rule_list::all(library) {

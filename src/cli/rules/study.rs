@@ -128,7 +128,8 @@ impl Ablate {
     fn require_names(&self) -> Result<()> {
         let options = Options { disabled: self.measure.clone(), ..self.dumps.options()? };
         // Any target's names are accepted. Files that load for none are reported by the run.
-        let machine = Target::all().find_map(|target| target.load(&options.files).ok());
+        let machine =
+            Target::all().find_map(|it| it.with_every_extension().load(&options.files).ok());
         Ok(machine.map_or(Ok(()), |machine| vet::switches(&machine.library, &options))?)
     }
 

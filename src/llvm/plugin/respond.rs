@@ -14,14 +14,17 @@ pub fn rewrite(rewriter: &MirRewriter, request: &Request, caution: Caution) -> R
     RewrittenBody::contained(|| {
         let document = request.document();
         let dump = read::functions("", &document);
-        let interface = Interface {
-            frequencies: request.frequencies.clone(),
-            registers: request.registers,
-            caution,
-            ..Interface::new(rewriter.machine(), &dump, Request::FUNCTION)?
-        };
         let properties = dump.mir_properties(dump.entries.first().ok_or(Refusal::Attributes)?);
-        let body = rewrite::rewrite(rewriter, &request.body, &properties, &interface)?;
+        let body = rewriter.on_subtarget(&dump.subtargets()[0], |rewriter| {
+            let interface = Interface {
+                frequencies: request.frequencies.clone(),
+                registers: request.registers,
+                caution,
+                ..Interface::new(rewriter.machine(), &dump, Request::FUNCTION)?
+            };
+            rewrite::rewrite(rewriter, &request.body, &properties, &interface)
+        });
+        let body = body.ok_or(Refusal::RuleFiles)??;
         // Edits go by index, so both sides must have counted alike.
         let is_counted = body.changes.is_empty() || body.original_length == request.instructions;
         if is_counted { Ok(body) } else { Err(Refusal::Miscounted) }

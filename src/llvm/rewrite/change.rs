@@ -74,6 +74,8 @@ pub enum Refusal {
     Unreadable { message: String, line: String },
     #[error("its attributes cannot be read")]
     Attributes,
+    #[error("the rule files do not load for its core and extensions")]
+    RuleFiles,
     #[error("its instructions are not read as LLVM counts them")]
     Miscounted,
     #[error("{0} of its changes are not made, since their registers might lower its occupancy")]

@@ -104,7 +104,7 @@ impl<'a> Dataflow<'a> {
             let is_link =
                 flow.needlessly_overwritten(id).is_some_and(|reg| !flow.needs_move(reg, id))
                     && flow.entry(&flow.nodes[id]).is_some_and(|it| !it.has_floats());
-            if is_link || flow.leaks_garbage(id) {
+            if is_link || flow.look_through_padding(id).is_none() && flow.leaks_garbage(id) {
                 flow.nodes[id] =
                     DataflowNode::new(&function.insts[id], (NodeKind::Opaque, Cost::default()));
             }

@@ -21,6 +21,7 @@ mod lane_moves;
 mod lift;
 mod loops;
 mod motion;
+mod padding;
 mod partial;
 mod pinned;
 mod pressure;

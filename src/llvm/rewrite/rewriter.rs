@@ -13,6 +13,7 @@ use crate::machine::target::{Machine, Target};
 use crate::optimize::region::{Placement, Region};
 use crate::optimize::rule_list::{Fold, disabled_entries};
 use crate::optimize::{Failure, Objective, Optimizer, Options, Replacement};
+use crate::read::Subtarget;
 
 pub struct MirRewriter {
     pub optimizer: Optimizer,
@@ -22,6 +23,7 @@ pub struct MirRewriter {
     quick: OnceLock<Box<MirRewriter>>,
     brisk: OnceLock<Option<Box<MirRewriter>>>,
     on_flags: OnceLock<Box<MirRewriter>>,
+    subtargets: Mutex<FxHashMap<Target, Option<Arc<MirRewriter>>>>,
 }
 
 /// All that a region's solution relies on: its nodes, placements, facts, invariant and lasting
@@ -42,8 +44,35 @@ impl MirRewriter {
     }
 
     fn of(optimizer: Optimizer) -> MirRewriter {
-        let (solved, write_back_entries, for_size, quick, brisk, on_flags) = Default::default();
-        MirRewriter { optimizer, solved, write_back_entries, for_size, quick, brisk, on_flags }
+        let (solved, write_back_entries, subtargets) = Default::default();
+        let (for_size, quick, brisk, on_flags) = Default::default();
+        MirRewriter {
+            optimizer,
+            solved,
+            write_back_entries,
+            for_size,
+            quick,
+            brisk,
+            on_flags,
+            subtargets,
+        }
+    }
+
+    /// Runs `work` with the rewriter for a function's own core and extensions, unless the user's
+    /// files do not load for those.
+    pub fn on_subtarget<R>(&self, own: &Subtarget, work: impl FnOnce(&Self) -> R) -> Option<R> {
+        let target = self.machine().target.for_function(own);
+        if target == self.machine().target {
+            return Some(work(self));
+        }
+        // Checking the user's rules takes the thread pool, so the lock is not held meanwhile.
+        let known = self.subtargets.lock().ok()?.get(&target).cloned();
+        let rewriter = known.or_else(|| {
+            let new = MirRewriter::vetted(target, self.optimizer.options().clone());
+            let mut all = self.subtargets.lock().ok()?;
+            Some(all.entry(target).or_insert(new.ok().map(Arc::new)).clone())
+        })??;
+        Some(work(&rewriter))
     }
 
     /// The same, counting bytes.

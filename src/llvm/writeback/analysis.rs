@@ -60,6 +60,10 @@ impl<'a> FunctionAnalysis<'a> {
                 callee.is_some_and(|it| machine.family().backend().architectures.contains(&it));
             analysis.is_movable[id] = !is_chosen && analysis.is_plain(machine, id);
         }
+        if machine.table().entries.iter().any(|it| it.shape.starts_sums) {
+            let sums = outline.statements.keys().filter_map(|id| dot_product(outline, id));
+            sums.flatten().for_each(|id| analysis.is_movable[id] = true);
+        }
         analysis.pin_addresses_and_conditions();
         analysis
     }
@@ -175,6 +179,24 @@ impl<'a> FunctionAnalysis<'a> {
             is_passed: local.definition.is_none() || is_any(&local.users, &["ret"]),
         }
     }
+}
+
+/// The statements of a sum of the products of two registers' extended lanes. They may be rewritten
+/// though their values fill several registers, since one instruction does the work of them all.
+fn dot_product(outline: &Outline, sum: StatementId) -> Option<Vec<StatementId>> {
+    let TextStatement { global, block, .. } = outline.statements[sum];
+    (global?.starts_with("@llvm.vector.reduce.add.") && outline.blocks[block].is_reachable)
+        .then_some(())?;
+    let sources = |id| outline.operands(id).map(|it| outline.locals[it].definition);
+    let is_extension = |id: &StatementId| matches!(outline.statements[*id].opcode, "zext" | "sext");
+    let terms = sources(sum).next()??;
+    let product = if is_extension(&terms) { sources(terms).next()?? } else { terms };
+    let factors: Vec<_> =
+        sources(product).map(|it| it.filter(is_extension)).collect::<Option<_>>()?;
+    let mut lanes = factors.iter().flat_map(|&it| outline.operands(it));
+    (outline.statements[product].opcode == "mul"
+        && lanes.all(|it| outline.locals[it].pieces.len() == 1))
+    .then(|| [&[sum, terms, product], &factors[..]].concat())
 }
 
 /// What holds of each lane of each value, unless it is poison.

@@ -158,6 +158,10 @@ fn arguments(
         Ok(index) if !ty.is_vector() && !dag[operands[index]].ty.is_vector() => {
             Some(dag.resize(operands[index], ty.bits(), Op::ZExt))
         }
+        Ok(index) if dag[operands[index]].ty.size() == ty.size() => {
+            let whole = Node::new(Op::Bitcast, ty, &[operands[index]]);
+            Some(dag.add(whole))
+        }
         Ok(_) => None,
         Err(number) => Some(dag.splat(ty, number as u128)),
     };

@@ -5,15 +5,13 @@
 //! llc would find itself, and what it would lose again, is no gain.
 
 use std::collections::BTreeSet;
-use std::hash::Hash;
-use std::sync::{Arc, Mutex, OnceLock};
-
-use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
 use super::raise::{Raised, raise};
 use crate::ir::{Dag, Facts, Op, Type, Value, poison};
 use crate::machine::table::{Cost, Holds, Operand};
 use crate::machine::target::Machine;
+use crate::memo::Memo;
 use crate::optimize::region::{Fragment, FragmentKey, LiveIn, Region, Residence};
 use crate::optimize::report::Verdict;
 use crate::optimize::{Level, Optimizer, Options, Verify};
@@ -306,21 +304,4 @@ fn operations(dag: &Dag, live: &[bool]) -> usize {
     let is_free = |op| matches!(op, Op::Freeze | Op::ZExt | Op::Trunc | Op::Bitcast);
     let nodes = dag.iter().filter(|(value, _)| live[value.index()]);
     nodes.filter(|(_, node)| !node.operands().is_empty() && !is_free(node.op)).count()
-}
-
-/// Results that are found once in a run, by whichever thread asks first.
-struct Memo<K, V>(Mutex<FxHashMap<K, Arc<OnceLock<V>>>>);
-
-impl<K, V> Default for Memo<K, V> {
-    fn default() -> Self {
-        Memo(Mutex::default())
-    }
-}
-
-impl<K: Eq + Hash, V: Clone> Memo<K, V> {
-    fn get(&self, key: K, find: impl FnOnce() -> V) -> V {
-        let cell =
-            Arc::clone(self.0.lock().expect("no thread panics here").entry(key).or_default());
-        cell.get_or_init(find).clone()
-    }
 }

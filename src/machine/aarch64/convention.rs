@@ -9,6 +9,9 @@ const REGISTERS: u16 = 8;
 /// The register of an `sret` parameter.
 const INDIRECT_RESULT: u16 = 8;
 
+/// The register of a `swiftself` parameter. It stays the caller's.
+const SWIFT_SELF: u16 = 20;
+
 /// The number of `sp` among the general registers.
 pub const STACK_POINTER: u16 = 31;
 
@@ -39,11 +42,13 @@ fn slots(
     let slot = |passed: &Passed| {
         let ty = callee.function.dag[passed.value].ty;
         let (bank, piece) = legalize(passed, ty)?;
-        if passed.is_sret {
-            if passed.inreg || ty != Type::int(64) {
-                return Err(Declined::Passing("an `sret` that is `inreg` or short".into()));
+        if passed.is_sret || passed.is_swift_self {
+            if passed.inreg || ty != Type::int(64) || bank != "gpr" || passed.is_vector {
+                let what = "an `sret` or a `swiftself` that is `inreg` or is no long pointer";
+                return Err(Declined::Passing(what.into()));
             }
-            let (registers, stack) = (vec![INDIRECT_RESULT], Vec::new());
+            let register = if passed.is_sret { INDIRECT_RESULT } else { SWIFT_SELF };
+            let (registers, stack) = (vec![register], Vec::new());
             return Ok(ArgumentLocation { bank, piece, registers, stack, extension: None });
         }
         let count = ty.size().div_ceil(piece.size()) as u16;

@@ -1,5 +1,6 @@
-//! Armv8-A with NEON.
+//! The A profile of Armv8 and Armv9, with NEON.
 
+mod apple;
 mod backend;
 mod convention;
 mod special;
@@ -9,7 +10,7 @@ mod tests;
 use std::fmt::Write;
 
 use crate::ir::Type;
-use crate::machine::table::{Category, Known};
+use crate::machine::table::{Category, Known, ObjectFormat};
 use crate::machine::target::{Arrival, Backend, Callee, Declined, Family, Layout, Special};
 
 pub struct AArch64;
@@ -91,6 +92,17 @@ impl Family for AArch64 {
 
     fn is_landing_pad(&self, instruction: &str, arrival: Arrival, known: &Known) -> bool {
         special::is_landing_pad(instruction, arrival, known)
+    }
+
+    fn in_dialect(&self, instruction: &str, format: ObjectFormat) -> String {
+        match format {
+            ObjectFormat::MachO => apple::write(instruction),
+            _ => instruction.to_owned(),
+        }
+    }
+
+    fn translations(&self, instruction: &str) -> Vec<String> {
+        apple::read(instruction)
     }
 
     fn comment(&self) -> &'static str {

@@ -1,5 +1,6 @@
 //! Holds the table against LLVM's assembler and against QEMU.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::ops::Range;
 use std::process::Command;
@@ -11,6 +12,7 @@ use crate::machine::asm::{self, Lifter, MachineInst, Register};
 use crate::machine::table::{Holds, Operand};
 use crate::machine::target::Machine;
 use crate::machine::target::tests::target;
+use crate::read::Subtarget;
 
 /// The registers that samples use, in each bank. The second of a list, v1, is given what v2 has.
 const REGISTERS: [u32; 5] = [0, 2, 4, 6, 8];
@@ -27,6 +29,10 @@ const STATES_PER_SAMPLE: usize = 24;
 
 type State = [u128; SLOTS];
 
+fn fullest() -> Machine {
+    target("aarch64").with_every_extension().load(&[]).unwrap()
+}
+
 fn all_samples(machine: &Machine) -> Vec<MachineInst> {
     let mut rng = Rng::with_seed(1);
     let entries = 0..machine.table().entries.len();
@@ -35,17 +41,73 @@ fn all_samples(machine: &Machine) -> Vec<MachineInst> {
 
 #[test]
 fn what_is_printed_can_be_read() {
-    let machine = target("aarch64").load(&[]).unwrap();
+    let machine = fullest();
     for line in all_samples(&machine) {
         let text = asm::print(&machine, &line);
-        assert!(!asm::parse(&machine, &text).is_empty(), "`{text}` is not read");
+        let readings = asm::parse(&machine, &text);
+        assert!(!readings.is_empty(), "`{text}` is not read");
+        let apples = super::apple::write(&text);
+        assert_eq!(asm::parse(&machine, &apples), readings, "`{apples}` is not `{text}`");
+    }
+}
+
+/// What llvm-mc prints for some lines, and the indexes of those that it refuses.
+fn assembled(lines: &[String], options: &[&str]) -> (String, BTreeSet<usize>) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, lines.join("\n") + "\n1:\n").unwrap();
+    let output = Command::new("llvm-mc-22").args(options).arg(file.path()).output().unwrap();
+    let errors = String::from_utf8(output.stderr).unwrap();
+    let errors = errors.lines().filter(|line| line.contains(": error: "));
+    let refused = errors.map(|line| line.split(':').nth(1).unwrap().parse::<usize>().unwrap() - 1);
+    (String::from_utf8(output.stdout).unwrap(), refused.collect())
+}
+
+#[test]
+#[ignore = "needs llvm-mc-22"]
+fn apples_dialect_is_llvms() {
+    let machine = fullest();
+    let lines = all_samples(&machine).into_iter().map(|line| asm::print(&machine, &line));
+    let arms: Vec<_> = lines.filter(|line| line.contains(" v") && !line.contains('=')).collect();
+    let apples: Vec<_> = arms.iter().map(|line| super::apple::write(line)).collect();
+    let options = ["-triple=arm64-apple-macos", "-mattr=+all"];
+    let [(expected, _), (got, refused)] = [&arms, &apples].map(|it| assembled(it, &options));
+    assert_eq!(Vec::from_iter(refused.iter().map(|&at| &apples[at])), [""; 0]);
+    assert!(expected == got, "some line means another instruction");
+    let printed = expected.lines().filter(|it| it.starts_with('\t') && !it.starts_with("\t."));
+    let printed = printed.map(|it| it.split(';').next().unwrap().trim().replace('\t', " "));
+    // LLVM prints a dot product by one lane with no arrangement at all, which it cannot read itself.
+    let printed = printed.filter(|it| !it.contains("dot v"));
+    let unread: Vec<_> = printed.filter(|it| asm::parse(&machine, it).is_empty()).collect();
+    assert_eq!(unread, [""; 0]);
+}
+
+#[test]
+#[ignore = "needs llvm-mc-22"]
+fn an_entry_assembles_on_exactly_the_subtargets_that_have_it() {
+    let (machine, plain) = (fullest(), target("aarch64"));
+    let needed = |line: &MachineInst| &machine.table().entries[line.instruction.entry].extension;
+    let mut lines = all_samples(&machine);
+    lines.retain(|line| needed(line).is_some());
+    let texts: Vec<_> = lines.iter().map(|line| asm::print(&machine, line)).collect();
+    let cores = plain.core_names().map(|it| (format!("-mcpu={it}"), plain.with_cpu(it).unwrap()));
+    let features = machine.processor().extensions.iter().flat_map(|it| {
+        let all_but = format!("+v9.7a,+sha3,-{}", it.name);
+        [format!("+{}", it.name), all_but].into_iter().take(1 + usize::from(it.directive.is_some()))
+    });
+    let own = |features| plain.for_function(&Subtarget { cpu: None, features });
+    for (option, target) in cores.chain(features.map(|it| (format!("-mattr={it}"), own(it)))) {
+        let refused = assembled(&texts, &["-triple=aarch64", &option]).1;
+        for (index, line) in lines.iter().enumerate() {
+            let has_it = target.extensions().any(|it| Some(it) == needed(line).as_deref());
+            assert_eq!(has_it, !refused.contains(&index), "`{}` with {option}", texts[index]);
+        }
     }
 }
 
 #[test]
 #[ignore = "needs llvm-mc-22, ld.lld-22 and qemu-aarch64"]
 fn every_entry_has_its_size_and_does_what_it_says() {
-    let machine = target("aarch64").load(&[]).unwrap();
+    let machine = fullest();
     let lines = all_samples(&machine);
     let mut rng = Rng::with_seed(2);
     let aimed = |index: usize| {
@@ -148,7 +210,7 @@ fn execute(machine: &Machine, lines: &[MachineInst], states: &[State]) -> Vec<St
         assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
         output.stdout
     };
-    run("llvm-mc-22 -triple=aarch64-linux-gnu -filetype=obj all.s -o all.o");
+    run("llvm-mc-22 -triple=aarch64-linux-gnu -mattr=+all -filetype=obj all.s -o all.o");
     run(&format!("ld.lld-22 all.o -Tdata={STATES_ADDRESS:#x} -o all"));
     let bytes = run("qemu-aarch64 all");
     assert_eq!(bytes.len(), total);

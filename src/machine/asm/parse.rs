@@ -1,6 +1,7 @@
 //! Reads an instruction by matching its text against the table's templates.
 
 use std::borrow::Cow;
+use std::iter::{once, once_with};
 
 use super::instruction::{MachineInst, Register};
 use super::matching::{Notation, match_template};
@@ -11,22 +12,25 @@ use crate::machine::target::Machine;
 
 /// Every reading of one line of assembly. They differ in which bank they take a register for.
 pub fn parse(machine: &Machine, text: &str) -> Vec<MachineInst> {
-    let lines = parse_as_spelled(machine, text);
-    if !lines.is_empty() {
-        return lines;
-    }
-    let others = machine.table().respellings(text);
-    let mut readings = others.iter().map(|text| parse_as_spelled(machine, text));
+    let mut readings = spellings(machine, text).map(|text| parse_as_spelled(machine, &text));
     readings.find(|lines| !lines.is_empty()).unwrap_or_default()
 }
 
 /// The readings of each instruction that one line stands for. An alias may give several.
 pub fn parse_sequence(machine: &Machine, text: &str) -> Option<Vec<Vec<MachineInst>>> {
-    let read = |text: &str| {
+    spellings(machine, text).find_map(|text| {
         let readings = text.split(';').map(|part| parse(machine, part.trim()));
-        readings.map(|each| (!each.is_empty()).then_some(each)).collect::<Option<Vec<_>>>()
-    };
-    read(text).or_else(|| machine.table().respellings(text).iter().find_map(|it| read(it)))
+        readings.map(|each| (!each.is_empty()).then_some(each)).collect()
+    })
+}
+
+/// A line as it is and then as each other dialect may mean it, each before its aliases. Most lines
+/// are read at once, so the rest is made only when it is asked for.
+fn spellings(machine: &Machine, text: &str) -> impl Iterator<Item = String> {
+    let translations = once_with(|| machine.family().translations(text)).flatten();
+    once(text.to_owned()).chain(translations).flat_map(move |text| {
+        once(text.clone()).chain(once_with(move || machine.table().respellings(&text)).flatten())
+    })
 }
 
 fn parse_as_spelled(machine: &Machine, text: &str) -> Vec<MachineInst> {

@@ -56,6 +56,15 @@ pub fn decode(machine: &Machine, selected: &Selected) -> Option<Decoded> {
     })
 }
 
+/// A reading whose operands and result are all vectors of `size` bits, though the registers are longer.
+pub fn decode_short(machine: &Machine, selected: &Selected, size: u32) -> Option<Decoded> {
+    readings(machine, selected).into_iter().find(|decoded| {
+        let Entry { shape, results, .. } = &machine.table().entries[decoded.instruction.entry];
+        let mut types = shape.parameters.iter().map(|it| it.ty).chain([results[0].ty]);
+        types.all(|ty| ty.is_vector() && ty.size() == size)
+    })
+}
+
 /// Every reading, in the order of the table.
 pub(super) fn readings(machine: &Machine, selected: &Selected) -> Vec<Decoded> {
     let (table, entries) = (machine.table(), machine.entries_with_opcode(selected.opcode));

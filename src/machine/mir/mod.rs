@@ -12,6 +12,6 @@ mod template;
 mod tests;
 mod views;
 
-pub use decode::{Decoded, Slot, decode};
+pub use decode::{Decoded, Slot, decode, decode_short};
 pub use encode::{EncodedInst, EncodedOperand, ImplicitOperand, encode, encode_as, is_encodable};
 pub use views::{half, low_bits};

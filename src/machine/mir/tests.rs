@@ -18,7 +18,7 @@ const DRAWS: u64 = 3;
 const LAST_BLOCK: &str = "%bb.9999";
 
 fn machine(name: &str) -> Machine {
-    name.parse::<Target>().unwrap().load(&[]).unwrap()
+    name.parse::<Target>().unwrap().with_every_extension().load(&[]).unwrap()
 }
 
 /// Samples of every entry that has MIR, with that. Whatever can be selected must be among them,
@@ -220,7 +220,7 @@ fn llc_verifies_our_mir_and_encodes_it_as_the_assembler_encodes_our_assembly() {
     for (name, cpu, pass) in [
         ("gfx950", "gfx950", "branch-relaxation"),
         ("gfx900", "gfx900", "branch-relaxation"),
-        ("aarch64", "generic", "aarch64-expand-pseudo"),
+        ("aarch64", "ampere1b", "aarch64-expand-pseudo"),
     ] {
         let (machine, mut pairs) = (machine(name), Vec::new());
         for (inst, encoded) in encoded_samples(&machine, DRAWS) {

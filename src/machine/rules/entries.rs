@@ -91,6 +91,7 @@ impl Table {
             recipes,
             searcher: arguments.get("searcher").map(Sexp::atom).transpose()?.map(str::to_owned),
             line_count: lines.len(),
+            extension: None,
             keeps_upper_bits: arguments.is("keeps-upper"),
             serves_low_half: arguments.is("serves-low-half"),
             reads_list: arguments.is("reads-list"),
@@ -276,8 +277,17 @@ impl Table {
         let cost = own_cost.or(class_cost).unwrap_or(default);
         let traits = self.traits(arguments, "is")?;
         let is_selectable = !arguments.is("read-only");
-        let mut form =
-            Form { parameters, fields, guards, cost, cost_class, own_cost, traits, is_selectable };
+        let mut form = Form {
+            parameters,
+            fields,
+            guards,
+            cost,
+            cost_class,
+            own_cost,
+            traits,
+            is_selectable,
+            starts_sums: arguments.is("starts-sums"),
+        };
         // A form that only wraps another mode has that mode's other styles too.
         if let [Parameter { source: Source::Mode(inner), .. }] = form.parameters[..] {
             let styles = self.modes[inner].forms.iter().flat_map(|(form, _)| &form.fields);

@@ -27,9 +27,9 @@ pub enum RulePath {
 }
 
 impl Processor {
-    /// What is read for it, in order.
-    pub fn rule_paths(&self) -> impl Iterator<Item = RulePath> {
-        let costs = self.costs.iter().map(|stem| format!("{}/costs/{stem}.costs", self.family));
+    /// What is read for it, in order, with the cost files that have these stems.
+    pub fn rule_paths(&self, costs: &[String]) -> impl Iterator<Item = RulePath> {
+        let costs = costs.iter().map(|stem| format!("{}/costs/{stem}.costs", self.family));
         let [common, own] = ["common", &self.family].map(|it| RulePath::Folder(it.to_owned()));
         [common].into_iter().chain(costs.map(RulePath::File)).chain([own])
     }

@@ -143,8 +143,31 @@ impl Library {
             "for" => return form.span.fail("expected `(for NAME (VALUE...) BODY...)`"),
             "let" => return form.span.fail("expected `(let ((NAME VALUE)...) BODY...)`"),
             "traits" => state.declarations.declare_traits(items)?,
-            "bank" | "processor" | "searcher" if !file.is_built_in => {
+            "bank" | "core" | "processor" | "searcher" if !file.is_built_in => {
                 return form.span.fail(format!("only a file under `rules/` may declare a {word}"));
+            }
+            "core" | "extension" if file.is_built_in => {
+                let Some(processor) = self.processors.last_mut() else {
+                    return form.span.fail("this must follow the processor that it belongs to");
+                };
+                match word {
+                    "core" => processor.add_core(items)?,
+                    _ => processor.add_extensions(items, form.span)?,
+                }
+            }
+            "needs" => {
+                let Some((extension, forms)) = items.split_first() else {
+                    return form.span.fail("expected `(needs EXTENSION FORM...)`");
+                };
+                let (first, is_present) =
+                    (self.table.entries.len(), state.expander.has(extension)?);
+                for form in forms.iter().filter(|_| is_present) {
+                    self.add(form, file, state)?;
+                }
+                let name = Some(extension.atom()?).filter(|&it| it != "yes");
+                for entry in &mut self.table.entries[first..] {
+                    entry.extension = entry.extension.take().or(name.map(str::to_owned));
+                }
             }
             "searcher" => {
                 let [name] = items else { return form.span.fail("expected `(searcher NAME)`") };

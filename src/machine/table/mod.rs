@@ -26,7 +26,7 @@ pub use encoding::{Encoding, ImplicitRead};
 pub use intrinsic::Intrinsic;
 pub use known::{Category, Known, ObjectFormat, Patterns, Platform, Restriction};
 pub use pipe::Pipe;
-pub use processor::Processor;
+pub use processor::{Core, ExtensionSet, IsaExtension, Processor};
 pub use template::{Piece, Template};
 
 use super::expr::{Expr, Head};
@@ -87,6 +87,8 @@ pub struct Entry {
     /// Whether its first two operands must be in consecutive registers.
     pub reads_list: bool,
     pub line_count: usize,
+    /// The extension without which there is no such instruction.
+    pub extension: Option<String>,
 }
 
 impl Entry {
@@ -105,10 +107,13 @@ impl Entry {
         mnemonics.any(|mnemonic| is_encoding_of(mnemonic, name))
     }
 
-    /// What its text has after its results: the index of an operand, or else a number.
+    /// The operand that it overwrites if its text leaves that out, and then what its text has after
+    /// its results: the index of an operand, or else a number.
     pub fn sources(&self) -> impl Iterator<Item = Result<usize, i128>> {
-        let sources = self.shape.field("").into_iter().flat_map(Template::items);
-        sources.filter(|item| !item.is_ok_and(|index| index >= self.shape.parameters.len()))
+        let items = || self.shape.field("").into_iter().flat_map(Template::items);
+        let tied = self.results[0].tied.map(Ok).filter(|tied| items().all(|it| it != *tied));
+        let is_result = |it: &Result<_, _>| it.is_ok_and(|at| at >= self.shape.parameters.len());
+        tied.into_iter().chain(items().filter(move |it| !is_result(it)))
     }
 
     /// Whether what it computes depends on the float mode.
@@ -164,6 +169,8 @@ pub struct Form {
     pub traits: Traits,
     /// False if it only serves to read other compilers' code.
     pub is_selectable: bool,
+    /// Whether it adds to an accumulator, and is worth running on one that is zero.
+    pub starts_sums: bool,
 }
 
 impl Form {

@@ -21,4 +21,27 @@ pub struct Processor {
     pub has_vectors: bool,
     /// The share of the usual nodes that saturation may add at the default level.
     pub node_percent: usize,
+    pub extensions: Vec<IsaExtension>,
+    pub cores: Vec<Core>,
+}
+
+/// A bit for each of a processor's extensions.
+pub type ExtensionSet = u64;
+
+/// A name in `"target-features"` that decides which instructions there are.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct IsaExtension {
+    pub name: String,
+    /// Itself, and all that come with it.
+    pub implied: ExtensionSet,
+    /// What makes an assembler accept its instructions, if the table has any.
+    pub directive: Option<String>,
+}
+
+/// The names in `"target-cpu"` that agree on their costs and extensions.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Core {
+    pub names: Vec<String>,
+    pub costs: Vec<String>,
+    pub extensions: ExtensionSet,
 }

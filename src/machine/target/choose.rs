@@ -1,13 +1,16 @@
 //! Which target a dump is for, and which of its modules are for that target.
 
 use super::processors::Target;
-use crate::read::{Dump, Module, TargetHint};
+use super::subtarget::UnknownSubtarget;
+use crate::read::{Dump, Module, Subtarget, TargetHint};
 
 /// Why a dump gives nothing to work on.
 #[derive(Debug, thiserror::Error)]
 pub enum Unusable {
     #[error(transparent)]
     Unreadable(#[from] crate::diagnostic::Diagnostic),
+    #[error(transparent)]
+    Subtarget(#[from] UnknownSubtarget),
     #[error("{file} names no target; {}", advice())]
     NoTarget { file: String },
     #[error("{file} names only `{named}`; {}", advice())]
@@ -44,7 +47,8 @@ impl Target {
         }
         let target = wanted.map_or_else(|| Target::named_by(dump), Ok)?;
         if !bundles.is_empty() {
-            dump.retain_modules(|it, hint| it.bundle.is_none() || from_hint(&hint) == Some(target));
+            let is_ours = |hint| from_hint(&hint) == Some(target.plain());
+            dump.retain_modules(|it, hint| it.bundle.is_none() || is_ours(hint));
             if dump.modules().next().is_none() {
                 return Err(Unusable::NotBundled { file, target, bundles });
             }
@@ -53,14 +57,24 @@ impl Target {
         Ok(target)
     }
 
-    /// The target that each function names, in a dump for which this one was chosen. A function of
-    /// another family has none, since its assembly could not stand in the same file.
-    pub(crate) fn of_functions(self, dump: &Dump) -> Vec<Result<Target, Untargeted>> {
-        let own = |hint: TargetHint| {
+    /// The target of each function, in a dump for which this one was chosen. Unless it was asked
+    /// for, each has the processor that it names. A function of another family has none, since its
+    /// assembly could not stand in the same file.
+    pub(crate) fn of_functions(
+        self,
+        dump: &Dump,
+        is_asked_for: bool,
+    ) -> Vec<Result<Target, Untargeted>> {
+        let named = |hint: TargetHint| {
             let target = from_hint(&hint).filter(|it| it.processor.family == self.processor.family);
+            let target = target.map(|it| if it == self.plain() { self } else { it });
             target.ok_or(hint.cpu.map_or(Untargeted::NoProcessor, Untargeted::OtherProcessor))
         };
-        dump.function_hints().into_iter().map(own).collect()
+        let own = |(position, own): (usize, Subtarget)| {
+            let hint = || dump.hint_at(position, own.cpu.clone());
+            Ok(if is_asked_for { self } else { named(hint())? }.for_function(&own))
+        };
+        dump.subtargets().into_iter().enumerate().map(own).collect()
     }
 
     fn named_by(dump: &Dump) -> Result<Target, Unusable> {

@@ -6,7 +6,7 @@ use super::convention::{Callee, Layout};
 use super::declined::Declined;
 use super::special::{Arrival, Special};
 use crate::ir::Type;
-use crate::machine::table::Known;
+use crate::machine::table::{Known, ObjectFormat};
 
 /// The code that a family of processors needs beside its files under `rules/`.
 pub trait Family: Sync {
@@ -67,6 +67,16 @@ pub trait Family: Sync {
     /// What the table may call a mnemonic that a person wrote.
     fn spellings(&self, mnemonic: &str) -> Vec<String> {
         vec![mnemonic.to_owned()]
+    }
+
+    /// An instruction of the table as the tools of a platform write it.
+    fn in_dialect(&self, instruction: &str, _format: ObjectFormat) -> String {
+        instruction.to_owned()
+    }
+
+    /// What the table may call an instruction that is written in some other dialect.
+    fn translations(&self, _instruction: &str) -> Vec<String> {
+        Vec::new()
     }
 
     /// What starts a comment.

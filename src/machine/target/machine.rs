@@ -8,14 +8,15 @@ use super::processors::Target;
 use crate::diagnostic::Diagnostic;
 use crate::ir::Type;
 use crate::machine::rules::{Library, RuleFile};
-use crate::machine::table::{BankId, Processor, Table};
+use crate::machine::table::{BankId, IsaExtension, Processor, Table};
 
 impl Target {
     /// Loads the built-in rules and table, then `extra`.
     pub(crate) fn load(self, extra: &[RuleFile]) -> Result<Machine, Vec<Diagnostic>> {
         let files = self.built_in_files()?;
         // Other files may use the built-in macros, which a library does not keep.
-        let library = if extra.is_empty() && RuleFile::folder_in_use().is_none() {
+        let is_prebuilt = extra.is_empty() && self == self.plain();
+        let library = if is_prebuilt && RuleFile::folder_in_use().is_none() {
             Library::restore(self.prebuilt(), files)
         } else {
             Library::load([&files, extra].concat(), &self.features())?
@@ -52,6 +53,16 @@ impl Machine {
 
     pub fn family(&self) -> &'static dyn Family {
         self.target.family
+    }
+
+    /// The extensions that some of these entries need, in the order of their declarations.
+    pub fn extensions_needed(
+        &self,
+        entries: impl Iterator<Item = usize> + Clone,
+    ) -> impl Iterator<Item = &'static IsaExtension> {
+        let needed = entries.filter_map(|entry| self.table().entries[entry].extension.as_ref());
+        let all = self.processor().extensions.iter();
+        all.filter(move |it| it.directive.is_some() && needed.clone().any(|name| *name == it.name))
     }
 
     /// The indexes of the entries that a mnemonic may mean.

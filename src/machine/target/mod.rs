@@ -11,6 +11,7 @@ mod machine;
 mod mnemonics;
 mod processors;
 mod special;
+mod subtarget;
 mod symbol;
 #[cfg(test)]
 pub mod tests;
@@ -23,3 +24,4 @@ pub use family::Family;
 pub use machine::Machine;
 pub use processors::{Target, UnknownTarget};
 pub use special::{AddressPart, Arrival, SigningKey, Special};
+pub use subtarget::{UnknownSubtarget, signed_features};

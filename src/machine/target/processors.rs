@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use super::family::Family;
 use crate::diagnostic::{Diagnostic, suggestion};
 use crate::machine::rules::{Library, PROCESSORS, RuleFile, RulePath};
-use crate::machine::table::Processor;
+use crate::machine::table::{Core, ExtensionSet, Processor};
 use crate::machine::{aarch64, amdgpu};
 
 const FAMILIES: [&dyn Family; 2] = [&amdgpu::Gfx9, &aarch64::AArch64];
@@ -23,11 +23,15 @@ static DECLARED: LazyLock<(Vec<Processor>, Vec<Diagnostic>)> = LazyLock::new(|| 
     }
 });
 
-/// A processor that satsel can compile for.
+/// A processor that satsel can compile for, perhaps narrowed to a core and given extensions.
 #[derive(Clone, Copy)]
 pub struct Target {
     pub(crate) processor: &'static Processor,
     pub(crate) family: &'static dyn Family,
+    pub(super) core: Option<&'static Core>,
+    pub(super) extensions: ExtensionSet,
+    /// The extensions that were switched off, which no function may bring back.
+    pub(super) barred: ExtensionSet,
 }
 
 /// The error for a name that is no target's.
@@ -41,6 +45,9 @@ impl Target {
         DECLARED.0.iter().map(|processor| Target {
             processor,
             family: family(processor).expect("loading has checked it"),
+            core: None,
+            extensions: 0,
+            barred: 0,
         })
     }
 
@@ -55,7 +62,17 @@ impl Target {
 
     /// What `when` and `unless` test in rule files.
     pub(crate) fn features(self) -> Vec<&'static str> {
-        self.processor.features.iter().map(String::as_str).collect()
+        self.processor.features.iter().map(String::as_str).chain(self.extensions()).collect()
+    }
+
+    /// The stems of its cost files.
+    pub(crate) fn costs(self) -> &'static [String] {
+        self.core.map_or(&self.processor.costs, |core| &core.costs)
+    }
+
+    /// Targets that agree on this have the same library.
+    fn identity(self) -> (&'static str, &'static [String], ExtensionSet) {
+        (self.name(), self.costs(), self.extensions)
     }
 
     /// The rule files that every run for this target reads.
@@ -64,7 +81,7 @@ impl Target {
             return Err(DECLARED.1.clone());
         }
         let mut files = Vec::new();
-        for path in self.processor.rule_paths() {
+        for path in self.processor.rule_paths(self.costs()) {
             match path {
                 RulePath::File(path) => files.push(RuleFile::built_in_file(&path)?),
                 RulePath::Folder(folder) => files.extend(RuleFile::built_in(&folder)?),
@@ -99,7 +116,7 @@ impl FromStr for Target {
 
 impl PartialEq for Target {
     fn eq(&self, other: &Target) -> bool {
-        self.name() == other.name()
+        self.identity() == other.identity()
     }
 }
 
@@ -107,13 +124,14 @@ impl Eq for Target {}
 
 impl Hash for Target {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        self.name().hash(hasher);
+        self.identity().hash(hasher);
     }
 }
 
 impl fmt::Debug for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
+        f.write_str(self.name())?;
+        self.extensions().try_for_each(|extension| write!(f, "+{extension}"))
     }
 }
 

@@ -34,7 +34,7 @@ const RUNS: usize = 200;
 fn each_built_in_rule_fires() {
     let (mut seen, mut idle) = (FxHashSet::default(), Vec::new());
     for target in Target::all() {
-        let rules = target.load(&[]).unwrap().library.rules;
+        let rules = target.with_every_extension().load(&[]).unwrap().library.rules;
         for (index, rule) in rules.iter().enumerate() {
             let is_new = seen.insert((rule.name.clone(), rule.widths.clone()));
             if (is_new || rule.kind == RuleKind::Refinement) && !fires(&rules, index) {

@@ -105,7 +105,7 @@ impl Memory {
         weights: Weights,
         disabled: &[usize],
     ) -> Memory {
-        let (target, files) = (machine.target.name(), machine.library.files());
+        let (target, files) = (machine.target, machine.library.files());
         let setting = cache
             .as_ref()
             .map(|_| Digest::of((Digest::of_build(), target, files, weights, disabled)));

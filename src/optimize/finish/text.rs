@@ -4,6 +4,7 @@ use std::fmt::{self, Write};
 
 use super::sequence::{Finished, FinishedStep};
 use crate::machine::asm::{self, CodeLine};
+use crate::machine::table::IsaExtension;
 use crate::machine::target::{Layout, Machine};
 
 /// One line of a function's assembly.
@@ -71,8 +72,15 @@ impl Finished {
 }
 
 /// A function that assembles by itself.
-pub fn function(machine: &Machine, layout: &Layout, body: &[TextLine]) -> String {
-    let mut text = layout.symbol.opening(machine.family().alignment(layout));
+pub fn function(
+    machine: &Machine,
+    layout: &Layout,
+    extensions: &[&IsaExtension],
+    body: &[TextLine],
+) -> String {
+    let directives = extensions.iter().flat_map(|it| &it.directive);
+    let mut text: String = directives.flat_map(|it| ["\t", it, "\n"]).collect();
+    text += &layout.symbol.opening(machine.family().alignment(layout));
     let [prologue, epilogue] = [layout.prologue, layout.epilogue]
         .map(|it| it.map(|it| TextLine::Instruction(it.to_owned())));
     let (mut literals, labels) =
@@ -82,6 +90,7 @@ pub fn function(machine: &Machine, layout: &Layout, body: &[TextLine]) -> String
             let _ = writeln!(text, "{line}");
             continue;
         };
+        let instruction = machine.family().in_dialect(instruction, layout.symbol.format);
         // A table writes a constant that is loaded from after the function as `=WORD:WORD`.
         let _ = match instruction.split_once(", =") {
             Some((load, words)) => {

@@ -149,7 +149,11 @@ impl Index {
                     None => {
                         for (meaning, expr) in output.meanings.iter().enumerate() {
                             if expr.variables() & needed == needed {
-                                add(By::Meaning(meaning), Filter::of(expr));
+                                let filter = match entry.shape.starts_sums {
+                                    true => Filter::by_top(Op::Add.bit()),
+                                    false => Filter::of(expr),
+                                };
+                                add(By::Meaning(meaning), filter);
                             }
                         }
                     }

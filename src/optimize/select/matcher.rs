@@ -59,6 +59,13 @@ pub fn find(
     let mut matcher =
         MeaningMatcher { table, subjects, form, root: pattern, bound, equations, found };
     matcher.pattern(pattern, subject, None);
+    // No e-graph keeps a sum with zero, since that needs its own value.
+    if let (true, Head::Op(Op::Add), [start, terms]) =
+        (form.starts_sums, pattern.head, &pattern.operands[..])
+    {
+        let zero = matcher.subjects.intern(matcher.subjects.ty(subject), 0);
+        matcher.all(&[(start, zero), (terms, subject)], None);
+    }
 }
 
 /// Whether a register that holds `ty` can be read as the operand at `index`.

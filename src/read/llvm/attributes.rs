@@ -20,6 +20,7 @@ pub struct Attributes {
     pub extension: Option<Extension>,
     pub inreg: bool,
     pub is_sret: bool,
+    pub is_swift_self: bool,
     pub is_noalias: bool,
     /// In bytes.
     pub dereferenceable: u64,
@@ -46,6 +47,7 @@ impl Attributes {
                 "cc" => attributes.convention = Some(format!("cc{}", cursor.take())),
                 "nonnull" => attributes.promises.is_nonnull = true,
                 "sret" => attributes.is_sret = true,
+                "swiftself" => attributes.is_swift_self = true,
                 "noalias" => attributes.is_noalias = true,
                 "dereferenceable" => {
                     let bytes = arguments.and_then(|inside| inside.peek().parse().ok());

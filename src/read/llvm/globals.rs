@@ -8,7 +8,7 @@ use super::entity::{Entity, EntityKind};
 use crate::ir::{Attribute, Dialect};
 use crate::read::build::Floats;
 use crate::read::lex::{self, Cursor, Token, TokenKind};
-use crate::read::{Fault, fault, literal};
+use crate::read::{Fault, Subtarget, fault, literal};
 use crate::space::is_space;
 
 /// The keywords whose value follows them without brackets or `=`.
@@ -91,17 +91,19 @@ impl<'a> Globals<'a> {
 
     /// The `"target-cpu"` of each function that has one.
     pub fn processors(&self) -> impl Iterator<Item = String> {
-        self.processors_by_function().map(|(_, processor)| processor)
+        self.subtargets().filter_map(|(_, subtarget)| subtarget.cpu)
     }
 
-    /// The same, each after its function's name.
-    pub(in crate::read) fn processors_by_function(
-        &self,
-    ) -> impl Iterator<Item = (Cow<'a, str>, String)> {
-        self.headers.iter().filter_map(|(name, header)| {
-            let mut attributes = self.of_header(header).all.into_iter();
-            let named = attributes.find(|each| each.is_string && each.key == "target-cpu")?;
-            (!named.value.is_empty()).then(|| (lex::unquote(&name[1..]), named.value))
+    /// Each function's name and subtarget.
+    pub(in crate::read) fn subtargets(&self) -> impl Iterator<Item = (Cow<'a, str>, Subtarget)> {
+        self.headers.iter().map(|(name, header)| {
+            let attributes = self.of_header(header).all;
+            let value = |key| {
+                let named = attributes.iter().rfind(|it| it.is_string && it.key == key)?;
+                (!named.value.is_empty()).then(|| named.value.clone())
+            };
+            let features = value("target-features").unwrap_or_default();
+            (lex::unquote(&name[1..]), Subtarget { cpu: value("target-cpu"), features })
         })
     }
 

@@ -147,7 +147,15 @@ impl<'a> IrReader<'a> {
         attributes: &Attributes,
         source_index: usize,
     ) -> Vec<Passed> {
-        let &Attributes { extension, inreg, is_sret, is_noalias, dereferenceable, .. } = attributes;
+        let &Attributes {
+            extension,
+            inreg,
+            is_sret,
+            is_swift_self,
+            is_noalias,
+            dereferenceable,
+            ..
+        } = attributes;
         let types = value.ty.members().unwrap_or_default();
         let is_in_homogeneous_array = value.ty.array_element().is_some()
             && types
@@ -166,6 +174,7 @@ impl<'a> IrReader<'a> {
                 extension,
                 inreg,
                 is_sret,
+                is_swift_self,
                 is_noalias,
                 dereferenceable,
             })

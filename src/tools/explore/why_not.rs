@@ -157,7 +157,11 @@ fn about_stranger(optimizer: &Optimizer, subject: &str) -> Result<String, Unknow
                 || other.table().entries.iter().any(|entry| entry.is_called(subject))
         })
     };
-    let others: Vec<_> = Target::all().filter(has_it).map(Target::name).collect();
+    if has_it(&machine.target.with_every_extension()) {
+        return Ok(format!("`{subject}` needs an extension that this function lacks."));
+    }
+    let others = Target::all().map(Target::with_every_extension).filter(has_it);
+    let others: Vec<_> = others.map(Target::name).collect();
     if others.is_empty() {
         let rules = optimizer.rules().map(|rule| rule.name);
         let mnemonics = machine.table().entries.iter().map(Entry::mnemonic);

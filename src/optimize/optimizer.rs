@@ -83,15 +83,6 @@ impl Optimizer {
         Optimizer { options, levels, warnings: Vec::new() }
     }
 
-    /// For code that runs at most once in a call. Only the default level has such a form: the quick
-    /// one spends less already, and whoever asks for search wants it everywhere.
-    pub(crate) fn brisk(&self) -> Option<Optimizer> {
-        (self.options.level == Level::Default).then(|| {
-            let (options, levels) = (self.options.clone(), vec![self.levels[0].brisk()]);
-            Optimizer { options, levels, warnings: Vec::new() }
-        })
-    }
-
     pub(crate) fn machine(&self) -> &Machine {
         &self.levels[0].machine
     }

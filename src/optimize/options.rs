@@ -173,11 +173,6 @@ impl Effort {
         Effort { nodes: self.nodes * percent / 100, growth: self.growth * percent / 100, ..self }
     }
 
-    /// The same with small e-graphs, which find most of what large ones do in half the time.
-    pub fn brisk(self) -> Effort {
-        Effort { rounds: 4, nodes: 20, growth: 5, ..self }
-    }
-
     /// The budget for an e-graph that starts with `size` nodes.
     pub fn saturation(&self, size: usize) -> Budget {
         let nodes = self.nodes + self.growth * size;

@@ -19,7 +19,7 @@ pub struct Passes {
     pub effort: Effort,
     pub weights: Weights,
     pub(super) has_write_back: bool,
-    rule_index: Arc<RuleIndex>,
+    rule_index: RuleIndex,
     /// The table's index is the same at every level.
     pub(super) index: Arc<Index>,
     /// Made when it is first needed, if the level and the switches allow it.
@@ -54,18 +54,6 @@ impl Passes {
         Passes::with_index(Arc::clone(&self.machine), Arc::clone(&self.index), level, options)
     }
 
-    /// The same passes with [`Effort::brisk`], and without search.
-    pub(super) fn brisk(&self) -> Passes {
-        Passes {
-            machine: Arc::clone(&self.machine),
-            effort: self.effort.brisk(),
-            rule_index: Arc::clone(&self.rule_index),
-            index: Arc::clone(&self.index),
-            enumerator: None,
-            ..*self
-        }
-    }
-
     fn with_index(
         machine: Arc<Machine>,
         index: Arc<Index>,
@@ -83,7 +71,6 @@ impl Passes {
             Level::Default => level.effort().with_nodes(machine.processor().node_percent),
             _ => level.effort(),
         };
-        let rule_index = Arc::new(rule_index);
         let has_write_back = rule_list::Fold::WriteBack.is_enabled(&machine.library, options);
         Passes { level, machine, effort, weights, has_write_back, rule_index, index, enumerator }
     }

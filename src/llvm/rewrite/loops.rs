@@ -115,11 +115,6 @@ impl LoopNest {
         self.frequencies[block] < COLD_FREQUENCY
     }
 
-    /// Whether a block is in a loop, so that it is worth all the work.
-    pub fn is_hot(&self, block: BlockId) -> bool {
-        self.innermost[block].is_some()
-    }
-
     /// The loop out of which the invariant code of `block` is moved, and where to. A search that can
     /// end in several ways before `block` often does, whatever frequencies are guessed.
     pub fn hoisting(&self, flow: &Dataflow, block: BlockId) -> Option<(&NaturalLoop, LoopEntry)> {

@@ -21,7 +21,6 @@ pub struct MirRewriter {
     write_back_entries: OnceLock<Vec<usize>>,
     for_size: OnceLock<Box<MirRewriter>>,
     quick: OnceLock<Box<MirRewriter>>,
-    brisk: OnceLock<Option<Box<MirRewriter>>>,
     on_flags: OnceLock<Box<MirRewriter>>,
     subtargets: Mutex<FxHashMap<Target, Option<Arc<MirRewriter>>>>,
 }
@@ -45,17 +44,8 @@ impl MirRewriter {
 
     fn of(optimizer: Optimizer) -> MirRewriter {
         let (solved, write_back_entries, subtargets) = Default::default();
-        let (for_size, quick, brisk, on_flags) = Default::default();
-        MirRewriter {
-            optimizer,
-            solved,
-            write_back_entries,
-            for_size,
-            quick,
-            brisk,
-            on_flags,
-            subtargets,
-        }
+        let (for_size, quick, on_flags) = Default::default();
+        MirRewriter { optimizer, solved, write_back_entries, for_size, quick, on_flags, subtargets }
     }
 
     /// Runs `work` with the rewriter for a function's own core and extensions, unless the user's
@@ -87,12 +77,6 @@ impl MirRewriter {
     /// The same at the quick level.
     pub(super) fn quick(&self) -> &MirRewriter {
         self.quick.get_or_init(|| Box::new(MirRewriter::of(self.optimizer.quick())))
-    }
-
-    /// The same for a block outside any loop.
-    pub(super) fn brisk(&self) -> &MirRewriter {
-        let brisk = || Some(Box::new(MirRewriter::of(self.optimizer.brisk()?)));
-        self.brisk.get_or_init(brisk).as_deref().unwrap_or(self)
     }
 
     /// The same without the branches that test a register.

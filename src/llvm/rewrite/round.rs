@@ -272,11 +272,7 @@ fn solve<'a>(
                 sharing.cones = if lifted.region.invariant_inputs == 0 { sharing.cones } else { 1 };
             }
         }
-        let rewriter = match (nest.is_cold(block), nest.is_hot(block) || sharing.cones > 1) {
-            (true, _) => rewriter.quick(),
-            (false, false) => rewriter.brisk(),
-            (false, true) => rewriter,
-        };
+        let rewriter = if nest.is_cold(block) { rewriter.quick() } else { rewriter };
         let solved = rewriter.solve(&lifted.region, length)?;
         let mut solved = SolvedCone { cone, lifted, solved, sharing };
         if solved.tests_stale_variable(flow) {

@@ -29,8 +29,6 @@ const NO_RULE: &str = "()";
 pub struct FragmentSolver {
     /// It selects only what llc can be led to.
     optimizer: Optimizer,
-    /// The same for fragments that run once, if MIR is rewritten too.
-    brisk: Option<Optimizer>,
     model: Optimizer,
     /// Whether it serves generic MIR, and not IR.
     is_generic: bool,
@@ -55,8 +53,7 @@ impl FragmentSolver {
 
     /// For IR whose selected MIR is rewritten too. It leaves to that what can be done there.
     pub fn before_mir(optimizer: &Optimizer) -> FragmentSolver {
-        let solver = FragmentSolver::new(optimizer);
-        FragmentSolver { precedes_mir: true, brisk: solver.optimizer.brisk(), ..solver }
+        FragmentSolver { precedes_mir: true, ..FragmentSolver::new(optimizer) }
     }
 
     /// For generic MIR, after which no combiner need run, so that the model has no rules but those
@@ -86,7 +83,6 @@ impl FragmentSolver {
         };
         FragmentSolver {
             optimizer: optimizer.with(Options { barred: barred(!is_generic), ..options.clone() }),
-            brisk: None,
             model: optimizer.with(model),
             is_generic,
             precedes_mir: false,
@@ -177,8 +173,7 @@ impl FragmentSolver {
             let to_beat = if is_trap { old + LEAST_GAIN } else { old.checked_sub(LEAST_GAIN)? };
             let max_length = Some(to_beat / self.optimizer.weights().of(LEAST_COST).max(1));
             let region = Region { max_length, ..fragment.region(self.machine()) };
-            let brisk = self.brisk.as_ref().filter(|_| !fragment.shares_constants);
-            let selected = brisk.unwrap_or(&self.optimizer).select_unchecked(&region)?;
+            let selected = self.optimizer.select_unchecked(&region)?;
             (selected.weight <= to_beat.into()).then_some(())?;
             let program = (&selected.program, &selected.scheduled);
             let code = raise(self.machine().table(), fragment, &region, program, !self.is_generic)?;

@@ -63,7 +63,7 @@ fn a_processor_is_added_without_building() {
         let mut command = sandbox.command(&format!("satsel opt f.ll --report r.json {target}"));
         finish(command.env("SATSEL_RULES_DIR", "rules"), "", status)
     };
-    with(":family amdgpu :features word-machine :costs (gfx9 trial)", 0);
+    with(":family amdgpu :features (word-machine gfx9) :costs (gfx9 trial)", 0);
     assert_eq!(sandbox.json("r.json")["functions"][0]["cost"]["weight"], 222);
     assert_has(&with(":family amdgpus", 2).err, "unknown family `amdgpus`; did you mean `amdgpu`?");
     assert_has(&with(":family amdgpu :features fast", 2).err, "unknown feature `fast`");

@@ -4,7 +4,7 @@ use crate::ir::{Signature, Type};
 use crate::machine::target::{Backend, LaneMove, Occupancy, RegisterCounts};
 use crate::read::Globals;
 
-pub const BACKEND: Backend = Backend {
+pub const GFX9: Backend = Backend {
     triple,
     architectures: &["amdgcn"],
     names_cpu: true,
@@ -30,7 +30,7 @@ pub const BACKEND: Backend = Backend {
     }),
     subregister,
     register_class,
-    waves,
+    waves: |text| Some(room(declared(text)?, text.contains("; NumAgprs:"))),
     occupancy: Some(Occupancy {
         units,
         waves: |counts, features| room(counts, features.contains(&"aligned-vgprs")),
@@ -38,12 +38,32 @@ pub const BACKEND: Backend = Backend {
     }),
     issue_slots: |text| match text.strip_prefix("s_nop ") {
         Some(more) => 1 + more.parse().unwrap_or(0),
-        None => u64::from(!text.starts_with("s_waitcnt")),
+        None => u64::from(!text.starts_with("s_wait") && !text.starts_with("s_delay_alu")),
     },
     is_stall: |wait, next| {
         wait.contains("cnt(0)") && ["v_mfma", "v_smfmac"].iter().any(|it| next.starts_with(it))
     },
     frame_effect,
+};
+
+pub const GFX6: Backend = Backend {
+    lane_move: None,
+    waves: |text| declared(text).map(room_on_gfx6),
+    occupancy: Some(Occupancy { units, waves: |counts, _| room_on_gfx6(counts), margin: 4 }),
+    ..GFX9
+};
+
+pub const GFX12: Backend = Backend {
+    // A literal may have 64 bits.
+    moves_for_constant: |_| 1,
+    lane_move: None,
+    register_class: |bank, ty, features| match bank {
+        "mask" => "sreg_32_xm0_xexec",
+        _ => register_class(bank, ty, features),
+    },
+    waves: |text| declared(text).map(room_on_gfx12),
+    occupancy: Some(Occupancy { units, waves: |counts, _| room_on_gfx12(counts), margin: 4 }),
+    ..GFX9
 };
 
 /// Outside IEEE mode, where shaders start, minima and maxima pass over signalling NaNs.
@@ -82,14 +102,15 @@ fn moves_for_constant(bits: u64) -> u32 {
     if is_inline || bits >> 32 == 0 || bits >> 32 == bits & 0xffff_ffff { 1 } else { 2 }
 }
 
-/// A count that depends on a callee is `max(OWN, ...)`.
-fn waves(text: &str) -> Option<u64> {
+/// The registers that a function's text declares. A count that depends on a callee is
+/// `max(OWN, ...)`.
+fn declared(text: &str) -> Option<RegisterCounts> {
     let count = |key: &str| -> Option<u64> {
         let rest = text.split_once(key)?.1.trim_start_matches("max(");
         rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
     };
     let vectors = count(".num_vgpr, ")?.max(1).next_multiple_of(4) + count(".num_agpr, ")?;
-    Some(room([vectors, count(".numbered_sgpr, ")?], text.contains("; NumAgprs:")))
+    Some([vectors, count(".numbered_sgpr, ")?])
 }
 
 /// Processors with accumulation registers have 512 of both kinds for eight waves, and the others
@@ -101,6 +122,17 @@ fn room([vectors, scalars]: RegisterCounts, has_accumulators: bool) -> u64 {
     };
     // Six more scalar registers hold VCC and the like, and there are 800 in all.
     by_vectors.min(800 / scalars.saturating_add(6))
+}
+
+/// There are 512 scalar registers, and VCC takes two of a wave's. llc counts on five waves at least.
+fn room_on_gfx6([vectors, scalars]: RegisterCounts) -> u64 {
+    let scalars = scalars.min(100) + 2;
+    room([vectors, 0], false).min((512 / scalars.next_multiple_of(8)).max(5))
+}
+
+/// Each wave has all the scalar registers that it can name.
+fn room_on_gfx12([vectors, _]: RegisterCounts) -> u64 {
+    (1024 / vectors.max(1).next_multiple_of(16)).min(16)
 }
 
 /// A class is named by its file and its bits, as `vreg_128_align2` and `sreg_64_xexec` are.
@@ -134,7 +166,12 @@ fn register_class(bank: &str, ty: Type, features: &[&str]) -> &'static str {
 
 /// A kernel without calls uses s32 like any other register, but does not step it by a constant.
 fn frame_effect(instruction: &str) -> Option<&str> {
-    let step = instruction.strip_prefix("s_addk_i32 s32, ");
-    let step = step.or_else(|| instruction.strip_prefix("s_add_i32 s32, s32, "));
+    let starts = [
+        "s_addk_i32 s32, ",
+        "s_add_i32 s32, s32, ",
+        "s_addk_co_i32 s32, ",
+        "s_add_co_i32 s32, s32, ",
+    ];
+    let step = starts.iter().find_map(|start| instruction.strip_prefix(start));
     step.filter(|step| !step.starts_with('s'))
 }

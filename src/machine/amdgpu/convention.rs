@@ -1,5 +1,7 @@
 //! llc's conventions for callable functions and for shaders.
 
+use super::Amdgpu;
+use super::waits::REPLAY_MODE;
 use crate::ir::{ElementKind, Passed, Type};
 use crate::machine::target::{ArgumentLocation, Callee, Declined, Layout};
 
@@ -10,7 +12,7 @@ const PERSPECTIVE: u32 = 0xf;
 const INTERPOLANTS: u32 = 0x7f;
 const POSITION_W: u32 = 1 << 11;
 
-pub fn layout(callee: Callee) -> Result<Layout, Declined> {
+pub fn layout(generation: Amdgpu, callee: Callee) -> Result<Layout, Declined> {
     let Callee { function, signature, table, .. } = callee;
     let is_shader = signature.convention.starts_with("amdgpu_");
     let first = if is_shader { callee.platform.preloaded } else { 0 };
@@ -30,9 +32,9 @@ pub fn layout(callee: Callee) -> Result<Layout, Declined> {
                 extension: None,
             }
         } else if parameter.inreg {
-            slot(parameter, ty, "sgpr", &mut scalars)?
+            slot(generation, parameter, ty, "sgpr", &mut scalars)?
         } else {
-            slot(parameter, ty, "vgpr", &mut vectors)?
+            slot(generation, parameter, ty, "vgpr", &mut vectors)?
         };
         // Two registers that make a pair can be read as they are.
         let bank = table.bank(table.bank_named(slot.bank).expect("conventions name real banks"));
@@ -53,19 +55,24 @@ pub fn layout(callee: Callee) -> Result<Layout, Declined> {
             ElementKind::BFloat => !result.is_vector,
         };
         layout.results.push(if is_shader && !is_short_float {
-            slot(result, ty, "sgpr", &mut scalars)?
+            slot(generation, result, ty, "sgpr", &mut scalars)?
         } else if result.inreg {
             return Err(Declined::Passing("an `inreg` result".to_owned()));
         } else {
-            slot(result, ty, "vgpr", &mut vectors)?
+            slot(generation, result, ty, "vgpr", &mut vectors)?
         });
     }
-    if !is_shader {
-        layout.prologue = Some("s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)");
-        layout.epilogue = Some("s_setpc_b64 s[30:31]");
-    } else if signature.results.is_empty() {
-        layout.epilogue = Some("s_endpgm");
-    }
+    layout.prologue = match (generation, is_shader) {
+        (Amdgpu::Gfx12, true) => &[REPLAY_MODE],
+        (Amdgpu::Gfx12, false) => &["s_wait_loadcnt_dscnt 0x0", "s_wait_kmcnt 0x0"],
+        (_, true) => &[],
+        (_, false) => &["s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)"],
+    };
+    layout.epilogue = match (generation, is_shader) {
+        (_, true) => signature.results.is_empty().then_some("s_endpgm"),
+        (Amdgpu::Gfx12, false) => Some("s_set_pc_i64 s[30:31]"),
+        (_, false) => Some("s_setpc_b64 s[30:31]"),
+    };
     Ok(layout)
 }
 
@@ -80,15 +87,20 @@ fn carries_argument(Callee { processor, signature, .. }: Callee, number: u16) ->
     }
 }
 
-/// Lanes of 16 bits share a register by twos, and other short lanes have one each.
+/// After gfx6, lanes of 16 bits share a register by twos. Other short lanes have one each.
 fn slot(
+    generation: Amdgpu,
     passed: &Passed,
     ty: Type,
     bank: &'static str,
     free: &mut impl Iterator<Item = u16>,
 ) -> Result<ArgumentLocation, Declined> {
     let piece = match ty.bits() {
-        16 if ty.is_vector() => Type::int(32),
+        // llc widens them to floats, which does not keep a NaN's bits.
+        16 if generation == Amdgpu::Gfx6 && passed.kind != ElementKind::Integer => {
+            return Err(Declined::Passing("floats of 16 bits".to_owned()));
+        }
+        16 if ty.is_vector() && generation != Amdgpu::Gfx6 => Type::int(32),
         bits @ ..32 => Type::int(bits),
         bits if passed.is_vector && bits % 32 != 0 => {
             return Err(Declined::Passing(format!("lanes of i{bits}")));

@@ -1,31 +1,51 @@
-//! AMD's gfx9 GPUs.
+//! AMD's GPUs.
 
 mod backend;
 mod convention;
 #[cfg(test)]
 mod tests;
+mod waits;
 
 use std::fmt::Write;
 
 use crate::ir::Type;
-use crate::machine::table::Known;
+use crate::machine::table::{Known, Processor};
 use crate::machine::target::{Backend, Callee, Declined, Family, Layout};
 
 /// The number of the first of the two scalar registers that are called `vcc`.
 const VCC: u16 = 106;
 
-/// The counters of pending accesses, and their bits in the operand of `s_waitcnt`.
-const COUNTERS: [(&str, u32); 3] = [("vmcnt", 0xc00f), ("expcnt", 0x70), ("lgkmcnt", 0xf00)];
+/// On gfx12, the short encodings of 16-bit instructions reach only so many vector registers.
+const LOW_REGISTERS: u16 = 128;
 
-pub struct Gfx9;
+/// A generation, which a processor names among its features.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Amdgpu {
+    Gfx6,
+    Gfx9,
+    /// With waves of 32 threads, as gfx1250 has it.
+    Gfx12,
+}
 
-impl Family for Gfx9 {
+impl Family for Amdgpu {
     fn name(&self) -> &'static str {
         "amdgpu"
     }
 
+    fn generation(&self, processor: &Processor) -> Option<&'static dyn Family> {
+        processor.features.iter().find_map(|feature| match feature.as_str() {
+            "gfx6" => Some(&Amdgpu::Gfx6 as &dyn Family),
+            "gfx12" => Some(&Amdgpu::Gfx12),
+            _ => None,
+        })
+    }
+
     fn backend(&self) -> &'static Backend {
-        &backend::BACKEND
+        match self {
+            Amdgpu::Gfx6 => &backend::GFX6,
+            Amdgpu::Gfx9 => &backend::GFX9,
+            Amdgpu::Gfx12 => &backend::GFX12,
+        }
     }
 
     /// Region, local, private and 32-bit constant pointers are short, and buffer pointers long.
@@ -43,6 +63,7 @@ impl Family for Gfx9 {
         let bits = match class.strip_prefix('$') {
             Some("scc") => 1,
             Some("vcc" | "exec") => 64,
+            Some("vcc_lo" | "exec_lo") if *self == Amdgpu::Gfx12 => 32,
             Some(physical) if physical.get(1..4) == Some("gpr") => 32 * physical.split('_').count(),
             Some(_) => return None,
             None => class.split('_').nth(1)?.parse().ok()?,
@@ -57,13 +78,14 @@ impl Family for Gfx9 {
     }
 
     fn layout(&self, callee: Callee) -> Result<Layout, Declined> {
-        convention::layout(callee)
+        convention::layout(*self, callee)
     }
 
     /// The styles `lo` and `hi` name one register of a pair.
     fn write_register(&self, out: &mut String, bank: &str, number: u16, ty: Type, style: &str) {
         let letter = if bank == "vgpr" { 'v' } else { 's' };
-        let is_pair = (bank == "mask" || ty.size() > 32) && !matches!(style, "lo" | "hi");
+        let is_long_mask = bank == "mask" && *self != Amdgpu::Gfx12;
+        let is_pair = (is_long_mask || ty.size() > 32) && !matches!(style, "lo" | "hi");
         let number = number + u16::from(style == "hi");
         let _ = match (letter, number, is_pair) {
             ('s', VCC, true) => write!(out, "vcc"),
@@ -76,11 +98,11 @@ impl Family for Gfx9 {
 
     fn copy(&self, bank: &str, to: u16, from: u16) -> String {
         let mnemonic = if bank == "vgpr" { "v_mov_b32_e32" } else { "s_mov_b32" };
-        format!("{mnemonic} {}, {}", name(bank, to, 32), name(bank, from, 32))
+        format!("{mnemonic} {}, {}", self.register(bank, to, 32), self.register(bank, from, 32))
     }
 
     fn pair_copies(&self, bank: &str, to: u16, [low, high]: [u16; 2]) -> Vec<String> {
-        let pair = |number: u16| name(bank, number & !1, 64);
+        let pair = |number: u16| self.register(bank, number & !1, 64);
         let mut copies = Vec::new();
         if low.is_multiple_of(2) && high == low + 1 {
             let mnemonic = if bank == "vgpr" { "v_mov_b64_e32" } else { "s_mov_b64" };
@@ -102,30 +124,28 @@ impl Family for Gfx9 {
     }
 
     fn waited(&self, instruction: &str, known: &Known) -> Option<u32> {
-        let count = known.integer(instruction.strip_prefix("s_nop ")?)?;
-        Some((count & 15) as u32 + 1)
+        waits::waited(*self, instruction, known)
     }
 
-    /// The operand is counters with their limits, as in `vmcnt(0) & expcnt(1)`, or their encoding.
     fn drained(&self, instruction: &str, known: &Known) -> Option<u32> {
-        let operand = instruction.strip_prefix("s_waitcnt ")?;
-        let mut encoding = COUNTERS.iter().fold(0, |all, (_, field)| all | field);
-        match known.integer(operand) {
-            Some(number) => encoding = number as u32,
-            None => {
-                for item in operand.split([' ', ',', '&']).filter(|item| !item.is_empty()) {
-                    let (name, limit) = item.strip_suffix(')')?.split_once('(')?;
-                    let (_, field) = COUNTERS.iter().find(|(counter, _)| *counter == name)?;
-                    let is_drained = known.integer(limit)? == 0;
-                    encoding = if is_drained { encoding & !field } else { encoding | field };
-                }
-            }
+        match self {
+            Amdgpu::Gfx12 => waits::drained_by_name(instruction, known),
+            _ => waits::drained_by_fields(*self, instruction, known),
         }
-        Some(COUNTERS.iter().map(|(_, field)| field).filter(|&field| encoding & field == 0).sum())
+    }
+
+    fn issued_together(&self, line: &str) -> Option<[String; 2]> {
+        let (first, second) = line.split_once("::").filter(|_| *self == Amdgpu::Gfx12)?;
+        Some([issued_alone(first)?, issued_alone(second)?])
     }
 
     fn shortened(&self, instruction: &str) -> Option<String> {
-        instruction.split_once("_e64 ").map(|(name, operands)| format!("{name}_e32 {operands}"))
+        let (name, operands) = instruction.split_once("_e64 ")?;
+        let mut numbers = operands.split(", ").filter_map(|it| it.strip_prefix('v')?.parse().ok());
+        let is_out_of_reach = *self == Amdgpu::Gfx12
+            && name.contains("16")
+            && numbers.any(|number: u16| number >= LOW_REGISTERS);
+        (!is_out_of_reach).then(|| format!("{name}_e32 {operands}"))
     }
 
     fn spellings(&self, mnemonic: &str) -> Vec<String> {
@@ -144,8 +164,24 @@ impl Family for Gfx9 {
     }
 }
 
-fn name(bank: &str, number: u16, bits: u32) -> String {
-    let mut name = String::new();
-    Gfx9.write_register(&mut name, bank, number, Type::int(bits), "");
-    name
+impl Amdgpu {
+    fn register(self, bank: &str, number: u16, bits: u32) -> String {
+        let mut name = String::new();
+        self.write_register(&mut name, bank, number, Type::int(bits), "");
+        name
+    }
+}
+
+/// Half of a dual-issue line. There a choice need not name VCC, and a truth table's third source
+/// is zero.
+fn issued_alone(half: &str) -> Option<String> {
+    let (name, operands) = half.trim().strip_prefix("v_dual_")?.split_once(' ')?;
+    Some(match name {
+        "cndmask_b32" if operands.split(',').count() == 3 => format!("v_{name} {operands}, vcc_lo"),
+        "bitop2_b32" => {
+            let (sources, table) = operands.split_once(" bitop3:")?;
+            format!("v_bitop3_b32 {sources}, 0 bitop3:{table}")
+        }
+        _ => format!("v_{name} {operands}"),
+    })
 }

@@ -1,12 +1,14 @@
 //! The table against LLVM's assembler, and the code chosen for cases that once went wrong.
 
+mod generations;
 mod sequences;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write as _;
 use std::io::Write as _;
 use std::process::{Command, Stdio};
 
-use crate::ir::mask;
+use crate::ir::{mask, set_bits};
 use crate::machine::asm::{self, MachineInst, Register};
 use crate::machine::table::{Form, Holds, Instruction, Operand, Place, Source, Table};
 use crate::machine::target::tests::target;
@@ -15,8 +17,23 @@ use crate::optimize::report::{FunctionReport, Status, Verdict};
 use crate::optimize::{Optimizer, Options};
 
 /// Values for immediates. Those that need a literal come first, so that a literal's size is right.
-const IMMEDIATES: [u64; 8] =
-    [0x1234, 0x4000, 0x4000_0000, 0x4000_0000_0000_0000, 5, 3, 0x8_0004, 0x1235];
+const IMMEDIATES: [u64; 9] =
+    [0x1234, 0x1234_0000_5678, 0x4000, 0x4000_0000, 0x4000_0000_0000_0000, 5, 3, 0x8_0004, 0x1235];
+
+/// How the mnemonics start that some processor has and its table leaves out: accesses, a few
+/// instructions that mean something else there or have a hazard, and encodings that are of no use.
+const LEFT_OUT: [&str; 10] = [
+    "global_",
+    "flat_",
+    "ds_",
+    "buffer_",
+    "s_load_",
+    "v_dot4_i32_iu8",
+    "v_sqrt_f16",
+    "v_sat_pk_",
+    "v_cvt_f16_",
+    "v_subrev_f16",
+];
 
 fn compile(target: Target, source: &str) -> Vec<FunctionReport> {
     let optimizer = Optimizer::new(target, Options::default()).unwrap();
@@ -215,12 +232,15 @@ fn listing(machine: &Machine) -> Vec<(String, u32)> {
             let results = results.collect();
             let instruction = Instruction { entry: number, operands: operands.into() };
             if table.permits(&instruction) {
-                let bytes = table.walk(&instruction, |_| {}).0.bytes;
+                let mut literals = 0;
+                let (cost, _) = table.walk(&instruction, |leaf| {
+                    let is_literal = |bit| table.traits[bit] == "literal";
+                    literals += u32::from(set_bits(leaf.traits).any(is_literal));
+                });
                 let text = asm::print(machine, &MachineInst { instruction, results });
-                // Two sources that are the same literal share it, and are counted twice.
-                let shared =
-                    4 * text.lines().filter(|line| line.ends_with("0x1234, 0x1234")).count();
-                listing.push((text, bytes - shared as u32));
+                // Sources that are the same literal share it, and each is counted.
+                let size = if text.contains("0x123400005678") { 8 } else { 4 };
+                listing.push((text, cost.bytes - size * literals.saturating_sub(1)));
             }
         }
         assert!(listing.len() > before, "no operands suit {}", entry.mnemonic());
@@ -228,8 +248,12 @@ fn listing(machine: &Machine) -> Vec<(String, u32)> {
     listing
 }
 
-/// The size of each line that `llvm-mc` accepts, and its complaints about the others.
-fn assemble(target: Target, text: String) -> (Vec<u32>, String) {
+fn gpus() -> impl Iterator<Item = Target> {
+    Target::all().filter(|target| target.processor.family == "amdgpu")
+}
+
+/// The mnemonic and size of each line that `llvm-mc` accepts, and its complaints about the others.
+fn assemble(target: Target, text: String) -> (Vec<(String, u32)>, String) {
     let mut child = Command::new("llvm-mc-22")
         .args(["-triple=amdgcn-amd-amdhsa", "-show-encoding", &format!("-mcpu={target}")])
         .stdin(Stdio::piped())
@@ -241,21 +265,30 @@ fn assemble(target: Target, text: String) -> (Vec<u32>, String) {
     child.stdin.take().unwrap().write_all((text + "2:\n").as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();
     let [encodings, complaints] = [output.stdout, output.stderr].map(String::from_utf8);
-    let size = |line: &str| Some(line.split_once("encoding: [")?.1.split(',').count() as u32);
+    let size = |line: &str| {
+        let (text, bytes) = line.split_once("encoding: [")?;
+        Some((text.split_whitespace().next()?.to_owned(), bytes.split(',').count() as u32))
+    };
     (encodings.unwrap().lines().filter_map(size).collect(), complaints.unwrap())
 }
 
 #[test]
 #[ignore = "needs LLVM 22"]
 fn every_entry_assembles_to_its_size() {
-    for target in ["gfx950", "gfx942", "gfx900"].map(target) {
+    for target in gpus() {
         let listing = listing(&target.load(&[]).unwrap());
         let (sizes, complaints) =
             assemble(target, listing.iter().map(|(text, _)| format!("{text}\n")).collect());
         assert!(complaints.is_empty(), "on {target}:\n{complaints}");
         let (mut sizes, mut faults) = (sizes.into_iter(), String::new());
         for (text, bytes) in &listing {
-            let size: u32 = sizes.by_ref().take(text.lines().count()).sum();
+            let lines: Vec<_> = sizes.by_ref().take(text.lines().count()).collect();
+            let size: u32 = lines.iter().map(|(_, size)| size).sum();
+            if let [(mnemonic, _)] = &lines[..]
+                && text.split(' ').next() != Some(mnemonic)
+            {
+                let _ = writeln!(faults, "`{mnemonic}` is the name of {text}");
+            }
             if size != *bytes {
                 let _ = writeln!(faults, "{size} bytes, not {bytes}: {}", text.replace('\n', "; "));
             }
@@ -264,16 +297,30 @@ fn every_entry_assembles_to_its_size() {
     }
 }
 
+/// An assembler may take another processor's name for an instruction, and then prints its own.
 #[test]
 #[ignore = "needs LLVM 22"]
 fn what_a_processor_is_said_to_lack_is_refused() {
-    let listing = listing(&target("gfx950").load(&[]).unwrap());
-    for target in ["gfx942", "gfx900"].map(target) {
-        let machine = target.load(&[]).unwrap();
-        let mnemonics: Vec<&str> = machine.table().entries.iter().map(|e| e.mnemonic()).collect();
-        let is_lacking = |text: &&String| !mnemonics.contains(&text.split(' ').next().unwrap());
-        let lacking = listing.iter().map(|(text, _)| text).filter(is_lacking);
-        let (sizes, complaints) = assemble(target, lacking.map(|s| format!("{s}\n")).collect());
-        assert!(sizes.is_empty() && !complaints.is_empty(), "{target} accepts {}", sizes.len());
+    let machines: Vec<_> = gpus().map(|target| target.load(&[]).unwrap()).collect();
+    let mut examples = BTreeMap::new();
+    for machine in &machines {
+        let is_plain = |text: &String| !text.contains('\n');
+        for text in listing(machine).into_iter().map(|(text, _)| text).filter(is_plain) {
+            let mnemonic = text.split(' ').next().unwrap().to_owned();
+            examples.entry((mnemonic, machine.target.name())).or_insert(text);
+        }
     }
+    let mut faults = BTreeSet::new();
+    for machine in &machines {
+        let (target, entries) = (machine.target, &machine.table().entries);
+        let has = |mnemonic: &str| entries.iter().any(|entry| entry.mnemonic() == mnemonic);
+        let lacking = examples.iter().filter(|((mnemonic, _), _)| !has(mnemonic));
+        let (accepted, complaints) =
+            assemble(target, lacking.map(|it| format!("{}\n", it.1)).collect());
+        assert!(!complaints.is_empty(), "{target} lacks nothing");
+        let is_left_out = |mnemonic: &str| LEFT_OUT.iter().any(|it| mnemonic.starts_with(it));
+        let unclaimed = accepted.into_iter().filter(|(it, _)| !has(it) && !is_left_out(it));
+        faults.extend(unclaimed.map(|(mnemonic, _)| format!("{target} has {mnemonic}")));
+    }
+    assert!(faults.is_empty(), "{faults:#?}");
 }

@@ -199,8 +199,11 @@ impl<'t> Lifter<'t> {
             let cell = Cell { value, unit, is_mask, is_cleared };
             let replaced = self.cells.insert((bank.file, number), cell);
             // What is left of a lane mask is garbage.
-            if replaced.is_some_and(|old| old.is_mask) && register.numbers().len() == 1 {
-                self.cells.remove(&(bank.file, number ^ 1));
+            let beside = (bank.file, number ^ 1);
+            if let (Some(old @ Cell { is_mask: true, .. }), [_]) = (replaced, register.numbers())
+                && self.cells.get(&beside).is_some_and(|it| it.is_mask && it.unit != old.unit)
+            {
+                self.cells.remove(&beside);
             }
         }
     }
@@ -212,8 +215,10 @@ impl<'t> Lifter<'t> {
         let cell = |lifter: &Self, unit: usize| {
             lifter.cells.get(&(bank.file, *register.numbers().get(unit)?)).copied()
         };
-        let whole = cell(self, 0)
-            .filter(|low| low.unit == 0 && cell(self, 1) == Some(Cell { unit: 1, ..*low }));
+        let whole = cell(self, 0).filter(|low| {
+            let is_alone = register.numbers().len() == 1;
+            low.unit == 0 && (is_alone || cell(self, 1) == Some(Cell { unit: 1, ..*low }))
+        });
         let bits = match (bank.holds, whole) {
             (Holds::Flags, _) => {
                 let fresh =

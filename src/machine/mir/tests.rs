@@ -68,10 +68,14 @@ fn is_excused(table: &Table, inst: &MachineInst) -> bool {
 
 #[test]
 fn whatever_can_be_selected_is_written_and_read_back_with_its_meaning() {
-    for name in ["gfx950", "gfx900", "aarch64"] {
+    for name in ["gfx950", "gfx900", "gfx1250", "gfx600", "aarch64"] {
         let (machine, mut faults) = (machine(name), String::new());
         let samples = encoded_samples(&machine, 1);
-        assert!(samples.len() > if name == "gfx900" { 200 } else { 2_000 }, "{}", samples.len());
+        assert!(
+            samples.len() > if name.ends_with("00") { 200 } else { 2_000 },
+            "{}",
+            samples.len()
+        );
         for (inst, encoded) in &samples {
             if let Err(fault) = read_back(&machine, inst, encoded) {
                 let _ = writeln!(faults, "`{}` {fault}", asm::print(&machine, inst));
@@ -220,6 +224,8 @@ fn llc_verifies_our_mir_and_encodes_it_as_the_assembler_encodes_our_assembly() {
     for (name, cpu, pass) in [
         ("gfx950", "gfx950", "branch-relaxation"),
         ("gfx900", "gfx900", "branch-relaxation"),
+        ("gfx1250", "gfx1250", "branch-relaxation"),
+        ("gfx600", "gfx600", "branch-relaxation"),
         ("aarch64", "ampere1b", "aarch64-expand-pseudo"),
     ] {
         let (machine, mut pairs) = (machine(name), Vec::new());

@@ -31,6 +31,9 @@ impl Table {
             "bytes",
         ];
         let arguments = Arguments::new(items, KEYS)?;
+        if arguments.positional.iter().flat_map(Sexp::text).any(|line| self.variant.lacks(line)) {
+            return Ok(());
+        }
         let (parameters, mut scope) = self.parameters(arguments.items("in"))?;
         arguments.get("class").map(Sexp::atom).transpose()?;
         let mut names: Vec<&str> = parameters.iter().map(|each| each.name.as_str()).collect();
@@ -56,9 +59,10 @@ impl Table {
         if lines.is_empty() {
             return span.fail("expected the instruction's text");
         }
-        let mut fields = vec![(String::new(), Template::parse(&lines.join("\n"), &names, span)?)];
+        let template = |text: &str, at| Template::parse(&self.variant.respell(text), &names, at);
+        let mut fields = vec![(String::new(), template(&lines.join("\n"), span)?)];
         for mir in arguments.all("mir") {
-            fields.push(("mir".to_owned(), Template::parse(mir.text()?, &names, mir.span)?));
+            fields.push(("mir".to_owned(), template(mir.text()?, mir.span)?));
         }
         let count = lines.len().min(MAX_COST as usize) as u32;
         let bytes = (4 * count).min(MAX_COST);
@@ -155,7 +159,8 @@ impl Table {
         }
         let meaning = fixed(&mut scope, meaning, parse_type(ty)?)?;
         let word = |key| Ok(arguments.get(key).map(Sexp::atom).transpose()?.map(str::to_owned));
-        let (name, mnemonic) = (name.atom()?.to_owned(), word("for")?);
+        let (name, mnemonic): (_, Option<String>) = (name.atom()?.to_owned(), word("for")?);
+        let mnemonic = mnemonic.map(|usual| self.variant.respell(&usual).into_owned());
         let suffix = word("suffix")?.unwrap_or_default();
         self.intrinsics.push(Intrinsic { name, parameters, meaning, mnemonic, suffix });
         Ok(())
@@ -174,7 +179,8 @@ impl Table {
     /// `(llc-lacks MNEMONIC... TEXT...)`
     pub(super) fn add_lacking(&mut self, items: &[Sexp], _: Span) -> Parsed<()> {
         for item in items {
-            self.lacking.push(item.as_atom().map_or_else(|| item.text(), Ok)?.to_owned());
+            let usual = item.as_atom().map_or_else(|| item.text(), Ok)?;
+            self.lacking.push(self.variant.respell(usual).into_owned());
         }
         Ok(())
     }

@@ -85,13 +85,25 @@ impl Table {
         Ok(())
     }
 
-    /// `(limit NAME :for TRAITS :banks BANKS :forms TRAITS)`
+    /// `(limit NAME :for TRAITS :banks BANKS :forms TRAITS :at-most N)`
     pub(super) fn add_limit(&mut self, items: &[Sexp], _: Span) -> Parsed<()> {
-        let arguments = Arguments::new(items, &["for", "banks", "forms"])?;
+        let arguments = Arguments::new(items, &["for", "banks", "forms", "at-most"])?;
         let banks = arguments.items("banks").map(|each| Ok(self.place(each)?.bank));
         let banks = banks.collect::<Parsed<_>>()?;
         let (traits, forms) = (self.traits(&arguments, "for")?, self.traits(&arguments, "forms")?);
-        self.limits.push(Limit { traits, banks, forms });
+        self.limits.push(Limit { traits, banks, forms, at_most: arguments.number("at-most", 1)? });
+        Ok(())
+    }
+
+    /// `(lacks MNEMONIC...)`
+    pub(super) fn add_absent(&mut self, items: &[Sexp], _: Span) -> Parsed<()> {
+        add_patterns(&mut self.variant.absent, items)
+    }
+
+    /// `(spelling USUAL OWN)`
+    pub(super) fn add_spelling(&mut self, items: &[Sexp], span: Span) -> Parsed<()> {
+        let [usual, own] = items else { return span.fail("expected `(spelling USUAL OWN)`") };
+        self.variant.spellings.insert(usual.atom()?.to_owned(), own.atom()?.to_owned());
         Ok(())
     }
 

@@ -96,7 +96,7 @@ impl Library {
 
     fn add(&mut self, form: &Sexp, file: &RuleFile, state: &mut LoadState) -> Parsed<()> {
         type FormReader = fn(&mut Table, &[Sexp], Span) -> Parsed<()>;
-        const TABLE_FORMS: [(&str, FormReader); 23] = [
+        const TABLE_FORMS: [(&str, FormReader); 25] = [
             ("instruction", Table::add_instruction),
             ("mode", Table::add_mode),
             ("intrinsic", Table::add_intrinsic),
@@ -109,6 +109,8 @@ impl Library {
             ("pipe", Table::add_pipe),
             ("bank", Table::add_bank),
             ("limit", Table::add_limit),
+            ("lacks", Table::add_absent),
+            ("spelling", Table::add_spelling),
             ("hazard", Table::add_hazard),
             ("encoding", Table::add_encoding),
             ("implicit", Table::add_implicit_read),

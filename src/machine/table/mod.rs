@@ -12,6 +12,7 @@ mod known;
 mod pipe;
 mod processor;
 mod template;
+mod variant;
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -28,6 +29,7 @@ pub use known::{Category, Known, ObjectFormat, Patterns, Platform, Restriction};
 pub use pipe::Pipe;
 pub use processor::{Core, ExtensionSet, IsaExtension, Processor};
 pub use template::{Piece, Template};
+pub use variant::Variant;
 
 use super::expr::{Expr, Head};
 use super::span::Span;
@@ -61,6 +63,8 @@ pub struct Table {
     pub traits: Vec<String>,
     /// The names of the register files. Banks in one file compete for its registers.
     pub files: Vec<String>,
+    #[serde(skip)]
+    pub variant: Variant,
 }
 
 /// A set of the table's named properties of instructions, on which limits and hazards depend.
@@ -242,13 +246,14 @@ pub struct Recipe {
     pub guards: Vec<Expr>,
 }
 
-/// An instruction with one of `traits` reads at most one value that is in one of `banks` or is an
-/// immediate of a form with one of `forms`.
+/// An instruction with one of `traits` reads only so many distinct values that are in one of
+/// `banks` or are immediates of a form with one of `forms`.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Limit {
     pub traits: Traits,
     pub banks: Vec<BankId>,
     pub forms: Traits,
+    pub at_most: usize,
 }
 
 /// Wait states between an instruction that writes a register and one that uses it.
@@ -411,16 +416,18 @@ impl Table {
     pub fn permits<R: PartialEq>(&self, instruction: &Instruction<R>) -> bool {
         let traits = self.entries[instruction.entry].shape.traits;
         self.limits.iter().filter(|limit| limit.traits & traits != 0).all(|limit| {
-            let (mut first, mut is_alone) = (None, true);
+            let mut counted = SmallVec::<[_; 4]>::new();
             self.walk(instruction, |leaf| {
                 let counts = match leaf.parameter.source {
                     Source::Register(place) => limit.banks.contains(&place.bank),
                     _ => leaf.traits & limit.forms != 0,
                 };
                 let read = (leaf.operand, leaf.parameter.ty.size());
-                is_alone &= !counts || *first.get_or_insert(read) == read;
+                if counts && !counted.contains(&read) {
+                    counted.push(read);
+                }
             });
-            is_alone
+            counted.len() <= limit.at_most
         })
     }
 

@@ -20,8 +20,8 @@ pub struct Layout {
     /// One for each of the signature's parameters. An unused one may have no registers.
     pub parameters: Vec<ArgumentLocation>,
     pub results: Vec<ArgumentLocation>,
-    /// The instruction that must come first, if any.
-    pub prologue: Option<&'static str>,
+    /// The instructions that must come first.
+    pub prologue: &'static [&'static str],
     /// The return, unless the function falls off its end.
     pub epilogue: Option<&'static str>,
     /// Whether the hardware starts it, so that no register is a caller's.

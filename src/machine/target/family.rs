@@ -6,12 +6,17 @@ use super::convention::{Callee, Layout};
 use super::declined::Declined;
 use super::special::{Arrival, Special};
 use crate::ir::Type;
-use crate::machine::table::{Known, ObjectFormat};
+use crate::machine::table::{Known, ObjectFormat, Processor};
 
 /// The code that a family of processors needs beside its files under `rules/`.
 pub trait Family: Sync {
     /// What a `processor` form calls it, which is also its folder under `rules/`.
     fn name(&self) -> &'static str;
+
+    /// The code for one of its processors, if they do not all have the same.
+    fn generation(&self, _processor: &Processor) -> Option<&'static dyn Family> {
+        None
+    }
 
     fn backend(&self) -> &'static Backend;
 
@@ -46,6 +51,11 @@ pub trait Family: Sync {
 
     /// A bit for each kind of pending access that an instruction waits out, if that is all it does.
     fn drained(&self, _instruction: &str, _known: &Known) -> Option<u32> {
+        None
+    }
+
+    /// The two instructions of a line that issues both at once, each as it is written alone.
+    fn issued_together(&self, _line: &str) -> Option<[String; 2]> {
         None
     }
 

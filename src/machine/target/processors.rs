@@ -11,7 +11,7 @@ use crate::machine::rules::{Library, PROCESSORS, RuleFile, RulePath};
 use crate::machine::table::{Core, ExtensionSet, Processor};
 use crate::machine::{aarch64, amdgpu};
 
-const FAMILIES: [&dyn Family; 2] = [&amdgpu::Gfx9, &aarch64::AArch64];
+const FAMILIES: [&dyn Family; 2] = [&amdgpu::Amdgpu::Gfx9, &aarch64::AArch64];
 
 /// The declarations in use. If an edited file has mistakes, the built-in one stands in for it, and
 /// the mistakes are told when a target is loaded.
@@ -103,7 +103,8 @@ fn declared(file: RuleFile) -> Result<Vec<Processor>, Vec<Diagnostic>> {
 }
 
 fn family(processor: &Processor) -> Option<&'static dyn Family> {
-    FAMILIES.into_iter().find(|each| each.name() == processor.family)
+    let family = FAMILIES.into_iter().find(|each| each.name() == processor.family)?;
+    Some(family.generation(processor).unwrap_or(family))
 }
 
 impl FromStr for Target {

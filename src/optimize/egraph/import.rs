@@ -109,12 +109,17 @@ impl Importer<'_> {
                 self.graph.add(Op::Splat, node.ty, &[operands[1]])
             }
             _ if node.flags.contains(Flags::PARTIAL) => self.refined(value, node, &operands),
+            // The source leaves open whether these pass over a signalling NaN.
+            Op::MinNum | Op::MaxNum if !node.flags.contains(Flags::QUIETS) => {
+                self.refined(value, node, &operands)
+            }
             op => self.graph.add(op, node.ty, &operands),
         }
     }
 
     fn refined(&mut self, value: Value, node: &Node, operands: &[Id]) -> Id {
-        let is_assumed = self.window.notes[value.index()].is_assumed;
+        let is_assumed =
+            self.window.notes[value.index()].is_assumed && node.flags.contains(Flags::PARTIAL);
         for (index, rule) in self.rules.refinements(node.op) {
             let mut dimensions = Dimensions::default();
             let source = self.graph.known(operands[0]).ty;

@@ -99,8 +99,9 @@ impl TableCompiler<'_> {
                 }
                 let clears = bank.clears_upper_bits && !entry.keeps_upper_bits;
                 let compiled = &self.compiled.kernels[kernel];
-                let limits =
-                    table.limits.iter().map(|limit| limit.traits & entry.shape.traits != 0);
+                // A limit of several values does not prune the search, and is checked on each find.
+                let limits = (table.limits.iter())
+                    .map(|limit| limit.at_most == 1 && limit.traits & entry.shape.traits != 0);
                 self.compiled.operations.push(CompiledOperation {
                     means: Means::Instruction { entry: number, result },
                     ty,

@@ -81,8 +81,9 @@ pub fn function(
     let directives = extensions.iter().flat_map(|it| &it.directive);
     let mut text: String = directives.flat_map(|it| ["\t", it, "\n"]).collect();
     text += &layout.symbol.opening(machine.family().alignment(layout));
-    let [prologue, epilogue] = [layout.prologue, layout.epilogue]
-        .map(|it| it.map(|it| TextLine::Instruction(it.to_owned())));
+    let line = |text: &&str| TextLine::Instruction((*text).to_owned());
+    let prologue: Vec<_> = layout.prologue.iter().map(line).collect();
+    let epilogue = layout.epilogue.as_ref().map(line);
     let (mut literals, labels) =
         (Vec::new(), body.iter().filter(|it| matches!(it, TextLine::Label(_))).count());
     for line in prologue.iter().chain(body).chain(&epilogue) {

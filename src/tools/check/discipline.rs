@@ -24,16 +24,16 @@ pub fn missing_prologue<'a>(
     layout: &Layout,
     body: &[&'a AsmStatement],
 ) -> Option<Violation<'a>> {
-    let (family, known, prologue) = (machine.family(), &machine.table().known, layout.prologue?);
-    let mut pending = family.drained(prologue, known)?;
+    let (family, known, mut done) = (machine.family(), &machine.table().known, 0);
     let mut work = body.iter().filter(|each| family.waited(&each.text, known).is_none());
     let first = work.find(|statement| {
         let drained = family.drained(&statement.text, known);
-        pending &= !drained.unwrap_or(0);
+        done |= drained.unwrap_or(0);
         drained.is_none()
     });
-
-    (pending != 0).then_some(Violation::MissingPrologue { first: first.copied(), prologue })
+    let is_missing = |wait: &&str| family.drained(wait, known).is_some_and(|it| it & !done != 0);
+    let prologue = layout.prologue.iter().copied().find(is_missing)?;
+    Some(Violation::MissingPrologue { first: first.copied(), prologue })
 }
 
 /// The first instruction that comes too soon after another.

@@ -33,15 +33,39 @@ pub fn steps<'a>(
             waited = waited.saturating_add(states);
             continue;
         }
-        // Registers may be in capitals, and some keywords must be.
-        let spellings = [statement.text.clone(), statement.text.to_lowercase()];
-        let mut readings = (spellings.iter().map(|text| asm::parse(machine, text)))
-            .find(|readings| !readings.is_empty())
-            .ok_or(Unsupported::UnknownInstruction(statement))?;
-        readings.sort_by_key(|inst| is_partial(machine, inst));
-        steps.push(ParsedInst { statement, readings, waited: std::mem::take(&mut waited) });
+        let in_turn = match family.issued_together(&statement.text) {
+            Some(pair) => in_turn(machine, &pair).map(Vec::from),
+            None => readings(machine, &statement.text).map(|only| vec![only]),
+        };
+        for readings in in_turn.ok_or(Unsupported::UnknownInstruction(statement))? {
+            steps.push(ParsedInst { statement, readings, waited: std::mem::take(&mut waited) });
+        }
     }
     Ok(steps)
+}
+
+/// The table's readings of one instruction, if it has any.
+fn readings(machine: &Machine, text: &str) -> Option<Vec<MachineInst>> {
+    // Registers may be in capitals, and some keywords must be.
+    let spellings = [text.to_owned(), text.to_lowercase()];
+    let mut all = spellings.iter().map(|text| asm::parse(machine, text));
+    let mut readings = all.find(|readings| !readings.is_empty())?;
+    readings.sort_by_key(|inst| is_partial(machine, inst));
+    Some(readings)
+}
+
+/// Two instructions that both read before either writes, in an order in which they do the same one
+/// after the other. There is none if they exchange two registers.
+fn in_turn(machine: &Machine, [a, b]: &[String; 2]) -> Option<[Vec<MachineInst>; 2]> {
+    let (a, b) = (readings(machine, a)?, readings(machine, b)?);
+    let [of_a, of_b] = [&a, &b].map(|it| Effects::of(machine.table(), &it[0]));
+    let may_precede = |first: &Effects, second: &Effects| {
+        first.writes.iter().all(|it| !second.reads.contains(it) && !second.writes.contains(it))
+    };
+    match may_precede(&of_a, &of_b) {
+        true => Some([a, b]),
+        false => may_precede(&of_b, &of_a).then_some([b, a]),
+    }
 }
 
 /// Whether an instruction writes part of a register and keeps the rest, which lifting takes for

@@ -61,7 +61,7 @@ const SHADERS: Choices = Choices {
     uses_memory: false,
 };
 
-const SETTINGS: [(&str, &str, Choices); 13] = [
+const SETTINGS: [(&str, &str, Choices); 17] = [
     ("aarch64", "aarch64-unknown-linux-gnu", AARCH64),
     ("aarch64", "aarch64-none-elf", SECTIONS),
     ("aarch64", "aarch64-unknown-linux-android24", AARCH64),
@@ -75,6 +75,10 @@ const SETTINGS: [(&str, &str, Choices); 13] = [
     ("gfx900", "amdgcn--", CALLABLE),
     ("gfx900", "amdgcn--", SHADERS),
     ("gfx900", "amdgcn-mesa-mesa3d", SHADERS),
+    ("gfx1250", "amdgcn-amd-amdhsa", CALLABLE),
+    ("gfx1250", "amdgcn--amdpal", SHADERS),
+    ("gfx600", "amdgcn--", CALLABLE),
+    ("gfx600", "amdgcn-mesa-mesa3d", SHADERS),
 ];
 
 #[test]

@@ -118,7 +118,7 @@ fn why_not_gives_each_kind_of_cause() {
         ("f.ll -t gfx950 -f wide_mask --why-not redundant-mask", "bit 8 may be set"),
         (
             "f.ll -t gfx942 -f wide_mask --why-not v_bitop3_b32",
-            "gfx942 lacks `v_bitop3_b32`; gfx950 has it",
+            "gfx942 lacks `v_bitop3_b32`; gfx950 or gfx1250 has it",
         ),
         ("f.ll -t aarch64 -f wide_mask --why-not or-self --disable or-self", "switched off"),
         ("f.ll -t aarch64 -f wide_mask --why-not and-absorbs", "where it wants (or ?x ?y)"),

@@ -1,6 +1,6 @@
 //! llc's conventions for callable functions and for shaders.
 
-use super::Amdgpu;
+use super::generation::Amdgpu;
 use super::waits::REPLAY_MODE;
 use crate::ir::{ElementKind, Passed, Type};
 use crate::machine::target::{ArgumentLocation, Callee, Declined, Layout};

@@ -2,11 +2,14 @@
 
 mod backend;
 mod convention;
+mod generation;
 #[cfg(test)]
 mod tests;
 mod waits;
 
 use std::fmt::Write;
+
+pub use generation::Amdgpu;
 
 use crate::ir::Type;
 use crate::machine::table::{Known, Processor};
@@ -17,15 +20,6 @@ const VCC: u16 = 106;
 
 /// On gfx12, the short encodings of 16-bit instructions reach only so many vector registers.
 const LOW_REGISTERS: u16 = 128;
-
-/// A generation, which a processor names among its features.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Amdgpu {
-    Gfx6,
-    Gfx9,
-    /// With waves of 32 threads, as gfx1250 has it.
-    Gfx12,
-}
 
 impl Family for Amdgpu {
     fn name(&self) -> &'static str {

@@ -1,6 +1,6 @@
 //! The instructions that only wait: for some cycles, or for pending accesses.
 
-use super::Amdgpu;
+use super::generation::Amdgpu;
 use crate::machine::table::Known;
 
 /// What llc starts an entry point of gfx1250 with. It sets how accesses are replayed after a fault.

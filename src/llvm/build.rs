@@ -12,9 +12,9 @@ use super::scope::{RewriteScope, RewriteScopes};
 use crate::machine::target::Machine;
 
 /// How often llc may run with changes before the module is left as it was.
-const MAX_BUILDS: usize = 7;
+const MAX_BUILDS: usize = 8;
 /// After so many builds, a function that is still worse loses all its changes.
-const MAX_PATIENT_BUILDS: usize = 4;
+const MAX_PATIENT_BUILDS: usize = 5;
 /// A function of fewer weighted instructions is not worth a second try, which may cost a build.
 const LEAST_RETRIED_WEIGHT: u64 = 200;
 

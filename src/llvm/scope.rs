@@ -26,13 +26,16 @@ impl RewriteScope {
     pub fn after(self, regression: Regression) -> RewriteScope {
         use {Caution::*, Regression::*};
         let (has_ir, mir) = match (regression, self.has_ir, self.mir) {
-            (Occupancy | CallersOccupancy | Scratch, has_ir, Some(Measured)) => (has_ir, Estimated),
-            (Stall, has_ir, Some(Measured | Estimated))
+            (Occupancy, has_ir, Some(Measured)) => (has_ir, Quick),
+            (Occupancy | CallersOccupancy | Scratch, has_ir, Some(Measured | Quick)) => {
+                (has_ir, Estimated)
+            }
+            (Stall, has_ir, Some(Measured | Quick | Estimated))
             | (Occupancy, has_ir @ false, Some(Estimated)) => (has_ir, Strict),
             (Stall, true, Some(Strict)) => return RewriteScope { has_ir: true, mir: None },
             (Stall, true, None) => (false, Strict),
             (Longer | Dearer | HotCode | SlightlyDearer | Slower, true, _) => (false, Measured),
-            (Longer | Dearer | HotCode | Slower, false, Some(Measured)) => (false, Strict),
+            (Longer | Dearer | HotCode | Slower, false, Some(Measured | Quick)) => (false, Strict),
             (Occupancy | CallersOccupancy | Scratch, true, _) => (false, Estimated),
             _ => return RewriteScope::NOTHING,
         };

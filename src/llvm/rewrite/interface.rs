@@ -31,6 +31,8 @@ pub enum Caution {
     /// Whoever finishes the MIR can measure it.
     #[default]
     Measured,
+    /// The same at the quick level, which regroups too little to keep values alive for longer.
+    Quick,
     /// Register pressure is estimated.
     Estimated,
     /// So it is, and each cone is replaced alone, with no value shared or moved.

@@ -47,7 +47,7 @@ impl LoopNest {
         let has_occupancy = flow.machine.family().backend().occupancy.is_some();
         let may_hoist = !interface.is_for_size
             && match interface.caution {
-                Caution::Measured => true,
+                Caution::Measured | Caution::Quick => true,
                 Caution::Estimated => !has_occupancy,
                 Caution::Strict => false,
             };

@@ -35,6 +35,7 @@ pub fn rewrite(
     interface: &Interface,
 ) -> Result<RewrittenBody, Refusal> {
     let rewriter = if interface.is_for_size { rewriter.for_size() } else { rewriter };
+    let rewriter = if interface.caution == Caution::Quick { rewriter.quick() } else { rewriter };
     let (machine, mut body) = (rewriter.machine(), RewrittenBody::default());
     let backend = machine.family().backend();
     let original = read(blocks, properties, machine)?;
@@ -45,7 +46,8 @@ pub fn rewrite(
     blocks.clone_into(&mut body.text);
     body.origins = original.insts.keys().map(|inst| InstOrigin { inst, is_new: false }).collect();
     body.original_length = original.insts.len();
-    let occupancy = backend.occupancy.as_ref().filter(|_| interface.caution != Caution::Measured);
+    let is_estimated = matches!(interface.caution, Caution::Estimated | Caution::Strict);
+    let occupancy = backend.occupancy.as_ref().filter(|_| is_estimated);
     let limit = occupancy.map(|it| PressureLimit::new(it, machine.target.features(), &original));
     // No number is given twice, since a debug instruction may name a register that is gone.
     let next = original.first_free_number.max(interface.registers);

@@ -13,9 +13,9 @@ use crate::optimize::select::matcher::{OperandBinding, OperandBindings};
 use crate::optimize::select::subjects::{Subject, Subjects};
 
 /// How many layouts are kept for a class. Those that cover the most operations are kept.
-const MAX_LAYOUTS: usize = 4;
+const MAX_LAYOUTS: usize = 8;
 /// How many more are kept that cover the fewest and read whole words, which other results may share.
-const MAX_NEAR_LAYOUTS: usize = 3;
+const MAX_NEAR_LAYOUTS: usize = 6;
 /// How many operations below the proposed word are looked through.
 const MAX_DEPTH: u32 = 10;
 const WORD: Type = Type::int(32);

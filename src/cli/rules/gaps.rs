@@ -3,13 +3,13 @@
 use std::fmt::Write;
 
 use crate::cli::arguments::{Tuning, target_parser};
+use crate::cli::batch;
 use crate::cli::console::{Console, counted};
 use crate::cli::ending::{Ending, Result};
 use crate::cli::output;
 use crate::diagnostic::suggestion;
 use crate::ir::{Op, Type};
 use crate::machine::target::Target;
-use crate::optimize::Optimizer;
 use crate::tools::gaps::{self, CostGap, GapBounds, Grammar};
 
 const USUAL_OPERATORS: &str =
@@ -72,8 +72,7 @@ impl GapsArguments {
         if constants.is_empty() {
             constants = vec![0, 1, -1, 5, i128::from(width) - 1];
         }
-        let optimizer = Optimizer::new(self.target, self.tuning.options()?)?;
-        optimizer.warnings().iter().for_each(|warning| console.warning(warning));
+        let optimizer = batch::load(self.target, &self.tuning.options()?, console)?;
         let grammar = Grammar { ty, operators, constants, variables: self.variables.into() };
         console.working_on("comparing terms");
         let bounds = GapBounds { size: self.size.into(), terms, searches };

@@ -60,9 +60,10 @@ impl<'a> FunctionAnalysis<'a> {
                 callee.is_some_and(|it| machine.family().backend().architectures.contains(&it));
             analysis.is_movable[id] = !is_chosen && analysis.is_plain(machine, id);
         }
-        if machine.table().entries.iter().any(|it| it.shape.starts_sums) {
-            let sums = outline.statements.keys().filter_map(|id| dot_product(outline, id));
-            sums.flatten().for_each(|id| analysis.is_movable[id] = true);
+        let sums = outline.statements.keys().filter_map(|id| dot_product(outline, id));
+        let sums: Vec<_> = sums.flatten().collect();
+        if !sums.is_empty() && machine.table().entries.iter().any(|it| it.shape.starts_sums) {
+            sums.into_iter().for_each(|id| analysis.is_movable[id] = true);
         }
         analysis.pin_addresses_and_conditions();
         analysis

@@ -7,6 +7,8 @@
 //! whose condition the facts settle is one of its arms. An operand that is a pair of registers may
 //! be read for one half alone.
 
+use std::iter::successors;
+
 use smallvec::{SmallVec, smallvec};
 
 use super::immediates::{self, ImmediateEquation};
@@ -18,6 +20,8 @@ use crate::optimize::egraph::FrozenNode;
 
 /// How many ways of matching one pattern on one class are kept.
 const MAX_MATCHES: usize = 32;
+/// A long meaning is given up after this many of its parts have been tried.
+const MAX_STEPS: u32 = 1 << 13;
 
 /// What a form's operand stands for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,8 +60,9 @@ pub fn find(
     }
     let (mut bound, equations) = ([None; MAX_VARIABLES], SmallVec::new());
     given.inspect(|&index| bound[index] = Some(OperandBinding::Subject(subject)));
+    let (root, probe, steps) = (pattern, None, 0);
     let mut matcher =
-        MeaningMatcher { table, subjects, form, root: pattern, bound, equations, found };
+        MeaningMatcher { table, subjects, form, root, bound, equations, probe, steps, found };
     matcher.pattern(pattern, subject, None);
     // No e-graph keeps a sum with zero, since that needs its own value.
     if let (true, Head::Op(Op::Add), [start, terms]) =
@@ -100,13 +105,19 @@ struct MeaningMatcher<'e, 's, 'g> {
     root: &'e Expr,
     bound: [Option<OperandBinding>; MAX_VARIABLES],
     equations: SmallVec<[ImmediateEquation<'e>; 4]>,
+    /// While a part that can bind nothing new is matched, whether it has been found.
+    probe: Option<bool>,
+    steps: u32,
     found: &'s mut Matches,
 }
 
 impl<'e> MeaningMatcher<'e, '_, '_> {
     fn resume(&mut self, rest: Continuation<'_, 'e>) {
         if let Some(next) = rest {
-            return self.pattern(next.pattern, next.subject, next.rest);
+            return self.next_part(next);
+        }
+        if let Some(is_found) = &mut self.probe {
+            return *is_found = true;
         }
         let is_open = |(bound, _): (&Option<OperandBinding>, _)| bound.is_none();
         let parameters = &self.form.parameters;
@@ -127,10 +138,33 @@ impl<'e> MeaningMatcher<'e, '_, '_> {
         }
     }
 
+    /// A part whose variables are all bound may match in many ways, which all lead to the same. To
+    /// go on from each would take exponential time where a meaning reads its operands often.
+    fn next_part(&mut self, &PendingOperand { pattern, subject, rest }: &PendingOperand<'_, 'e>) {
+        let is_leaf = pattern.is_constant || pattern.operands.is_empty();
+        if is_leaf || !self.is_bound(pattern) {
+            return self.pattern(pattern, subject, rest);
+        }
+        let outer = self.probe.replace(false);
+        self.pattern(pattern, subject, None);
+        if std::mem::replace(&mut self.probe, outer) == Some(true) {
+            self.resume(rest);
+        }
+    }
+
+    fn is_bound(&self, pattern: &Expr) -> bool {
+        match pattern.head {
+            Head::Variable(index) => self.bound[index].is_some(),
+            _ => pattern.operands.iter().all(|operand| self.is_bound(operand)),
+        }
+    }
+
     fn pattern(&mut self, pattern: &'e Expr, subject: Subject, rest: Continuation<'_, 'e>) {
         let (ty, wide) = (self.subjects.ty(subject), pattern.fixed_type());
-        if ty.lanes() != wide.lanes() || ty.bits() > wide.bits() || self.found.len() >= MAX_MATCHES
-        {
+        self.steps += 1;
+        let is_done =
+            self.found.len() >= MAX_MATCHES || self.steps > MAX_STEPS || self.probe == Some(true);
+        if ty.lanes() != wide.lanes() || ty.bits() > wide.bits() || is_done {
             return;
         }
         if pattern.is_constant {
@@ -329,7 +363,11 @@ impl<'e> MeaningMatcher<'e, '_, '_> {
         let care = ty.splat(self.subjects.facts(subject).maybe_ones(ty));
         if care & bits != mask(ty.size()) {
             let (value, pattern) = (&pattern.operands[0], &pattern.operands[1]);
-            self.equations.push(ImmediateEquation { pattern, ty, bits: bits & care, care });
+            let equation = ImmediateEquation { pattern, ty, bits: bits & care, care };
+            if equation.holds(|_| None) == Some(false) {
+                return;
+            }
+            self.equations.push(equation);
             self.pattern(value, subject, rest);
             self.equations.pop();
         }
@@ -389,6 +427,11 @@ impl<'e> MeaningMatcher<'e, '_, '_> {
                     self.operand(op, index, pattern, self.subjects.of(member.operand(index)));
                 subject.map(|subject| operands[index] = (pattern, subject)).is_some()
             });
+            // The last term of a long sum rules out most ways of grouping the others.
+            let is_sum = |part: &&Expr| part.head == Head::Op(Op::Add);
+            if successors(Some(pattern), |it| it.operands.first()).take_while(is_sum).count() > 2 {
+                operands.swap(0, 1);
+            }
             if is_possible {
                 self.all(&operands[..op.arity()], rest);
             }

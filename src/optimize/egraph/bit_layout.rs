@@ -109,7 +109,8 @@ pub fn with_constant(graph: &mut Graph, op: Op, word: Id, constant: u32) -> Id {
     graph.add(op, WORD, &[word, constant])
 }
 
-fn shift(bits: u32, by: i32) -> u32 {
+/// To the left, or to the right if `by` is negative.
+pub fn shift(bits: u32, by: i32) -> u32 {
     if by < 0 { bits.unbounded_shr(by.unsigned_abs()) } else { bits.unbounded_shl(by as u32) }
 }
 

@@ -7,6 +7,7 @@ mod analysis;
 mod bit_layout;
 mod bit_moves;
 mod bit_reversals;
+mod bit_steps;
 mod changes;
 mod demanded;
 mod dot_products;

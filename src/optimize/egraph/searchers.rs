@@ -4,7 +4,8 @@ use super::graph::Graph;
 use super::round::Round;
 use super::rule_id::RuleId;
 use super::{
-    bit_layout, bit_moves, bit_reversals, demanded, dot_products, permutations, sums, truth_tables,
+    bit_layout, bit_moves, bit_reversals, bit_steps, demanded, dot_products, permutations, sums,
+    truth_tables,
 };
 use crate::ir::OpSet;
 
@@ -25,7 +26,7 @@ pub struct Searcher {
 /// The searcher that adds `bitop3` nodes. An entry that names it takes its operands from them.
 pub const TRUTH_TABLE: &str = "truth-table";
 
-pub const SEARCHERS: [Searcher; 9] = [
+pub const SEARCHERS: [Searcher; 10] = [
     Searcher {
         name: "demanded-bits",
         summary: "simplifies an operand on the bits that its user reads",
@@ -75,6 +76,14 @@ pub const SEARCHERS: [Searcher; 9] = [
         search: bit_moves::by_product,
     },
     Searcher {
+        name: "bits-by-steps",
+        summary: "fields of one word that move by multiples of a distance => doubling steps",
+        is_closing: false,
+        is_universal: false,
+        reads: bit_layout::MOVES,
+        search: bit_steps::search,
+    },
+    Searcher {
         name: "shared-bytes",
         summary: "words with bytes of three or four others => halves of words that they share",
         is_closing: false,
@@ -84,7 +93,7 @@ pub const SEARCHERS: [Searcher; 9] = [
     },
     Searcher {
         name: "dot-products",
-        summary: "gathers the products of two words' lanes from the terms of a sum",
+        summary: "gathers the products or distances of words' lanes from the terms of a sum",
         is_closing: false,
         is_universal: false,
         reads: dot_products::READS,

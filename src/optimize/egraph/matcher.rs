@@ -8,6 +8,9 @@ use crate::machine::expr::{Dimensions, Expr, Head, MAX_VARIABLES};
 use crate::machine::rules::Rule;
 
 const UNBOUND: u32 = u32::MAX;
+/// A long pattern that repeats its parts can match in exponentially many ways. A search ends when it
+/// has tried this many members.
+const MAX_STEPS: u32 = 1 << 14;
 
 /// The classes of a rule's variables, and the widths at which it matched.
 #[derive(Clone, Copy)]
@@ -46,7 +49,7 @@ pub fn matches(rule: &Rule, id: RuleId, snapshot: &Snapshot) -> Vec<Application>
             }
             true
         };
-        RuleMatcher { snapshot, found }.search(&rule.left, number, None);
+        RuleMatcher { snapshot, found, steps: 0 }.search(&rule.left, number, None);
     }
     all
 }
@@ -55,11 +58,13 @@ pub struct RuleMatcher<'a> {
     pub snapshot: &'a Snapshot,
     /// Called on each match. It returns whether to go on.
     pub found: &'a mut dyn FnMut(&Match) -> bool,
+    pub steps: u32,
 }
 
 impl RuleMatcher<'_> {
     /// Matches `pattern` on one member of `class`, or on the class if the pattern is a variable.
     pub fn search(&mut self, pattern: &Expr, class: usize, member: Option<FrozenNode>) -> bool {
+        self.steps = 0;
         let mut so_far =
             Match { classes: [UNBOUND; MAX_VARIABLES], dimensions: Dimensions::default() };
         match member {
@@ -108,6 +113,10 @@ impl RuleMatcher<'_> {
         outer: Option<&PendingPatterns>,
         so_far: &Match,
     ) -> bool {
+        self.steps += 1;
+        if self.steps > MAX_STEPS {
+            return true;
+        }
         let in_order = |member: FrozenNode| {
             let mut operands = pattern.operands.iter().zip(member.operands());
             !operands.all(|(pattern, class)| self.may_match(pattern, class))

@@ -289,7 +289,7 @@ impl Runner<'_> {
                         }
                         (counts[index] as usize) < match_limit
                     };
-                    RuleMatcher { snapshot, found }.search(&rule.left, number, member);
+                    RuleMatcher { snapshot, found, steps: 0 }.search(&rule.left, number, member);
                     if counts[index] as usize >= match_limit {
                         log::debug!("`{}` reached the limit of {match_limit} matches", rule.name);
                         self.capped.insert(index);

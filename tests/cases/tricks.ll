@@ -105,3 +105,67 @@ define i32 @bytes_to_bits(i32 %x) {
   %v9 = or i32 %v6, %v8
   ret i32 %v9
 }
+
+define i32 @smear_of_an_odd_word(i32 %x) {
+  %v0 = or i32 %x, 1
+  %v1 = lshr i32 %v0, 1
+  %v2 = or i32 %v0, %v1
+  %v3 = lshr i32 %v2, 2
+  %v4 = or i32 %v2, %v3
+  %v5 = lshr i32 %v4, 4
+  %v6 = or i32 %v4, %v5
+  %v7 = lshr i32 %v6, 8
+  %v8 = or i32 %v6, %v7
+  %v9 = lshr i32 %v8, 16
+  %v10 = or i32 %v8, %v9
+  ret i32 %v10
+}
+
+define i32 @smear_up(i32 %x) {
+  %v0 = shl i32 %x, 1
+  %v1 = or i32 %x, %v0
+  %v2 = shl i32 %v1, 2
+  %v3 = or i32 %v1, %v2
+  %v4 = shl i32 %v3, 4
+  %v5 = or i32 %v3, %v4
+  %v6 = shl i32 %v5, 8
+  %v7 = or i32 %v5, %v6
+  %v8 = shl i32 %v7, 16
+  %v9 = or i32 %v7, %v8
+  ret i32 %v9
+}
+
+define i32 @shift_in_flag(i32 %x, i32 %a, i32 %b) {
+  %v0 = shl i32 %x, 1
+  %v1 = icmp ule i32 %a, %b
+  %v2 = zext i1 %v1 to i32
+  %v3 = or i32 %v0, %v2
+  ret i32 %v3
+}
+
+define i32 @trailing_zeros_by_count(i32 %x) {
+  %v0 = sub i32 0, %x
+  %v1 = or i32 %x, %v0
+  %v2 = call i32 @llvm.ctpop.i32(i32 %v1)
+  %v3 = sub i32 32, %v2
+  ret i32 %v3
+}
+
+define i32 @signed_shift_by_complement(i32 %x, i32 %n) {
+  %v0 = icmp slt i32 %x, 0
+  %v1 = xor i32 %x, -1
+  %v2 = and i32 %n, 31
+  %v3 = lshr i32 %v1, %v2
+  %v4 = xor i32 %v3, -1
+  %v5 = lshr i32 %x, %v2
+  %v6 = select i1 %v0, i32 %v4, i32 %v5
+  ret i32 %v6
+}
+
+define i32 @flipped_signs(i32 %a, i32 %b) {
+  %v0 = xor i32 %a, -2147483648
+  %v1 = xor i32 %b, -2147483648
+  %v2 = icmp ult i32 %v0, %v1
+  %v3 = zext i1 %v2 to i32
+  ret i32 %v3
+}

@@ -14,11 +14,6 @@ use crate::solve::prove::{self, Claim, Counterexample, ProofResult};
 /// `proved`, so the prover only hunts for a counterexample.
 const EXPANSION_DIVISOR: u64 = 4;
 
-/// A claim of no more nodes than this has so many times the budget. Its conflicts are cheap, as
-/// each visits a small circuit.
-const MAX_SMALL_NODES: usize = 100;
-const SMALL_BUDGETS: u64 = 2;
-
 #[derive(Default)]
 pub struct Outcome {
     pub report: FunctionReport,
@@ -84,12 +79,9 @@ impl Outcome {
         let claim = claim().ok_or_else(|| wrong(CodeDefect::Unliftable))?;
         let entries = &optimizer.machine().table().entries;
         let has_expansion = lines.iter().any(|it| entries[it.instruction.entry].is_expansion());
-        let is_small =
-            claim.dag.iter().map(|it| it.1.ty.lanes() as usize).sum::<usize>() <= MAX_SMALL_NODES;
         let result = match verify {
             Verify::Test => prove::test(&claim, effort.test_rounds),
             _ if has_expansion => prove::prove(&claim, effort.proof / EXPANSION_DIVISOR),
-            _ if is_small => prove::prove(&claim, effort.proof * SMALL_BUDGETS),
             _ => prove::prove(&claim, effort.proof),
         };
         let input_count = claim.dag.input_types().len();

@@ -1,7 +1,7 @@
 //! Gates that are simplified and shared as they are made, and their translation to clauses.
 
 use std::collections::BTreeSet;
-use std::ops::Not;
+use std::ops::{Index, Not};
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -15,6 +15,10 @@ pub struct Bit(u32);
 impl Bit {
     pub const FALSE: Bit = Bit(0);
     pub const TRUE: Bit = Bit(1);
+
+    pub fn of_gate(index: usize) -> Bit {
+        Bit(2 * index as u32)
+    }
 
     pub fn gate(self) -> usize {
         (self.0 >> 1) as usize
@@ -32,8 +36,13 @@ impl Bit {
         Bit(self.0 ^ u32::from(flip))
     }
 
-    fn plain(self) -> Bit {
+    pub fn plain(self) -> Bit {
         Bit(self.0 & !1)
+    }
+
+    /// Its value, given those of the gates.
+    pub fn value(self, gates: &[bool]) -> bool {
+        gates[self.gate()] != self.is_complement()
     }
 }
 
@@ -52,7 +61,7 @@ impl From<bool> for Bit {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Gate {
+pub enum Gate {
     False,
     Free,
     And(Bit, Bit),
@@ -62,12 +71,25 @@ enum Gate {
 }
 
 impl Gate {
-    fn inputs(self) -> SmallVec<[Bit; 3]> {
+    pub fn inputs(self) -> SmallVec<[Bit; 3]> {
         match self {
             Gate::False | Gate::Free => smallvec![],
             Gate::And(a, b) | Gate::Xor(a, b) => smallvec![a, b],
             Gate::Mux(a, b, c) | Gate::Majority(a, b, c) => smallvec![a, b, c],
         }
+    }
+
+    /// Its value, given those of the earlier gates, unless it is free.
+    pub fn evaluate(self, earlier: &[bool]) -> Option<bool> {
+        let of = |bit: Bit| bit.value(earlier);
+        Some(match self {
+            Gate::False => false,
+            Gate::Free => return None,
+            Gate::And(a, b) => of(a) && of(b),
+            Gate::Xor(a, b) => of(a) != of(b),
+            Gate::Mux(condition, yes, no) => of(if of(condition) { yes } else { no }),
+            Gate::Majority(a, b, c) => of(if of(a) == of(b) { a } else { c }),
+        })
     }
 }
 
@@ -88,7 +110,7 @@ impl Circuit {
 
     pub fn free(&mut self) -> Bit {
         self.gates.push(Gate::Free);
-        Bit(2 * (self.len() as u32 - 1))
+        Bit::of_gate(self.len() - 1)
     }
 
     pub fn and(&mut self, a: Bit, b: Bit) -> Bit {
@@ -184,8 +206,16 @@ impl Circuit {
     fn gate(&mut self, gate: Gate) -> Bit {
         *self.shared.entry(gate).or_insert_with(|| {
             self.gates.push(gate);
-            Bit(2 * (self.gates.len() as u32 - 1))
+            Bit::of_gate(self.gates.len() - 1)
         })
+    }
+}
+
+impl Index<usize> for Circuit {
+    type Output = Gate;
+
+    fn index(&self, index: usize) -> &Gate {
+        &self.gates[index]
     }
 }
 

@@ -5,10 +5,12 @@
 //! explain it.
 
 mod algebra;
+mod bdd;
 mod blast;
 mod choices;
 mod circuit;
 mod claim;
+mod diagrams;
 mod explain;
 mod floats;
 mod knowledge;

@@ -5,7 +5,7 @@ use super::choices::number_of;
 use super::claim::Unproved;
 use super::obligation::{Check, Obligation};
 use super::pieces::{self, ProofPiece};
-use super::sweep::{Likeness, ProofGoal, Sweep, SweepOutcome};
+use super::sweep::{ProofGoal, ProofProgress, Sweep, SweepOutcome};
 use super::testing::RandomTests;
 use crate::ir::{Dag, Node, Op, Type, Value, mask};
 
@@ -63,6 +63,7 @@ pub struct Prover {
     /// Inputs that meet the assumptions.
     samples: Vec<Vec<u128>>,
     budget: u64,
+    progress: ProofProgress,
 }
 
 impl Prover {
@@ -79,7 +80,7 @@ impl Prover {
         for node in dag.iter().flat_map(|(_, node)| inner_nodes(node)).collect::<Vec<_>>() {
             dag.add(node);
         }
-        Prover { dag, care, checks, samples, budget }
+        Prover { dag, care, checks, samples, budget, progress: ProofProgress::new(budget) }
     }
 
     /// Proves the obligation, or says why not. Inputs that may refute it are run on `tests`.
@@ -100,12 +101,13 @@ impl Prover {
         let is_common = self.checks.iter().all(|check| check.defined == defined);
         let hypotheses: Vec<_> =
             self.care.iter().copied().chain(is_common.then_some(defined)).collect();
-        let decide = &mut |piece| Prover::decide(piece, &mut share);
+        let mut progress = ProofProgress::new(self.budget);
+        let decide = &mut |piece| Prover::decide(piece, &mut share, &mut progress);
         pieces::prove(&self.dag, &hypotheses, &self.checks, &self.samples, decide).map_or(whole, Ok)
     }
 
     /// Whether a piece holds, unless the budget runs out. It is small, and always defined.
-    fn decide(piece: ProofPiece, budget: &mut u64) -> Option<bool> {
+    fn decide(piece: ProofPiece, budget: &mut u64, progress: &mut ProofProgress) -> Option<bool> {
         let (dag, care, checks) = (piece.dag.clone(), piece.care.clone(), piece.checks.clone());
         let goal = ProofGoal { hypotheses: care.clone(), checks: checks.clone() };
         let places = vec![(0, 0); checks.len()];
@@ -117,11 +119,12 @@ impl Prover {
             return Some(false);
         }
         let mut prover = Prover::of_scalars(piece, *budget);
+        std::mem::swap(&mut prover.progress, progress);
         let result = prover.settle(&goal, &mut |inputs| {
             tests.try_input(inputs);
             tests.has_differed()
         });
-        *budget = prover.budget;
+        (*budget, *progress) = (prover.budget, prover.progress);
         (result != Err(Unproved::OutOfBudget)).then_some(result.is_ok())
     }
 
@@ -193,7 +196,8 @@ impl Prover {
         let count = |splits: &[Vec<Value>]| {
             splits.iter().fold(1usize, |count, each| count.saturating_mul(each.len()))
         };
-        let (mut reason, mut lemmas) = (Unproved::OutOfBudget, Vec::new());
+        let mut reason = Unproved::OutOfBudget;
+        self.progress.lemmas.clear();
         let signs = self.dividend_signs(&live);
         let amounts = self.shift_amounts(&live);
         let choices = self.directions(&live).unwrap_or_else(|| self.choices(goal));
@@ -222,7 +226,7 @@ impl Prover {
                 _ => continue,
             };
             self.budget -= share;
-            let outcome = self.by_cases(goal, &splits, &mut lemmas, mode, &mut share);
+            let outcome = self.by_cases(goal, &splits, mode, &mut share);
             self.budget += share;
             reason = match outcome {
                 SweepOutcome::Holds => return Ok(()),
@@ -241,10 +245,9 @@ impl Prover {
 
     /// Attempts the goal under every choice of one condition from each of the `splits`.
     fn by_cases(
-        &self,
+        &mut self,
         goal: &ProofGoal,
         splits: &[Vec<Value>],
-        lemmas: &mut Vec<Likeness>,
         mode: BlastMode,
         budget: &mut u64,
     ) -> SweepOutcome {
@@ -255,11 +258,11 @@ impl Prover {
                 case.hypotheses.push(conditions[number % conditions.len()]);
                 number /= conditions.len();
             }
-            let known = lemmas.len();
-            let outcome = Sweep::run(&self.dag, &case, &samples, lemmas, mode, budget);
+            let known = self.progress.lemmas.len();
+            let outcome = Sweep::run(&self.dag, &case, &samples, &mut self.progress, mode, budget);
             // What is proved of one case need not hold in the others.
             if !splits.is_empty() {
-                lemmas.truncate(known);
+                self.progress.lemmas.truncate(known);
             }
             if outcome != SweepOutcome::Holds {
                 return outcome;

@@ -6,6 +6,7 @@ use dashu_int::IBig;
 
 use super::blast::{BlastMode, Blaster, has_products, inner_nodes};
 use super::circuit::{Bit, Clauses};
+use super::diagrams::{self, Satisfiability};
 use super::knowledge;
 use super::obligation::Check;
 use super::polynomial_map::PolynomialMap;
@@ -28,8 +29,18 @@ const MIN_GATES_TO_CUT: usize = 256;
 /// Making this many gates takes one from the budget.
 const GATES_PER_UNIT: usize = 128;
 
-/// So does stating this many as clauses.
+/// So does stating this many as clauses, or finding values for them.
 const STATED_GATES_PER_UNIT: usize = 64;
+
+/// So do this many steps of decision diagrams.
+const STEPS_PER_UNIT: u64 = 200;
+
+/// What either method spends on its first try. Most queries that it can settle need less.
+const FEW_STEPS: u64 = 20_000;
+const FEW_CONFLICTS: u64 = 100;
+
+/// How many steps a second try may take, which bounds its memory.
+const MAX_STEPS: u64 = 1_000_000;
 
 /// Whole multipliers and dividers are slow even to state as clauses. Of circuits with more gates
 /// than this for each unit of the budget, the solver settles hardly any.
@@ -51,6 +62,21 @@ pub enum SweepOutcome {
     OutOfBudget,
 }
 
+/// What attempts pass on to each other.
+pub struct ProofProgress {
+    /// Likenesses that hold wherever the hypotheses of the goal in hand do.
+    pub lemmas: Vec<Likeness>,
+    /// How many steps may yet go to decision diagrams that settle nothing. They are counted apart,
+    /// so that the SAT solver keeps its budget for what diagrams cannot do.
+    steps: u64,
+}
+
+impl ProofProgress {
+    pub fn new(budget: u64) -> ProofProgress {
+        ProofProgress { lemmas: Vec::new(), steps: budget.saturating_mul(STEPS_PER_UNIT) }
+    }
+}
+
 /// The state of an attempt.
 pub struct Sweep<'a> {
     blaster: Blaster<'a>,
@@ -58,9 +84,10 @@ pub struct Sweep<'a> {
     samples: Vec<&'a [u128]>,
     /// The nodes that later ones may be replaced by.
     targets: Vec<Value>,
-    /// Likenesses that hold wherever the hypotheses do. Those proved here are added.
-    lemmas: &'a mut Vec<Likeness>,
+    progress: &'a mut ProofProgress,
     clauses: Option<Clauses>,
+    /// How many of the premises the clauses have.
+    stated: usize,
     /// The size past which the circuit is not given to the solver.
     max_gates: u64,
 }
@@ -81,7 +108,7 @@ impl<'a> Sweep<'a> {
         dag: &'a Dag,
         goal: &ProofGoal,
         samples: &'a [Vec<u128>],
-        lemmas: &'a mut Vec<Likeness>,
+        progress: &'a mut ProofProgress,
         mode: BlastMode,
         budget: &mut u64,
     ) -> SweepOutcome {
@@ -102,8 +129,9 @@ impl<'a> Sweep<'a> {
             blaster: Blaster::new(dag, knowledge::given(dag, &live, &goal.hypotheses), mode),
             samples: samples.iter().filter(is_met).map(|bits| &bits[..]).collect(),
             targets: Vec::new(),
-            lemmas,
+            progress,
             clauses: None,
+            stated: 0,
             max_gates: match mode {
                 BlastMode::Full if has_products(dag, &live) => {
                     budget.saturating_mul(SOLVABLE_GATES_PER_UNIT)
@@ -148,7 +176,7 @@ impl<'a> Sweep<'a> {
             self.match_quotients(value);
             let is_new = self.blaster.word(value).iter().any(|bit| bit.gate() >= gates);
             let is_result = goal.checks.iter().any(|check| check.actual == value);
-            if let Some(&lemma) = self.lemmas.iter().find(|lemma| lemma.value == value) {
+            if let Some(&lemma) = self.progress.lemmas.iter().find(|lemma| lemma.value == value) {
                 self.merge(lemma);
             } else if is_new
                 && is_computed[value.index()]
@@ -166,7 +194,7 @@ impl<'a> Sweep<'a> {
         for check in &goal.checks {
             let [expected, actual] =
                 [check.expected, check.actual].map(|each| self.blaster.word(each));
-            match self.compare(&actual, &expected, budget) {
+            match self.compare(&actual, &expected, true, budget) {
                 SweepOutcome::Holds => {}
                 other => return other,
             }
@@ -188,10 +216,10 @@ impl<'a> Sweep<'a> {
             }
             let mut share = *budget - *budget / MINOR_SHARE;
             *budget -= share;
-            let outcome = self.compare(&ours, &theirs, &mut share);
+            let outcome = self.compare(&ours, &theirs, false, &mut share);
             *budget += share;
             if outcome == SweepOutcome::Holds {
-                self.lemmas.push(*likeness);
+                self.progress.lemmas.push(*likeness);
                 return self.merge(*likeness);
             }
             tried.push(theirs);
@@ -280,8 +308,9 @@ impl<'a> Sweep<'a> {
         }
     }
 
-    /// Whether the words are equal wherever the premises hold.
-    fn compare(&mut self, a: &[Bit], b: &[Bit], budget: &mut u64) -> SweepOutcome {
+    /// Whether the words are equal wherever the premises hold. Algebra is asked first, then decision
+    /// diagrams, and then the SAT solver. For a result, the last two take a second turn.
+    fn compare(&mut self, a: &[Bit], b: &[Bit], is_result: bool, budget: &mut u64) -> SweepOutcome {
         if a == b {
             return SweepOutcome::Holds;
         }
@@ -299,40 +328,94 @@ impl<'a> Sweep<'a> {
         if *budget == 0 || self.blaster.circuit.len() as u64 > self.max_gates {
             return SweepOutcome::OutOfBudget;
         }
+        self.blaster.premises.extend(words::not(&known));
+        if let Some(outcome) = self.by_diagrams(&differences, FEW_STEPS, budget) {
+            return outcome;
+        }
+        if is_result && self.progress.steps > 0 {
+            let mut share = FEW_CONFLICTS.min(*budget);
+            *budget -= share;
+            let outcome = self.by_clauses([a, b], &differences, &mut share);
+            *budget += share;
+            if outcome != SweepOutcome::OutOfBudget {
+                return outcome;
+            } else if let Some(outcome) = self.by_diagrams(&differences, MAX_STEPS, budget) {
+                return outcome;
+            }
+        }
+        self.by_clauses([a, b], &differences, budget)
+    }
+
+    /// Whether one of the `differences` can be true, unless that takes more than `most` steps.
+    fn by_diagrams(
+        &mut self,
+        differences: &[Bit],
+        most: u64,
+        budget: &mut u64,
+    ) -> Option<SweepOutcome> {
+        let allowed = Some(most.min(self.progress.steps)).filter(|&steps| steps > 0)?;
+        let (question, mut left) = (self.blaster.circuit.any(differences), allowed);
+        let Blaster { circuit, premises, .. } = &self.blaster;
+        let order = self.blaster.by_columns();
+        let Some(answer) = diagrams::solve(circuit, &order, question, premises, &mut left) else {
+            self.progress.steps -= allowed;
+            return None;
+        };
+        *budget = budget.saturating_sub((allowed - left) / STEPS_PER_UNIT);
+        Some(match answer {
+            Satisfiability::Never => SweepOutcome::Holds,
+            Satisfiability::Model(gates) => {
+                SweepOutcome::Model(inputs(&self.blaster, |bit| bit.value(&gates)))
+            }
+        })
+    }
+
+    /// The same by the SAT solver, for the differences between two `words`.
+    fn by_clauses(
+        &mut self,
+        words: [&[Bit]; 2],
+        differences: &[Bit],
+        budget: &mut u64,
+    ) -> SweepOutcome {
         let circuit = &self.blaster.circuit;
-        let [left, right] = [a, b].map(|word| circuit.cone(word.iter().copied()));
+        let [left, right] = words.map(|word| circuit.cone(word.iter().copied()));
         let shared = || left.iter().zip(&right).map(|(&left, &right)| left && right);
         if shared().filter(|&both| both).count() > MIN_GATES_TO_CUT {
             let cut =
                 shared().zip(self.blaster.outputs()).map(|(both, is_output)| both && is_output);
             let mut share = *budget / MINOR_SHARE;
             *budget -= share;
-            let answer = Clauses::new(cut.collect()).any(circuit, &differences, &mut share);
+            let answer = Clauses::new(cut.collect()).any(circuit, differences, &mut share);
             *budget += share;
             if answer == Some(false) {
                 return SweepOutcome::Holds;
             }
         }
         let clauses = self.clauses.get_or_insert_with(|| Clauses::new(Vec::new()));
-        for premise in self.blaster.premises.drain(..).chain(words::not(&known)) {
+        let stated = std::mem::replace(&mut self.stated, self.blaster.premises.len());
+        for &premise in &self.blaster.premises[stated..] {
             let literal = clauses.literal(circuit, premise);
             clauses.solver.add([literal]);
         }
-        match clauses.any(circuit, &differences, budget) {
+        match clauses.any(circuit, differences, budget) {
             Some(false) => SweepOutcome::Holds,
-            Some(true) => SweepOutcome::Model(inputs(&self.blaster, clauses)),
+            Some(true) => {
+                *budget = budget
+                    .saturating_sub((clauses.solver.variables() / STATED_GATES_PER_UNIT) as u64);
+                SweepOutcome::Model(inputs(&self.blaster, |bit| clauses.value(bit)))
+            }
             None => SweepOutcome::OutOfBudget,
         }
     }
 }
 
-/// The inputs in the model just found.
-fn inputs(blaster: &Blaster, clauses: &Clauses) -> Vec<u128> {
+/// The inputs in a model.
+fn inputs(blaster: &Blaster, value_of: impl Fn(Bit) -> bool) -> Vec<u128> {
     let mut inputs = vec![0; blaster.dag.input_types().len()];
     for (value, node) in blaster.dag.iter().filter(|(_, node)| node.op == Op::Input) {
         let bits = blaster.word(value).into_iter().rev();
         inputs[node.payload as usize] =
-            bits.fold(0, |high, bit| high << 1 | u128::from(clauses.value(bit)));
+            bits.fold(0, |high, bit| high << 1 | u128::from(value_of(bit)));
     }
     inputs
 }

@@ -3,7 +3,7 @@
 use dashu_int::IBig;
 
 use super::{BlastMode, Blaster};
-use crate::ir::{Facts, Node, Op};
+use crate::ir::{Facts, Node, Op, mask};
 use crate::solve::prove::circuit::{Bit, Circuit};
 use crate::solve::prove::polynomial::Polynomial;
 use crate::solve::prove::polynomial_map::PolynomialMap;
@@ -87,6 +87,22 @@ impl Blaster<'_> {
         })
     }
 
+    /// Whether a remainder by a constant is zero, if `node` asks that, in the way of Granlund and
+    /// Montgomery. The inverse of the divisor's odd part takes the multiples to the quotients, and so
+    /// all other numbers to something larger or with low bits that are not zero.
+    pub(super) fn is_multiple(&mut self, node: Node) -> Option<Bit> {
+        let (dag, &[a, b]) = (self.dag, node.operands()) else { return None };
+        let (remainder, zero) = if dag[a].op == Op::URem { (dag[a], b) } else { (dag[b], a) };
+        (remainder.op == Op::URem && dag.as_constant(zero) == Some(0)).then_some(())?;
+        let divisor = dag.as_constant(remainder.operands()[1])?;
+        (divisor > 0 && !divisor.is_power_of_two()).then_some(())?;
+        let (dividend, twos) = (self.word(remainder.operands()[0]), divisor.trailing_zeros());
+        let width = dividend.len();
+        let mut turned = self.product(&dividend, &constant(inverse(divisor >> twos), width));
+        turned.rotate_left(twos as usize);
+        Some(!self.borrow(&constant(mask(width as u32) / divisor, width), &turned)[0])
+    }
+
     pub(super) fn carry(&mut self, a: &[Bit], b: &[Bit]) -> Word {
         let word = vec![self.circuit.carry(a, b, Bit::FALSE)];
         self.identify(word, |polynomials| {
@@ -163,11 +179,9 @@ impl Blaster<'_> {
         }
         // An odd divisor that leaves no remainder can be undone by its inverse.
         let odd = words::as_constant(&resize(&b[twos..], 128, is_signed)).expect("it is constant");
-        let inverse =
-            (0..7).fold(odd, |x, _| x.wrapping_mul(2u128.wrapping_sub(odd.wrapping_mul(x))));
         let shifted = resize(&a[twos..], a.len(), is_signed);
         self.identify(word, |polynomials| {
-            Some(polynomials.modular(&shifted).scaled(&inverse.into()))
+            Some(polynomials.modular(&shifted).scaled(&inverse(odd).into()))
         })
     }
 
@@ -248,6 +262,11 @@ impl Blaster<'_> {
         }
         word
     }
+}
+
+/// The inverse of an odd number, modulo 2^128. Each step of Newton's method doubles the correct bits.
+fn inverse(odd: u128) -> u128 {
+    (0..7).fold(odd, |x, _| x.wrapping_mul(2u128.wrapping_sub(odd.wrapping_mul(x))))
 }
 
 /// Tells the algebra that a carry is zero or one, which its bounds do not always show.

@@ -6,6 +6,7 @@
 
 mod arithmetic;
 mod choices;
+mod columns;
 mod gates;
 mod orders;
 mod records;
@@ -197,7 +198,13 @@ impl<'a> Blaster<'a> {
             Op::UDiv | Op::SDiv => self.quotient_of(node),
             Op::URem | Op::SRem => self.remainder(node, a, b),
             Op::UAddO => self.carry(a, b),
-            Op::Eq | Op::Ne => vec![self.equal(a, b).flipped_if(op == Op::Ne)],
+            Op::Eq | Op::Ne => {
+                let is_equal = self.equal(a, b);
+                if let Some(is_multiple) = self.is_multiple(node) {
+                    self.equate(is_equal, is_multiple);
+                }
+                vec![is_equal.flipped_if(op == Op::Ne)]
+            }
             Op::Slt => vec![self.less(a, b, true)],
             Op::Sle => vec![!self.less(b, a, true)],
             Op::Select => self.chosen(node, a[0], b, &operands[2]),

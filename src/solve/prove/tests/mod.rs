@@ -4,6 +4,7 @@
 
 mod cases;
 mod choices;
+mod diagrams;
 mod properties;
 mod refinement;
 

@@ -18,16 +18,22 @@ pub struct Filter {
     others: OpSet,
     /// So may one whose lanes are no wider than this, as the operand of an extension.
     narrow: u32,
+    /// In any case, the e-graph must have these operators.
+    inside: OpSet,
 }
 
 impl Filter {
     pub const ANY: Filter = Filter::by_top(OpSet::MAX);
 
     pub const fn by_top(others: OpSet) -> Filter {
-        Filter { head: 0, below: [0; 2], compared: 0, others, narrow: 0 }
+        Filter { head: 0, below: [0; 2], compared: 0, others, narrow: 0, inside: 0 }
     }
 
     pub fn of(pattern: &Expr) -> Filter {
+        Filter { inside: inescapable(pattern), ..Filter::of_top(pattern) }
+    }
+
+    fn of_top(pattern: &Expr) -> Filter {
         let (head, others) = ways_in(pattern);
         let Some(op) = head else { return Filter::by_top(others) };
         if let (Op::ZExt | Op::SExt, [inner]) = (op, &*pattern.operands)
@@ -45,7 +51,7 @@ impl Filter {
             true => 1 << (pattern.operands[0].fixed_type().bits() - 1),
             false => u128::MAX,
         };
-        Filter { head: op.bit(), below: [below[0], below[1]], compared, others, narrow: 0 }
+        Filter { head: op.bit(), below: [below[0], below[1]], compared, ..Filter::by_top(others) }
     }
 
     /// The operators of which a subject must have one. Every subject has `Input`.
@@ -55,11 +61,26 @@ impl Filter {
     }
 
     pub fn admits(&self, outline: &SubjectOutline) -> bool {
-        self.others & outline.top != 0
+        let by_top = self.others & outline.top != 0
             || self.head & outline.top != 0
                 && self.below.iter().all(|pairs| pairs & outline.below != 0)
                 && self.compared & outline.compared != 0
-            || outline.bits <= self.narrow
+            || outline.bits <= self.narrow;
+        by_top && self.inside & !outline.anywhere == 0
+    }
+}
+
+/// The operators of `pattern` that only a member can match. Masks, conversions, negations and moves
+/// of lanes may be implied, and facts may settle a comparison or a choice.
+fn inescapable(pattern: &Expr) -> OpSet {
+    let inner = || pattern.operands.iter().fold(0, |all, operand| all | inescapable(operand));
+    match pattern.head {
+        _ if pattern.is_constant || is_comparison(pattern) => 0,
+        Head::Op(Op::Select) if is_comparison(&pattern.operands[0]) => 0,
+        Head::Op(Op::And | Op::Xor | Op::Sub | Op::ZExt | Op::SExt | Op::Trunc) => inner(),
+        Head::Op(Op::Lo | Op::Hi | Op::Bitcast | Op::Splat | Op::Concat) => inner(),
+        Head::Op(op) => op.bit() | inner(),
+        _ => 0,
     }
 }
 

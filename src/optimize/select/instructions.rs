@@ -99,28 +99,7 @@ impl<'a> Finder<'a> {
                 self.try_patterns(useful, subject, bank, None, &mut found);
             }
         } else if let Some(shape) = shapes[0] {
-            // Instructions that read a register are tried last, since each brings in more
-            // constants, and most constants need none.
-            let patterns = patterns(shape);
-            let patterns = || patterns.iter().copied().filter(|each| !each.is_by_product);
-            self.try_patterns(
-                patterns().filter(|it| !it.reads.is_any),
-                subject,
-                bank,
-                None,
-                &mut found,
-            );
-            let is_data = matches!(table.bank(bank).holds, Holds::Data { .. });
-            let alone = found.iter().filter(|each| {
-                is_data && self.stands_alone(each) && !table.entries[each.entry].keeps_upper_bits
-            });
-            let most = if self.subjects.is_last_resort(subject) { 0 } else { u32::MAX };
-            let least = alone.map(|each| each.cost).fold(most, u32::min);
-            let weights = self.context.weights;
-            let derived = patterns().filter(|each| {
-                each.reads.is_any && weights.of(table.entries[each.entry].shape.cost) < least
-            });
-            self.try_patterns(derived, subject, bank, None, &mut found);
+            self.try_constant(subject, bank, &patterns(shape), &mut found);
         }
         for hint in self.context.hints {
             let place = table.entries[hint.instruction.entry].results[hint.result].place;
@@ -135,6 +114,43 @@ impl<'a> Finder<'a> {
         self.found = found;
         self.candidates.insert((subject, bank), Rc::clone(&kept));
         kept
+    }
+
+    /// Instructions that read a register are tried last, since each brings in more constants, and
+    /// most constants need none.
+    fn try_constant(
+        &mut self,
+        subject: Subject,
+        bank: BankId,
+        patterns: &[&Pattern],
+        found: &mut Vec<Contender>,
+    ) {
+        let SelectionContext { table, weights, .. } = self.context;
+        let patterns = || patterns.iter().copied().filter(|each| !each.is_by_product);
+        self.try_patterns(patterns().filter(|it| !it.reads.is_any), subject, bank, None, found);
+        let is_data = matches!(table.bank(bank).holds, Holds::Data { .. });
+        let alone = found.iter().filter(|each| {
+            is_data && self.stands_alone(each) && !table.entries[each.entry].keeps_upper_bits
+        });
+        let most = if self.subjects.is_last_resort(subject) { 0 } else { u32::MAX };
+        let least = alone.map(|each| each.cost).fold(most, u32::min);
+        let derived = patterns().filter(|each| {
+            each.reads.is_any && weights.of(table.entries[each.entry].shape.cost) < least
+        });
+        self.try_patterns(derived, subject, bank, None, found);
+        // Where recipes say how one constant is built from another, nothing else makes up a new one
+        // of the same kind. A complement of each would double their number.
+        if patterns().any(|it| it.reads.is_any && matches!(it.by, By::Recipes)) {
+            let is_made_up = |need: &Goal| {
+                need.bank == bank
+                    && need.subject != subject
+                    && self.subjects.ty(need.subject) == self.subjects.ty(subject)
+                    && !self.subjects.is_native(need.subject)
+            };
+            found.retain(|it| {
+                !table.entries[it.entry].recipes.is_empty() || !it.needs.iter().any(is_made_up)
+            });
+        }
     }
 
     /// The instructions that store `subject` at `address`, or else that branch on it.

@@ -20,6 +20,8 @@ pub struct SubjectOutline {
     pub own: OpSet,
     /// The operators of its members, each with those of its operands. See [`pairs`].
     pub below: OpSet,
+    /// The operators of the whole e-graph.
+    pub anywhere: OpSet,
     /// Whether a comparison reads it, or the operands of one of its members.
     pub is_compared: bool,
     /// The width of its lanes. A constant has none, so that any extension may match it.
@@ -37,6 +39,7 @@ const CONSTANT: SubjectOutline = SubjectOutline {
     top: ANYTHING | Op::Const.bit(),
     own: ANYTHING | Op::Const.bit(),
     below: 0,
+    anywhere: 0,
     is_compared: false,
     bits: 0,
     compared: u128::MAX,
@@ -46,21 +49,27 @@ pub struct Subjects<'a> {
     pub snapshot: &'a Snapshot,
     of_classes: Vec<Subject>,
     outlines: Vec<SubjectOutline>,
+    /// The type of each subject.
+    types: Vec<Type>,
     /// Numbered after the classes.
-    constants: Vec<(Type, u128)>,
+    constants: Vec<u128>,
+    /// How many subjects the e-graph has.
+    native: usize,
     interned: FxHashMap<(Type, u128), Subject>,
 }
 
 impl<'a> Subjects<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
         let (of_classes, constants, interned) = Default::default();
+        let types = snapshot.classes.iter().map(|class| class.known.ty).collect();
+        let outlines = outlines(snapshot);
         let mut subjects =
-            Subjects { snapshot, of_classes, outlines: outlines(snapshot), constants, interned };
+            Subjects { snapshot, of_classes, outlines, types, constants, native: 0, interned };
         for (number, class) in (0..).zip(&snapshot.classes) {
             let constant = class.known.constant.map(|bits| subjects.intern(class.known.ty, bits));
             subjects.of_classes.push(constant.unwrap_or(Subject(number)));
         }
-        subjects
+        Subjects { native: subjects.types.len(), ..subjects }
     }
 
     pub fn of(&self, class: usize) -> Subject {
@@ -74,8 +83,9 @@ impl<'a> Subjects<'a> {
 
     pub fn intern(&mut self, ty: Type, bits: u128) -> Subject {
         *self.interned.entry((ty, bits)).or_insert_with(|| {
-            self.constants.push((ty, bits));
-            Subject((self.snapshot.classes.len() + self.constants.len() - 1) as u32)
+            self.types.push(ty);
+            self.constants.push(bits);
+            Subject(self.types.len() as u32 - 1)
         })
     }
 
@@ -88,22 +98,22 @@ impl<'a> Subjects<'a> {
         Some(subject.0 as usize).filter(|&number| number < self.snapshot.classes.len())
     }
 
-    pub fn constant(&self, subject: Subject) -> Option<u128> {
-        self.as_constant(subject).map(|(_, bits)| bits)
+    /// Whether the e-graph has it, as opposed to a constant that selection has made up.
+    pub fn is_native(&self, subject: Subject) -> bool {
+        (subject.0 as usize) < self.native
     }
 
-    fn as_constant(&self, subject: Subject) -> Option<(Type, u128)> {
+    pub fn constant(&self, subject: Subject) -> Option<u128> {
         (subject.0 as usize).checked_sub(self.snapshot.classes.len()).map(|at| self.constants[at])
     }
 
     pub fn ty(&self, subject: Subject) -> Type {
-        let class = || self.snapshot[subject.0 as usize].known.ty;
-        self.as_constant(subject).map_or_else(class, |(ty, _)| ty)
+        self.types[subject.0 as usize]
     }
 
     pub fn facts(&self, subject: Subject) -> Facts {
         let class = || self.snapshot[subject.0 as usize].known.facts;
-        self.as_constant(subject).map_or_else(class, |(ty, bits)| Facts::constant(ty, bits))
+        self.constant(subject).map_or_else(class, |bits| Facts::constant(self.ty(subject), bits))
     }
 
     pub fn is_uniform(&self, subject: Subject) -> bool {
@@ -152,8 +162,10 @@ fn outlines(snapshot: &Snapshot) -> Vec<SubjectOutline> {
         let comparisons = members.filter(|each| each.op.shape() == Shape::Compare);
         comparisons.map(|each| 1 << (snapshot[each.operand(0)].known.ty.bits() - 1))
     };
+    let anywhere = snapshot.classes.iter().fold(0, |all, class| all | class.ops);
     let outline = |class: usize| SubjectOutline {
         top: tops[class],
+        anywhere,
         own: own(class),
         compared: compared(class).reduce(|a, b| a | b).unwrap_or(u128::MAX),
         bits: snapshot[class].known.ty.bits(),

@@ -110,6 +110,9 @@ pub struct Effort {
     /// Saturation may add this many nodes, and `growth` more for each that was imported.
     nodes: usize,
     growth: usize,
+    /// What those are multiplied by where code has a length to beat. Selection then looks at little of
+    /// the e-graph, and the code is often in a loop.
+    bounded_factor: usize,
     /// The work of the first extraction, and of each later one. Zero is greedy.
     pub extraction: u64,
     pub reextraction: u64,
@@ -131,6 +134,7 @@ impl Level {
             simplifying_rounds: 1,
             nodes: 8,
             growth: 1,
+            bounded_factor: 1,
             extraction: 0,
             reextraction: 0,
             rescorings: 0,
@@ -143,8 +147,9 @@ impl Level {
             Level::Default => Effort {
                 rounds: 10,
                 simplifying_rounds: 2,
-                nodes: 250,
-                growth: 8,
+                nodes: 150,
+                growth: 2,
+                bounded_factor: 2,
                 extraction: 300,
                 reextraction: 30,
                 rescorings: 3,
@@ -156,6 +161,7 @@ impl Level {
                 rounds: 14,
                 nodes: 600,
                 growth: 16,
+                bounded_factor: 1,
                 extraction: 1_000,
                 reextraction: 100,
                 rescorings: 8,
@@ -174,8 +180,9 @@ impl Effort {
     }
 
     /// The budget for an e-graph that starts with `size` nodes.
-    pub fn saturation(&self, size: usize) -> Budget {
-        let nodes = self.nodes + self.growth * size;
+    pub fn saturation(&self, size: usize, is_bounded: bool) -> Budget {
+        let nodes =
+            (self.nodes + self.growth * size) * if is_bounded { self.bounded_factor } else { 1 };
         Budget {
             rounds: self.rounds,
             nodes,

@@ -31,6 +31,8 @@ pub struct Saturated {
     pub imported: Imported,
     pub snapshot: Snapshot,
     pub stop: Stop,
+    /// The rule that added most, if saturation stopped at a limit.
+    pub grown_by: Option<RuleId>,
     /// What search has added to it, and a hint for each of their steps.
     pub finds: Vec<Entered>,
     pub hints: Vec<Hint>,
@@ -104,11 +106,12 @@ impl Passes {
         let is_packed = |op, ty| !has_vectors && self.index.is_packed(op, ty);
         let mut imported = egraph::import(window, &self.rules(), &is_packed);
         imported.graph.hooks = hooks;
-        let budget = self.effort.saturation(imported.graph.size());
+        let budget = self.effort.saturation(imported.graph.size(), window.max_length.is_some());
         let stop = egraph::saturate(&mut imported.graph, &imported.outputs, &self.rules(), budget);
         let snapshot = Snapshot::of(&imported.graph, &imported.outputs);
+        let grown_by = stop.is_limit().then(|| self.rules().grower(&imported.graph)).flatten();
         let (finds, hints, enumeration) = Default::default();
-        Saturated { snapshot, imported, stop, finds, hints, enumeration }
+        Saturated { snapshot, imported, stop, grown_by, finds, hints, enumeration }
     }
 
     /// The same e-graph always gives the same selection, with the same numbers for its goals and

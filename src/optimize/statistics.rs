@@ -6,7 +6,7 @@ use super::passes::Saturated;
 use super::{fusion, rule_list};
 use crate::machine::rules::Library;
 use crate::machine::table::Table;
-use crate::optimize::egraph::{RuleId, SEARCHERS};
+use crate::optimize::egraph::RuleId;
 use crate::optimize::report::{Enumeration, FunctionReport, SaturationLimit, Stop};
 use crate::optimize::select::{Selection, Tile};
 use crate::solve::extract::Solution;
@@ -65,7 +65,7 @@ impl Statistics {
         self.rounds = self.rounds.max(graph.round);
         self.stop = self.stop.then(saturated.stop);
         self.limits.extend(&graph.limits);
-        self.grown_by = saturated.grown_by().or(self.grown_by);
+        self.grown_by = saturated.grown_by.or(self.grown_by);
         self.extracted += solution.cost;
         self.lower_bound += solution.lower_bound;
     }
@@ -96,18 +96,5 @@ impl Statistics {
         total.extracted += self.extracted;
         total.lower_bound += self.lower_bound;
         total.optimal = total.extracted == total.lower_bound;
-    }
-}
-
-impl Saturated {
-    /// The rule that added most, if saturation stopped at a limit. A closing searcher runs after
-    /// the budget is spent, and is never the cause.
-    pub(crate) fn grown_by(&self) -> Option<RuleId> {
-        let mut growth = BTreeMap::<RuleId, usize>::new();
-        for application in self.stop.is_limit().then_some(&self.imported.graph.history)? {
-            *growth.entry(application.rule).or_default() += application.added.len();
-        }
-        growth.retain(|rule, _| !matches!(rule, RuleId::Searcher(at) if SEARCHERS[*at].is_closing));
-        growth.into_iter().max_by_key(|each| each.1).map(|each| each.0)
     }
 }

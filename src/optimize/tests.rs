@@ -289,7 +289,7 @@ fn a_saturated_graph_has_nothing_left_to_apply() {
             if saturated.stop == Stop::Saturated {
                 let (graph, roots) = (&mut saturated.imported.graph, &saturated.imported.outputs);
                 let (before, budget) =
-                    (graph.history.len(), passes.effort.saturation(graph.size()));
+                    (graph.history.len(), passes.effort.saturation(graph.size(), false));
                 egraph::saturate(graph, roots, &passes.rules(), budget);
                 let late = graph.history.get(before).map(|each| optimizer.rule(each.rule).name);
                 assert_eq!(late, None, "{target}, seed {seed}");

@@ -258,12 +258,12 @@ fn explain_credits_all_that_the_result_rests_on_and_no_more() {
     let sandbox = Sandbox::with(&[("f.ll", CHAINS)]);
     for (function, expected) in [
         ("enabled", &["xor-self", "redundant-or"][..]),
-        ("folded", &["xor-self", "constant-folding", "sums"]),
+        ("folded", &["xor-self", "constant-folding", "add-zero"]),
         ("known", &["constant-folding"]),
         ("table", &["redundant-mask", "truth-table"]),
         ("idle_input", &["truth-table", "table-is-or"]),
         ("three", &["v_add3_u32"]),
-        ("scaled", &["sums", "disjoint-or", "sums", "v_lshl_add_u32"]),
+        ("scaled", &["disjoint-or", "sums", "sums", "v_lshl_add_u32"]),
         ("converted", &["widen-sitofp-to-i32"]),
         ("plain", &[]),
     ] {
@@ -277,7 +277,7 @@ fn explain_credits_all_that_the_result_rests_on_and_no_more() {
 fn a_step_uses_no_equality_that_a_later_step_finds() {
     let sandbox = Sandbox::with(&[("f.ll", CHAINS)]);
     let answer = json(&sandbox, "explain f.ll -t gfx950 -f scaled");
-    assert_eq!(answer["regions"][0]["steps"][0]["to"], "(add (add %both -4) %b)");
+    assert_eq!(answer["regions"][0]["steps"][1]["to"], "(add (add %both -4) %b)");
 }
 
 #[test]

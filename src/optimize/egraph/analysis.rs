@@ -4,7 +4,7 @@ use std::fmt;
 
 use egg::{Analysis, DidMerge, EGraph, Id, Language};
 
-use crate::ir::{Facts, Op, TruthTable, Type, evaluate, print};
+use crate::ir::{Facts, Op, OpSet, TruthTable, Type, evaluate, print};
 
 /// How often a class's ranges may narrow. Round a cycle they could do so one number at a time.
 const MAX_NARROWINGS: u8 = 12;
@@ -165,12 +165,15 @@ impl ClassData {
 pub struct Analyses {
     /// The classes found to be constant since the last rebuild, each with its constant's id.
     pub(super) folded: Vec<(Id, Id)>,
+    /// The operators of all nodes.
+    pub(super) ops: OpSet,
 }
 
 impl Analysis<ENode> for Analyses {
     type Data = ClassData;
 
     fn make(egraph: &mut EGraph<ENode, Self>, node: &ENode, _: Id) -> ClassData {
+        egraph.analysis.ops |= node.op.bit();
         match node.children() {
             [] if node.op == Op::Const => ClassData::constant(node.ty, node.payload),
             [] => ClassData::new(node.ty, Facts::unknown(node.ty), false),

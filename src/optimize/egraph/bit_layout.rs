@@ -128,10 +128,8 @@ impl<'a> BitLayouts<'a> {
     /// The words that are put together from parts, with their layouts.
     pub fn of_joined_words(round: &'a Round<'a>) -> impl Iterator<Item = (usize, BitLayout)> {
         let mut layouts = BitLayouts::new(round);
-        let is_joined = |&class: &usize| {
-            round.snapshot[class].known.ty == WORD
-                && round.simplest[class].1.is_some_and(|member| member.op.is_in(JOINS))
-        };
+        let is_joined =
+            |&class: &usize| round.snapshot[class].known.ty == WORD && round.is_joined(class);
         (0..round.simplest.len()).filter(is_joined).map(move |class| (class, layouts.of(class)))
     }
 
@@ -168,10 +166,7 @@ impl<'a> BitLayouts<'a> {
                 with_signs(self.of(first).shifted(-by), from.bits() - by as u32)
             }
             Op::Concat => self.of(first).joined(self.of(second).shifted(from.bits() as i32)),
-            _ => {
-                let [a, b] = [first, second].map(|it| snapshot[it].known.facts.maybe_ones(from));
-                (a & b == 0).then(|| self.of(first).joined(self.of(second)))?
-            }
+            _ => self.round.is_joined(class).then(|| self.of(first).joined(self.of(second)))?,
         })
     }
 }

@@ -39,8 +39,9 @@ pub(super) fn search(round: &Round, graph: &mut Graph, rule: RuleId) {
     let mut tracer = BitTracer { round, known: FxHashMap::default() };
     for (number, class) in round.snapshot.classes.iter().enumerate() {
         let ty = class.known.ty;
-        let is_joined = round.simplest[number].1.is_some_and(|member| {
-            member.op.is_in(JOINS) || matches!(member.op, Op::Fshl | Op::Fshr | Op::Bswap)
+        let is_joined = round.simplest[number].1.is_some_and(|member| match member.op {
+            Op::Fshl | Op::Fshr | Op::Bswap => true,
+            op => op.is_in(JOINS) && round.is_joined(number),
         });
         if !is_joined || round.distances[number] > 2 || !matches!(ty.bits(), 8 | 16 | 32 | 64) {
             continue;

@@ -23,13 +23,15 @@ pub(super) fn search(round: &Round, graph: &mut Graph, rule: RuleId) {
         if u32::from(round.distances[number]) > 4 || graph.size() >= round.node_limit {
             continue;
         }
-        for member in snapshot.members(number).iter().flat_map(|member| member.orders()) {
+        let users = snapshot.members(number).iter().filter(|member| {
+            matches!(member.op, Op::And | Op::Or | Op::Trunc | Op::Hi)
+                || matches!(member.op, Op::Shl | Op::LShr | Op::AShr | Op::Mul)
+        });
+        for member in users.flat_map(|member| member.orders()) {
             let operand = member.operand(0);
             let all = mask(snapshot[operand].known.ty.bits());
-            let is_user = matches!(member.op, Op::And | Op::Or | Op::Trunc | Op::Hi)
-                || matches!(member.op, Op::Shl | Op::LShr | Op::AShr | Op::Mul);
             let demanded = demand(snapshot, member, ty, mask(ty.bits()));
-            let Some(demanded) = demanded.filter(|&bits| is_user && bits != all) else { continue };
+            let Some(demanded) = demanded.filter(|&bits| bits != all) else { continue };
             graph.equate(rule, class.id, (&[snapshot[operand].id], Default::default()), |graph| {
                 let simpler = simplifier.simplify(graph, operand, demanded, 0)?;
                 Some(with_operands(graph, snapshot, member, ty, [Some(simpler), None, None]))

@@ -117,6 +117,7 @@ impl Graph {
     }
 
     pub fn lookup(&self, node: ENode) -> Option<Id> {
+        node.op.is_in(self.egraph.analysis.ops).then_some(())?;
         self.egraph.lookup(node).or_else(|| self.egraph.lookup(node.commuted()?))
     }
 

@@ -98,6 +98,7 @@ struct Admitted {
     class: Id,
     bindings: Subst,
     dimensions: Dimensions,
+    growth: i8,
 }
 
 struct Runner<'a> {
@@ -193,24 +194,32 @@ impl Runner<'_> {
         if !self.capped.is_empty() {
             graph.limits.insert(SaturationLimit::Matches);
         }
+        // When the budget ends within a round, the rules that grow terms the most miss out, and of
+        // their matches those farthest from the roots.
+        let rank = |found: &Admitted| match self.rules.rules[found.rule].kind {
+            RuleKind::Lowering => i8::MIN,
+            _ => found.growth,
+        };
+        matches.sort_by_key(rank);
+        let (plain, growing) = matches.split_at(matches.partition_point(|it| rank(it) <= 0));
+        self.apply(graph, plain, pass.node_limit);
         if pass.phase == Phase::Rewriting {
             self.run_searchers(graph, pass);
         }
-        // When the budget ends within a round, it is the rules that grow terms that miss out.
-        matches.sort_by_key(|found| {
-            let rule = &self.rules.rules[found.rule];
-            !rule.right.operands.is_empty() && rule.kind != RuleKind::Lowering
-        });
-        for Admitted { rule: index, class, bindings, dimensions } in matches {
+        self.apply(graph, growing, pass.node_limit);
+        graph.rebuild();
+    }
+
+    fn apply(&self, graph: &mut Graph, matches: &[Admitted], node_limit: usize) {
+        for &Admitted { rule: index, class, ref bindings, dimensions, .. } in matches {
             let rule = &self.rules.rules[index];
-            if graph.size() < pass.node_limit || rule.right.operands.is_empty() {
+            if graph.size() < node_limit || rule.right.operands.is_empty() {
                 log::trace!("`{}` matches v{class}", rule.name);
-                graph.equate(RuleId::Written(index), class, (&bindings, dimensions), |graph| {
-                    instantiate(&rule.right, graph, &bindings, &dimensions)
+                graph.equate(RuleId::Written(index), class, (bindings, dimensions), |graph| {
+                    instantiate(&rule.right, graph, bindings, &dimensions)
                 });
             }
         }
-        graph.rebuild();
     }
 
     fn run_searchers(&self, graph: &mut Graph, pass: Pass) {
@@ -243,9 +252,9 @@ impl Runner<'_> {
                     || capped.contains(&candidate.rule)
             }
         };
-        let mut matches = Vec::new();
+        let (mut matches, present) = (Vec::new(), graph.egraph.analysis.ops);
         let mut counts = vec![0u32; set.rules.len()];
-        for (number, class) in snapshot.classes.iter().enumerate().rev() {
+        for (number, class) in snapshot.classes.iter().enumerate() {
             let members = snapshot.members(number).iter().zip(snapshot.member_numbers(number));
             let members = members.map(|(member, at)| (Some(*member), changes.depth(at, member)));
             let whole = (None, changes.distances[number].min(1));
@@ -255,11 +264,11 @@ impl Runner<'_> {
                 if member.is_some_and(|it| it.op == Op::Bitop3) != (pass.phase == Phase::Closing) {
                     continue;
                 }
-                for candidate in set.candidates(snapshot, class.known.ty, member) {
+                for candidate in set.candidates(snapshot, present, class.known.ty, member) {
                     let (index, rule) = (candidate.rule, &set.rules[candidate.rule]);
                     let is_rewrite = candidate.kind == RuleKind::Rewrite;
                     if is_rewrite && pass.phase == Phase::Lowering
-                        || is_rewrite && pass.phase == Phase::Simplifying && !candidate.simplifies
+                        || is_rewrite && pass.phase == Phase::Simplifying && candidate.growth >= 0
                         || !is_due(candidate, distance)
                         || counts[index] as usize >= match_limit
                         || is_rewrite && graph.has_shared_nan && nans::moves_nans(rule)
@@ -282,8 +291,14 @@ impl Runner<'_> {
                                     Subst::from_slice(&bindings),
                                 ))
                             {
-                                let class = class.id;
-                                matches.push(Admitted { rule: index, class, bindings, dimensions });
+                                let (class, growth) = (class.id, candidate.growth);
+                                matches.push(Admitted {
+                                    rule: index,
+                                    class,
+                                    bindings,
+                                    dimensions,
+                                    growth,
+                                });
                                 counts[index] += 1;
                             }
                         }

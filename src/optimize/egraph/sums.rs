@@ -68,6 +68,11 @@ impl Sum {
         Sum::constant(self.ty, 0).plus(self, factor)
     }
 
+    /// The class that it is, if it does nothing to it.
+    fn as_class(&self) -> Option<usize> {
+        if let ([(class, 1)], 0) = (&self.terms[..], self.constant) { Some(*class) } else { None }
+    }
+
     fn len(&self) -> usize {
         self.terms.len() + usize::from(self.constant != 0)
     }
@@ -134,8 +139,13 @@ pub(super) fn search(round: &Round, graph: &mut Graph, rule: RuleId) {
         order.iter().map(|&class| (class, &sums[class])).chain(others.iter().map(|(c, s)| (*c, s)))
     {
         let id = snapshot[class].id;
-        let first = builder.built.entry(sum.clone()).or_insert((id, false)).0;
-        graph.equate(rule, id, Default::default(), |_| Some(first));
+        let first = match sum.as_class() {
+            Some(only) => snapshot[only].id,
+            None => builder.built.entry(sum.clone()).or_insert((id, false)).0,
+        };
+        if first != id {
+            graph.equate(rule, id, Default::default(), |_| Some(first));
+        }
     }
     let is_changed = |class: usize| round.distances[class] <= 3;
     for &class in order.iter().filter(|&&class| is_outermost[class] && is_changed(class)) {
@@ -182,6 +192,9 @@ struct SumBuilder<'a> {
 impl SumBuilder<'_> {
     /// Adds groupings of `sum` to its class.
     fn regroup(&mut self, graph: &mut Graph, sum: &Sum) -> Id {
+        if let Some(class) = sum.as_class() {
+            return self.round.snapshot[class].id;
+        }
         let existing = self.built.get(sum).copied();
         let is_full = graph.size() >= self.round.node_limit;
         if let Some((id, is_done)) = existing

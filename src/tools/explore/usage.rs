@@ -70,7 +70,7 @@ impl Study<'_> {
         for winner in creditor.contributors(&credit) {
             all.entry(winner).or_default().wins = 1;
         }
-        if let Some(grower) = self.saturated.grown_by() {
+        if let Some(grower) = self.saturated.grown_by {
             all.entry(rule(grower)).or_default().blowups = 1;
         }
         let owned = |(Contributor { name, group, .. }, usage): (Contributor, RuleUsage)| {

@@ -58,7 +58,7 @@ impl Expense {
 
 impl SolvedCone<'_> {
     fn replacement(&self) -> Option<&Replacement> {
-        self.solved.get()?.as_ref().ok()?.as_ref()
+        (*self.solved).as_ref().ok()?.as_ref()
     }
 
     /// Whether the new branch tests a loop's variable whose update has sunk to just before it. The

@@ -10,6 +10,7 @@ use crate::ir::{Facts, Node, Op, Value, mask};
 use crate::machine::mir;
 use crate::machine::table::{BankId, Entry, Form, Holds, Table};
 use crate::machine::target::{Machine, Target};
+use crate::memo::Memo;
 use crate::optimize::region::{Placement, Region};
 use crate::optimize::rule_list::{Fold, disabled_entries};
 use crate::optimize::{Failure, Objective, Optimizer, Options, Replacement};
@@ -17,7 +18,7 @@ use crate::read::Subtarget;
 
 pub struct MirRewriter {
     pub optimizer: Optimizer,
-    solved: Mutex<FxHashMap<RegionKey, SharedReplacement>>,
+    solved: Memo<RegionKey, SharedReplacement>,
     write_back_entries: OnceLock<Vec<usize>>,
     for_size: OnceLock<Box<MirRewriter>>,
     quick: OnceLock<Box<MirRewriter>>,
@@ -29,7 +30,7 @@ pub struct MirRewriter {
 /// inputs, and the length to beat.
 type RegionKey = (Vec<Node>, [Vec<PlacementKey>; 2], Vec<(Value, Facts)>, (Option<u64>, u64), u32);
 type PlacementKey = (Value, BankId, usize, Option<Value>);
-pub type SharedReplacement = Arc<OnceLock<Result<Option<Replacement>, Failure>>>;
+pub type SharedReplacement = Arc<Result<Option<Replacement>, Failure>>;
 
 impl MirRewriter {
     /// For rules and switches that an [`Optimizer`] has accepted.
@@ -132,9 +133,8 @@ impl MirRewriter {
             (invariants, region.lasting_inputs),
             length,
         );
-        let solved = Arc::clone(self.solved.lock().ok()?.entry(key).or_default());
-        let found = solved.get_or_init(|| self.optimizer.replace(region, length as usize));
-        (!matches!(found, Ok(None))).then_some(solved)
+        let find = || Arc::new(self.optimizer.replace(region, length as usize));
+        Some(self.solved.get(key, find)).filter(|found| !matches!(**found, Ok(None)))
     }
 }
 

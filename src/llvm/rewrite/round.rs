@@ -166,7 +166,7 @@ impl Rounds<'_> {
         let solved = solve(rewriter, flow, &facts, interface, &nest, groups);
         let mut prover = FactProver::new(&facts, &rewriter.optimizer);
         let cones = solved.iter().flat_map(|group| &group.0);
-        let failures = cones.filter_map(|cone| cone.solved.get()?.as_ref().err());
+        let failures = cones.filter_map(|cone| (*cone.solved).as_ref().err());
         body.refusals.extend(failures.cloned().map(Refusal::Failed));
 
         let (count, mut crowded, mut wanted) = (body.changes.len(), BTreeSet::new(), None);

@@ -154,13 +154,11 @@ fn arguments(
 ) -> Option<Vec<Value>> {
     let mut sources = entry.sources();
     let argument = |&ty: &Type| match sources.next().unwrap_or(Err(0)) {
-        Ok(index) if dag[operands[index]].ty == ty => Some(operands[index]),
         Ok(index) if !ty.is_vector() && !dag[operands[index]].ty.is_vector() => {
             Some(dag.resize(operands[index], ty.bits(), Op::ZExt))
         }
         Ok(index) if dag[operands[index]].ty.size() == ty.size() => {
-            let whole = Node::new(Op::Bitcast, ty, &[operands[index]]);
-            Some(dag.add(whole))
+            Some(dag.bitcast(operands[index], ty))
         }
         Ok(_) => None,
         Err(number) => Some(dag.splat(ty, number as u128)),

@@ -1,6 +1,6 @@
 //! Reads the forms that describe instructions and their operands.
 
-use super::syntax::{Arguments, Parsed, Sexp, Span};
+use super::syntax::{Arguments, Parsed, Sexp, Span, atoms};
 use super::typing::Scope;
 use crate::diagnostic::suggestion;
 use crate::ir::Type;
@@ -168,12 +168,12 @@ impl Table {
 
     /// `(llc-knows RULE...)`
     pub(super) fn add_llc_rules(&mut self, items: &[Sexp], _: Span) -> Parsed<()> {
-        add_names(&mut self.llc_rules, items)
+        atoms(items).map(|names| self.llc_rules.extend(names))
     }
 
     /// `(llc-misses RULE...)`
     pub(super) fn add_llc_misses(&mut self, items: &[Sexp], _: Span) -> Parsed<()> {
-        add_names(&mut self.llc_misses, items)
+        atoms(items).map(|names| self.llc_misses.extend(names))
     }
 
     /// `(llc-lacks MNEMONIC... TEXT...)`
@@ -420,11 +420,4 @@ pub(super) fn parse_cost(arguments: &Arguments) -> Parsed<PartialCost> {
         latency: figure("latency")?,
         bytes: figure("bytes")?,
     })
-}
-
-fn add_names(names: &mut Vec<String>, items: &[Sexp]) -> Parsed<()> {
-    for item in items {
-        names.push(item.atom()?.to_owned());
-    }
-    Ok(())
 }

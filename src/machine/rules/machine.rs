@@ -2,7 +2,7 @@
 
 use super::entries::parse_cost;
 use super::known::add_patterns;
-use super::syntax::{Arguments, Parsed, Sexp, Span};
+use super::syntax::{Arguments, Parsed, Sexp, Span, atoms};
 use crate::machine::table::*;
 
 impl Table {
@@ -65,7 +65,6 @@ impl Table {
                 _ => scratch.push(run.number()?),
             }
         }
-        let classes = arguments.items("classes").map(|each| each.atom().map(str::to_owned));
         let bank = Bank {
             name: name(&arguments, span)?,
             file: self.file(&arguments, span)?,
@@ -79,7 +78,7 @@ impl Table {
             surcharge: arguments.number("surcharge", 0)?,
             named: named.collect::<Parsed<_>>()?,
             scratch,
-            classes: classes.collect::<Parsed<_>>()?,
+            classes: atoms(arguments.items("classes"))?,
         };
         self.banks.push(bank);
         Ok(())

@@ -1,6 +1,6 @@
 //! Reads the declarations of a processor, and of its extensions and cores.
 
-use super::syntax::{Arguments, Parsed, Sexp, Span};
+use super::syntax::{Arguments, Parsed, Sexp, Span, atoms};
 use crate::diagnostic::suggestion;
 use crate::machine::table::{Core, ExtensionSet, IsaExtension, Processor};
 
@@ -70,8 +70,4 @@ impl Processor {
             Ok(all | extension.implied)
         })
     }
-}
-
-fn atoms<'a>(items: impl IntoIterator<Item = &'a Sexp>) -> Parsed<Vec<String>> {
-    items.into_iter().map(|each| each.atom().map(str::to_owned)).collect()
 }

@@ -230,3 +230,8 @@ impl<'a> Arguments<'a> {
         self.get(key).map_or(Ok(default), Sexp::number)
     }
 }
+
+/// The text of each item, all of which must be atoms.
+pub fn atoms<'a>(items: impl IntoIterator<Item = &'a Sexp>) -> Parsed<Vec<String>> {
+    items.into_iter().map(|each| each.atom().map(str::to_owned)).collect()
+}

@@ -1,8 +1,12 @@
 //! Narrows a processor to one of its cores, and to the extensions that a function may use.
 
+use std::sync::{Arc, LazyLock};
+
+use super::machine::Machine;
 use super::processors::Target;
 use crate::diagnostic::suggestion;
 use crate::machine::table::{Category, ExtensionSet, IsaExtension};
+use crate::memo::Memo;
 use crate::read::Subtarget;
 
 /// Why a core or a feature cannot be had.
@@ -47,7 +51,10 @@ impl Target {
     ///
     /// If one is not the processor's, or forbids more than an extension's instructions.
     pub fn with_features(self, features: &str) -> Result<Target, UnknownSubtarget> {
-        let machine = self.plain().load(&[]).ok().filter(|_| self.extension_names().count() > 0);
+        // Each file of a batch asks, and loading takes longer than most files do.
+        static LOADED: LazyLock<Memo<Target, Option<Arc<Machine>>>> = LazyLock::new(Memo::default);
+        let load = || self.plain().load(&[]).ok().filter(|_| self.extension_names().count() > 0);
+        let machine = LOADED.get(self.plain(), || load().map(Arc::new));
         let switch = |target: Target, feature: String| {
             if !machine.as_ref().is_some_and(|it| it.table().known.has(Category::Feature, &feature))
             {

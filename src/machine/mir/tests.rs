@@ -223,6 +223,7 @@ fn llc_verifies_our_mir_and_encodes_it_as_the_assembler_encodes_our_assembly() {
     let mut faults = String::new();
     for (name, cpu, pass) in [
         ("gfx950", "gfx950", "branch-relaxation"),
+        ("gfx90a", "gfx90a", "branch-relaxation"),
         ("gfx900", "gfx900", "branch-relaxation"),
         ("gfx1250", "gfx1250", "branch-relaxation"),
         ("gfx600", "gfx600", "branch-relaxation"),

@@ -61,7 +61,7 @@ const SHADERS: Choices = Choices {
     uses_memory: false,
 };
 
-const SETTINGS: [(&str, &str, Choices); 17] = [
+const SETTINGS: [(&str, &str, Choices); 18] = [
     ("aarch64", "aarch64-unknown-linux-gnu", AARCH64),
     ("aarch64", "aarch64-none-elf", SECTIONS),
     ("aarch64", "aarch64-unknown-linux-android24", AARCH64),
@@ -71,6 +71,7 @@ const SETTINGS: [(&str, &str, Choices); 17] = [
     ("gfx950", "amdgcn-amd-amdpal", CALLABLE),
     ("gfx950", "amdgcn--amdpal", SHADERS),
     ("gfx942", "amdgcn-mesa-mesa3d", CALLABLE),
+    ("gfx90a", "amdgcn-amd-amdhsa", CALLABLE),
     ("gfx900", "amdgcn-amd-amdhsa", CALLABLE),
     ("gfx900", "amdgcn--", CALLABLE),
     ("gfx900", "amdgcn--", SHADERS),

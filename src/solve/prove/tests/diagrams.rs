@@ -49,7 +49,7 @@ fn diagrams_agree_with_exhaustive_search() {
         let point = gate_values(&circuit, |gate| seed >> gate & 1 == 1);
         let asked: Vec<Bit> = asked
             .into_iter()
-            .map(|it| it.flipped_if(!it.value(&point) != (rng.u8(..12) == 0)))
+            .map(|it| it.flipped_if(it.value(&point) == (rng.u8(..12) == 0)))
             .collect();
         let holds = |values: &[bool]| asked.iter().all(|bit| bit.value(values));
         let can_hold = (0..1 << FREE_GATES)

@@ -169,3 +169,24 @@ define i32 @flipped_signs(i32 %a, i32 %b) {
   %v3 = zext i1 %v2 to i32
   ret i32 %v3
 }
+
+define i32 @sign_from_its_flag(i32 %x) {
+  %field = and i32 %x, 511
+  %flag = and i32 %x, 256
+  %twice = shl i32 %flag, 1
+  %r = sub i32 %field, %twice
+  ret i32 %r
+}
+
+define i32 @leading_zeros_of_field(i32 %x) {
+  %field = and i32 %x, 1023
+  %count = call i32 @llvm.ctlz.i32(i32 %field, i1 false)
+  %r = sub i32 %count, 22
+  ret i32 %r
+}
+
+define i64 @bytes_for_elements(i64 %length) {
+  %count = ashr exact i64 %length, 3
+  %r = mul i64 %count, 40
+  ret i64 %r
+}

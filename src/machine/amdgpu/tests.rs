@@ -22,13 +22,14 @@ const IMMEDIATES: [u64; 9] =
 
 /// How the mnemonics start that some processor has and its table leaves out: accesses, a few
 /// instructions that mean something else there or have a hazard, and encodings that are of no use.
-const LEFT_OUT: [&str; 10] = [
+const LEFT_OUT: [&str; 11] = [
     "global_",
     "flat_",
     "ds_",
     "buffer_",
     "s_load_",
     "v_dot4_i32_iu8",
+    "v_dot8_i32_iu4",
     "v_sqrt_f16",
     "v_sat_pk_",
     "v_cvt_f16_",

@@ -190,3 +190,17 @@ define i64 @bytes_for_elements(i64 %length) {
   %r = mul i64 %count, 40
   ret i64 %r
 }
+
+define i16 @short_count_of_elements(i64 %end, i64 %start) {
+  %bytes = sub i64 %end, %start
+  %count = lshr exact i64 %bytes, 2
+  %short = trunc i64 %count to i16
+  ret i16 %short
+}
+
+define i32 @chosen_product(i1 zeroext %c, i32 %a, i32 %b, i32 %scale) {
+  %first = mul i32 %a, %scale
+  %second = mul i32 %scale, %b
+  %chosen = select i1 %c, i32 %first, i32 %second
+  ret i32 %chosen
+}
